@@ -1,0 +1,1 @@
+"""Private: thin adapters over the API, with no logic of their own."""

@@ -1,0 +1,47 @@
+"""The errors that arrowdiff raises, and help with wording them."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+
+from arrowdiff_connectors import SourceError
+from arrowdiff_connectors.redact import redact
+
+_MOST_NAMES_LISTED = 12
+
+
+class ArrowDiffError(Exception):
+    """A comparison could not be made. The message says what, where, and what to do next."""
+
+
+@contextmanager
+def blaming(side: str, source_name: str) -> Iterator[None]:
+    """Turn whatever a source raises into an error that names it."""
+    try:
+        yield
+    except ArrowDiffError:
+        raise
+    except Exception as error:  # noqa: BLE001 (it is raised again)
+        if isinstance(error, SourceError):
+            reason = str(error)
+        elif isinstance(error, OSError) and error.strerror:
+            reason = error.strerror
+        else:
+            reason = f"{type(error).__name__}: {error}"
+        safe = redact(reason)
+        # A printed traceback shows the cause, so one that holds a secret is dropped.
+        cause = error if safe == reason else None
+        raise ArrowDiffError(f"cannot read the {side} side, {source_name}: {safe}") from cause
+
+
+def near_misses(name: str, known: Iterable[str]) -> str:
+    """A sentence with the known names that look like this one, or else the first few."""
+    import difflib
+
+    by_folded = {other.casefold(): other for other in known}
+    if close := difflib.get_close_matches(name.casefold(), by_folded):
+        return f"Did you mean {' or '.join(repr(by_folded[other]) for other in close)}?"
+    listed = [repr(other) for other in by_folded.values()]
+    more = len(listed) - _MOST_NAMES_LISTED
+    return f"There are: {', '.join(listed[:_MOST_NAMES_LISTED])}" + (
+        f" and {more} more." if more > 0 else "."
+    )

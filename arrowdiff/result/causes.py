@@ -1,0 +1,69 @@
+"""Why the tables differ."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal
+
+from arrowdiff.result.samples import Sample
+
+
+@dataclass(frozen=True)
+class Cause:
+    """A rule that was checked on every row.
+
+    It explains `n_explained` differing cells or rows, and `n_exceptions` do not follow it. One
+    that is not `acceptable` only says where to look. `text_without_values` quotes no cell.
+    """
+
+    kind: str
+    column: str | None
+    text: str
+    text_without_values: str
+    parameters: Mapping[str, Any]
+    unit: Literal["cells", "rows"]
+    n_explained: int
+    n_exceptions: int
+    acceptable: bool = True
+
+    def as_rule(self) -> dict[str, Any]:
+        """This cause as an item for the `rules` option."""
+        column = {} if self.column is None else {"column": self.column}
+        return {"kind": self.kind, **column, **self.parameters}
+
+    def without_values(self) -> "Cause":
+        return replace(self, text=self.text_without_values, parameters={})
+
+
+@dataclass(frozen=True)
+class AcceptedRule:
+    """A rule that the user accepted, and how many differing cells or rows it absorbed."""
+
+    kind: str
+    column: str | None
+    text: str
+    text_without_values: str
+    unit: Literal["cells", "rows"]
+    n_absorbed: int
+
+    def without_values(self) -> "AcceptedRule":
+        return replace(self, text=self.text_without_values)
+
+
+@dataclass(frozen=True)
+class Explanation:
+    """The causes, and the rows with a difference that none of them covers.
+
+    `unexplained` samples those rows. Without a key, `likely_edits` samples the `n_likely_edits`
+    pairs of a removed and an added row that are nearly the same.
+    """
+
+    causes: tuple[Cause, ...]
+    n_unexplained: int
+    unexplained: tuple[Sample, ...] = field(default=(), repr=False)
+    n_likely_edits: int = 0
+    likely_edits: tuple[Sample, ...] = field(default=(), repr=False)
+    suggested_key: tuple[str, ...] = ()
+
+    def without_values(self) -> "Explanation":
+        causes = tuple(cause.without_values() for cause in self.causes)
+        return replace(self, causes=causes, unexplained=(), likely_edits=())

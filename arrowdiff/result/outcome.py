@@ -1,0 +1,133 @@
+"""The counts, and the whole result that reports are made from."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal
+
+from arrowdiff.result.causes import AcceptedRule, Explanation
+from arrowdiff.result.samples import Sample
+from arrowdiff.result.statistics import ColumnStats
+
+
+@dataclass(frozen=True)
+class Summary:
+    """A matched pair of rows counts once. Percentages are of `n_total`, and 0 with no rows."""
+
+    n_identical: int
+    n_different: int
+    n_left_only: int
+    n_right_only: int
+    schema_drift: bool
+
+    @property
+    def n_total(self) -> int:
+        return self.n_identical + self.n_different + self.n_left_only + self.n_right_only
+
+    @property
+    def equal(self) -> bool:
+        return self.n_identical == self.n_total and not self.schema_drift
+
+    @property
+    def pct_identical(self) -> float:
+        return self._percent(self.n_identical)
+
+    @property
+    def pct_different(self) -> float:
+        return self._percent(self.n_different)
+
+    @property
+    def pct_left_only(self) -> float:
+        return self._percent(self.n_left_only)
+
+    @property
+    def pct_right_only(self) -> float:
+        return self._percent(self.n_right_only)
+
+    def _percent(self, count: int) -> float:
+        return 100 * count / self.n_total if count else 0.0
+
+
+@dataclass(frozen=True)
+class SchemaEntry:
+    """One column. `right_name` is set where the right side calls it something else.
+
+    `drift` is false for an identical or ignored column, and for a type that a rule accepts.
+    """
+
+    column_name: str
+    left_type: str | None
+    right_type: str | None
+    status: Literal["identical", "type_differs", "left_only", "right_only"]
+    drift: bool
+    right_name: str | None = None
+
+
+@dataclass(frozen=True)
+class ColumnChanges:
+    """How many matched pairs differ in one compared column, and their share of all such pairs."""
+
+    column: str
+    n_different: int
+    pct_different: float
+
+
+@dataclass(frozen=True)
+class NotCompared:
+    """A column that was left out, or with `column` None, rows that were."""
+
+    column: str | None
+    reason: str
+
+
+@dataclass(frozen=True)
+class SideFacts:
+    """A source's name, which holds no password, and how many of its rows were compared."""
+
+    source: str
+    rows: int
+
+
+@dataclass(frozen=True)
+class Result:
+    """Everything that a report shows. It holds no file or connection.
+
+    `columns` lists every compared column but the key, the most changed first. `sample_columns`
+    names the same columns in the left side's order, then the context columns. `options` holds the
+    options that were set, as JSON values.
+    """
+
+    left: SideFacts
+    right: SideFacts
+    key: tuple[str, ...]
+    summary: Summary
+    schema: tuple[SchemaEntry, ...] = field(repr=False)
+    columns: tuple[ColumnChanges, ...] = field(repr=False)
+    sample_columns: tuple[str, ...] = field(repr=False)
+    samples: tuple[Sample, ...] = field(repr=False)
+    not_compared: tuple[NotCompared, ...]
+    warnings: tuple[str, ...]
+    options: Mapping[str, Any]
+    seconds: float
+    rules: tuple[AcceptedRule, ...] = ()
+    stats: tuple[ColumnStats, ...] | None = field(default=None, repr=False)
+    explanation: Explanation | None = None
+    identical_samples: tuple[Sample, ...] = field(default=(), repr=False)
+    values_hidden: bool = False
+
+    @property
+    def equal(self) -> bool:
+        return self.summary.equal
+
+    def without_values(self) -> "Result":
+        """The same result with no cell value in it, be it a key, a statistic or in a cause."""
+        quoting = ("rules", "where", "query", "left_query", "right_query")
+        return replace(
+            self,
+            samples=(),
+            identical_samples=(),
+            options={k: "(hidden)" if k in quoting else v for k, v in self.options.items()},
+            rules=tuple(rule.without_values() for rule in self.rules),
+            stats=self.stats and tuple(column.without_values() for column in self.stats),
+            explanation=self.explanation and self.explanation.without_values(),
+            values_hidden=True,
+        )

@@ -1,0 +1,48 @@
+"""Field metadata for what an Arrow type cannot say about a column."""
+
+from collections.abc import Mapping
+from typing import Literal
+
+import pyarrow as pa
+
+_HOLDS = b"arrowdiff:holds"
+_INFERRED = b"arrowdiff:inferred"
+
+# What a plain number looks like, in a text file and wherever text meets a number. A plus sign or
+# a leading zero makes a code, not a number.
+# The groups: sign, whole part, its fraction, a fraction that stands alone, exponent.
+NUMBER_PATTERN = r"^(-?)(?:(0|[1-9][0-9]*)(?:\.([0-9]+))?|\.([0-9]+))(?:[eE]([+-]?[0-9]{1,4}))?$"
+
+
+def number_field(name: str) -> pa.Field:
+    """A string column of exact numbers that no Arrow number type can hold.
+
+    Each value is a plain number, with or without an exponent, or `nan`, `inf` or `-inf`.
+    """
+    return pa.field(name, pa.string(), metadata={_HOLDS: b"number"})
+
+
+def mixed_field(name: str, members: Mapping[str, pa.DataType]) -> pa.Field:
+    """A column whose values have several types: a struct with one member set in each row.
+
+    A NULL is a null struct, or one with no member set.
+    """
+    return pa.field(name, pa.struct(list(members.items())), metadata={_HOLDS: b"mixed"})
+
+
+def inferred_field(field: pa.Field, origin: Literal["text", "json"] = "text") -> pa.Field:
+    """Mark a type as worked out from the values, so that it counts as no schema drift.
+
+    With origin `json` the file does say whether a value is a number, a string or a boolean.
+    """
+    return field.with_metadata({**(field.metadata or {}), _INFERRED: origin.encode()})
+
+
+def holds(field: pa.Field) -> str:
+    """`number`, `mixed`, or the empty string for a field that is what its type says."""
+    return (field.metadata or {}).get(_HOLDS, b"").decode()
+
+
+def inferred_from(field: pa.Field) -> str:
+    """`text`, `json`, or the empty string for a declared type."""
+    return (field.metadata or {}).get(_INFERRED, b"").decode()

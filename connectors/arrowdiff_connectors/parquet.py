@@ -1,0 +1,89 @@
+"""Parquet files."""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from arrowdiff_connectors.source import Batches, FileSource
+
+_BATCH_BYTES = 8 << 20
+_MOST_BATCH_ROWS = 1 << 16
+_SMALL_DICTIONARY_BYTES = 8 << 10
+_TEXT_TYPES = (pa.string(), pa.large_string(), pa.string_view())
+
+
+class ParquetSource(FileSource):
+    """Text columns with few distinct values stay dictionary-encoded, which is faster."""
+
+    def open_file(self) -> pa.NativeFile:
+        return pa.OSFile(str(self.path))
+
+    def schema(self) -> pa.Schema:
+        return self._schema
+
+    def estimated_rows(self) -> int:
+        return self._metadata.num_rows
+
+    def batches(self, columns: Sequence[int], order_by: Sequence[int]) -> Batches:
+        # Columns are chosen by leaf position: names may repeat, or hold the dots of a path.
+        first_leaves = [0]
+        for field in self._schema:
+            first_leaves.append(first_leaves[-1] + _count_leaves(field.type))
+        leaves = [leaf for c in columns for leaf in range(first_leaves[c], first_leaves[c + 1])]
+        with self.open_file() as file:
+            reader = self._parquet_file(file).reader
+            for group in range(self._metadata.num_row_groups):
+                yield from reader.iter_batches(
+                    self._batch_rows(group), [group], column_indices=leaves, use_threads=False
+                )
+
+    def _parquet_file(self, file: pa.NativeFile) -> pq.ParquetFile:
+        return pq.ParquetFile(
+            file,
+            metadata=self._metadata,
+            read_dictionary=self._dictionary_leaves,
+            pre_buffer=False,  # it would double the memory
+            buffer_size=1 << 16,  # without one, a whole column chunk is loaded at once
+            page_checksum_verification=True,
+        )
+
+    def _batch_rows(self, group: int) -> int:
+        facts = self._metadata.row_group(group)
+        row_bytes = facts.total_byte_size / max(facts.num_rows, 1) + 4 * facts.num_columns
+        return max(1, min(_MOST_BATCH_ROWS, int(_BATCH_BYTES / row_bytes)))
+
+    @cached_property
+    def _metadata(self) -> pq.FileMetaData:
+        with self.open_file() as file:
+            return pq.read_metadata(file)
+
+    @cached_property
+    def _schema(self) -> pa.Schema:
+        with self.open_file() as file:
+            return self._parquet_file(file).schema_arrow
+
+    @cached_property
+    def _dictionary_leaves(self) -> list[int]:
+        if not self._metadata.num_row_groups:
+            return []
+        group, leaves, leaf = self._metadata.row_group(0), [], 0
+        for field in self._metadata.schema.to_arrow_schema():
+            if field.type in _TEXT_TYPES and _has_small_dictionary(group.column(leaf)):
+                leaves.append(leaf)
+            leaf += _count_leaves(field.type)
+        return leaves
+
+
+def _has_small_dictionary(chunk: pq.ColumnChunkMetaData) -> bool:
+    return (
+        chunk.has_dictionary_page
+        and chunk.data_page_offset - chunk.dictionary_page_offset < _SMALL_DICTIONARY_BYTES
+        and chunk.total_uncompressed_size < 2 * chunk.num_values
+    )
+
+
+def _count_leaves(kind: pa.DataType) -> int:
+    kind = getattr(kind, "storage_type", kind)
+    return sum(_count_leaves(kind.field(n).type) for n in range(kind.num_fields)) or 1

@@ -1,0 +1,130 @@
+"""What a connector implements, and the checks that every read goes through."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Generator, Sequence
+from contextlib import closing
+from pathlib import Path
+from typing import Any, ClassVar, Self
+
+import pyarrow as pa
+
+from arrowdiff_connectors.errors import SourceError
+from arrowdiff_connectors.options import ReadOptions
+from arrowdiff_connectors.redact import redact
+
+Batches = Generator[pa.RecordBatch, None, None]
+
+
+class Source(ABC):
+    """One table. A connector implements `schema` and `batches`; the rest has defaults.
+
+    Making a source reads nothing. Its methods may be called from any thread, one call at a time,
+    except for `cancel`.
+    """
+
+    #: The fields of `ReadOptions` that this connector heeds.
+    accepts: ClassVar[frozenset[str]] = frozenset()
+
+    def __init__(
+        self, location: Any, options: ReadOptions | None = None, temp_dir: Path | None = None
+    ) -> None:
+        self.location = location
+        self.options = options or ReadOptions()
+        #: Where to make a private folder for scratch files; None means the system's.
+        self.temp_dir = temp_dir
+        #: What reports and errors call this source. It holds no password.
+        self.name = redact(str(location)) if isinstance(location, str | Path) else "in-memory data"
+        #: What a reader of the report should know. Warnings quote no cell value.
+        self.warnings: list[str] = []
+        #: False for a stream that can be read only once.
+        self.rereadable = True
+        #: Sources that hold the same object here cannot be read at the same time.
+        self.shared_connection: object | None = None
+        self._was_read = False
+        self._stamps: list[tuple[int, int, int]] | None = None
+
+    @abstractmethod
+    def schema(self) -> pa.Schema:
+        """The columns. A typed source reads no rows for this. It is called often, so cache it."""
+
+    @abstractmethod
+    def batches(self, columns: Sequence[int], order_by: Sequence[int]) -> Batches:
+        """Yield every row, with the columns at these positions, which rise and are not empty.
+
+        `order_by` is a wish: sort by those columns only where that is cheap. Release what the
+        read holds in a `finally`, since the caller may stop early.
+        """
+
+    def primary_key(self) -> list[str]:
+        """The declared primary key, if there is one."""
+        return []
+
+    def estimated_rows(self) -> int | None:
+        """The number of rows, where it is known without reading them."""
+        return None
+
+    def files(self) -> list[Path]:
+        """The regular local files that hold the data. They must not change while it is read."""
+        return []
+
+    def cancel(self) -> None:  # noqa: B027
+        """Make a read that is waiting in another thread end soon."""
+
+    def close(self) -> None:  # noqa: B027
+        """Release connections and scratch files. Closing twice is harmless."""
+
+    def read(
+        self, columns: Sequence[int] | None = None, order_by: Sequence[int] = ()
+    ) -> pa.RecordBatchReader:
+        """Stream the rows. The stream raises rather than end early or change its types."""
+        if self._was_read and not self.rereadable:
+            raise SourceError("this stream was read already, and can be read only once.")
+        self.check_unchanged()
+        whole = self.schema()
+        columns = range(len(whole)) if columns is None else columns
+        schema = pa.schema([whole.field(position) for position in columns])
+        self._was_read = True
+        return pa.RecordBatchReader.from_batches(schema, self._checked(schema, columns, order_by))
+
+    def check_unchanged(self) -> None:
+        """Raise if a file is no longer what it was at the first call."""
+        stats = (file.stat() for file in self.files())
+        stamps = [(stat.st_ino, stat.st_size, stat.st_mtime_ns) for stat in stats]
+        if self._stamps not in (None, stamps):
+            raise SourceError("it changed while it was being compared. Compare a copy at rest.")
+        self._stamps = stamps
+
+    def _checked(
+        self, schema: pa.Schema, columns: Sequence[int], order_by: Sequence[int]
+    ) -> Batches:
+        # Whoever reads a batch under another schema reinterprets its bytes without a word.
+        types = schema.types
+        with closing(self.batches(columns, order_by)) as batches:
+            for batch in batches:
+                if batch.schema.types != types:
+                    raise SourceError(
+                        f"a batch has the types {', '.join(map(str, batch.schema.types))}, "
+                        f"but the schema says {', '.join(map(str, types))}."
+                    )
+                yield pa.RecordBatch.from_arrays(batch.columns, schema=schema)
+        self.check_unchanged()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({self.name!r})"
+
+
+class FileSource(Source):
+    """A table in one local file."""
+
+    @property
+    def path(self) -> Path:
+        return Path(self.location)
+
+    def files(self) -> list[Path]:
+        return [self.path]
