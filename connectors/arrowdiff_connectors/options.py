@@ -24,6 +24,7 @@ class ReadOptions:
     thousands: str | None = _option(str, "The mark that groups digits.")
     date_format: str | None = _option(str, "How dates are spelt, such as %d/%m/%Y.")
     text_columns: tuple[str, ...] = _option(tuple, "Columns to keep as text.", ())
+    table: str | None = _option(str, "The table or sheet to read, where a source holds several.")
     query: str | None = _option(str, "A query to read in place of a table.")
     driver: str | None = _option(str, "An ADBC driver's name, manifest or library.")
     password_env: str | None = _option(str, "The environment variable that holds the password.")

@@ -2,55 +2,83 @@
 
 import importlib
 import os
-import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import Any
 
+from arrowdiff_connectors import locations
 from arrowdiff_connectors.errors import SourceError
-from arrowdiff_connectors.frames import FrameSource, is_frame
+from arrowdiff_connectors.frames import FrameSource, is_frame, is_instance
 from arrowdiff_connectors.options import ReadOptions
 from arrowdiff_connectors.source import Source
 
 _ENTRY_POINT_GROUP = "arrowdiff.connectors"
-_COMPRESSIONS = (".gz", ".zst")
-# A single letter before the colon is a Windows drive.
-_SCHEME = re.compile(r"([A-Za-z][A-Za-z0-9+.-]+)://")
+COMPRESSIONS = (".gz", ".zst")
+_MAGIC_BYTES = {
+    b"PAR1": "parquet",
+    b"ARROW1": "arrow",
+    b"\xff\xff\xff\xff": "arrow",
+    b"SQLite format 3\0": "sqlite",
+}
 
 
 @dataclass(frozen=True)
 class Connector:
-    """What a connector reads. `source` is `module:Class`, imported on first use."""
+    """What a connector reads. `source` is `module:Class`, imported on first use.
+
+    `reads_folders` is for a format whose table is a whole folder, not the files in it one by one.
+    """
 
     name: str
     source: str
     suffixes: tuple[str, ...] = ()
     schemes: tuple[str, ...] = ()
+    reads_folders: bool = False
 
     def load(self) -> type[Source]:
         module, _, name = self.source.partition(":")
-        return getattr(importlib.import_module(module), name)
+        try:
+            return getattr(importlib.import_module(module), name)
+        except Exception as error:
+            raise SourceError(f"the {self.name} connector cannot be loaded: {error}") from error
 
 
-_BUILT_IN = (
-    Connector("parquet", "arrowdiff_connectors.parquet:ParquetSource", (".parquet", ".pq")),
-    Connector(
-        "arrow", "arrowdiff_connectors.ipc:IpcSource", (".arrow", ".arrows", ".feather", ".ipc")
-    ),
-    Connector("csv", "arrowdiff_connectors.csv:CsvSource", (".csv", ".tsv", ".psv", ".txt")),
-    Connector("json", "arrowdiff_connectors.json:JsonSource", (".json", ".jsonl", ".ndjson")),
-    Connector("sqlite", "arrowdiff_connectors.sqlite:SqliteSource", schemes=("sqlite",)),
-)
+def _own(name: str, source: str, suffixes: str = "", schemes: str = "") -> Connector:
+    return Connector(
+        name,
+        f"arrowdiff_connectors.{source}",
+        tuple(suffixes.split()),
+        tuple(schemes.split()),
+        reads_folders=name in ("delta", "iceberg"),
+    )
 
 
-def connectors() -> Iterator[Connector]:
-    """The built-in connectors, then the installed ones, which cost a search of the packages."""
-    yield from _BUILT_IN
-    from importlib.metadata import entry_points
-
-    for entry_point in entry_points(group=_ENTRY_POINT_GROUP):
-        yield entry_point.load()
+BUILT_IN = {
+    connector.name: connector
+    for connector in (
+        _own("parquet", "parquet:ParquetSource", ".parquet .pq .parq"),
+        _own("arrow", "ipc:IpcSource", ".arrow .arrows .feather .ipc"),
+        _own("orc", "orc:OrcSource", ".orc"),
+        _own("csv", "csv:CsvSource", ".csv .tsv .psv .txt"),
+        _own("iceberg", "iceberg:IcebergSource", ".metadata.json"),
+        _own("json", "json:JsonSource", ".json .jsonl .ndjson"),
+        _own("excel", "excel:ExcelSource", ".xlsx .xlsm .xls .ods"),
+        _own("delta", "delta:DeltaSource"),
+        _own("sqlite", "databases.sqlite:SqliteSource", ".db .sqlite .sqlite3", "sqlite"),
+        _own("duckdb", "databases.duckdb_file:DuckdbFileSource", ".duckdb", "duckdb"),
+        _own("postgresql", "databases.postgresql:PostgresSource", "", "postgresql postgres"),
+        _own("mysql", "databases.mysql:MysqlSource", "", "mysql mariadb"),
+        _own("adbc", "databases.adbc:AdbcSource", "", "profile"),
+    )
+}
+_FOLDER = _own("folder", "folders:FolderSource")
+_PIPE = _own("pipe", "pipes:PipeSource")
+_S3 = _own("s3", "s3:S3Source")
+_RELATION = _own("relation", "databases.relation:RelationSource")
+_CONNECTION = _own("connection", "databases.connection:ConnectionSource")
+_FILE_DATABASES = (BUILT_IN["sqlite"], BUILT_IN["duckdb"])
 
 
 def open_source(
@@ -60,31 +88,166 @@ def open_source(
     options = options or ReadOptions()
     if isinstance(location, Source):
         return location
-    if is_frame(location):
-        return FrameSource(location, options, temp_dir)
     if not isinstance(location, str | os.PathLike):
-        raise SourceError(
-            f"a {type(location).__name__} is no source. "
-            "Give a path, a URI, a data frame or an object with __arrow_c_stream__."
-        )
-    location = os.fsdecode(location)
-    return _choose(location, options).load()(location, options, temp_dir)
+        return _class_for_object(location)(location, options, temp_dir)
+    location = locations.plain(os.fsdecode(location))
+    try:
+        connector = _choose(location, options)
+    except OSError as error:
+        raise SourceError(f"it cannot be opened: {error.strerror}.") from error
+    return connector.load()(location, options, temp_dir)
+
+
+def local_root(location: str, options: ReadOptions | None = None) -> Path | None:
+    """The local file or folder that a location reads, or where its glob starts.
+
+    None for all else: a server, S3, standard input, a driver. No file is opened. The path need
+    not exist, and links in it are not resolved.
+    """
+    options = options or ReadOptions()
+    location = locations.plain(location)
+    if location == locations.STANDARD_INPUT or options.driver:
+        return None
+    if options.format and options.format.lower() in ("adbc", "postgresql", "mysql"):
+        return None
+    if locations.scheme_of(location):
+        if _for_uri(location, options) not in _FILE_DATABASES:
+            return None
+        return Path(locations.split_fragment(location.partition("://")[2])[0])
+    path, _ = locations.split_fragment(location)
+    if not locations.exists(path) and locations.has_wildcard(location):
+        return locations.split_glob(location)[0]
+    return Path(path)
+
+
+def _class_for_object(value: object) -> type[Source]:
+    if is_instance(value, "duckdb", "DuckDBPyRelation"):
+        return _RELATION.load()
+    if is_instance(value, "deltalake", "DeltaTable"):
+        return BUILT_IN["delta"].load()
+    if is_instance(value, "pyiceberg.table", "Table"):
+        return BUILT_IN["iceberg"].load()
+    if is_frame(value):
+        return FrameSource
+    if importlib.import_module("arrowdiff_connectors.databases.connection").is_connection(value):
+        return _CONNECTION.load()
+    raise SourceError(
+        f"a {type(value).__name__} is no source. Give a path, a URI, a data frame, "
+        "a connection or an object with __arrow_c_stream__."
+    )
 
 
 def _choose(location: str, options: ReadOptions) -> Connector:
-    scheme = _SCHEME.match(location)
-    if not scheme and not Path(location).exists():
+    if locations.scheme_of(location):
+        return _for_uri(location, options)
+    if options.driver:
+        return BUILT_IN["adbc"]
+    if location == locations.STANDARD_INPUT:
+        return _PIPE
+    path, fragment = locations.split_fragment(location)
+    if not locations.exists(path):
+        if locations.has_wildcard(location):
+            return _FOLDER
         raise SourceError("there is no such file.")
-    name = location.lower()
-    for compression in _COMPRESSIONS:
-        name = name.removesuffix(compression)
-    for connector in connectors():
-        if options.format:
-            if connector.name == options.format:
-                return connector
-        elif (
-            scheme[1].lower() in connector.schemes if scheme else name.endswith(connector.suffixes)
-        ):
+    if Path(path).is_dir():
+        connector = _for_folder(Path(path), options)
+    elif Path(path).is_file():
+        connector = for_file(Path(path), options)
+    else:
+        connector = _PIPE
+    if fragment and "table" not in connector.load().accepts | _takes_fragment(connector):
+        raise SourceError(f"there is no such file, and {Path(path).name} holds only one table.")
+    return connector
+
+
+def _takes_fragment(connector: Connector) -> set[str]:
+    return {"table"} if connector.name in ("excel", "sqlite", "duckdb") else set()
+
+
+def _for_uri(location: str, options: ReadOptions) -> Connector:
+    scheme = locations.scheme_of(location)
+    if options.driver:
+        return BUILT_IN["adbc"]
+    if scheme in ("s3", "s3a"):
+        return _S3
+    if options.format and (named := by_format(options.format)).schemes:
+        return named
+    # SQLAlchemy names its own driver after a plus sign.
+    claims = {scheme, scheme.partition("+")[0]}
+    return _find(lambda connector: bool(claims & set(connector.schemes))) or BUILT_IN["adbc"]
+
+
+def _for_folder(path: Path, options: ReadOptions) -> Connector:
+    if (path / "_delta_log").is_dir():
+        return BUILT_IN["delta"]
+    if any(path.glob("metadata/*.metadata.json")):
+        return BUILT_IN["iceberg"]
+    connector = by_format(options.format) if options.format else by_suffix(path.name)
+    return connector if connector and connector.reads_folders else _FOLDER
+
+
+def for_file(path: Path, options: ReadOptions) -> Connector:
+    """The connector for a regular file: by the format option, its name, or its first bytes."""
+    if options.format:
+        return by_format(options.format)
+    if connector := by_suffix(path.name):
+        return connector
+    with path.open("rb") as file:
+        if connector := by_magic(file.read(16)):
             return connector
-    known = ", ".join(connector.name for connector in connectors())
-    raise SourceError(f"its format is unknown. Set the format option to one of: {known}.")
+    raise unknown_format("its format is unknown")
+
+
+def by_format(name: str) -> Connector:
+    """The connector of that name, or for that extension."""
+    name = name.lower()
+    found = _find(lambda c: c.name.lower() == name or f".{name}" in c.suffixes)
+    if not found:
+        raise unknown_format(f"there is no format {name!r}")
+    return found
+
+
+def by_suffix(file_name: str) -> Connector | None:
+    name = file_name.lower()
+    for compression in COMPRESSIONS:
+        name = name.removesuffix(compression)
+    return _find(lambda connector: name.endswith(connector.suffixes))
+
+
+def by_magic(start: bytes) -> Connector | None:
+    names = [name for magic, name in _MAGIC_BYTES.items() if start.startswith(magic)]
+    return BUILT_IN[names[0]] if names else None
+
+
+def unknown_format(cause: str) -> SourceError:
+    known = ", ".join(connector.name for connector in _connectors())
+    return SourceError(
+        " ".join([f"{cause}. Set the format option to one of: {known}.", *_plugins()[1]])
+    )
+
+
+def _find(wanted: Callable[[Connector], bool]) -> Connector | None:
+    return next(filter(wanted, _connectors()), None)
+
+
+def _connectors() -> Iterator[Connector]:
+    """The built-in connectors, then the installed ones, which cost a search of the packages."""
+    yield from BUILT_IN.values()
+    yield from _plugins()[0]
+
+
+@cache
+def _plugins() -> tuple[list[Connector], list[str]]:
+    """The installed connectors, and a sentence about each that is broken."""
+    from importlib.metadata import entry_points
+
+    working, broken = [], []
+    for entry_point in entry_points(group=_ENTRY_POINT_GROUP):
+        try:
+            connector = entry_point.load()
+            if not isinstance(connector, Connector):
+                raise TypeError("its entry point is no Connector")
+            working.append(connector)
+        except Exception as error:  # noqa: BLE001 (one plugin's fault must not stop the others)
+            broken.append(f"The plugin {entry_point.name} is broken: {error}.")
+    return working, broken

@@ -63,6 +63,10 @@ class Source(ABC):
         """The number of rows, where it is known without reading them."""
         return None
 
+    def tables(self) -> dict[str, "Source"]:
+        """The tables of a database, workbook or folder, by name. The caller closes each."""
+        raise SourceError("it holds one table, not several.")
+
     def files(self) -> list[Path]:
         """The regular local files that hold the data. They must not change while it is read."""
         return []
