@@ -1,0 +1,118 @@
+"""What it takes to read one kind of database exactly."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass
+from operator import itemgetter
+from typing import Generic, TypeVar
+
+import pyarrow as pa
+
+from arrowdiff_connectors.databases.session import Session
+from arrowdiff_connectors.errors import SourceError
+from arrowdiff_connectors.marks import mixed_field
+from arrowdiff_connectors.source import Batches
+
+SessionT = TypeVar("SessionT", bound=Session, covariant=True)
+
+
+@dataclass(frozen=True)
+class Table:
+    """An entry of a database's catalogue."""
+
+    schema: str
+    name: str
+    #: Whether the name alone finds it.
+    in_default_schema: bool
+    #: False for a view, a partition or a system table, which is read only when it is named.
+    listed: bool
+    catalog: str = ""
+
+    @property
+    def label(self) -> str:
+        return self.name if self.in_default_schema else f"{self.schema}.{self.name}"
+
+
+#: A table, or the text of a query.
+Target = Table | str
+
+
+@dataclass(frozen=True)
+class Column:
+    """A field, the SQL expressions that fetch it, and how their results make it."""
+
+    field: pa.Field
+    expressions: Sequence[str]
+    build: Callable[[Sequence[pa.Array]], pa.Array] = itemgetter(0)
+
+
+def mixed_column(name: str, members: dict[str, pa.DataType], expressions: Sequence[str]) -> Column:
+    """A column of several types, with one expression for each."""
+    return Column(
+        mixed_field(name, members),
+        expressions,
+        lambda parts: pa.StructArray.from_arrays(parts, names=list(members)),
+    )
+
+
+class Dialect(ABC, Generic[SessionT]):
+    def __init__(self, session: SessionT) -> None:
+        self.session = session
+
+    @abstractmethod
+    def begin(self) -> None:
+        """Start the read-only snapshot of a connection that is not borrowed."""
+
+    @abstractmethod
+    def catalogue(self) -> list[Table]: ...
+
+    @abstractmethod
+    def columns(self, target: Target) -> list[Column]: ...
+
+    @abstractmethod
+    def primary_key(self, table: Table) -> list[str]: ...
+
+    @abstractmethod
+    def fetch(self, target: Target, columns: Sequence[Column], order: Sequence[Column]) -> Batches:
+        """Yield the columns' expressions. `order` is the primary key, or empty."""
+
+    def estimated_rows(self, table: Table) -> int | None:
+        return None
+
+    def scope(self) -> AbstractContextManager[object]:
+        """What surrounds each use of the session."""
+        return nullcontext()
+
+    def quote(self, name: str) -> str:
+        return '"' + name.replace('"', '""') + '"'
+
+    def relation(self, target: Target) -> str:
+        """The target in a FROM clause, where a statement that writes is a syntax error."""
+        if isinstance(target, str):
+            return f"({target}\n)"  # the line break ends a trailing comment
+        return ".".join(map(self.quote, filter(None, (target.catalog, target.schema, target.name))))
+
+
+def select_list(columns: Iterable[Column]) -> str:
+    return ", ".join(expression for column in columns for expression in column.expressions)
+
+
+def literal(text: str) -> str:
+    return "'" + text.replace("'", "''") + "'"
+
+
+def assemble(fetched: pa.RecordBatch, columns: Sequence[Column]) -> pa.RecordBatch:
+    """Make the columns from the results of their expressions."""
+    parts, arrays = iter(fetched.columns), []
+    for column in columns:
+        array = column.build([next(parts) for _ in column.expressions])
+        try:
+            array.validate(full=True)  # drivers pass on whatever bytes a text value holds
+        except pa.ArrowInvalid as error:
+            raise SourceError(
+                f"column {column.field.name!r} holds a value that is not a valid {array.type} "
+                f"({error}). Ignore it, or cast it to binary or text in a query."
+            ) from error
+        arrays.append(array)
+    return pa.RecordBatch.from_arrays(arrays, names=[column.field.name for column in columns])

@@ -1,0 +1,196 @@
+"""SQLite, where any column can hold values of any storage class.
+
+The driver takes its types from the first batch and silently coerces what follows. So a census
+finds the classes of each column, a column of several is fetched as one column for each, and a
+seed row fixes the driver's types.
+"""
+
+import os
+from collections.abc import Iterable, Sequence
+from contextlib import closing
+from pathlib import Path
+
+import adbc_driver_sqlite
+import numpy as np
+import pyarrow as pa
+
+from arrowdiff_connectors.databases.base import DatabaseFileSource
+from arrowdiff_connectors.databases.dialect import (
+    Column,
+    Dialect,
+    Table,
+    Target,
+    literal,
+    mixed_column,
+    select_list,
+)
+from arrowdiff_connectors.databases.session import AdbcSession
+from arrowdiff_connectors.errors import SourceError
+from arrowdiff_connectors.marks import holds
+from arrowdiff_connectors.source import Batches
+
+_CLASSES = {"integer": pa.int64(), "real": pa.float64(), "text": pa.string(), "blob": pa.binary()}
+_SEEDS = {"integer": "0", "real": "0.0", "text": "''", "blob": "x''"}
+# SQLite's rules for a declared type's affinity, in their order.
+_AFFINITIES = {
+    "integer": ("INT",),
+    "text": ("CHAR", "CLOB", "TEXT"),
+    "blob": ("BLOB",),
+    "real": ("REAL", "FLOA", "DOUB"),
+}
+_BATCH_ROWS = "adbc.sqlite.query.batch_rows"
+_BATCH_BYTES = 4 << 20
+_MOST_BATCH_ROWS = 1 << 15
+_SAMPLE_ROWS = 256
+
+
+class SqliteSource(DatabaseFileSource):
+    def connect(self) -> "Sqlite":
+        path = self.existing_path()
+        # In a read-only folder SQLite cannot make the files that it reads a WAL database with.
+        at_rest = not any(self._sidecar(kind).exists() for kind in ("wal", "journal"))
+        mode = "immutable=1" if at_rest and not os.access(path.parent, os.W_OK) else "mode=ro"
+        database = adbc_driver_sqlite.connect(f"{path.as_uri()}?{mode}")
+        return Sqlite(AdbcSession.on(database))
+
+    def check_unchanged(self) -> None:
+        # A live WAL database changes on disk while the snapshot stays as it is.
+        self.schema()
+        if not self._sidecar("wal").exists():
+            self.existing_path()
+            super().check_unchanged()
+
+    def _sidecar(self, kind: str) -> Path:
+        return Path(f"{self.path.resolve()}-{kind}")
+
+
+class Sqlite(Dialect[AdbcSession]):
+    _row_bytes = 1.0
+
+    def begin(self) -> None:
+        self.session.rows("PRAGMA busy_timeout = 2000")
+        self.session.execute("PRAGMA query_only = true")
+        self.session.execute("BEGIN")
+
+    def catalogue(self) -> list[Table]:
+        found = self.session.rows("SELECT schema, name, type FROM pragma_table_list")
+        temporary = {name for schema, name, _ in found if schema == "temp"}
+        return [
+            Table(
+                schema,
+                name,
+                in_default_schema=schema == ("temp" if name in temporary else "main"),
+                listed=kind in ("table", "virtual") and not name.startswith("sqlite_"),
+            )
+            for schema, name, kind in found
+        ]
+
+    def primary_key(self, table: Table) -> list[str]:
+        sql = f"SELECT name FROM {_table_info(table)} WHERE pk > 0 ORDER BY pk"
+        return [name for (name,) in self.session.rows(sql)]
+
+    def columns(self, target: Target) -> list[Column]:
+        names = self.session.describe(f"SELECT * FROM {self.relation(target)} LIMIT 0").names
+        declared = {}
+        if isinstance(target, Table):
+            declared = dict(self.session.rows(f"SELECT name, type FROM {_table_info(target)}"))
+        classes: dict[str, set[str]] = {name: set() for name in names}
+        self._survey(target, classes, f"LIMIT {_SAMPLE_ROWS}")
+        # The driver cannot be interrupted, so random rows come too, to end a batch now and then.
+        self._survey(target, classes, f"WHERE {self._is_stray(classes)} OR random() & 255 = 0")
+        return [
+            self._column(name, classes[name] or _affinity(declared.get(name, ""))) for name in names
+        ]
+
+    def fetch(self, target: Target, columns: Sequence[Column], order: Sequence[Column]) -> Batches:
+        classes = {column.field.name: _classes_of(column.field) for column in columns}
+        seeds = [_SEEDS[kind] for kinds in classes.values() for kind in kinds or ["integer"]]
+        stray = "0" if self._is_steady(target) else self._is_stray(classes)
+        rows = f"SELECT {select_list(columns)}, {stray} FROM {self._rows_of(target)}"
+        if order:
+            keys = ", ".join(self._reference(column.field.name) for column in order)
+            rows = f"SELECT * FROM ({rows} ORDER BY {keys})"
+        # Inside a subquery, the seed would lend its affinity to the rows.
+        sql = f"SELECT {', '.join(seeds)}, 0 UNION ALL {rows}"
+        size = max(1, min(_MOST_BATCH_ROWS, int(_BATCH_BYTES / self._row_bytes)))
+        with closing(self.session.stream(sql, {_BATCH_ROWS: str(size)})) as batches:
+            for number, batch in enumerate(batches):
+                if np.from_dlpack(batch.columns[-1]).any():
+                    raise SourceError(
+                        "its values changed type while they were read. Compare a copy at rest."
+                    )
+                yield batch if number else batch.slice(1)
+
+    def _survey(self, target: Target, classes: dict[str, set[str]], clause: str) -> None:
+        """Note the storage classes and the size of the rows that the clause picks."""
+        # A cell comes as one number: its length, and the first letter of its class.
+        cells = ", ".join(
+            f"ifnull(length({cell}), 0) << 8 | unicode(typeof({cell}))"
+            for cell in map(self._reference, classes)
+        )
+        sql = f"SELECT {cells} FROM {self._rows_of(target)} {clause}"
+        with closing(self.session.stream(sql, {_BATCH_ROWS: str(_SAMPLE_ROWS)})) as batches:
+            for batch in filter(len, batches):
+                codes = np.stack([np.from_dlpack(column) for column in batch.columns])
+                self._row_bytes = max(self._row_bytes, ((codes >> 8) + 8).sum() / len(batch))
+                for kind in _CLASSES:
+                    present = (codes & 255 == ord(kind[0])).any(axis=1)
+                    for kinds, is_present in zip(classes.values(), present, strict=True):
+                        if is_present:
+                            kinds.add(kind)
+
+    def _column(self, name: str, classes: set[str]) -> Column:
+        cell = self._reference(name)
+        members = {kind: _CLASSES[kind] for kind in _CLASSES if kind in classes}
+        if not members:
+            return Column(pa.field(name, pa.null()), ["NULL"], lambda got: pa.nulls(len(got[0])))
+        if len(members) == 1:
+            return Column(pa.field(name, *members.values()), [cell])
+        parts = [f"CASE typeof({cell}) WHEN '{kind}' THEN {cell} END" for kind in members]
+        return mixed_column(name, members, parts)
+
+    def _is_stray(self, classes: dict[str, set[str]] | dict[str, list[str]]) -> str:
+        """SQL that is 1 for a row with a value outside the classes of its column."""
+        cases = " ".join(
+            f"WHEN {_none_of(self._reference(name), [*sorted(kinds), 'null'])} THEN 1"
+            for name, kinds in classes.items()
+        )
+        return f"CASE {cases} ELSE 0 END"
+
+    def _is_steady(self, target: Target) -> bool:
+        """Whether the read is sure to see the values that the census saw."""
+        return _is_stored(target) and not self.session.borrowed
+
+    def _rows_of(self, target: Target) -> str:
+        if _is_stored(target):
+            return f"{self.relation(target)} AS t"
+        # The OFFSET makes SQLite compute each value once, however often it is mentioned.
+        return f"(SELECT * FROM {self.relation(target)} LIMIT -1 OFFSET 0) AS t"
+
+    def _reference(self, name: str) -> str:
+        return f"t.{self.quote(name)}"  # without the alias, an unknown name is read as a string
+
+
+def _is_stored(target: Target) -> bool:
+    return isinstance(target, Table) and target.listed
+
+
+def _none_of(cell: str, classes: Iterable[str]) -> str:
+    return " AND ".join(f"typeof({cell}) <> '{kind}'" for kind in classes)
+
+
+def _table_info(table: Table) -> str:
+    return f"pragma_table_xinfo({literal(table.name)}, {literal(table.schema)})"
+
+
+def _affinity(declared: str) -> set[str]:
+    """The class that a column with no values would hold; none where its type leaves that open."""
+    for kind, words in _AFFINITIES.items():
+        if any(word in declared.upper() for word in words):
+            return {kind}
+    return set()
+
+
+def _classes_of(field: pa.Field) -> list[str]:
+    types = [member.type for member in field.type] if holds(field) else [field.type]
+    return [kind for kind in _CLASSES if _CLASSES[kind] in types]
