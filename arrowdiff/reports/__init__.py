@@ -1,0 +1,102 @@
+"""Reports: pure functions of a result. Each format is imported when it is first asked for."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from arrowdiff.errors import ArrowDiffError
+from arrowdiff.reports import outline
+from arrowdiff.reports.document import Document
+from arrowdiff.result import Result, SchemaEntry
+from arrowdiff.result.tables import TableResults
+
+__all__ = ["FORMATS", "draw", "notebook_html", "render", "render_schema", "report_data"]
+
+FORMATS = ("table", "markdown", "json", "html")
+
+
+def render(
+    result: Result | TableResults,
+    format: str = "table",
+    *,
+    color: bool = False,
+    width: int | None = None,
+    encoding: str = "utf-8",
+    max_bytes: int | None = None,
+) -> str:
+    """The report as text that `encoding` can hold.
+
+    `color` and `width` apply to "table". `max_bytes` applies to "markdown", which is shortened to
+    fit and says so.
+    """
+    if format == "json":
+        from arrowdiff.reports import data
+
+        return data.dumps(data.of_report(result))
+    if format == "html":
+        from arrowdiff.reports.html import page
+
+        return page.of_report(result)
+    document = outline.of_report(result)
+    return draw(document, format, color=color, width=width, encoding=encoding, max_bytes=max_bytes)
+
+
+def render_schema(
+    entries: Sequence[SchemaEntry],
+    left: str,
+    right: str,
+    format: str = "table",
+    *,
+    color: bool = False,
+    width: int | None = None,
+    encoding: str = "utf-8",
+) -> str:
+    """The report on two schemas. `left` and `right` name the sources."""
+    if format == "json":
+        from arrowdiff.reports import data
+
+        return data.dumps(data.of_schemas(entries, left, right))
+    document = outline.of_schemas(entries, left, right)
+    return draw(document, format, color=color, width=width, encoding=encoding)
+
+
+def draw(
+    document: Document,
+    format: str = "table",
+    *,
+    color: bool = False,
+    width: int | None = None,
+    encoding: str = "utf-8",
+    max_bytes: int | None = None,
+) -> str:
+    """Any document as "table", "markdown" or "html"."""
+    try:
+        "".encode(encoding)
+    except LookupError:
+        raise ArrowDiffError(f"there is no encoding {encoding!r}. Try 'utf-8'.") from None
+    if format == "table":
+        from arrowdiff.reports.terminal import Terminal
+
+        return Terminal(color, width, encoding).draw(document)
+    if format == "markdown":
+        from arrowdiff.reports.markdown import Markdown
+
+        return Markdown(encoding).draw(document, max_bytes)
+    if format == "html":
+        from arrowdiff.reports.html import page
+
+        return page.of_document(document)
+    raise ArrowDiffError(f"there is no format {format!r}. There are: {', '.join(FORMATS)}.")
+
+
+def report_data(result: Result | TableResults) -> dict[str, Any]:
+    """The JSON report as plain data."""
+    from arrowdiff.reports import data
+
+    return data.of_report(result)
+
+
+def notebook_html(result: Result | TableResults) -> str:
+    """The report as an HTML fragment with no script and no style sheet."""
+    from arrowdiff.reports.html import notebook
+
+    return notebook.draw(outline.of_report(result))

@@ -1,0 +1,148 @@
+"""The JSON report. docs/report.schema.json describes it."""
+
+import json
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import asdict
+from decimal import Decimal
+from typing import Any
+
+from arrowdiff.reports import outline, values
+from arrowdiff.reports.document import Text, spans
+from arrowdiff.result import ColumnStats, Explanation, Result, Sample, SchemaEntry
+from arrowdiff.result.tables import TableResults
+from arrowdiff.version import __version__
+
+SCHEMA_VERSION = 1
+
+_STATUSES = ("identical", "different", "left_only", "right_only")
+_DELTAS = ("nulls_delta", "distinct_delta", "min_delta", "max_delta", "mean_delta")
+
+
+def dumps(data: Mapping[str, Any]) -> str:
+    """ASCII, so it fits any encoding and no control character reaches a terminal."""
+    text = json.dumps(data, indent=2, allow_nan=False)
+    # These are commands in the log of a CI job, and can only occur inside a string.
+    return text.replace("##[", r"##\u005b").replace("##vso[", r"##vso\u005b") + "\n"
+
+
+def of_report(result: Result | TableResults) -> dict[str, Any]:
+    if isinstance(result, Result):
+        return _plain(_result(result))
+    tables = [
+        {"name": t.name, "status": t.status, "error": t.error}
+        | {"report": t.result and _result(t.result)}
+        for t in result.tables
+    ]
+    head = _head("tables", result.equal, outline.tables_verdict(result))
+    return _plain(head | _sources(result.left, result.right) | {"tables": tables})
+
+
+def of_schemas(entries: Sequence[SchemaEntry], left: str, right: str) -> dict[str, Any]:
+    document = outline.of_schemas(entries, left, right)
+    head = _head("schema", document.status == "pass", document.verdict)
+    return head | _sources(left, right) | {"schema": list(map(asdict, entries))}
+
+
+def _head(kind: str, equal: bool, verdict: Text) -> dict[str, Any]:
+    return {
+        "schema_version": SCHEMA_VERSION,
+        "arrowdiff_version": __version__,
+        "kind": kind,
+        "equal": equal,
+        "verdict": "".join(span.text for span in spans(verdict)),
+    }
+
+
+def _sources(left: str, right: str) -> dict[str, Any]:
+    return {"left": {"source": left}, "right": {"source": right}}
+
+
+def _result(result: Result) -> dict[str, Any]:
+    derived = ("n_total", *(f"pct_{status}" for status in _STATUSES))
+    return _head("diff", result.equal, outline.verdict(result)) | {
+        "left": asdict(result.left),
+        "right": asdict(result.right),
+        "key": result.key,
+        "summary": asdict(result.summary) | _fields(result.summary, derived),
+        "schema": list(map(asdict, result.schema)),
+        "columns": list(map(asdict, result.columns)),
+        "samples": _samples(result, result.samples),
+        "not_compared": list(map(asdict, result.not_compared)),
+        "warnings": result.warnings,
+        "explanation": result.explanation and _explanation(result, result.explanation),
+        "rules": [
+            _fields(r, ("kind", "column", "text", "unit", "n_absorbed")) for r in result.rules
+        ],
+        "stats": result.stats and list(map(_stats, result.stats)),
+        "values_hidden": result.values_hidden,
+        "options": result.options,
+        "seconds": result.seconds,
+    }
+
+
+def _fields(item: object, names: Iterable[str]) -> dict[str, Any]:
+    return {name: getattr(item, name) for name in names}
+
+
+def _explanation(result: Result, explanation: Explanation) -> dict[str, Any]:
+    counts = ("unit", "n_explained", "n_exceptions", "acceptable")
+    return {
+        "causes": [
+            _fields(cause, ("kind", "column", "text", "parameters", *counts))
+            for cause in explanation.causes
+        ],
+        "n_unexplained": explanation.n_unexplained,
+        "unexplained": _samples(result, explanation.unexplained),
+        "n_likely_edits": explanation.n_likely_edits,
+        "likely_edits": _samples(result, explanation.likely_edits),
+        "suggested_key": explanation.suggested_key,
+    }
+
+
+def _stats(column: ColumnStats) -> dict[str, Any]:
+    return asdict(column) | _fields(column, (*_DELTAS, "mean_shift_pct"))
+
+
+def _samples(result: Result, samples: Sequence[Sample]) -> list[dict[str, Any]]:
+    names = _unique(result.sample_columns)
+    return [
+        {
+            "status": sample.status,
+            "key": dict(zip(_unique(result.key), sample.key, strict=True)),
+            "changed": [names[at] for at in sample.changed],
+            "left": None if sample.left is None else dict(zip(names, sample.left, strict=True)),
+            "right": None if sample.right is None else dict(zip(names, sample.right, strict=True)),
+        }
+        for sample in samples
+    ]
+
+
+def _unique(names: Sequence[str]) -> list[str]:
+    """A header can repeat a name, but an object cannot repeat a key."""
+    taken, unique = set(names), dict[str, None]()
+    for name in names:
+        key, repeat = name, 1
+        while key in unique or (repeat > 1 and key in taken):
+            repeat += 1
+            key = f"{name} ({repeat})"
+        unique[key] = None
+    return list(unique)
+
+
+def _plain(item: Any) -> Any:
+    if isinstance(item, Mapping):
+        return {str(key): _plain(inner) for key, inner in item.items()}
+    if isinstance(item, list | tuple):
+        return list(map(_plain, item))
+    if item is None or isinstance(item, int):
+        return item
+    if isinstance(item, float) and math.isfinite(item):
+        return item
+    if isinstance(item, Decimal) and item.is_finite():
+        digits = values.characters(item)
+        if digits.lstrip("-").isdigit():
+            return int(digits)
+        # Most parsers read a fraction as a double, so one that this would alter stays text.
+        return float(item) if Decimal(repr(float(item))) == item else digits
+    return values.characters(item)

@@ -1,0 +1,85 @@
+"""The structure of a report, which the terminal, Markdown and HTML each draw.
+
+Text in a document is raw. Whatever draws it escapes all of it, so users' text can go anywhere.
+"""
+
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from typing import Literal, NamedTuple, TypeAlias
+
+Status = Literal["pass", "drift", "error"]
+Tone = Literal["plain", "muted", "strong", "good", "bad", "warning", "left", "right"]
+
+
+class Span(NamedTuple):
+    """A run of text. `code` is for names and values; `marked` is the part of one that changed.
+
+    `fallback` stands in for a symbol that the output's encoding lacks.
+    """
+
+    text: str
+    tone: Tone = "plain"
+    code: bool = False
+    marked: bool = False
+    fallback: str | None = None
+
+
+Text: TypeAlias = "str | Span | Sequence[Text]"
+
+ARROW = Span(" → ", "muted", fallback=" -> ")
+
+
+class Paragraph(NamedTuple):
+    text: Text
+
+
+class Bullets(NamedTuple):
+    items: Sequence[Text]
+
+
+class Facts(NamedTuple):
+    """Labels, each with its value."""
+
+    items: Sequence[tuple[Text, Text]]
+
+
+class Table(NamedTuple):
+    """`numeric` holds the positions of the columns that are aligned to the right."""
+
+    headers: Sequence[Text]
+    rows: Sequence[Sequence[Text]]
+    numeric: Collection[int] = ()
+
+
+class Section(NamedTuple):
+    title: Text
+    blocks: Sequence["Block"]
+
+
+Block: TypeAlias = Paragraph | Bullets | Facts | Table | Section
+
+
+class Document(NamedTuple):
+    """`verdict` is one sentence. `lead` comes under it, and is the last to be shortened."""
+
+    status: Status | None
+    verdict: Text
+    lead: Sequence[Block] = ()
+    sections: Sequence[Section] = ()
+
+
+def spans(text: Text) -> Iterator[Span]:
+    if isinstance(text, Span):
+        yield text
+    elif isinstance(text, str):
+        yield Span(text)
+    else:
+        for part in text:
+            yield from spans(part)
+
+
+def joined(parts: Iterable[Text], separator: Text = ", ") -> list[Text]:
+    return [piece for part in parts for piece in (separator, part)][1:]
+
+
+def muted(text: str) -> Span:
+    return Span(text, "muted")

@@ -1,0 +1,97 @@
+"""Statistical drift: each statistic of a column, and how far it moved."""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from arrowdiff.reports import values
+from arrowdiff.reports.document import ARROW, Block, Paragraph, Section, Table, Text, muted
+from arrowdiff.reports.wording import signed
+from arrowdiff.result import ColumnStats, SideStats, Value
+
+TITLE = "Statistical drift"
+STATISTICS = ("nulls", "distinct", "min", "max", "mean")
+
+# Sums of floats in another order differ in their last digits.
+_MEAN_NOISE = 1e-12
+
+
+class Figure(NamedTuple):
+    """One statistic: its value, or both sides' values and the delta where it `moved`."""
+
+    text: Text
+    moved: bool = False
+    delta: str = ""
+
+
+def figures(column: ColumnStats) -> list[Figure]:
+    """A figure for each of `STATISTICS`."""
+    return [_figure(column, statistic) for statistic in STATISTICS]
+
+
+def label(column: ColumnStats) -> Text:
+    only = "" if column.left and column.right else f" ({'left' if column.left else 'right'} only)"
+    return [values.name(column.column), muted(only)]
+
+
+def notes(stats: Sequence[ColumnStats]) -> list[Block]:
+    sides = (side for column in stats for side in (column.left, column.right) if side)
+    estimated = any(side.distinct_is_estimate for side in sides)
+    return [Paragraph(muted("A distinct count with ~ is an estimate."))] if estimated else []
+
+
+def section(stats: Sequence[ColumnStats]) -> Section:
+    moved: list[list[Text]] = []
+    still: list[list[Text]] = []
+    for column in stats:
+        found = figures(column)
+        changes = [pair for pair in zip(STATISTICS, found, strict=True) if pair[1].moved]
+        for line, (statistic, figure) in enumerate(changes):
+            moved.append(["" if line else label(column), statistic, figure.text, figure.delta])
+        if not changes:
+            still.append([label(column), *(figure.text for figure in found)])
+    blocks: list[Block] = [
+        Table(["Column", "Statistic", ["Left", ARROW, "right"], "Change"], moved, {3})
+        if moved
+        else Paragraph("No statistic moved.")
+    ]
+    if still:
+        headers = ["Other columns" if moved else "Column", *map(str.capitalize, STATISTICS)]
+        blocks.append(Table(headers, still, {1, 2, 5}))
+    return Section(TITLE, blocks + notes(stats))
+
+
+def _figure(column: ColumnStats, statistic: str) -> Figure:
+    sides = [side for side in (column.left, column.right) if side]
+    left, right = (getattr(side, statistic) for side in (sides[0], sides[-1]))
+    if _same(left, right, statistic):
+        return Figure("" if left is None else _spell(sides[0], statistic))
+    delta = getattr(column, f"{statistic}_delta")
+    change = "" if delta is None or math.isnan(delta) else signed(delta)
+    if statistic in ("min", "max"):
+        return Figure(values.change(left, right).as_text(), True, change)
+    if statistic == "mean" and (shift := column.mean_shift_pct) and math.isfinite(shift):
+        change += f" ({signed(shift, 3)}%)"
+    if statistic == "distinct" and any(side.distinct_is_estimate for side in sides):
+        change = f"about {change}"
+    for digits in range(6, 18):
+        left_text, right_text = (_spell(side, statistic, digits) for side in sides)
+        if left_text != right_text:
+            break
+    return Figure([left_text, ARROW, right_text], True, change)
+
+
+def _same(left: Value, right: Value, statistic: str) -> bool:
+    if statistic == "mean" and isinstance(left, float) and isinstance(right, float):
+        return math.isclose(left, right, rel_tol=_MEAN_NOISE) or repr(left) == repr(right)
+    return left == right or values.characters(left) == values.characters(right)
+
+
+def _spell(side: SideStats, statistic: str, digits: int = 6) -> Text:
+    amount = getattr(side, statistic)
+    if amount is None or statistic in ("min", "max"):
+        return values.value(amount)
+    if statistic == "mean":
+        whole_digits = len(f"{abs(amount):.0f}") if abs(amount) < 2**53 else 0
+        return f"{amount:,.{max(digits, whole_digits)}g}"
+    return f"{'~' if statistic == 'distinct' and side.distinct_is_estimate else ''}{amount:,}"

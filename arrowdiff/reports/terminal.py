@@ -1,0 +1,150 @@
+"""Drawing a document for a terminal or a plain text file."""
+
+import re
+import sys
+from collections.abc import Iterator, Sequence
+from itertools import zip_longest
+
+from rich.cells import cell_len, chop_cells
+
+from arrowdiff.reports.document import (
+    Block,
+    Bullets,
+    Document,
+    Facts,
+    Paragraph,
+    Section,
+    Span,
+    Table,
+    Text,
+    Tone,
+    spans,
+)
+from arrowdiff.reports.escaping import shown, without_commands
+
+Line = list[Span]
+
+_INDENT = "  "
+_GAP = "  "
+_NARROWEST_COLUMN = 10
+_SGR = {"muted": 2, "strong": 1, "good": 32, "bad": 31, "warning": 33, "left": 31, "right": 32}
+_VERDICT_TONES: dict[str | None, Tone] = {"pass": "good", "drift": "bad", "error": "bad"}
+
+
+class Terminal:
+    """With no `width`, no line is wrapped. With one, nothing is cut: cells wrap."""
+
+    def __init__(self, color: bool, width: int | None, encoding: str) -> None:
+        self._color = color
+        self._width = width or sys.maxsize
+        self._encoding = encoding
+
+    def draw(self, document: Document) -> str:
+        verdict = _toned(document.verdict, _VERDICT_TONES.get(document.status, "strong"))
+        lines = [*self._block(Paragraph(verdict), "")]
+        for block in (*document.lead, *document.sections):
+            lines += ["", *self._block(block, "" if isinstance(block, Section) else _INDENT)]
+        return without_commands("".join(f"{line.rstrip(' ')}\n" for line in lines))
+
+    def _block(self, block: Block, indent: str) -> Iterator[str]:
+        match block:
+            case Paragraph(text):
+                yield from self._grid([[text]], indent)
+            case Bullets(items):
+                yield from self._grid([["-", item] for item in items], indent, gap=" ")
+            case Facts(items):
+                yield from self._grid([[_toned(k, "muted"), v] for k, v in items], indent)
+            case Table(headers, rows, numeric):
+                head = [_toned(header, "muted") for header in headers]
+                yield from self._grid([head, *rows], indent, numeric=tuple(numeric))
+            case Section(title, blocks):
+                yield from self._grid([[_toned(title, "strong")]], indent)
+                for at, inner in enumerate(blocks):
+                    if at and (isinstance(inner, Section) or type(inner) is type(blocks[at - 1])):
+                        yield ""
+                    yield from self._block(inner, indent + _INDENT)
+
+    def _grid(
+        self,
+        rows: Sequence[Sequence[Text]],
+        indent: str,
+        gap: str = _GAP,
+        numeric: Sequence[int] = (),
+    ) -> Iterator[str]:
+        cells = [[self._line(cell) for cell in row] for row in rows]
+        natural = [max(map(_length, column)) for column in zip(*cells, strict=True)]
+        widths = _fitted(natural, self._width - len(indent) - len(gap) * (len(natural) - 1))
+        for row in cells:
+            for parts in zip_longest(*map(_wrapped, row, widths), fillvalue=Line()):
+                yield indent + gap.join(
+                    self._padded(part, widths[at], at in numeric) for at, part in enumerate(parts)
+                )
+
+    def _line(self, text: Text) -> Line:
+        return [span._replace(text=shown(span, self._encoding)) for span in spans(text)]
+
+    def _padded(self, line: Line, width: int, to_the_right: bool) -> str:
+        text, padding = "".join(map(self._painted, line)), " " * (width - _length(line))
+        return padding + text if to_the_right else text + padding
+
+    def _painted(self, span: Span) -> str:
+        if not self._color or span.tone == "plain" or not span.text:
+            return span.text
+        return f"\x1b[{'1;4;' * span.marked}{_SGR[span.tone]}m{span.text}\x1b[0m"
+
+
+def _toned(text: Text, tone: Tone) -> Line:
+    return [span._replace(tone=tone) for span in spans(text)]
+
+
+def _length(line: Line) -> int:
+    return sum(cell_len(span.text) for span in line)
+
+
+def _fitted(widths: list[int], room: int) -> list[int]:
+    """Narrow the widest columns until all fit, or none can be narrower."""
+    for settled, width in enumerate(ordered := sorted(widths)):
+        share = (room - sum(ordered[:settled])) // (len(widths) - settled)
+        if width > share:
+            return [min(each, max(share, _NARROWEST_COLUMN)) for each in widths]
+    return widths
+
+
+def _wrapped(line: Line, width: int) -> list[Line]:
+    if _length(line) <= width:
+        return [line]
+    lines: list[Line] = [[]]
+    for space, word in _words(line):
+        if lines[-1] and _length(lines[-1] + space + word) > width:
+            lines.append([])
+        elif lines[-1]:
+            lines[-1] += space
+        for span in word:
+            for piece in chop_cells(span.text, 1) if _length(word) > width else [span.text]:
+                if _length(lines[-1]) + cell_len(piece) > width:
+                    lines.append([])
+                _extend(lines[-1], span, piece)
+    return lines
+
+
+def _extend(line: Line, style: Span, text: str) -> None:
+    if line and line[-1][1:] == style[1:]:
+        text = line.pop().text + text
+    line.append(style._replace(text=text))
+
+
+def _words(line: Line) -> Iterator[tuple[Line, Line]]:
+    """Each word with the space before it. A name or value is one word, whatever it holds."""
+    space: Line = []
+    word: Line = []
+    for span in line:
+        for piece in filter(None, [span.text] if span.code else re.split("( +)", span.text)):
+            if span.code or not piece.isspace():
+                word.append(span._replace(text=piece))
+                continue
+            if word:
+                yield space, word
+                space, word = [], []
+            space.append(span._replace(text=piece))
+    if word:
+        yield space, word
