@@ -6,7 +6,9 @@ from functools import cached_property
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from arrowdiff_connectors.source import Batches, FileSource
+from arrowdiff_connectors.columnar import ColumnarSource, all_rows
+from arrowdiff_connectors.marks import inferred_field
+from arrowdiff_connectors.source import Batches
 
 _BATCH_BYTES = 8 << 20
 _MOST_BATCH_ROWS = 1 << 16
@@ -14,11 +16,10 @@ _SMALL_DICTIONARY_BYTES = 8 << 10
 _TEXT_TYPES = (pa.string(), pa.large_string(), pa.string_view())
 
 
-class ParquetSource(FileSource):
+class ParquetSource(ColumnarSource):
     """Text columns with few distinct values stay dictionary-encoded, which is faster."""
 
-    def open_file(self) -> pa.NativeFile:
-        return pa.OSFile(str(self.path))
+    format_name = "Parquet"
 
     def schema(self) -> pa.Schema:
         return self._schema
@@ -34,16 +35,21 @@ class ParquetSource(FileSource):
         leaves = [leaf for c in columns for leaf in range(first_leaves[c], first_leaves[c + 1])]
         with self.open_file() as file:
             reader = self._parquet_file(file).reader
-            for group in range(self._metadata.num_row_groups):
-                yield from reader.iter_batches(
+            batches = (
+                batch
+                for group in range(self._metadata.num_row_groups)
+                for batch in reader.iter_batches(
                     self._batch_rows(group), [group], column_indices=leaves, use_threads=False
                 )
+            )
+            yield from all_rows(batches, self._metadata.num_rows)
 
     def _parquet_file(self, file: pa.NativeFile) -> pq.ParquetFile:
         return pq.ParquetFile(
             file,
             metadata=self._metadata,
             read_dictionary=self._dictionary_leaves,
+            coerce_int96_timestamp_unit=self._int96_unit,
             pre_buffer=False,  # it would double the memory
             buffer_size=1 << 16,  # without one, a whole column chunk is loaded at once
             page_checksum_verification=True,
@@ -52,7 +58,7 @@ class ParquetSource(FileSource):
     def _batch_rows(self, group: int) -> int:
         facts = self._metadata.row_group(group)
         row_bytes = facts.total_byte_size / max(facts.num_rows, 1) + 4 * facts.num_columns
-        return max(1, min(_MOST_BATCH_ROWS, int(_BATCH_BYTES / row_bytes)))
+        return max(1, min(_MOST_BATCH_ROWS, int(_BATCH_BYTES / max(row_bytes, 1))))
 
     @cached_property
     def _metadata(self) -> pq.FileMetaData:
@@ -62,7 +68,24 @@ class ParquetSource(FileSource):
     @cached_property
     def _schema(self) -> pa.Schema:
         with self.open_file() as file:
-            return self._parquet_file(file).schema_arrow
+            schema = self._parquet_file(file).schema_arrow
+        # INT96 declares no unit, so the one that the values called for is no schema drift.
+        paths = {self._metadata.schema.column(leaf).path for leaf in self._int96_leaves}
+        return pa.schema([inferred_field(f) if f.name in paths else f for f in schema])
+
+    @cached_property
+    def _int96_leaves(self) -> list[int]:
+        schema = self._metadata.schema
+        return [n for n in range(len(schema)) if schema.column(n).physical_type == "INT96"]
+
+    @cached_property
+    def _int96_unit(self) -> str | None:
+        if not self._int96_leaves:
+            return None
+        from arrowdiff_connectors.int96 import exact_unit
+
+        with self.open_file() as file:
+            return exact_unit(file, self._metadata, self._int96_leaves)
 
     @cached_property
     def _dictionary_leaves(self) -> list[int]:

@@ -2,6 +2,7 @@
 
 import importlib
 import os
+import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cache
@@ -15,12 +16,14 @@ from arrowdiff_connectors.options import ReadOptions
 from arrowdiff_connectors.source import Source
 
 _ENTRY_POINT_GROUP = "arrowdiff.connectors"
-COMPRESSIONS = (".gz", ".zst")
+MAGIC_LENGTH = 16
 _MAGIC_BYTES = {
-    b"PAR1": "parquet",
-    b"ARROW1": "arrow",
-    b"\xff\xff\xff\xff": "arrow",
-    b"SQLite format 3\0": "sqlite",
+    "parquet": rb"PAR1[\0-\x1f]",
+    "arrow": rb"ARROW1\0|\xff{4}",
+    "orc": rb"ORC.*[\0-\x08]",  # a header such as ORCID is no ORC file
+    "excel": rb"PK\x03\x04",
+    "sqlite": rb"SQLite format 3\0",
+    "duckdb": rb".{8}DUCK.\0",
 }
 
 
@@ -108,7 +111,7 @@ def local_root(location: str, options: ReadOptions | None = None) -> Path | None
     location = locations.plain(location)
     if location == locations.STANDARD_INPUT or options.driver:
         return None
-    if options.format and options.format.lower() in ("adbc", "postgresql", "mysql"):
+    if options.format and by_format(options.format).name in ("adbc", "postgresql", "mysql"):
         return None
     if locations.scheme_of(location):
         if _for_uri(location, options) not in _FILE_DATABASES:
@@ -155,13 +158,9 @@ def _choose(location: str, options: ReadOptions) -> Connector:
         connector = for_file(Path(path), options)
     else:
         connector = _PIPE
-    if fragment and "table" not in connector.load().accepts | _takes_fragment(connector):
+    if fragment and (connector is _PIPE or "table" not in connector.load().accepts):
         raise SourceError(f"there is no such file, and {Path(path).name} holds only one table.")
     return connector
-
-
-def _takes_fragment(connector: Connector) -> set[str]:
-    return {"table"} if connector.name in ("excel", "sqlite", "duckdb") else set()
 
 
 def _for_uri(location: str, options: ReadOptions) -> Connector:
@@ -170,6 +169,8 @@ def _for_uri(location: str, options: ReadOptions) -> Connector:
         return BUILT_IN["adbc"]
     if scheme in ("s3", "s3a"):
         return _S3
+    if scheme in ("http", "https") and not _find(lambda connector: scheme in connector.schemes):
+        raise SourceError("web addresses are not read. Download the file, or pipe it in.")
     if options.format and (named := by_format(options.format)).schemes:
         return named
     # SQLAlchemy names its own driver after a plus sign.
@@ -190,12 +191,14 @@ def for_file(path: Path, options: ReadOptions) -> Connector:
     """The connector for a regular file: by the format option, its name, or its first bytes."""
     if options.format:
         return by_format(options.format)
-    if connector := by_suffix(path.name):
-        return connector
-    with path.open("rb") as file:
-        if connector := by_magic(file.read(16)):
-            return connector
-    raise unknown_format("its format is unknown")
+    connector = by_suffix(path.name)
+    # Both SQLite and DuckDB files are commonly called .db.
+    if not connector or path.suffix.lower() == ".db":
+        with path.open("rb") as file:
+            connector = by_magic(file.read(MAGIC_LENGTH)) or connector
+    if not connector:
+        raise unknown_format()
+    return connector
 
 
 def by_format(name: str) -> Connector:
@@ -208,18 +211,20 @@ def by_format(name: str) -> Connector:
 
 
 def by_suffix(file_name: str) -> Connector | None:
-    name = file_name.lower()
-    for compression in COMPRESSIONS:
-        name = name.removesuffix(compression)
+    name = without_compression(file_name).lower()
     return _find(lambda connector: name.endswith(connector.suffixes))
 
 
+def without_compression(file_name: str) -> str:
+    return re.sub(r"(?i)\.(gz|zst)$", "", file_name)
+
+
 def by_magic(start: bytes) -> Connector | None:
-    names = [name for magic, name in _MAGIC_BYTES.items() if start.startswith(magic)]
+    names = [name for name, magic in _MAGIC_BYTES.items() if re.match(magic, start, re.DOTALL)]
     return BUILT_IN[names[0]] if names else None
 
 
-def unknown_format(cause: str) -> SourceError:
+def unknown_format(cause: str = "its format is unknown") -> SourceError:
     known = ", ".join(connector.name for connector in _connectors())
     return SourceError(
         " ".join([f"{cause}. Set the format option to one of: {known}.", *_plugins()[1]])

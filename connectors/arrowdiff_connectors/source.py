@@ -14,6 +14,8 @@ from arrowdiff_connectors.redact import redact
 
 Batches = Generator[pa.RecordBatch, None, None]
 
+CHANGED = "it changed while it was being compared. Compare a copy at rest."
+
 
 class Source(ABC):
     """One table. A connector implements `schema` and `batches`; the rest has defaults.
@@ -92,10 +94,13 @@ class Source(ABC):
 
     def check_unchanged(self) -> None:
         """Raise if a file is no longer what it was at the first call."""
-        stats = (file.stat() for file in self.files())
+        try:
+            stats = [file.stat() for file in self.files()]
+        except OSError as error:
+            raise SourceError(f"{error.filename} cannot be read: {error.strerror}.") from error
         stamps = [(stat.st_ino, stat.st_size, stat.st_mtime_ns) for stat in stats]
         if self._stamps not in (None, stamps):
-            raise SourceError("it changed while it was being compared. Compare a copy at rest.")
+            raise SourceError(CHANGED)
         self._stamps = stamps
 
     def _checked(

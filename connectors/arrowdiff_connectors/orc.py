@@ -1,0 +1,41 @@
+"""ORC files."""
+
+from collections.abc import Sequence
+from contextlib import closing
+from functools import cached_property
+
+import pyarrow as pa
+from pyarrow import orc
+
+from arrowdiff_connectors.columnar import ColumnarSource, all_rows
+from arrowdiff_connectors.source import Batches
+
+_BATCH_ROWS = 1 << 14
+
+
+class OrcSource(ColumnarSource):
+    format_name = "ORC"
+
+    def schema(self) -> pa.Schema:
+        return self._footer[0]
+
+    def estimated_rows(self) -> int:
+        return self._footer[1]
+
+    def batches(self, columns: Sequence[int], order_by: Sequence[int]) -> Batches:
+        # The reader chooses columns by name, so it cannot when names repeat or hold a path's dots.
+        names = self.schema().names
+        can_choose = len(set(names)) == len(names) and all(n and "." not in n for n in names)
+        chosen = list(columns) if can_choose else None
+        with (
+            self.open_file() as file,
+            closing(orc.ORCFile(file).iter_batches(_BATCH_ROWS, columns=chosen)) as batches,
+        ):
+            for batch in all_rows(batches, self.estimated_rows()):
+                yield batch if can_choose else batch.select(list(columns))
+
+    @cached_property
+    def _footer(self) -> tuple[pa.Schema, int]:
+        with self.open_file() as file:
+            reader = orc.ORCFile(file)
+            return reader.schema, reader.nrows
