@@ -1,0 +1,134 @@
+"""The data diff and the schema diff."""
+
+import logging
+import os
+import shutil
+import sys
+from collections.abc import Callable, Mapping
+from functools import partial
+from pathlib import Path
+from typing import Any, TextIO
+
+import click
+
+from arrowdiff.adapters.cli.flags import Flag, SectionedCommand, flags_for, settings_from
+from arrowdiff.adapters.cli.progress import progress_bar
+from arrowdiff.adapters.process import say, show
+from arrowdiff.jobs import config
+from arrowdiff.jobs.job import Job
+from arrowdiff.jobs.run import run, run_schema
+from arrowdiff.jobs.settings import SETTINGS
+from arrowdiff.options import SIDES
+from arrowdiff.reports import render, render_schema
+
+_SCHEMA_SETTINGS = (
+    *("columns", "ignore", "rename", "format", "output", "fail_on_drift", "fail_on_schema"),
+    "temp_dir",
+)
+
+
+def _log_sql(_context: click.Context, _flag: click.Parameter, debug: bool) -> None:
+    if debug:
+        logger = logging.getLogger("arrowdiff")
+        logger.setLevel(logging.DEBUG)
+        logger.addHandler(_SafeLog())
+
+
+class _SafeLog(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        say(self.format(record))
+
+
+CONFIG = Flag("--config", metavar="PATH", help="Take settings from this file. Flags override them.")
+DEBUG = Flag(
+    "--debug",
+    is_flag=True,
+    expose_value=False,
+    callback=_log_sql,
+    help="Show the SQL, and an error's traceback.",
+)
+_COMMON: list[click.Parameter] = [
+    *(click.Argument([side], required=False, metavar=side.upper()) for side in SIDES),
+    CONFIG,
+    Flag("--no-config", is_flag=True, help="Leave out [tool.arrowdiff] in pyproject.toml."),
+    DEBUG,
+]
+
+
+@click.command(
+    cls=SectionedCommand,
+    params=[*flags_for(SETTINGS.values()), *_COMMON],
+    epilog="""\b
+    Other commands, each with its own --help:
+      arrowdiff schema LEFT RIGHT   Compare the columns only.
+      arrowdiff runs COMMAND        Record and compare pipeline runs.
+      arrowdiff git-diff            Serve as a git diff driver.
+
+    Exit codes: 0; 1 when the policy fails; 2 for an error.""",
+)
+@click.version_option(package_name="arrowdiff", message="%(package)s %(version)s")
+def compare(**values: Any) -> int:
+    """Tell whether two tables are the same, what differs, and why.
+
+    LEFT and RIGHT are each a file, a folder, a glob, a URI such as sqlite://app.db#orders, or -
+    for standard input.
+
+    \b
+      arrowdiff before.csv after.parquet -k id --explain
+      arrowdiff before.csv after.csv -k id --tolerance 0.01 --fail-on-drift
+    """
+    job = Job.parse(settings_from(values), _config(values))
+    notes: list[str] = []
+    try:
+        with progress_bar(wanted=not (job.exports_to_stdout and sys.stdout.isatty())) as progress:
+            outcome = run(job, progress, notes.append)
+        if not job.output:
+            stream = sys.stderr if job.exports_to_stdout else sys.stdout
+            print_report(partial(render, outcome.report), job.format, stream)
+    finally:
+        for note in notes:
+            say(note)
+    if outcome.exit_code:
+        say(f"{'error' if outcome.failed_tables else 'failed'}: {outcome.reason}.")
+    return outcome.exit_code
+
+
+@click.command(
+    cls=SectionedCommand,
+    params=[
+        *flags_for(
+            setting
+            for setting in SETTINGS.values()
+            if setting.name in _SCHEMA_SETTINGS or setting.section == "Reading"
+        ),
+        *_COMMON,
+    ],
+)
+def schema(**values: Any) -> int:
+    """Compare the columns of two tables. This reads no rows of a typed source."""
+    job = Job.parse(settings_from(values), _config(values).without_actions("guess_key"))
+    entries, left, right = run_schema(job)
+    if not job.output:
+        print_report(partial(render_schema, entries, left, right), job.format, sys.stdout)
+    if breaches := job.policy.schema_breaches(entries):
+        say(f"failed: {breaches[0]}.")
+    return 1 if breaches else 0
+
+
+def print_report(render: Callable[..., str], report_format: str, stream: TextIO) -> None:
+    """Only the table is for the console. The other formats are UTF-8 wherever they go."""
+    on_terminal = stream.isatty()
+    encoding = stream.encoding if report_format == "table" or on_terminal else "utf-8"
+    wants_color = on_terminal or bool(os.environ.get("FORCE_COLOR"))
+    color = wants_color and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
+    width = shutil.get_terminal_size((100, 24)).columns
+    text = render(report_format, color=color, width=width, encoding=encoding)
+    show(text if text.endswith("\n") else f"{text}\n", stream, encoding)
+
+
+def _config(values: Mapping[str, Any]) -> config.Config:
+    if values["left"] is not None and values["right"] is None:
+        raise click.UsageError("RIGHT is missing.", click.get_current_context())
+    if values["config"] is not None:
+        return config.load(Path(values["config"]))
+    return config.Config() if values["no_config"] else config.discover()

@@ -1,0 +1,75 @@
+"""A diff driver: git names a path, then each version's file, object id and mode."""
+
+import os
+import sys
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import click
+
+from arrowdiff.adapters.cli.commands import CONFIG, DEBUG, print_report
+from arrowdiff.adapters.cli.flags import SectionedCommand, flags_for, settings_from
+from arrowdiff.adapters.process import printable, show
+from arrowdiff.jobs import config
+from arrowdiff.jobs.job import Job
+from arrowdiff.jobs.run import run
+from arrowdiff.jobs.settings import SETTINGS
+from arrowdiff.reports import render
+from arrowdiff.result import Result
+
+_NO_FILE = "/dev/null"  # on Windows too
+_PLAIN_FILE_MODES = ("100644", "100755")
+_SETTINGS = [
+    setting
+    for name, setting in SETTINGS.items()
+    if name in ("guess_key", "explain", "stats") or (setting.option and setting.section != "Export")
+]
+
+
+@click.command(
+    cls=SectionedCommand,
+    params=[*flags_for(_SETTINGS), CONFIG, DEBUG, click.Argument(["from_git"], nargs=-1)],
+)
+def git_diff(from_git: tuple[str, ...], **values: Any) -> int:
+    """Show a data file's changes in `git diff`. Set it up with:
+
+    \b
+      git config diff.arrowdiff.command "arrowdiff git-diff --guess-key --"
+      echo "*.parquet diff=arrowdiff" >> .gitattributes
+    """
+    if len(from_git) == 1:
+        return _tell(f"{from_git[0]} is unmerged.")
+    if len(from_git) not in (7, 8, 9):
+        raise click.UsageError("git runs this command.", click.get_current_context())
+    path, left, left_id, left_mode, right, right_id, right_mode, *renamed = from_git
+    right_path = renamed[0] if renamed else path
+    if _NO_FILE in (left, right):
+        return _tell(f"{path} was {'added' if left == _NO_FILE else 'deleted'}.")
+    if left_mode not in _PLAIN_FILE_MODES or right_mode not in _PLAIN_FILE_MODES:
+        return _tell(f"{path} changed, and is no plain file.")
+
+    found = config.load(Path(values["config"])) if values["config"] else config.Config()
+    # After ./ no file's name can pass for a URI or for standard input.
+    sources = {"left": os.path.join(os.curdir, left), "right": os.path.join(os.curdir, right)}  # noqa: PTH118
+    _tell(f"arrowdiff {path}" + (f" -> {right_path}" if right_path != path else ""))
+    result = run(Job.parse(settings_from(values) | sources, found.without_actions())).report
+    assert isinstance(result, Result)
+    result = replace(
+        result,
+        left=replace(result.left, source=_label(path, left_id)),
+        right=replace(result.right, source=_label(right_path, right_id)),
+    )
+    print_report(partial(render, result), "table", sys.stdout)
+    # git stops at any other code.
+    return 0
+
+
+def _label(path: str, object_id: str) -> str:
+    return f"{path} ({object_id[:7] if object_id.strip('0') else 'working tree'})"
+
+
+def _tell(line: str) -> int:
+    show(printable(line.replace("\n", "\\n")) + "\n", sys.stdout, sys.stdout.encoding)
+    return 0

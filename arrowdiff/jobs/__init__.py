@@ -1,0 +1,1 @@
+"""What every adapter does around a comparison: settings, the policy, files to write. Private."""

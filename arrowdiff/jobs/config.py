@@ -1,0 +1,134 @@
+"""Reading settings from a TOML file of their own, or from `[tool.arrowdiff]` in pyproject.toml."""
+
+import os
+import tomllib
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+from arrowdiff.errors import ArrowDiffError, near_misses
+from arrowdiff.jobs.settings import SETTINGS, STREAM
+from arrowdiff_connectors import locations
+from arrowdiff_connectors.registry import local_root
+
+VERSION = 1
+PYPROJECT = "pyproject.toml"
+
+_MOST_BYTES = 16 * 10**6
+_ACTIONS = (
+    *("all_tables", "stats", "explain", "format", "output"),
+    *("rows", "cells", "save_rules", "record"),
+)
+_DRIVERS = ("driver", "left_driver", "right_driver")
+
+
+@dataclass(frozen=True)
+class Config:
+    """`databases` holds, by name, what the MCP server may connect to."""
+
+    path: Path | None = None
+    settings: dict[str, Any] = field(default_factory=dict)
+    databases: dict[str, Any] = field(default_factory=dict)
+    #: True for a file that the user did not name.
+    discovered: bool = False
+
+    def without_actions(self, *others: str) -> "Config":
+        """For a command that shares how the config compares, but not what it writes."""
+        dropped = {*_ACTIONS, *others}
+        return replace(self, settings={n: v for n, v in self.settings.items() if n not in dropped})
+
+
+def load(path: Path) -> Config:
+    table = table_in(path, parse_toml(path, read_text(path)))
+    if table is None:
+        raise ArrowDiffError(f"{path} has no [tool.arrowdiff] table.")
+    return _config(path, table)
+
+
+def discover() -> Config:
+    """The settings in the nearest pyproject.toml, from the working directory upward."""
+    candidates = (folder / PYPROJECT for folder in (Path.cwd(), *Path.cwd().parents))
+    found = next(filter(os.path.isfile, candidates), None)
+    if found is None:
+        return Config()
+    path = Path(os.path.relpath(found))
+    try:
+        table = table_in(path, parse_toml(path, read_text(path)))
+        config = replace(_config(path, table), discovered=True) if table else Config()
+    except ArrowDiffError as error:
+        raise ArrowDiffError(f"{error} To leave this file out, give --no-config.") from None
+    if any(name in config.settings for name in _DRIVERS):
+        raise ArrowDiffError(
+            f"{path} names a driver, which is code to run. If you trust it, give --config {path}."
+        )
+    return config
+
+
+def read_text(path: Path) -> str:
+    try:
+        with path.open(encoding="utf-8-sig", newline="") as file:
+            text = file.read(_MOST_BYTES + 1)
+    except OSError as error:
+        raise ArrowDiffError(f"cannot read the config file {path}: {error.strerror}.") from error
+    except UnicodeDecodeError:
+        raise ArrowDiffError(f"the config file {path} must be saved as UTF-8.") from None
+    if len(text) > _MOST_BYTES:
+        raise ArrowDiffError(f"the config file {path} is over {_MOST_BYTES // 10**6}MB.")
+    return text
+
+
+def parse_toml(path: Path, text: str) -> dict[str, Any]:
+    try:
+        return tomllib.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise ArrowDiffError(f"{path} is not valid TOML: {error}.") from None
+
+
+def table_in(path: Path, document: dict[str, Any]) -> dict[str, Any] | None:
+    """The table that holds our settings."""
+    if not is_shared(path, document):
+        return document
+    tool = document.get("tool")
+    table = tool.get("arrowdiff") if isinstance(tool, dict) else None
+    return table if isinstance(table, dict) else None
+
+
+def is_shared(path: Path, document: dict[str, Any]) -> bool:
+    """Whether our settings stand under `[tool.arrowdiff]`, beside those of other tools."""
+    return path.name == PYPROJECT or "tool" in document
+
+
+def _config(path: Path, table: dict[str, Any]) -> Config:
+    settings = {name.replace("-", "_"): value for name, value in table.items()}
+    if len(settings) < len(table):
+        raise ArrowDiffError(f"{path} has one setting twice, spelt with - and with _.")
+    version, databases = settings.pop("version", VERSION), settings.pop("databases", {})
+    if type(version) is not int or version != VERSION:
+        raise ArrowDiffError(
+            f"{path} has version {version!r}, but this arrowdiff reads version {VERSION}. "
+            "A later version needs a later arrowdiff."
+        )
+    if not isinstance(databases, dict):
+        raise ArrowDiffError(f"databases in {path} must be a table.")
+    for name, value in settings.items():
+        if name not in SETTINGS:
+            raise ArrowDiffError(f"{path} has no setting {name!r}. {near_misses(name, SETTINGS)}")
+        shape = SETTINGS[name].shape
+        if shape in ("source", "path") and not (isinstance(value, str) and value):
+            raise ArrowDiffError(f"{name} in {path} must be text that is not empty.")
+        if shape == "path" and value != STREAM:
+            settings[name] = str(path.parent / locations.plain(value))
+        elif shape == "source" and not {"driver", f"{name}_driver"} & set(settings):
+            settings[name] = rebase(value, path.parent)
+    return Config(path, settings, databases)
+
+
+def rebase(location: str, folder: Path) -> str:
+    """The location as seen from the working directory, if it is a path that starts at `folder`."""
+    location = locations.plain(location)
+    if local_root(location) is None or folder == Path():
+        return location
+    scheme = locations.scheme_of(location)
+    prefix = f"{scheme}://" if scheme else ""
+    # `Path` would tidy the slashes in a table's name, as in book.xlsx#Q1//Q2.
+    return prefix + os.path.join(folder, location[len(prefix) :])  # noqa: PTH118

@@ -1,0 +1,90 @@
+"""Files that appear whole or not at all, and never in the place of a source."""
+
+import os
+import shutil
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+from typing import BinaryIO
+
+from arrowdiff.errors import ArrowDiffError
+
+
+@contextmanager
+def whole_files(names: Iterable[str]) -> Iterator[dict[str, BinaryIO]]:
+    """Open files to write. They all appear when the block ends cleanly, or none does."""
+    with ExitStack() as stack:
+        files = {name: stack.enter_context(_whole_file(name)) for name in names}
+        yield files
+        # A full disk shows here, before any of the files has taken its name.
+        for name, file in files.items():
+            with writing(name):
+                file.flush()
+
+
+@contextmanager
+def _whole_file(name: str) -> Iterator[BinaryIO]:
+    """Write to a hidden neighbour, which takes the name only if the block ends cleanly."""
+    with writing(name):
+        # A device or a pipe, such as /dev/null or >(gzip), cannot be replaced.
+        in_place = Path(name).exists() and not Path(name).is_file()
+        path = Path(name) if in_place else _real(name)
+        draft = path if in_place else path.with_name(f".arrowdiff-{os.urandom(6).hex()}.tmp")
+        if path.exists() and not os.access(path, os.W_OK):
+            raise ArrowDiffError(f"cannot write {name}: it is read-only.")
+        file = draft.open("wb" if in_place else "xb")
+    try:
+        with writing(name):
+            if not in_place and path.exists():
+                shutil.copymode(path, draft)
+        yield file
+        with writing(name):
+            file.close()
+            if not in_place:
+                draft.replace(path)
+    finally:
+        with suppress(OSError):
+            file.close()
+        if not in_place:
+            draft.unlink(missing_ok=True)
+
+
+@contextmanager
+def writing(name: str) -> Iterator[None]:
+    """Turn a failure to write into an error that names the file."""
+    try:
+        yield
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        raise ArrowDiffError(f"cannot write {name}: {error.strerror or error}.") from error
+
+
+def refuse_clashes(outputs: Iterable[str], inputs: Iterable[Path]) -> None:
+    """Refuse an output that is an input, lies in an input's folder, or is another output."""
+    read = {_identity(path) for path in inputs if os.path.isfile(path) or os.path.isdir(path)}  # noqa: PTH112, PTH113
+    written: set[Path] = set()
+    for name in outputs:
+        path = _real(name)
+        if any(_identity(part) in read for part in (path, *path.parents)):
+            raise ArrowDiffError(
+                f"cannot write {name}: it is part of what this comparison reads. "
+                "Choose another place."
+            )
+        if path in written and str(path) != os.devnull:
+            raise ArrowDiffError(f"{name} is named for two outputs. Give each a file of its own.")
+        written.add(path)
+
+
+def _real(name: str) -> Path:
+    """Unlike `Path.resolve`, this does not raise on a loop of links."""
+    return Path(os.path.realpath(name))
+
+
+def _identity(path: Path) -> tuple[int, int] | None:
+    """What all links to a file, and all spellings of its name, have in common."""
+    try:
+        stat = path.stat()
+    except OSError:
+        return None
+    return stat.st_dev, stat.st_ino

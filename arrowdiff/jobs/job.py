@@ -1,0 +1,133 @@
+"""Settings, checked and sorted into what to compare, what to write and when to fail."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from arrowdiff.errors import ArrowDiffError, near_misses
+from arrowdiff.jobs.config import Config
+from arrowdiff.jobs.policy import Policy
+from arrowdiff.jobs.settings import SETTINGS, STREAM, options_among, override
+from arrowdiff.options import AUTO, Options
+from arrowdiff.reports import FORMATS
+
+_REPORT_SUFFIXES = {".md": "markdown", ".htm": "html"} | {f".{name}": name for name in FORMATS}
+_EXPORT_FORMATS = ("parquet", "csv", "jsonl", "arrow")
+_EXPORT_SUFFIXES = {
+    **{f".{name}": name for name in _EXPORT_FORMATS},
+    **{".pq": "parquet", ".ndjson": "jsonl", ".feather": "arrow", ".ipc": "arrow"},
+}
+_FOR_ONE_TABLE = (
+    *("key", "rows", "cells", "save_rules", "record", "rules"),
+    *("query", "left_query", "right_query"),
+)
+
+
+@dataclass(frozen=True)
+class Export:
+    """`stream` is the method of the comparison that gives the data: `rows` or `cells`."""
+
+    stream: str
+    path: str
+    format: str
+
+
+@dataclass(frozen=True)
+class Job:
+    """`options` are the arguments of `diff()`."""
+
+    left: Any
+    right: Any
+    options: Mapping[str, Any]
+    policy: Policy
+    all_tables: bool
+    stats: bool
+    explain: bool
+    format: str
+    output: str | None
+    exports: tuple[Export, ...]
+    save_rules: str | None
+    record: bool
+    store: str | None
+    config: Path | None
+    warnings: tuple[str, ...]
+
+    @classmethod
+    def parse(cls, given: Mapping[str, Any], config: Config | None = None) -> "Job":
+        """The settings given override the config's."""
+        config = config or Config()
+        settings = override(config.settings, given)
+        _check(settings)
+        output = settings.get("output")
+        suffix = Path(output or "").suffix.lower()
+        report_format = settings.get("format", _REPORT_SUFFIXES.get(suffix, "table"))
+        stats = settings.get("stats", report_format == "html")
+        explain = settings.get("explain", False) or "save_rules" in settings
+        options = options_among(settings)
+        if settings.get("guess_key"):
+            options["key"] = AUTO
+        if stats or explain or report_format == "html" or settings.get("guess_key"):
+            options.setdefault("cache", True)
+        Options.parse(**options)
+        return cls(
+            left=settings["left"],
+            right=settings["right"],
+            options=options,
+            policy=Policy.parse(settings),
+            all_tables=settings.get("all_tables", False),
+            stats=stats,
+            explain=explain,
+            format=_one_of(FORMATS, "format", report_format),
+            output=None if output == STREAM else output,
+            exports=tuple(_export(s, settings) for s in ("rows", "cells") if s in settings),
+            save_rules=settings.get("save_rules"),
+            record=settings.get("record", False),
+            store=settings.get("store"),
+            config=config.path,
+            warnings=(f"Settings were taken from {config.path}.",) if config.discovered else (),
+        )
+
+    @property
+    def exports_to_stdout(self) -> bool:
+        return any(export.path == STREAM for export in self.exports)
+
+
+def _check(settings: Mapping[str, Any]) -> None:
+    if "left" not in settings or "right" not in settings:
+        raise ArrowDiffError(
+            "name two sources, as in: arrowdiff LEFT RIGHT, or set left and right in a config file."
+        )
+    for name, value in settings.items():
+        shape = SETTINGS[name].shape
+        if shape == "switch" and not isinstance(value, bool):
+            raise ArrowDiffError(f"{name} must be true or false, but is {value!r}.")
+        if shape == "path" and not (isinstance(value, str) and value and "\0" not in value):
+            raise ArrowDiffError(f"{name} must be a path, but is {value!r}.")
+    if settings.get("guess_key") and "key" in settings:
+        raise ArrowDiffError("key and guess_key are both set. Leave one out.")
+    if settings.get("save_rules") == STREAM:
+        raise ArrowDiffError("save_rules needs a file.")
+    if sum(settings.get(name) == STREAM for name in ("output", "rows", "cells")) > 1:
+        raise ArrowDiffError("only one of output, rows and cells can go to standard output.")
+    for name in _FOR_ONE_TABLE:
+        if settings.get("all_tables") and settings.get(name):
+            raise ArrowDiffError(f"{name} is for one pair of tables, so all_tables cannot take it.")
+
+
+def _export(stream: str, settings: Mapping[str, Any]) -> Export:
+    path = settings[stream]
+    by_name = "csv" if path == STREAM else _EXPORT_SUFFIXES.get(Path(path).suffix.lower())
+    chosen = settings.get("export_format", by_name)
+    if chosen is None:
+        raise ArrowDiffError(
+            f"the name {path} does not tell the format. End it in "
+            f".{', .'.join(_EXPORT_FORMATS)}, or set --export-format."
+        )
+    return Export(stream, path, _one_of(_EXPORT_FORMATS, "export_format", chosen))
+
+
+def _one_of(known: Collection[str], name: str, value: object) -> str:
+    if not isinstance(value, str) or value not in known:
+        raise ArrowDiffError(f"there is no {name} {value!r}. {near_misses(str(value), known)}")
+    return value

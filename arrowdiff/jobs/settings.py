@@ -1,0 +1,105 @@
+"""Every setting that a flag or a config file can give, and how two layers of them combine."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, fields
+from typing import Any
+
+from arrowdiff.options import SIDES, Options
+from arrowdiff_connectors import ReadOptions
+
+#: As a source, standard input. As a file to write, standard output.
+STREAM = "-"
+
+# `format` is the report's, so the reader's goes by another name.
+_SETTING_FOR_OPTION = {"format": "input_format"}
+_READER_SHAPES = {str: "value", int: "integer", bool: "switch", tuple: "names"}
+_SECTIONS = {
+    "Loosening": (
+        *("tolerance", "rel_tolerance", "timestamp_precision", "time_tolerance"),
+        *("null_equals_empty", "ignore_case", "trim"),
+    ),
+    "Report": ("limit", "hide_values", "context"),
+    "Export": ("prefix",),
+    "Resources": ("cache", "memory_limit", "temp_dir", "threads", "sieve"),
+}
+SECTIONS = ("Comparing", "Loosening", "Report", "Export", "Policy", "Reading", "Resources")
+
+
+@dataclass(frozen=True)
+class Setting:
+    """`shape` is one of `Options`, or `integer` or `path`.
+
+    `option` is the argument of `diff()` that the setting becomes, and None for one of the job's.
+    """
+
+    name: str
+    shape: str
+    section: str
+    help: str
+    option: str | None = None
+    side: str | None = None
+
+
+def _options() -> Iterator[Setting]:
+    for option in fields(Options):
+        if option.metadata:
+            name, about = option.name, option.metadata["help"]
+            section = next((s for s, names in _SECTIONS.items() if name in names), "Comparing")
+            shape = "path" if name == "temp_dir" else option.metadata["shape"]
+            yield Setting(name, shape, section, about, name)
+    for option in fields(ReadOptions):
+        name, about = option.name, option.metadata["help"]
+        shape = _READER_SHAPES[option.metadata["kind"]]
+        yield Setting(_SETTING_FOR_OPTION.get(name, name), shape, "Reading", about, name)
+        for side in SIDES:
+            yield Setting(f"{side}_{name}", shape, "Reading", about, f"{side}_{name}", side)
+
+
+_OF_THE_JOB = (
+    *(Setting(side, "source", "Comparing", f"The {side} source.") for side in SIDES),
+    Setting("guess_key", "switch", "Comparing", "Take the primary key, or else find a key."),
+    Setting(
+        "all_tables", "switch", "Comparing", "Compare every table of two databases or folders."
+    ),
+    Setting("explain", "switch", "Report", "Find the causes of the differences."),
+    Setting("save_rules", "path", "Report", "Explain, and add the causes to this config file."),
+    Setting("stats", "switch", "Report", "Add statistics of each column."),
+    Setting("format", "value", "Report", "table, markdown, json or html. Default: by file name."),
+    Setting("output", "path", "Report", "Write the report to this file."),
+    Setting("record", "switch", "Report", "Leave a receipt of this run in the store."),
+    Setting("store", "path", "Report", "The folder that holds the receipts."),
+    Setting("rows", "path", "Export", "Write every mismatching row here; - for stdout."),
+    Setting("cells", "path", "Export", "Write every differing cell here; - for stdout."),
+    Setting("export_format", "value", "Export", "parquet, csv, jsonl or arrow. Default: by name."),
+    Setting("fail_on_drift", "switch", "Policy", "Exit 1 on any drift that no limit allows."),
+    Setting("max_different", "value", "Policy", "Allow this many different rows: 10, or 0.5%."),
+    Setting("max_left_only", "value", "Policy", "Allow this many left-only rows."),
+    Setting("max_right_only", "value", "Policy", "Allow this many right-only rows."),
+    Setting(
+        "fail_on_schema",
+        "names",
+        "Policy",
+        "The schema changes that fail: type_differs, left_only, right_only, or none. Default: all.",
+    ),
+)
+
+SETTINGS = {setting.name: setting for setting in (*_options(), *_OF_THE_JOB)}
+
+
+def override(config: Mapping[str, Any], given: Mapping[str, Any]) -> dict[str, Any]:
+    """The config's settings under those given. None means that a setting is not given."""
+    given = {name: value for name, value in given.items() if value is not None}
+    # A reader option for both sides replaces the config's for either side.
+    replaced = {f"{side}_{SETTINGS[name].option}" for name in given for side in SIDES}
+    if "key" in given or given.get("guess_key"):
+        replaced |= {"key", "guess_key"}
+    return {name: value for name, value in config.items() if name not in replaced} | given
+
+
+def options_among(settings: Mapping[str, Any]) -> dict[str, Any]:
+    """The settings that `diff()` takes, under the names that it knows."""
+    return {option: value for name, value in settings.items() if (option := SETTINGS[name].option)}
+
+
+def setting_name(option: str) -> str:
+    return _SETTING_FOR_OPTION.get(option, option)
