@@ -1,0 +1,142 @@
+"""Fingerprints of inputs and outputs, and kept copies of outputs."""
+
+import math
+import os
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from arrowdiff.runs.files import keep_out_of_git, writing
+from arrowdiff.runs.surroundings import hash_file, hash_listing, hash_text, short_path
+from arrowdiff_connectors import ReadOptions, Source, SourceError, open_source
+from arrowdiff_connectors.registry import local_root
+
+_URI = re.compile(r"[A-Za-z][A-Za-z0-9+.-]+://")
+# The mean of a few values, or of one value repeated, gives cells away.
+_FEWEST_DISTINCT_FOR_MEAN = 10
+
+
+def uri_of(location: Any) -> str | None:
+    """Where a source is, or None for data in memory."""
+    location = location.location if isinstance(location, Source) else location
+    if not isinstance(location, str | os.PathLike):
+        return None
+    text = os.fsdecode(location)
+    return text if _URI.match(text) else short_path(text)
+
+
+def local_path(location: Any) -> Path | None:
+    uri = uri_of(location)
+    return Path(uri) if uri and not _URI.match(uri) else None
+
+
+def stamps(location: Any) -> list[tuple[Path, int, int]] | None:
+    """What changes when a local file or folder is written."""
+    uri = uri_of(location)
+    try:
+        root = local_root(uri) if uri else None
+        stats = [(file, file.stat()) for file in _files(root)] if root else None
+    except (OSError, SourceError):
+        return None
+    return stats and [(file, stat.st_size, stat.st_mtime_ns) for file, stat in stats]
+
+
+def fingerprint(
+    location: Any, reading: ReadOptions | None = None, keep_in: Path | None = None
+) -> tuple[dict[str, Any], str | None]:
+    """An asset's facts, and why it has no hash, if so. Nothing that reads only once is read."""
+    facts: dict[str, Any] = {"uri": uri_of(location)}
+    path = local_path(location)
+    one_shot = "it can be read only once"
+    try:
+        if facts["uri"] and _is_pipe(facts["uri"]):
+            return facts, one_shot
+        with _opened(location, reading) as source:
+            if not source.rereadable:
+                return facts, one_shot
+            facts |= _table_facts(source)
+            return facts, keep_in and _keep(source, kept_copy(keep_in, facts["content_hash"]))
+    except Exception as error:  # noqa: BLE001 (a source that cannot be hashed must not stop the run)
+        if path is None:
+            # The message may quote a row.
+            return facts, f"reading it raised {type(error).__name__}"
+    try:
+        return facts | _byte_facts(path), None
+    except FileNotFoundError:
+        return facts | {"exists": False}, "there is no such file"
+    except OSError as error:
+        return facts, error.strerror
+
+
+def _is_pipe(uri: str) -> bool:
+    root = local_root(uri)
+    return uri == "-" or bool(root and root.exists() and not (root.is_file() or root.is_dir()))
+
+
+def kept_copy(folder: Path, content_hash: str) -> Path:
+    return folder / f"{hash_text(content_hash)[:32]}.arrows"
+
+
+@contextmanager
+def _opened(location: Any, reading: ReadOptions | None) -> Iterator[Source]:
+    source = open_source(location, reading)
+    try:
+        yield source
+    finally:
+        if source is not location:
+            source.close()
+
+
+def _table_facts(source: Source) -> dict[str, Any]:
+    from arrowdiff.engine.digest import digest_source
+
+    digest = digest_source(source)
+    columns: dict[str, Any] = {}
+    for position, column in enumerate(digest.columns, start=1):
+        mean = None if column.mean is None else float(column.mean)
+        telling = (column.distinct or 0) < _FEWEST_DISTINCT_FOR_MEAN
+        columns[f"{column.name} ({position})" if column.name in columns else column.name] = {
+            "type": str(column.type),
+            "nulls": column.nulls,
+            "distinct_estimate" if column.distinct_is_estimate else "distinct": column.distinct,
+            "mean": None if mean is None or telling or not math.isfinite(mean) else mean,
+        }
+    facts = {"content_hash": digest.content_hash, "rows": digest.rows, "columns": columns}
+    return facts | {"exists": True}
+
+
+def _byte_facts(path: Path) -> dict[str, Any]:
+    files = _files(path)
+    if path.is_dir():
+        hashed = hash_listing(
+            {file.relative_to(path).as_posix(): hash_file(file) for file in files}
+        )
+    else:
+        hashed = hash_file(path)
+    return {"exists": True, "bytes_hash": hashed, "bytes": sum(f.stat().st_size for f in files)}
+
+
+def _files(path: Path) -> list[Path]:
+    return sorted(file for file in path.rglob("*") if file.is_file()) if path.is_dir() else [path]
+
+
+def _keep(source: Source, copy: Path) -> str | None:
+    """Copies are named by their content, so runs with the same output share one."""
+    import pyarrow as pa
+
+    try:
+        keep_out_of_git(copy.parent)
+        if not copy.exists():
+            options = pa.ipc.IpcWriteOptions(compression="zstd")
+            with (
+                writing(copy) as file,
+                source.read() as reader,
+                pa.ipc.new_stream(file, reader.schema, options=options) as writer,
+            ):
+                for batch in reader:
+                    writer.write_batch(batch)
+    except OSError as error:
+        return f"no copy was kept: {error.strerror}"
+    return None

@@ -1,0 +1,109 @@
+"""Recording any command as a run."""
+
+import os
+import shutil
+import signal
+import subprocess
+import tempfile
+import time
+from collections.abc import Collection, Mapping, Sequence
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any
+
+from arrowdiff.runs import surroundings
+from arrowdiff.runs.layout import merge
+from arrowdiff.runs.privacy import Privacy
+from arrowdiff.runs.recording import Recording, peak_memory
+
+_SCRIPT_SUFFIXES = (".py", ".sh", ".sql", ".r", ".js", ".ts", ".rb", ".pl", ".jl", ".ps1", ".ipynb")
+_STOPPING_SIGNALS = [
+    getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)
+]
+# The exit codes that a shell gives.
+_CANNOT_RUN, _NOT_FOUND, _SIGNALLED = 126, 127, 128
+
+
+def scripts_in(command: Sequence[str]) -> list[str]:
+    """The script files that a command names, which are its code unless the user names other."""
+    named = [word for word in command if word.lower().endswith(_SCRIPT_SUFFIXES)]
+    return [word for word in named if os.path.isfile(word)]  # noqa: PTH113 (a word may be too long)
+
+
+def default_name(command: Sequence[str]) -> str:
+    programs = [*scripts_in(command), shutil.which(command[0]) or "command"]
+    return Path(programs[0]).stem
+
+
+def wrap(recording: Recording, command: Sequence[str], declared: Collection[str]) -> int:
+    """Run a command on this process's streams, record it, and return its exit code.
+
+    `declared` holds the paths and URIs that the receipt names anyway.
+    """
+    words = _stored_words(command, recording.draft.privacy, declared)
+    recording.note({"invocation": {"command": words}})
+    recording.note({"runtime": surroundings.python_facts(command[0])})
+    with recording, tempfile.TemporaryDirectory(prefix="arrowdiff-") as reports:
+        wrapper = recording.as_wrapper(Path(reports))
+        execution = _execute(command, wrapper.environment())
+        facts = wrapper.gather(recording.draft)
+        # What the wrapper was told, or saw for itself, stands over what the command says.
+        merge(facts, recording.draft.facts)
+        if execution["status"] == "succeeded" and "status" in facts["execution"]:
+            del facts["execution"]["status"]
+            facts["execution"].pop("error", None)
+        merge(facts, {"execution": execution})
+        recording.note(facts)
+    return execution["exit_code"]
+
+
+def _stored_words(command: Sequence[str], privacy: Privacy, declared: Collection[str]) -> list[str]:
+    """A public flag shows its value too, whether `=` or a space stands between them."""
+    stored = []
+    for position, word in enumerate(command):
+        flag = command[position - 1] if position else ""
+        shown = (
+            word in declared
+            or not privacy.public.isdisjoint((word, word.partition("=")[0]))
+            or (flag.startswith("-") and flag in privacy.public and not word.startswith("-"))
+            or (position == 0 and shutil.which(word))
+        )
+        stored.append(word if shown else privacy.digest(word))
+    return stored
+
+
+def _execute(command: Sequence[str], environment: Mapping[str, str]) -> dict[str, Any]:
+    received: list[int] = []
+    process: subprocess.Popen[bytes] | None = None
+
+    def forward(number: int, frame: object) -> None:
+        received.append(number)
+        # A terminal sends Ctrl-C to the command as well, and a second one often means "abort".
+        if process and not (number == signal.SIGINT and os.isatty(0)):
+            process.send_signal(number)
+
+    with ExitStack() as handlers:
+        for number in _STOPPING_SIGNALS:
+            if signal.getsignal(number) is not signal.SIG_IGN:
+                handlers.callback(signal.signal, number, signal.signal(number, forward))
+        start = time.perf_counter()
+        try:
+            # Open descriptors pass through, so that `<(...)` and `3>log` work as they do unwrapped.
+            process = subprocess.Popen(command, env=environment, close_fds=False)
+        except OSError as error:
+            code = _NOT_FOUND if isinstance(error, FileNotFoundError) else _CANNOT_RUN
+            reason = f"the command could not be started: {error.strerror}"
+            return {"status": "failed", "error": reason, "exit_code": code}
+        if received:
+            process.send_signal(received[0])
+        code = process.wait()
+    stopped = bool(received) or -code in _STOPPING_SIGNALS
+    # A child starts with its parent's peak, so only a higher one is its own.
+    peak, floor = peak_memory(of_children=True), peak_memory()
+    return {
+        "status": "interrupted" if stopped else "failed" if code else "succeeded",
+        "error": f"killed by signal {-code}" if code < 0 and not stopped else None,
+        "exit_code": code if code >= 0 else _SIGNALLED - code,
+        "seconds": round(time.perf_counter() - start, 6),
+        "peak_memory": peak if peak and floor and peak > floor else None,
+    }

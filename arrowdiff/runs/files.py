@@ -1,0 +1,50 @@
+"""Writing a file whole or not at all, and reading JSON that may be damaged."""
+
+import json
+import os
+import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, BinaryIO
+
+from arrowdiff.errors import ArrowDiffError
+
+
+@contextmanager
+def writing(path: Path) -> Iterator[BinaryIO]:
+    """A file that appears under its name only once it is complete."""
+    draft = path.with_name(f".{secrets.token_hex(8)}.tmp")
+    try:
+        with draft.open("xb") as file:
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def keep_out_of_git(folder: Path) -> None:
+    """Make a folder that only its owner can read, and that ignores itself."""
+    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    (folder / ".gitignore").write_text("*\n", encoding="ascii")
+
+
+def read_bytes(path: Path, most_megabytes: int) -> bytes:
+    try:
+        if path.stat().st_size > most_megabytes * 10**6:
+            raise ArrowDiffError(f"cannot read {path}: it is larger than {most_megabytes} MB.")
+        return path.read_bytes()
+    except OSError as error:
+        raise ArrowDiffError(f"cannot read {path}: {error.strerror}.") from error
+
+
+def parse_json(data: bytes, where: object) -> Any:
+    try:
+        return json.loads(data)
+    except json.JSONDecodeError as error:
+        reason = f"it is not JSON, or is cut short, at line {error.lineno}"
+    except (ValueError, RecursionError):
+        reason = "it is not JSON that can be read"
+    raise ArrowDiffError(f"{where} is damaged: {reason}.")

@@ -1,0 +1,81 @@
+"""What a comparison of two runs found, as frozen data."""
+
+from dataclasses import dataclass
+from dataclasses import field as dataclass_field
+from typing import Any
+
+from arrowdiff.runs.layout import Place, field_name
+from arrowdiff.runs.receipt import Receipt, heading
+
+SCHEMA_VERSION = 1
+
+
+@dataclass(frozen=True)
+class _Placed:
+    #: The keys that lead to the value in a receipt.
+    path: Place
+
+    @property
+    def group(self) -> str:
+        return self.path[0]
+
+    @property
+    def field(self) -> str:
+        return field_name(self.path)
+
+
+@dataclass(frozen=True)
+class Difference(_Placed):
+    """A value that differs. None stands for an entry that only the other run has."""
+
+    left: Any
+    right: Any
+
+
+@dataclass(frozen=True)
+class NotCompared(_Placed):
+    """A field about which nothing can be said, neither that it differs nor that it is the same."""
+
+    reason: str
+
+
+@dataclass(frozen=True)
+class Explanation:
+    """What one rule concluded, and the differences that it rests on."""
+
+    kind: str
+    text: str
+    evidence: tuple[Difference, ...]
+
+
+@dataclass(frozen=True)
+class RunDiff:
+    """Two runs compared. There is always an explanation, even if it is that nothing differs."""
+
+    left: Receipt
+    right: Receipt
+    explanations: tuple[Explanation, ...]
+    differences: tuple[Difference, ...] = dataclass_field(repr=False)
+    not_compared: tuple[NotCompared, ...] = dataclass_field(repr=False)
+    warnings: tuple[str, ...]
+
+    def as_json(self) -> dict[str, Any]:
+        """The versioned JSON report."""
+        return {
+            "schema_version": SCHEMA_VERSION,
+            "left": heading(self.left),
+            "right": heading(self.right),
+            "explanations": [
+                {"kind": each.kind, "text": each.text, "evidence": list(map(_place, each.evidence))}
+                for each in self.explanations
+            ],
+            "differences": [
+                _place(each) | {"left": each.left, "right": each.right} for each in self.differences
+            ],
+            "not_compared": [_place(each) | {"reason": each.reason} for each in self.not_compared],
+            "warnings": list(self.warnings),
+        }
+
+
+def _place(item: _Placed) -> dict[str, Any]:
+    return {"group": item.group, "field": item.field}

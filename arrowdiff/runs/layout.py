@@ -1,0 +1,200 @@
+"""What a receipt can hold. Checking, scrubbing, comparing and showing all walk this one table."""
+
+import enum
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+from arrowdiff.errors import near_misses
+
+#: The place of a value in a receipt, such as ("execution", "nodes", "load", "rows").
+Place: TypeAlias = tuple[str, ...]
+
+
+class Kind(enum.Enum):
+    TEXT = "text"
+    ERROR = "the text of an error"
+    HASH = "a hash, as text"
+    PRIVATE = "a value, as text"
+    COMMAND = "a list of texts"
+    COUNT = "a whole number, 0 or more"
+    BYTES = "a whole number of bytes"
+    MEMORY = "a whole number of bytes of memory"
+    SECONDS = "a number of seconds"
+    NUMBER = "a finite number"
+    SWITCH = "true or false"
+
+
+@dataclass(frozen=True)
+class Named:
+    """Any number of entries of one shape, under names that the user chooses."""
+
+    entry: "Shape"
+
+
+#: A tuple lists the words that a field may hold, and a dict the fields of a record.
+Shape: TypeAlias = Kind | Named | tuple[str, ...] | dict[str, "Shape"]
+
+STEP: dict[str, Shape] = {
+    "status": ("succeeded", "failed", "interrupted", "skipped"),
+    "error": Kind.ERROR,
+    "cached": Kind.SWITCH,
+    "retries": Kind.COUNT,
+    "seconds": Kind.SECONDS,
+    "rows": Kind.COUNT,
+    "bytes": Kind.BYTES,
+    "peak_memory": Kind.MEMORY,
+    "spill": Kind.MEMORY,
+    "http_retries": Kind.COUNT,
+    "rate_limits": Kind.COUNT,
+    "rejects": Kind.COUNT,
+    "skips": Kind.COUNT,
+}
+ASSET: dict[str, Shape] = {
+    "uri": Kind.TEXT,
+    "exists": Kind.SWITCH,
+    "generation": Kind.TEXT,
+    "content_hash": Kind.HASH,
+    "bytes_hash": Kind.HASH,
+    "rows": Kind.COUNT,
+    "bytes": Kind.BYTES,
+    "items": Kind.COUNT,
+    "chunks": Kind.COUNT,
+    "counts": Named(Kind.COUNT),
+    "columns": Named(
+        {
+            "type": Kind.TEXT,
+            "nulls": Kind.COUNT,
+            "distinct": Kind.COUNT,
+            "distinct_estimate": Kind.COUNT,
+            "mean": Kind.NUMBER,
+        }
+    ),
+}
+CHECK: dict[str, Shape] = {
+    "kind": ("check", "contract", "anomaly"),
+    "status": ("passed", "warned", "failed", "skipped"),
+    "failures": Kind.COUNT,
+}
+GROUPS: dict[str, Shape] = {
+    "code": {
+        "hash": Kind.HASH,
+        "files": Named(Kind.HASH),
+        "commit": Kind.HASH,
+        "dirty": Kind.SWITCH,
+        "release": Kind.TEXT,
+        "nodes": Named(Kind.HASH),
+    },
+    "runtime": {
+        "python": Kind.TEXT,
+        "platform": Kind.TEXT,
+        "environment": Kind.TEXT,
+        "packages": Named(Kind.TEXT),
+        "lock_files": Named(Kind.HASH),
+    },
+    "invocation": {
+        "trigger": Kind.TEXT,
+        "actor": Kind.TEXT,
+        "partition": Kind.TEXT,
+        "backfill": Kind.SWITCH,
+        "command": Kind.COMMAND,
+        "parameters": Named(Kind.PRIVATE),
+    },
+    "inputs": {
+        "sources": Named(ASSET),
+        "watermarks": Named({"before": Kind.TEXT, "after": Kind.TEXT}),
+        "upstream": Named(Kind.TEXT),
+    },
+    "execution": {**STEP, "exit_code": Kind.COUNT, "nodes": Named(STEP)},
+    "quality": {"checks": Named(CHECK)},
+    "output": {"assets": Named(ASSET)},
+}
+
+_LARGEST_COUNT = 2**64
+
+
+class LayoutError(ValueError):
+    """The message names a field and what it must hold. It never quotes the value."""
+
+
+def checked(value: Any, shape: Shape, name: str, *, strict: bool = True) -> Any:
+    """A copy without nulls. Unknown fields are refused if `strict`, and dropped otherwise."""
+    if not isinstance(shape, dict | Named):
+        if not _fits(value, shape):
+            wanted = shape.value if isinstance(shape, Kind) else f"one of {', '.join(shape)}"
+            raise LayoutError(f"{name} must be {wanted}.")
+        return printable(value)
+    if not isinstance(value, Mapping) or not all(isinstance(key, str) for key in value):
+        raise LayoutError(f"{name} must map names to values.")
+    given = {printable(key): item for key, item in value.items() if item is not None}
+    if isinstance(shape, Named):
+        return {
+            key: checked(item, shape.entry, f"{name}[{key}]", strict=strict)
+            for key, item in given.items()
+        }
+    if strict and (unknown := [key for key in given if key not in shape]):
+        raise LayoutError(f"{name} has no field {unknown[0]!r}. {near_misses(unknown[0], shape)}")
+    return {
+        key: checked(given[key], inner, f"{name}.{key}", strict=strict)
+        for key, inner in shape.items()
+        if key in given
+    }
+
+
+def _fits(value: Any, shape: Kind | tuple[str, ...]) -> bool:
+    match shape:
+        case tuple():
+            return value in shape
+        case Kind.COMMAND:
+            return isinstance(value, list) and all(isinstance(word, str) for word in value)
+        case Kind.SWITCH:
+            return isinstance(value, bool)
+        case Kind.COUNT | Kind.BYTES | Kind.MEMORY:
+            return type(value) is int and 0 <= value < _LARGEST_COUNT
+        case Kind.SECONDS:
+            return type(value) in (int, float) and 0 <= value < _LARGEST_COUNT
+        case Kind.NUMBER:
+            return math.isfinite(value) if type(value) is float else _is_small_int(value)
+    return isinstance(value, str)
+
+
+def _is_small_int(value: Any) -> bool:
+    return type(value) is int and abs(value) < _LARGEST_COUNT
+
+
+def printable(value: Any) -> Any:
+    """Spell out lone surrogates, which file names and JSON can hold but UTF-8 cannot."""
+    if isinstance(value, list):
+        return [printable(item) for item in value]
+    return value.encode(errors="backslashreplace").decode() if isinstance(value, str) else value
+
+
+def merge(into: dict[str, Any], more: Mapping[str, Any]) -> None:
+    """Add facts to facts, field by field. The later value wins, unless it is None."""
+    for key, value in more.items():
+        if isinstance(value, Mapping):
+            merge(into.setdefault(key, {}), value)
+        elif value is not None:
+            into[key] = value
+
+
+def inner_shape(shape: Shape, key: str) -> Shape:
+    assert isinstance(shape, dict | Named)
+    return shape.entry if isinstance(shape, Named) else shape[key]
+
+
+def shape_at(place: Place) -> Shape:
+    shape: Shape = GROUPS
+    for key in place:
+        shape = inner_shape(shape, key)
+    return shape
+
+
+def field_name(place: Place) -> str:
+    """The name of a field within its group, such as `nodes[load].rows`."""
+    parts = (
+        f"[{key}]" if isinstance(shape_at(place[:depth]), Named) else f".{key}"
+        for depth, key in enumerate(place[1:], start=1)
+    )
+    return "".join(parts).removeprefix(".")

@@ -1,0 +1,157 @@
+"""Keeping secrets out of receipts: removal of the declared ones, keyed digests for the rest."""
+
+import hmac
+import json
+import os
+import re
+import secrets
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote, quote_plus
+
+from arrowdiff.errors import ArrowDiffError
+from arrowdiff.runs.files import keep_out_of_git
+from arrowdiff.runs.layout import Kind, Named, Shape, printable
+from arrowdiff_connectors.redact import redact
+
+KEY_VARIABLE = "ARROWDIFF_RUNS_KEY"
+HIDDEN = "***"
+
+_DIGEST = re.compile(r"hmac:(?P<key>[0-9a-f]{8}):[0-9a-f]{32}")
+_SHORTEST_KEY = 16
+# Shorter text turns up by chance: a private value in an error, and a secret in a hash.
+_SHORTEST_IN_ERRORS = 4
+_SHORTEST_IN_HASHES = 8
+
+
+def key_of(value: str) -> str | None:
+    """The id of the key behind a keyed digest, or None for any other text."""
+    match = _DIGEST.fullmatch(value)
+    return match["key"] if match else None
+
+
+class Privacy:
+    """One run's secrets. Everything that goes into its receipt passes through `scrubbed`."""
+
+    def __init__(self, public: Iterable[str] = ()) -> None:
+        self.public = set(public)
+        self._secrets: set[str] = set()
+        self._private: set[str] = set()
+
+    def declare_secret(self, value: str) -> None:
+        self._secrets |= _spellings(value)
+
+    def parameters(self, values: Mapping[str, Any]) -> dict[str, str]:
+        """Parameters as they are stored: public ones as text, and the others as digests."""
+        texts = {
+            str(name): value if isinstance(value, str) else canonical(value)
+            for name, value in values.items()
+        }
+        return {
+            name: text if name in self.public else self.digest(text, name)
+            for name, text in texts.items()
+        }
+
+    def digest(self, value: str, label: str = "") -> str:
+        """The label keeps two parameters that hold the same value from showing it."""
+        if key_of(value):
+            return value
+        # A secret inside the value may be rotated without the value counting as changed.
+        text = _without(printable(value), self._secrets)
+        if text == HIDDEN:
+            return HIDDEN
+        for part in (value, value.partition("=")[2]):
+            if len(part) >= _SHORTEST_IN_ERRORS:
+                self._private |= _spellings(part)
+        key_id = hmac.digest(self._key, b"id", "sha256").hex()
+        digest = hmac.digest(self._key, json.dumps([label, text]).encode(), "sha256").hex()
+        return f"hmac:{key_id[:8]}:{digest[:32]}"
+
+    def text(self, text: str) -> str:
+        return redact(_without(printable(text), self._secrets))
+
+    def scrubbed(self, value: Any, shape: Shape) -> Any:
+        """Checked facts without secrets, in their values or in the names of their entries."""
+        if isinstance(shape, dict):
+            return {key: self.scrubbed(item, shape[key]) for key, item in value.items()}
+        if isinstance(shape, Named):
+            entries: dict[str, Any] = {}
+            for position, (name, item) in enumerate(value.items(), start=1):
+                safe = self.text(name)
+                safe = f"{safe} ({position})" if safe in entries else safe
+                entries[safe] = self.scrubbed(item, shape.entry)
+            return entries
+        if shape is Kind.COMMAND:
+            return [self.scrubbed(word, Kind.PRIVATE) for word in value]
+        if isinstance(shape, tuple) or not isinstance(value, str):
+            return value
+        if shape is Kind.HASH or key_of(value):
+            long = {secret for secret in self._secrets if len(secret) >= _SHORTEST_IN_HASHES}
+            return redact(_without(value, long))
+        if shape is Kind.ERROR:
+            return _without(self.text(value), self._private)
+        return self.text(value)
+
+    @cached_property
+    def _key(self) -> bytes:
+        key = os.environ.get(KEY_VARIABLE) or _stored_key()
+        if len(key) < _SHORTEST_KEY:
+            raise ArrowDiffError(
+                f"the key for digests is shorter than {_SHORTEST_KEY} characters, so it could be "
+                f"guessed. Set {KEY_VARIABLE} to a longer, random one."
+            )
+        return os.fsencode(key)
+
+
+def canonical(value: Any) -> str:
+    """Text that is the same for the same value in every process."""
+    return json.dumps(_ordered(value), sort_keys=True, default=str, ensure_ascii=False)
+
+
+def _ordered(value: Any) -> Any:
+    if isinstance(value, Mapping):
+        return {str(key): _ordered(item) for key, item in value.items()}
+    if isinstance(value, set | frozenset):
+        return sorted(map(_ordered, value), key=canonical)
+    return [_ordered(item) for item in value] if isinstance(value, list | tuple) else value
+
+
+def _spellings(value: str) -> set[str]:
+    """A value as it appears in a URL, in JSON and in a Python error."""
+    text = printable(value)
+    escaped = (quote(text), quote(text, safe=""), quote_plus(text))
+    spellings = {text, text.strip(), *escaped, json.dumps(value)[1:-1], repr(value)[1:-1]}
+    return spellings if text.strip() else set()
+
+
+def _without(text: str, values: set[str]) -> str:
+    present = sorted((value for value in values if value in text), key=len, reverse=True)
+    return re.sub("|".join(map(re.escape, present)), HIDDEN, text) if present else text
+
+
+def _stored_key() -> str:
+    """The user's own key. It lives outside the store, because stores get copied and shared."""
+    import tempfile
+
+    import click
+
+    path = Path(click.get_app_dir("arrowdiff")) / "keys" / "runs"
+    try:
+        if not path.exists():
+            keep_out_of_git(path.parent)
+            with tempfile.TemporaryDirectory(dir=path.parent) as folder:
+                draft = Path(folder, "key")
+                draft.touch(mode=0o600)
+                draft.write_text(secrets.token_hex(32), encoding="ascii")
+                # A link never replaces a file, so racing first runs end up with one whole key.
+                with suppress(FileExistsError):
+                    path.hardlink_to(draft)
+        return os.fsdecode(path.read_bytes()).strip()
+    except OSError as error:
+        raise ArrowDiffError(
+            f"cannot keep the key for digests in {path}: {error.strerror}. "
+            f"Set {KEY_VARIABLE} to a long random text instead."
+        ) from error

@@ -1,0 +1,116 @@
+"""Rules about what a run was given: code, parameters, data and dependencies."""
+
+from collections.abc import Iterator, Sequence
+
+from arrowdiff.runs.findings import Explanation
+from arrowdiff.runs.privacy import key_of
+from arrowdiff.runs.rules.case import Case, detail, entry, from_to, how
+from arrowdiff.runs.spelling import few
+
+
+def schema_with_release(case: Case, found: Sequence[Explanation]) -> Iterator[Explanation]:
+    release, schema = case.at("code", "release"), case.output_schema()
+    if release and schema:
+        columns = few(f"{each.path[4]} {how(each)}" for each in schema)
+        text = f"The output's schema changed with the release, {from_to(release[0])}: {columns}."
+        yield Explanation("release", text, (*release, *schema))
+
+
+def code(case: Case, found: Sequence[Explanation]) -> Iterator[Explanation]:
+    files, nodes = case.at("code", "files"), case.at("code", "nodes")
+    places = [*map(entry, files), *(f"node {entry(node)}" for node in nodes)]
+    if changed := files + nodes or case.at("code", "hash"):
+        where = f" in {few(places)}" if places else ""
+        yield case.because("code", f"the code changed{where}", changed)
+
+
+def version(case: Case, found: Sequence[Explanation]) -> Iterator[Explanation]:
+    """A new commit or release can change code that was not hashed, or nothing that matters."""
+    if any(each.kind in ("code", "release") for each in found):
+        return
+    if release := case.at("code", "release"):
+        yield case.because("release", f"the release {how(release[0])}", release)
+    elif (commit := case.at("code", "commit")) and case.unknown("code", "hash"):
+        yield case.because("code", f"the commit {how(commit[0])}", commit)
+
+
+def parameters(case: Case, found: Sequence[Explanation]) -> Iterator[Explanation]:
+    changed = case.at("invocation", "parameters")
+    clauses = [
+        f"the parameter {entry(each)} "
+        + ("changed" if each.left and each.right and key_of(each.left) else how(each))
+        for each in changed
+    ]
+    for field in ("partition", "backfill"):
+        changed += case.at("invocation", field)
+        clauses += [f"the {field} {how(each)}" for each in case.at("invocation", field)]
+    command = case.at("invocation", "command")
+    if clauses:
+        yield case.because("parameter", few(clauses), changed + command)
+    elif command and _more_than_locations(case, command[0].left, command[0].right):
+        yield case.because("parameter", "the command's arguments changed", command)
+
+
+def _more_than_locations(case: Case, left: list[str], right: list[str]) -> bool:
+    """To read or write the same thing somewhere else is no change of parameters."""
+    places = case.at("inputs", "sources", ..., "uri") + case.at("output", "assets", ..., "uri")
+    moved = {each.left: each.right for each in places}
+    return [moved.get(word.removeprefix("./"), word.removeprefix("./")) for word in left] != [
+        word.removeprefix("./") for word in right
+    ]
+
+
+def inputs(case: Case, found: Sequence[Explanation]) -> Iterator[Explanation]:
+    changed = case.of_content("inputs")
+    # Where a source has no hash, its generation and size are the signs that there are.
+    unhashed = {entry(each) for each in case.unknown("inputs", "sources", ..., "content_hash")}
+    changed += [
+        each
+        for each in case.at("inputs", "sources")
+        if entry(each) in unhashed and detail(each) in ("generation", "bytes")
+    ]
+    clauses, evidence = [], []
+    for name in dict.fromkeys(map(entry, changed)):
+        signs = [each for each in changed if entry(each) == name]
+        fields = {detail(each): each for each in signs}
+        if "" in fields:
+            what = how(fields[""])
+        elif "exists" in fields:
+            what = "appeared" if fields["exists"].right else "went missing"
+        elif "rows" in fields:
+            what = f"{how(fields['rows'])} rows"
+        else:
+            what = "changed" + (", with as many rows as before" if "content_hash" in fields else "")
+        clauses.append(f"the input {name} {what}")
+        evidence += [each for each in signs if len(each.path) <= 4] or signs
+    if clauses:
+        yield case.because("input", few(clauses), evidence)
+
+
+def watermarks(case: Case, found: Sequence[Explanation]) -> Iterator[Explanation]:
+    changed = case.at("inputs", "watermarks")
+    # Where a read started says more than where it ended.
+    telling = {entry(each): each for each in sorted(changed, key=detail)}
+    verbs = {"before": "started at", "after": "ended at"}
+    clauses = [
+        f"the watermark {name} {verbs[detail(each)]} {each.right} instead of {each.left}"
+        if detail(each)
+        else f"the watermark {name} {how(each)}"
+        for name, each in telling.items()
+    ]
+    if clauses:
+        yield case.because("watermark", few(clauses), changed)
+
+
+def dependencies(case: Case, found: Sequence[Explanation]) -> Iterator[Explanation]:
+    changed = case.at("runtime")
+    subjects = {"python": "Python", "platform": "the platform", "environment": "the environment"}
+    clauses = []
+    for each in changed:
+        if each.path[1] == "lock_files":
+            clauses.append(f"the lock file {entry(each)} changed")
+        else:
+            subject = subjects.get(each.path[1]) or f"the package {entry(each)}"
+            clauses.append(f"{subject} {how(each)}")
+    if clauses:
+        yield case.because("dependency", few(clauses), changed)

@@ -1,0 +1,71 @@
+"""Rules for what no change accounts for."""
+
+from collections.abc import Iterator, Sequence
+
+from arrowdiff.runs.differences import NEITHER, SECRET
+from arrowdiff.runs.findings import Explanation
+from arrowdiff.runs.rules.case import Case, leaves_content_open, pace_of, step_of
+from arrowdiff.runs.spelling import few
+
+_EXPLAIN_NO_OUTPUT = ("quality", "retries")
+
+
+def output_alone(case: Case, found: Sequence[Explanation]) -> Iterator[Explanation]:
+    moved = case.output_schema() + case.output_rows() or case.of_steps("rows")
+    if not moved or any(each.kind not in _EXPLAIN_NO_OUTPUT for each in found):
+        return
+    effect = "The output" if moved[0].group == "output" else "Row counts"
+    blind = _blind_spots(case)
+    if commit := case.at("code", "commit"):
+        text = (
+            f"{effect} changed with the commit, although the hashed code is the same. "
+            "The job may use code that was not declared."
+        )
+        yield Explanation("code", text, (*commit, *moved))
+    elif blind:
+        text = f"{effect} changed, and nothing that was compared explains it. Look at {few(blind)}"
+        upstream = case.at("inputs", "upstream")
+        yield Explanation("unexplained", f"{text}, which could not be.", (*moved, *upstream))
+    else:
+        text = (
+            f"{effect} changed with the same code, parameters and inputs, so the job is "
+            "non-deterministic or reads something undeclared."
+        )
+        yield Explanation("nondeterministic", text, tuple(moved))
+
+
+def _blind_spots(case: Case) -> list[str]:
+    """What may have changed unseen. To declare no inputs is to say that there are none."""
+    spots = ["the code"] if case.unknown("code", "hash") and case.unknown("code", "nodes") else []
+    for each in case.not_compared:
+        absent = each.reason == NEITHER and len(each.path) == 2
+        if each.group == "inputs" and leaves_content_open(each) and not absent:
+            spots.append(f"the input {each.path[2]}" if each.path[2:] else f"the {each.field}")
+        elif each.path[1] in ("parameters", "command") and each.reason not in (NEITHER, SECRET):
+            spots.append(f"the {each.path[1]}")
+    if case.unknown("inputs", "sources") and case.right.origin not in ("command", "python", "diff"):
+        spots = spots if any("input" in spot for spot in spots) else [*spots, "the inputs"]
+    return spots
+
+
+def duration(case: Case, found: Sequence[Explanation]) -> Iterator[Explanation]:
+    timings = case.of_steps("seconds")
+    if found or not timings:
+        return
+    timings.sort(key=lambda took: (took.path[1] == "nodes", -abs(took.right - took.left)))
+    steps = few(f"{step_of(took)} got {pace_of(took)}" for took in timings)
+    alone = len(timings) == len(case.differences)
+    opening = "Only the duration moved" if alone else "No recorded change explains the duration"
+    yield Explanation("duration", f"{opening}: {steps}.", tuple(timings))
+
+
+def nothing(case: Case, found: Sequence[Explanation]) -> Iterator[Explanation]:
+    if found:
+        return
+    same = " The output is the same." if case.output_is_same() else ""
+    if case.differences:
+        fields = few(f"{each.group}.{each.field}" for each in case.differences)
+        text = f"No rule applies to what differs: {fields}.{same}"
+        yield Explanation("other", text, tuple(case.differences))
+    else:
+        yield Explanation("nothing", f"Nothing differs in what both runs recorded.{same}", ())
