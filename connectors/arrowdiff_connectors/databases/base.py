@@ -1,13 +1,12 @@
 """What all database sources share: choosing the table, one session, and errors without secrets."""
 
 import difflib
-import os
 import re
 import threading
 from abc import abstractmethod
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from concurrent.futures import Future
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -42,6 +41,8 @@ class DatabaseSource(Source):
             self.name += f"#{self.options.table}"
         #: Texts to take out of a driver's errors.
         self.secrets: set[str] = set()
+        #: What `close` releases.
+        self.resources = ExitStack()
         self._opened: Dialect[Session] | None = None
         self._read: Batches | None = None
         self._lookup: threading.Thread | None = None
@@ -74,8 +75,8 @@ class DatabaseSource(Source):
         }
 
     def batches(self, columns: Sequence[int], order_by: Sequence[int]) -> Batches:
-        order = [self._columns[position] for position in order_by]
-        if order and [column.field.name for column in order] != self._primary_key:
+        order = [self._columns[position].field.name for position in order_by]
+        if order != self._primary_key:
             order = []
         self._end_read()
         read = self._read = self._fetch([self._columns[position] for position in columns], order)
@@ -92,22 +93,10 @@ class DatabaseSource(Source):
         if self._lookup is not None and self._lookup.is_alive():
             return  # a driver that cannot be cancelled still uses the connection
         self._end_read()
-        dialect, self._opened = self._opened, None
-        if dialect is not None:
-            dialect.session.close()
+        self._opened = None
+        self.resources.close()
 
-    def password(self) -> str | None:
-        """The password that the `password_env` option points to."""
-        variable = self.options.password_env
-        if variable is None:
-            return None
-        if variable not in os.environ:
-            # The value is not repeated: it may be the password itself, given by mistake.
-            raise SourceError("the environment variable that password_env names is not set.")
-        self.secrets.add(os.environ[variable])
-        return os.environ[variable]
-
-    def _fetch(self, columns: Sequence[Column], order: Sequence[Column]) -> Batches:
+    def _fetch(self, columns: Sequence[Column], order: Sequence[str]) -> Batches:
         with (
             self._using() as dialect,
             closing(dialect.fetch(self._target, columns, order)) as batches,
@@ -177,62 +166,36 @@ class DatabaseSource(Source):
 
     @contextmanager
     def _using(self) -> Iterator[Dialect[Session]]:
-        """The open database. Each driver has its own errors, which may quote a password."""
-        try:
+        with driver_errors(self.secrets):
             if self._opened is None:
-                self._opened = self._begin()
+                with ExitStack() as on_failure:
+                    on_failure.push(self.resources)
+                    dialect = self.connect()
+                    self.resources.callback(dialect.session.close)
+                    if not dialect.session.borrowed:
+                        dialect.begin()
+                    on_failure.pop_all()
+                self._opened = dialect
             with self._opened.scope():
                 yield self._opened
-        except SourceError:
-            raise
-        except Exception as error:  # noqa: BLE001
-            failure = SourceError(self._explain(error))
-            try:
-                raise failure from None
-            finally:
-                failure.__context__ = None
 
-    def _begin(self) -> Dialect[Session]:
-        dialect = self.connect()
-        try:
-            if not dialect.session.borrowed:
-                dialect.begin()
-        except BaseException:
-            dialect.session.close()
-            raise
-        return dialect
 
-    def _explain(self, error: Exception) -> str:
+@contextmanager
+def driver_errors(secrets: Collection[str] = ()) -> Iterator[None]:
+    """Raise a `SourceError` in place of a driver's own error, which may quote a password."""
+    try:
+        yield
+    except SourceError:
+        raise
+    except Exception as error:  # noqa: BLE001
         text = str(error) or type(error).__name__
-        for secret in sorted(filter(None, self.secrets), key=len, reverse=True):
+        for secret in sorted(filter(None, secrets), key=len, reverse=True):
             text = text.replace(secret, MASK)
-        return f"the database cannot be read: {redact(text).strip()}"
-
-
-class DatabaseFileSource(DatabaseSource):
-    """`scheme://PATH#TABLE` or `PATH#TABLE`. The path is literal, and may itself hold a `#`."""
-
-    @property
-    def path(self) -> Path:
-        return Path(self.address)
-
-    def split_location(self) -> tuple[str, str]:
-        text = re.sub(r"^[A-Za-z]\w+://(?:/(?=[A-Za-z]:[/\\]))?", "", os.fspath(self.location))
-        cuts = [len(text), *(mark.start() for mark in re.finditer("#", text))]
-        # os.path answers False for a name that is too long or in a closed folder; Path raises.
-        cut = next((cut for cut in cuts if os.path.isfile(text[:cut])), cuts[-1])  # noqa: PTH113
-        return text[:cut], text[cut + 1 :]
-
-    def files(self) -> list[Path]:
-        return [self.path]
-
-    def existing_path(self) -> Path:
-        """The drivers make a missing file, or give a misleading reason for it."""
-        if not self.path.is_file():
-            raise SourceError(f"there is no database file {self.address}.")
-        if not os.access(self.path, os.R_OK):
-            raise SourceError(f"there is no permission to read {self.address}.")
-        return self.path.resolve()
+        failure = SourceError(f"the database cannot be read: {redact(text).strip()}")
+        try:
+            raise failure from None
+        finally:
+            failure.__context__ = None
 
 
 def _find_table(tables: Sequence[Table], name: str | None) -> Table:

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from operator import itemgetter
 from typing import Generic, TypeVar
 
+import numpy as np
 import pyarrow as pa
 
 from arrowdiff_connectors.databases.session import Session
@@ -45,6 +46,13 @@ class Column:
     field: pa.Field
     expressions: Sequence[str]
     build: Callable[[Sequence[pa.Array]], pa.Array] = itemgetter(0)
+    #: SQL that is true for a value that the field cannot hold, and the column that can.
+    misfit: str = ""
+    fallback: "Column | None" = None
+
+
+def null_column(name: str) -> Column:
+    return Column(pa.field(name, pa.null()), ["NULL"], lambda parts: pa.nulls(len(parts[0])))
 
 
 def mixed_column(name: str, members: dict[str, pa.DataType], expressions: Sequence[str]) -> Column:
@@ -74,7 +82,7 @@ class Dialect(ABC, Generic[SessionT]):
     def primary_key(self, table: Table) -> list[str]: ...
 
     @abstractmethod
-    def fetch(self, target: Target, columns: Sequence[Column], order: Sequence[Column]) -> Batches:
+    def fetch(self, target: Target, columns: Sequence[Column], order: Sequence[str]) -> Batches:
         """Yield the columns' expressions. `order` is the primary key, or empty."""
 
     def estimated_rows(self, table: Table) -> int | None:
@@ -84,6 +92,10 @@ class Dialect(ABC, Generic[SessionT]):
         """What surrounds each use of the session."""
         return nullcontext()
 
+    def is_steady(self, target: Target) -> bool:
+        """Whether a read is sure to meet the values that an earlier statement met."""
+        return is_stored(target) and not self.session.borrowed
+
     def quote(self, name: str) -> str:
         return '"' + name.replace('"', '""') + '"'
 
@@ -92,6 +104,18 @@ class Dialect(ABC, Generic[SessionT]):
         if isinstance(target, str):
             return f"({target}\n)"  # the line break ends a trailing comment
         return ".".join(map(self.quote, filter(None, (target.catalog, target.schema, target.name))))
+
+
+def is_stored(target: Target) -> bool:
+    return isinstance(target, Table) and target.listed
+
+
+def refuse_misfits(marks: pa.Array) -> None:
+    """Raise if a row is marked with 1: it holds a value that its column's type cannot."""
+    if np.from_dlpack(marks).any():
+        raise SourceError(
+            "its values changed in kind while they were read. Compare a copy at rest."
+        )
 
 
 def select_list(columns: Iterable[Column]) -> str:

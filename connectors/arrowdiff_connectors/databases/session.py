@@ -22,6 +22,10 @@ class Session(ABC):
         """Run a statement whose result is small."""
 
     @abstractmethod
+    def stream(self, sql: str, options: Mapping[str, str]) -> Batches:
+        """Run a statement, with the driver's options for it, in constant memory."""
+
+    @abstractmethod
     def cancel(self) -> None:
         """From any thread, make the running statement fail soon."""
 
@@ -80,10 +84,14 @@ class AdbcSession(Session):
             self._statement(sql, options) as statement,
             _import(statement.execute_query()[0]) as reader,
         ):
-            for batch in reader:
-                if self._cancelled:
-                    raise SourceError("the read was cancelled.")
-                yield batch
+            try:
+                for batch in reader:
+                    if self._cancelled:
+                        raise SourceError("the read was cancelled.")
+                    yield batch
+            except BaseException:
+                self.cancel()  # or the next statement waits for the rest of this one's rows
+                raise
 
     def cancel(self) -> None:
         with self._lock:

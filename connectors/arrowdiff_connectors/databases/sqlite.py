@@ -6,7 +6,7 @@ seed row fixes the driver's types.
 """
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import closing
 from pathlib import Path
 
@@ -14,18 +14,20 @@ import adbc_driver_sqlite
 import numpy as np
 import pyarrow as pa
 
-from arrowdiff_connectors.databases.base import DatabaseFileSource
+from arrowdiff_connectors.databases.addresses import DatabaseFileSource
 from arrowdiff_connectors.databases.dialect import (
     Column,
     Dialect,
     Table,
     Target,
+    is_stored,
     literal,
     mixed_column,
+    null_column,
+    refuse_misfits,
     select_list,
 )
 from arrowdiff_connectors.databases.session import AdbcSession
-from arrowdiff_connectors.errors import SourceError
 from arrowdiff_connectors.marks import holds
 from arrowdiff_connectors.source import Batches
 
@@ -97,28 +99,25 @@ class Sqlite(Dialect[AdbcSession]):
         classes: dict[str, set[str]] = {name: set() for name in names}
         self._survey(target, classes, f"LIMIT {_SAMPLE_ROWS}")
         # The driver cannot be interrupted, so random rows come too, to end a batch now and then.
-        self._survey(target, classes, f"WHERE {self._is_stray(classes)} OR random() & 255 = 0")
+        self._survey(target, classes, f"WHERE {self._misfit(classes)} OR random() & 255 = 0")
         return [
             self._column(name, classes[name] or _affinity(declared.get(name, ""))) for name in names
         ]
 
-    def fetch(self, target: Target, columns: Sequence[Column], order: Sequence[Column]) -> Batches:
+    def fetch(self, target: Target, columns: Sequence[Column], order: Sequence[str]) -> Batches:
         classes = {column.field.name: _classes_of(column.field) for column in columns}
         seeds = [_SEEDS[kind] for kinds in classes.values() for kind in kinds or ["integer"]]
-        stray = "0" if self._is_steady(target) else self._is_stray(classes)
-        rows = f"SELECT {select_list(columns)}, {stray} FROM {self._rows_of(target)}"
+        misfit = "0" if self.is_steady(target) else self._misfit(classes)
+        rows = f"SELECT {select_list(columns)}, {misfit} FROM {self._rows_of(target)}"
         if order:
-            keys = ", ".join(self._reference(column.field.name) for column in order)
+            keys = ", ".join(map(self._reference, order))
             rows = f"SELECT * FROM ({rows} ORDER BY {keys})"
         # Inside a subquery, the seed would lend its affinity to the rows.
         sql = f"SELECT {', '.join(seeds)}, 0 UNION ALL {rows}"
         size = max(1, min(_MOST_BATCH_ROWS, int(_BATCH_BYTES / self._row_bytes)))
         with closing(self.session.stream(sql, {_BATCH_ROWS: str(size)})) as batches:
             for number, batch in enumerate(batches):
-                if np.from_dlpack(batch.columns[-1]).any():
-                    raise SourceError(
-                        "its values changed type while they were read. Compare a copy at rest."
-                    )
+                refuse_misfits(batch.columns[-1])
                 yield batch if number else batch.slice(1)
 
     def _survey(self, target: Target, classes: dict[str, set[str]], clause: str) -> None:
@@ -143,13 +142,13 @@ class Sqlite(Dialect[AdbcSession]):
         cell = self._reference(name)
         members = {kind: _CLASSES[kind] for kind in _CLASSES if kind in classes}
         if not members:
-            return Column(pa.field(name, pa.null()), ["NULL"], lambda got: pa.nulls(len(got[0])))
+            return null_column(name)
         if len(members) == 1:
             return Column(pa.field(name, *members.values()), [cell])
         parts = [f"CASE typeof({cell}) WHEN '{kind}' THEN {cell} END" for kind in members]
         return mixed_column(name, members, parts)
 
-    def _is_stray(self, classes: dict[str, set[str]] | dict[str, list[str]]) -> str:
+    def _misfit(self, classes: Mapping[str, Iterable[str]]) -> str:
         """SQL that is 1 for a row with a value outside the classes of its column."""
         cases = " ".join(
             f"WHEN {_none_of(self._reference(name), [*sorted(kinds), 'null'])} THEN 1"
@@ -157,22 +156,14 @@ class Sqlite(Dialect[AdbcSession]):
         )
         return f"CASE {cases} ELSE 0 END"
 
-    def _is_steady(self, target: Target) -> bool:
-        """Whether the read is sure to see the values that the census saw."""
-        return _is_stored(target) and not self.session.borrowed
-
     def _rows_of(self, target: Target) -> str:
-        if _is_stored(target):
+        if is_stored(target):
             return f"{self.relation(target)} AS t"
         # The OFFSET makes SQLite compute each value once, however often it is mentioned.
         return f"(SELECT * FROM {self.relation(target)} LIMIT -1 OFFSET 0) AS t"
 
     def _reference(self, name: str) -> str:
         return f"t.{self.quote(name)}"  # without the alias, an unknown name is read as a string
-
-
-def _is_stored(target: Target) -> bool:
-    return isinstance(target, Table) and target.listed
 
 
 def _none_of(cell: str, classes: Iterable[str]) -> str:

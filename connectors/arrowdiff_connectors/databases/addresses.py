@@ -1,0 +1,116 @@
+"""Where a database is: in a file, or behind a URI."""
+
+import os
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from urllib.parse import quote, unquote
+
+from arrowdiff_connectors.databases.base import DatabaseSource
+from arrowdiff_connectors.errors import SourceError
+from arrowdiff_connectors.locations import split_fragment
+
+_FILE_SCHEME = re.compile(r"^[A-Za-z][\w+]+://(?:/(?=[A-Za-z]:[/\\]))?")
+_URI = re.compile(r"([\w+.-]+)://([^/?#]*)([^?#]*)(?:\?([^#]*))?(?:#(.*))?", re.DOTALL)
+
+
+class DatabaseFileSource(DatabaseSource):
+    """`scheme://PATH#TABLE` or `PATH#TABLE`. The path is literal, and may itself hold a `#`."""
+
+    @property
+    def path(self) -> Path:
+        return Path(self.address)
+
+    def split_location(self) -> tuple[str, str]:
+        text = _FILE_SCHEME.sub("", os.fspath(self.location))
+        path, table = split_fragment(text)
+        return path, table or ""
+
+    def files(self) -> list[Path]:
+        return [self.path]
+
+    def existing_path(self) -> Path:
+        """The drivers make a missing file, or give a misleading reason for it."""
+        if not self.path.is_file():
+            raise SourceError(f"there is no database file {self.address}.")
+        if not os.access(self.path, os.R_OK):
+            raise SourceError(f"there is no permission to read {self.address}.")
+        return self.path.resolve()
+
+
+@dataclass(frozen=True)
+class Uri:
+    """A server's URI. Only the password is decoded; `urlsplit` would quote it in its errors."""
+
+    scheme: str
+    user: str
+    password: str | None
+    hosts: str
+    path: str
+    parameters: str
+
+    def text(self) -> str:
+        password = "" if self.password is None else ":" + quote(self.password, safe="")
+        user = quote(unquote(self.user), safe="") + password
+        return (
+            f"{self.scheme}://{user and user + '@'}{self.hosts}{self.path}"
+            f"{self.parameters and '?' + self.parameters}"
+        )
+
+    def pairs(self) -> dict[str, str]:
+        """The parameters, decoded. A plus sign stays one."""
+        pairs = (pair.partition("=") for pair in self.parameters.split("&") if pair)
+        return {unquote(name): unquote(value) for name, _, value in pairs}
+
+
+class ServerSource(DatabaseSource):
+    """`scheme://user:password@host/database?parameters#table`."""
+
+    accepts = DatabaseSource.accepts | {"password_env"}
+
+    def split_location(self) -> tuple[str, str]:
+        address, _, table = str(self.location).partition("#")
+        # A password with a bare # in it stays whole, for `uri` to refuse.
+        return (str(self.location), "") if _is_ambiguous(str(self.location)) else (address, table)
+
+    def uri(self) -> Uri:
+        """The address, with the password from the environment if there is an option for it."""
+        parts = _URI.fullmatch(self.address)
+        if not parts:
+            raise SourceError("it is no URI. Write scheme://user@host/database#table.")
+        if _is_ambiguous(self.address):
+            raise SourceError(
+                "it is unclear where its password ends. Write / ? # and @ as %2F %3F %23 and %40, "
+                "or use the options password_env and table."
+            )
+        scheme, authority, path, parameters, _ = parts.groups("")
+        account, _, hosts = authority.rpartition("@")
+        user, colon, written = account.partition(":")
+        password = self.password()
+        if password is None and colon:
+            password = unquote(written)
+        uri = Uri(scheme.lower(), user, password, hosts, path, parameters)
+        for secret in filter(None, (written, password, uri.pairs().get("password"))):
+            self.secrets |= {secret, quote(secret, safe="")}
+        return uri
+
+    def password(self) -> str | None:
+        """The password that the `password_env` option points to."""
+        variable = self.options.password_env
+        if variable is None:
+            return None
+        if variable not in os.environ:
+            # The name is not repeated: it may be the password itself, given by mistake.
+            raise SourceError("the environment variable that password_env names is not set.")
+        self.secrets.add(os.environ[variable])
+        return os.environ[variable]
+
+
+def _is_ambiguous(location: str) -> bool:
+    """Whether an @ after the host could be the end of a password that holds / ? or #."""
+    parts = _URI.fullmatch(location)
+    if not parts or ":" not in parts[2]:
+        return False
+    _, _, path, parameters, table = parts.groups("")
+    in_parameters = "@" in parameters and not (path and re.match(r"\w+=", parameters))
+    return "@" in path + table or in_parameters

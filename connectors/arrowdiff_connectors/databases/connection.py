@@ -1,0 +1,30 @@
+"""The user's own ADBC connection, which is never committed, rolled back or closed."""
+
+from pathlib import Path
+from typing import Any
+
+from arrowdiff_connectors.databases.adbc import dialect_for
+from arrowdiff_connectors.databases.base import DatabaseSource
+from arrowdiff_connectors.databases.dialect import Dialect
+from arrowdiff_connectors.databases.session import AdbcSession, Session
+from arrowdiff_connectors.frames import is_instance
+from arrowdiff_connectors.options import ReadOptions
+
+
+def is_connection(value: object) -> bool:
+    return is_instance(value, "adbc_driver_manager.dbapi", "Connection")
+
+
+class ConnectionSource(DatabaseSource):
+    def __init__(
+        self, location: Any, options: ReadOptions | None = None, temp_dir: Path | None = None
+    ) -> None:
+        super().__init__(location, options, temp_dir)
+        self.name = "ADBC connection" + (f"#{self.options.table}" if self.options.table else "")
+        self.shared_connection = location
+
+    def split_location(self) -> tuple[Any, str]:
+        return self.location, ""
+
+    def connect(self) -> Dialect[Session]:
+        return dialect_for(AdbcSession(self.location.adbc_connection, None))

@@ -1,0 +1,126 @@
+"""MySQL and MariaDB, through PyMySQL: no ADBC driver for them installs with pip."""
+
+import os
+import re
+from typing import Any
+from urllib.parse import unquote, urlsplit
+
+import pyarrow as pa
+
+from arrowdiff_connectors.databases.addresses import ServerSource, Uri
+from arrowdiff_connectors.databases.dialect import Column, Table, Target
+from arrowdiff_connectors.databases.mysql_session import MysqlSession
+from arrowdiff_connectors.databases.typed import TypedDialect
+from arrowdiff_connectors.errors import SourceError
+
+_TEXTS = ("user", "password", "unix_socket", "read_default_file", "ssl_ca", "ssl_cert", "ssl_key")
+_SWITCHES = ("ssl_disabled", "ssl_verify_cert", "ssl_verify_identity")
+_BEGIN = (
+    # The server gives up on a client that pauses for longer than net_write_timeout.
+    """SET time_zone = '+00:00', sql_select_limit = 18446744073709551615, net_write_timeout = 86400,
+       sql_mode = REPLACE(REPLACE(@@sql_mode, 'PAD_CHAR_TO_FULL_LENGTH', ''),
+                          'ALLOW_INVALID_DATES', '')""",
+    "SET SESSION TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY",
+    "START TRANSACTION WITH CONSISTENT SNAPSHOT",
+)
+_CATALOGUE = """
+    SELECT table_schema, table_name, table_type, DATABASE() FROM information_schema.tables"""
+_SYSTEM_SCHEMAS = ("information_schema", "mysql", "performance_schema", "sys")
+# A read-only transaction does not stop these from writing a file on the server.
+_WRITES_FILE = re.compile(r"(?:out|dump)file\b", re.IGNORECASE)
+
+
+class MysqlSource(ServerSource):
+    def connect(self) -> "Mysql":
+        settings = _settings(self.uri())
+        self.secrets.add(settings["password"])
+        # PyMySQL would encode it as Latin-1.
+        return Mysql(MysqlSession({**settings, "password": settings["password"].encode()}))
+
+
+def _settings(uri: Uri) -> dict[str, Any]:
+    server = urlsplit(f"//{uri.hosts}")
+    settings: dict[str, Any] = {
+        "host": server.hostname,
+        "port": server.port or 0,
+        "user": unquote(uri.user) or None,
+        "password": os.environ.get("MYSQL_PWD", ""),
+        "database": unquote(uri.path[1:]) or None,
+    }
+    for name, value in uri.pairs().items():
+        if name in _TEXTS:
+            settings[name] = value
+        elif name in _SWITCHES and value.lower() in ("true", "false", "1", "0"):
+            settings[name] = value.lower() in ("true", "1")
+        elif name == "connect_timeout":
+            settings[name] = int(value)
+        elif name != "charset":  # text is always read as UTF-8
+            raise SourceError(
+                f"its URI may have only the parameters {', '.join(_TEXTS)}, connect_timeout and, "
+                f"as true or false, {', '.join(_SWITCHES)}."
+            )
+    return settings if uri.password is None else {**settings, "password": uri.password}
+
+
+class Mysql(TypedDialect[MysqlSession]):
+    def begin(self) -> None:
+        for statement in _BEGIN:
+            self.session.rows(statement)
+
+    def catalogue(self) -> list[Table]:
+        return [
+            Table(
+                schema,
+                name,
+                in_default_schema=schema == default,
+                listed=kind in ("BASE TABLE", "SYSTEM VERSIONED")
+                and (schema == default if default else schema not in _SYSTEM_SCHEMAS),
+            )
+            for schema, name, kind, default in self.session.rows(_CATALOGUE)
+        ]
+
+    def primary_key(self, table: Table) -> list[str]:
+        indexes = self.session.rows(f"SHOW KEYS FROM {self.relation(table)}")
+        return [column for _, _, index, _, column, *_ in indexes if index == "PRIMARY"]
+
+    def estimated_rows(self, table: Table) -> int | None:
+        sql = f"SELECT max(table_rows) FROM information_schema.tables WHERE {_is_table(table)}"
+        return int(self.session.rows(sql)[0][0] or 0) or None
+
+    def declared_columns(self, target: Target) -> list[Column]:
+        from arrowdiff_connectors.databases.mysql_types import exact_column  # it needs the extra
+
+        if isinstance(target, str) and _WRITES_FILE.search(target):
+            raise SourceError("the query may not write, so it cannot mention OUTFILE or DUMPFILE.")
+        fields = self.session.describe(f"SELECT * FROM {self.rows_of(target)} LIMIT 0")
+        marked = self._marked_text(target) if isinstance(target, Table) else {}
+        return [
+            exact_column(field, self.reference(field.name), marked.get(field.name))
+            for field in fields
+        ]
+
+    def quote(self, name: str) -> str:
+        return "`" + name.replace("`", "``") + "`"
+
+    def _marked_text(self, table: Table) -> dict[str, pa.DataType]:
+        """MariaDB sends JSON and UUID columns as plain text. Its JSON is a check constraint."""
+        columns = self.session.rows(
+            "SELECT column_name, data_type FROM information_schema.columns"
+            f" WHERE {_is_table(table)}"
+        )
+        marked = {name: pa.uuid() for name, kind in columns if kind == "uuid"}
+        if "MariaDB" in self.session.rows("SELECT VERSION()")[0][0]:
+            checks = self.session.rows(
+                "SELECT check_clause FROM information_schema.check_constraints"
+                f" WHERE {_is_table(table, 'constraint_schema')}"
+            )
+            for name, _ in columns:
+                if (f"json_valid({self.quote(name)})",) in checks:
+                    marked[name] = pa.json_()
+        return marked
+
+
+def _is_table(table: Table, schema_column: str = "table_schema") -> str:
+    """Hexadecimal literals need no escapes, which depend on the server's mode."""
+    schema, name = (f"_utf8mb4 X'{text.encode().hex()}'" for text in (table.schema, table.name))
+    return f"{schema_column} = {schema} AND table_name = {name}"

@@ -1,0 +1,68 @@
+"""How each MySQL type is fetched, so that its text loses nothing, and parsed."""
+
+from typing import Any
+
+import pyarrow as pa
+from pymysql.constants import FIELD_TYPE, FLAG
+
+from arrowdiff_connectors.databases.dialect import Column, null_column
+from arrowdiff_connectors.databases.typed import cast_column, decimal_type, or_text
+from arrowdiff_connectors.marks import number_field
+
+_BINARY_CHARACTER_SET = 63
+_INTEGER_BITS = {
+    FIELD_TYPE.TINY: 8,
+    FIELD_TYPE.SHORT: 16,
+    FIELD_TYPE.YEAR: 16,
+    FIELD_TYPE.INT24: 32,
+    FIELD_TYPE.LONG: 32,
+    FIELD_TYPE.LONGLONG: 64,
+}
+_DATES = {
+    FIELD_TYPE.DATE: pa.date32(),
+    FIELD_TYPE.NEWDATE: pa.date32(),
+    FIELD_TYPE.DATETIME: pa.timestamp("us"),
+    FIELD_TYPE.TIMESTAMP: pa.timestamp("us", "UTC"),
+}
+
+
+def exact_column(described: Any, cell: str, marked: pa.DataType | None) -> Column:
+    """The column for a field packet. `marked` is the type of a column that comes as text."""
+    name, code = described.name, described.type_code
+    is_unsigned = bool(described.flags & FLAG.UNSIGNED)
+
+    def parsed(kind: pa.DataType, expression: str = cell, *steps: pa.DataType) -> Column:
+        return cast_column(pa.field(name, kind), expression, pa.string(), *steps)
+
+    if code in _INTEGER_BITS:
+        return parsed(pa.type_for_alias(f"{'u' * is_unsigned}int{_INTEGER_BITS[code]}"))
+    if code == FIELD_TYPE.BIT:
+        return parsed(pa.uint64(), f"CAST({cell} AS UNSIGNED)")
+    if code in (FIELD_TYPE.FLOAT, FIELD_TYPE.DOUBLE):
+        # A FLOAT is sent with six digits and a DOUBLE(m, d) with d; a plain double with all.
+        kind = pa.float32() if code == FIELD_TYPE.FLOAT else pa.float64()
+        return parsed(kind, f"{cell} * 1e0", pa.float64())
+    if code in (FIELD_TYPE.DECIMAL, FIELD_TYPE.NEWDECIMAL):
+        precision = described.length - bool(described.scale) - (not is_unsigned)
+        decimal = decimal_type(precision, described.scale)
+        return parsed(decimal) if decimal else cast_column(number_field(name), cell)
+    if code in _DATES:
+        day = f"DAYOFMONTH({cell}) BETWEEN 1 AND DAYOFMONTH(LAST_DAY({cell}))"
+        is_no_date = f"CONCAT({cell}) IS NOT NULL AND ({day}) IS NOT TRUE"
+        steps = [pa.timestamp("us")] * (code == FIELD_TYPE.TIMESTAMP)
+        return or_text(parsed(_DATES[code], cell, *steps), is_no_date, f"CONCAT({cell})")
+    if code == FIELD_TYPE.TIME:
+        # Arrow parses no time of day, only a timestamp.
+        column = parsed(pa.time64("us"), f"CONCAT('1970-01-01 ', {cell})", pa.timestamp("us"))
+        is_no_time = f"TIME_TO_SEC({cell}) >= 86400 OR CONCAT({cell}) LIKE '-%'"
+        return or_text(column, is_no_time, f"CONCAT({cell})")
+    if code == FIELD_TYPE.NULL:
+        return null_column(name)
+    if marked == pa.uuid():
+        return cast_column(
+            pa.field(name, marked), f"UNHEX(REPLACE({cell}, '-', ''))", pa.binary(16)
+        )
+    if marked or code == FIELD_TYPE.JSON:
+        return parsed(pa.json_())
+    is_binary = described.charsetnr == _BINARY_CHARACTER_SET
+    return Column(pa.field(name, pa.binary()), [cell]) if is_binary else parsed(pa.string())

@@ -1,0 +1,131 @@
+"""PostgreSQL, through its ADBC driver."""
+
+import os
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+from typing import ClassVar
+from urllib.parse import quote
+
+import adbc_driver_manager as adbc
+
+from arrowdiff_connectors.databases.addresses import ServerSource, Uri
+from arrowdiff_connectors.databases.dialect import Column, Table, Target, literal
+from arrowdiff_connectors.databases.postgresql_types import exact_column
+from arrowdiff_connectors.databases.session import AdbcSession
+from arrowdiff_connectors.databases.typed import TypedDialect
+from arrowdiff_connectors.errors import import_extra
+
+_SETTINGS = {
+    "transaction_read_only": "on",
+    # The driver does not transcode, and values that are read as text depend on the next six.
+    "client_encoding": "UTF8",
+    "DateStyle": "ISO",
+    "IntervalStyle": "postgres",
+    "TimeZone": "UTC",
+    "bytea_output": "hex",
+    "extra_float_digits": "3",
+    "standard_conforming_strings": "on",
+    # Otherwise the scan of a large table starts wherever another scan is.
+    "synchronize_seqscans": "off",
+}
+_APPLY_SETTINGS = (
+    "SELECT "
+    + "".join(f"set_config('{name}', '{value}', true), " for name, value in _SETTINGS.items())
+    # A policy that would hide rows becomes an error, unless the user turned policies on.
+    + "(SELECT set_config(name, 'off', true) FROM pg_settings"
+    " WHERE name = 'row_security' AND source NOT IN ('client', 'session'))"
+)
+_CATALOGUE = """
+    SELECT nspname, relname, pg_table_is_visible(c.oid),
+           relkind IN ('r', 'p') AND NOT relispartition
+           AND nspname !~ '^pg_' AND nspname <> 'information_schema'
+    FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace
+    WHERE relkind IN ('r', 'p', 'v', 'm', 'f')"""
+
+
+class PostgresSource(ServerSource):
+    def connect(self) -> "Postgres":
+        driver = import_extra("adbc_driver_postgresql", "postgresql")
+        return Postgres(AdbcSession.on(driver.connect(_for_libpq(self.uri()))))
+
+
+def _for_libpq(uri: Uri) -> str:
+    """libpq quotes a URI that it cannot parse, and by default waits for a server for ever."""
+    pairs = {"fallback_application_name": "arrowdiff", **uri.pairs()}
+    if uri.password is not None:
+        pairs["password"] = uri.password
+    if "PGCONNECT_TIMEOUT" not in os.environ:
+        pairs.setdefault("connect_timeout", "10")
+    parameters = "&".join(f"{quote(name)}={quote(value, safe='')}" for name, value in pairs.items())
+    return replace(uri, scheme="postgresql", password=None, parameters=parameters).text()
+
+
+class Postgres(TypedDialect[AdbcSession]):
+    read_options: ClassVar[Mapping[str, str]] = {
+        "adbc.postgresql.batch_size_hint_bytes": str(4 << 20)
+    }
+    _names: list[str]
+
+    def begin(self) -> None:
+        self.session.execute("BEGIN ISOLATION LEVEL REPEATABLE READ, READ ONLY")
+        self.session.execute(_APPLY_SETTINGS)
+
+    @contextmanager
+    def scope(self) -> Iterator[None]:
+        """A savepoint lets the transaction outlive a failed or cancelled statement."""
+        start, undo = ["SAVEPOINT arrowdiff"], ["ROLLBACK TO arrowdiff", "RELEASE arrowdiff"]
+        finish = undo[1:]  # this keeps the locks, without which a TRUNCATE empties the snapshot
+        if self.session.borrowed:
+            if self._is_outside_transaction():
+                start, undo = ["BEGIN"], ["ROLLBACK"]
+            start, finish = [*start, _APPLY_SETTINGS], undo
+        self.session.execute(start[0])
+        try:
+            self._execute_all(start[1:])
+            yield
+        except BaseException:
+            with suppress(adbc.Error):  # the connection may be lost
+                self._execute_all(undo)
+            raise
+        self._execute_all(finish)
+
+    def catalogue(self) -> list[Table]:
+        return [Table(*row) for row in self.session.rows(_CATALOGUE)]
+
+    def primary_key(self, table: Table) -> list[str]:
+        found = self.session.rows(f"""
+            SELECT attname FROM pg_constraint
+            JOIN pg_attribute ON attrelid = conrelid AND attnum = ANY (conkey)
+            WHERE contype = 'p' AND conrelid = {self._identifier(table)}
+            ORDER BY array_position(conkey, attnum)""")
+        return [name for (name,) in found]
+
+    def estimated_rows(self, table: Table) -> int | None:
+        sql = f"SELECT reltuples::int8 FROM pg_class WHERE oid = {self._identifier(table)}"
+        [(rows,)] = self.session.rows(sql)
+        return rows if rows > 0 else None
+
+    def declared_columns(self, target: Target) -> list[Column]:
+        described = self.session.describe(f"SELECT * FROM {self.relation(target)} t LIMIT 0")
+        self._names = described.names
+        return [exact_column(field, f"t.c{at}") for at, field in enumerate(described)]
+
+    def rows_of(self, target: Target) -> str:
+        """Columns go by position, since a query may repeat a name."""
+        return f"{self.relation(target)} t({', '.join(f'c{at}' for at in range(len(self._names)))})"
+
+    def reference(self, name: str) -> str:
+        return f"t.c{self._names.index(name)}"
+
+    def _identifier(self, table: Table) -> str:
+        return f"{literal(self.relation(table))}::regclass"
+
+    def _is_outside_transaction(self) -> bool:
+        option = self.session.connection.get_option
+        is_idle = option("adbc.postgresql.transaction_status") == "idle"
+        return is_idle and option("adbc.connection.autocommit") == "true"
+
+    def _execute_all(self, statements: list[str]) -> None:
+        for statement in statements:
+            self.session.execute(statement)

@@ -1,0 +1,99 @@
+"""How each PostgreSQL type is fetched, so that the driver's Arrow type loses nothing."""
+
+from dataclasses import replace
+
+import pyarrow as pa
+
+from arrowdiff_connectors.databases.dialect import Column
+from arrowdiff_connectors.databases.typed import cast_column, decimal_type, or_text
+from arrowdiff_connectors.marks import number_field
+
+# The driver gives money without its scale, and a large oid as a negative number.
+_RETYPED = {"money": "numeric", "oid": "int8"}
+# Beyond these, the driver's sums overflow or the value is not valid in Arrow.
+_MISFITS = {
+    pa.date32(): "NOT isfinite({0})",
+    pa.timestamp("us"): "{0} NOT BETWEEN '4714-11-24 BC' AND '294247-01-01'",
+    pa.timestamp(
+        "us", "UTC"
+    ): "{0} NOT BETWEEN '4714-11-24 00:00+00 BC' AND '294247-01-01 00:00+00'",
+    pa.time64("us"): "{0} = '24:00'",
+    pa.month_day_nano_interval(): "abs(date_part('hour', {0})) >= 2562047",
+}
+
+
+def exact_column(described: pa.Field, cell: str) -> Column:
+    """The column for a field as the driver describes it. `cell` refers to its value in SQL."""
+    name, kind, text = described.name, _type_name(described), f"{cell}::text"
+    modifier = int(described.metadata.get(b"POSTGRESQL:typmod", -1)) - 4
+    if kind == "numeric":
+        return _numeric(name, cell, modifier)
+    if kind == "money":
+        return _numeric(name, f"{cell}::numeric", -1)
+    if kind == "oid":
+        return Column(pa.field(name, pa.int64()), [f"{cell}::int8"])
+    if kind != "bpchar" and (field := _exact_field(described)):
+        return or_text(_without_wrappers(field, cell), _misfit(described, cell), text)
+    if kind.startswith("_") and pa.types.is_list(described.type):
+        element = _RETYPED.get(_type_name(described.type.value_field), "text")
+        items = {"numeric": number_field("item"), "int8": pa.int64(), "text": pa.string()}[element]
+        column = _without_wrappers(pa.field(name, pa.list_(items)), f"{cell}::{element}[]")
+        return or_text(column, _is_misshapen(cell), text)
+    # As text, char(n) loses the padding that its length implies.
+    return Column(
+        pa.field(name, pa.string()), [cell if kind == "bpchar" and modifier < 0 else text]
+    )
+
+
+def _numeric(name: str, cell: str, modifier: int) -> Column:
+    """The driver gives the digits as text. A negative scale shows as one above the precision."""
+    number = _without_wrappers(number_field(name), cell)
+    decimal = decimal_type(modifier >> 16, modifier & 0xFFFF) if modifier >= 0 else None
+    if decimal is None:
+        return number
+    column = cast_column(pa.field(name, decimal), cell, pa.string())
+    return replace(column, misfit=f"{cell} = 'NaN'", fallback=number)
+
+
+def _without_wrappers(field: pa.Field, cell: str) -> Column:
+    """Drop the driver's opaque type from numerics, and its metadata, at any depth."""
+    return Column(field, [cell], lambda parts: parts[0].view(field.type))
+
+
+def _exact_field(described: pa.Field) -> pa.Field | None:
+    """The field, or None if the driver gives some part of it as wire bytes or altered."""
+    kind, name = described.type, _type_name(described)
+    if isinstance(kind, pa.OpaqueType):
+        return number_field(described.name) if kind.storage_type == pa.string() else None
+    if name in ("", "record", "bpchar", *_RETYPED):
+        return None
+    children = [_exact_field(kind.field(n)) for n in range(kind.num_fields)]
+    if not all(children):
+        return None
+    if children:
+        kind = pa.list_(children[0]) if pa.types.is_list(kind) else pa.struct(children)
+    return pa.field(described.name, kind)
+
+
+def _misfit(described: pa.Field, cell: str, depth: int = 0) -> str:
+    kind = described.type
+    if pa.types.is_struct(kind):
+        names = (field.name.replace('"', '""') for field in kind)
+        parts = [_misfit(f, f'({cell})."{n}"', depth) for f, n in zip(kind, names, strict=True)]
+    elif pa.types.is_list(kind):
+        parts = [_is_misshapen(cell)]
+        if inner := _misfit(kind.value_field, f"({cell})[i{depth}]", depth + 1):
+            positions = f"generate_subscripts({cell}, 1) i{depth}"
+            parts.append(f"EXISTS (SELECT FROM {positions} WHERE {inner})")
+    else:
+        return next((sql.format(cell) for of, sql in _MISFITS.items() if of == kind), "")
+    return " OR ".join(filter(None, parts))
+
+
+def _is_misshapen(array: str) -> str:
+    """The driver flattens an array of several dimensions, and drops a lower bound."""
+    return f"array_ndims({array}) > 1 OR array_lower({array}, 1) <> 1"
+
+
+def _type_name(described: pa.Field) -> str:
+    return (described.metadata or {}).get(b"POSTGRESQL:type", b"").decode()

@@ -1,0 +1,62 @@
+"""A DuckDB relation in the caller's process."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+
+from arrowdiff_connectors.databases.base import driver_errors
+from arrowdiff_connectors.databases.dialect import Column, assemble, select_list
+from arrowdiff_connectors.databases.duckdb_types import exact_columns, may_wrap
+from arrowdiff_connectors.options import ReadOptions
+from arrowdiff_connectors.source import Batches, Source
+
+_BATCH_ROWS = 1 << 15
+# A relation does not tell its connection, and a connection allows one open result.
+_ANY_CONNECTION = object()
+_TOO_LONG = "error('an interval is too long for Arrow. Cast its column to VARCHAR.')"
+
+
+class RelationSource(Source):
+    """Its schema comes from the types alone, since looking at the values would run the query."""
+
+    def __init__(
+        self, location: Any, options: ReadOptions | None = None, temp_dir: Path | None = None
+    ) -> None:
+        super().__init__(location, options, temp_dir)
+        self.name = "duckdb.DuckDBPyRelation"
+        self.shared_connection = _ANY_CONNECTION
+
+    def schema(self) -> pa.Schema:
+        return pa.schema([column.field for column in self._columns])
+
+    def batches(self, columns: Sequence[int], order_by: Sequence[int]) -> Batches:
+        wanted = [self._columns[position] for position in columns]
+        expressions = ", ".join(map(_guarded, wanted))
+        with (
+            driver_errors(),
+            self.location.project(expressions).to_arrow_reader(_BATCH_ROWS) as reader,
+        ):
+            for batch in reader:
+                yield assemble(batch, wanted)
+
+    @cached_property
+    def _columns(self) -> list[Column]:
+        relation = self.location
+        with driver_errors():
+            return exact_columns(
+                relation.columns,
+                [str(kind) for kind in relation.types],
+                lambda cells: relation.project(cells).limit(0).to_arrow_table().schema,
+            )
+
+
+def _guarded(column: Column) -> str:
+    value = select_list([column])
+    return (
+        f"CASE WHEN {column.misfit} THEN {_TOO_LONG} ELSE {value} END"
+        if may_wrap(column)
+        else value
+    )

@@ -1,0 +1,104 @@
+"""Databases whose columns have one type each, though Arrow's like of it may hold fewer values.
+
+Infinite dates, 24:00 and a decimal's NaN are such misfits. One aggregate in the database finds
+the columns that hold any, and only those are read as a wider type.
+"""
+
+from abc import abstractmethod
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import closing
+from dataclasses import replace
+from typing import ClassVar
+
+import pyarrow as pa
+
+from arrowdiff_connectors.databases.dialect import (
+    Column,
+    Dialect,
+    SessionT,
+    Target,
+    mixed_column,
+    refuse_misfits,
+    select_list,
+)
+from arrowdiff_connectors.source import Batches
+
+
+class TypedDialect(Dialect[SessionT]):
+    #: The driver's options for a statement that reads rows.
+    read_options: ClassVar[Mapping[str, str]] = {}
+
+    @abstractmethod
+    def declared_columns(self, target: Target) -> list[Column]:
+        """The columns, from their types alone."""
+
+    def rows_of(self, target: Target) -> str:
+        """The FROM clause that the columns' expressions refer to."""
+        return f"{self.relation(target)} t"
+
+    def reference(self, name: str) -> str:
+        return f"t.{self.quote(name)}"  # without the alias, some read a quoted name as a string
+
+    def columns(self, target: Target) -> list[Column]:
+        columns = self.declared_columns(target)
+        doubtful = {at: column.fallback for at, column in enumerate(columns) if column.fallback}
+        if doubtful:
+            checks = ", ".join(f"max({_mark([columns[at].misfit])})" for at in doubtful)
+            [found] = self.session.rows(f"SELECT {checks} FROM {self.rows_of(target)}")
+            for (at, fallback), has_misfits in zip(doubtful.items(), found, strict=True):
+                columns[at] = fallback if int(has_misfits or 0) else columns[at]
+        return columns
+
+    def fetch(self, target: Target, columns: Sequence[Column], order: Sequence[str]) -> Batches:
+        misfits = [c.misfit for c in columns if c.misfit and not self.is_steady(target)]
+        sql = f"SELECT {select_list(columns)}"
+        if misfits:
+            sql += f", {_mark(misfits)}"
+        sql += f" FROM {self.rows_of(target)}"
+        if order:
+            sql += f" ORDER BY {', '.join(map(self.reference, order))}"
+        with closing(self.session.stream(sql, self.read_options)) as batches:
+            for batch in filter(len, batches):
+                if misfits:
+                    refuse_misfits(batch.columns[-1].cast(pa.int32()))
+                yield batch
+
+
+def cast_column(field: pa.Field, expression: str, *steps: pa.DataType) -> Column:
+    """A column that Arrow casts to its type, by way of the steps. A cast that loses raises."""
+
+    def build(parts: Sequence[pa.Array]) -> pa.Array:
+        [array] = parts
+        for kind in (*steps, field.type):
+            array = array.cast(kind)
+        return array
+
+    return Column(field, [expression], build)
+
+
+def or_text(column: Column, misfit: str, text: str) -> Column:
+    """Let a column fall back to a mixed one, whose misfits are the result of `text`."""
+    if not misfit:
+        return column
+    [value] = column.expressions
+    mixed = mixed_column(
+        column.field.name,
+        {"value": column.field.type, "text": pa.string()},
+        [f"CASE WHEN {misfit} THEN NULL ELSE {value} END", f"CASE WHEN {misfit} THEN {text} END"],
+    )
+
+    def build(parts: Sequence[pa.Array]) -> pa.Array:
+        return mixed.build([column.build(parts[:1]), parts[1].cast(pa.string())])
+
+    return replace(column, misfit=misfit, fallback=replace(mixed, build=build))
+
+
+def decimal_type(precision: int, scale: int) -> pa.DataType | None:
+    """The Arrow decimal of that size, if there is one."""
+    if not 0 <= scale <= precision <= 76 or not precision:
+        return None
+    return (pa.decimal128 if precision <= 38 else pa.decimal256)(precision, scale)
+
+
+def _mark(conditions: Iterable[str]) -> str:
+    return f"CASE {' '.join(f'WHEN {condition} THEN 1' for condition in conditions)} ELSE 0 END"
