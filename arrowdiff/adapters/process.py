@@ -18,6 +18,20 @@ _STOP_SIGNALS = [
 ]
 
 
+def invoke(command: click.Command, name: str, words: list[str]) -> int:
+    """Run a command. `Command.main` would turn a closed pipe into code 1, which means drift."""
+    try:
+        with command.make_context(
+            name, words, help_option_names=["-h", "--help"], max_content_width=100
+        ) as context:
+            return command.invoke(context) or 0
+    except click.exceptions.Exit as stop:
+        return stop.exit_code
+    except click.exceptions.NoArgsIsHelpError as usage:
+        usage.show()
+        return usage.exit_code
+
+
 def exit_code_of(work: Callable[[], int], debug: bool = False) -> int:
     """Do the work. Whatever goes wrong becomes a message and a code that is neither 0 nor 1."""
     with _stop_signals() as received:
@@ -55,8 +69,10 @@ def describe(error: BaseException) -> str:
 
 
 def printable(text: str) -> str:
-    """The text with each character that a terminal would obey spelt out, but for line breaks."""
-    return "".join(c if c.isprintable() or c == "\n" else ascii(c)[1:-1] for c in text)
+    """The lines, with all that a terminal or a CI log would obey spelt out."""
+    from arrowdiff.reports.escaping import terminal_text
+
+    return "\n".join(map(terminal_text, text.split("\n")))
 
 
 def say(text: str) -> None:

@@ -21,9 +21,9 @@ def compare_all(
         outcomes = []
         for left_name, right_name in pair_names(lefts, rights):
             if right_name is None:
-                outcomes.append(TableOutcome(str(left_name), "left_only", None, None))
+                outcomes.append(TableOutcome(str(left_name), "left_only"))
             elif left_name is None:
-                outcomes.append(TableOutcome(right_name, "right_only", None, None))
+                outcomes.append(TableOutcome(right_name, "right_only"))
             else:
                 try:
                     with lefts[left_name] as one, rights[right_name] as other:
@@ -31,8 +31,9 @@ def compare_all(
                 except ArrowDiffError as error:
                     outcomes.append(TableOutcome(left_name, "error", None, str(error)))
                 else:
-                    status = "equal" if result.equal else "different"
-                    outcomes.append(TableOutcome(left_name, status, result, None))
+                    outcomes.append(
+                        TableOutcome(left_name, "equal" if result.equal else "different", result)
+                    )
     return TableResults(left.name, right.name, tuple(outcomes))
 
 

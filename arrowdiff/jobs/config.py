@@ -42,7 +42,7 @@ def load(path: Path) -> Config:
     table = table_in(path, parse_toml(path, read_text(path)))
     if table is None:
         raise ArrowDiffError(f"{path} has no [tool.arrowdiff] table.")
-    return _config(path, table)
+    return from_table(path, table)
 
 
 def discover() -> Config:
@@ -54,7 +54,7 @@ def discover() -> Config:
     path = Path(os.path.relpath(found))
     try:
         table = table_in(path, parse_toml(path, read_text(path)))
-        config = replace(_config(path, table), discovered=True) if table else Config()
+        config = replace(from_table(path, table), discovered=True) if table else Config()
     except ArrowDiffError as error:
         raise ArrowDiffError(f"{error} To leave this file out, give --no-config.") from None
     if any(name in config.settings for name in _DRIVERS):
@@ -98,7 +98,7 @@ def is_shared(path: Path, document: dict[str, Any]) -> bool:
     return path.name == PYPROJECT or "tool" in document
 
 
-def _config(path: Path, table: dict[str, Any]) -> Config:
+def from_table(path: Path, table: dict[str, Any]) -> Config:
     settings = {name.replace("-", "_"): value for name, value in table.items()}
     if len(settings) < len(table):
         raise ArrowDiffError(f"{path} has one setting twice, spelt with - and with _.")

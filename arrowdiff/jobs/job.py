@@ -49,7 +49,7 @@ class Job:
     exports: tuple[Export, ...]
     save_rules: str | None
     record: bool
-    store: str | None
+    store: Path | None
     config: Path | None
     warnings: tuple[str, ...]
 
@@ -83,7 +83,7 @@ class Job:
             exports=tuple(_export(s, settings) for s in ("rows", "cells") if s in settings),
             save_rules=settings.get("save_rules"),
             record=settings.get("record", False),
-            store=settings.get("store"),
+            store=Path(settings["store"]) if "store" in settings else None,
             config=config.path,
             warnings=(f"Settings were taken from {config.path}.",) if config.discovered else (),
         )

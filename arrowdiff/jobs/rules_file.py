@@ -26,6 +26,7 @@ def with_rules(path: Path, key: Sequence[str], options: Options, causes: Sequenc
     document = config.parse_toml(path, text)
     shared = config.is_shared(path, document)
     present = config.table_in(path, document) or {}
+    config.from_table(path, present)  # A TOML file of another program's is left alone.
     settings = {} if present else _verdict_settings(options)
     if key and not {"key", "guess_key", "guess-key"} & set(present):
         settings["key"] = list(key)

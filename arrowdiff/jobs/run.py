@@ -55,7 +55,8 @@ def run(
         if job.record:
             from arrowdiff.runs.comparisons import recording
 
-            receipt = stack.enter_context(recording(job.left, job.right, job.options, job.store))
+            options = Options.parse(**job.options)
+            receipt = stack.enter_context(recording(job.left, job.right, options, job.store))
             note(f"recorded as {receipt.id}")
         left, right = stack.enter_context(open_sides(job))
         files = stack.enter_context(whole_files(_outputs(job, left, right)))
@@ -66,7 +67,7 @@ def run(
             report = _compare(job, left, right, job.options, progress, files)
         if job.output:
             _write(files, job.output, render(report, job.format))
-        if receipt:
+        if receipt and isinstance(report, Result):
             receipt.finish(report)
     return Outcome(report, job.policy.breaches(report))
 

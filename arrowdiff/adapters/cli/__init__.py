@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import click
 
-from arrowdiff.adapters.process import exit_code_of
+from arrowdiff.adapters.process import exit_code_of, invoke
 from arrowdiff.version import __version__
 
 # Each is imported on first use. Any other first word is a source or a flag of the data diff.
@@ -34,18 +34,4 @@ def _dispatch(words: list[str]) -> int:
         click.echo(f"arrowdiff {__version__}")
         return 0
     name = words.pop(0) if words and words[0] and words[0] in COMMANDS else ""
-    command = load(name)
-    # `Command.main` would turn a closed pipe into exit code 1, which means drift.
-    try:
-        with command.make_context(
-            f"arrowdiff {name}".strip(),
-            words,
-            help_option_names=["-h", "--help"],
-            max_content_width=100,
-        ) as context:
-            return command.invoke(context) or 0
-    except click.exceptions.Exit as stop:
-        return stop.exit_code
-    except click.exceptions.NoArgsIsHelpError as usage:
-        usage.show()
-        return usage.exit_code
+    return invoke(load(name), f"arrowdiff {name}".strip(), words)
