@@ -1,0 +1,1 @@
+"""The GitHub Action. action.yml passes its inputs through the environment."""

@@ -1,0 +1,46 @@
+"""Talking to the runner, so that no text of a user's becomes a command."""
+
+import os
+import secrets
+import sys
+from collections.abc import Mapping
+from pathlib import Path
+
+from arrowdiff.adapters.process import printable, show
+from arrowdiff.errors import ArrowDiffError
+
+
+def text_input(name: str) -> str | None:
+    return os.environ.get(f"INPUT_{name.upper()}", "").strip() or None
+
+
+def switch_input(name: str, default: bool) -> bool:
+    value = text_input(name) or str(default)
+    if value.lower() not in ("true", "false"):
+        raise ArrowDiffError(f"{name} must be true or false, but is {value!r}.")
+    return value.lower() == "true"
+
+
+def log(text: str) -> None:
+    """The runner obeys no command until it sees the token again."""
+    token = secrets.token_hex(16)
+    show(f"::stop-commands::{token}\n{text}\n::{token}::\n", sys.stdout, "utf-8")
+
+
+def annotate(level: str, text: str) -> None:
+    one_line = printable(text).replace("%", "%25").replace("\n", "%0A")
+    show(f"::{level} title=arrowdiff::{one_line}\n", sys.stdout, "utf-8")
+
+
+def set_outputs(outputs: Mapping[str, object]) -> None:
+    spelt = {k: str(v).lower() if isinstance(v, bool) else v for k, v in outputs.items()}
+    _append("GITHUB_OUTPUT", "".join(f"{name}={value}\n" for name, value in spelt.items()))
+
+
+def add_summary(markdown: str) -> None:
+    _append("GITHUB_STEP_SUMMARY", markdown)
+
+
+def _append(variable: str, text: str) -> None:
+    with Path(os.environ[variable]).open("ab") as file:
+        file.write(text.encode(errors="backslashreplace"))

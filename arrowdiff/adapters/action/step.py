@@ -1,0 +1,128 @@
+"""The step that compares, and publishes the report."""
+
+import hashlib
+import os
+import tempfile
+from collections.abc import Callable
+from http.client import HTTPException
+from pathlib import Path
+
+from arrowdiff.adapters.action import runner
+from arrowdiff.adapters.action.comment import keep_comment
+from arrowdiff.adapters.cli.flags import settings_from
+from arrowdiff.adapters.process import EXIT_ERROR, describe
+from arrowdiff.errors import ArrowDiffError
+from arrowdiff.jobs import config
+from arrowdiff.jobs.job import Job
+from arrowdiff.jobs.run import Outcome, run
+from arrowdiff.reports import render
+from arrowdiff.reports.document import Span
+from arrowdiff.reports.escaping import markdown_text
+from arrowdiff.result import Result
+from arrowdiff_connectors.redact import redact
+
+# GitHub takes 1 MiB for a step's summary and 65,536 characters for a comment. The rest is room
+# for the policy's line.
+_SUMMARY_BYTES = 1_000_000
+_COMMENT_BYTES = 50_000
+_MOST_REASON_CHARACTERS = 1_000
+_COUNTS = {
+    "modified_rows": "n_different",
+    "left_only_rows": "n_left_only",
+    "right_only_rows": "n_right_only",
+    "identical_rows": "n_identical",
+    "total_rows": "n_total",
+}
+
+
+def compare() -> int:
+    wants_comment = False
+    try:
+        wants_comment = runner.switch_input("comment", default=False)
+        outcome = run(_job(), note=runner.log)
+        _set_outputs(outcome)
+    except Exception as error:  # noqa: BLE001 (it is published, so that no earlier pass stays up)
+        reason = describe(error)
+        _publish(lambda _: f"## ❗ Error\n\n{_quoted(reason)}", wants_comment)
+        runner.annotate("error", reason)
+        return EXIT_ERROR
+    _publish(lambda size: _markdown(outcome, size), wants_comment)
+    if outcome.exit_code:
+        runner.annotate("error", outcome.reason)
+    return outcome.exit_code
+
+
+def _job() -> Job:
+    flags = {"left": runner.text_input("source_path"), "right": runner.text_input("target_path")}
+    lists = {"key": runner.text_input("key_columns"), "tolerance": runner.text_input("epsilon")}
+    given = settings_from(
+        flags
+        | {name: tuple(filter(None, text.splitlines())) for name, text in lists.items() if text}
+        | {"fail_on_drift": runner.switch_input("fail_on_drift", default=True)}
+    )
+    path = runner.text_input("config")
+    job = Job.parse(given, config.load(Path(path)) if path else config.discover())
+    if job.exports_to_stdout:
+        raise ArrowDiffError(
+            "in a workflow, rows and cells need a file: the log is no place for them."
+        )
+    return job
+
+
+def _markdown(outcome: Outcome, max_bytes: int | None) -> str:
+    """The report's badge speaks of the data, so a line below it gives the policy's word."""
+    badge, _, rest = render(outcome.report, "markdown", max_bytes=max_bytes).partition("\n\n")
+    if outcome.exit_code:
+        return f"{badge}\n\n{_quoted(f'The check fails: {outcome.reason}.')}{rest}"
+    allowed = "" if outcome.report.equal else _quoted("The check passes: this drift is allowed.")
+    return f"{badge}\n\n{allowed}{rest}"
+
+
+def _quoted(text: str) -> str:
+    return f"> {markdown_text([Span(text[:_MOST_REASON_CHARACTERS])])}\n\n"
+
+
+def _set_outputs(outcome: Outcome) -> None:
+    report = outcome.report
+    folder = Path(tempfile.mkdtemp(prefix="arrowdiff-report-", dir=os.environ["RUNNER_TEMP"]))
+    paths = {"markdown_report": folder / "report.md", "json_report": folder / "report.json"}
+    texts = (_markdown(outcome, None), render(report, "json"))
+    for path, text in zip(paths.values(), texts, strict=True):
+        path.write_bytes(text.encode(errors="backslashreplace"))
+    runner.set_outputs(paths)
+    if outcome.failed_tables:
+        return
+    results = [report] if isinstance(report, Result) else [t.result for t in report.tables]
+    summaries = [result.summary for result in results if result]
+    runner.set_outputs(
+        {
+            "drift_detected": not report.equal,
+            # A table on one side only has no summary.
+            "schema_drift": any(not result or result.summary.schema_drift for result in results),
+            **{name: sum(getattr(s, count) for s in summaries) for name, count in _COUNTS.items()},
+        }
+    )
+
+
+def _publish(markdown_within: Callable[[int], str], wants_comment: bool) -> None:
+    summary = markdown_within(_SUMMARY_BYTES)
+    runner.log(summary)
+    runner.add_summary(summary)
+    pull_request = os.environ.get("PULL_REQUEST")
+    if not (wants_comment and pull_request):
+        return
+    try:
+        token = runner.text_input("github_token") or ""
+        keep_comment(token, int(pull_request), _comment_name(), markdown_within(_COMMENT_BYTES))
+    except (OSError, HTTPException, ValueError) as error:
+        # A pull request from a fork has a read-only token, which says nothing about the data.
+        runner.annotate(
+            "warning",
+            redact(f"cannot write the comment: {error}. It needs pull-requests: write."),
+        )
+
+
+def _comment_name() -> str:
+    inputs = [runner.text_input(name) or "" for name in ("source_path", "target_path", "config")]
+    name = runner.text_input("comment_id") or "\n".join(map(redact, inputs))
+    return hashlib.sha256(os.fsencode(name)).hexdigest()[:16]

@@ -1,0 +1,44 @@
+"""The MCP server, over standard input and output."""
+
+import sys
+from pathlib import Path
+
+import click
+
+from arrowdiff.adapters.process import exit_code_of, invoke
+from arrowdiff.version import __version__
+
+
+@click.command()
+@click.argument("folders", nargs=-1, type=click.Path(exists=True, file_okay=False, path_type=Path))
+@click.option(
+    "--config",
+    type=click.Path(path_type=Path),
+    help="A config file: the databases that an agent may read, and defaults for its options.",
+)
+@click.version_option(__version__, message="arrowdiff %(version)s")
+def serve(folders: tuple[Path, ...], config: Path | None) -> int:
+    """Serve arrowdiff's tools to an agent, which can read only under the FOLDERS.
+
+    The default is the working directory. A relative path starts at the first folder.
+    """
+    from arrowdiff.adapters.mcp.access import Access
+    from arrowdiff.jobs.config import Config, load
+    from arrowdiff_connectors.errors import SourceError, import_extra
+
+    try:
+        import_extra("mcp.server", "mcp")
+    except SourceError as error:
+        raise click.ClickException(str(error)) from error
+    from arrowdiff.adapters.mcp.server import build_server
+
+    if not folders and Path.cwd() == Path(Path.cwd().anchor):
+        raise click.ClickException(
+            "the working directory is the whole disk. Name the folders that an agent may read."
+        )
+    build_server(Access(folders or (Path.cwd(),), load(config) if config else Config())).run()
+    return 0
+
+
+def main() -> int:
+    return exit_code_of(lambda: invoke(serve, "arrowdiff-mcp", sys.argv[1:]))

@@ -1,0 +1,155 @@
+"""What an agent may read and set. All that is not listed here is refused."""
+
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from arrowdiff.errors import ArrowDiffError, blaming, near_misses
+from arrowdiff.jobs.config import Config, rebase
+from arrowdiff.jobs.job import Job
+from arrowdiff.jobs.run import open_sides
+from arrowdiff.options import SIDES, Options
+from arrowdiff_connectors.redact import redact
+from arrowdiff_connectors.registry import local_root
+
+COMPARING = (
+    *("columns", "ignore", "rename", "duplicates", "context", "guess_key", "rules"),
+    *("rel_tolerance", "timestamp_precision", "time_tolerance"),
+    *("null_equals_empty", "ignore_case", "trim"),
+)
+READING = (
+    *("input_format", "delimiter", "encoding", "skip_rows", "header", "null_values", "decimal"),
+    *("thousands", "date_format", "text_columns", "table", "table_version", "query"),
+)
+_OPTIONS = (
+    *COMPARING,
+    *READING,
+    *(f"{side}_{name.removeprefix('input_')}" for name in READING for side in SIDES),
+)
+_DATABASE_FIELDS = {"uri": str, "password_env": str, "driver": str, "queries": bool}
+# A config's sources and ways to connect belong to its own comparison.
+_NOT_FOR_AGENTS = (
+    *SIDES,
+    *(
+        prefix + name
+        for name in ("driver", "password_env", "query", "table")
+        for prefix in ("", "left_", "right_")
+    ),
+)
+
+
+@dataclass(frozen=True)
+class Database:
+    """`queries` lets an agent send SQL, which can do all that the database's role can read."""
+
+    uri: str
+    password_env: str | None = None
+    driver: str | None = None
+    queries: bool = False
+
+
+class Access:
+    def __init__(self, folders: Sequence[Path], config: Config) -> None:
+        self.folders = [folder.resolve() for folder in folders]
+        self.databases = {name: _database(name, config) for name in config.databases}
+        self._config = config.without_actions(*_NOT_FOR_AGENTS)
+        # A mistake in the config shows at the start, and not in every answer.
+        Job.parse(dict.fromkeys(SIDES, ""), self._config)
+
+    @contextmanager
+    def job(
+        self, locations: Sequence[str], options: Mapping[str, Any], **settings: Any
+    ) -> Iterator[Job]:
+        """A job whose sources are open, and known to lie within bounds."""
+        for name in options:
+            if name not in _OPTIONS:
+                raise ArrowDiffError(
+                    f"this server takes no option {name!r}. {near_misses(name, _OPTIONS)}"
+                )
+        given = {**options, **settings}
+        for side, location in zip(SIDES, locations, strict=True):
+            given |= self._side(side, location, options)
+        job = Job.parse(given, self._config)
+        files = [s for s, at in zip(SIDES, locations, strict=True) if not self._database_of(at)]
+        for side in files:
+            reading = Options.parse(**job.options).reading(side)
+            self._check(local_root(getattr(job, side), reading), getattr(job, side))
+        with open_sides(job) as sources:
+            for side, source in zip(SIDES, sources, strict=True):
+                if side in files:
+                    with blaming(side, source.name):
+                        # A folder may hold links, and a lake table may list files elsewhere.
+                        for file in source.files():
+                            self._check(file, source.name)
+            yield replace(job, left=sources[0], right=sources[1])
+
+    def store(self, name: str | None) -> Path:
+        """The store of receipts that the agent names, or else the server's own."""
+        from arrowdiff.runs.store import DEFAULT_STORE, STORE_VARIABLE, Store
+
+        own = self._config.settings.get("store") or os.environ.get(STORE_VARIABLE)
+        if own and name is None:
+            return Path(own)
+        folder = self.folders[0] / (name or DEFAULT_STORE)
+        self._check(folder, str(folder))
+        for receipt in Store(folder).paths():
+            self._check(receipt, str(folder))
+        return folder
+
+    def _database_of(self, location: str) -> Database | None:
+        return self.databases.get(location.partition("#")[0])
+
+    def _side(self, side: str, location: str, options: Mapping[str, Any]) -> dict[str, Any]:
+        database = self._database_of(location)
+        if (options.get("query") or options.get(f"{side}_query")) and not (
+            database and database.queries
+        ):
+            raise ArrowDiffError(
+                f"the {side} side takes no query: only a database that the server's config names "
+                "with queries = true does."
+            )
+        if not database:
+            return {side: rebase(location, self.folders[0])}
+        if options.get("input_format") or options.get(f"{side}_format"):
+            raise ArrowDiffError(f"the {side} side is a database, which takes no format.")
+        # The table goes apart, so that no text of the agent's becomes part of the URI.
+        table = location.partition("#")[2]
+        return {
+            side: database.uri,
+            f"{side}_password_env": database.password_env,
+            f"{side}_driver": database.driver,
+            **({f"{side}_table": table} if table else {}),
+        }
+
+    def _check(self, path: Path | None, name: str) -> None:
+        """The refusal is the same whether or not the path exists."""
+        real = path and "\0" not in str(path) and Path(os.path.realpath(path))
+        if not (real and any(real.is_relative_to(folder) for folder in self.folders)):
+            raise ArrowDiffError(f"{redact(name)} reaches out of bounds. {self.describe()}")
+
+    def describe(self) -> str:
+        folders = ", ".join(map(str, self.folders))
+        named = [f"{n} (takes queries)" if d.queries else n for n, d in self.databases.items()]
+        databases = f", and as NAME#TABLE these databases: {', '.join(named)}" if named else ""
+        return f"This server reads only files under {folders}{databases}."
+
+
+def _database(name: str, config: Config) -> Database:
+    fields, where = config.databases[name], f"databases.{name} in {config.path}"
+    if not isinstance(fields, dict) or "uri" not in fields or "#" in name:
+        raise ArrowDiffError(f"{where} must be a table with a uri, and have no # in its name.")
+    for field, value in fields.items():
+        if field not in _DATABASE_FIELDS:
+            raise ArrowDiffError(
+                f"{where} has no setting {field!r}. {near_misses(field, _DATABASE_FIELDS)}"
+            )
+        if not isinstance(value, _DATABASE_FIELDS[field]):
+            wanted = "true or false" if field == "queries" else "text"
+            raise ArrowDiffError(f"{field} of {where} must be {wanted}.")
+    database = Database(**fields)
+    if database.driver or not config.path:
+        return database
+    return replace(database, uri=rebase(database.uri, config.path.parent))

@@ -1,0 +1,200 @@
+"""The tools. Their names, arguments and docstrings are what an agent reads."""
+
+from typing import Annotated, Any, Literal
+
+import anyio.from_thread
+from mcp.types import CallToolResult, TextContent
+from pydantic import BaseModel, ConfigDict, Field
+
+from arrowdiff.adapters.mcp.access import COMPARING, READING, Access
+from arrowdiff.adapters.mcp.bounds import MOST_BYTES, as_text, bounded
+from arrowdiff.errors import ArrowDiffError
+from arrowdiff.jobs.run import Outcome, run, run_schema
+from arrowdiff.reports import data, render, report_data
+
+_MOST_SAMPLES = 200
+_LAST_OFFSET = 10_000
+
+Left = Annotated[
+    str,
+    Field(
+        description="The left side: a file, folder or glob (Parquet, CSV, JSON, Arrow and more), "
+        "app.db#table, book.xlsx#Sheet, or NAME#table for a database that the server names."
+    ),
+]
+Right = Annotated[str, Field(description="The right side, spelt in the same way.")]
+Key = Annotated[
+    str | list[str] | None,
+    Field(
+        description="The column, or the list of columns, that identifies a row. Without one, rows "
+        "are only counted as removed or added. To have one found, set guess_key in options."
+    ),
+]
+Tolerance = Annotated[
+    float | dict[str, float],
+    Field(
+        description="Numbers this close are equal: one number, or {column: number}. Needs a key."
+    ),
+]
+SampleLimit = Annotated[int, Field(ge=0, le=_MOST_SAMPLES, description="The most rows to show.")]
+MoreOptions = Annotated[
+    dict[str, Any] | None,
+    Field(
+        description=f'More options, as in {{"ignore": ["loaded_at"], "trim": true}}. '
+        f"To compare: {', '.join(COMPARING)}. To read, also as left_NAME and right_NAME: "
+        f"{', '.join(READING)}."
+    ),
+]
+StoreFolder = Annotated[
+    str | None, Field(description="The folder of run receipts. Default: .arrowdiff/runs.")
+]
+RunReference = Annotated[str, Field(description="A run's id or its start, latest, or previous.")]
+
+
+class Answer(BaseModel):
+    model_config = ConfigDict(extra="allow")
+    truncated: list[str] = Field(description="The parts that were cut to fit.")
+
+
+class Verdict(Answer):
+    equal: bool
+    verdict: str = Field(description="The answer in one sentence.")
+
+
+class Tools:
+    def __init__(self, access: Access) -> None:
+        self._access = access
+
+    def diff_datasets(
+        self,
+        source: Left,
+        target: Right,
+        key: Key = None,
+        tolerance: Tolerance = 0,
+        sample_limit: SampleLimit = 20,
+        format: Literal["json", "markdown"] = "json",
+        options: MoreOptions = None,
+    ) -> Annotated[CallToolResult, Verdict]:
+        """Compare every row of two tables: the verdict, exact counts, and sample mismatches."""
+        outcome = self._run(source, target, key, tolerance, options, limit=sample_limit)
+        answer = bounded(report_data(outcome.report) | {"policy_breaches": outcome.breaches})
+        if format == "json":
+            return _reply(answer)
+        return _reply(answer, render(outcome.report, "markdown", max_bytes=MOST_BYTES))
+
+    def inspect_schema_drift(
+        self, source: Left, target: Right, options: MoreOptions = None
+    ) -> Annotated[CallToolResult, Verdict]:
+        """Compare only the columns and their types. It is quick, and says nothing of the rows."""
+        with self._access.job((source, target), options or {}) as job:
+            entries, left, right = run_schema(job)
+        drift_first = sorted(entries, key=lambda entry: not entry.drift)
+        return _reply(bounded(data.of_schemas(drift_first, left, right)))
+
+    def get_column_stats(
+        self,
+        source: Left,
+        target: Right,
+        key: Key = None,
+        tolerance: Tolerance = 0,
+        options: MoreOptions = None,
+    ) -> Annotated[CallToolResult, Verdict]:
+        """For each column: its mismatches, and each side's nulls, distinct, min, max and mean."""
+        outcome = self._run(source, target, key, tolerance, options, limit=0, stats=True)
+        report = report_data(outcome.report)
+        for column in report["stats"]:
+            del column["distribution"]
+        return _reply(bounded(report))
+
+    def explain_diff(
+        self,
+        source: Left,
+        target: Right,
+        key: Key = None,
+        tolerance: Tolerance = 0,
+        sample_limit: SampleLimit = 20,
+        options: MoreOptions = None,
+    ) -> Annotated[CallToolResult, Verdict]:
+        """Say why two tables differ, and show the rows that no cause explains.
+
+        A cause, such as rounding, a time zone or a lost partition, was checked on every row.
+        """
+        outcome = self._run(
+            source, target, key, tolerance, options, limit=sample_limit, explain=True
+        )
+        # The samples that matter are those of the explanation.
+        return _reply(bounded(report_data(outcome.report) | {"samples": []}))
+
+    def list_mismatches(
+        self,
+        source: Left,
+        target: Right,
+        key: Key = None,
+        tolerance: Tolerance = 0,
+        offset: Annotated[int, Field(ge=0, le=_LAST_OFFSET)] = 0,
+        limit: Annotated[int, Field(ge=1, le=_MOST_SAMPLES)] = 50,
+        options: MoreOptions = None,
+    ) -> Annotated[CallToolResult, Verdict]:
+        """One page of the mismatching rows. For the next, call again with offset = next_offset.
+
+        Each call compares the tables anew. next_offset is null after the last page.
+        """
+        outcome = self._run(source, target, key, tolerance, options, limit=offset + limit)
+        report = report_data(outcome.report)
+        if report["values_hidden"]:
+            raise ArrowDiffError("this server hides values, so it lists no rows.")
+        total = report["summary"]["n_total"] - report["summary"]["n_identical"]
+        page = bounded(
+            {name: report[name] for name in ("equal", "verdict", "key", "summary")}
+            | {"n_mismatches": total, "mismatches": report["samples"][offset:]}
+        )
+        end = offset + len(page["mismatches"])
+        if _LAST_OFFSET < end < total:
+            page["truncated"].append(f"paging ends at row {end:,}; arrowdiff --rows exports all")
+        return _reply(page | {"next_offset": end if end < min(total, _LAST_OFFSET + 1) else None})
+
+    def list_runs(
+        self, limit: Annotated[int, Field(ge=1, le=_MOST_SAMPLES)] = 20, store: StoreFolder = None
+    ) -> Annotated[CallToolResult, Answer]:
+        """List recorded pipeline runs, the latest first."""
+        from arrowdiff.runs import answers
+
+        return _reply(bounded(answers.list_runs(self._access.store(store), limit)))
+
+    def show_run(
+        self, run: RunReference = "latest", store: StoreFolder = None
+    ) -> Annotated[CallToolResult, Answer]:
+        """Show the receipt of one recorded run."""
+        from arrowdiff.runs import answers
+
+        return _reply(bounded(answers.show_run(self._access.store(store), run)))
+
+    def diff_runs(
+        self,
+        left: RunReference = "previous",
+        right: RunReference = "latest",
+        store: StoreFolder = None,
+    ) -> Annotated[CallToolResult, Answer]:
+        """Say what changed between two recorded runs, and what explains it."""
+        from arrowdiff.runs import answers
+
+        return _reply(bounded(answers.diff_runs(self._access.store(store), left, right)))
+
+    def _run(
+        self,
+        source: str,
+        target: str,
+        key: Key,
+        tolerance: Tolerance,
+        options: MoreOptions,
+        **settings: Any,
+    ) -> Outcome:
+        settings |= {"key": key, "tolerance": tolerance or None}
+        with self._access.job((source, target), options or {}, **settings) as job:
+            # A call that the client gives up ends at the next batch.
+            return run(job, lambda *_: anyio.from_thread.check_cancelled())
+
+
+def _reply(answer: dict[str, Any], text: str | None = None) -> CallToolResult:
+    content = TextContent(type="text", text=text or as_text(answer))
+    return CallToolResult(content=[content], structured_content=answer)

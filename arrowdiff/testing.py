@@ -1,0 +1,52 @@
+"""Assertions about tables, for pytest, unittest and the like."""
+
+from pathlib import Path
+from typing import Any
+
+from arrowdiff.errors import ArrowDiffError, near_misses
+from arrowdiff.jobs import config as config_file
+from arrowdiff.jobs.job import Job
+from arrowdiff.jobs.run import run
+from arrowdiff.jobs.settings import SETTINGS
+from arrowdiff.reports import render
+from arrowdiff.result import Result
+
+__all__ = ["TablesDiffer", "assert_equal"]
+
+_ARGUMENTS = {
+    setting.option or name: name
+    for name, setting in SETTINGS.items()
+    if setting.option or name in ("explain", "stats") or name.startswith(("max_", "fail_on_schema"))
+}
+
+
+class TablesDiffer(AssertionError):
+    """The message is the report, and `result` is what it was made from."""
+
+    def __init__(self, message: str, result: Result | None = None) -> None:
+        super().__init__(message)
+        self.result = result
+
+
+def assert_equal(
+    left: Any, right: Any, key: Any = None, *, config: Any = None, **options: Any
+) -> Result:
+    """Raise `TablesDiffer` on drift, and otherwise return the result.
+
+    It takes the options of `diff()`, `explain`, `stats`, the policy's limits such as
+    `max_different="1%"`, and the path of a `config` file with accepted rules.
+    """
+    __tracebackhide__ = True
+    for name in options:
+        if name not in _ARGUMENTS:
+            raise ArrowDiffError(f"there is no option {name!r}. {near_misses(name, _ARGUMENTS)}")
+    given = {_ARGUMENTS[name]: value for name, value in options.items()}
+    given |= {"left": left, "right": right, "key": key, "fail_on_drift": True}
+    found = config_file.load(Path(config)) if config else config_file.Config()
+    # The config's own sources must not stand in for a side that is None.
+    outcome = run(Job.parse(given, found.without_actions("left", "right")))
+    assert isinstance(outcome.report, Result)
+    if outcome.breaches:
+        message = f"{outcome.reason}\n\n{render(outcome.report, 'table')}"
+        raise TablesDiffer(message, outcome.report)
+    return outcome.report
