@@ -9,6 +9,7 @@ from typing import Any
 
 from arrowdiff.reports import outline, values
 from arrowdiff.reports.document import Text, spans
+from arrowdiff.reports.escaping import json_without_commands
 from arrowdiff.result import ColumnStats, Explanation, Result, Sample, SchemaEntry
 from arrowdiff.result.tables import TableResults
 from arrowdiff.version import __version__
@@ -21,9 +22,7 @@ _DELTAS = ("nulls_delta", "distinct_delta", "min_delta", "max_delta", "mean_delt
 
 def dumps(data: Mapping[str, Any]) -> str:
     """ASCII, so it fits any encoding and no control character reaches a terminal."""
-    text = json.dumps(data, indent=2, allow_nan=False)
-    # These are commands in the log of a CI job, and can only occur inside a string.
-    return text.replace("##[", r"##\u005b").replace("##vso[", r"##vso\u005b") + "\n"
+    return json_without_commands(json.dumps(data, indent=2, allow_nan=False)) + "\n"
 
 
 def of_report(result: Result | TableResults) -> dict[str, Any]:

@@ -54,6 +54,11 @@ def without_commands(lines: str) -> str:
     return _COMMAND_ANYWHERE.sub(r"\1\\x5b", _COMMAND_AT_LINE_START.sub(r"\1\\x3a", lines))
 
 
+def json_without_commands(text: str) -> str:
+    """The same JSON value. No line of JSON starts with a colon, and `#` only occurs in strings."""
+    return _COMMAND_ANYWHERE.sub(r"\1\\u005b", text)
+
+
 def terminal_text(text: str, encoding: str = "utf-8") -> str:
     """Text that is safe to print as a line, or as part of one."""
     return without_commands(shown(Span(text), encoding))

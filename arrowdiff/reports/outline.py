@@ -49,11 +49,14 @@ def of_result(result: Result) -> Document:
     )
     if result.stats:
         found.append(drift.section(result.stats))
-    facts = sides(result)
+    facts = list(sides(result).items)
     if counts := _counts(result):
         facts.append(("Rows", counts))
-    status: Status = "pass" if result.equal else "drift"
-    return Document(status, verdict(result), [Facts(facts)], found + built(result, CAVEATS))
+    return Document(status(result), verdict(result), [Facts(facts)], found + built(result, CAVEATS))
+
+
+def status(result: Result) -> Status:
+    return "pass" if result.equal else "drift"
 
 
 def built(result: Result, builders: Iterable[Builder]) -> list[Section]:
@@ -108,14 +111,14 @@ def _limits(result: Result) -> list[Text]:
     return joined(limits)
 
 
-def sides(result: Result) -> list[tuple[Text, Text]]:
+def sides(result: Result) -> Facts:
     left, right = (
         [Span(side.source, code=True), muted(f" ({counted(side.rows, 'row')})")]
         for side in (result.left, result.right)
     )
     key = joined(map(values.name, result.key)) or "none, so whole rows are counted"
     hidden = [("Values", "hidden")] * result.values_hidden
-    return [("Left", left), ("Right", right), ("Key", key), *hidden]
+    return Facts([("Left", left), ("Right", right), ("Key", key), *hidden])
 
 
 def _counts(result: Result) -> Text:
@@ -140,16 +143,19 @@ def of_schemas(entries: Sequence[SchemaEntry], left: str, right: str) -> Documen
 
 
 def of_tables(results: TableResults) -> Document:
+    details = [detail for table in by_urgency(results) if (detail := table_detail(table))]
+    return tables_overview(results)._replace(sections=details)
+
+
+def tables_overview(results: TableResults) -> Document:
     tables = by_urgency(results)
     headers = ["Table", "Status", "Identical", "Different", "Left only", "Right only", "Notes"]
     overview = Table(headers, list(map(_overview_row, tables)), range(2, 6))
-    details = [detail for table in tables if (detail := _detail(table))]
     failed = any(table.status == "error" for table in tables) or not tables
     return Document(
         "error" if failed else "pass" if results.equal else "drift",
         tables_verdict(results),
         [_sources(results.left, results.right), *[overview] * bool(tables)],
-        details,
     )
 
 
@@ -186,7 +192,7 @@ def _overview_row(table: TableOutcome) -> list[Text]:
     return [*head, *(f"{count:,}" for count in counts), ", ".join(notes)]
 
 
-def _detail(table: TableOutcome) -> Section | None:
+def table_detail(table: TableOutcome) -> Section | None:
     """A table that is simply equal needs no more than its line in the overview."""
     title = ["Table ", values.name(table.name)]
     if table.result is None:

@@ -145,9 +145,10 @@ def not_compared(result: Result) -> Section | None:
     """Columns that share a reason share a line."""
     by_reason: dict[str, list[Text]] = {}
     for item in result.not_compared:
-        subject = "rows" if item.column is None else values.name(item.column)
-        by_reason.setdefault(item.reason, []).append(subject)
-    items = [[joined(subjects), ": ", reason] for reason, subjects in by_reason.items()]
+        if item.column is not None:
+            by_reason.setdefault(item.reason, []).append(values.name(item.column))
+    items: list[Text] = [[joined(names), ": ", reason] for reason, names in by_reason.items()]
+    items += [item.reason for item in result.not_compared if item.column is None]
     return Section("Not compared", [Bullets(items)]) if items else None
 
 

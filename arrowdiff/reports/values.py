@@ -15,6 +15,8 @@ ROOM = 48
 
 _SPACE = "␣"
 _EASILY_MISSED_SPACES = re.compile(r"\A +| +\Z| {2,}")
+# Printable ASCII with no quote, no backslash, and only single spaces between words.
+_PLAIN = re.compile(r"[!-&(-\[\]-~]+(?: [!-&(-\[\]-~]+)*")
 _ESCAPED_IN_QUOTES = {"\\": r"\\", "'": r"\'"}
 _WIDEST_PLAIN_EXPONENT = 80
 
@@ -45,6 +47,14 @@ def value(cell: Value, tone: Tone = "plain", room: int = ROOM) -> list[Span]:
     return _spell(cell, "muted" if cell is None and tone == "plain" else tone, 0, room, range(0))
 
 
+def spelt(cell: Value, room: int = ROOM) -> str:
+    """The text of `value`, found quickly for the plain values that fill most cells."""
+    text = characters(cell)
+    if len(text) <= room and _PLAIN.fullmatch(text):
+        return f"'{text}'" if _is_quoted(cell) else text
+    return "".join(span.text for span in value(cell, room=room))
+
+
 def change(left: Value, right: Value, room: int = ROOM) -> Change:
     """Both values with the part that differs marked. Long ones are cut around its start."""
     left_text, right_text = characters(left), characters(right)
@@ -57,8 +67,9 @@ def change(left: Value, right: Value, room: int = ROOM) -> Change:
     if not alike or None in (left, right) or isinstance(left, bool) or isinstance(right, bool):
         first = tail = 0
 
+    # Only what is shown counts: a plain difference past the cut is no help to the reader.
     left_form, right_form = (
-        unicodedata.normalize("NFKD", text[start:stop]) for text in (left_text, right_text)
+        unicodedata.normalize("NFKC", text[start:stop]) for text in (left_text, right_text)
     )
     unlike = [pair for pair in zip(left_form, right_form, strict=False) if pair[0] != pair[1]]
     same_shape = alike and (len(left_form) == len(right_form) or longest > stop)
@@ -98,6 +109,9 @@ def _common_length(left: str, right: str) -> int:
 
 
 def _code_points(left: str, right: str) -> str:
+    """Unicode has no property for looking alike, so any such pair of characters is named."""
+    if not is_visible(left + right) or _SPACE in (left, right):
+        return ""
     note = f"U+{ord(left):04X} against U+{ord(right):04X}"
     if left.isascii() or right.isascii():
         return f"{note}, {unicodedata.name(max(left, right), 'unnamed').lower()}"

@@ -1,0 +1,94 @@
+"""Drawing the blocks of a document as HTML."""
+
+import html
+from collections.abc import Collection, Iterable, Sequence
+from itertools import groupby
+
+from arrowdiff.reports.document import (
+    Block,
+    Bullets,
+    Facts,
+    Paragraph,
+    Section,
+    Span,
+    Table,
+    Text,
+    spans,
+)
+from arrowdiff.reports.escaping import visible
+
+STATUS_BADGES = {"pass": "✓ Pass", "drift": "≠ Drift", "error": "! Error"}
+
+
+def escaped(text: str) -> str:
+    """Safe in an element, in an attribute, and in the log of a CI job, where `##[` is a command."""
+    return html.escape(visible(text)).replace("[", "&#91;")
+
+
+class Markup:
+    """Methods that take a `str` take HTML. Those that take `Text` escape it."""
+
+    def styling(self, classes: Sequence[str]) -> str:
+        return f' class="{" ".join(classes)}"' if classes else ""
+
+    def tag(self, name: str, inner: str, *classes: str, **attributes: str) -> str:
+        spelt = "".join(f' {k.replace("_", "-")}="{escaped(v)}"' for k, v in attributes.items())
+        return f"<{name}{self.styling([c for c in classes if c])}{spelt}>{inner}</{name}>"
+
+    def text(self, text: Text) -> str:
+        drawn = ""
+        for code, run in groupby((span for span in spans(text) if span.text), lambda s: s.code):
+            inner = "".join(map(self._span, run))
+            drawn += self.tag("code", inner, "code", dir="ltr") if code else inner
+        return drawn
+
+    def _span(self, span: Span) -> str:
+        if span.marked:
+            return self.tag("mark", escaped(span.text), span.tone, "marked")
+        if span.tone == "plain":
+            return escaped(span.text)
+        return self.tag("span", escaped(span.text), span.tone)
+
+    def blocks(self, blocks: Iterable[Block], level: int = 2) -> str:
+        return "\n".join(self._block(block, level) for block in blocks)
+
+    def _block(self, block: Block, level: int) -> str:
+        match block:
+            case Paragraph(text):
+                return self.tag("p", self.text(text))
+            case Bullets(items):
+                return self.tag("ul", "".join(self.tag("li", self.text(item)) for item in items))
+            case Facts(items):
+                pairs = (
+                    self.tag("dt", self.text(label), "label")
+                    + self.tag("dd", self.text(value), "value")
+                    for label, value in items
+                )
+                return self.tag("dl", "".join(pairs), "facts")
+            case Table(headers, rows, numeric):
+                drawn = (self.row(map(self.text, row), numeric) for row in rows)
+                return self.table(headers, drawn, numeric)
+            case Section(title, blocks):
+                return self.section(title, self.blocks(blocks, level + 1), level)
+
+    def section(self, title: Text, inner: str, level: int, *classes: str) -> str:
+        return self.tag("section", self.tag(f"h{level}", self.text(title)) + inner, *classes)
+
+    def row(self, cells: Iterable[str], numeric: Collection[int] = (), *classes: str) -> str:
+        drawn = (self.tag("td", cell, _alignment(at, numeric)) for at, cell in enumerate(cells))
+        return self.tag("tr", "".join(drawn), *classes)
+
+    def table(
+        self, headers: Sequence[Text], rows: Iterable[str], numeric: Collection[int] = ()
+    ) -> str:
+        head = "".join(
+            self.tag("th", self.text(header), _alignment(at, numeric), scope="col")
+            for at, header in enumerate(headers)
+        )
+        inner = self.tag("thead", self.tag("tr", head)) + self.tag("tbody", "\n".join(rows))
+        # The keyboard can only scroll what it can focus.
+        return self.tag("div", self.tag("table", inner), "scroll", tabindex="0")
+
+
+def _alignment(position: int, numeric: Collection[int]) -> str:
+    return "number" if position in numeric else "words"

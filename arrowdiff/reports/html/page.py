@@ -1,0 +1,52 @@
+"""A whole page, with a policy that lets it load nothing and run only its own script."""
+
+from base64 import b64encode
+from hashlib import sha256
+
+from arrowdiff.reports import outline
+from arrowdiff.reports.document import Document, Facts, spans
+from arrowdiff.reports.html import panels
+from arrowdiff.reports.html.assets import asset, filled
+from arrowdiff.reports.html.markup import STATUS_BADGES, Markup, escaped
+from arrowdiff.result import Result
+from arrowdiff.result.tables import TableResults
+from arrowdiff.version import __version__
+
+_markup = Markup()
+
+
+def of_report(result: Result | TableResults) -> str:
+    if isinstance(result, Result):
+        head = Document(outline.status(result), outline.verdict(result), [outline.sides(result)])
+        return _page(head, panels.of_result(result, level=2))
+    return _page(outline.tables_overview(result), panels.of_tables(result))
+
+
+def of_document(document: Document) -> str:
+    return _page(document, _markup.blocks(document.sections))
+
+
+def _page(document: Document, body: str) -> str:
+    style, script = asset("base.css") + asset("report.css"), asset("report.js")
+    status = document.status or ""
+    facts = [block for block in document.lead if isinstance(block, Facts)]
+    rest = [block for block in document.lead if not isinstance(block, Facts)]
+    page = filled(
+        "page.html",
+        style=style,
+        script=script,
+        style_hash=_hash(style),
+        script_hash=_hash(script),
+        title=escaped("".join(span.text for span in spans(document.verdict))),
+        badge=status and _markup.tag("span", STATUS_BADGES[status], "badge", status),
+        verdict=_markup.text(document.verdict),
+        facts=_markup.blocks(facts),
+        body=(_markup.tag("section", _markup.blocks(rest)) if rest else "") + body,
+        version=__version__,
+    )
+    # ASCII reads the same whatever encoding the file is saved in.
+    return page.encode("ascii", "xmlcharrefreplace").decode()
+
+
+def _hash(source: str) -> str:
+    return f"sha256-{b64encode(sha256(source.encode()).digest()).decode()}"

@@ -1,0 +1,153 @@
+"""The body of the page. A section is drawn as in the other formats unless a page can do better."""
+
+from collections.abc import Sequence
+
+from arrowdiff.reports import drift, outline, sections, values
+from arrowdiff.reports.document import Paragraph, Section, Table, muted
+from arrowdiff.reports.html import plots, preview
+from arrowdiff.reports.html.assets import filled
+from arrowdiff.reports.html.markup import Markup
+from arrowdiff.reports.wording import counted, duration, percent
+from arrowdiff.result import ColumnStats, Result, Sample
+from arrowdiff.result.tables import TableResults
+
+_markup = Markup()
+_tag, _text = _markup.tag, _markup.text
+
+_MOST_ROWS_LISTED = 20
+_CARD_LABELS = {
+    "identical": "= Identical",
+    "different": "≠ Different",
+    "left_only": "− Left only",
+    "right_only": "+ Right only",
+}
+
+
+def of_result(result: Result, level: int) -> str:
+    def drawn(*builders: outline.Builder) -> str:
+        return _markup.blocks(outline.built(result, builders), level)
+
+    explanation = result.explanation
+    unexplained = explanation.unexplained if explanation else ()
+    edits = explanation.likely_edits if explanation else ()
+    columns = _changed_columns(result, level) + _schema(result, level)
+    panels = [
+        _tag("div", drawn(sections.causes, sections.suggested_key), "causes"),
+        _cards(result),
+        _rows(result, sections.unexplained(result), unexplained, level),
+        _rows(result, sections.likely_edits(result), edits, level),
+        _tag("div", columns, "columns"),
+        _preview(result, level),
+        _drift(result.stats, level) if result.stats else "",
+        _tag("div", drawn(*outline.CAVEATS), "columns"),
+    ]
+    return "\n".join(panels)
+
+
+def of_tables(results: TableResults) -> str:
+    folds = []
+    for table in outline.by_urgency(results):
+        if table.result:
+            about = _markup.blocks([outline.sides(table.result)]) + of_result(table.result, level=3)
+            verdict = outline.verdict(table.result)
+            title = _tag("h2", _text(values.name(table.name))) + _tag("span", _text(verdict))
+            folds.append(_tag("details", _tag("summary", title) + about, "table"))
+        elif failure := outline.table_detail(table):
+            folds.append(_markup.blocks([failure]))
+    return "\n".join(folds)
+
+
+def _cards(result: Result) -> str:
+    summary = result.summary
+    cards = [_card("Total rows", f"{summary.n_total:,}", "a pair counts once")]
+    for status, label in _CARD_LABELS.items():
+        count, share = getattr(summary, f"n_{status}"), getattr(summary, f"pct_{status}")
+        detail = _text(percent(share)) + plots.share_bar(share)
+        cards.append(_card(label, f"{count:,}", detail, status * bool(count)))
+    drifting, columns = outline.n_drifting(result.schema), counted(len(result.schema), "column")
+    cards.append(
+        _card("Schema changes", f"{drifting:,}", f"in {columns}", "different" * bool(drifting))
+    )
+    cards.append(_card("Duration", duration(result.seconds), ""))
+    return _tag("dl", "".join(cards), "cards")
+
+
+def _card(label: str, figure: str, detail: str, tone: str = "") -> str:
+    parts = _tag("dt", label) + _tag("dd", _text(figure), "figure") + _tag("dd", detail, "detail")
+    return _tag("div", parts, tone)
+
+
+def _rows(result: Result, section: Section | None, samples: Sequence[Sample], level: int) -> str:
+    """A short list of rows is read, and a long one is searched."""
+    if section is None:
+        return ""
+    if len(samples) <= _MOST_ROWS_LISTED:
+        return _markup.blocks([section], level)
+    words = _markup.blocks(block for block in section.blocks if not isinstance(block, Table))
+    return _markup.section(section.title, words + preview.draw(result, samples), level)
+
+
+def _changed_columns(result: Result, level: int) -> str:
+    if (section := sections.changed_columns(result)) is None:
+        return ""
+    table, *notes = section.blocks
+    assert isinstance(table, Table)
+    shares = (column.pct_different for column in result.columns if column.n_different)
+    rows = (
+        _markup.row([*map(_text, cells[:-1]), _text(cells[-1]) + plots.share_bar(share)], {1, 2})
+        for cells, share in zip(table.rows, shares, strict=True)
+    )
+    inner = _markup.table(table.headers, rows, table.numeric) + _markup.blocks(notes)
+    return _markup.section(section.title, inner, level, "changes")
+
+
+def _schema(result: Result, level: int) -> str:
+    entries = sorted(result.schema, key=lambda entry: entry.status == "identical")
+    return _markup.blocks([Section("Schema", [sections.schema_table(entries)])], level)
+
+
+def _preview(result: Result, level: int) -> str:
+    total, shown = sections.n_mismatching(result), len(result.samples)
+    notes = []
+    if result.values_hidden:
+        notes.append(sections.VALUES_HIDDEN)
+    elif shown < total:
+        notes.append(sections.sample_notice(shown, total, "mismatching row"))
+    elif total:
+        notes.append("Every mismatching row is here.")
+    if identical := len(result.identical_samples):
+        of_all = counted(result.summary.n_identical, "identical row")
+        notes.append(f"The report holds {identical:,} of {of_all}.")
+    if not notes:
+        return ""
+    inner = _markup.blocks([Paragraph(muted(" ".join(notes)))])
+    if rows := result.samples + result.identical_samples:
+        inner += preview.draw(result, rows)
+    return _markup.section("Rows", inner, level, "rows")
+
+
+def _drift(stats: Sequence[ColumnStats], level: int) -> str:
+    plotted = any(column.distribution for column in stats)
+    headers = ["Column", *["Distribution"] * plotted, *map(str.capitalize, drift.STATISTICS)]
+    rows = []
+    for column in stats:
+        figures = drift.figures(column)
+        cells = [
+            _text(figure.text) + _tag("div", _text(figure.delta), "delta")
+            if figure.moved
+            else _tag("span", _text(figure.text), "muted")
+            for figure in figures
+        ]
+        plot = [plots.distribution(column.distribution)] * plotted
+        moved = (
+            any(figure.moved for figure in figures)
+            or any(bin_.left != bin_.right for bin_ in column.distribution)
+            or not (column.left and column.right)
+        )
+        rows.append(_markup.row([_text(drift.label(column)), *plot, *cells], (), "moved" * moved))
+    inner = filled(
+        "drift.html",
+        legend="" if plotted else " hidden",
+        table=_markup.table(headers, rows),
+    )
+    return _markup.section(drift.TITLE, inner + _markup.blocks(drift.notes(stats)), level)
