@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 
 import pyarrow as pa
 
-from arrowdiff_connectors.errors import SourceError
+from arrowdiff_connectors.errors import SourceError, library_faults
 from arrowdiff_connectors.source import Batches, FileSource
 
 
@@ -23,17 +23,13 @@ class ColumnarSource(FileSource):
     def open_file(self) -> Iterator[pa.NativeFile]:
         """The file, which is still the one first opened. Faults inside become a `SourceError`."""
         self.check_unchanged()
+        opener = self.filesystem.open_input_file if self.filesystem else pa.OSFile
         try:
-            opener = self.filesystem.open_input_file if self.filesystem else pa.OSFile
-            with opener(str(self.location)) as file:
+            with library_faults(self.format_name), opener(str(self.location)) as file:
                 yield file
-        except MemoryError:
+        except SourceError:
+            self.check_unchanged()  # a file that is being rewritten looks damaged
             raise
-        except PermissionError as error:
-            raise SourceError("there is no permission to read it.") from error
-        except (pa.ArrowException, OSError, UnicodeDecodeError) as error:
-            self.check_unchanged()
-            raise SourceError(f"it cannot be read as {self.format_name}: {error}") from error
 
 
 def all_rows(batches: Iterator[pa.RecordBatch], expected: int) -> Batches:

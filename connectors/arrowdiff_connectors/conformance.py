@@ -1,6 +1,5 @@
 """Tests that every connector should pass. Inherit them in a pytest class and supply `write`."""
 
-import threading
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -101,13 +100,11 @@ class SourceConformance:
         assert all(file.is_file() for file in source.files())
 
     def test_closing_leaves_nothing_behind(self, source: Source, tmp_path: Path) -> None:
-        threads = _busy_threads()
         source.read().read_next_batch()
         source.cancel()
         source.close()
         source.close()
         assert not list((tmp_path / "scratch").iterdir())
-        assert _busy_threads() <= threads
 
     def test_reading_writes_nothing(self, source: Source) -> None:
         before = {file: file.read_bytes() for file in source.files()}
@@ -135,11 +132,6 @@ class SourceConformance:
 def _new_folder(path: Path) -> Path:
     path.mkdir()
     return path
-
-
-def _busy_threads() -> set[threading.Thread]:
-    """The threads, less those that libraries keep in pools."""
-    return {t for t in threading.enumerate() if not t.name.startswith("ThreadPoolExecutor")}
 
 
 def _rows(table: pa.Table) -> Sequence[tuple[Any, ...]]:

@@ -1,7 +1,11 @@
 """The one error that connectors raise."""
 
 import importlib
+from collections.abc import Iterator
+from contextlib import contextmanager
 from types import ModuleType
+
+from arrowdiff_connectors.redact import redact
 
 
 class SourceError(Exception):
@@ -20,3 +24,14 @@ def import_extra(module: str, extra: str) -> ModuleType:
             f"this needs the package {module.partition('.')[0]}, which is not installed. "
             f'Install the "{extra}" extra: arrowdiff[{extra}].'
         ) from error
+
+
+@contextmanager
+def library_faults(what: str) -> Iterator[None]:
+    """Report whatever a format's library raises as a source that cannot be read as `what`."""
+    try:
+        yield
+    except (SourceError, MemoryError):
+        raise
+    except Exception as error:
+        raise SourceError(f"it cannot be read as {what}: {redact(str(error))}") from error

@@ -2,6 +2,7 @@
 
 import os
 import re
+from contextlib import suppress
 from pathlib import Path, PurePath
 
 STANDARD_INPUT = "-"
@@ -37,7 +38,8 @@ def plain(location: str) -> str:
         # Only Windows has hosts in paths. Elsewhere file://data/a.csv is a relative path.
         return url2pathname(path if os.name == "nt" and path[2:4] != "./" else path[2:])
     if location.startswith("~") and not exists(location):
-        return os.path.expanduser(location)  # noqa: PTH111 (Path raises for an unknown user)
+        with suppress(ValueError):
+            return os.path.expanduser(location)  # noqa: PTH111 (Path raises for an unknown user)
     return location
 
 
@@ -47,6 +49,12 @@ def split_fragment(location: str) -> tuple[str, str | None]:
     while not exists(path) and "#" in path:
         path = path.rpartition("#")[0]
     return path, location[len(path) + 1 :] or None
+
+
+def file_part(location: str) -> str:
+    """The location without its `#table`. Only a regular file can have one."""
+    path = split_fragment(location)[0]
+    return path if exists(path) and Path(path).is_file() else location
 
 
 def has_wildcard(name: str) -> bool:

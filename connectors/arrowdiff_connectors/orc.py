@@ -8,6 +8,7 @@ import pyarrow as pa
 from pyarrow import orc
 
 from arrowdiff_connectors.columnar import ColumnarSource, all_rows
+from arrowdiff_connectors.errors import SourceError
 from arrowdiff_connectors.source import Batches
 
 _BATCH_ROWS = 1 << 14
@@ -37,5 +38,8 @@ class OrcSource(ColumnarSource):
     @cached_property
     def _footer(self) -> tuple[pa.Schema, int]:
         with self.open_file() as file:
+            # The library would take whatever byte a cut file ends with for its footer's length.
+            if file.read_at(3, max(file.size() - 4, 0)) != b"ORC":
+                raise SourceError("it is not an ORC file, or its end is missing.")
             reader = orc.ORCFile(file)
             return reader.schema, reader.nrows

@@ -19,7 +19,6 @@ from arrowdiff_connectors.source import Source
 
 _CHUNK_BYTES = 1 << 20
 _POLL_SECONDS = 0.1
-_COMPRESSION_MAGIC = {b"\x1f\x8b": ".gz", b"\x28\xb5\x2f\xfd": ".zst"}
 
 # Two readers of one pipe would each get a part of it, or wait for ever.
 _readers: dict[object, Source] = {}
@@ -82,10 +81,9 @@ class PipeSource(DelegatingSource):
         raise SourceError("the read was cancelled.")
 
     def _recognise(self, start: bytes) -> tuple[registry.Connector, str]:
-        """The connector, and the extension that tells it the dialect and the compression."""
+        """The connector, and the extension that tells it the dialect."""
         if not start:
             raise SourceError("nothing came through it. Did the command that feeds it fail?")
-        packed = "".join(s for magic, s in _COMPRESSION_MAGIC.items() if start.startswith(magic))
         name = Path(registry.without_compression(self.location))
         if self.options.format:
             connector = registry.by_format(self.options.format)
@@ -94,7 +92,7 @@ class PipeSource(DelegatingSource):
             connector, suffix = found, name.suffix
         else:
             raise registry.unknown_format()
-        return connector, (suffix if suffix in connector.suffixes else "") + packed
+        return connector, suffix if suffix in connector.suffixes else ""
 
 
 def _is_ready(pipe: io.BufferedReader) -> bool:

@@ -23,7 +23,7 @@ _MAGIC_BYTES = {
     "orc": rb"ORC.*[\0-\x08]",  # a header such as ORCID is no ORC file
     "excel": rb"PK\x03\x04",
     "sqlite": rb"SQLite format 3\0",
-    "duckdb": rb".{8}DUCK.\0",
+    "duckdb": rb".{8}DUCK..\0",
 }
 
 
@@ -39,6 +39,12 @@ class Connector:
     suffixes: tuple[str, ...] = ()
     schemes: tuple[str, ...] = ()
     reads_folders: bool = False
+
+    def __post_init__(self) -> None:
+        for claim in ("suffixes", "schemes"):
+            if isinstance(names := getattr(self, claim), str):
+                raise TypeError(f"{claim} must be a tuple of texts")
+            object.__setattr__(self, claim, tuple(name.lower() for name in names))
 
     def load(self) -> type[Source]:
         module, _, name = self.source.partition(":")
@@ -117,7 +123,7 @@ def local_root(location: str, options: ReadOptions | None = None) -> Path | None
         if _for_uri(location, options) not in _FILE_DATABASES:
             return None
         return Path(locations.split_fragment(location.partition("://")[2])[0])
-    path, _ = locations.split_fragment(location)
+    path = locations.file_part(location)
     if not locations.exists(path) and locations.has_wildcard(location):
         return locations.split_glob(location)[0]
     return Path(path)
@@ -136,7 +142,7 @@ def _class_for_object(value: object) -> type[Source]:
         return _CONNECTION.load()
     raise SourceError(
         f"a {type(value).__name__} is no source. Give a path, a URI, a data frame, "
-        "a connection or an object with __arrow_c_stream__."
+        "an ADBC connection or an object with __arrow_c_stream__."
     )
 
 
@@ -147,7 +153,7 @@ def _choose(location: str, options: ReadOptions) -> Connector:
         return BUILT_IN["adbc"]
     if location == locations.STANDARD_INPUT:
         return _PIPE
-    path, fragment = locations.split_fragment(location)
+    path = locations.file_part(location)
     if not locations.exists(path):
         if locations.has_wildcard(location):
             return _FOLDER
@@ -158,7 +164,7 @@ def _choose(location: str, options: ReadOptions) -> Connector:
         connector = for_file(Path(path), options)
     else:
         connector = _PIPE
-    if fragment and (connector is _PIPE or "table" not in connector.load().accepts):
+    if path != location and "table" not in connector.load().accepts:
         raise SourceError(f"there is no such file, and {Path(path).name} holds only one table.")
     return connector
 
@@ -253,6 +259,6 @@ def _plugins() -> tuple[list[Connector], list[str]]:
             if not isinstance(connector, Connector):
                 raise TypeError("its entry point is no Connector")
             working.append(connector)
-        except Exception as error:  # noqa: BLE001 (one plugin's fault must not stop the others)
+        except (Exception, SystemExit) as error:  # noqa: BLE001 (it must not stop the others)
             broken.append(f"The plugin {entry_point.name} is broken: {error}.")
     return working, broken

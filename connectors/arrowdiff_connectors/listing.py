@@ -1,0 +1,161 @@
+"""Which files of a folder or a glob hold data, and in what order."""
+
+import os
+import re
+from collections.abc import Iterator, Sequence
+from fnmatch import fnmatchcase
+from pathlib import PurePosixPath
+from typing import NamedTuple
+
+from pyarrow import fs
+
+from arrowdiff_connectors import registry
+from arrowdiff_connectors.errors import SourceError
+
+#: A folder with one of these in it is a table only as its log says.
+_TABLE_LOGS = {"_delta_log": "Delta", ".hoodie": "Hudi"}
+_MOST_NAMED = 3
+
+
+class Entry(NamedTuple):
+    """A file or a folder. `name` is its path below the root, with forward slashes."""
+
+    name: str
+    path: str
+    is_folder: bool
+    size: int | None
+    modified: int | None
+
+
+class Listing:
+    def __init__(self, filesystem: fs.FileSystem, root: str) -> None:
+        self.filesystem = filesystem
+        self.root = Entry("", root, True, None, None)
+
+    def table_format(self) -> str | None:
+        """`Delta`, `Iceberg` or `Hudi`, where the root is such a table."""
+        return self._table_format(self._infos(self.root.path))
+
+    def files(self, pattern: Sequence[str]) -> list[Entry]:
+        """The files that match, and all below the folders that match."""
+        self._refuse_part_of_table()
+        found = (file for entry in self.matches(pattern) for file in self._walk(entry))
+        return _in_order(found)
+
+    def matches(self, pattern: Sequence[str]) -> list[Entry]:
+        return _in_order(self._match(self.root, pattern))
+
+    def _match(self, entry: Entry, pattern: Sequence[str]) -> Iterator[Entry]:
+        if not pattern:
+            yield entry
+        elif entry.is_folder:
+            if pattern[0] == "**":
+                yield from self._match(entry, pattern[1:])
+            for child in self._children(entry, pattern[0]):
+                yield from self._match(child, pattern if pattern[0] == "**" else pattern[1:])
+
+    def _walk(self, entry: Entry) -> Iterator[Entry]:
+        if entry.is_folder:
+            for child in self._children(entry, "*"):
+                yield from self._walk(child)
+        else:
+            yield entry
+
+    def _children(self, folder: Entry, pattern: str) -> Iterator[Entry]:
+        infos = self._infos(folder.path)
+        if table_format := self._table_format(infos):
+            raise _inside_table(folder.name or "it", table_format)
+        for info in infos:
+            name = info.base_name
+            if not fnmatchcase(name, pattern) or (_is_hidden(name) and name[0] != pattern[0]):
+                continue
+            name = f"{folder.name}/{name}".lstrip("/")
+            if info.type not in (fs.FileType.File, fs.FileType.Directory):
+                raise SourceError(f"{name} is a broken link, or no regular file.")
+            is_folder = info.type == fs.FileType.Directory
+            yield Entry(name, info.path, is_folder, info.size, info.mtime_ns)
+
+    def _infos(self, path: str) -> list[fs.FileInfo]:
+        try:
+            infos = self.filesystem.get_file_info(fs.FileSelector(path))
+        except OSError as error:
+            raise SourceError(f"its files cannot be listed: {error}") from error
+        if isinstance(self.filesystem, fs.LocalFileSystem):
+            # Arrow leaves out a link whose target is gone, which would pass for a shorter table.
+            listed = {info.base_name for info in infos}
+            infos += [fs.FileInfo(f"{path}/{n}") for n in os.listdir(path) if n not in listed]  # noqa: PTH208
+        return infos
+
+    def _table_format(self, infos: list[fs.FileInfo]) -> str | None:
+        for info in infos:
+            if info.base_name in _TABLE_LOGS:
+                return _TABLE_LOGS[info.base_name]
+            if info.base_name == "metadata" and info.type == fs.FileType.Directory:
+                names = (inner.base_name for inner in self._infos(info.path))
+                if any(name.endswith(".metadata.json") for name in names):
+                    return "Iceberg"
+        return None
+
+    def _refuse_part_of_table(self) -> None:
+        """A table's partitions also hold the files that it has deleted."""
+        path = PurePosixPath(self.root.path)
+        while "=" in path.name or path.name == "data":
+            path = path.parent
+            markers = [f"{path}/{name}" for name in (*_TABLE_LOGS, "metadata")]
+            try:
+                infos = [
+                    i for i in self.filesystem.get_file_info(markers) if i.type.name != "NotFound"
+                ]
+            except OSError:  # access may be granted to the partition alone
+                return
+            if table_format := self._table_format(infos):
+                raise _inside_table(str(path), table_format)
+
+
+def data_files(
+    filesystem: fs.FileSystem, files: Sequence[Entry], format_name: str | None
+) -> dict[Entry, registry.Connector]:
+    """The files that hold data, each with its connector."""
+    known = {file: connector for file in files if (connector := registry.by_suffix(file.name))}
+    # Hive names its files 000000_0.
+    bare = [file for file in files if "." not in PurePosixPath(file.name).name]
+    if format_name:
+        wanted = registry.by_format(format_name)
+        known = {file: connector for file, connector in known.items() if connector == wanted}
+        known |= dict.fromkeys(bare if known else files, wanted)
+    else:
+        for file in bare if known else files:
+            with filesystem.open_input_file(file.path) as stream:
+                if connector := registry.by_magic(stream.read(registry.MAGIC_LENGTH)):
+                    known[file] = connector
+    # Beside other data, a .txt file is a note.
+    notes = {file for file in known if file.name.lower().endswith(".txt")}
+    skipped = notes if len(notes) < len(known) else set()
+    return {file: known[file] for file in files if file in known and file not in skipped}
+
+
+def some_names(names: Sequence[str]) -> str:
+    more = len(names) - _MOST_NAMED
+    return ", ".join(names[:_MOST_NAMED]) + (f" and {more:,} more" if more > 0 else "")
+
+
+def _is_hidden(name: str) -> bool:
+    return name.startswith((".", "~$")) or (name.startswith("_") and "=" not in name)
+
+
+def _inside_table(folder: str, table_format: str) -> SourceError:
+    way_out = "Export it first." if table_format == "Hudi" else "Give the table's folder alone."
+    return SourceError(
+        f"{folder} is a table in the {table_format} format, whose files also hold deleted rows. "
+        + way_out
+    )
+
+
+def _in_order(entries: Iterator[Entry]) -> list[Entry]:
+    """Each entry once, with part-2 before part-10."""
+
+    def key(entry: Entry) -> tuple[list[str | int], str]:
+        pieces = re.split(r"([0-9]+)", entry.name)
+        return [int(piece) if n % 2 else piece for n, piece in enumerate(pieces)], entry.name
+
+    return sorted(set(entries), key=key)
