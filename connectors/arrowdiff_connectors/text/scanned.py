@@ -1,0 +1,127 @@
+"""A source that is parsed once, into a scratch file, while its types are settled."""
+
+import tempfile
+from abc import abstractmethod
+from collections.abc import Callable, Generator, Mapping, Sequence
+from contextlib import closing
+from pathlib import Path
+from typing import NamedTuple
+
+import pyarrow as pa
+
+from arrowdiff_connectors.errors import SourceError
+from arrowdiff_connectors.source import Batches, FileSource
+
+MOST_COLUMNS = 20_000
+_SPOOL_SCHEMA = pa.schema([("text", pa.string())])
+
+
+class Block(NamedTuple):
+    """Some rows as text, by slot. A slot that is left out is NULL."""
+
+    rows: int
+    slots: Mapping[int, pa.Array]
+
+
+class Column(NamedTuple):
+    """A settled column, and how to make it from the text in its slot."""
+
+    field: pa.Field
+    slot: int
+    convert: Callable[[pa.Array], pa.Array]
+
+
+Scan = Generator[Block, None, list[Column]]
+
+
+def check_width(columns: int) -> None:
+    if columns > MOST_COLUMNS:
+        raise SourceError(f"it has more columns than the limit of {MOST_COLUMNS:,}.")
+
+
+class ScannedSource(FileSource):
+    """The last row can change a column's type, so `schema` reads the whole file."""
+
+    _columns: list[Column] | None = None
+    _scratch: "tempfile.TemporaryDirectory[str] | None" = None
+    _cancelled = False
+
+    @abstractmethod
+    def scan(self) -> Scan:
+        """Yield every row as text, set the warnings, and return the columns."""
+
+    def schema(self) -> pa.Schema:
+        if self._columns is None:
+            self._spool()
+        return self._schema
+
+    def estimated_rows(self) -> int | None:
+        return None if self._columns is None else sum(rows for rows, _ in self._index)
+
+    def batches(self, columns: Sequence[int], order_by: Sequence[int]) -> Batches:
+        if self._scratch is None:
+            self._spool()
+        assert self._columns is not None
+        wanted = [self._columns[position] for position in columns]
+        schema = pa.schema([column.field for column in wanted])
+        with pa.OSFile(self._spool_path) as file:
+            spool = pa.ipc.open_file(file, options=pa.ipc.IpcReadOptions(use_threads=False))
+            for rows, stored in self._index:
+                nulls = {kind: pa.nulls(rows, kind) for kind in set(schema.types)}
+                arrays = [
+                    convert(spool.get_batch(stored[slot]).column(0))
+                    if slot in stored and field.type != pa.null()
+                    else nulls[field.type]
+                    for field, slot, convert in wanted
+                ]
+                yield pa.RecordBatch.from_arrays(arrays, schema=schema)
+
+    def cancel(self) -> None:
+        self._cancelled = True
+
+    def close(self) -> None:
+        scratch, self._scratch = self._scratch, None
+        if scratch:
+            scratch.cleanup()
+        self._cancelled = False
+
+    def _spool(self) -> None:
+        self.check_unchanged()
+        scratch = tempfile.TemporaryDirectory(prefix="arrowdiff-", dir=self.temp_dir)
+        self._spool_path = str(Path(scratch.name, "text.arrow"))
+        try:
+            with (
+                pa.OSFile(self._spool_path, "wb") as file,
+                pa.ipc.new_file(file, _SPOOL_SCHEMA) as writer,
+                closing(self.scan()) as scan,
+            ):
+                columns = self._write(scan, writer)
+            self.check_unchanged()
+        except BaseException:
+            scratch.cleanup()
+            raise
+        self._schema = pa.schema([column.field for column in columns])
+        self._scratch, self._columns = scratch, columns
+
+    def _write(self, scan: Scan, writer: pa.ipc.RecordBatchFileWriter) -> list[Column]:
+        # Each slot of a block is a batch of its own: slots can then appear late, and be read alone.
+        self._index: list[tuple[int, dict[int, int]]] = []
+        written = 0
+        while not self._cancelled:
+            try:
+                rows, slots = next(scan)
+            except StopIteration as end:
+                return end.value
+            try:
+                for values in slots.values():
+                    writer.write_batch(pa.RecordBatch.from_arrays([values], schema=_SPOOL_SCHEMA))
+            except OSError as error:
+                raise SourceError(
+                    f"its scratch file could not be written ({error.strerror or error}). "
+                    "Choose a folder with more room with --temp-dir."
+                ) from error
+            if rows:
+                self._index.append((rows, {slot: n for n, slot in enumerate(slots, written)}))
+            written += len(slots)
+        self._cancelled = False
+        raise SourceError("the read was cancelled.")
