@@ -40,30 +40,34 @@ def stamps(location: Any) -> list[tuple[Path, int, int]] | None:
         stats = [(file, file.stat()) for file in _files(root)] if root else None
     except (OSError, SourceError):
         return None
-    return stats and [(file, stat.st_size, stat.st_mtime_ns) for file, stat in stats]
+    return [(file, stat.st_size, stat.st_mtime_ns) for file, stat in stats] if stats else None
 
 
 def fingerprint(
     location: Any, reading: ReadOptions | None = None, keep_in: Path | None = None
 ) -> tuple[dict[str, Any], str | None]:
-    """An asset's facts, and why it has no hash, if so. Nothing that reads only once is read."""
+    """An asset's facts, and what is missing from them. Nothing that reads only once is read."""
     facts: dict[str, Any] = {"uri": uri_of(location)}
     path = local_path(location)
     one_shot = "it can be read only once"
+    trouble = None
     try:
         if facts["uri"] and _is_pipe(facts["uri"]):
             return facts, one_shot
         with _opened(location, reading) as source:
             if not source.rereadable:
                 return facts, one_shot
+            trouble = "it cannot be read as a table, so its bytes were hashed"
             facts |= _table_facts(source)
-            return facts, keep_in and _keep(source, kept_copy(keep_in, facts["content_hash"]))
+            if keep_in is None:
+                return facts, None
+            return facts, _keep(source, kept_copy(keep_in, facts["content_hash"]))
     except Exception as error:  # noqa: BLE001 (a source that cannot be hashed must not stop the run)
         if path is None:
             # The message may quote a row.
             return facts, f"reading it raised {type(error).__name__}"
     try:
-        return facts | _byte_facts(path), None
+        return facts | _byte_facts(path), trouble
     except FileNotFoundError:
         return facts | {"exists": False}, "there is no such file"
     except OSError as error:
@@ -137,6 +141,6 @@ def _keep(source: Source, copy: Path) -> str | None:
             ):
                 for batch in reader:
                     writer.write_batch(batch)
-    except OSError as error:
-        return f"no copy was kept: {error.strerror}"
+    except (OSError, SourceError, pa.ArrowException) as error:
+        return f"no copy was kept ({getattr(error, 'strerror', None) or type(error).__name__})"
     return None

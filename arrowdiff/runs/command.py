@@ -46,6 +46,8 @@ def wrap(recording: Recording, command: Sequence[str], declared: Collection[str]
     with recording, tempfile.TemporaryDirectory(prefix="arrowdiff-") as reports:
         wrapper = recording.as_wrapper(Path(reports))
         execution = _execute(command, wrapper.environment())
+        if execution["exit_code"] and "seconds" not in execution:
+            recording.draft.warnings.append(f"{execution['error'].capitalize()}.")
         facts = wrapper.gather(recording.draft)
         # What the wrapper was told, or saw for itself, stands over what the command says.
         merge(facts, recording.draft.facts)

@@ -44,16 +44,23 @@ class Privacy:
     def declare_secret(self, value: str) -> None:
         self._secrets |= _spellings(value)
 
+    def keep_out_of_errors(self, value: str) -> None:
+        for part in (value, value.partition("=")[2]):
+            if len(part) >= _SHORTEST_IN_ERRORS:
+                self._private |= _spellings(part)
+
     def parameters(self, values: Mapping[str, Any]) -> dict[str, str]:
         """Parameters as they are stored: public ones as text, and the others as digests."""
-        texts = {
-            str(name): value if isinstance(value, str) else canonical(value)
-            for name, value in values.items()
-        }
-        return {
-            name: text if name in self.public else self.digest(text, name)
-            for name, text in texts.items()
-        }
+        stored = {}
+        for name, value in values.items():
+            text = canonical(value)
+            if name in self.public:
+                stored[str(name)] = text
+                continue
+            stored[str(name)] = self.digest(text, str(name))
+            for inner in _texts_in(value):
+                self.keep_out_of_errors(inner)
+        return stored
 
     def digest(self, value: str, label: str = "") -> str:
         """The label keeps two parameters that hold the same value from showing it."""
@@ -63,9 +70,7 @@ class Privacy:
         text = _without(printable(value), self._secrets)
         if text == HIDDEN:
             return HIDDEN
-        for part in (value, value.partition("=")[2]):
-            if len(part) >= _SHORTEST_IN_ERRORS:
-                self._private |= _spellings(part)
+        self.keep_out_of_errors(value)
         key_id = hmac.digest(self._key, b"id", "sha256").hex()
         digest = hmac.digest(self._key, json.dumps([label, text]).encode(), "sha256").hex()
         return f"hmac:{key_id[:8]}:{digest[:32]}"
@@ -108,6 +113,8 @@ class Privacy:
 
 def canonical(value: Any) -> str:
     """Text that is the same for the same value in every process."""
+    if not isinstance(value, Mapping | set | frozenset | list | tuple | bool | None):
+        return str(value)
     return json.dumps(_ordered(value), sort_keys=True, default=str, ensure_ascii=False)
 
 
@@ -117,6 +124,14 @@ def _ordered(value: Any) -> Any:
     if isinstance(value, set | frozenset):
         return sorted(map(_ordered, value), key=canonical)
     return [_ordered(item) for item in value] if isinstance(value, list | tuple) else value
+
+
+def _texts_in(value: Any) -> list[str]:
+    if isinstance(value, Mapping):
+        value = list(value.values())
+    if isinstance(value, list | tuple | set | frozenset):
+        return [text for item in value for text in _texts_in(item)]
+    return [value] if isinstance(value, str) else []
 
 
 def _spellings(value: str) -> set[str]:

@@ -73,9 +73,7 @@ class Run:
         To start a node again after it has failed counts as a retry.
         """
         if code is not None:
-            text = self._recording.draft.privacy.text(
-                code if isinstance(code, str) else canonical(code)
-            )
+            text = self._recording.draft.privacy.text(canonical(code))
             self._recording.note({"code": {"nodes": {name: hash_text(text)}}})
         node = Node(self._recording, name)
         with self._starting_node:

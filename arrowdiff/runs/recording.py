@@ -15,7 +15,7 @@ from arrowdiff.errors import ArrowDiffError
 from arrowdiff.runs import assets, surroundings
 from arrowdiff.runs.layout import GROUPS, LayoutError, checked, merge
 from arrowdiff.runs.privacy import HIDDEN, Privacy
-from arrowdiff.runs.receipt import Draft
+from arrowdiff.runs.receipt import Draft, Receipt
 from arrowdiff.runs.reporting import Wrapper
 from arrowdiff.runs.store import Folder, Store
 from arrowdiff_connectors import ReadOptions
@@ -66,6 +66,8 @@ class Recording:
             privacy.declare_secret(str(secret or ""))
         parameters = privacy.parameters(params or {}) | dict.fromkeys(secrets or {}, HIDDEN)
         self.draft = Draft(name, origin, privacy, {"execution": {}})
+        #: Set once the receipt is in the store.
+        self.receipt: Receipt | None = None
         self._wrapper = Wrapper.around_this_process() if may_join else None
         self._store = Store(self._wrapper.store if self._wrapper else store)
         if self._wrapper:
@@ -186,6 +188,7 @@ class Recording:
         with self._lock:
             receipt = self.draft.seal()
         self._store.add(receipt)
+        self.receipt = receipt
 
     def _hash_outputs(self, status: str) -> None:
         for name, (source, before) in self._unhashed_outputs.items():

@@ -1,0 +1,31 @@
+"""A read-only view of a store of runs, on loopback."""
+
+import socket
+from collections.abc import Callable
+from pathlib import Path
+
+from arrowdiff.errors import ArrowDiffError
+from arrowdiff_connectors.errors import SourceError, import_extra
+
+_LOOPBACK = "127.0.0.1"
+
+
+def serve(store: Path, port: int, announce: Callable[[str], None]) -> None:
+    """Serve until a signal comes. With port 0, the system picks a free one."""
+    try:
+        import_extra("starlette", "web")
+        uvicorn = import_extra("uvicorn", "web")
+    except SourceError as error:
+        raise ArrowDiffError(str(error)) from None
+    from arrowdiff.adapters.web.app import application
+
+    try:
+        listener = socket.create_server((_LOOPBACK, port))
+    except OSError as error:
+        raise ArrowDiffError(
+            f"cannot listen on port {port}: {error.strerror}. Choose another with --port."
+        ) from error
+    with listener:
+        announce(f"http://{_LOOPBACK}:{listener.getsockname()[1]}/")
+        config = uvicorn.Config(application(store), log_level="warning", lifespan="off", ws="none")
+        uvicorn.Server(config).run([listener])

@@ -1,0 +1,74 @@
+"""Receipts from what other tools write. Each importer makes drafts, and the constructor scrubs."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from arrowdiff.errors import ArrowDiffError
+from arrowdiff.runs.importers import dbt, duckle, openlineage
+from arrowdiff.runs.importers.reading import documents_in
+from arrowdiff.runs.layout import LayoutError
+from arrowdiff.runs.privacy import Privacy
+from arrowdiff.runs.receipt import Draft, Receipt
+
+_SUFFIXES = (".json", ".jsonl", ".ndjson")
+
+
+def import_runs(
+    paths: Sequence[Path],
+    name: str | None = None,
+    public: Iterable[str] = (),
+    secrets: Mapping[str, str] | None = None,
+) -> list[Receipt]:
+    """The runs in these files and folders, the earliest first. Nothing is stored yet."""
+    privacy = Privacy(public)
+    for secret in (secrets or {}).values():
+        privacy.declare_secret(secret)
+
+    def sealed(draft: Draft) -> Receipt:
+        draft.name = name or draft.name
+        return draft.seal()
+
+    receipts = []
+    events: list[Any] = []
+    for path in (file for given in paths for file in _files(given)):
+        for document in documents_in(path):
+            with _blaming(path, privacy):
+                if dbt.recognises(document):
+                    receipts.append(sealed(dbt.draft(document, path.parent, privacy)))
+                elif duckle.recognises(document):
+                    receipts.append(sealed(duckle.draft(document, privacy)))
+                elif openlineage.recognises(document):
+                    events.append(document)
+                else:
+                    raise ArrowDiffError(
+                        f"cannot import {path}: it is not dbt's run_results.json, "
+                        "OpenLineage events or a Duckle receipt."
+                    )
+    with _blaming("the OpenLineage events", privacy):
+        receipts += map(sealed, openlineage.drafts(events, privacy))
+    if not receipts:
+        raise ArrowDiffError(f"there is no run in {', '.join(map(str, paths))}.")
+    return sorted(receipts, key=lambda receipt: receipt.started_at)
+
+
+def _files(path: Path) -> list[Path]:
+    if not path.is_dir():
+        return [path]
+    if (path / dbt.RESULTS).exists():
+        return [path / dbt.RESULTS]
+    return sorted(file for file in path.glob("*") if file.suffix in _SUFFIXES)
+
+
+@contextmanager
+def _blaming(what: object, privacy: Privacy) -> Iterator[None]:
+    """Another tool's file can have any shape. The messages quote none of its values."""
+    try:
+        yield
+    except LayoutError as error:
+        raise ArrowDiffError(privacy.text(f"cannot import {what}: {error}")) from None
+    except (KeyError, TypeError, AttributeError, ValueError, OverflowError, RecursionError):
+        raise ArrowDiffError(
+            f"cannot import {what}: a field is missing or has the wrong type."
+        ) from None
