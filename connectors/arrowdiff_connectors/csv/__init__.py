@@ -11,7 +11,7 @@ from arrowdiff_connectors.errors import SourceError
 from arrowdiff_connectors.text.arrays import all_match, bytes_and_edges, null_out, positions
 from arrowdiff_connectors.text.columns import TextCensus, lookalike_warnings, unknown_text_columns
 from arrowdiff_connectors.text.header import rows_to_skip
-from arrowdiff_connectors.text.notes import name_columns
+from arrowdiff_connectors.text.notes import name_all
 from arrowdiff_connectors.text.scanned import Block, Scan, ScannedSource
 from arrowdiff_connectors.text.stream import TextStream
 
@@ -71,11 +71,11 @@ class CsvSource(ScannedSource):
         unsure = [c.name for c in censuses[: len(settled)] if c.is_text and c.has_empty_text]
         if all_quoted and unsure:
             warnings.append(
-                f"Every field is quoted, so an empty one in {name_columns(unsure)} may stand for "
-                "NULL. It was read as empty text. If it is NULL, set --null-equals-empty."
+                f"Every field is quoted, so an empty one in {name_all('column', unsure)} may "
+                "stand for NULL. It was read as empty text. If it is NULL, set --null-equals-empty."
             )
         warnings += lookalike_warnings(censuses)
-        self.warnings = warnings + unknown_text_columns(dialect.names, self.options)
+        self.note(warnings + unknown_text_columns(dialect.names, self.options))
         return settled
 
     def _read_header(self, stream: TextStream) -> Dialect:

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 import pyarrow.compute as pc
 
+from arrowdiff_connectors.errors import SourceError
 from arrowdiff_connectors.json.rows import Members, RowReader
 from arrowdiff_connectors.json.values import FieldCensus, first_fault
 from arrowdiff_connectors.text.arrays import Vector, from_numpy
@@ -25,6 +26,7 @@ class JsonSource(ScannedSource):
     def scan(self) -> Scan:
         slots: dict[str, int] = {}
         censuses: list[FieldCensus] = []
+        has_rows = False
         with TextStream(self.path, self.options.encoding) as stream:
             for members in RowReader(stream):
                 member_slots = _assign_slots(members, slots)
@@ -32,15 +34,18 @@ class JsonSource(ScannedSource):
                 if fault := first_fault(members.values):
                     raise members.refuse(*fault)
                 yield from _blocks(members, member_slots, censuses)
+                has_rows = True
+        if has_rows and not censuses:
+            raise SourceError("none of its rows has a key, so it has no column.")
         columns = [census.settle(slot) for slot, census in enumerate(censuses)]
-        self.warnings = lookalike_warnings(c.text for c in censuses if c.holds_strings)
+        self.note(lookalike_warnings(c.text for c in censuses if c.holds_strings))
         return columns
 
 
 def _assign_slots(members: Members, slots: dict[str, int]) -> Vector:
     """The slot of each member's key. New keys are added to `slots`."""
     keys = members.keys.dictionary_encode()
-    indices = np.from_dlpack(keys.indices)
+    indices: Vector = np.from_dlpack(keys.indices)
     found = []
     for index, written in enumerate(keys.dictionary.to_pylist()):
         try:

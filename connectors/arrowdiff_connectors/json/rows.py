@@ -16,7 +16,7 @@ from arrowdiff_connectors.errors import SourceError
 from arrowdiff_connectors.text.arrays import Vector, cut, from_numpy, matches, positions
 from arrowdiff_connectors.text.stream import TextStream
 
-MOST_DEPTH = 100
+MOST_DEPTH = 64
 _WHITE = " \t\r\n"
 _GAP = f"[{_WHITE}]*"
 _QUOTE, _COLON, _COMMA, _OPEN, _CLOSE = b'":,{}'

@@ -8,7 +8,7 @@ import pyarrow as pa
 from arrowdiff_connectors.marks import inferred_field
 from arrowdiff_connectors.options import ReadOptions
 from arrowdiff_connectors.text.arrays import all_match, bytes_and_edges, matches, null_out
-from arrowdiff_connectors.text.notes import name_columns
+from arrowdiff_connectors.text.notes import name_all
 from arrowdiff_connectors.text.numbers import NumberCensus
 from arrowdiff_connectors.text.scanned import Column
 from arrowdiff_connectors.text.spellings import LOOKALIKES, DateSpelling, NumberSpelling
@@ -105,8 +105,8 @@ def lookalike_warnings(censuses: Iterable[TextCensus]) -> list[str]:
         if doubt := census.doubt():
             names[doubt].append(census.name)
     return [
-        f"The values of {name_columns(columns)} look like {looks_like}, and were read as text. "
-        + advice
+        f"The values of {name_all('column', columns)} look like {looks_like}, "
+        f"and were read as text. {advice}"
         for (looks_like, advice), columns in names.items()
     ]
 
@@ -115,7 +115,9 @@ def unknown_text_columns(names: Sequence[str], options: ReadOptions) -> list[str
     """A warning, not a refusal: the option also reaches the other side and a folder's files."""
     known = set(map(_fold, names))
     unknown = [name for name in options.text_columns if _fold(name) not in known]
-    return [f"--text-columns names {name_columns(unknown)}, which it lacks."] if unknown else []
+    return (
+        [f"--text-columns names {name_all('column', unknown)}, which it lacks."] if unknown else []
+    )
 
 
 def _fold(name: str) -> str:

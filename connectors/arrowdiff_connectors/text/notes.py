@@ -1,6 +1,7 @@
 """Short lists of lines and columns, for warnings."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from itertools import islice
 
 from arrowdiff_connectors.text.arrays import Vector
 
@@ -27,9 +28,9 @@ class Tally:
         return [f"Skipped {_listing(self._unit, self._first, self.count)}: {what}."]
 
 
-def name_columns(names: Sequence[str]) -> str:
-    listed = [repr(name[:_MOST_NAME_LENGTH]) for name in names[:_MOST_LISTED]]
-    return _listing("column", listed, len(names))
+def name_all(unit: str, names: Collection[str]) -> str:
+    listed = [repr(name[:_MOST_NAME_LENGTH]) for name in islice(names, _MOST_LISTED)]
+    return _listing(unit, listed, len(names))
 
 
 def _listing(unit: str, listed: list[str], count: int) -> str:

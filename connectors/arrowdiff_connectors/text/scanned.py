@@ -12,7 +12,7 @@ import pyarrow as pa
 from arrowdiff_connectors.errors import SourceError
 from arrowdiff_connectors.source import Batches, FileSource
 
-MOST_COLUMNS = 20_000
+MOST_COLUMNS = 10_000
 _SPOOL_SCHEMA = pa.schema([("text", pa.string())])
 
 
@@ -48,7 +48,11 @@ class ScannedSource(FileSource):
 
     @abstractmethod
     def scan(self) -> Scan:
-        """Yield every row as text, set the warnings, and return the columns."""
+        """Yield every row as text, note the warnings, and return the columns."""
+
+    def note(self, warnings: Sequence[str]) -> None:
+        """Add warnings. A read after `close` scans again, and must not repeat them."""
+        self.warnings += [warning for warning in warnings if warning not in self.warnings]
 
     def schema(self) -> pa.Schema:
         if self._columns is None:

@@ -132,7 +132,7 @@ _GROUPED = "numbers with grouped thousands"
 # Of those that fit a column, the first is reported.
 LOOKALIKES = (
     Lookalike(
-        rf"-?(?:0|[1-9]\d{{0,2}}(?:,\d{{3}})?)",
+        r"-?(?:0|[1-9]\d{0,2}(?:,\d{3})?)",
         (".*,.*",),
         "numbers with either decimal commas or grouped thousands",
         "Say which with --decimal ',' or --thousands ','.",

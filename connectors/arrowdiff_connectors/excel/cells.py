@@ -1,0 +1,110 @@
+"""A column of cells, spooled as text that starts with a letter for the value's type."""
+
+from collections.abc import Iterable
+from datetime import datetime, time, timedelta
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from arrowdiff_connectors.marks import inferred_field, mixed_field
+from arrowdiff_connectors.options import ReadOptions
+from arrowdiff_connectors.text.arrays import null_out, strings
+from arrowdiff_connectors.text.columns import TextCensus
+from arrowdiff_connectors.text.scanned import Column
+
+_EPOCH = datetime(1970, 1, 1)
+_MICROSECOND = timedelta(microseconds=1)
+_MOST_EXACT_INTEGER = 2**53
+_TEXT, _NUMBER, _TIMESTAMP = "s", "n", "d"
+_MEMBERS = {
+    _TEXT: ("text", pa.string()),
+    _NUMBER: ("number", pa.float64()),
+    "i": ("integer", pa.int64()),
+    "b": ("boolean", pa.bool_()),
+    _TIMESTAMP: ("timestamp", pa.timestamp("us")),
+    "t": ("time", pa.time64("us")),
+    "u": ("duration", pa.duration("us")),
+}
+
+
+class CellCensus:
+    """Which types of value a column has held."""
+
+    def __init__(self, name: str, options: ReadOptions) -> None:
+        self.text = TextCensus(name, options, plain_numbers=False)
+        self.letters: set[str] = set()
+        self._name = name
+        self._null_values = options.null_values
+        self._all_whole = True
+        self._all_midnight = True
+
+    def add(self, values: Iterable[object]) -> pa.Array:
+        spooled = null_out(strings(map(self._encode, values)), [""])
+        if self.letters == {_TEXT} and self.text.is_undecided:
+            self.text.add(_payload(spooled))
+        return spooled
+
+    @property
+    def holds_text(self) -> bool:
+        return self.letters == {_TEXT}
+
+    def settle(self, slot: int) -> Column:
+        if self.letters <= {_TEXT}:
+            text = self.text.settle(slot)
+            return text._replace(convert=lambda values: text.convert(_payload(values)))
+        types = {letter: self._type(letter) for letter in _MEMBERS if letter in self.letters}
+        if len(types) == 1:
+            [(letter, kind)] = types.items()
+            field = inferred_field(pa.field(self._name, kind))
+            return Column(field, slot, lambda values: _decode(values, letter).cast(kind))
+        field = mixed_field(self._name, {_MEMBERS[c][0]: kind for c, kind in types.items()})
+
+        def convert(values: pa.Array) -> pa.Array:
+            nulls = pa.nulls(len(values), pa.string())
+            members = [
+                _decode(pc.if_else(pc.starts_with(values, c), values, nulls), c).cast(kind)
+                for c, kind in types.items()
+            ]
+            return pa.StructArray.from_arrays(members, fields=field.type, mask=values.is_null())
+
+        return Column(inferred_field(field), slot, convert)
+
+    def _type(self, letter: str) -> pa.DataType:
+        if letter == _NUMBER and self._all_whole:
+            return pa.int64()
+        return pa.date32() if letter == _TIMESTAMP and self._all_midnight else _MEMBERS[letter][1]
+
+    def _encode(self, value: object) -> str:
+        payload: object
+        match value:
+            case str() if value not in self._null_values:
+                letter, payload = _TEXT, value
+            case bool():
+                letter, payload = "b", int(value)
+            # Excel never writes an integer that is no double, but other programs do.
+            case int() if abs(value) < 2**63 and float(value) != value:
+                letter, payload = "i", value
+            case int() | float():
+                self._all_whole &= value % 1 == 0 and abs(value) <= _MOST_EXACT_INTEGER
+                letter, payload = _NUMBER, value
+            case datetime():
+                self._all_midnight &= value.time() == time()
+                letter, payload = _TIMESTAMP, (value - _EPOCH) // _MICROSECOND
+            case time():
+                letter, payload = "t", (datetime.combine(_EPOCH, value) - _EPOCH) // _MICROSECOND
+            case timedelta():
+                letter, payload = "u", value // _MICROSECOND
+            case _:
+                return ""
+        self.letters.add(letter)
+        return f"{letter}{payload}"
+
+
+def _payload(values: pa.Array) -> pa.Array:
+    return pc.binary_replace_slice(values, 0, 1, "")
+
+
+def _decode(values: pa.Array, letter: str) -> pa.Array:
+    kind = _MEMBERS[letter][1]
+    payload = _payload(values)
+    return (payload.cast(pa.int64()) if pa.types.is_temporal(kind) else payload).cast(kind)
