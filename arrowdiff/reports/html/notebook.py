@@ -19,8 +19,8 @@ _STYLES = {
     "label": "width:auto;opacity:.7",
     "value": "width:auto;margin:0",
     "scroll": "max-height:30em;overflow:auto",
-    "words": "text-align:left",
-    "number": "text-align:right",
+    "words": "text-align:left;padding:.2em .6em",
+    "number": "text-align:right;padding:.2em .6em",
 }
 
 
