@@ -6,12 +6,15 @@ from typing import BinaryIO
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from arrowdiff.engine.buffers import from_texts
+from arrowdiff.engine.spelling import as_json, as_text
 from arrowdiff.errors import ArrowDiffError
-from arrowdiff.jobs import spelling
 from arrowdiff.jobs.files import writing
 from arrowdiff.jobs.job import Export
+from arrowdiff.plan.kinds import kind_of
 from arrowdiff_connectors.marks import NUMBER_PATTERN
 
+_UNQUOTED = ("bool", "integer", "decimal", "float")
 # Text that has the guard in front already gets another, so the change can be undone.
 _FORMULA = r"^('*(?:[\t\r\n]|\s*[=+\-@]))"
 
@@ -47,25 +50,28 @@ def _typed_writer(
 
 
 def _write_json_lines(reader: pa.RecordBatchReader, sink: BinaryIO) -> None:
+    kind = kind_of(pa.field("row", pa.struct(reader.schema)), depth=-1)  # a column is at 0
     for batch in reader:
-        lines = spelling.json_objects(reader.schema, batch.columns).cast(pa.large_binary())
-        sink.writelines(line + b"\n" for line in lines.to_pylist())
+        # A value of the JSON type may have line breaks between its parts.
+        lines = pc.replace_substring_regex(as_json(batch.to_struct_array(), kind), r"[\r\n]", " ")
+        sink.writelines(line + b"\n" for line in lines.cast(pa.large_binary()).to_pylist())
 
 
 def _write_csv(reader: pa.RecordBatchReader, sink: BinaryIO) -> None:
     import pyarrow.csv
 
-    fields = list(reader.schema)
-    names = _as_spreadsheet_text(pa.array(reader.schema.names)).to_pylist()
-    types = [f.type if spelling.is_bare(f.type) else pa.large_string() for f in fields]
+    kinds = [kind_of(field) for field in reader.schema]
+    names = _as_spreadsheet_text(from_texts(reader.schema.names)).to_pylist()
+    types = [
+        field.type if kind.family in _UNQUOTED else pa.large_string()
+        for field, kind in zip(reader.schema, kinds, strict=True)
+    ]
     schema = pa.schema(zip(names, types, strict=True))
     with pyarrow.csv.CSVWriter(sink, schema) as writer:
         for batch in reader:
             columns = [
-                column
-                if spelling.is_bare(field.type)
-                else _as_spreadsheet_text(spelling.as_text(field, column))
-                for field, column in zip(fields, batch.columns, strict=True)
+                column if kind.family in _UNQUOTED else _as_spreadsheet_text(as_text(column, kind))
+                for column, kind in zip(batch.columns, kinds, strict=True)
             ]
             writer.write_batch(pa.RecordBatch.from_arrays(columns, schema=schema))
 

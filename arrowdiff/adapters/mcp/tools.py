@@ -1,5 +1,6 @@
 """The tools. Their names, arguments and docstrings are what an agent reads."""
 
+from dataclasses import replace
 from typing import Annotated, Any, Literal
 
 import anyio.from_thread
@@ -11,9 +12,10 @@ from arrowdiff.adapters.mcp.bounds import MOST_BYTES, as_text, bounded
 from arrowdiff.errors import ArrowDiffError
 from arrowdiff.jobs.run import Outcome, run, run_schema
 from arrowdiff.reports import data, render, report_data
+from arrowdiff.result import Result
 
 _MOST_SAMPLES = 200
-_LAST_OFFSET = 10_000
+_MOST_LISTED = 10_000
 
 Left = Annotated[
     str,
@@ -131,7 +133,7 @@ class Tools:
         target: Right,
         key: Key = None,
         tolerance: Tolerance = 0,
-        offset: Annotated[int, Field(ge=0, le=_LAST_OFFSET)] = 0,
+        offset: Annotated[int, Field(ge=0, lt=_MOST_LISTED)] = 0,
         limit: Annotated[int, Field(ge=1, le=_MOST_SAMPLES)] = 50,
         options: MoreOptions = None,
     ) -> Annotated[CallToolResult, Verdict]:
@@ -139,19 +141,21 @@ class Tools:
 
         Each call compares the tables anew. next_offset is null after the last page.
         """
-        outcome = self._run(source, target, key, tolerance, options, limit=offset + limit)
-        report = report_data(outcome.report)
-        if report["values_hidden"]:
+        # A sample's order depends on its size, so every page is cut from one of the same size.
+        result = self._run(source, target, key, tolerance, options, limit=_MOST_LISTED).report
+        assert isinstance(result, Result)
+        if result.values_hidden:
             raise ArrowDiffError("this server hides values, so it lists no rows.")
-        total = report["summary"]["n_total"] - report["summary"]["n_identical"]
+        report = report_data(replace(result, samples=result.samples[offset : offset + limit]))
+        total = result.summary.n_total - result.summary.n_identical
         page = bounded(
             {name: report[name] for name in ("equal", "verdict", "key", "summary")}
-            | {"n_mismatches": total, "mismatches": report["samples"][offset:]}
+            | {"n_mismatches": total, "mismatches": report["samples"]}
         )
+        if total > _MOST_LISTED:
+            page["truncated"].append(f"the pages hold a sample of {_MOST_LISTED:,} mismatches")
         end = offset + len(page["mismatches"])
-        if _LAST_OFFSET < end < total:
-            page["truncated"].append(f"paging ends at row {end:,}; arrowdiff --rows exports all")
-        return _reply(page | {"next_offset": end if end < min(total, _LAST_OFFSET + 1) else None})
+        return _reply(page | {"next_offset": end if end < len(result.samples) else None})
 
     def list_runs(
         self, limit: Annotated[int, Field(ge=1, le=_MOST_SAMPLES)] = 20, store: StoreFolder = None
