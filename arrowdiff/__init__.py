@@ -1,0 +1,52 @@
+"""Tells whether two tables are the same, what differs, and why.
+
+The names in `__all__` are public, and so are those of `arrowdiff.testing`, `arrowdiff.runs` and
+`arrowdiff.spark`. Every other module is private, and may change in any release.
+"""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+from arrowdiff.version import __version__
+
+if TYPE_CHECKING:
+    from arrowdiff.api import diff, render
+    from arrowdiff.comparison import Comparison
+    from arrowdiff.errors import ArrowDiffError
+    from arrowdiff.options import AUTO
+    from arrowdiff.result import Cause, Explanation, Result, Summary
+
+__all__ = [
+    "AUTO",
+    "ArrowDiffError",
+    "Cause",
+    "Comparison",
+    "Explanation",
+    "Result",
+    "Summary",
+    "__version__",
+    "diff",
+    "render",
+]
+
+# Names load on first use, so that `arrowdiff --help` does not wait for DuckDB.
+_HOMES = {
+    "AUTO": "options",
+    "ArrowDiffError": "errors",
+    "Comparison": "comparison",
+    **dict.fromkeys(("diff", "render"), "api"),
+    **dict.fromkeys(("Cause", "Explanation", "Result", "Summary"), "result"),
+}
+_PUBLIC_MODULES = ("runs", "testing")
+
+
+def __getattr__(name: str) -> Any:
+    if name in _PUBLIC_MODULES:
+        return importlib.import_module(f"{__name__}.{name}")
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(importlib.import_module(f"{__name__}.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return [*__all__, *_PUBLIC_MODULES]

@@ -30,7 +30,8 @@ def blaming(side: str, source_name: str) -> Iterator[None]:
         safe = redact(reason)
         # A printed traceback shows the cause, so one that holds a secret is dropped.
         cause = error if safe == reason else None
-        raise ArrowDiffError(f"cannot read the {side} side, {source_name}: {safe}") from cause
+        source = f"the {side} side, {source_name}" if side else source_name
+        raise ArrowDiffError(f"cannot read {source}: {safe}") from cause
 
 
 def near_misses(name: str, known: Iterable[str]) -> str:

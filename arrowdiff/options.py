@@ -20,7 +20,7 @@ SIDES = ("left", "right")
 _LEAST_MEMORY = 32 * 10**6
 
 
-class _Auto(enum.Enum):
+class Auto(enum.Enum):
     AUTO = "auto"
 
     def __repr__(self) -> str:
@@ -28,7 +28,7 @@ class _Auto(enum.Enum):
 
 
 #: As `key`: take the declared primary key, or else find one.
-AUTO = _Auto.AUTO
+AUTO = Auto.AUTO
 
 Parser = Callable[[Any], Any]
 Shape = Literal["names", "pairs", "per_column", "per_column_switch", "switch", "value", "data"]
@@ -42,7 +42,7 @@ def _names(value: object) -> tuple[str, ...]:
     return tuple(dict.fromkeys(map(str, names)))
 
 
-def _key(value: object) -> tuple[str, ...] | _Auto:
+def _key(value: object) -> tuple[str, ...] | Auto:
     return AUTO if value is AUTO else _names(value)
 
 
@@ -126,7 +126,7 @@ def _option(shape: Shape, parse: Parser, about: str, default: object = MISSING) 
 class Options:
     """Checked options. Make them with `parse`."""
 
-    key: tuple[str, ...] | _Auto = _option(
+    key: tuple[str, ...] | Auto = _option(
         "names", _key, "The columns that identify a row. Without them, rows are counted.", ()
     )
     columns: tuple[str, ...] | None = _option("names", _names, "Compare only these columns.", None)

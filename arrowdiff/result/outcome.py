@@ -118,6 +118,12 @@ class Result:
     def equal(self) -> bool:
         return self.summary.equal
 
+    def _repr_html_(self) -> str:
+        # Notebooks look for this method here, so this one import has to run upward.
+        from arrowdiff.reports import notebook_html
+
+        return notebook_html(self)
+
     def without_values(self) -> "Result":
         """The same result with no cell value in it, be it a key, a statistic or in a cause."""
         quoting = ("rules", "where", "query", "left_query", "right_query")

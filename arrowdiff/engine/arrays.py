@@ -1,0 +1,192 @@
+"""Lossless changes to how an array is laid out."""
+
+from collections.abc import Callable, Sequence
+from functools import reduce
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from arrowdiff.engine.buffers import batch_of, from_numpy, to_mask, to_numpy
+from arrowdiff.plan.kinds import MOST_DECIMAL_DIGITS, Kind
+
+# Every slice of a batch carries its whole dictionary, so only small ones stay encoded.
+_MOST_DICTIONARY_BYTES = 8 << 10
+_WITHOUT_VIEWS = {pa.string_view(): pa.large_string(), pa.binary_view(): pa.large_binary()}
+_INTERVAL_FIELDS = np.dtype([("months", "<i4"), ("days", "<i4"), ("nanoseconds", "<i8")])
+
+
+def plain(array: pa.Array) -> pa.Array:
+    """The same values without the encodings that Arrow's kernels, or its users, cannot take."""
+    kind = array.type
+    if isinstance(kind, pa.BaseExtensionType):
+        if kind.extension_name == "arrow.json":
+            storage = plain(array.storage)
+            return pa.ExtensionArray.from_storage(pa.json_(storage.type), storage)
+        return array if kind.extension_name == "arrow.uuid" else plain(array.storage)
+    if pa.types.is_dictionary(kind):
+        return plain(array.dictionary).take(array.indices)
+    if pa.types.is_run_end_encoded(kind):
+        run_ends = to_numpy(array.run_ends)
+        rows = np.arange(array.offset, array.offset + len(array))
+        return plain(array.values).take(from_numpy(np.searchsorted(run_ends, rows, "right")))
+    if kind in _WITHOUT_VIEWS:
+        return array.cast(_WITHOUT_VIEWS[kind])
+    if not pa.types.is_nested(kind) or not _is_encoded(kind):
+        return array
+    if pa.types.is_union(kind):
+        return _union_as_struct(array)
+    if pa.types.is_struct(kind):
+        children = [plain(child) for child in array.flatten()]
+        fields = [field.with_type(c.type) for field, c in zip(kind, children, strict=True)]
+        return pa.StructArray.from_arrays(children, fields=_nullable(fields), mask=array.is_null())
+    lists = map_items(array, plain)
+    if pa.types.is_map(kind):
+        keys, items = lists.values.flatten()
+        offsets = lists.offsets.cast(pa.int32())
+        return pa.MapArray.from_arrays(offsets, keys, items, mask=array.is_null())
+    return lists
+
+
+def plain_type(kind: pa.DataType) -> pa.DataType:
+    return plain(pa.nulls(0, kind)).type
+
+
+def compact(array: pa.Array) -> pa.Array:
+    """As `plain`, but text with a small dictionary stays encoded: it is quicker to move."""
+    if pa.types.is_dictionary(array.type):
+        words = array.dictionary
+        is_text = words.type in (pa.string(), pa.large_string())
+        if is_text and words.nbytes <= _MOST_DICTIONARY_BYTES and not words.null_count:
+            return array.cast(pa.dictionary(pa.int32(), words.type))
+    return plain(array)
+
+
+def decoded(array: pa.Array) -> pa.Array:
+    """A `compact` array as a `plain` one."""
+    return array.dictionary_decode() if isinstance(array, pa.DictionaryArray) else array
+
+
+def concatenate(batches: Sequence[pa.RecordBatch]) -> pa.RecordBatch:
+    """Join batches of `compact` arrays, in which a column may be encoded in only some."""
+    if len(batches) == 1:
+        return batches[0]
+    schema = batches[0].schema
+    if any(batch.schema != schema for batch in batches):
+        batches = [batch_of([decoded(column) for column in batch.columns]) for batch in batches]
+    joined = pa.concat_batches(batches)
+    if not any(pa.types.is_dictionary(kind) for kind in joined.schema.types):
+        return joined
+    return batch_of(
+        [compact(c) if isinstance(c, pa.DictionaryArray) else c for c in joined.columns]
+    )
+
+
+def common_type(left: pa.DataType, right: pa.DataType) -> pa.DataType | None:
+    """A type that holds every value of two plain types, if there is one."""
+    types = pa.types
+    if left == right:
+        return left
+    if {left, right} == {pa.string(), pa.large_string()}:
+        return pa.large_string()
+    if types.is_floating(left) and types.is_floating(right):
+        return pa.float64()
+    if types.is_timestamp(left) and types.is_timestamp(right) and left.unit == right.unit:
+        return pa.timestamp(left.unit, "UTC")
+    if types.is_integer(left) and types.is_integer(right) and pa.uint64() not in (left, right):
+        return pa.int64()
+    if all(types.is_integer(kind) or types.is_decimal(kind) for kind in (left, right)):
+        sizes = [
+            (kind.precision - kind.scale, kind.scale) if types.is_decimal(kind) else (20, 0)
+            for kind in (left, right)
+        ]
+        whole_digits, scale = (max(0, *both) for both in zip(*sizes, strict=True))
+        if whole_digits + scale <= MOST_DECIMAL_DIGITS:
+            return pa.decimal128(whole_digits + scale, scale)
+    return None
+
+
+def sql_form(array: pa.Array, kind: Kind) -> pa.Array:
+    """The form in which DuckDB takes every value unchanged. `equality` is written for it."""
+    array = decoded(array)
+    if isinstance(array, pa.ExtensionArray):
+        array = array.storage
+    match kind.family:
+        case "text" | "json":
+            # DuckDB takes invalid UTF-8 without a check, and then fails on it in obscure ways.
+            array.validate(full=True)
+        case "number":
+            return array.cast(pa.large_string())
+        case "float" if array.type == pa.float16():
+            return array.cast(pa.float32())
+        case "instant" | "time" | "duration":
+            return array.view(pa.int32() if array.type.bit_width == 32 else pa.int64())
+        case "interval":
+            parts = np.frombuffer(array.buffers()[1] or b"", _INTERVAL_FIELDS)
+            parts = parts[array.offset : array.offset + len(array)]
+            fields = [from_numpy(parts[name]) for name in _INTERVAL_FIELDS.names or ()]
+            return _struct_of(fields, array.is_null())
+        case "list":
+            return map_items(array, lambda items: sql_form(items, kind.children[0]))
+        case "map":
+            return map_items(array, lambda entries: _fields_in_sql_form(entries, kind))
+        case "struct" | "mixed":
+            return _fields_in_sql_form(array, kind)
+    return array
+
+
+def map_items(array: pa.Array, change: Callable[[pa.Array], pa.Array]) -> pa.LargeListArray:
+    """Apply `change` to all the items of any sort of list at once."""
+    if pa.types.is_map(array.type):
+        array = array.view(pa.list_(array.type.field(0)))
+    lengths = np.where(to_mask(array.is_valid()), to_numpy(pc.list_value_length(array)), 0)
+    offsets = from_numpy(np.concatenate([[0], np.cumsum(lengths)]).astype(np.int64))
+    items = change(array.flatten())
+    field = array.type.field(0).with_type(items.type).with_nullable(True)
+    return pa.LargeListArray.from_arrays(offsets, items, pa.large_list(field), mask=array.is_null())
+
+
+def _fields_in_sql_form(struct: pa.StructArray, kind: Kind) -> pa.StructArray:
+    fields = list(map(sql_form, struct.flatten(), kind.children))
+    nulls = struct.is_null()
+    if kind.family == "mixed" and fields:
+        nulls = reduce(pc.and_, (member.is_null() for member in fields))
+    # DuckDB has no struct without fields.
+    return _struct_of(fields or [nulls], nulls)
+
+
+def _struct_of(fields: list[pa.Array], nulls: pa.BooleanArray) -> pa.StructArray:
+    return pa.StructArray.from_arrays(fields, [f"f{n}" for n in range(len(fields))], mask=nulls)
+
+
+def _nullable(fields: list[pa.Field]) -> list[pa.Field]:
+    return [field.with_nullable(True) for field in fields]
+
+
+def _is_encoded(kind: pa.DataType) -> bool:
+    types = pa.types
+    tests = [types.is_dictionary, types.is_run_end_encoded, types.is_union]
+    tests += [types.is_list_view, types.is_large_list_view]
+    if isinstance(kind, pa.BaseExtensionType):
+        return kind not in (pa.json_(), pa.uuid())
+    if kind in _WITHOUT_VIEWS or any(test(kind) for test in tests):
+        return True
+    return any(_is_encoded(kind.field(n).type) for n in range(kind.num_fields))
+
+
+def _union_as_struct(union: pa.UnionArray) -> pa.StructArray:
+    """One member set in each row, as in a mixed column."""
+    rows = slice(union.offset, union.offset + len(union))
+    codes = np.frombuffer(union.buffers()[1] or b"", np.int8)[rows]
+    positions = np.arange(len(union), dtype=np.int32)
+    if union.type.mode == "dense":
+        positions = np.frombuffer(union.buffers()[2] or b"", np.int32)[rows]
+    no_position = pa.nulls(1, pa.int32())[0]
+    members = [
+        plain(union.field(n)).take(
+            pc.if_else(from_numpy(codes == code), from_numpy(positions), no_position)
+        )
+        for n, code in enumerate(union.type.type_codes)
+    ]
+    fields = [f.with_type(m.type) for f, m in zip(union.type, members, strict=True)]
+    return pa.StructArray.from_arrays(members, fields=_nullable(fields))

@@ -1,0 +1,59 @@
+"""How `memory_limit` is shared out."""
+
+import os
+from dataclasses import dataclass
+
+from arrowdiff.options import Options
+
+MOST_CELL_BYTES = 256 * 10**6
+
+
+@dataclass(frozen=True)
+class Budget:
+    memory: int
+    threads: int
+    #: Sides are read in chunks. The first is small, so that the first mismatch comes soon.
+    first_chunk_rows: int = 1 << 12
+    chunk_rows: int = 1 << 16
+    most_buckets: int = 1 << 10
+
+    @classmethod
+    def of(cls, options: Options) -> "Budget":
+        return cls(options.memory_limit, options.threads or os.cpu_count() or 1)
+
+    def chunk_bytes(self, columns: int) -> int:
+        """Each column of a chunk costs a few calls, so a wide table gets larger chunks."""
+        return min(self.memory // 24, max(12 << 20, columns << 16), 64 << 20)
+
+    def ahead(self, items: int) -> int:
+        """How far a background thread may work ahead. With one thread there is none."""
+        return items if self.threads > 1 else 0
+
+    @property
+    def workers(self) -> int:
+        """How many buckets are matched at once."""
+        return max(1, min(self.threads, self.memory // (150 * 10**6)))
+
+    @property
+    def bucket_bytes(self) -> int:
+        """The most that both sides of one bucket may hold. Matching it takes about twice that."""
+        return min(self.memory // (5 * self.workers), 512 << 20)
+
+    @property
+    def one_key_bytes(self) -> int:
+        """The most that the unmatched rows of a single key may hold."""
+        return min(self.memory // 2, 1 << 30)
+
+    @property
+    def unmatched_bytes(self) -> int:
+        """What each side keeps in memory of the rows that await a partner."""
+        return self.memory // 6
+
+    @property
+    def spool_bytes(self) -> int:
+        """What a spool of keys or mismatches keeps in memory."""
+        return min(self.memory // 64, 16 << 20)
+
+    @property
+    def duckdb_bytes(self) -> int:
+        return max(self.memory // 2, 96 << 20)

@@ -1,0 +1,232 @@
+"""The one value that a key is matched, ordered and bucketed by.
+
+Unlike `equal`, this is transitive. It depends on the other side's kind, which says what text
+should be read as.
+"""
+
+from collections.abc import Iterable
+from dataclasses import replace
+
+from arrowdiff.engine.equality import numbers, times
+from arrowdiff.engine.equality.terms import (
+    JSON_PARTS,
+    Term,
+    first_of,
+    function,
+    is_missing,
+    keep_apart,
+    let,
+    literal,
+    loosened_text,
+    trimmed,
+    with_json_parts,
+)
+from arrowdiff.plan import kinds
+from arrowdiff.plan.kinds import Kind
+from arrowdiff.plan.loosening import Loosening
+
+_UUID = literal("(?i)^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$")
+_LEADING_ZEROS = literal("^0+([0-9])")
+
+
+def canonical(term: Term, other: Kind, loosening: Loosening) -> str:
+    """Both sides' expressions have the same SQL type."""
+    if not keep_apart(term.kind, other):
+        if term.family == other.family == "text" and not loosening:
+            return term.sql
+        if common := numbers.common_type(term.kind, other):
+            return f"{term}::{common}"
+        if term.family == other.family and term.family in kinds.TIMES:
+            return times.truncated(term, loosening.timestamp_precision)
+    return canonical_text(term, other, loosening)
+
+
+def value_order(term: Term, other: Kind, loosening: Loosening) -> list[str]:
+    """Expressions that put both sides' values in the same, natural order."""
+    typed = other if term.family == "text" else term.kind
+    natural = []
+    if typed.family in kinds.NUMBERS:
+        number = numbers.parse_number(term, typed) if term.family == "text" else term
+        natural.append(numbers.as_double(number))
+    elif typed.family in kinds.TIMES:
+        time = times.parse_time(term, typed.family) if term.family == "text" else term
+        natural.append(times.nanoseconds(time))
+    elif typed.family in ("list", "struct") and typed.name == other.name:
+        natural.append(term.sql)
+    return [*natural, canonical(term, other, loosening)]
+
+
+def canonical_text(term: Term, other: Kind, loosening: Loosening) -> str:
+    """Text that begins with a letter for the family, or NULL for NULL."""
+    if term.family == "null":
+        return "NULL::VARCHAR"
+    return first_of([(is_missing(term, loosening), "NULL")], _present(term, other, loosening))
+
+
+def uuid_text(uuid: Term) -> str:
+    groups = literal("(.{8})(.{4})(.{4})(.{4})")
+    return f"regexp_replace(lower(hex({uuid})), {groups}, '\\1-\\2-\\3-\\4-')"
+
+
+def _present(term: Term, other: Kind, loosening: Loosening) -> str:
+    family = term.family
+    if family == "mixed":
+        return _first_present(canonical_text(it, other, loosening) for it in term.members())
+    if family == "json":
+        return _json(term, other, loosening)
+    candidates = _candidates(term.kind, other)
+    if family == "text":
+        return _text(term, candidates, loosening)
+    if family in kinds.NUMBERS:
+        return _number(term, other, candidates)
+    if family in kinds.TIMES:
+        nanoseconds = times.truncated(term, loosening.timestamp_precision)
+        return f"{literal({'instant': 't', 'time': 'c', 'duration': 'i0,0,'}[family])} || {nanoseconds}"
+    if family == "interval":
+        return f"'i' || concat_ws(',', ({term}).f0, ({term}).f1, ({term}).f2)"
+    if family in ("binary", "uuid"):
+        return f"'b' || hex({term})"
+    return _nested(term, candidates, loosening)
+
+
+def _candidates(kind: Kind, other: Kind) -> list[Kind]:
+    """The kinds that the other side's values can have, and that this one can equal."""
+    if other.family == "text" and kind.family in kinds.NESTED:
+        other = kinds.JSON
+    if other.family == "json":
+        other = JSON_PARTS
+    members = other.children if other.family == "mixed" else (other,)
+    return [member for member in members if not keep_apart(kind, member)]
+
+
+def _first_present(texts: Iterable[str]) -> str:
+    return f"coalesce({', '.join([*texts, 'NULL::VARCHAR'])})"
+
+
+def _json(json: Term, other: Kind, loosening: Loosening) -> str:
+    if other.family == "json" or (other.family == "text" and not other.tagged):
+        return _json_document(json, loosening)
+    by_parts = with_json_parts(json, lambda parts: _present(parts, other, loosening))
+    return _first_present([by_parts, f"'j' || {json}"])
+
+
+def _json_document(text: Term, loosening: Loosening) -> str:
+    switches = f"{loosening.ignore_case}, {loosening.trim}, {loosening.null_equals_empty}"
+    return f"arrowdiff_json_canonical({text}, {switches})"
+
+
+def _text(text: Term, candidates: list[Kind], loosening: Loosening) -> str:
+    """Text that parses as what the other side holds becomes that. Other text stays itself."""
+    if candidates == list(JSON_PARTS.children):
+        return _json_document(text, loosening)
+    bare = trimmed(text, loosening)
+    if loosening.strip_zeros:
+        bare = replace(bare, sql=f"regexp_replace({bare}, {_LEADING_ZEROS}, '\\1')")
+    families = {candidate.family for candidate in candidates}
+    if loosening.timestamp_precision:
+        families |= {"instant", "time"}
+    readings = []
+    if families & kinds.NUMBERS:
+        number = numbers.parse_number(bare, kinds.BOOL if "bool" in families else kinds.NUMBER)
+        readings.append(f"'n' || {numbers.normal_form(number.sql)}")
+    for family in sorted(families & {"instant", "time"}):
+        readings.append(_present(times.parse_time(bare, family), kinds.NULL, loosening))
+    if "uuid" in families:
+        as_bytes = f"'b' || upper(replace({bare}, '-', ''))"
+        readings.append(first_of([(f"regexp_matches({bare}, {_UUID})", as_bytes)], "NULL"))
+    for nested in (kind for kind in candidates if kind.family in kinds.NESTED):
+        readings.append(_json_nested(text, nested, loosening))
+    if "binary" in families:
+        readings.append(f"'b' || hex(encode({text}))")
+    return _first_present([*readings, f"'s' || {loosened_text(bare, loosening)}"])
+
+
+def _json_nested(text: Term, other: Kind, loosening: Loosening) -> str:
+    return with_json_parts(
+        text,
+        lambda parts: _first_present(
+            canonical_text(member, other, loosening)
+            for member in parts.members()
+            if member.family in kinds.NESTED
+        ),
+    )
+
+
+def _number(number: Term, other: Kind, candidates: list[Kind]) -> str:
+    families = {candidate.family for candidate in candidates}
+    other_is_tagged = other.tagged or other.family in ("json", "mixed")
+    if number.family == "bool" and number.kind.tagged and other_is_tagged:
+        return f"'l' || {number}"
+    spelling = numbers.spelt(number)
+    if number.family == "float" and families and not families & {"decimal", "number", "text"}:
+        # Against integers and floats a float is its exact value. That differs from its shortest
+        # decimal only in a wide whole number, or between floats of two widths.
+        widened = Term(f"{number}::DOUBLE", replace(number.kind, bits=64))
+        is_wide = f"abs({widened}) BETWEEN 9e15 AND 2e19"
+        spelling = first_of([(is_wide, numbers.spelt_in_full(number))], numbers.spelt(widened))
+    return f"'n' || {numbers.normal_form(spelling)}"
+
+
+def _framed(text: str) -> str:
+    """With its length in front, no text can run into its neighbour."""
+    return let(text, lambda it: f"coalesce(strlen({it}) || ':' || {it}, '-')")
+
+
+def _nested(term: Term, candidates: list[Kind], loosening: Loosening) -> str:
+    alike = ("list",) if term.family == "list" else ("struct", "map")
+    other = next((kind for kind in candidates if kind.family in alike), term.kind)
+    if term.family == "list":
+        item = function(
+            lambda it: _framed(
+                canonical_text(Term(it, term.kind.children[0]), other.children[0], loosening)
+            )
+        )
+        return f"'[' || array_to_string(list_transform({term}, {item}), '')"
+    if term.family == other.family == "map":
+        entries = _map_entries(term, other, loosening)
+    elif term.family == "map":
+        entries = _map_as_fields(term, other, loosening)
+    else:
+        entries = _fields(term, other, loosening)
+    return f"'{{' || coalesce(array_to_string(list_sort({entries}), ''), '')"
+
+
+def _map_entries(entries: Term, other: Kind, loosening: Loosening) -> str:
+    def entry(variable: str) -> str:
+        key, value = Term(variable, entries.kind).members()
+        key_text = canonical_text(key, other.children[0], Loosening())
+        value_text = canonical_text(value, other.children[1], loosening)
+        return f"{_framed(key_text)} || {_framed(value_text)}"
+
+    return f"list_transform({entries}, {function(entry)})"
+
+
+def _field(name: str, value: str) -> str:
+    """NULL for a NULL field, which `array_to_string` then leaves out like a missing one."""
+    return let(value, lambda it: f"{_framed(name)} || strlen({it}) || ':' || {it}")
+
+
+def _fields(struct: Term, other: Kind, loosening: Loosening) -> str:
+    partners = dict(kinds.fields_of(struct.kind, other)) if other.family == "struct" else {}
+    fields = []
+    for position, (name, repeat) in enumerate(kinds.numbered(struct.kind.child_names)):
+        field = struct.child(position)
+        partner = other.children[1] if other.family == "map" else field.kind
+        if position in partners:
+            partner = other.children[partners[position]]
+        label = literal(f"{repeat or ''}s{name}")
+        fields.append(_field(label, canonical_text(field, partner, loosening)))
+    return f"[{', '.join(fields)}]::VARCHAR[]"
+
+
+def _map_as_fields(entries: Term, struct: Kind, loosening: Loosening) -> str:
+    def entry(variable: str) -> str:
+        key, value = Term(variable, entries.kind).members()
+        label = canonical_text(key, key.kind, Loosening())
+        by_name = [
+            (f"{label} = {literal(f's{name}')}", canonical_text(value, field, loosening))
+            for name, field in zip(struct.child_names, struct.children, strict=True)
+        ]
+        return _field(label, first_of(by_name, canonical_text(value, value.kind, loosening)))
+
+    return f"list_transform({entries}, {function(entry)})"

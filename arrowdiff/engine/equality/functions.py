@@ -1,0 +1,126 @@
+"""The few steps of equality that DuckDB cannot do exactly, as functions that its SQL calls."""
+
+import json
+from collections.abc import Callable
+from dataclasses import dataclass
+from decimal import MAX_EMAX, MIN_EMIN, Context, Decimal, localcontext
+from typing import Any
+
+import pyarrow as pa
+
+# Wide enough for the gap between any two numbers with exponents of four digits.
+_EXACT = Context(prec=100_000, Emax=MAX_EMAX, Emin=MIN_EMIN)
+_INVALID = object()
+
+
+@dataclass(frozen=True)
+class Function:
+    call: Callable[..., Any]
+    parameters: tuple[str, ...]
+    returns: str
+    takes_arrays: bool = False
+
+
+def _near(left: str | Decimal, right: str | Decimal, tolerance: str, rel_tolerance: str) -> bool:
+    numbers = Decimal(left), Decimal(right)
+    if not all(number.is_finite() for number in numbers):
+        return False
+    with localcontext(_EXACT):
+        band = max(Decimal(tolerance), Decimal(rel_tolerance) * max(map(abs, numbers)))
+        return abs(numbers[0] - numbers[1]) <= band
+
+
+def _unique_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    if len(entries := dict(pairs)) < len(pairs):
+        raise ValueError("an object repeats a key")
+    return entries
+
+
+def _parse(text: str) -> Any:
+    """A document that would lose something in parsing is invalid, and equals only its own text."""
+    try:
+        return json.loads(
+            text,
+            parse_int=Decimal,
+            parse_float=Decimal,
+            parse_constant=Decimal,
+            object_pairs_hook=_unique_keys,
+        )
+    except (ValueError, ArithmeticError):
+        return _INVALID
+
+
+def _loosen(value: Any, ignore_case: bool, trim: bool, null_equals_empty: bool) -> Any:
+    if isinstance(value, list):
+        return [_loosen(item, ignore_case, trim, null_equals_empty) for item in value]
+    if isinstance(value, dict):
+        return {k: _loosen(item, ignore_case, trim, null_equals_empty) for k, item in value.items()}
+    if isinstance(value, str):
+        value = value.strip() if trim else value
+        value = value.casefold() if ignore_case else value
+        return None if null_equals_empty and not value else value
+    return value
+
+
+def _write(value: Any) -> str:
+    if isinstance(value, list):
+        return f"[{','.join(map(_write, value))}]"
+    if isinstance(value, dict):
+        return f"{{{','.join(f'{json.dumps(key)}:{_write(value[key])}' for key in sorted(value))}}}"
+    if isinstance(value, Decimal):
+        return str(value.normalize(_EXACT)) if value else "0"
+    return json.dumps(value)
+
+
+def _json_canonical(text: str, *switches: bool) -> str:
+    value = _parse(text)
+    return "j" + _write(_loosen(text if value is _INVALID else value, *switches))
+
+
+def _json_equal(left: str, right: str, tolerance: str, rel_tolerance: str, *switches: bool) -> bool:
+    def same(left: Any, right: Any) -> bool:
+        if type(left) is not type(right) or left is _INVALID:
+            return False
+        if isinstance(left, list):
+            return len(left) == len(right) and all(map(same, left, right))
+        if isinstance(left, dict):
+            return left.keys() == right.keys() and all(same(left[key], right[key]) for key in left)
+        if isinstance(left, Decimal):
+            return str(left) == str(right) or _near(left, right, tolerance, rel_tolerance)
+        return left == right
+
+    return same(_loosen(_parse(left), *switches), _loosen(_parse(right), *switches))
+
+
+def _json_parts(text: str) -> dict[str, Any]:
+    """The value as the members of `terms.JSON_PARTS`, with each child still JSON text."""
+
+    def child(item: Any) -> str | None:
+        return None if item is None else _write(item)
+
+    value = _parse(text)
+    is_number = isinstance(value, Decimal) and (not value or abs(value.adjusted()) < 9_000)
+    return {
+        "f0": value if isinstance(value, bool) else None,
+        "f1": str(value) if is_number else None,
+        "f2": value if isinstance(value, str) else None,
+        "f3": [child(item) for item in value] if isinstance(value, list) else None,
+        "f4": [{"f0": key, "f1": child(item)} for key, item in value.items()]
+        if isinstance(value, dict)
+        else None,
+    }
+
+
+_SWITCHES = ("BOOLEAN",) * 3
+_PARTS = "f0 BOOLEAN, f1 VARCHAR, f2 VARCHAR, f3 VARCHAR[], f4 STRUCT(f0 VARCHAR, f1 VARCHAR)[]"
+
+FUNCTIONS = {
+    "arrowdiff_casefold": Function(str.casefold, ("VARCHAR",), "VARCHAR"),
+    "arrowdiff_shortest": Function(
+        lambda floats: floats.cast(pa.string()), ("FLOAT",), "VARCHAR", takes_arrays=True
+    ),
+    "arrowdiff_near": Function(_near, ("VARCHAR",) * 4, "BOOLEAN"),
+    "arrowdiff_json_canonical": Function(_json_canonical, ("VARCHAR", *_SWITCHES), "VARCHAR"),
+    "arrowdiff_json_equal": Function(_json_equal, ("VARCHAR",) * 4 + _SWITCHES, "BOOLEAN"),
+    "arrowdiff_json_parts": Function(_json_parts, ("VARCHAR",), f"STRUCT({_PARTS})"),
+}

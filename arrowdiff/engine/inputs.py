@@ -1,0 +1,122 @@
+"""Both sides, opened: everything that a pass over them needs, and that must be released."""
+
+from collections.abc import Callable, Generator, Mapping
+from contextlib import ExitStack, closing
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+
+from arrowdiff.engine.budget import Budget
+from arrowdiff.engine.flow import Flow, Verdicts
+from arrowdiff.engine.side import Side, side_by_side
+from arrowdiff.engine.where import RowFilter
+from arrowdiff.engine.workspace import Workspace
+from arrowdiff.errors import ArrowDiffError, blaming
+from arrowdiff.options import SIDES, Options
+from arrowdiff.plan.loosening import Loosening
+from arrowdiff.plan.plan import LEFT, Plan, make_plan
+from arrowdiff_connectors import Source, open_source
+from arrowdiff_connectors.redact import redact
+
+#: Called with what is being done, how many rows have been read, and how many there are.
+Progress = Callable[[str, int, int | None], None]
+
+# Ignoring one of these would compare other rows than the user asked for.
+_CHOOSE_THE_ROWS = ("query", "table", "table_version")
+
+
+class Inputs:
+    def __init__(self, left: Any, right: Any, options: Options, progress: Progress | None) -> None:
+        self.workspace = Workspace(Budget.of(options), options.temp_dir)
+        self.warnings: list[str] = []
+        self._options = options
+        self._progress = progress
+        with ExitStack() as stack:
+            stack.callback(self.workspace.close)
+            self.sides = [self._open(n, given, stack) for n, given in enumerate((left, right))]
+            self._check_reader_options()
+            if left is right and not self.sides[LEFT].source.rereadable:
+                raise ArrowDiffError(
+                    "both sides are the same stream, which can be read only once. Open it twice."
+                )
+            self._resources = stack.pop_all()
+
+    @cached_property
+    def schemas(self) -> list[pa.Schema]:
+        """A text file is read through to settle its types, so both sides do this at once."""
+
+        def read(side: Side) -> Generator[pa.Schema, None, None]:
+            yield side.schema()
+
+        if self._progress:
+            self._progress("Reading the schemas", 0, None)
+        if self._share_a_connection():
+            return [side.schema() for side in self.sides]
+        with closing(side_by_side(self.sides, [read(side) for side in self.sides])) as schemas:
+            return list(schemas)
+
+    def plan(self, options: Options, key_formats: Mapping[str, Loosening] | None = None) -> Plan:
+        plan = make_plan(self.schemas, options, key_formats)
+        if options.where and self.sides[LEFT].row_filter is None:
+            row_filter = RowFilter(options.where, plan, self.workspace)
+            for side in self.sides:
+                side.row_filter = row_filter
+        return plan
+
+    def compare(self, plan: Plan, options: Options, keep_identical: bool = False) -> Verdicts:
+        self.prepare_to_read()
+        yield from Flow(self.sides, plan, options, self.workspace, keep_identical).run()
+
+    def prepare_to_read(self) -> None:
+        if self._share_a_connection():
+            self.sides[LEFT].fill_cache()
+
+    def require_rereading(self, purpose: str) -> None:
+        for side in self.sides:
+            side.require_rereading(purpose)
+
+    def reporter(self, stage: str) -> Callable[[], None]:
+        """A function that tells the user how far the reading has come."""
+        progress, sides = self._progress, self.sides
+        if progress is None:
+            return lambda: None
+        estimates = [side.estimated_rows() for side in sides]
+        total = None if None in estimates else sum(filter(None, estimates))
+        return lambda: progress(stage, sum(side.rows_read for side in sides), total)
+
+    def close(self) -> None:
+        self._resources.close()
+
+    def _open(self, index: int, given: Any, stack: ExitStack) -> Side:
+        name = redact(str(given)) if isinstance(given, str | Path) else type(given).__name__
+        with blaming(SIDES[index], name):
+            source = open_source(given, self._options.reading(SIDES[index]), self._options.temp_dir)
+        if not isinstance(given, Source):
+            stack.callback(source.close)
+        return Side(index, source, self.workspace, self._options.cache)
+
+    def _check_reader_options(self) -> None:
+        options = self._options
+        for name in options.read_both.given():
+            deaf = [side for side in self.sides if not _heeds(side.source, name)]
+            if deaf and name in _CHOOSE_THE_ROWS:
+                raise ArrowDiffError(
+                    f"{name} does not apply to {deaf[0]}. Set left_{name} or right_{name}."
+                )
+            if len(deaf) == len(self.sides):
+                self.warnings.append(f"{name} has no effect on either side.")
+        for side, own in zip(self.sides, (options.read_left, options.read_right), strict=True):
+            for name in own.given():
+                if not _heeds(side.source, name):
+                    raise ArrowDiffError(f"{name} does not apply to {side}.")
+
+    def _share_a_connection(self) -> bool:
+        left, right = (side.source for side in self.sides)
+        shared = left.shared_connection
+        return left is right or (shared is not None and shared is right.shared_connection)
+
+
+def _heeds(source: Source, option: str) -> bool:
+    return option == "format" or option in source.accepts

@@ -1,0 +1,117 @@
+"""The judge: DuckDB SQL that alone says what is different.
+
+It has two forms. `compare` is a projection over rows that are already paired. `join` pairs the
+rest by their keys, and hands those pairs to the projection. Only row numbers and verdicts come
+back from DuckDB, so the rows keep their own types.
+"""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+import pyarrow as pa
+
+from arrowdiff.engine import arrays
+from arrowdiff.engine.buffers import Indexes, batch_of, from_numpy, take, to_mask, to_numpy
+from arrowdiff.engine.equality import Term, canonical, equal, value_order
+from arrowdiff.engine.keys import Keys
+from arrowdiff.engine.verdicts import Judged, Pairs, one_sided, split_pairs
+from arrowdiff.engine.workspace import Workspace
+from arrowdiff.plan.loosening import EXACT
+from arrowdiff.plan.plan import LEFT, RIGHT, Plan
+
+
+class Judge:
+    def __init__(
+        self, plan: Plan, keys: Keys, workspace: Workspace, keep_identical: bool, pair_repeats: bool
+    ) -> None:
+        self._plan, self._keys, self._workspace = plan, keys, workspace
+        self._keep_identical, self._pair_repeats = keep_identical, pair_repeats
+
+    def carried(self, chunk: pa.RecordBatch) -> pa.RecordBatch:
+        return chunk.select(range(len(self._plan.carried)))
+
+    def compare(self, batches: Sequence[Pairs]) -> list[Judged]:
+        left = arrays.concatenate([self.carried(pairs.left) for pairs in batches])
+        right = arrays.concatenate([self.carried(pairs.right) for pairs in batches])
+        doubtful = sorted(frozenset().union(*(pairs.doubtful for pairs in batches)))
+        inputs: list[pa.Array] = []
+        verdicts = []
+        for n in doubtful:
+            column = self._plan.carried[n]
+            terms = [Term(f"c{len(inputs) + side}", column.kinds[side]) for side in (LEFT, RIGHT)]
+            verdicts.append(f"NOT {equal(terms[LEFT], terms[RIGHT], column.loosening)}")
+            inputs += map(arrays.sql_form, (left.column(n), right.column(n)), column.kinds)
+        differs = {}
+        if doubtful:
+            sql = f"SELECT {', '.join(verdicts)} FROM pairs"
+            answers = self._workspace.query(sql, pairs=batch_of(inputs))
+            differs = dict(zip(doubtful, map(to_mask, answers.columns), strict=True))
+        return split_pairs(left, right, differs, self._keep_identical)
+
+    def join(self, left: pa.RecordBatch, right: pa.RecordBatch) -> Iterator[Judged]:
+        """Judge keyed chunks that hold every unmatched row of their keys."""
+        sides = [left, right]
+        if not self._plan.keys:
+            yield from self._pair_off(sides, by_values=False, doubtful=())
+        else:
+            if self._pair_repeats:
+                yield from self._pair_off(sides, by_values=True, doubtful=())
+            yield from self._pair_off(sides, by_values=False, doubtful=self._plan.value_indexes)
+        for side, rows in enumerate(sides):
+            for part in self._in_chunks(np.arange(rows.num_rows)):
+                yield one_sided(side, take(self.carried(rows), part))
+
+    def _pair_off(
+        self, sides: list[pa.RecordBatch], by_values: bool, doubtful: Sequence[int]
+    ) -> Iterator[Judged]:
+        """Judge the rows that have a partner, and leave the others in `sides`."""
+        if not all(side.num_rows for side in sides):
+            return
+        selects, tables = zip(
+            *(self._numbered(n, sides[n], by_values) for n in (0, 1)), strict=True
+        )
+        found = self._workspace.query(
+            f"SELECT l.n, r.n FROM ({selects[LEFT]}) l JOIN ({selects[RIGHT]}) r USING (key, copy) "
+            "ORDER BY l.n",
+            side0=tables[LEFT],
+            side1=tables[RIGHT],
+        )
+        lefts, rights = map(to_numpy, found.columns)
+        for part in self._in_chunks(np.arange(found.num_rows)):
+            left, right = take(sides[LEFT], lefts[part]), take(sides[RIGHT], rights[part])
+            yield from self.compare([Pairs(left, right, frozenset(doubtful))])
+        for side, paired in enumerate((lefts, rights)):
+            unpaired = np.ones(sides[side].num_rows, bool)
+            unpaired[paired] = False
+            sides[side] = sides[side].filter(from_numpy(unpaired))
+
+    def _numbered(
+        self, side: int, rows: pa.RecordBatch, by_values: bool
+    ) -> tuple[str, pa.RecordBatch]:
+        """A query for each row's number, its key, and which copy of that key it is."""
+        inputs = [from_numpy(np.arange(rows.num_rows)), *self._keys.of(rows)]
+        parts = [f"c{n}" for n in range(1, len(inputs))]
+        order: list[str] = []
+        for n in self._plan.value_indexes if self._pair_repeats else ():
+            kinds = self._plan.carried[n].kinds
+            term = Term(f"c{len(inputs)}", kinds[side])
+            inputs.append(arrays.sql_form(rows.column(n), kinds[side]))
+            if by_values:
+                parts.append(canonical(term, kinds[1 - side], EXACT))
+            else:
+                order += value_order(term, kinds[1 - side], EXACT)
+        copy = "1"
+        if self._pair_repeats or not self._plan.keys:
+            ordering = f"{sort_key(order)}, c0" if order else "c0"
+            copy = f"row_number() OVER (PARTITION BY {sort_key(parts)} ORDER BY {ordering})"
+        select = f"SELECT c0 AS n, {sort_key(parts)} AS key, {copy} AS copy FROM side{side}"
+        return select, batch_of(inputs)
+
+    def _in_chunks(self, indexes: Indexes) -> Iterator[Indexes]:
+        step = self._workspace.budget.chunk_rows
+        return (indexes[start : start + step] for start in range(0, len(indexes), step))
+
+
+def sort_key(expressions: Sequence[str]) -> str:
+    """Bytes that are equal exactly when all the values are, NULLs included, and sort like them."""
+    return "create_sort_key(" + ", ".join(f"{it}, 'asc nulls last'" for it in expressions) + ")"

@@ -1,0 +1,154 @@
+"""Finding a key: guessed from a sample of each side, then verified on all rows."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import closing
+from dataclasses import replace
+from itertools import combinations, islice
+
+import numpy as np
+
+from arrowdiff.engine.buffers import Fingerprints, batch_of, take, to_numpy
+from arrowdiff.engine.inputs import Inputs
+from arrowdiff.engine.judge import sort_key
+from arrowdiff.engine.keys import Keys
+from arrowdiff.engine.side import Side
+from arrowdiff.engine.uniqueness import DuplicateKeyError
+from arrowdiff.errors import ArrowDiffError
+from arrowdiff.options import Options
+from arrowdiff.plan.loosening import REACH
+from arrowdiff.plan.plan import Column, Plan
+
+MOST_KEY_COLUMNS = 6
+_MOST_CANDIDATE_COLUMNS = 40
+_SAMPLE_ROWS = 40_000
+_QUICK_ROWS = 2_000
+_MOST_TRIES_PER_SIZE = 10_000
+_MOST_VERIFICATIONS = 12
+#: The share of the smaller side's rows that a key must match.
+_LEAST_MATCH = 0.5
+_GOOD_MATCH = 0.9
+_NAMED_LIKE_A_KEY = re.compile(r"(?i)(id|key|code|number|no|num)$")
+_ODD = np.uint64(0x9E3779B97F4A7C15)
+
+
+def find_key(inputs: Inputs, options: Options) -> tuple[tuple[str, ...], str] | None:
+    """The key's columns and a sentence about them, or None if there is no key."""
+    exact = replace(options, key=(), duplicates="error", **{option: {} for option in REACH})
+    plan = inputs.plan(exact)
+    shared = {column.fields[side].name: column.name for column in plan.values for side in (1, 0)}
+    for side in inputs.sides:
+        declared = side.primary_key()
+        if declared and all(name in shared for name in declared):
+            key = tuple(shared[name] for name in declared)
+            return key, f"Chose the key ({', '.join(key)}), which {side} declares."
+
+    inputs.require_rereading("Guessing a key")
+    columns = sorted(plan.values, key=_unlikeliness)[:_MOST_CANDIDATE_COLUMNS]
+    plan = inputs.plan(replace(exact, columns=tuple(column.name for column in columns)))
+    inputs.prepare_to_read()
+    samples = [_sample(side, plan, inputs) for side in inputs.sides]
+    best: tuple[float, tuple[str, ...]] = (0, ())
+    for key in islice(_candidates(plan.values, samples), _MOST_VERIFICATIONS):
+        if best[1] and len(key) > len(best[1]):
+            break
+        share = _matched_share(inputs, replace(exact, key=key, columns=key, context=()))
+        if share >= _LEAST_MATCH and share > best[0]:
+            best = share, key
+        if share >= _GOOD_MATCH:
+            break
+    if not best[1]:
+        return None
+    return best[
+        1
+    ], f"Chose the key ({', '.join(best[1])}): unique on both sides, checked on all rows."
+
+
+def no_key_found() -> ArrowDiffError:
+    return ArrowDiffError(
+        f"no key was found: no set of up to {MOST_KEY_COLUMNS} columns that was tried is unique on "
+        "both sides and matches half of the rows. Name one with --key, or compare without a key."
+    )
+
+
+def _unlikeliness(column: Column) -> tuple[bool, bool]:
+    kinds = column.kinds
+    is_measure = any(k.family == "float" or k.scale or k.children for k in kinds)
+    return is_measure, not _NAMED_LIKE_A_KEY.search(column.name.strip())
+
+
+def _sample(side: Side, plan: Plan, inputs: Inputs) -> Fingerprints:
+    """Hashes, a row for each column: of the first rows, where repeats cluster, and of a spread."""
+    keys = Keys(plan, inputs.workspace)
+    report = inputs.reporter("Guessing a key")
+    hashes_of = ", ".join(f"hash({sort_key([f'c{n}'])})" for n in range(len(plan.values)))
+    sql = f"SELECT {hashes_of} FROM chunk"
+    head = spread = np.empty((len(plan.values), 0), np.uint64)
+    stride = 1
+    with closing(side.chunks(plan.carried)) as chunks:
+        for chunk in chunks:
+            first = min(_SAMPLE_ROWS - head.shape[1], len(chunk))
+            rows = np.concatenate([np.arange(first), np.arange(first, len(chunk), stride)])
+            canonical = keys.of(keys.attach(side.index, take(chunk, rows)))
+            hashed = inputs.workspace.query(sql, chunk=batch_of(canonical))
+            hashes = np.stack([to_numpy(column) for column in hashed.columns])
+            head, spread = (
+                np.hstack([head, hashes[:, :first]]),
+                np.hstack([spread, hashes[:, first:]]),
+            )
+            while spread.shape[1] > 2 * _SAMPLE_ROWS:
+                spread, stride = spread[:, ::2], 2 * stride
+            report()
+    return np.hstack([head, spread])
+
+
+def _candidates(
+    columns: Sequence[Column], samples: list[Fingerprints]
+) -> Iterator[tuple[str, ...]]:
+    """Sets of columns that are unique in both samples: the smallest, then the best matching."""
+    varied = [n for n in range(len(columns)) if any((s[n] != s[n, :1]).any() for s in samples)]
+    usable = sorted(varied or range(len(columns)), key=lambda n: _unlikeliness(columns[n]))
+    for size in range(1, MOST_KEY_COLUMNS + 1):
+        unique = (
+            (_overlap(samples, chosen), chosen)
+            for chosen in islice(combinations(usable, size), _MOST_TRIES_PER_SIZE)
+            if all(_is_unique(sample[:, :_QUICK_ROWS], chosen) for sample in samples)
+            and all(_is_unique(sample, chosen) for sample in samples)
+        )
+        found = list(islice(unique, 4 * _MOST_VERIFICATIONS))
+        top = max((overlap for overlap, _ in found), default=0)
+        # Of the sets that match about as well as the best, the likeliest comes first.
+        for _, chosen in sorted(found, key=lambda it: (it[0] < _GOOD_MATCH * top, it[0] < top / 2)):
+            yield tuple(columns[n].name for n in sorted(chosen))
+
+
+def _combined(sample: Fingerprints, chosen: Sequence[int]) -> Fingerprints:
+    combined = np.zeros(sample.shape[1], np.uint64)
+    for n in chosen:
+        combined = combined * _ODD + sample[n]
+    return np.sort(combined)
+
+
+def _is_unique(sample: Fingerprints, chosen: Sequence[int]) -> bool:
+    combined = _combined(sample, chosen)
+    return not (combined[1:] == combined[:-1]).any()
+
+
+def _overlap(samples: list[Fingerprints], chosen: Sequence[int]) -> int:
+    left, right = (_combined(sample, chosen) for sample in samples)
+    return len(np.intersect1d(left, right, assume_unique=True))
+
+
+def _matched_share(inputs: Inputs, options: Options) -> float:
+    counts: Counter[str] = Counter()
+    report = inputs.reporter("Checking a key")
+    try:
+        with closing(inputs.compare(inputs.plan(options), options)) as verdicts:
+            for judged in verdicts:
+                counts[judged.status] += judged.count
+                report()
+    except DuplicateKeyError:
+        return 0
+    smaller = counts["identical"] + min(counts["left_only"], counts["right_only"])
+    return counts["identical"] / smaller if smaller else 1

@@ -1,0 +1,89 @@
+"""The judged rows of one pass, kept so that every question is answered from the same snapshot."""
+
+from collections import Counter
+from collections.abc import Callable, Generator
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+
+from arrowdiff.engine.buffers import batch_of, from_numpy, to_mask
+from arrowdiff.engine.spool import Piece
+from arrowdiff.engine.verdicts import Judged
+from arrowdiff.engine.workspace import Workspace
+from arrowdiff.result import Status
+
+
+@dataclass(frozen=True)
+class _Entry:
+    status: Status
+    count: int
+    sides: tuple[Piece | None, ...]
+    changed_columns: tuple[int, ...]
+    masks: Piece | None
+
+
+class Ledger:
+    """Work is done only when a reader needs more, so a reader that stops pauses it."""
+
+    def __init__(
+        self,
+        verdicts: Generator[Judged, None, None],
+        workspace: Workspace,
+        on_progress: Callable[[], None] = lambda: None,
+    ) -> None:
+        self.counts: Counter[Status] = Counter()
+        #: For each carried column, how many pairs differ in it.
+        self.changes: Counter[int] = Counter()
+        self._verdicts = verdicts
+        self._on_progress = on_progress
+        self._spool = workspace.spool()
+        self._entries: list[_Entry] = []
+
+    def replay(self, *statuses: Status) -> Generator[Judged, None, None]:
+        """Every mismatch from the start, or only those of some statuses."""
+        position = 0
+        while True:
+            fresh = None
+            if position == len(self._entries) and (fresh := self._advance()) is None:
+                return
+            entry = self._entries[position]
+            position += 1
+            if not statuses or entry.status in statuses:
+                yield fresh or self._read(entry)
+
+    def finish(self) -> None:
+        while self._advance():
+            pass
+
+    def close(self) -> None:
+        self._verdicts.close()
+        self._entries = []
+        self._spool.close()
+
+    def _advance(self) -> Judged | None:
+        for judged in self._verdicts:
+            self.counts[judged.status] += judged.count
+            self._on_progress()
+            if judged.count and judged.status != "identical":
+                self._record(judged)
+                return judged
+        return None
+
+    def _record(self, judged: Judged) -> None:
+        self.changes.update({n: int(np.count_nonzero(m)) for n, m in judged.differs.items()})
+        sides = tuple(None if side is None else self._spool.add(side) for side in judged.sides)
+        masks = list(map(from_numpy, judged.differs.values()))
+        piece = self._spool.add(batch_of(masks)) if masks else None
+        self._entries.append(
+            _Entry(judged.status, judged.count, sides, tuple(judged.differs), piece)
+        )
+
+    def _read(self, entry: _Entry) -> Judged:
+        left, right, masks = map(self._read_piece, (*entry.sides, entry.masks))
+        columns = [] if masks is None else map(to_mask, masks.columns)
+        differs = dict(zip(entry.changed_columns, columns, strict=True))
+        return Judged(entry.status, entry.count, left, right, differs)
+
+    def _read_piece(self, piece: Piece | None) -> pa.RecordBatch | None:
+        return None if piece is None else self._spool.read(piece)

@@ -1,0 +1,44 @@
+"""Proposing a partner for each row, by fingerprint."""
+
+import numpy as np
+
+from arrowdiff.engine.buffers import Fingerprints, Indexes
+
+NO_PARTNER = -1
+
+
+def propose_partners(left: Fingerprints, right: Fingerprints) -> Indexes:
+    """For each left row, a right row with a like fingerprint, or `NO_PARTNER`.
+
+    No right row is proposed twice. Repeats pair in order, so rows in step stay in step.
+    """
+    partners = np.full(len(left), NO_PARTNER, np.intp)
+    if not len(left) or not len(right):
+        return partners
+    # Each row's number takes the place of its fingerprint's low bits, so that one plain sort, which
+    # is several times faster than an argsort, brings like rows together: left ones, then right.
+    count = len(left) + len(right)
+    number_bits = np.uint64(count.bit_length())
+    number_mask = (np.uint64(1) << number_bits) - np.uint64(1)
+    packed = np.concatenate([left, right])
+    packed &= ~number_mask
+    packed |= np.arange(count, dtype=np.uint64)
+    packed.sort()
+    numbers = (packed & number_mask).view(np.int64)
+    packed >>= number_bits
+
+    like_next = packed[:-1] == packed[1:]
+    is_right = numbers >= len(left)
+    last_lefts = np.flatnonzero(like_next & is_right[1:] & ~is_right[:-1])
+    if len(last_lefts) == np.count_nonzero(like_next):
+        partners[numbers[last_lefts]] = numbers[last_lefts + 1] - len(left)
+        return partners
+
+    edges = np.flatnonzero(np.concatenate([[True], ~like_next, [True]]))
+    group = np.searchsorted(edges, last_lefts, "right")
+    first_lefts, first_rights = edges[group - 1], last_lefts + 1
+    pairs = np.minimum(first_rights - first_lefts, edges[group] - first_rights)
+    steps = np.arange(pairs.sum()) - np.repeat(np.cumsum(pairs) - pairs, pairs)
+    lefts = numbers[np.repeat(first_lefts, pairs) + steps]
+    partners[lefts] = numbers[np.repeat(first_rights, pairs) + steps] - len(left)
+    return partners

@@ -1,0 +1,77 @@
+"""Batches that are kept for later: in memory at first, then as Arrow IPC in a temporary file."""
+
+import os
+import tempfile
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+import pyarrow as pa
+
+
+@dataclass(frozen=True, slots=True)
+class _OnDisk:
+    offset: int
+    size: int
+
+
+Piece = pa.RecordBatch | _OnDisk
+
+
+class Spool:
+    """One thread at a time may add, while any number read."""
+
+    def __init__(self, folder: Callable[[], Path], keep_bytes: int) -> None:
+        self._folder = folder
+        self._room = keep_bytes
+        self._path: Path | None = None
+        self._writer: pa.NativeFile | None = None
+        self._reader: pa.NativeFile | None = None
+        self._lock = threading.Lock()
+
+    def has_room(self, size: int) -> bool:
+        """Claim memory for batches that the caller then keeps itself."""
+        self._room -= size
+        return self._room >= 0
+
+    def add(self, batch: pa.RecordBatch) -> Piece:
+        # A slice holds on to all of its parent's buffers, so those are what it costs.
+        return batch if self.has_room(batch.get_total_buffer_size()) else self.write(batch)
+
+    def write(self, batch: pa.RecordBatch) -> Piece:
+        # Each piece is a whole stream, since dictionaries and encodings vary between batches.
+        sink = pa.BufferOutputStream() if batch.num_rows < 1 << 14 else None
+        with self._lock:
+            file = self._writer or self._open()
+            offset = file.tell()
+            with pa.ipc.new_stream(sink or file, batch.schema) as writer:
+                writer.write_batch(batch)
+            if sink is not None:
+                file.write(sink.getvalue())
+            return _OnDisk(offset, file.tell() - offset)
+
+    def read(self, piece: Piece) -> pa.RecordBatch:
+        if not isinstance(piece, _OnDisk):
+            return piece
+        assert self._reader is not None
+        stream = self._reader.get_stream(piece.offset, piece.size)
+        return pa.ipc.open_stream(stream.read_buffer(piece.size)).read_next_batch()
+
+    def _open(self) -> pa.NativeFile:
+        handle, name = tempfile.mkstemp(".arrows", dir=self._folder())
+        os.close(handle)
+        self._path = Path(name)
+        self._writer, self._reader = pa.OSFile(name, "wb"), pa.OSFile(name)
+        return self._writer
+
+    def close(self) -> None:
+        with self._lock:
+            for file in (self._writer, self._reader):
+                if file is not None:
+                    with suppress(OSError):
+                        file.close()
+            if self._path is not None:
+                self._path.unlink(missing_ok=True)
+                self._path = None

@@ -1,0 +1,84 @@
+"""Which aligned values are certainly the same. Doubt is for the judge to settle."""
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from arrowdiff.engine import arrays
+from arrowdiff.engine.buffers import Mask, from_numpy, to_mask
+from arrowdiff.engine.equality.terms import keep_apart
+from arrowdiff.plan.kinds import Kind
+
+_UNITS = ("s", "ms", "us", "ns")
+
+
+def can_be_twins(left: Kind, right: Kind) -> bool:
+    """Whether values that Arrow finds equal are equal, which a mark on one side can undo."""
+    if left.children or right.children:
+        return left.name == right.name and left.family == right.family
+    marked = {"number", "json", "uuid"} & {left.family, right.family}
+    return not keep_apart(left, right) and (not marked or left.family == right.family)
+
+
+def same_values(left: pa.Array, right: pa.Array, among: Mask | None = None) -> Mask | bool:
+    """True if all are the same, False if there is no telling, or else which are.
+
+    Rows outside `among` may get either answer.
+    """
+    if isinstance(left, pa.ExtensionArray) and isinstance(right, pa.ExtensionArray):
+        left, right = left.storage, right.storage
+    if isinstance(left, pa.DictionaryArray) and isinstance(right, pa.DictionaryArray):
+        left, right = _shared_codes(left, right)
+    elif not (pair := _in_one_type(arrays.decoded(left), arrays.decoded(right))):
+        return False
+    else:
+        left, right = pair
+    if pa.types.is_nested(left.type) or left.type in _NO_KERNEL:
+        wanted = from_numpy(np.ones(len(left), bool) if among is None else among)
+        return left.filter(wanted).equals(right.filter(wanted))
+
+    equal = pc.equal(left, right)
+    if equal.true_count == len(equal):
+        return True
+    same = to_mask(equal)
+    if left.null_count and right.null_count:
+        same |= to_mask(pc.and_(left.is_null(), right.is_null()))
+    if pa.types.is_floating(left.type):
+        same |= to_mask(pc.and_(pc.is_nan(left), pc.is_nan(right)))
+    return same
+
+
+_NO_KERNEL = (pa.null(), pa.float16(), pa.month_day_nano_interval(), pa.json_(), pa.uuid())
+
+
+def _shared_codes(left: pa.DictionaryArray, right: pa.DictionaryArray) -> tuple[pa.Array, pa.Array]:
+    if left.dictionary.equals(right.dictionary):
+        return left.indices, right.indices
+    words = [side.dictionary.cast(pa.large_string()) for side in (left, right)]
+    codes = pa.concat_arrays(words).dictionary_encode().indices
+    return codes.take(left.indices), codes[len(words[0]) :].take(right.indices)
+
+
+def _in_one_type(left: pa.Array, right: pa.Array) -> tuple[pa.Array, pa.Array] | None:
+    """Both arrays in one type, by casts that fail rather than lose anything."""
+    if left.type == right.type:
+        return left, right
+    kinds = left.type, right.type
+    shared = arrays.common_type(*kinds)
+    if all(map(pa.types.is_timestamp, kinds)):
+        shared = pa.timestamp(max((kind.unit for kind in kinds), key=_UNITS.index), "UTC")
+    elif any(map(pa.types.is_floating, kinds)) and any(map(pa.types.is_integer, kinds)):
+        shared = pa.float64()
+    elif pa.date32() in kinds and any(kind in (pa.string(), pa.large_string()) for kind in kinds):
+        return _dates_as_text(left, right)
+    try:
+        return None if shared is None else (left.cast(shared), right.cast(shared))
+    except pa.ArrowInvalid:
+        return None
+
+
+def _dates_as_text(left: pa.Array, right: pa.Array) -> tuple[pa.Array, pa.Array] | None:
+    """Only a year of four digits is written in a way that the judge would parse."""
+    texts = left.cast(pa.large_string()), right.cast(pa.large_string())
+    dates = texts[0] if left.type == pa.date32() else texts[1]
+    return texts if pc.max(pc.binary_length(dates)).as_py() in (None, len("2000-01-01")) else None

@@ -1,0 +1,136 @@
+"""The check that no key repeats on one side. It sees every row, twins too."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from arrowdiff.engine import arrays
+from arrowdiff.engine.buckets import Buckets, bucket_count
+from arrowdiff.engine.buffers import batch_of, from_numpy, to_mask
+from arrowdiff.engine.keys import Keys, fingerprints
+from arrowdiff.engine.side import Side
+from arrowdiff.engine.spelling import as_text
+from arrowdiff.engine.spool import Piece
+from arrowdiff.engine.workspace import Workspace, as_reader
+from arrowdiff.errors import ArrowDiffError
+from arrowdiff.plan.plan import Plan
+
+_EXAMPLES = 3
+_LONGEST_EXAMPLE = 60
+
+
+class DuplicateKeyError(ArrowDiffError):
+    pass
+
+
+def rises(keys: list[pa.Array]) -> bool:
+    """Whether each row's key is greater than the one before. NULL and NaN are not."""
+    greater = np.zeros(len(keys[0]) - 1, bool)
+    for key in map(arrays.decoded, reversed(keys)):
+        before, after = key[:-1], key[1:]
+        if greater.any():
+            greater &= to_mask(pc.equal(before, after))
+        greater |= to_mask(pc.less(before, after))
+    return bool(greater.all())
+
+
+def joined_ends(first: list[pa.Array], second: list[pa.Array]) -> list[pa.Array]:
+    """Two one-row keys as two rows."""
+    pairs = (map(arrays.decoded, pair) for pair in zip(first, second, strict=True))
+    return [pa.concat_arrays(list(pair)) for pair in pairs]
+
+
+class KeyCheck:
+    def __init__(self, side: Side, plan: Plan, keys: Keys, workspace: Workspace) -> None:
+        #: Whether the keys so far rise strictly, which proves them unique.
+        self.rising = True
+        self._side, self._plan, self._keys, self._workspace = side, plan, keys, workspace
+        self._last: list[pa.Array] = []
+        self._rows = 0
+        self._spool = workspace.spool()
+        self._pieces: list[Piece] = []
+
+    def add(self, chunk: pa.RecordBatch) -> None:
+        if self.rising:
+            keys = self._keys.of(chunk)
+            follows = not self._last or rises(joined_ends(self._last, [key[:1] for key in keys]))
+            self.rising = follows and rises(keys)
+            self._last = [key[-1:] for key in keys]
+        self._rows += chunk.num_rows
+        self._pieces.append(self._spool.add(self._keys.without_values(chunk)))
+
+    def finish(self, hide_values: bool) -> None:
+        try:
+            if not self.rising and self._a_fingerprint_repeats():
+                self._refuse_repeats(hide_values)
+        finally:
+            self._pieces = []
+            self._spool.close()
+
+    def _a_fingerprint_repeats(self) -> bool:
+        budget = self._workspace.budget
+        parts = (fingerprints(self._spool.read(piece)) for piece in self._pieces)
+        if 8 * self._rows <= budget.bucket_bytes:
+            return _repeats(parts, self._rows)
+        count = bucket_count(8 * self._rows, budget.bucket_bytes, budget.most_buckets)
+        buckets = Buckets(self._workspace, count, keep_bytes=0)
+        try:
+            for part in parts:
+                buckets.add(batch_of([from_numpy(part.copy())]))
+            buckets.sort()
+            return any(
+                # Only a repeated fingerprint makes one bucket much larger than the rest.
+                size > 2 * sum(buckets.sizes) // count + budget.bucket_bytes
+                or _repeats(map(fingerprints, buckets.read([bucket])), size // 8)
+                for bucket, size in enumerate(buckets.sizes)
+            )
+        finally:
+            buckets.close()
+
+    def _refuse_repeats(self, hide_values: bool) -> None:
+        """Settle it on the keys themselves, since two keys can share a fingerprint."""
+
+        def numbered() -> Iterator[pa.RecordBatch]:
+            for number, piece in enumerate(self._pieces):
+                keys = self._keys.of(self._spool.read(piece))
+                rows = np.arange(len(keys[0])) + (number << 32)
+                yield batch_of([from_numpy(rows), *map(arrays.decoded, keys)])
+
+        columns = ", ".join(f"c{n + 1}" for n in range(len(self._plan.keys)))
+        repeats = self._workspace.query(
+            f"SELECT count(*), min([first, copies], {_EXAMPLES}) FROM ("
+            f"SELECT min(c0) AS first, count(*) AS copies FROM keys GROUP BY {columns}"
+            ") WHERE copies > 1",
+            keys=as_reader(numbered()),
+        )
+        count, examples = (column[0].as_py() for column in repeats.columns)
+        if not count:
+            return
+        such_as = ", ".join(f"{self._spell(row)} ({copies:,} rows)" for row, copies in examples)
+        raise DuplicateKeyError(
+            f"key ({', '.join(key.name for key in self._plan.keys)}) is not unique in {self._side}: "
+            f"{count:,} {'key repeats' if count == 1 else 'keys repeat'}"
+            f"{'' if hide_values else f', such as {such_as}'}.\n"
+            "Add a column to --key, or compare the repeats with --duplicates pair."
+        )
+
+    def _spell(self, number: int) -> str:
+        row = self._spool.read(self._pieces[number >> 32]).slice(number % (1 << 32), 1)
+        texts = [
+            as_text(row.column(n), key.kinds[self._side.index])[0].as_py()
+            for n, key in enumerate(self._plan.keys)
+        ]
+        spelt = ", ".join("NULL" if t is None else t[:_LONGEST_EXAMPLE] or "''" for t in texts)
+        return spelt if len(texts) == 1 else f"({spelt})"
+
+
+def _repeats(parts: Iterator[np.typing.NDArray[np.uint64]], most_rows: int) -> bool:
+    values, filled = np.empty(most_rows, np.uint64), 0
+    for part in parts:
+        values[filled : filled + len(part)] = part
+        filled += len(part)
+    values = values[:filled]
+    values.sort()
+    return bool((values[1:] == values[:-1]).any())

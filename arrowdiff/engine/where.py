@@ -1,0 +1,86 @@
+"""The `where` condition. DuckDB evaluates it for every source, so that it has one meaning."""
+
+import json
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import duckdb
+import pyarrow as pa
+
+from arrowdiff.engine import arrays
+from arrowdiff.engine.buffers import batch_of
+from arrowdiff.engine.equality import literal
+from arrowdiff.engine.spelling import as_text
+from arrowdiff.engine.workspace import Workspace
+from arrowdiff.errors import ArrowDiffError
+from arrowdiff.options import SIDES
+from arrowdiff.plan.plan import LEFT, RIGHT, Column, Plan
+
+_READ_AS_TEXT = ("text", "mixed", "number", "null")
+
+
+class RowFilter:
+    def __init__(self, condition: str, plan: Plan, workspace: Workspace) -> None:
+        self._workspace = workspace
+        try:
+            self._condition = str(duckdb.SQLExpression(condition))
+        except duckdb.Error as error:
+            raise ArrowDiffError(f"where must be one SQL condition. {error}") from None
+        select = literal(f"SELECT {self._condition}")
+        tree = workspace.query(f"SELECT json_serialize_sql({select})::VARCHAR")[0][0].as_py()
+        self._names = list({name.lower(): name for name in _columns_in(json.loads(tree))}.values())
+        self.columns = [plan.column(name, "where") for name in self._names]
+        if not self.columns:
+            raise ArrowDiffError("where names no column. Put text in 'single quotes' only.")
+        for column in self.columns:
+            if not column.on_both_sides:
+                raise ArrowDiffError(f"where names {column.name!r}, which only one side has.")
+        self._types = [self._shared_type(column) for column in self.columns]
+        for side in (LEFT, RIGHT):
+            self.mask(side, [_empty(column, side) for column in self.columns])
+
+    def mask(self, side: int, columns: Sequence[pa.Array]) -> pa.BooleanArray:
+        values, selected = [], []
+        for n, (array, column) in enumerate(zip(columns, self.columns, strict=True)):
+            as_typed = column.kinds[side].family in _READ_AS_TEXT
+            values.append(as_text(array, column.kinds[side]) if as_typed else arrays.decoded(array))
+            name = self._names[n].replace('"', '""')
+            selected.append(f'c{n}{f"::{self._types[n]}" if as_typed else ""} AS "{name}"')
+        sql = f"SELECT ({self._condition}) AND true FROM (SELECT {', '.join(selected)} FROM chunk)"
+        try:
+            mask = self._workspace.query(sql, chunk=batch_of(values)).column(0)
+        except (duckdb.ProgrammingError, duckdb.DataError, duckdb.PermissionException) as error:
+            reason = str(error).partition("\n")[0]
+            raise ArrowDiffError(f"where fails on the {SIDES[side]} side: {reason}") from error
+        if len(mask) != len(values[0]):
+            raise ArrowDiffError("where must give one answer for each row.")
+        return mask
+
+    def _shared_type(self, column: Column) -> str:
+        """Where only one side knows the type, the other side's text is read as that type."""
+        for side, kind in enumerate(column.kinds):
+            if kind.family not in _READ_AS_TEXT:
+                chunk = batch_of([_empty(column, side)])
+                with self._workspace.relation("FROM chunk", chunk=chunk) as relation:
+                    sql_type = str(relation.types[0])
+                # A narrower type would round the text.
+                return "DECIMAL(38, 18)" if kind.family in ("integer", "decimal") else sql_type
+        return "DOUBLE" if "number" in (kind.family for kind in column.kinds) else "VARCHAR"
+
+
+def _empty(column: Column, side: int) -> pa.Array:
+    return arrays.plain(pa.nulls(0, column.fields[side].type))
+
+
+def _columns_in(node: Any) -> Iterator[str]:
+    if isinstance(node, dict):
+        if node.get("class") == "SUBQUERY":
+            raise ArrowDiffError(
+                "where cannot hold a subquery. Use --left-query and --right-query."
+            )
+        if node.get("class") == "COLUMN_REF":
+            yield node["column_names"][0]
+        node = list(node.values())
+    if isinstance(node, list):
+        for child in node:
+            yield from _columns_in(child)

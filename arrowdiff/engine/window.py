@@ -1,0 +1,57 @@
+"""Moving along both sides in step, for as long as their rows meet."""
+
+from collections.abc import Callable, Generator, Iterator, Sequence
+
+import pyarrow as pa
+
+from arrowdiff.engine.sieve import Sieve, only
+from arrowdiff.engine.verdicts import Judged, Pairs
+
+# How many chunks' worth of rows may go by mostly unmatched before the order is given up on.
+_PATIENCE = 6
+
+SetAside = Callable[[int, pa.RecordBatch], None]
+#: Given both windows, the side that is behind in key order, if both sides are sorted.
+Behind = Callable[[pa.RecordBatch, pa.RecordBatch], int | None]
+
+
+def in_step(
+    sides: Sequence[Iterator[pa.RecordBatch]], sieve: Sieve, set_aside: SetAside, behind: Behind
+) -> Generator[Judged | Pairs, None, None]:
+    """Return when a side has ended or the sides are out of step. The caller takes what is unread."""
+    windows: list[pa.RecordBatch | None] = [None, None]
+    largest = 1
+    strikes = 0.0
+    while strikes < _PATIENCE:
+        windows = [
+            w if w is not None and len(w) else next(s, None)
+            for w, s in zip(windows, sides, strict=True)
+        ]
+        left, right = windows
+        if left is None or right is None:
+            break
+        largest = max(largest, len(left), len(right))
+        # In step, the rows beyond the shorter window have no partner in it.
+        length = min(len(left), len(right))
+        length += length // 16 + 16
+        sifted = sieve.sift(left[:length], right[:length])
+        if not sifted.met and length < max(len(left), len(right)):
+            sifted = sieve.sift(left, right)
+        yield from sifted.found or [Judged("identical", 0)]
+
+        lagging = behind(left, right) if 2 * sifted.met < max(*sifted.reach, 1) else None
+        done = list(sifted.reach)
+        if not sifted.met:
+            side = int(len(right) < len(left)) if lagging is None else lagging
+            done[side] = len((left, right)[side])
+        for side, window in enumerate((left, right)):
+            unmatched = sifted.unmatched[side][: done[side]]
+            if unmatched.any():
+                set_aside(side, only(window[: done[side]], unmatched))
+            windows[side] = window[done[side] :]
+        if lagging is None:
+            strikes = max(0.0, strikes + (sum(done) - 4 * sifted.met) / largest)
+
+    for side, rest in enumerate(windows):
+        if rest is not None:
+            set_aside(side, rest)

@@ -1,0 +1,157 @@
+"""What one comparison owns while it works: a private folder, its spools, and DuckDB."""
+
+import logging
+import shutil
+import tempfile
+import threading
+import weakref
+from collections.abc import Generator, Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import duckdb
+import pyarrow as pa
+
+from arrowdiff.engine.budget import Budget
+from arrowdiff.engine.equality.functions import FUNCTIONS
+from arrowdiff.engine.spool import Spool
+from arrowdiff.errors import ArrowDiffError
+
+Rows = pa.RecordBatch | pa.RecordBatchReader
+
+_log = logging.getLogger("arrowdiff")
+
+
+class Workspace:
+    def __init__(self, budget: Budget, temp_dir: Path | None) -> None:
+        self.budget = budget
+        self._temp_dir = temp_dir
+        self._folder: Path | None = None
+        self._database: duckdb.DuckDBPyConnection | None = None
+        self._functions: set[str] = set()
+        self._spools: weakref.WeakSet[Spool] = weakref.WeakSet()
+        self._lock = threading.RLock()
+
+    def folder(self) -> Path:
+        with self._lock:
+            if self._folder is None:
+                self._folder = Path(tempfile.mkdtemp(prefix="arrowdiff-", dir=self._temp_dir))
+            return self._folder
+
+    def spool(self, keep_bytes: int | None = None) -> Spool:
+        spool = Spool(self.folder, self.budget.spool_bytes if keep_bytes is None else keep_bytes)
+        with self._lock:
+            self._spools.add(spool)
+        return spool
+
+    def query(self, sql: str, **tables: Rows) -> pa.RecordBatch:
+        """Run SQL over Arrow data, registered zero-copy under the keywords' names."""
+        with self.relation(sql, **tables) as relation:
+            reader = relation.to_arrow_reader(1 << 20)
+            batches = list(reader)
+        if len(batches) == 1:
+            return batches[0]
+        return pa.concat_batches(batches) if batches else _empty(reader.schema)
+
+    @contextmanager
+    def relation(self, sql: str, **tables: Rows) -> Iterator[duckdb.DuckDBPyRelation]:
+        _log.debug("%s", sql)
+        with self._cursor(sql) as cursor:
+            for name, rows in tables.items():
+                if isinstance(rows, pa.RecordBatch):
+                    rows = pa.RecordBatchReader.from_batches(rows.schema, [rows])
+                cursor.register(name, rows)
+            try:
+                yield cursor.sql(sql)
+            except RuntimeError as error:
+                # This is how DuckDB passes on Ctrl-C.
+                if str(error) == "Query interrupted":
+                    raise KeyboardInterrupt from None
+                raise
+
+    def _cursor(self, sql: str) -> duckdb.DuckDBPyConnection:
+        with self._lock:
+            if self._database is None:
+                self._database = self._connect()
+            register_functions(self._database, sql, self._functions)
+            cursor = self._database.cursor()
+        return cursor
+
+    def _connect(self) -> duckdb.DuckDBPyConnection:
+        # The engine runs its own threads, and each runs its own queries.
+        database = duckdb.connect(
+            config={
+                "threads": 1,
+                "memory_limit": f"{self.budget.duckdb_bytes}B",
+                "temp_directory": str(self.folder() / "duckdb"),
+                "autoinstall_known_extensions": False,
+                "autoload_known_extensions": False,
+                "python_enable_replacements": False,
+                "arrow_large_buffer_size": True,
+                "max_expression_depth": 10_000,
+            }
+        )
+        database.execute("SET enable_external_access = false").fetchall()
+        return database
+
+    def close(self) -> None:
+        with self._lock:
+            for spool in list(self._spools):
+                spool.close()
+            if self._database is not None:
+                self._database.close()
+            if self._folder is not None:
+                shutil.rmtree(self._folder, ignore_errors=True)
+            self._database = self._folder = None
+
+
+def register_functions(connection: duckdb.DuckDBPyConnection, sql: str, done: set[str]) -> None:
+    """Give the connection those of equality's functions that the SQL calls."""
+    for name, function in FUNCTIONS.items():
+        if name not in done and name in sql:
+            connection.create_function(
+                name,
+                function.call,
+                [duckdb.sqltype(parameter) for parameter in function.parameters],
+                duckdb.sqltype(function.returns),
+                type="arrow" if function.takes_arrays else "native",  # type: ignore[call-overload]
+            )
+            done.add(name)
+
+
+def as_reader(batches: Iterable[pa.RecordBatch]) -> pa.RecordBatchReader:
+    """A reader over batches of one schema, of which there is at least one."""
+    rest = iter(batches)
+    first = next(rest)
+
+    def all_of_them() -> Generator[pa.RecordBatch, None, None]:
+        yield first
+        yield from rest
+
+    return pa.RecordBatchReader.from_batches(first.schema, all_of_them())
+
+
+@contextmanager
+def explaining_failures() -> Iterator[None]:
+    """Word what can go wrong in the engine itself. Sources word their own failures."""
+    try:
+        yield
+    except (duckdb.OutOfMemoryException, MemoryError) as error:
+        raise ArrowDiffError(
+            "the comparison ran out of memory or of temporary disk. "
+            "Raise --memory-limit, or point --temp-dir at a larger disk."
+        ) from error
+    except (duckdb.IOException, OSError) as error:
+        raise ArrowDiffError(
+            f"cannot use the temporary folder: {error}. Free some space, or set --temp-dir."
+        ) from error
+    except (duckdb.Error, pa.ArrowException) as error:
+        if "UTF8" in str(error):
+            raise ArrowDiffError(
+                "a text column holds bytes that are not UTF-8. Read it as binary, or --ignore it."
+            ) from error
+        raise ArrowDiffError(f"the comparison failed: {error}") from error
+
+
+def _empty(schema: pa.Schema) -> pa.RecordBatch:
+    return pa.RecordBatch.from_arrays([pa.nulls(0, kind) for kind in schema.types], schema=schema)

@@ -1,0 +1,163 @@
+"""What is known of one comparison. Each answer is worked out once, when it is first needed."""
+
+import time
+from collections.abc import Generator
+from contextlib import ExitStack, closing
+from dataclasses import replace
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from arrowdiff.engine.inputs import Inputs
+from arrowdiff.engine.ledger import Ledger
+from arrowdiff.engine.samples import as_samples, choose_samples
+from arrowdiff.engine.verdicts import Judged
+from arrowdiff.explain.accepted import AcceptedRules
+from arrowdiff.options import AUTO, SIDES, Options
+from arrowdiff.plan.plan import Plan, describe_schemas
+from arrowdiff.result import (
+    ColumnChanges,
+    ColumnStats,
+    Result,
+    Sample,
+    SchemaEntry,
+    SideFacts,
+    Summary,
+)
+
+if TYPE_CHECKING:
+    from arrowdiff.explain.inquiry import Inquiry
+
+
+class Findings:
+    def __init__(self, inputs: Inputs, options: Options, resources: ExitStack) -> None:
+        self.inputs = inputs
+        self._started = time.perf_counter()
+        self._given = options
+        self._resources = resources
+        self._rules = AcceptedRules(options.rules)
+        self._notes: list[str] = []
+
+    @cached_property
+    def options(self) -> Options:
+        """The options with the key settled, and with what accepted rules say of the columns."""
+        options = self._rules.applied_to(self._given, self.inputs.schemas)
+        if options.key is not AUTO:
+            return options
+        from arrowdiff.engine.key_search import find_key, no_key_found
+
+        if (found := find_key(self.inputs, options)) is None:
+            raise no_key_found()
+        self._notes.append(found[1])
+        return replace(options, key=found[0])
+
+    @cached_property
+    def plan(self) -> Plan:
+        return self._rules.plan(self.inputs, self.options)
+
+    @cached_property
+    def ledger(self) -> Ledger:
+        verdicts = self._rules.absorb(self.inputs.compare(self.plan, self.options), count=True)
+        ledger = Ledger(verdicts, self.inputs.workspace, self.inputs.reporter("Comparing"))
+        return self._resources.enter_context(closing(ledger))
+
+    def all_rows(self) -> Generator[Judged, None, None]:
+        """A pass of its own, since the ledger keeps no identical rows."""
+        verdicts = self.inputs.compare(self.plan, self.options, keep_identical=True)
+        verdicts = self._resources.enter_context(closing(self._rules.absorb(verdicts, count=False)))
+        return (judged for judged in verdicts if judged.count)
+
+    def schema(self) -> tuple[SchemaEntry, ...]:
+        if self.plan_is_made:
+            return self.plan.schema
+        schemas = self.inputs.schemas
+        return describe_schemas(schemas, self._rules.applied_to(self._given, schemas))
+
+    @property
+    def plan_is_made(self) -> bool:
+        return "plan" in vars(self)
+
+    def summary(self) -> Summary:
+        self.ledger.finish()
+        counts = self.ledger.counts
+        return Summary(
+            counts["identical"],
+            counts["different"],
+            counts["left_only"],
+            counts["right_only"],
+            self.plan.schema_drift,
+        )
+
+    @cached_property
+    def stats(self) -> tuple[ColumnStats, ...]:
+        from arrowdiff.engine.statistics import column_statistics
+
+        inputs, columns = self.inputs, self.plan.chosen
+        inputs.prepare_to_read()
+        report = inputs.reporter("Gathering statistics")
+        return column_statistics(inputs.sides, columns, inputs.workspace, report)
+
+    @cached_property
+    def inquiry(self) -> "Inquiry":
+        from arrowdiff.explain.inquiry import Inquiry
+
+        self.ledger.finish()
+        inquiry = Inquiry(self.inputs, self.options, self.plan, self.ledger, self._rules)
+        return self._resources.enter_context(closing(inquiry))
+
+    def result(self, limit: int, stats: bool, explain: bool, identical: bool) -> Result:
+        summary, plan, ledger = self.summary(), self.plan, self.ledger
+        limit = 0 if self._given.hide_values else limit
+        pairs = summary.n_identical + summary.n_different
+        changes = [
+            ColumnChanges(column.name, count, 100 * count / pairs if count else 0.0)
+            for n, column in zip(plan.value_indexes, plan.values, strict=True)
+            for count in [ledger.changes[n]]
+        ]
+        sides = [
+            SideFacts(side.source.name, pairs + count + self._rules.absorbed_rows[side.index])
+            for side, count in zip(
+                self.inputs.sides, (summary.n_left_only, summary.n_right_only), strict=True
+            )
+        ]
+        result = Result(
+            left=sides[0],
+            right=sides[1],
+            key=tuple(key.name for key in plan.keys),
+            summary=summary,
+            schema=plan.schema,
+            columns=tuple(sorted(changes, key=lambda column: -column.n_different)),
+            sample_columns=tuple(column.name for column in (*plan.values, *plan.context)),
+            samples=choose_samples(
+                ledger.replay, ledger.changes, plan, self.inputs.workspace, limit
+            ),
+            not_compared=plan.not_compared,
+            options=self._given.as_json(),
+            rules=self._rules.report(pairs),
+            stats=self.stats if stats else None,
+            explanation=self.inquiry.explanation(limit) if explain else None,
+            identical_samples=self._identical_samples(min(limit, summary.n_identical) * identical),
+            warnings=self._warnings(),
+            seconds=time.perf_counter() - self._started,
+        )
+        return result.without_values() if self._given.hide_values else result
+
+    def _identical_samples(self, limit: int) -> tuple[Sample, ...]:
+        samples: list[Sample] = []
+        if limit:
+            with closing(self.all_rows()) as verdicts:
+                for judged in (rows for rows in verdicts if rows.status == "identical"):
+                    first = np.arange(judged.count) < limit - len(samples)
+                    samples += as_samples(judged.where(first), self.plan)
+                    if len(samples) == limit:
+                        break
+        return tuple(samples)
+
+    def _warnings(self) -> tuple[str, ...]:
+        of_sources = [
+            f"{SIDES[side.index].capitalize()} side: {warning}"
+            for side in self.inputs.sides
+            for warning in side.source.warnings
+        ]
+        return (*self._notes, *of_sources, *self.inputs.warnings, *self.plan.warnings)

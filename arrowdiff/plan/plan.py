@@ -1,0 +1,267 @@
+"""The plan: what is compared and how. It holds every refusal that needs no rows."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+import pyarrow as pa
+
+from arrowdiff.errors import ArrowDiffError, near_misses
+from arrowdiff.options import EVERY_COLUMN, SIDES, Options
+from arrowdiff.plan.kinds import NULL, Kind, kind_of, types_drift
+from arrowdiff.plan.loosening import BANDS, EXACT, REACH, Loosening, loosening_for
+from arrowdiff.plan.pairing import NameIndex, fold, pair_columns
+from arrowdiff.result import NotCompared, SchemaEntry
+
+MOST_COLUMNS = 10_000
+LEFT, RIGHT = 0, 1
+
+
+class NothingSharedError(ArrowDiffError):
+    """The rows cannot be compared, though the schemas still can."""
+
+
+@dataclass(frozen=True)
+class Column:
+    """A column on both sides. Each tuple is (left, right); a side that lacks it has no position."""
+
+    name: str
+    positions: tuple[int | None, ...]
+    fields: tuple[pa.Field, ...] = field(compare=False)
+    loosening: Loosening = EXACT
+
+    @property
+    def on_both_sides(self) -> bool:
+        return None not in self.positions
+
+    @cached_property
+    def kinds(self) -> tuple[Kind, ...]:
+        try:
+            return tuple(kind_of(side) for side in self.fields)
+        except ValueError as error:
+            raise ArrowDiffError(
+                f"column {self.name!r} cannot be compared: {error}. Leave it out with --ignore."
+            ) from None
+
+
+@dataclass(frozen=True)
+class Plan:
+    keys: tuple[Column, ...]
+    values: tuple[Column, ...]
+    context: tuple[Column, ...]
+    #: Every column of either side, and those of them that the options do not leave out.
+    all_columns: tuple[Column, ...]
+    chosen: tuple[Column, ...]
+    schema: tuple[SchemaEntry, ...]
+    not_compared: tuple[NotCompared, ...]
+    warnings: tuple[str, ...]
+    names: NameIndex
+
+    @cached_property
+    def carried(self) -> tuple[Column, ...]:
+        """The columns of every batch inside the engine, in their order there."""
+        return self.keys + self.values + self.context
+
+    @property
+    def value_indexes(self) -> range:
+        return range(len(self.keys), len(self.keys) + len(self.values))
+
+    @property
+    def matching(self) -> tuple[Column, ...]:
+        """The columns that rows are matched by. They come first among the carried ones."""
+        return self.keys or self.values
+
+    @property
+    def schema_drift(self) -> bool:
+        return any(entry.drift for entry in self.schema)
+
+    def column(self, name: str, option: str) -> Column:
+        found = self.names.find(name, option)
+        return next(column for column in self.all_columns if column.name == found)
+
+
+def describe_schemas(schemas: Sequence[pa.Schema], options: Options) -> tuple[SchemaEntry, ...]:
+    """Compare the schemas alone, even where the rows could not be."""
+    columns, names = _columns(schemas, options)
+    left_out = _left_out(columns, names, options, keys=[])
+    return tuple(_schema_entry(column, column.name in left_out) for column in columns)
+
+
+def make_plan(
+    schemas: Sequence[pa.Schema],
+    options: Options,
+    key_formats: Mapping[str, Loosening] | None = None,
+) -> Plan:
+    """`key_formats` holds what accepted rules set aside in key columns."""
+    assert isinstance(options.key, tuple), "an automatic key is chosen before planning"
+    columns, names = _columns(schemas, options)
+    by_name = {column.name: column for column in columns}
+    key_names = list(dict.fromkeys(names.find(name, "key") for name in options.key))
+    left_out = _left_out(columns, names, options, key_names)
+    chosen = [column for column in columns if column.name not in left_out]
+    _refuse_unshared(chosen, [by_name[name] for name in key_names], schemas)
+
+    formats = {names.find(name, "a rule"): how for name, how in (key_formats or {}).items()}
+    keys = [replace(by_name[name], loosening=formats.get(name, EXACT)) for name in key_names]
+    named = _named_loosenings(names, options)
+    values = [
+        replace(column, loosening=loosening_for(options, named.get(column.name, {})))
+        for column in chosen
+        if column.on_both_sides and column.name not in key_names
+    ]
+    if not keys:
+        _refuse_bands(values)
+
+    compared = {column.name for column in (*keys, *values)}
+    context = {names.find(name, "context") for name in options.context if name != EVERY_COLUMN}
+    if EVERY_COLUMN in options.context:
+        context = set(by_name)
+    return Plan(
+        keys=tuple(keys),
+        values=tuple(values),
+        context=tuple(c for c in columns if c.name in context and c.name not in compared),
+        all_columns=tuple(columns),
+        chosen=tuple(chosen),
+        schema=tuple(_schema_entry(column, column.name in left_out) for column in columns),
+        not_compared=tuple(_not_compared(columns, left_out, options)),
+        warnings=(*_spelling_warnings(chosen, options), *_idle_options(named, key_names, values)),
+        names=names,
+    )
+
+
+def _columns(schemas: Sequence[pa.Schema], options: Options) -> tuple[list[Column], NameIndex]:
+    for side, schema in zip(SIDES, schemas, strict=True):
+        if len(schema) > MOST_COLUMNS:
+            raise ArrowDiffError(
+                f"the {side} side has {len(schema):,} columns, and the limit is {MOST_COLUMNS:,}."
+            )
+    pairings = pair_columns(schemas[LEFT], schemas[RIGHT], options.rename)
+    columns = []
+    for pairing in pairings:
+        positions = (pairing.left, pairing.right)
+        fields = tuple(
+            pa.field(pairing.name, pa.null()) if position is None else schema.field(position)
+            for schema, position in zip(schemas, positions, strict=True)
+        )
+        columns.append(Column(pairing.name, positions, fields))
+    return columns, NameIndex(pairings, schemas[RIGHT])
+
+
+def _left_out(
+    columns: list[Column], names: NameIndex, options: Options, keys: list[str]
+) -> dict[str, str]:
+    """The columns that the options leave out, with the reason."""
+    reasons = {}
+    if options.columns is not None:
+        wanted = {names.find(name, "columns") for name in options.columns}.union(keys)
+        reasons = {c.name: "not among the chosen columns" for c in columns if c.name not in wanted}
+    for name in options.ignore:
+        if (found := names.find(name, "ignore")) in keys:
+            raise ArrowDiffError(f"{name!r} is both in the key and ignored. Take it out of one.")
+        reasons[found] = "ignored"
+    return reasons
+
+
+def _refuse_unshared(
+    chosen: list[Column], keys: list[Column], schemas: Sequence[pa.Schema]
+) -> None:
+    for key in keys:
+        if not key.on_both_sides:
+            side = key.positions.index(None)
+            raise ArrowDiffError(
+                f"key column {key.name!r} is not in the {SIDES[side]} side. "
+                f"{near_misses(key.name, schemas[side].names)} Pair two names with --rename."
+            )
+    if not any(column.on_both_sides for column in chosen):
+        left, right = (", ".join(map(repr, schema.names[:6])) or "none" for schema in schemas)
+        raise NothingSharedError(
+            f"the sides share no column to compare. The left side's begin with {left}; "
+            f"the right side's with {right}. Pair names with --rename."
+        )
+
+
+def _refuse_bands(values: list[Column]) -> None:
+    for band in BANDS:
+        if any(getattr(column.loosening, band) for column in values):
+            raise ArrowDiffError(
+                f"{band} needs a key, to say which rows to measure between. "
+                "Give one with --key, or try --guess-key."
+            )
+
+
+def _named_loosenings(names: NameIndex, options: Options) -> dict[str, dict[str, str]]:
+    """For each column, the options that name it and how they spell it."""
+    named: dict[str, dict[str, str]] = {}
+    for option in REACH:
+        for name in getattr(options, option):
+            if name != EVERY_COLUMN:
+                named.setdefault(names.find(name, option), {})[option] = name
+    return named
+
+
+def _schema_entry(column: Column, left_out: bool) -> SchemaEntry:
+    try:
+        kinds = column.kinds
+    except ArrowDiffError:
+        if not left_out:
+            raise
+        kinds = tuple(replace(NULL, family="other", name=str(f.type)) for f in column.fields)
+    left, right = (
+        None if position is None else kind.name
+        for position, kind in zip(column.positions, kinds, strict=True)
+    )
+    if not column.on_both_sides:
+        return SchemaEntry(
+            column.name, left, right, "left_only" if left else "right_only", not left_out
+        )
+    differs = types_drift(*kinds)
+    left_name, right_name = (side.name for side in column.fields)
+    return SchemaEntry(
+        column.name,
+        left,
+        right,
+        "type_differs" if differs else "identical",
+        differs and not left_out,
+        None if left_name == right_name else right_name,
+    )
+
+
+def _not_compared(
+    columns: list[Column], left_out: dict[str, str], options: Options
+) -> Iterator[NotCompared]:
+    for column in columns:
+        if column.name in left_out:
+            yield NotCompared(column.name, left_out[column.name])
+        elif not column.on_both_sides:
+            side = SIDES[1 - column.positions.index(None)]
+            yield NotCompared(column.name, f"only in the {side} side")
+    if options.where:
+        yield NotCompared(None, "rows that do not meet the where condition")
+
+
+def _spelling_warnings(chosen: list[Column], options: Options) -> Iterator[str]:
+    renamed = {fold(name) for name in options.rename}
+    respelt = [
+        f"{left.name!r} with {right.name!r}"
+        for left, right in (column.fields for column in chosen if column.on_both_sides)
+        if left.name != right.name and fold(left.name) not in renamed
+    ]
+    if respelt:
+        more = f" and {len(respelt) - 5} more" if len(respelt) > 5 else ""
+        yield f"Paired by ignoring case and spaces in names: {', '.join(respelt[:5])}{more}."
+
+
+def _idle_options(
+    named: dict[str, dict[str, str]], keys: list[str], values: list[Column]
+) -> Iterator[str]:
+    compared = {column.name: column for column in values}
+    for name, options in named.items():
+        for option in options:
+            if name in keys:
+                yield f"{option} has no effect on {name!r}: keys always match exactly."
+            elif name not in compared:
+                yield f"{option} has no effect on {name!r}, which is not compared."
+            elif not any(
+                part.family in REACH[option] for k in compared[name].kinds for part in k.walk()
+            ):
+                yield f"{option} has no effect on {name!r}: it holds {compared[name].kinds[0].name}."
