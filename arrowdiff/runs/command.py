@@ -77,11 +77,12 @@ def _stored_words(command: Sequence[str], privacy: Privacy, declared: Collection
 def _execute(command: Sequence[str], environment: Mapping[str, str]) -> dict[str, Any]:
     received: list[int] = []
     process: subprocess.Popen[bytes] | None = None
+    on_terminal = os.name == "nt" or any(map(os.isatty, (0, 1, 2)))
 
     def forward(number: int, frame: object) -> None:
         received.append(number)
         # A terminal sends Ctrl-C to the command as well, and a second one often means "abort".
-        if process and not (number == signal.SIGINT and os.isatty(0)):
+        if process and not (number == signal.SIGINT and on_terminal):
             process.send_signal(number)
 
     with ExitStack() as handlers:

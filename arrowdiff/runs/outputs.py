@@ -46,6 +46,6 @@ def _locate(side: str, name: str, asset: Mapping[str, Any], kept: Path) -> str:
         if place and fingerprint(place)[0].get("content_hash") == asset["content_hash"]:
             return place
     raise ArrowDiffError(
-        f"the {side} run's output {name} is gone or no longer matches its hash, and no copy was "
-        "kept. Record runs with --keep-outputs."
+        f"the {side} run's output {name} cannot be read or no longer matches its hash, and no "
+        "copy was kept. Record runs with --keep-outputs."
     )

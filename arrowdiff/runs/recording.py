@@ -214,6 +214,8 @@ class Recording:
 
 
 def _name_of(source: Any, name: str | None) -> str:
+    if isinstance(source, str) and not source:
+        raise ArrowDiffError("an input or output is the empty text. Give a path or a URI.")
     if name := name or assets.uri_of(source):
         return name
     raise ArrowDiffError(

@@ -9,7 +9,7 @@ from urllib.parse import urlencode
 from arrowdiff.errors import ArrowDiffError
 from arrowdiff.options import SIDES
 from arrowdiff.reports import runs, runs_html
-from arrowdiff.reports.document import Document, Paragraph, Section, Span, joined, muted
+from arrowdiff.reports.document import Document, Paragraph, Section, Span, Text, joined, muted
 from arrowdiff.reports.html.markup import Markup, escaped
 from arrowdiff.runs import answers, diff
 from arrowdiff.runs.store import Store
@@ -71,10 +71,12 @@ def _item(run: Mapping[str, Any], picked: Mapping[str, str]) -> str:
         return _markup.tag("a", inner, *classes, href=href, **attributes)
 
     cells = runs.run_cells(run)
-    title = _markup.tag("strong", escaped(run["name"])) + " "
-    title += _markup.text(joined(filter(None, [cells["status"], cells["duration"]]), " "))
-    details = _markup.text([cells["started (UTC)"], " ", Span(run["id"][:6], code=True)])
-    links = link("run", _markup.tag("div", title) + _markup.tag("span", details), "run")
+    lines: list[Text] = [
+        [cells["started (UTC)"], " · ", Span(run["id"][:6], code=True)],
+        joined(filter(None, [cells["status"], cells["duration"]]), " · "),
+    ]
+    details = "".join(_markup.tag("span", _markup.text(line)) for line in lines)
+    links = link("run", _markup.tag("strong", escaped(run["name"])) + details, "run")
     for side in SIDES:
         links += link(side, side, "pick", f"pick-{side}", aria_label=f"{run['id']} as {side}")
     return _markup.tag("li", links)

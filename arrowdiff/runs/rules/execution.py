@@ -77,7 +77,7 @@ def retries(case: Case, found: Sequence[Explanation]) -> Iterator[Explanation]:
         text = f"With the same code and inputs, {counts}, which points at a service or the network."
     else:
         text = f"{counts[0].upper()}{counts[1:]}."
-    pace, timings = case.pace()
+    pace, timings = ("", []) if any(each.kind == "cache" for each in found) else case.pace()
     yield Explanation("retries", f"{text} {pace}." if pace else text, (*changed, *timings))
 
 
