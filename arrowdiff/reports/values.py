@@ -62,7 +62,9 @@ def change(left: Value, right: Value, room: int = ROOM) -> Change:
     longest = max(len(left_text), len(right_text))
     start = 0 if first < room * 2 // 3 else max(0, min(first - room // 3, longest - room))
     stop = start + room
-    tail = _common_length(left_text[first:][::-1], right_text[first:][::-1])
+    # The last digits of two numbers agree only by chance.
+    both_text = isinstance(left, str) and isinstance(right, str)
+    tail = _common_length(left_text[first:][::-1], right_text[first:][::-1]) if both_text else 0
     alike = _is_quoted(left) == _is_quoted(right)
     if not alike or None in (left, right) or isinstance(left, bool) or isinstance(right, bool):
         first = tail = 0

@@ -34,7 +34,7 @@ def duration(seconds: float) -> str:
     if seconds < 0.01:
         return "<0.01 s"
     if seconds < 60:
-        return f"{seconds:.3g} s"
+        return f"{round(seconds, 2):.3g} s"
     minutes, seconds = divmod(round(seconds), 60)
     return f"{minutes:,} min {seconds} s"
 

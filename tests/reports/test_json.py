@@ -2,10 +2,12 @@ import json
 from decimal import Decimal
 from pathlib import Path
 
+import pyarrow as pa
 import pytest
 from jsonschema import Draft202012Validator, ValidationError
 
-from arrowdiff.reports import render, render_schema, report_data
+import arrowdiff
+from arrowdiff.reports import FORMATS, render, render_schema, report_data
 from arrowdiff.result import Sample, Spelt
 from tests.reports import results
 
@@ -52,6 +54,31 @@ def test_a_report_is_strict_json_that_the_schema_describes_in_full(result):
     assert "##[" not in text
     assert parsed(text) == report_data(result)
     Draft202012Validator(closed(SCHEMA)).validate(parsed(text))
+
+
+@pytest.mark.parametrize("key", [["id"], None])
+def test_a_real_result_of_many_types_renders_in_every_format(key):
+    left = pa.table(
+        {
+            "id": [1, 2, 3],
+            "float": [float("nan"), float("inf"), -1e308],
+            "decimal": [Decimal("0.10000000000000000001"), None, Decimal(1)],
+            "time": pa.array([0, 1, 2], pa.timestamp("ns", "UTC")),
+            "bytes": [b"\xff", b"", None],
+            "list": [[1], [], None],
+            "flag": [True, False, None],
+            "empty": pa.nulls(3),
+        }
+    )
+    right = left.take([1, 2, 0]).set_column(0, "id", pa.array([1, 2, 4]))
+    with arrowdiff.diff(left, right, key=key) as comparison:
+        result = comparison.result(stats=True, identical=True)
+    for format in FORMATS:
+        assert "only on the left" in render(result, format)
+    report = parsed(render(result, "json"))
+    Draft202012Validator(closed(SCHEMA)).validate(report)
+    decimals = [sample["left"]["decimal"] for sample in report["samples"] if sample["left"]]
+    assert "0.10000000000000000001" in decimals
 
 
 def test_the_report_on_schemas_is_described_too():

@@ -52,9 +52,17 @@ def test_a_difference_can_be_seen(left, right, expected):
     assert drawn(values.change(left, right).as_text()) == expected
 
 
-def test_only_the_changed_characters_are_marked():
-    change = values.change("2013-01-05", "2013-11-05")
-    assert [span.text for span in change.left + change.right if span.marked] == ["0", "1"]
+@pytest.mark.parametrize(
+    ("left", "right", "marked"),
+    [
+        ("2013-01-05", "2013-11-05", ["0", "1"]),
+        (291.2903, 291.3, ["2903", "3"]),
+        (1, "1", ["1"] * 2),
+    ],
+)
+def test_only_the_changed_characters_are_marked(left, right, marked):
+    change = values.change(left, right)
+    assert [span.text for span in change.left + change.right if span.marked] == marked
 
 
 def test_long_values_are_cut_around_the_difference():
