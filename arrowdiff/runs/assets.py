@@ -8,6 +8,9 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+import pyarrow as pa
+
+from arrowdiff.plan import kinds
 from arrowdiff.runs.files import keep_out_of_git, writing
 from arrowdiff.runs.surroundings import hash_file, hash_listing, hash_text, short_path
 from arrowdiff_connectors import ReadOptions, Source, SourceError, open_source
@@ -98,17 +101,26 @@ def _table_facts(source: Source) -> dict[str, Any]:
 
     digest = digest_source(source)
     columns: dict[str, Any] = {}
-    for position, column in enumerate(digest.columns, start=1):
-        mean = None if column.mean is None else float(column.mean)
-        telling = (column.distinct or 0) < _FEWEST_DISTINCT_FOR_MEAN
+    described = zip(digest.columns, source.schema(), strict=True)
+    for position, (column, field) in enumerate(described, start=1):
+        mean, telling = column.mean, column.distinct < _FEWEST_DISTINCT_FOR_MEAN
         columns[f"{column.name} ({position})" if column.name in columns else column.name] = {
-            "type": str(column.type),
+            "type": _type_name(kinds.kind_of(field)),
             "nulls": column.nulls,
             "distinct_estimate" if column.distinct_is_estimate else "distinct": column.distinct,
             "mean": None if mean is None or telling or not math.isfinite(mean) else mean,
         }
     facts = {"content_hash": digest.content_hash, "rows": digest.rows, "columns": columns}
     return facts | {"exists": True}
+
+
+def _type_name(kind: kinds.Kind) -> str | None:
+    """A text file declares no types, so one more digit in a value is no change of schema."""
+    if not kind.inferred:
+        return kind.name
+    if kind.family in kinds.NUMBERS - {"bool"}:
+        return "number"
+    return None if kind.family == "null" else kind.family
 
 
 def _byte_facts(path: Path) -> dict[str, Any]:
@@ -128,8 +140,6 @@ def _files(path: Path) -> list[Path]:
 
 def _keep(source: Source, copy: Path) -> str | None:
     """Copies are named by their content, so runs with the same output share one."""
-    import pyarrow as pa
-
     try:
         keep_out_of_git(copy.parent)
         if not copy.exists():

@@ -21,7 +21,7 @@ def spell(value: Any, shape: Shape) -> str:
         case Kind.COUNT:
             return f"{value:,}"
         case Kind.NUMBER:
-            return f"{value:,.12g}"
+            return f"{value:,.10g}"
         case Kind.SECONDS:
             return _seconds(value)
         case Kind.BYTES:

@@ -178,6 +178,13 @@ def test_the_content_hash_ignores_row_order_and_file_encoding():
     assert len({asset["content_hash"] for asset in runs.load().output["assets"].values()}) == 1
 
 
+def test_more_digits_in_a_text_file_are_no_change_of_schema():
+    for amount in ("1", "1.255"):
+        with runs.record("job", outputs="out.csv"):
+            Path("out.csv").write_text(f"amount\n{amount}\n")
+    assert fields(diff_without_clock().differences) == ["output.assets[out.csv].content_hash"]
+
+
 def test_no_cell_is_stored_not_even_as_a_mean():
     constant = TABLE.append_column("salary", pa.array([987654] * 20))
     with runs.record("job") as run:

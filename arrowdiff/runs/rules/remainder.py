@@ -23,9 +23,9 @@ def output_alone(case: Case, found: Sequence[Explanation]) -> Iterator[Explanati
         )
         yield Explanation("code", text, (*commit, *moved))
     elif blind:
-        text = f"{effect} changed, and nothing that was compared explains it. Look at {few(blind)}"
+        text = f"{effect} changed for no reason on record, but {few(blind)} could not be compared."
         upstream = case.at("inputs", "upstream")
-        yield Explanation("unexplained", f"{text}, which could not be.", (*moved, *upstream))
+        yield Explanation("unexplained", text, (*moved, *upstream))
     else:
         text = (
             f"{effect} changed with the same code, parameters and inputs, so the job is "
