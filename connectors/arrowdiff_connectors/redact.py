@@ -1,41 +1,49 @@
-"""The one function that takes secrets out of a name, an error, a command line or a file's text."""
+"""The one function that takes secrets out of a name, an error, a command line or a file's text.
+
+Every repetition in a pattern is bounded or is passed over once, so the time is linear.
+"""
 
 import re
 
 MASK = "***"
 
-_SECRET_NAME = (
+_NAME = (
     r"(?:password|passwd|passphrase|pwd|token|secret|credentials?|signature"
     r"|(?:api|access|account|private|secret)[_.-]?key|(?<=[?&])sig|(?<=[?&])key|(?<=[_.-])pass)"
 )
+_GAP = r"[ \t]{0,8}"
 _QUOTED = r"""'(?:[^'\\\n]|\\.|'')*+'?|"(?:[^"\\\n]|\\.|"")*+"?"""
-_VALUE = rf"""{_QUOTED}|\{{(?:[^}}\n]|\}}\}})*+\}}?"""
+_BRACED = r"\{(?:[^}\n]|\}\})*+\}?"
 # A bare value runs to the next parameter, since a secret may itself hold a separator.
 _BARE = r"""(?:[^\s&;"']|[&;](?=[^\s"'])(?![\w .-]{1,40}=)|["'](?=\w))++"""
-_ASSIGNMENTS = re.compile(
-    # One alternative for each way to write a secret. Its group is the part that stays.
-    rf"""(authorization\\?["']?[ \t]{{0,8}}[:=][ \t]{{0,8}}\\?["']?"""
-    r"""(?:(?:basic|bearer|token|digest|negotiate|aws4-hmac-sha256)[ ]))[^\n"']++"""
-    rf"""|({_SECRET_NAME}["'][ \t]{{0,8}}[:=][ \t]{{0,8}})(?:{_QUOTED})"""
-    rf"""|({_SECRET_NAME}\\":[ ]?\\")(?:[^\\\n]|\\\\\\.|\\[^"\n])*+"""
-    rf"|((?:password|passwd|pwd)[ ]{{1,8}}=[ ]{{0,8}}|{_SECRET_NAME}=)(?:{_VALUE}|{_BARE})"
-    rf"|((?<![\w-])--[\w-]{{0,40}}?{_SECRET_NAME}[ ]{{1,8}})(?!-)(?:{_QUOTED}|\S++)"
-    r"|(\bbearer[ ])[\w.~+/=-]{20,}+"
-    r"""|((?:authorization|x-api-key|-token)["']?:[ ]?["']?)(?=[^\s"']{16})[^\s"']++""",
-    re.IGNORECASE,
+_HEADER = rf"""\\?["']?{_GAP}[:=]{_GAP}\\?["']?"""
+_SCHEMES = "basic|bearer|token|digest|negotiate|aws4-hmac-sha256"
+# Each way to write a secret: the part that stays, then the part that goes.
+_FORMS = (
+    (rf"authorization{_HEADER}(?:{_SCHEMES}) ", r"""[^\n"'\\]++"""),
+    (rf"""{_NAME}["']{_GAP}[:=]{_GAP}""", _QUOTED),  # JSON, or a Python dict
+    (rf'{_NAME}\\": ?\\"', r'(?:[^\\\n]|\\\\\\.|\\[^"\n])++'),  # JSON inside a JSON string
+    (rf"(?:password|passwd|pwd) {{1,8}}={_GAP}|{_NAME}=", f"{_QUOTED}|{_BRACED}|{_BARE}"),
+    (rf"(?<![\w-])--[\w-]{{0,40}}?{_NAME} {{1,8}}(?!-)", rf"{_QUOTED}|\S++"),
+    (rf"(?:authorization|api-key|-token){_HEADER}|\bbearer ", r"[\w.~+/=-]{16,}+"),
+    # A connection string with no scheme, user:password@host/database.
+    (r"""(?<![^\s"'=])[\w.-]{1,64}:(?!//)""", r"[^\s@]{1,128}+(?=@[\w.:-]{1,256}+[/(])"),
 )
-# A URI's stretch of text ends at the next URI or line, so that each character is searched once.
-_AFTER_SCHEME = re.compile(r"(?<=\w://)(?:(?!\s\S{0,40}?\w://)[^\n])++")
-_USER = re.compile(r"(?![A-Za-z]:[/\\])[^\s:/?#\[]*+:")
-_HOST_AND_PORT = re.compile(r"[\w.-]*+:\d{1,5}+(?:[\s\"',)]|/[^\s@]*+(?:\s|$))")
-_PARAMETER_WITH_ADDRESS = re.compile(r"[^@]*+@[\w.:,\[\]-]*+/[\w.-]*+\?\w++=")
+_SECRET = re.compile("|".join(f"({kept})(?:{gone})" for kept, gone in _FORMS), re.IGNORECASE)
+
+# What follows `://`, up to the next URI or line.
+_AFTER_SCHEME = re.compile(r"""(?<=\w://)(?:(?![\s"',]\S{0,40}?\w://)[^\n])++""")
 _LONE_TOKEN = re.compile(r"[\w-]{32,}+(?=@)")
+_USER = re.compile(r"(?![A-Za-z]:[/\\])[^\s:/?#\[]*+:")
+_HOST_AND_PORT = re.compile(r"""[\w.-]*+:\d{1,5}+(?:[\s"',)]|/[^\s@]*+(?:\s|$))""")
+_AT_SERVER = re.compile(r"@(?:\[[\w:.%]*+\]|[\w.%-]*+)(?:/|:\d)")
+_REST_OF_URI = re.compile(r"""(?:[^\s"'?]|\?(?!\w{1,40}=))*+""")
 
 
 def redact(text: str) -> str:
     """Replace each password or token in the text with `***`."""
-    text = _AFTER_SCHEME.sub(lambda match: _mask_user(match[0]), text)
-    return _ASSIGNMENTS.sub(_mask_value, text)
+    text = _AFTER_SCHEME.sub(lambda match: _mask_account(match[0]), text)
+    return _SECRET.sub(_mask_value, text)
 
 
 def _mask_value(match: re.Match[str]) -> str:
@@ -44,12 +52,16 @@ def _mask_value(match: re.Match[str]) -> str:
     return f"{kept}{quote}{MASK}{quote}" if quote in ("'", '"') else kept + MASK
 
 
-def _mask_user(rest: str) -> str:
+def _mask_account(rest: str) -> str:
     """Mask the password in what follows `://`. Where its end is in doubt, mask more."""
     if token := _LONE_TOKEN.match(rest):
         return MASK + rest[token.end() :]
     user = _USER.match(rest)
-    if not user or _HOST_AND_PORT.match(rest):
+    if not user:
         return rest
-    end = rest.find("@") if _PARAMETER_WITH_ADDRESS.match(rest) else rest.rfind("@")
+    servers = [at.start() for at in _AT_SERVER.finditer(rest, user.end())]
+    if servers and (uri := _REST_OF_URI.match(rest, servers[-1])):
+        end = rest.rfind("@", 0, uri.end())
+    else:
+        end = -1 if _HOST_AND_PORT.match(rest) else rest.rfind("@")
     return rest if end < user.end() else rest[: user.end()] + MASK + rest[end:]

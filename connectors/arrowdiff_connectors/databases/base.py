@@ -1,20 +1,20 @@
 """What all database sources share: choosing the table, one session, and errors without secrets."""
 
-import difflib
 import re
 import threading
+import time
 from abc import abstractmethod
 from collections.abc import Callable, Collection, Iterator, Sequence
-from concurrent.futures import Future
+from concurrent.futures import Future, wait
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import replace
-from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeVar
 
 import pyarrow as pa
 
 from arrowdiff_connectors.databases.dialect import Column, Dialect, Table, Target, assemble
+from arrowdiff_connectors.databases.naming import find_table
 from arrowdiff_connectors.databases.session import Session
 from arrowdiff_connectors.errors import SourceError
 from arrowdiff_connectors.options import ReadOptions
@@ -23,6 +23,7 @@ from arrowdiff_connectors.source import Batches, Source
 
 _T = TypeVar("_T")
 _CANCEL_SECONDS = 1.0
+_POLL_SECONDS = 0.1
 _FINAL_SEMICOLON = re.compile(r";\s*+(?:--[^\n']*+\s*+)*+\Z")
 
 
@@ -44,8 +45,14 @@ class DatabaseSource(Source):
         #: What `close` releases.
         self.resources = ExitStack()
         self._opened: Dialect[Session] | None = None
+        # Not `cached_property`, which in Python 3.11 makes all sources wait for each other.
+        self._target: Target | None = None
+        self._columns: list[Column] | None = None
+        self._primary_key: list[str] = []
+        self._estimated_rows: int | None = None
         self._read: Batches | None = None
-        self._lookup: threading.Thread | None = None
+        self._lock = threading.Lock()
+        self._is_closed = False
 
     @abstractmethod
     def split_location(self) -> tuple[Any, str]:
@@ -55,12 +62,14 @@ class DatabaseSource(Source):
     def connect(self) -> Dialect[Session]: ...
 
     def schema(self) -> pa.Schema:
-        return pa.schema([column.field for column in self._columns])
+        return pa.schema([column.field for column in self._find_columns()])
 
     def primary_key(self) -> list[str]:
+        self._find_target()
         return list(self._primary_key)
 
     def estimated_rows(self) -> int | None:
+        self._find_target()
         return self._estimated_rows
 
     def tables(self) -> dict[str, Source]:
@@ -68,38 +77,60 @@ class DatabaseSource(Source):
             raise SourceError("it names one table or query. Name only the database.")
         return {
             table.label: type(self)(
-                self.address, replace(self.options, table=table.label), self.temp_dir
+                self.location, replace(self.options, table=table.label), self.temp_dir
             )
-            for table in sorted(self._catalogue, key=lambda table: table.label)
+            for table in sorted(self._catalogue(), key=lambda table: table.label)
             if table.listed
         }
 
     def batches(self, columns: Sequence[int], order_by: Sequence[int]) -> Batches:
-        order = [self._columns[position].field.name for position in order_by]
+        known = self._find_columns()
+        order = [known[position].field.name for position in order_by]
         if order != self._primary_key:
             order = []
         self._end_read()
-        read = self._read = self._fetch([self._columns[position] for position in columns], order)
-        yield from read
-        if self._read is not read:  # a generator that was closed under its reader just ends
-            raise SourceError("the read was cut short: the source was closed or read anew.")
-        self._read = None
+        read = self._read = self._fetch([known[position] for position in columns], order)
+        with closing(read):
+            while True:
+                with self._holding():
+                    # A generator that was closed under its reader would just end.
+                    if self._read is not read:
+                        raise SourceError("the read was cut short by another read of the source.")
+                    batch = next(read, None)
+                if batch is None:
+                    return
+                yield batch
 
     def cancel(self) -> None:
         if dialect := self._opened:
             dialect.session.cancel()
 
     def close(self) -> None:
-        if self._lookup is not None and self._lookup.is_alive():
-            return  # a driver that cannot be cancelled still uses the connection
-        self._end_read()
-        self._opened = None
-        self.resources.close()
+        """If another thread is still inside the driver, that one closes when it comes out."""
+        self._is_closed = True
+        if self._lock.acquire(blocking=False):
+            try:
+                self._end_read()
+                self._opened = None
+                self.resources.close()
+            finally:
+                self._lock.release()
+
+    @contextmanager
+    def _holding(self) -> Iterator[None]:
+        try:
+            with self._lock:
+                if self._is_closed:
+                    raise SourceError("the source is closed, and its snapshot is gone.")
+                yield
+        finally:
+            if self._is_closed:
+                self.close()
 
     def _fetch(self, columns: Sequence[Column], order: Sequence[str]) -> Batches:
         with (
-            self._using() as dialect,
-            closing(dialect.fetch(self._target, columns, order)) as batches,
+            self.using() as dialect,
+            closing(dialect.fetch(self._find_target(), columns, order)) as batches,
         ):
             for batch in batches:
                 yield assemble(batch, columns)
@@ -110,35 +141,31 @@ class DatabaseSource(Source):
         if read is not None:
             read.close()
 
-    @cached_property
-    def _catalogue(self) -> list[Table]:
-        return self._look_up(lambda dialect: dialect.catalogue())
-
-    @cached_property
-    def _target(self) -> Target:
+    def _find_target(self) -> Target:
+        """Look up all but the columns at once: the connection is busy once a read has begun."""
+        if self._target is not None:
+            return self._target
         names = {self._fragment, self.options.table} - {"", None}
         if len(names) + (self.options.query is not None) > 1:
             raise SourceError("give only one of #table, the table option and the query option.")
         if self.options.query is not None:
-            return _FINAL_SEMICOLON.sub("", self.options.query)
-        return _find_table(self._catalogue, names.pop() if names else None)
+            self._target = _FINAL_SEMICOLON.sub("", self.options.query)
+        else:
+            table = find_table(self._catalogue(), names.pop() if names else None)
+            self._primary_key, self._estimated_rows = self._look_up(
+                lambda dialect: (dialect.primary_key(table), dialect.estimated_rows(table))
+            )
+            self._target = table
+        return self._target
 
-    @cached_property
-    def _columns(self) -> list[Column]:
-        target = self._target
-        # These are looked up now, since the connection is busy once a read has begun.
-        _ = self._primary_key, self._estimated_rows
-        return self._look_up(lambda dialect: dialect.columns(target))
+    def _find_columns(self) -> list[Column]:
+        if self._columns is None:
+            target = self._find_target()
+            self._columns = self._look_up(lambda dialect: dialect.columns(target))
+        return self._columns
 
-    @cached_property
-    def _primary_key(self) -> list[str]:
-        table = self._target
-        return [] if isinstance(table, str) else self._look_up(lambda d: d.primary_key(table))
-
-    @cached_property
-    def _estimated_rows(self) -> int | None:
-        table = self._target
-        return None if isinstance(table, str) else self._look_up(lambda d: d.estimated_rows(table))
+    def _catalogue(self) -> list[Table]:
+        return self._look_up(lambda dialect: dialect.catalogue())
 
     def _look_up(self, ask: Callable[[Dialect[Session]], _T]) -> _T:
         """Ask on another thread: one that waits inside a driver cannot take a Ctrl-C."""
@@ -146,26 +173,28 @@ class DatabaseSource(Source):
 
         def run() -> None:
             try:
-                with self._using() as dialect:
+                with self._holding(), self.using() as dialect:
                     found = ask(dialect)
                 answer.set_result(found)
             except BaseException as error:  # noqa: BLE001
                 answer.set_exception(error)
 
         thread = threading.Thread(target=run, name="arrowdiff-database", daemon=True)
-        self._lookup = thread
         try:
             thread.start()
+            while not answer.done():
+                wait([answer], _POLL_SECONDS)  # a signal does not end every wait
             return answer.result()
         finally:
-            if not answer.done():
-                self.cancel()
-            thread.join(_CANCEL_SECONDS)
+            deadline = time.monotonic() + _CANCEL_SECONDS
+            while not answer.done() and time.monotonic() < deadline:
+                self.cancel()  # repeated, since one that lands between two statements is lost
+                wait([answer], _POLL_SECONDS)
             if answer.done():
-                self._lookup = None
+                thread.join()
 
     @contextmanager
-    def _using(self) -> Iterator[Dialect[Session]]:
+    def using(self) -> Iterator[Dialect[Session]]:
         with driver_errors(self.secrets):
             if self._opened is None:
                 with ExitStack() as on_failure:
@@ -196,26 +225,3 @@ def driver_errors(secrets: Collection[str] = ()) -> Iterator[None]:
             raise failure from None
         finally:
             failure.__context__ = None
-
-
-def _find_table(tables: Sequence[Table], name: str | None) -> Table:
-    listed = [table for table in tables if table.listed]
-    if name is None:
-        if len(listed) == 1:
-            return listed[0]
-        problem = f"it has {len(listed)} tables. Name one after a #, or give a query."
-        near = sorted(table.label for table in listed)
-    else:
-        unquoted = re.sub(r'"((?:[^"]|"")*+)"', lambda part: part[1].replace('""', '"'), name)
-        for fold, wanted in ((str, name), (str, unquoted), (str.casefold, name.casefold())):
-            found = [table for table in tables if fold(table.label) == wanted] or [
-                table for table in tables if fold(f"{table.schema}.{table.name}") == wanted
-            ]
-            if len(found) == 1:
-                return found[0]
-            if found:
-                raise SourceError(f"several tables are called {name!r}. Read one with a query.")
-        problem = f"it has no table {name!r}."
-        near = difflib.get_close_matches(name, [table.label for table in listed], 11, cutoff=0)
-    shown = ", ".join(near[:10]) + ", ..." * (len(near) > 10)
-    raise SourceError(f"{problem} Its tables: {shown}." if near else problem)

@@ -1,5 +1,7 @@
 """The user's own ADBC connection, which is never committed, rolled back or closed."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -7,8 +9,11 @@ from arrowdiff_connectors.databases.adbc import dialect_for
 from arrowdiff_connectors.databases.base import DatabaseSource
 from arrowdiff_connectors.databases.dialect import Dialect
 from arrowdiff_connectors.databases.session import AdbcSession, Session
+from arrowdiff_connectors.errors import SourceError
 from arrowdiff_connectors.frames import is_instance
 from arrowdiff_connectors.options import ReadOptions
+
+_in_use: set[int] = set()
 
 
 def is_connection(value: object) -> bool:
@@ -25,6 +30,18 @@ class ConnectionSource(DatabaseSource):
 
     def split_location(self) -> tuple[Any, str]:
         return self.location, ""
+
+    @contextmanager
+    def using(self) -> Iterator[Dialect[Session]]:
+        """A second statement on a connection takes over the rows of the first."""
+        if id(self.location) in _in_use:
+            raise SourceError("its connection is in use by another read. Close that one first.")
+        _in_use.add(id(self.location))
+        try:
+            with super().using() as dialect:
+                yield dialect
+        finally:
+            _in_use.discard(id(self.location))
 
     def connect(self) -> Dialect[Session]:
         return dialect_for(AdbcSession(self.location.adbc_connection, None))

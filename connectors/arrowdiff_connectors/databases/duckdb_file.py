@@ -35,16 +35,19 @@ class DuckdbFileSource(DatabaseFileSource):
             entrypoint="duckdb_adbc_init",
             temp_directory=self.resources.enter_context(spill),
             memory_limit=_MEMORY_LIMIT,
-            **_OFFLINE,
         )
         return _AttachedDuckdb(AdbcSession.on(database), path)
 
 
 class Duckdb(TypedDialect[AdbcSession]):
     def begin(self) -> None:
-        self.session.execute("SET enable_progress_bar = false")
-        self.session.execute("SET TimeZone = 'UTC'")
+        for name, value in {**_OFFLINE, "enable_progress_bar": "false", "TimeZone": "UTC"}.items():
+            self.session.execute(f"SET {name} = '{value}'")
+        self._choose_database()
         self.session.execute("BEGIN TRANSACTION READ ONLY")
+
+    def _choose_database(self) -> None:
+        """The connection's own, unless a file is to be attached."""
 
     def catalogue(self) -> list[Table]:
         return [Table(*row) for row in self.session.rows(_CATALOGUE)]
@@ -82,13 +85,12 @@ class _AttachedDuckdb(Duckdb):
         super().__init__(session)
         self._path = path
 
-    def begin(self) -> None:
+    def _choose_database(self) -> None:
         name = self._path.name.lstrip(".").partition(".")[0]  # as a view in the file may call it
         alias = self.quote(f"{name}_db" if name.lower() in _TAKEN_NAMES else name)
         path = literal(str(self._path))
         self.session.execute(f"ATTACH {path} AS {alias} (READ_ONLY, TYPE duckdb)")
         self.session.execute(f"USE {alias}.main")
-        super().begin()
 
 
 def _is_table(table: Table) -> str:

@@ -71,7 +71,7 @@ def _members(union: pa.UnionArray, field: pa.Field) -> pa.StructArray:
 
 def _misfit(cell: str, kind: str) -> str:
     if kind == "DATE" or (kind.startswith("TIMESTAMP") and not kind.endswith("]")):
-        return f"NOT isfinite({cell})"
+        return f"{cell} IN ('infinity', '-infinity')"
     if kind in _TIMES:
         return f"hour({cell}) = 24"
     if kind == "INTERVAL":

@@ -115,7 +115,9 @@ class Mysql(TypedDialect[MysqlSession]):
                 f" WHERE {_is_table(table, 'constraint_schema')}"
             )
             for name, _ in columns:
-                if (f"json_valid({self.quote(name)})",) in checks:
+                # The clause is shown in the quotes of the server's mode.
+                quoted = (self.quote(name), super().quote(name))
+                if any((f"json_valid({cell})",) in checks for cell in quoted):
                     marked[name] = pa.json_()
         return marked
 

@@ -18,8 +18,9 @@ _CANCEL_TIMEOUTS = {"connect_timeout": 2, "read_timeout": 2}
 class MysqlSession(Session):
     def __init__(self, settings: Mapping[str, Any]) -> None:
         self._driver = import_extra("pymysql", "mysql")
-        # Without converters no value passes through a Python type that could round it.
-        self._settings = {**settings, "charset": "utf8mb4", "use_unicode": False, "conv": {}}
+        # With no decoders, no value passes through a Python type that could round it.
+        raw = {"use_unicode": False, "conv": self._driver.converters.encoders}
+        self._settings = {**settings, **raw, "charset": "utf8mb4"}
         self._connection = self._driver.connect(**self._settings)
         self._is_busy = False
 

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import replace
 from typing import ClassVar
 from urllib.parse import quote
@@ -36,6 +36,8 @@ _APPLY_SETTINGS = (
     + "(SELECT set_config(name, 'off', true) FROM pg_settings"
     " WHERE name = 'row_security' AND source NOT IN ('client', 'session'))"
 )
+_SAVE, _UNDO, _RELEASE = (f"{verb} arrowdiff" for verb in ("SAVEPOINT", "ROLLBACK TO", "RELEASE"))
+_AUTOCOMMIT = "adbc.connection.autocommit"
 _CATALOGUE = """
     SELECT nspname, relname, pg_table_is_visible(c.oid),
            relkind IN ('r', 'p') AND NOT relispartition
@@ -71,24 +73,16 @@ class Postgres(TypedDialect[AdbcSession]):
         self.session.execute("BEGIN ISOLATION LEVEL REPEATABLE READ, READ ONLY")
         self.session.execute(_APPLY_SETTINGS)
 
-    @contextmanager
-    def scope(self) -> Iterator[None]:
-        """A savepoint lets the transaction outlive a failed or cancelled statement."""
-        start, undo = ["SAVEPOINT arrowdiff"], ["ROLLBACK TO arrowdiff", "RELEASE arrowdiff"]
-        finish = undo[1:]  # this keeps the locks, without which a TRUNCATE empties the snapshot
-        if self.session.borrowed:
-            if self._is_outside_transaction():
-                start, undo = ["BEGIN"], ["ROLLBACK"]
-            start, finish = [*start, _APPLY_SETTINGS], undo
-        self.session.execute(start[0])
-        try:
-            self._execute_all(start[1:])
-            yield
-        except BaseException:
-            with suppress(adbc.Error):  # the connection may be lost
-                self._execute_all(undo)
-            raise
-        self._execute_all(finish)
+    def scope(self) -> AbstractContextManager[None]:
+        if not self.session.borrowed:
+            # RELEASE keeps the locks, without which a TRUNCATE would empty the snapshot.
+            return self._between([_SAVE], [_RELEASE], [_UNDO, _RELEASE])
+        is_idle = self._option("adbc.postgresql.transaction_status") == "idle"
+        # Without autocommit, the driver lets no statement mend a transaction that has failed.
+        self.session.may_interrupt = is_idle or self._option(_AUTOCOMMIT) == "true"
+        if is_idle:
+            return self._own_transaction()
+        return self._between([_SAVE, _APPLY_SETTINGS], [_UNDO, _RELEASE], [_UNDO, _RELEASE])
 
     def catalogue(self) -> list[Table]:
         return [Table(*row) for row in self.session.rows(_CATALOGUE)]
@@ -121,10 +115,35 @@ class Postgres(TypedDialect[AdbcSession]):
     def _identifier(self, table: Table) -> str:
         return f"{literal(self.relation(table))}::regclass"
 
-    def _is_outside_transaction(self) -> bool:
-        option = self.session.connection.get_option
-        is_idle = option("adbc.postgresql.transaction_status") == "idle"
-        return is_idle and option("adbc.connection.autocommit") == "true"
+    @contextmanager
+    def _own_transaction(self) -> Iterator[None]:
+        """A transaction on the user's idle connection, which holds no work of theirs."""
+        if self._option(_AUTOCOMMIT) == "true":
+            with self._between(["BEGIN", _APPLY_SETTINGS], ["ROLLBACK"], ["ROLLBACK"]):
+                yield
+            return
+        try:
+            self.session.execute(_APPLY_SETTINGS)  # the driver begins the transaction
+            yield
+        finally:
+            with suppress(adbc.Error):
+                self.session.connection.rollback()
+
+    @contextmanager
+    def _between(self, start: list[str], finish: list[str], undo: list[str]) -> Iterator[None]:
+        """A savepoint lets the transaction outlive a failed or cancelled statement."""
+        self._execute_all(start[:1])
+        try:
+            self._execute_all(start[1:])
+            yield
+        except BaseException:
+            with suppress(adbc.Error):  # the connection may be lost
+                self._execute_all(undo)
+            raise
+        self._execute_all(finish)
+
+    def _option(self, name: str) -> str:
+        return self.session.connection.get_option(name)
 
     def _execute_all(self, statements: list[str]) -> None:
         for statement in statements:

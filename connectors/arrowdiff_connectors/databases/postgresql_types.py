@@ -32,17 +32,14 @@ def exact_column(described: pa.Field, cell: str) -> Column:
         return _numeric(name, f"{cell}::numeric", -1)
     if kind == "oid":
         return Column(pa.field(name, pa.int64()), [f"{cell}::int8"])
-    if kind != "bpchar" and (field := _exact_field(described)):
+    if field := _exact_field(described):
         return or_text(_without_wrappers(field, cell), _misfit(described, cell), text)
     if kind.startswith("_") and pa.types.is_list(described.type):
         element = _RETYPED.get(_type_name(described.type.value_field), "text")
         items = {"numeric": number_field("item"), "int8": pa.int64(), "text": pa.string()}[element]
         column = _without_wrappers(pa.field(name, pa.list_(items)), f"{cell}::{element}[]")
         return or_text(column, _is_misshapen(cell), text)
-    # As text, char(n) loses the padding that its length implies.
-    return Column(
-        pa.field(name, pa.string()), [cell if kind == "bpchar" and modifier < 0 else text]
-    )
+    return Column(pa.field(name, pa.string()), [text])  # char(n) loses its padding here
 
 
 def _numeric(name: str, cell: str, modifier: int) -> Column:

@@ -39,6 +39,8 @@ class AdbcSession(Session):
     def __init__(self, connection: adbc.AdbcConnection, database: adbc.AdbcDatabase | None) -> None:
         self.connection = connection
         self.borrowed = database is None
+        #: False while interrupting a statement would spoil the user's transaction.
+        self.may_interrupt = True
         self._database = database
         self._running: adbc.AdbcStatement | None = None
         self._cancelled = False
@@ -98,7 +100,8 @@ class AdbcSession(Session):
             if self._running is not None:
                 self._cancelled = True
                 with suppress(adbc.Error):  # not every driver can; `stream` then stops the read
-                    self._running.cancel()
+                    if self.may_interrupt:
+                        self._running.cancel()
 
     def close(self) -> None:
         if self._database is not None:

@@ -28,6 +28,7 @@ from arrowdiff_connectors.databases.dialect import (
     select_list,
 )
 from arrowdiff_connectors.databases.session import AdbcSession
+from arrowdiff_connectors.errors import SourceError
 from arrowdiff_connectors.marks import holds
 from arrowdiff_connectors.source import Batches
 
@@ -47,20 +48,27 @@ _SAMPLE_ROWS = 256
 
 
 class SqliteSource(DatabaseFileSource):
+    _log: int | None = None
+
     def connect(self) -> "Sqlite":
         path = self.existing_path()
         # In a read-only folder SQLite cannot make the files that it reads a WAL database with.
         at_rest = not any(self._sidecar(kind).exists() for kind in ("wal", "journal"))
         mode = "immutable=1" if at_rest and not os.access(path.parent, os.W_OK) else "mode=ro"
         database = adbc_driver_sqlite.connect(f"{path.as_uri()}?{mode}")
-        return Sqlite(AdbcSession.on(database))
+        return _SqliteFile(AdbcSession.on(database), path)
 
     def check_unchanged(self) -> None:
-        # A live WAL database changes on disk while the snapshot stays as it is.
-        self.schema()
-        if not self._sidecar("wal").exists():
-            self.existing_path()
+        self.schema()  # the snapshot begins here
+        log = self._sidecar("wal")
+        inode = log.stat().st_ino if log.exists() else None
+        self._log = self._log or inode
+        try:
             super().check_unchanged()
+        except SourceError:
+            # A live WAL database changes on disk, but the snapshot lasts as long as its log.
+            if inode is None or inode != self._log:
+                raise
 
     def _sidecar(self, kind: str) -> Path:
         return Path(f"{self.path.resolve()}-{kind}")
@@ -164,6 +172,19 @@ class Sqlite(Dialect[AdbcSession]):
 
     def _reference(self, name: str) -> str:
         return f"t.{self.quote(name)}"  # without the alias, an unknown name is read as a string
+
+
+class _SqliteFile(Sqlite):
+    def __init__(self, session: AdbcSession, path: Path) -> None:
+        super().__init__(session)
+        self._path = path
+
+    def begin(self) -> None:
+        super().begin()
+        # SQLite reads the missing part of a last page as zeros.
+        [(_, page_bytes)] = self.session.rows("SELECT * FROM pragma_page_count, pragma_page_size")
+        if self._path.stat().st_size % page_bytes:
+            raise SourceError("the file is cut short or damaged: it ends in the middle of a page.")
 
 
 def _none_of(cell: str, classes: Iterable[str]) -> str:

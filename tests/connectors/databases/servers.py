@@ -1,0 +1,83 @@
+"""Throwaway PostgreSQL and MariaDB servers on loopback, for root or an ordinary user."""
+
+import os
+import shutil
+import signal
+import socket
+import subprocess
+import tempfile
+import time
+from contextlib import contextmanager
+from pathlib import Path
+
+
+def find_program(name):
+    """Debian keeps the servers off an ordinary user's PATH."""
+    folders = [*sorted(Path("/usr/lib/postgresql").glob("*/bin"), reverse=True), "/usr/sbin"]
+    return shutil.which(name) or shutil.which(name, path=os.pathsep.join(map(str, folders)))
+
+
+@contextmanager
+def postgresql_server():
+    """Yield the port. `postgres` needs no password; every other role does."""
+    programs = Path(find_program("initdb")).resolve().parent
+    with _home() as (home, account):
+        data, port = home / "data", _free_port()
+        setup = [programs / "initdb", "-D", data, "-U", "postgres", "-E", "UTF8", "--locale=C"]
+        subprocess.run([*setup, "-A", "trust", "-N"], check=True, capture_output=True, **account)
+        (data / "pg_hba.conf").write_text(
+            "host all postgres 127.0.0.1/32 trust\nhost all all 127.0.0.1/32 scram-sha-256\n"
+        )
+        command = [programs / "postgres", "-D", data, "-p", str(port), "-h", "127.0.0.1"]
+        with _running([*command, "-k", "", "-F"], home, account, "ready to accept", signal.SIGINT):
+            yield port
+
+
+@contextmanager
+def mariadb_server():
+    """Yield the port. `root` needs no password."""
+    with _home() as (home, account):
+        port = _free_port()
+        settings = ["--no-defaults", f"--datadir={home / 'data'}", f"--tmpdir={home}"]
+        settings += ["--innodb-log-file-size=8M", "--innodb-flush-log-at-trx-commit=0"]
+        setup = [find_program("mariadb-install-db"), *settings, "--skip-test-db"]
+        setup += ["--auth-root-authentication-method=normal"]
+        subprocess.run(setup, check=True, capture_output=True, **account)
+        command = [find_program("mariadbd"), *settings, f"--socket={home / 'socket'}"]
+        command += [f"--port={port}", "--bind-address=127.0.0.1", "--skip-name-resolve"]
+        with _running(command, home, account, "ready for connections", signal.SIGTERM):
+            yield port
+
+
+@contextmanager
+def _home():
+    """A folder, and the arguments that run a program in it. Neither server runs as root."""
+    with tempfile.TemporaryDirectory(prefix="arrowdiff-server-") as folder:
+        account = {"cwd": folder}
+        if os.name == "posix" and os.geteuid() == 0:
+            shutil.chown(folder, "nobody")
+            account["user"] = "nobody"
+        yield Path(folder), account
+
+
+@contextmanager
+def _running(command, home, account, ready, stop):
+    path = home / "log"
+    with (
+        path.open("wb") as log,
+        subprocess.Popen(command, stdout=log, stderr=log, **account) as server,
+    ):
+        try:
+            deadline = time.monotonic() + 120
+            while ready not in path.read_text(errors="replace"):
+                if server.poll() is not None or time.monotonic() > deadline:
+                    raise RuntimeError(f"the server did not start:\n{path.read_text()}")
+                time.sleep(0.05)
+            yield
+        finally:
+            server.send_signal(stop)
+
+
+def _free_port():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]

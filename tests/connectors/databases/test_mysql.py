@@ -1,0 +1,114 @@
+"""MariaDB's types, and the settings that would alter or hide values."""
+
+import uuid
+from datetime import UTC, date, datetime, time
+from decimal import Decimal
+
+import numpy as np
+import pyarrow as pa
+import pytest
+
+from arrowdiff_connectors import SourceError, open_source
+from arrowdiff_connectors.marks import holds
+
+LONG = "9" * 35 + "." + "9" * 30
+# The SQL type, a value in SQL, its Arrow type, and what is read.
+PLAIN = [
+    ("BOOLEAN", "TRUE", pa.int8(), 1),
+    ("TINYINT UNSIGNED", "255", pa.uint8(), 255),
+    ("MEDIUMINT", "-8388608", pa.int32(), -(2**23)),
+    ("INT(5) ZEROFILL", "42", pa.uint32(), 42),
+    ("BIGINT", "-9223372036854775808", pa.int64(), -(2**63)),
+    ("BIGINT UNSIGNED", "18446744073709551615", pa.uint64(), 2**64 - 1),
+    ("BIT(64)", "18446744073709551615", pa.uint64(), 2**64 - 1),
+    ("YEAR", "2155", pa.uint16(), 2155),
+    ("FLOAT", "16777215", pa.float32(), 16_777_215.0),
+    ("FLOAT(5, 2)", "0.1", pa.float32(), float(np.float32(0.1))),
+    ("DOUBLE", "0.30000000000000004e0", pa.float64(), 0.1 + 0.2),
+    ("DOUBLE", "5e-324", pa.float64(), 5e-324),
+    ("DECIMAL(5, 2)", "-999.99", pa.decimal128(5, 2), Decimal("-999.99")),
+    ("DECIMAL(5, 5) UNSIGNED", "0.99999", pa.decimal128(5, 5), Decimal("0.99999")),
+    ("DECIMAL(65, 30)", LONG, pa.decimal256(65, 30), Decimal(LONG)),
+    ("DATE", "'0001-01-01'", pa.date32(), date.min),
+    ("DATETIME(6)", "'9999-12-31 23:59:59.999999'", pa.timestamp("us"), datetime.max),
+    ("TIMESTAMP NULL", "'2000-01-01'", pa.timestamp("us", "UTC"), datetime(2000, 1, 1, tzinfo=UTC)),
+    ("TIME(6)", "'23:59:59.999999'", pa.time64("us"), time.max),
+    ("CHAR(5)", "' a'", pa.string(), " a"),
+    ("VARCHAR(5) COLLATE utf8mb4_bin", "'😀 '", pa.string(), "😀 "),
+    ("TEXT CHARSET latin1", "'é€'", pa.string(), "é€"),
+    ("ENUM('a', 'b')", "'b'", pa.string(), "b"),
+    ("SET('a', 'b')", "'b,a'", pa.string(), "a,b"),
+    ("BINARY(2)", "X'ff'", pa.binary(), b"\xff\0"),
+    ("BLOB", "''", pa.binary(), b""),
+    ("JSON", "'{\"a\":  1}'", pa.json_(), '{"a":  1}'),
+    ("UUID", f"'{uuid.UUID(int=1)}'", pa.uuid(), uuid.UUID(int=1)),
+    ("INET6", "'::1'", pa.string(), "::1"),
+    ("POINT", "POINT(0, 0)", pa.binary(), bytes(4) + b"\1\1" + bytes(19)),
+]
+# The SQL type, a value that fits Arrow's type, and one that comes as text.
+MISFITS = [
+    ("DATE", date(2000, 2, 29), "0000-00-00"),
+    ("DATE", date(2000, 2, 29), "2000-00-10"),
+    ("DATE", date(2000, 2, 29), "2001-02-29"),
+    ("DATETIME", datetime(2000, 1, 1), "2000-01-00 10:00:00"),
+    ("TIME", time(0), "24:00:00"),
+    ("TIME(1)", time(0), "-00:00:00.5"),
+    ("TIMESTAMP NULL", datetime(2000, 1, 1, tzinfo=UTC), "0000-00-00 00:00:00"),
+]
+
+
+def stored(mariadb, types, *rows):
+    """Read a table of these rows and one of NULLs, from a server with unhelpful defaults."""
+    columns = ", ".join(f"c{n} {kind}" for n, kind in enumerate(types))
+    inserts = [f"INSERT INTO t VALUES ({', '.join(row)})" for row in (*rows, [])]
+    mariadb.run(
+        f"CREATE TABLE t ({columns})",
+        *inserts,
+        "SET GLOBAL time_zone = '+09:00', GLOBAL sql_select_limit = 1,"
+        " GLOBAL sql_mode = 'ANSI,TRADITIONAL,PAD_CHAR_TO_FULL_LENGTH,ALLOW_INVALID_DATES'",
+    )
+    try:
+        return mariadb.read()
+    finally:
+        names = ("time_zone", "sql_select_limit", "sql_mode")
+        mariadb.run(*(f"SET GLOBAL {name} = DEFAULT" for name in names))
+
+
+def test_each_type_is_read_exactly(mariadb):
+    types, values, arrow_types, expected = zip(*PLAIN, strict=True)
+    table = stored(mariadb, types, values)
+    assert table.schema.types == list(arrow_types)
+    assert [column.to_pylist() for column in table.columns] == [[v, None] for v in expected]
+
+
+def test_values_that_arrow_cannot_hold_come_as_text(mariadb):
+    types, fitting, misfits = zip(*MISFITS, strict=True)
+    rows = ([f"'{str(value).removesuffix('+00:00')}'" for value in r] for r in (fitting, misfits))
+    table = stored(mariadb, types, *rows)
+    assert {holds(field) for field in table.schema} == {"mixed"}
+    for column, value, misfit in zip(table.columns, fitting, misfits, strict=True):
+        assert column.to_pylist() == [
+            {"value": value, "text": None},
+            {"value": None, "text": misfit},
+            {"value": None, "text": None},
+        ]
+
+
+def test_computed_columns_are_exact(mariadb):
+    mariadb.fill(4)
+    query = "SELECT sum(id) AS s, avg(id) AS a, count(*) AS c, NULL AS n, 1e0 / 3 AS d FROM t"
+    assert mariadb.read(query=query).to_pylist() == [
+        {"s": 6, "a": Decimal("1.5"), "c": 4, "n": None, "d": 1 / 3}
+    ]
+
+
+def test_a_function_in_a_query_cannot_write(mariadb):
+    mariadb.fill(2)
+    mariadb.run("CREATE FUNCTION wipe() RETURNS INT BEGIN DELETE FROM t; RETURN 1; END")
+    with pytest.raises(SourceError, match="READ ONLY"):
+        mariadb.read(query="SELECT wipe()")
+
+
+def test_a_parameter_that_would_be_ignored_is_refused(mariadb):
+    with pytest.raises(SourceError, match="ssl_verify_cert"):
+        open_source(f"{mariadb.uri}?ssl-mode=REQUIRED").schema()
