@@ -55,7 +55,7 @@ class Sqlite(Database):
 
     def store(self, table, name="t"):
         rows = [tuple(map(_for_sqlite, row.values())) for row in table.to_pylist()]
-        self.run(f"CREATE TABLE {name} ({', '.join(table.column_names)})")
+        self.run(f"CREATE TABLE {name} ({_declare(table, lambda _: '', '`')})")
         with closing(sqlite3.connect(self.path)) as connection, connection:
             marks = ", ".join("?" * table.num_columns)
             connection.executemany(f"INSERT INTO {name} VALUES ({marks})", rows)
