@@ -5,6 +5,7 @@ from contextlib import AbstractContextManager
 from functools import cached_property
 from pathlib import Path
 from typing import Any
+from urllib.parse import unquote
 
 import pyarrow as pa
 
@@ -55,7 +56,11 @@ class DeltaSource(Source):
             raise SourceError(f"table_version must be a version's number, but is {version!r}.")
         deltalake = import_extra("deltalake", "delta")
         is_local = not locations.scheme_of(self.location)
-        uri = Path(self.location).resolve().as_uri() if is_local else self.location
+        uri = str(Path(self.location).resolve()) if is_local else self.location
+        if unquote(uri) != uri:
+            raise SourceError(
+                f"deltalake would read {unquote(uri)} in its place. Take the % out of its path."
+            )
         with library_faults(f"version {version} of a Delta table") if version else _faults():
             return deltalake.DeltaTable(uri, version=int(version) if version else None)
 

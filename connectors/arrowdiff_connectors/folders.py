@@ -32,6 +32,7 @@ class FolderSource(Source):
         self, location: str, options: ReadOptions | None = None, temp_dir: Path | None = None
     ) -> None:
         super().__init__(location, options, temp_dir)
+        self._surveyed: tuple[list[Part], Layout] | None = None
         self._open: dict[Entry, Source] = {}
         self._reading: Source | None = None
         self._cancelled = False
@@ -120,8 +121,10 @@ class FolderSource(Source):
 
     @cached_property
     def _files(self) -> dict[Entry, registry.Connector]:
-        files = self._find_files()
-        examples = {connector.name: file.name for file, connector in files.items()}
+        return self._find_files()
+
+    def _check_formats(self) -> None:
+        examples = {connector.name: file.name for file, connector in self._files.items()}
         if not examples:
             raise SourceError(
                 "it holds no data file. If names do not tell the format, set the format option."
@@ -131,7 +134,6 @@ class FolderSource(Source):
                 f"its files are of several formats ({some_names(list(examples.values()))}). "
                 "Choose one with a glob or the format option."
             )
-        return files
 
     def _find_files(self) -> dict[Entry, registry.Connector]:
         listing, pattern = self._start
@@ -148,8 +150,14 @@ class FolderSource(Source):
         self._warn_of_skipped("not known as data", [file for file in files if file not in found])
         return found
 
-    @cached_property
+    @property
     def _table(self) -> tuple[list[Part], Layout]:
+        # On Python 3.11 a cached_property has one lock, so one side would wait for the other.
+        self._surveyed = self._surveyed or self._survey()
+        return self._surveyed
+
+    def _survey(self) -> tuple[list[Part], Layout]:
+        self._check_formats()
         schemas: dict[bytes, pa.Schema] = {}
         # Spark writes a text file of no bytes for a task without rows.
         parts = [

@@ -142,9 +142,9 @@ def _is_polars(data: object) -> bool:
 
 
 def _holds_huge(kind: Any) -> bool:
-    if hasattr(kind, "fields"):
-        return any(_holds_huge(field.dtype) for field in kind.fields)
-    return _holds_huge(kind.inner) if kind.is_nested() else str(kind) in ("Int128", "UInt128")
+    inner = [getattr(kind, part) for part in ("inner", "key", "value") if hasattr(kind, part)]
+    inner += [field.dtype for field in getattr(kind, "fields", ())]
+    return str(kind) in ("Int128", "UInt128") or any(map(_holds_huge, inner))
 
 
 def _stream(data: object) -> pa.RecordBatchReader:

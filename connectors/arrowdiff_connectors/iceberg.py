@@ -50,10 +50,12 @@ class IcebergSource(Source):
     def batches(self, columns: Sequence[int], order_by: Sequence[int]) -> Batches:
         from pyiceberg.io.pyarrow import ArrowScan
 
+        from arrowdiff_connectors import iceberg_nulls
+
         scan = self._scan
         schema = pa.schema([self._schema.field(column) for column in columns])
         with _faults():
-            projection = type(scan.projection())(*(scan.projection().fields[c] for c in columns))
+            projection = iceberg_nulls.projection([scan.projection().fields[c] for c in columns])
             reader = ArrowScan(scan.table_metadata, scan.io, projection, scan.row_filter)
             # Given several files at once, pyiceberg loads them all ahead of the reader.
             for task in self._tasks:

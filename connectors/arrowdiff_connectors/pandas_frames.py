@@ -72,7 +72,7 @@ def _column(name: str, values: Any) -> _Column:
         return _objects(
             name, [v if pd.isna(v) else {e: getattr(v, e) for e in ends} for v in values]
         )
-    if pd.api.types.is_object_dtype(dtype):
+    if isinstance(dtype, np.dtype) and dtype.kind == "O":
         return _objects(name, list(values))
     return _plain(name, pa.array(values, from_pandas=True))
 

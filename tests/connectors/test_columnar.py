@@ -104,7 +104,7 @@ def test_a_file_that_vanishes_is_an_error(path):
     with open_source(write(one_column(1), path)) as source:
         source.read().read_all()
         path.unlink()
-        with pytest.raises(SourceError, match="No such file|cannot find"):
+        with pytest.raises(SourceError, match=r"No such file|cannot find"):
             source.read()
 
 

@@ -6,6 +6,8 @@ import os
 import subprocess
 import sys
 from decimal import Decimal
+from itertools import product
+from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.dataset as ds
@@ -15,6 +17,8 @@ import pytest
 import arrowdiff
 from arrowdiff_connectors import ReadOptions, SourceError, open_source
 from arrowdiff_connectors.conformance import SourceConformance
+from arrowdiff_connectors.evolution import common_field, conform
+from arrowdiff_connectors.marks import holds
 from tests.connectors.awkward import awkward_table, without
 from tests.connectors.checks import (
     changed_cells,
@@ -144,17 +148,16 @@ def test_a_file_changed_or_added_between_reads_is_an_error(fill, name):
             source.read()
 
 
-@pytest.mark.parametrize("content", [{"n": [1]}, "n\n1\n"])
-def test_many_files_need_few_handles_and_leave_no_scratch(fill, tmp_path, content):
-    suffix = "csv" if isinstance(content, str) else "parquet"
+@pytest.mark.skipif(os.name != "posix", reason="counts the entries of /dev/fd")
+@pytest.mark.parametrize(("suffix", "content"), [("parquet", {"n": [1]}), ("csv", "n\n1\n")])
+def test_many_files_need_few_handles_and_leave_no_scratch(fill, tmp_path, suffix, content):
+    def handles():
+        return len(list(Path("/dev/fd").iterdir()))
+
     folder = fill({f"{n}.{suffix}": content for n in range(40)})
-    handles = "/dev/fd" if os.name == "posix" else tmp_path
-    before = len(os.listdir(handles))  # noqa: PTH208
+    before = handles()
     with open_source(folder, temp_dir=tmp_path) as source:
-        assert (
-            max(len(os.listdir(handles)) for _ in source.read())
-            <= before + 45 * (os.name == "nt") + 2
-        )
+        assert max(handles() for _ in source.read()) <= before + 2
         assert source.estimated_rows() == 40
     assert list(tmp_path.iterdir()) == [folder]
 
@@ -264,7 +267,7 @@ class TestEvolvedSchemas:
         ("first", "neighbour", "second"),
         [
             (2**53 + 1, 2**53, 0.5),
-            (1, "1", "x"),
+            (1, "1", dt.date(2024, 1, 1)),
             (Decimal("9" * 38), Decimal("9" * 37 + "8"), Decimal("0." + "1" * 30)),
             ([2**53 + 1], [2**53], [0.5]),
             (dt.date(2024, 1, 1), dt.date(2024, 1, 2), dt.datetime(2024, 1, 1, 0, 0, 1)),
@@ -280,21 +283,28 @@ class TestEvolvedSchemas:
         assert changed_cells(left, folder(first, "same")) == []
         assert changed_cells(left, folder(neighbour, "right")) == [(0, "v")]
 
-    def test_every_type_survives_beside_every_other(self, fill):
-        table = awkward_table(without("interval"))
-        names = table.column_names[1:]
-        for shift in (1, 2, 7):
-            shifted = table.rename_columns(["id", *names[shift:], *names[:shift]])
-            folder = fill({"0.parquet": table.slice(0, 60), "1.parquet": shifted.slice(60)})
-            with open_source(folder) as source:
-                for position, name in enumerate(names, 1):
-                    try:
-                        column = source.read([position]).read_all().column(0)
-                    except SourceError as error:
-                        assert "does not fit" in str(error) and "timestamp" in name
-                        continue
-                    column.validate(full=True)
-                    assert len(column) == len(table)
+    def test_every_type_survives_beside_every_other(self):
+        table = awkward_table().slice(0, 12).combine_chunks()
+        refused = set()
+        for (field, column), other in product(
+            zip(table.schema, table.columns, strict=True), table.schema
+        ):
+            common, stored = common_field("v", [other, field]), column.chunk(0)
+            try:
+                widened = conform(stored, field, common)
+            except pa.ArrowInvalid:
+                refused.add(field.name)
+                continue
+            assert widened.type == common.type
+            members = widened.flatten() if holds(common) == "mixed" else [widened]
+            assert sum(len(m) - m.null_count for m in members) == len(stored) - stored.null_count
+            if field.name != "null":
+                held = min(members, key=lambda member: member.null_count)
+                assert held.cast(field.type).to_string(window=12) == stored.to_string(window=12), (
+                    field,
+                    other,
+                )
+        assert refused == {"timestamp_s", "timestamp_us"}  # the year 9999 beside nanoseconds
 
     def test_a_value_that_the_wider_type_cannot_hold_is_refused_by_name(self, fill):
         far, fine = [dt.datetime(9999, 1, 1)], pa.array([1], "timestamp[ns]")

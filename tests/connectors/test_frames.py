@@ -88,7 +88,7 @@ class TestOneShotStreams:
     def test_one_stream_cannot_be_both_sides(self, make):
         stream = make(pa.concat_tables([one_column(1)] * 2))
         with (
-            pytest.raises(arrowdiff.ArrowDiffError, match="once|both sides"),
+            pytest.raises(arrowdiff.ArrowDiffError, match=r"once|both sides"),
             arrowdiff.diff(stream, stream) as comparison,
         ):
             comparison.summary()
@@ -153,7 +153,7 @@ class TestPandas:
     @pytest.mark.parametrize(
         ("value", "neighbour", "beside"),
         [
-            (1, "1", "x"),
+            (1, "1", dt.date(2024, 1, 1)),
             (2**53 + 1, 2**53, 0.5),
             (2**70, 2**70 + 1, np.int8(1)),
             (10**90, 10**90 + 1, "x"),
@@ -168,7 +168,7 @@ class TestPandas:
                 None,
             ),
             ([pd.Timestamp(1)], [pd.Timestamp(2)], []),
-            ({"a": [1, "x"]}, {"a": ["1", "x"]}, {"b": np.array([0.5])}),
+            ({"a": [1, "x", 2]}, {"a": ["1", "x", 2]}, {"b": np.array([0.5])}),
             ({1: "a"}, {2: "a"}, {}),
         ],
     )

@@ -1,5 +1,6 @@
 """Delta and Iceberg tables."""
 
+import datetime as dt
 import json
 import shutil
 import struct
@@ -38,7 +39,7 @@ IN_NEITHER = (
     *("timestamp_ns", "timestamp_zoned", "null"),
 )
 NOT_IN_DELTA = (*IN_NEITHER, "uint8", "uint16", "float16", "time_us", "uuid")
-NOT_IN_ICEBERG = (*IN_NEITHER, "date64")
+NOT_IN_ICEBERG = (*IN_NEITHER, "date64", "nested")  # pyiceberg writes its NULLs as empty lists
 
 
 @pytest.fixture(params=["delta", "iceberg"])
@@ -120,24 +121,36 @@ class TestDelta:
 
     def test_partitions_and_odd_paths(self, tmp_path):
         table = one_column("a b/%41#é", None, "007")
-        folder = delta(table, tmp_path / "plain", partition_by="v").rename(tmp_path / "é #1 %41")
+        folder = delta(table, tmp_path / "plain", partition_by="v").rename(tmp_path / "é #1 50%")
         assert changed_cells(table, folder) == []
         with pytest.raises(SourceError, match="deleted rows"):
             read(folder / "v=007")
 
+    def test_a_path_that_the_library_would_take_for_another_is_refused(self, tmp_path):
+        folder = shutil.copytree(delta(one_column(1), tmp_path / "A"), tmp_path / "%41")
+        with pytest.raises(SourceError, match="Take the % out"):
+            read(folder)
+
+    def test_the_int96_timestamps_of_spark_do_not_wrap(self, tmp_path):
+        table = one_column(dt.datetime(9999, 12, 31, tzinfo=dt.UTC))
+        (path,) = delta(table, tmp_path).glob("*.parquet")
+        pq.write_table(table, path, use_deprecated_int96_timestamps=True, store_schema=False)
+        edit_added_file(tmp_path, size=path.stat().st_size)
+        assert values(tmp_path) == table.to_pydict()
+
     def test_a_deletion_vector_is_applied(self, tmp_path):
         delta(one_column(*"abc"), tmp_path, configuration={"delta.enableDeletionVectors": "true"})
-        (log,) = tmp_path.glob("_delta_log/*.json")
-        actions = [json.loads(line) for line in log.read_text().splitlines()]
         bitmap = struct.pack("<IQI", 1681511377, 1, 0) + BitMap([1]).serialize()
-        next(action["add"] for action in actions if "add" in action)["deletionVector"] = {
-            "storageType": "i",
-            "pathOrInlineDv": z85(bitmap),
-            "sizeInBytes": len(bitmap),
-            "cardinality": 1,
-        }
-        log.write_text("\n".join(map(json.dumps, actions)))
+        inline = {"storageType": "i", "pathOrInlineDv": z85(bitmap), "sizeInBytes": len(bitmap)}
+        edit_added_file(tmp_path, deletionVector={**inline, "cardinality": 1})
         assert values(tmp_path)["v"] == ["a", "c"]
+
+
+def edit_added_file(folder, **changes):
+    (log,) = folder.glob("_delta_log/*.json")
+    actions = [json.loads(line) for line in log.read_text().splitlines()]
+    next(action["add"] for action in actions if "add" in action).update(changes)
+    log.write_text("\n".join(map(json.dumps, actions)))
 
 
 def z85(data):
@@ -164,6 +177,15 @@ class TestIceberg:
         table.update_schema().add_column("v", StringType()).commit()
         table.append(pa.table({"id": [1], "w": ["b"], "v": ["c"]}))
         assert values(tmp_path) == {"id": [0, 1], "w": ["a", "b"], "v": [None, "c"]}
+
+    def test_a_null_list_or_map_of_structs_is_not_an_empty_one(self, tmp_path):
+        record = pa.struct({"items": pa.list_(pa.struct({"n": pa.int64()}))})
+        maps = [None, [], [("a", {"items": None}), ("b", {"items": []})]]
+        table = one_column(*maps, kind=pa.map_(pa.string(), record))
+        table = table.append_column("w", [[None, [], [{"n": 1}]]])
+        pq.write_table(table, tmp_path / "written-elsewhere.parquet")
+        iceberg(table.slice(0, 0), tmp_path).add_files([f"{tmp_path}/written-elsewhere.parquet"])
+        assert values(tmp_path) == table.to_pydict()
 
     def test_identifier_fields_are_the_primary_key(self, tmp_path):
         table = iceberg(pa.schema([pa.field("id", pa.int64(), False)]).empty_table(), tmp_path)

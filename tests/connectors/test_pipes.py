@@ -108,7 +108,7 @@ def test_a_named_pipe_is_known_by_its_extension_and_spooled_in_private(tmp_path)
 def test_cancel_ends_a_wait_for_a_silent_pipe(tmp_path):
     out, into = os.pipe()
     source = open_source(f"/dev/fd/{out}", ReadOptions(format="csv"), tmp_path)
-    with ThreadPoolExecutor(1) as thread, source, open(out), open(into, "wb", 0) as feed:
+    with ThreadPoolExecutor(1) as thread, source, os.fdopen(out), os.fdopen(into, "wb", 0) as feed:
         waiting = thread.submit(source.schema)
         feed.write(b"n\n" + b"1\n" * 100_000)  # more than a pipe holds, so the read has begun
         source.cancel()

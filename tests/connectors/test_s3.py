@@ -3,13 +3,15 @@
 import gzip
 import io
 import os
+import subprocess
+import sys
 import uuid
+from contextlib import closing
 
 import boto3
 import pyarrow.parquet as pq
 import pytest
 import xlsxwriter
-from moto.server import ThreadedMotoServer
 from pyarrow import fs
 
 from arrowdiff_connectors import SourceError, open_source, s3
@@ -18,13 +20,20 @@ from tests.connectors.awkward import without
 from tests.connectors.checks import changed_cells, check_awkward_values, one_column, read, values
 from tests.connectors.lakes import delta, iceberg
 
+# In a process of its own, since pyarrow holds the GIL while one side waits for the other's request.
+_SERVER = """
+import sys
+from moto.server import ThreadedMotoServer
+server = ThreadedMotoServer("127.0.0.1", 0, verbose=False)
+server.start()
+print(server.get_host_and_port()[1], flush=True)
+sys.stdin.read()
+"""
+
 
 @pytest.fixture(scope="module")
 def client():
-    server = ThreadedMotoServer("127.0.0.1", 0, verbose=False)
-    server.start()
     settings = {
-        "AWS_ENDPOINT_URL": f"http://127.0.0.1:{server.get_host_and_port()[1]}",
         "AWS_EC2_METADATA_DISABLED": "true",
         "AWS_REGION": "us-east-1",
         "AWS_DEFAULT_REGION": "us-east-1",
@@ -41,10 +50,12 @@ def client():
             patch.delenv(name)
         for name, value in settings.items():
             patch.setenv(name, value)
-        client = boto3.client("s3")
-        yield client
-        client.close()
-    server.stop()
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
+        with subprocess.Popen([sys.executable, "-c", _SERVER], **pipes) as server:
+            patch.setenv("AWS_ENDPOINT_URL", f"http://127.0.0.1:{int(server.stdout.readline())}")
+            with closing(boto3.client("s3")) as client:
+                yield client
+            server.terminate()
 
 
 @pytest.fixture
