@@ -15,6 +15,13 @@ from arrowdiff_connectors.options import ReadOptions
 from arrowdiff_connectors.source import Batches, Source
 
 
+def refuse_unheeded_choice(source: Source) -> None:
+    """Two versions of what has no versions would pass for equal."""
+    for name in ("table", "query", "table_version"):
+        if getattr(source.options, name) and name not in source.accepts:
+            raise SourceError(f"the option {name} does not apply to its format.")
+
+
 class DelegatingSource(Source):
     accepts = frozenset(option.name for option in fields(ReadOptions)) - {"driver", "password_env"}
 
@@ -38,6 +45,7 @@ class DelegatingSource(Source):
         if self._delegate is None:
             try:
                 delegate = self.resources.enter_context(self.open_delegate())
+                refuse_unheeded_choice(delegate)
             except BaseException as error:
                 self.resources.close()
                 if isinstance(error, OSError):

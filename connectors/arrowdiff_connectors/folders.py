@@ -11,7 +11,7 @@ import pyarrow as pa
 from pyarrow import fs
 
 from arrowdiff_connectors import hive, locations, registry
-from arrowdiff_connectors.delegate import DelegatingSource
+from arrowdiff_connectors.delegate import DelegatingSource, refuse_unheeded_choice
 from arrowdiff_connectors.errors import SourceError
 from arrowdiff_connectors.layout import Layout, Part
 from arrowdiff_connectors.listing import Entry, Listing, data_files, some_names
@@ -95,12 +95,13 @@ class FolderSource(Source):
             raise SourceError("it holds no table.")
         stems = Counter(map(_stem, entries))
         options = replace(self.options, table=None)
-        return {
-            _stem(entry) if stems[_stem(entry)] == 1 else entry.name: self.open_entry(
-                entry, options
-            )
-            for entry in entries
-        }
+        tables = {}
+        for entry in entries:
+            name = _stem(entry) if stems[_stem(entry)] == 1 else entry.name
+            tables[name] = self.open_entry(entry, options)
+            if not pattern and locations.exists(self.location):
+                tables[name].name = str(Path(self.location, entry.name))
+        return tables
 
     def check_unchanged(self) -> None:
         if list(self._files) != list(self._find_files()):
@@ -205,6 +206,7 @@ class FolderSource(Source):
                     text_columns=(*as_text, *self._text_columns.get(file, ())),
                 )
                 self._open[file] = self.open_entry(file, options)
+                refuse_unheeded_choice(self._open[file])
             source = self._reading = self._open[file]
             yield source
         except (SourceError, OSError) as error:

@@ -126,6 +126,11 @@ def test_empty_text_files_are_skipped_but_an_empty_parquet_file_is_damage(fill):
         read(fill({"a.parquet": {"n": [1]}, "b.parquet": ""}))
 
 
+def test_the_table_option_needs_files_that_hold_several(fill):
+    with pytest.raises(SourceError, match="table does not apply"):
+        read(fill({"a.csv": "n\n1\n"}), table="a")
+
+
 def test_unrelated_tables_are_not_one_table(fill):
     with pytest.raises(SourceError, match="--all-tables"):
         read(fill({"orders.csv": "a\n1\n", "users.csv": "b\n1\n"}))

@@ -142,6 +142,13 @@ def test_an_object_that_changes_is_an_error(put, key):
             source.read().read_all()
 
 
+@pytest.mark.parametrize("key", ["t/0.parquet", "t"])
+@pytest.mark.parametrize("option", ["table", "query", "table_version"])
+def test_a_choice_that_the_format_lacks_is_refused(put, key, option):
+    with pytest.raises(SourceError, match=f"{option} does not apply"):
+        read(f"{put({'t/0.parquet': one_column(1)})}/{key}", **{option: "1"})
+
+
 def test_an_object_that_vanishes_in_mid_read_is_an_error(put, client):
     bucket = put({"t.parquet": one_column(*range(300))})
     with open_source(f"{bucket}/t.parquet") as source:
