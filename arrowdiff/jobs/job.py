@@ -89,6 +89,12 @@ class Job:
         )
 
     @property
+    def outputs(self) -> list[str]:
+        """The files to write."""
+        names = (self.output, *(export.path for export in self.exports), self.save_rules)
+        return [name for name in names if name and name != STREAM]
+
+    @property
     def exports_to_stdout(self) -> bool:
         return any(export.path == STREAM for export in self.exports)
 
@@ -99,7 +105,8 @@ def _check(settings: Mapping[str, Any]) -> None:
             "name two sources, as in: arrowdiff LEFT RIGHT, or set left and right in a config file."
         )
     for name, value in settings.items():
-        shape = SETTINGS[name].shape
+        # `Options` checks its own.
+        shape = None if SETTINGS[name].option else SETTINGS[name].shape
         if shape == "switch" and not isinstance(value, bool):
             raise ArrowDiffError(f"{name} must be true or false, but is {value!r}.")
         if shape == "path" and not (isinstance(value, str) and value and "\0" not in value):

@@ -58,8 +58,10 @@ def run(
             options = Options.parse(**job.options)
             receipt = stack.enter_context(recording(job.left, job.right, options, job.store))
             note(f"recorded as {receipt.id}")
-        left, right = stack.enter_context(open_sides(job))
-        files = stack.enter_context(whole_files(_outputs(job, left, right)))
+        left, right = job.left, job.right
+        if job.all_tables or job.outputs:
+            left, right = stack.enter_context(open_sides(job))
+        files = stack.enter_context(whole_files(_checked_outputs(job, left, right)))
         report: Result | TableResults
         if job.all_tables:
             report = _compare_tables(job, left, right, progress)
@@ -74,7 +76,7 @@ def run(
 
 def run_schema(job: Job) -> tuple[tuple[SchemaEntry, ...], str, str]:
     """Compare the columns only. Return them, and the names of the two sources."""
-    with open_sides(job) as (left, right), whole_files(_outputs(job, left, right)) as files:
+    with open_sides(job) as (left, right), whole_files(_checked_outputs(job, left, right)) as files:
         with arrowdiff.diff(left, right, **job.options) as comparison:
             entries = comparison.schema_entries()
         if job.output:
@@ -99,12 +101,9 @@ def open_sides(job: Job) -> Iterator[tuple[Source, Source]]:
         yield sources[0], sources[1]
 
 
-def _outputs(job: Job, *sources: Source) -> list[str]:
+def _checked_outputs(job: Job, *sources: Source) -> list[str]:
     """The files to write, none of which is read as well."""
-    results = [name for name in (job.output, *(e.path for e in job.exports)) if name]
-    results = [name for name in results if name != STREAM]
-    outputs = [*results, job.save_rules] if job.save_rules else results
-    if not outputs:
+    if not job.outputs:
         return []
     inputs: list[Path] = []
     for side, location, source in zip(SIDES, (job.left, job.right), sources, strict=True):
@@ -114,15 +113,16 @@ def _outputs(job: Job, *sources: Source) -> list[str]:
         # The folder where a glob starts may hold much else.
         if root and (job.all_tables or not root.is_dir() or Path(location).is_dir()):
             inputs.append(root)
-    refuse_clashes(outputs, inputs)
-    refuse_clashes(results, [job.config] if job.config else [])
-    return outputs
+    refuse_clashes(job.outputs, inputs)
+    if job.config:
+        refuse_clashes(set(job.outputs) - {job.save_rules or ""}, [job.config])
+    return job.outputs
 
 
 def _compare(
     job: Job,
-    left: Source,
-    right: Source,
+    left: Any,
+    right: Any,
     options: Mapping[str, Any],
     progress: Progress | None,
     files: Mapping[str, BinaryIO],

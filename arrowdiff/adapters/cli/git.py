@@ -36,7 +36,7 @@ def git_diff(from_git: tuple[str, ...], **values: Any) -> int:
     """Show a data file's changes in `git diff`. Set it up with:
 
     \b
-      git config diff.arrowdiff.command "arrowdiff git-diff --guess-key --"
+      git config diff.arrowdiff.command "arrowdiff git-diff -k id --"
       echo "*.parquet diff=arrowdiff" >> .gitattributes
     """
     if len(from_git) == 1:

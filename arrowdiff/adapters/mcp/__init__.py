@@ -1,11 +1,12 @@
 """The MCP server, over standard input and output."""
 
+import os
 import sys
 from pathlib import Path
 
 import click
 
-from arrowdiff.adapters.process import exit_code_of, invoke
+from arrowdiff.adapters.process import EXIT_ERROR, exit_code_of, invoke
 from arrowdiff.version import __version__
 
 
@@ -30,15 +31,19 @@ def serve(folders: tuple[Path, ...], config: Path | None) -> int:
         import_extra("mcp.server", "mcp")
     except SourceError as error:
         raise click.ClickException(str(error)) from error
-    from arrowdiff.adapters.mcp.server import build_server
+    from arrowdiff.adapters.mcp.server import serve_stdio
 
     if not folders and Path.cwd() == Path(Path.cwd().anchor):
         raise click.ClickException(
             "the working directory is the whole disk. Name the folders that an agent may read."
         )
-    build_server(Access(folders or (Path.cwd(),), load(config) if config else Config())).run()
+    serve_stdio(Access(folders or (Path.cwd(),), load(config) if config else Config()))
     return 0
 
 
 def main() -> int:
-    return exit_code_of(lambda: invoke(serve, "arrowdiff-mcp", sys.argv[1:]))
+    code = exit_code_of(lambda: invoke(serve, "arrowdiff-mcp", sys.argv[1:]))
+    if code > EXIT_ERROR:
+        # After a signal, Python would wait for the SDK's thread that reads standard input.
+        os._exit(code)
+    return code

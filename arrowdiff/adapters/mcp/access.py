@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -12,6 +12,8 @@ from arrowdiff.jobs.config import Config, rebase
 from arrowdiff.jobs.job import Job
 from arrowdiff.jobs.run import open_sides
 from arrowdiff.options import SIDES, Options
+from arrowdiff_connectors import Source
+from arrowdiff_connectors.databases.addresses import DatabaseFileSource
 from arrowdiff_connectors.redact import redact
 from arrowdiff_connectors.registry import local_root
 
@@ -29,6 +31,7 @@ _OPTIONS = (
     *READING,
     *(f"{side}_{name.removeprefix('input_')}" for name in READING for side in SIDES),
 )
+_WITH_HIDDEN_VALUES = (*COMPARING, *(n for n in _OPTIONS if n.endswith(("table", "table_version"))))
 _DATABASE_FIELDS = {"uri": str, "password_env": str, "driver": str, "queries": bool}
 # A config's sources and ways to connect belong to its own comparison.
 _NOT_FOR_AGENTS = (
@@ -69,6 +72,9 @@ class Access:
                 raise ArrowDiffError(
                     f"this server takes no option {name!r}. {near_misses(name, _OPTIONS)}"
                 )
+            # skip_rows or a query could turn a row's values into column names.
+            if self._config.settings.get("hide_values") and name not in _WITH_HIDDEN_VALUES:
+                raise ArrowDiffError(f"this server hides values, so it takes no option {name!r}.")
         given = {**options, **settings}
         for side, location in zip(SIDES, locations, strict=True):
             given |= self._side(side, location, options)
@@ -81,9 +87,7 @@ class Access:
             for side, source in zip(SIDES, sources, strict=True):
                 if side in files:
                     with blaming(side, source.name):
-                        # A folder may hold links, and a lake table may list files elsewhere.
-                        for file in source.files():
-                            self._check(file, source.name)
+                        self._check_files(source)
             yield replace(job, left=sources[0], right=sources[1])
 
     def store(self, name: str | None) -> Path:
@@ -124,17 +128,41 @@ class Access:
             **({f"{side}_table": table} if table else {}),
         }
 
+    def _check_files(self, source: Source) -> None:
+        """A folder may hold links, a lake table may list any file, and a view may read one."""
+        for file in source.files():
+            self._check(file, source.name)
+            with file.open("rb") as opened:
+                is_duckdb = opened.read(12).endswith(b"DUCK")
+            if is_duckdb and not _names_a_stored_table(source):
+                raise ArrowDiffError(
+                    f"{source.name}: name a stored table of the DuckDB file, as in FILE#TABLE. A "
+                    "view can read other files, so it needs a database that the config names."
+                )
+
     def _check(self, path: Path | None, name: str) -> None:
         """The refusal is the same whether or not the path exists."""
         real = path and "\0" not in str(path) and Path(os.path.realpath(path))
         if not (real and any(real.is_relative_to(folder) for folder in self.folders)):
             raise ArrowDiffError(f"{redact(name)} reaches out of bounds. {self.describe()}")
+        if real.is_fifo():
+            raise ArrowDiffError(f"{name} is a pipe, which could hold up the server for ever.")
 
     def describe(self) -> str:
         folders = ", ".join(map(str, self.folders))
         named = [f"{n} (takes queries)" if d.queries else n for n, d in self.databases.items()]
         databases = f", and as NAME#TABLE these databases: {', '.join(named)}" if named else ""
         return f"This server reads only files under {folders}{databases}."
+
+
+def _names_a_stored_table(source: Source) -> bool:
+    if not isinstance(source, DatabaseFileSource):
+        return False
+    wanted = source.split_location()[1] or source.options.table
+    with ExitStack() as stack:
+        whole = stack.enter_context(type(source)(source.address, None, source.temp_dir))
+        tables = {name: stack.enter_context(table) for name, table in whole.tables().items()}
+    return wanted in tables
 
 
 def _database(name: str, config: Config) -> Database:

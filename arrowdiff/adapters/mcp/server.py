@@ -6,6 +6,7 @@ from collections.abc import Callable
 from functools import wraps
 from typing import Any
 
+import anyio.from_thread
 from mcp.server import MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import CallToolResult, ToolAnnotations
@@ -13,10 +14,11 @@ from mcp.types import CallToolResult, ToolAnnotations
 from arrowdiff.adapters.mcp.access import Access
 from arrowdiff.adapters.mcp.tools import Tools
 from arrowdiff.adapters.process import describe
-from arrowdiff.errors import near_misses
+from arrowdiff.errors import ArrowDiffError, near_misses
 from arrowdiff.version import __version__
 
 _MOST_ERROR_CHARACTERS = 4_000
+_SECONDS_TO_STOP = 5
 
 
 class _Server(MCPServer[Any]):
@@ -29,7 +31,7 @@ class _Server(MCPServer[Any]):
         return await super().call_tool(name, arguments, context)
 
 
-def build_server(access: Access) -> MCPServer[Any]:
+def serve_stdio(access: Access) -> None:
     server = _Server(
         "arrowdiff",
         version=__version__,
@@ -42,14 +44,26 @@ def build_server(access: Access) -> MCPServer[Any]:
     )
     # Each comparison may take all of memory_limit, and all cores.
     one_at_a_time = threading.Lock()
-    for name, tool in inspect.getmembers(Tools(access), inspect.ismethod):
+    stopping = threading.Event()
+
+    def end_if_given_up(*_: object) -> None:
+        if stopping.is_set():
+            raise ArrowDiffError("the server is stopping.")
+        anyio.from_thread.check_cancelled()
+
+    for name, tool in inspect.getmembers(Tools(access, end_if_given_up), inspect.ismethod):
         if not name.startswith("_"):
             server.add_tool(
                 _guarded(tool, one_at_a_time),
                 description=inspect.getdoc(tool),
                 annotations=ToolAnnotations(read_only_hint=True, open_world_hint=False),
             )
-    return server
+    try:
+        server.run()
+    finally:
+        # The call under way removes its temporary files before it lets go of the lock.
+        stopping.set()
+        one_at_a_time.acquire(timeout=_SECONDS_TO_STOP)
 
 
 def _guarded(

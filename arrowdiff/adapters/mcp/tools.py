@@ -3,14 +3,13 @@
 from dataclasses import replace
 from typing import Annotated, Any, Literal
 
-import anyio.from_thread
 from mcp.types import CallToolResult, TextContent
 from pydantic import BaseModel, ConfigDict, Field
 
 from arrowdiff.adapters.mcp.access import COMPARING, READING, Access
 from arrowdiff.adapters.mcp.bounds import MOST_BYTES, as_text, bounded
 from arrowdiff.errors import ArrowDiffError
-from arrowdiff.jobs.run import Outcome, run, run_schema
+from arrowdiff.jobs.run import Outcome, Progress, run, run_schema
 from arrowdiff.reports import data, render, report_data
 from arrowdiff.result import Result
 
@@ -64,7 +63,8 @@ class Verdict(Answer):
 
 
 class Tools:
-    def __init__(self, access: Access) -> None:
+    def __init__(self, access: Access, progress: Progress) -> None:
+        self._progress = progress
         self._access = access
 
     def diff_datasets(
@@ -195,8 +195,7 @@ class Tools:
     ) -> Outcome:
         settings |= {"key": key, "tolerance": tolerance or None}
         with self._access.job((source, target), options or {}, **settings) as job:
-            # A call that the client gives up ends at the next batch.
-            return run(job, lambda *_: anyio.from_thread.check_cancelled())
+            return run(job, self._progress)
 
 
 def _reply(answer: dict[str, Any], text: str | None = None) -> CallToolResult:

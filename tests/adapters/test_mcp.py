@@ -1,0 +1,269 @@
+"""The server as a process of its own, driven by the SDK's client."""
+
+import json
+import os
+import sqlite3
+import subprocess
+import sys
+from contextlib import closing
+from pathlib import Path
+
+import duckdb
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+from anyio.from_thread import start_blocking_portal
+from mcp import Client, StdioServerParameters
+
+from arrowdiff.adapters.cli import main
+from arrowdiff.adapters.mcp.access import Access
+from arrowdiff.adapters.mcp.bounds import MOST_BYTES, as_text, bounded
+from arrowdiff.errors import ArrowDiffError
+from arrowdiff.jobs.config import Config
+from arrowdiff.jobs.run import run
+
+PAIR = {"source": "l.parquet", "target": "r.parquet", "key": "id"}
+CONFIG = """
+[databases.shop]
+uri = "sqlite://private.db"
+[databases.open]
+uri = "sqlite://private.db"
+queries = true
+"""
+
+
+@pytest.fixture(scope="module")
+def root(tmp_path_factory):
+    """The folder that the server may read. Beside it lies what it may not."""
+    root = tmp_path_factory.mktemp("mcp") / "root"
+    (root / "parts").mkdir(parents=True)
+    speeds = [n * 1.2345 + 0.001 for n in range(120)]
+    rounded = [round(speed, 1) for speed in speeds]
+    pq.write_table(pa.table({"id": range(120), "speed": speeds}), root / "l.parquet")
+    pq.write_table(
+        pa.table({"id": range(7, 127), "speed": rounded[7:] + [0.0] * 7}), root / "r.parquet"
+    )
+    (root / "small.csv").write_text("id,name\n1,a\n")
+    secret = root.parent / "root-secret.csv"
+    secret.write_text("id,name\n1,classified\n")
+    (root / "link.csv").symlink_to(secret)
+    (root / "parts/link.csv").symlink_to(secret)
+    (root / "up").symlink_to(root.parent)
+    with closing(sqlite3.connect(root.parent / "private.db")) as connection:
+        connection.executescript("CREATE TABLE t(id, name); INSERT INTO t VALUES (1, 'a')")
+    (root.parent / "server.toml").write_text(CONFIG)
+    return root
+
+
+@pytest.fixture(scope="module")
+def call(root):
+    arguments = ["-m", "arrowdiff.mcp", str(root), "--config", str(root.parent / "server.toml")]
+    client = Client(StdioServerParameters(command=sys.executable, args=arguments))
+    with start_blocking_portal() as portal, portal.wrap_async_context_manager(client):
+        yield lambda tool, **arguments: portal.call(client.call_tool, tool, arguments)
+
+
+def answer(result):
+    assert not result.is_error, result.content
+    return result.structured_content
+
+
+def refusal(result):
+    assert result.is_error
+    return result.content[0].text
+
+
+def test_diff_datasets(call):
+    result = call("diff_datasets", **PAIR, sample_limit=3)
+    report = answer(result)
+    assert json.loads(result.content[0].text) == report
+    assert (report["summary"]["n_different"], len(report["samples"])) == (113, 3)
+    assert (report["equal"], report["truncated"]) == (False, [])
+    loose = call("diff_datasets", **PAIR, tolerance=0.06, format="markdown")
+    assert answer(loose)["summary"]["n_different"] == 0
+    assert loose.content[0].text.startswith("## ")
+
+
+def test_schema_statistics_and_causes(call):
+    schema = answer(call("inspect_schema_drift", source="l.parquet", target="small.csv"))["schema"]
+    assert [entry["status"] for entry in schema] == ["left_only", "right_only", "identical"]
+    stats = {
+        column["column"]: column for column in answer(call("get_column_stats", **PAIR))["stats"]
+    }
+    assert stats["speed"]["left"]["min"] == 0.001
+    causes = answer(call("explain_diff", **PAIR))["explanation"]["causes"]
+    assert ("rounding", "speed") in [(cause["kind"], cause["column"]) for cause in causes]
+
+
+def test_pages_hold_each_mismatch_once(call):
+    keys, offset = [], 0
+    while offset is not None:
+        page = answer(call("list_mismatches", **PAIR, offset=offset, limit=17))
+        keys += [row["key"]["id"] for row in page["mismatches"]]
+        offset = page["next_offset"]
+    assert sorted(keys) == list(range(127))
+
+
+def test_a_large_answer_is_cut_and_paging_loses_no_row(call, root):
+    for name in "ab":
+        pq.write_table(
+            pa.table({"id": range(60), "t": [name * 5000] * 60}), root / f"{name}.parquet"
+        )
+    result = call("list_mismatches", source="a.parquet", target="b.parquet", key=["id"])
+    page = answer(result)
+    assert len(result.content[0].text) < MOST_BYTES + 200
+    assert page["next_offset"] == len(page["mismatches"]) < 50
+    assert len(page["truncated"]) == 2
+
+
+def test_a_very_wide_answer_keeps_its_counts():
+    row = {f"column {n}": "\udcff" * 20 for n in range(5000)}
+    cut = bounded({"summary": {"n_total": 9}, "samples": [{"left": row, "right": row}] * 4})
+    assert len(as_text(cut).encode()) <= MOST_BYTES
+    assert cut["summary"] == {"n_total": 9}
+    assert "samples: only the first of 4 entries are here" in cut["truncated"]
+
+
+def test_named_databases(call):
+    assert answer(call("diff_datasets", source="shop#t", target="small.csv"))["equal"]
+    query = {"left_query": "SELECT id, 'b' AS name FROM t"}
+    assert not answer(call("diff_datasets", source="open", target="small.csv", options=query))[
+        "equal"
+    ]
+    text = refusal(call("diff_datasets", source="shop", target="small.csv", options=query))
+    assert "takes no query" in text
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        *("../root-secret.csv", "{outside}/root-secret.csv", "file://{outside}/root-secret.csv"),
+        *("link.csv", "up/root-secret.csv", "parts", "parts/*.csv", "../*.csv"),
+        *("u*/root-secret.csv", "sqlite://../private.db#t", "../private.db#t", "../none.csv"),
+        *("-", "a\0.csv"),
+    ],
+)
+def test_nothing_outside_the_folders_is_read(call, root, source):
+    source = source.format(outside=root.parent)
+    for tool in ("diff_datasets", "inspect_schema_drift"):
+        assert "out of bounds" in refusal(call(tool, source=source, target="small.csv"))
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        *(
+            ({"options": {name: "x"}}, "takes no option")
+            for name in (
+                "driver",
+                "left_password_env",
+                "temp_dir",
+                "output",
+                "where",
+                "hide_values",
+            )
+        ),
+        ({"options": {"query": "SELECT 1"}}, "takes no query"),
+        ({"options": {"left_format": "adbc"}}, "out of bounds"),
+        ({"ignore": ["speed"]}, "takes no 'ignore'"),
+        ({"sample_limit": 10**6}, "sample_limit"),
+        ({"key": "idd"}, "Did you mean 'id'"),
+        ({"target": "none.csv"}, "no such file"),
+    ],
+    ids=str,
+)
+def test_failures_are_errors_that_an_agent_can_read(call, arguments, message):
+    assert message in refusal(call("diff_datasets", **PAIR | arguments))
+
+
+def test_a_glob_cannot_climb(call):
+    assert "no file matches" in refusal(call("diff_datasets", **PAIR | {"source": "*/../../*.csv"}))
+
+
+def test_a_duckdb_view_cannot_read_outside(call, root):
+    (root / "ducks").mkdir()
+    with duckdb.connect(root / "ducks/d.duckdb") as connection:
+        connection.execute("CREATE TABLE t AS SELECT 1 AS id, 'a' AS name")
+        connection.execute(f"CREATE VIEW v AS FROM '{root.parent / 'root-secret.csv'}'")
+    assert answer(call("diff_datasets", source="ducks/d.duckdb#t", target="small.csv"))["equal"]
+    for source, table in (("ducks/d.duckdb#v", None), ("ducks/d.duckdb", "V"), ("ducks", "v")):
+        options = {"left_table": table}
+        result = call("diff_datasets", source=source, target="small.csv", options=options)
+        assert "name a stored table" in refusal(result)
+
+
+def test_a_server_that_the_config_does_not_name_is_refused(root):
+    access = Access([root], Config())
+    with pytest.raises(ArrowDiffError, match=r"u:\*\*\*@localhost.* out of bounds"):
+        access.job(("postgresql://u:hunter2@localhost:1/db#t", "small.csv"), {}).__enter__()
+
+
+def test_the_config_can_hide_values(root):
+    access = Access([root], Config(settings={"hide_values": True}))
+    with access.job(("l.parquet", "r.parquet"), {}, key="id") as job:
+        assert run(job).report.values_hidden
+    with pytest.raises(ArrowDiffError, match="hides values"):
+        access.job(("small.csv", "small.csv"), {"skip_rows": 1}).__enter__()
+
+
+def test_a_password_and_a_table_stay_out_of_the_uri(root):
+    uri = "postgresql://u@localhost:1/db"
+    access = Access([root], Config(databases={"dw": {"uri": uri, "password_env": "SECRET"}}))
+    with access.job(("dw#?host=x", "small.csv"), {}) as job:
+        assert job.left.location == uri
+        assert job.left.options.given() == {"table": "?host=x", "password_env": "SECRET"}
+        assert job.right.options.given() == {}
+
+
+@pytest.mark.skipif(os.name != "posix", reason="it needs SIGTERM")
+def test_sigterm_ends_a_server_whose_client_is_still_there(root):
+    hello = {"protocolVersion": "2025-06-18", "capabilities": {}}
+    messages = [
+        {
+            "id": 1,
+            "method": "initialize",
+            "params": hello | {"clientInfo": {"name": "t", "version": "1"}},
+        },
+        {"method": "notifications/initialized"},
+        {"id": 2, "method": "tools/call", "params": {"name": "diff_datasets", "arguments": PAIR}},
+    ]
+    with subprocess.Popen(
+        [sys.executable, "-m", "arrowdiff.mcp"],
+        cwd=root,
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        text=True,
+    ) as server:
+        for message in messages:
+            print(json.dumps({"jsonrpc": "2.0"} | message), file=server.stdin, flush=True)
+            if "id" in message:
+                assert not json.loads(server.stdout.readline())["result"].get("isError")
+        server.terminate()
+        assert server.wait(60) == 143
+
+
+@pytest.mark.parametrize(
+    ("config", "message"),
+    [
+        (Config(databases={"d": "sqlite://x.db"}), "must be a table with a uri"),
+        (Config(databases={"d": {"uri": "x.db", "querys": True}}), "Did you mean 'queries'"),
+        (Config(databases={"d": {"uri": "x.db", "queries": "false"}}), "true or false"),
+        (Config(settings={"memory_limit": "much"}), "must be a size"),
+    ],
+)
+def test_a_mistake_in_the_config_is_refused_at_the_start(root, config, message):
+    with pytest.raises(ArrowDiffError, match=message):
+        Access([root], config)
+
+
+def test_runs(call, root):
+    for right in ("l.parquet", "r.parquet"):
+        sources = [str(root / "l.parquet"), str(root / right)]
+        assert main([*sources, "--record", "--store", str(root / ".arrowdiff/runs")]) == 0
+    latest, previous = (run["id"] for run in answer(call("list_runs"))["runs"])
+    assert latest in call("show_run").content[0].text
+    assert previous in as_text(answer(call("diff_runs")))
+    assert "out of bounds" in refusal(call("list_runs", store=".."))
+    outside = root.parent / "receipt.json"
+    outside.write_bytes(next(Path(root, ".arrowdiff/runs").glob("*.json")).read_bytes())
+    assert refusal(call("show_run", run=str(outside)))

@@ -1,0 +1,111 @@
+"""The files that the command line writes."""
+
+import os
+import sqlite3
+import stat
+from contextlib import closing
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.csv
+import pyarrow.json
+import pyarrow.parquet as pq
+import pytest
+
+READERS = {
+    "parquet": pq.read_table,
+    "csv": pyarrow.csv.read_csv,
+    "jsonl": pyarrow.json.read_json,
+    "arrow": lambda path: pa.ipc.open_file(path).read_all(),
+}
+
+
+def contents():
+    return {path: path.read_bytes() for path in Path().rglob("*") if path.is_file()}
+
+
+@pytest.mark.parametrize("suffix", READERS)
+def test_rows_and_cells_hold_every_mismatch(cli, suffix):
+    assert cli(f"l.csv r.csv -k id --limit 1 --rows a.{suffix} --cells b.{suffix}").code == 0
+    rows = READERS[suffix](f"a.{suffix}").sort_by("id")
+    assert rows["diff_status"].to_pylist() == ["different", "different", "left_only", "right_only"]
+    cells = READERS[suffix](f"b.{suffix}").to_pylist()
+    assert {"id": 2, "column": "name", "left": "pear", "right": "Pear"} in cells
+
+
+def test_the_report_makes_way_for_rows_on_standard_output(cli):
+    ended = cli("l.csv r.csv -k id --rows - --export-format jsonl")
+    assert pyarrow.json.read_json(pa.BufferReader(ended.out.encode())).num_rows == 4
+    assert "Pear" in ended.err
+
+
+def test_after_an_error_no_file_has_changed(cli):
+    Path("r.csv").write_text("id,name,price\n1,a,1\n2,b,2\n1,c,3\n")
+    Path("rows.csv").write_text("earlier")
+    before = contents()
+    assert cli("l.csv r.csv -k id --rows rows.csv -o out.json --save-rules ok.toml").code == 2
+    assert contents() == before
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        "l.csv r.csv -o l.csv",
+        "l.csv r.csv --rows data/../r.csv",
+        "l.csv r.csv --save-rules l.csv",
+        "l.csv r.csv --rows soft.csv",
+        "l.csv r.csv --rows hard.csv",
+        "l.csv data --rows data/part.csv",
+        "l.csv data --rows data/new.csv",
+        "l.csv data/*.csv --cells data/part.csv",
+        "l.csv sqlite://app.db#t -o app.db",
+        "app.db app.db --all-tables -o app.db",
+        "data data --all-tables -o data/part.csv",
+        "schema l.csv r.csv -o l.csv",
+        "l.csv r.csv --config c.toml -o c.toml",
+    ],
+)
+def test_nothing_that_is_read_is_overwritten(cli, words):
+    Path("data").mkdir()
+    Path("data/part.csv").write_text("id\n1\n")
+    Path("c.toml").write_text("")
+    Path("soft.csv").symlink_to("l.csv")
+    Path("hard.csv").hardlink_to("l.csv")
+    with closing(sqlite3.connect("app.db")) as connection:
+        connection.execute("CREATE TABLE t(id)")
+    before = contents()
+    ended = cli(words)
+    assert (ended.code, contents()) == (2, before)
+    assert "part of what this comparison reads" in ended.err
+
+
+def test_a_report_may_stand_beside_the_files_of_a_glob(cli):
+    assert cli("l*.csv r*.csv -o report.md").code == 0
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        ("-o none/out.md", "cannot write none/out.md: "),
+        ("-o ..", "cannot write ..: "),
+        ("--rows a.csv --cells ./a.csv", "two outputs"),
+        ("--rows a.csv -o /dev/full", "cannot write /dev/full: No space left"),
+    ],
+)
+def test_a_place_that_cannot_be_written(cli, flags, message):
+    if "/dev/full" in flags and not Path("/dev/full").exists():
+        pytest.skip("it needs /dev/full")
+    before = contents()
+    ended = cli(f"l.csv r.csv -k id {flags}")
+    assert (ended.code, contents()) == (2, before)
+    assert message in ended.err
+
+
+@pytest.mark.skipif(os.name != "posix", reason="it needs POSIX modes")
+def test_a_file_keeps_its_mode_and_a_link_stays_a_link(cli):
+    Path("private.md").touch(0o600)
+    Path("link.md").symlink_to("private.md")
+    assert cli("l.csv r.csv -o link.md").code == 0
+    assert Path("link.md").is_symlink()
+    assert stat.S_IMODE(Path("private.md").stat().st_mode) == 0o600
+    assert "kiwi" in Path("private.md").read_text(encoding="utf-8")
