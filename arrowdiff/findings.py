@@ -13,7 +13,7 @@ from arrowdiff.engine.inputs import Inputs
 from arrowdiff.engine.ledger import Ledger
 from arrowdiff.engine.samples import as_samples, choose_samples
 from arrowdiff.engine.verdicts import Judged
-from arrowdiff.explain.accepted import AcceptedRules
+from arrowdiff.explain.accepted import AcceptedRules, parse_rules
 from arrowdiff.options import AUTO, SIDES, Options
 from arrowdiff.plan.plan import Plan, describe_schemas
 from arrowdiff.result import (
@@ -36,13 +36,13 @@ class Findings:
         self._started = time.perf_counter()
         self._given = options
         self._resources = resources
-        self._rules = AcceptedRules(options.rules)
+        self._rules = AcceptedRules(parse_rules(options.rules))
         self._notes: list[str] = []
 
     @cached_property
     def options(self) -> Options:
         """The options with the key settled, and with what accepted rules say of the columns."""
-        options = self._rules.applied_to(self._given, self.inputs.schemas)
+        options = self._rules.with_renames(self._given, self.inputs.schemas)
         if options.key is not AUTO:
             return options
         from arrowdiff.engine.key_search import find_key, no_key_found
@@ -58,25 +58,22 @@ class Findings:
 
     @cached_property
     def ledger(self) -> Ledger:
-        verdicts = self._rules.absorb(self.inputs.compare(self.plan, self.options), count=True)
+        verdicts = self._rules.compare(self.inputs, self.plan, self.options)
         ledger = Ledger(verdicts, self.inputs.workspace, self.inputs.reporter("Comparing"))
         return self._resources.enter_context(closing(ledger))
 
     def all_rows(self) -> Generator[Judged, None, None]:
         """A pass of its own, since the ledger keeps no identical rows."""
-        verdicts = self.inputs.compare(self.plan, self.options, keep_identical=True)
-        verdicts = self._resources.enter_context(closing(self._rules.absorb(verdicts, count=False)))
-        return (judged for judged in verdicts if judged.count)
+        return self._resources.enter_context(closing(self._all_rows()))
+
+    def _all_rows(self) -> Generator[Judged, None, None]:
+        verdicts = self._rules.compare(self.inputs, self.plan, self.options, keep_identical=True)
+        with closing(verdicts):
+            yield from (judged for judged in verdicts if judged.count)
 
     def schema(self) -> tuple[SchemaEntry, ...]:
-        if self.plan_is_made:
-            return self.plan.schema
         schemas = self.inputs.schemas
-        return describe_schemas(schemas, self._rules.applied_to(self._given, schemas))
-
-    @property
-    def plan_is_made(self) -> bool:
-        return "plan" in vars(self)
+        return describe_schemas(schemas, self._rules.with_renames(self._given, schemas))
 
     def summary(self) -> Summary:
         self.ledger.finish()
@@ -134,7 +131,7 @@ class Findings:
             ),
             not_compared=plan.not_compared,
             options=self._given.as_json(),
-            rules=self._rules.report(pairs),
+            rules=self._rules.report(plan, pairs),
             stats=self.stats if stats else None,
             explanation=self.inquiry.explanation(limit) if explain else None,
             identical_samples=self._identical_samples(min(limit, summary.n_identical) * identical),

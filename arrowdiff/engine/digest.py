@@ -14,9 +14,8 @@ import pyarrow as pa
 from arrowdiff.engine import arrays
 from arrowdiff.engine.budget import Budget
 from arrowdiff.engine.buffers import batch_of
-from arrowdiff.engine.equality import Term, numbers, times
+from arrowdiff.engine.equality import Term, numbers, sort_key, times
 from arrowdiff.engine.equality.terms import first_of, let
-from arrowdiff.engine.judge import sort_key
 from arrowdiff.engine.side import Side
 from arrowdiff.engine.spelling import as_json, as_text
 from arrowdiff.engine.statistics import Profile, profile_chunk
@@ -47,9 +46,9 @@ class Digest:
 
 
 def digest_source(source: Source) -> Digest:
-    with closing(Workspace(Budget.of(Options()), source.temp_dir)) as workspace:
-        with explaining_failures():
-            return _digest(Side(0, source, workspace, cache=False, alone=True), workspace)
+    workspace = Workspace(Budget.of(Options()), source.temp_dir)
+    with closing(workspace), explaining_failures():
+        return _digest(Side(0, source, workspace, cache=False, alone=True), workspace)
 
 
 def _digest(side: Side, workspace: Workspace) -> Digest:

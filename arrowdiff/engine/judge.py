@@ -12,7 +12,7 @@ import pyarrow as pa
 
 from arrowdiff.engine import arrays
 from arrowdiff.engine.buffers import Indexes, batch_of, from_numpy, take, to_mask, to_numpy
-from arrowdiff.engine.equality import Term, canonical, equal, value_order
+from arrowdiff.engine.equality import Term, canonical, equal, sort_key, value_order
 from arrowdiff.engine.keys import Keys
 from arrowdiff.engine.verdicts import Judged, Pairs, one_sided, split_pairs
 from arrowdiff.engine.workspace import Workspace
@@ -110,8 +110,3 @@ class Judge:
     def _in_chunks(self, indexes: Indexes) -> Iterator[Indexes]:
         step = self._workspace.budget.chunk_rows
         return (indexes[start : start + step] for start in range(0, len(indexes), step))
-
-
-def sort_key(expressions: Sequence[str]) -> str:
-    """Bytes that are equal exactly when all the values are, NULLs included, and sort like them."""
-    return "create_sort_key(" + ", ".join(f"{it}, 'asc nulls last'" for it in expressions) + ")"

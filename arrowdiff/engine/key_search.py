@@ -9,9 +9,8 @@ from itertools import combinations, islice
 
 import numpy as np
 
-from arrowdiff.engine.buffers import Fingerprints, batch_of, take, to_numpy
+from arrowdiff.engine.buffers import Fingerprints, take
 from arrowdiff.engine.inputs import Inputs
-from arrowdiff.engine.judge import sort_key
 from arrowdiff.engine.keys import Keys
 from arrowdiff.engine.side import Side
 from arrowdiff.engine.uniqueness import DuplicateKeyError
@@ -82,17 +81,13 @@ def _sample(side: Side, plan: Plan, inputs: Inputs) -> Fingerprints:
     """Hashes, a row for each column: of the first rows, where repeats cluster, and of a spread."""
     keys = Keys(plan, inputs.workspace)
     report = inputs.reporter("Guessing a key")
-    hashes_of = ", ".join(f"hash({sort_key([f'c{n}'])})" for n in range(len(plan.values)))
-    sql = f"SELECT {hashes_of} FROM chunk"
     head = spread = np.empty((len(plan.values), 0), np.uint64)
     stride = 1
     with closing(side.chunks(plan.carried)) as chunks:
         for chunk in chunks:
             first = min(_SAMPLE_ROWS - head.shape[1], len(chunk))
             rows = np.concatenate([np.arange(first), np.arange(first, len(chunk), stride)])
-            canonical = keys.of(keys.attach(side.index, take(chunk, rows)))
-            hashed = inputs.workspace.query(sql, chunk=batch_of(canonical))
-            hashes = np.stack([to_numpy(column) for column in hashed.columns])
+            hashes = keys.hash_each(side.index, take(chunk, rows))
             head, spread = (
                 np.hstack([head, hashes[:, :first]]),
                 np.hstack([spread, hashes[:, first:]]),

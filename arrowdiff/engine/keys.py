@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from arrowdiff.engine import arrays
 from arrowdiff.engine.buffers import Fingerprints, batch_of, from_numpy, to_mask, to_numpy
-from arrowdiff.engine.equality import Term, canonical
+from arrowdiff.engine.equality import Term, canonical, sort_key
 from arrowdiff.engine.equality.terms import keep_apart
 from arrowdiff.engine.workspace import Workspace
 from arrowdiff.plan.kinds import TIMES
@@ -58,6 +58,13 @@ class Keys:
             _as_type(chunk.column(place), kind)
             for place, kind in zip(self._places, self._types, strict=True)
         ]
+
+    def hash_each(self, side: int, chunk: pa.RecordBatch) -> Fingerprints:
+        """A row of hashes for each matching column of a chunk that is not yet keyed."""
+        keys = self.of(self.attach(side, chunk))
+        hashes = ", ".join(f"hash({sort_key([f'c{n}'])})" for n in range(len(keys)))
+        hashed = self._workspace.query(f"SELECT {hashes} FROM chunk", chunk=batch_of(keys))
+        return np.stack([to_numpy(column) for column in hashed.columns])
 
     def _fingerprints(self, keys: list[pa.Array]) -> pa.Array:
         if not self._are_integers:

@@ -8,8 +8,7 @@ import pyarrow as pa
 
 from arrowdiff.engine import arrays
 from arrowdiff.engine.buffers import Indexes, batch_of, from_numpy
-from arrowdiff.engine.equality import Term, value_order
-from arrowdiff.engine.judge import sort_key
+from arrowdiff.engine.equality import Term, sort_key, value_order
 from arrowdiff.engine.spelling import as_values
 from arrowdiff.engine.verdicts import Judged
 from arrowdiff.engine.workspace import Workspace
@@ -96,8 +95,9 @@ def _lowest(
             Term(f"c{len(inputs)}", column.kinds[side]), column.kinds[1 - side], EXACT
         )
         inputs.append(arrays.sql_form(rows[n], column.kinds[side]))
+    count = min(limit, judged.count)
     lowest = workspace.query(
-        f"SELECT c0, unnest(min_by({{key: key, n: c1}}, key, {min(limit, judged.count)}), recursive := true) "
+        f"SELECT c0, unnest(min_by({{key: key, n: c1}}, key, {count}), recursive := true) "
         f"FROM (SELECT c0, c1, {sort_key(order)} AS key FROM judged) GROUP BY c0",
         judged=batch_of(inputs),
     )

@@ -112,8 +112,8 @@ class Side:
         if batch.num_rows == 1 and (size := max(c.nbytes for c in batch.columns)) > MOST_CELL_BYTES:
             with blaming(self._word, self.source.name):
                 raise SourceError(
-                    f"a cell holds {size // 10**6}MB, and the limit is {MOST_CELL_BYTES // 10**6}MB."
-                    " Leave its column out with --ignore."
+                    f"a cell holds {size // 10**6}MB, and the limit is "
+                    f"{MOST_CELL_BYTES // 10**6}MB. Leave its column out with --ignore."
                 )
 
 

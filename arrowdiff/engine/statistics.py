@@ -11,8 +11,7 @@ import pyarrow.compute as pc
 
 from arrowdiff.engine import arrays
 from arrowdiff.engine.buffers import batch_of, from_numpy, to_mask, to_numpy
-from arrowdiff.engine.equality import Term, canonical_text
-from arrowdiff.engine.judge import sort_key
+from arrowdiff.engine.equality import Term, canonical_text, sort_key
 from arrowdiff.engine.side import Side, side_by_side
 from arrowdiff.engine.sketches import DistinctCount, Histogram, shared_bins
 from arrowdiff.engine.spelling import as_text, as_values
@@ -125,7 +124,7 @@ def profile_chunk(profiles: Sequence[Profile], chunk: pa.RecordBatch, workspace:
 def column_hashes(
     columns: Sequence[pa.Array], kinds: Sequence[Kind], workspace: Workspace
 ) -> list[pa.Array]:
-    """A hash of each value, and NULL for NULL. DuckDB's own hash confuses some decimals and lists."""
+    """A hash of each value, or NULL. DuckDB's plain hash confuses some decimals and lists."""
     selected = []
     for n, kind in enumerate(kinds):
         value = f"c{n}"

@@ -109,9 +109,10 @@ class KeyCheck:
         if not count:
             return
         such_as = ", ".join(f"{self._spell(row)} ({copies:,} rows)" for row, copies in examples)
+        names = ", ".join(key.name for key in self._plan.keys)
         raise DuplicateKeyError(
-            f"key ({', '.join(key.name for key in self._plan.keys)}) is not unique in {self._side}: "
-            f"{count:,} {'key repeats' if count == 1 else 'keys repeat'}"
+            f"key ({names}) is not unique in {self._side}: "
+            f"{count:,} {'key has duplicates' if count == 1 else 'keys have duplicates'}"
             f"{'' if hide_values else f', such as {such_as}'}.\n"
             "Add a column to --key, or compare the repeats with --duplicates pair."
         )

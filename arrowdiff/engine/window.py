@@ -18,7 +18,7 @@ Behind = Callable[[pa.RecordBatch, pa.RecordBatch], int | None]
 def in_step(
     sides: Sequence[Iterator[pa.RecordBatch]], sieve: Sieve, set_aside: SetAside, behind: Behind
 ) -> Generator[Judged | Pairs, None, None]:
-    """Return when a side has ended or the sides are out of step. The caller takes what is unread."""
+    """Return when a side has ended or the sides are out of step, leaving the rest unread."""
     windows: list[pa.RecordBatch | None] = [None, None]
     largest = 1
     strikes = 0.0

@@ -8,6 +8,8 @@ import pyarrow as pa
 
 from arrowdiff.errors import ArrowDiffError, near_misses
 
+Groups = dict[str, list[int]]
+
 
 @dataclass(frozen=True)
 class Pairing:
@@ -39,7 +41,7 @@ def unique_names(names: Iterable[str], reserved: Iterable[str] = ()) -> list[str
 
 
 def pair_columns(left: pa.Schema, right: pa.Schema, rename: Mapping[str, str]) -> list[Pairing]:
-    """Pair columns by `rename`, then by exact name, then by folded name where that is unambiguous."""
+    """Pair columns by `rename`, then by exact name, then by folded name if unambiguous."""
     partners: dict[int, int] = {}
     for left_name, right_name in rename.items():
         position = _renamed(left_name, left.names, "left")
@@ -75,9 +77,6 @@ def pair_columns(left: pa.Schema, right: pa.Schema, rename: Mapping[str, str]) -
             names, [*positions_of, *((None, n) for n in right_only)], strict=True
         )
     ]
-
-
-Groups = dict[str, list[int]]
 
 
 def _renamed(name: str, names: list[str], side: str) -> int:

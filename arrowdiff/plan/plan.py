@@ -62,6 +62,10 @@ class Plan:
         """The columns of every batch inside the engine, in their order there."""
         return self.keys + self.values + self.context
 
+    @cached_property
+    def index_of(self) -> Mapping[str, int]:
+        return {column.name: index for index, column in enumerate(self.carried)}
+
     @property
     def value_indexes(self) -> range:
         return range(len(self.keys), len(self.keys) + len(self.values))
@@ -264,4 +268,5 @@ def _idle_options(
             elif not any(
                 part.family in REACH[option] for k in compared[name].kinds for part in k.walk()
             ):
-                yield f"{option} has no effect on {name!r}: it holds {compared[name].kinds[0].name}."
+                held = compared[name].kinds[LEFT].name
+                yield f"{option} has no effect on {name!r}, whose type is {held}."

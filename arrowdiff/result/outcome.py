@@ -51,7 +51,7 @@ class Summary:
 class SchemaEntry:
     """One column. `right_name` is set where the right side calls it something else.
 
-    `drift` is false for an identical or ignored column, and for a type that a rule accepts.
+    `drift` is false for an identical or ignored column.
     """
 
     column_name: str

@@ -4,7 +4,7 @@
 """
 
 from arrowdiff.engine.equality.canonical import canonical, canonical_text, value_order
-from arrowdiff.engine.equality.terms import Term, literal
+from arrowdiff.engine.equality.terms import Term, literal, sort_key
 from arrowdiff.engine.equality.verdict import equal
 
-__all__ = ["Term", "canonical", "canonical_text", "equal", "literal", "value_order"]
+__all__ = ["Term", "canonical", "canonical_text", "equal", "literal", "sort_key", "value_order"]

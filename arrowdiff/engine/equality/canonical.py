@@ -26,6 +26,8 @@ from arrowdiff.plan.kinds import Kind
 from arrowdiff.plan.loosening import Loosening
 
 _UUID = literal("(?i)^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$")
+# A duration is an interval of no months and no days.
+_TIME_TAGS = {"instant": "t", "time": "c", "duration": "i0,0,"}
 _LEADING_ZEROS = literal("^0+([0-9])")
 
 
@@ -81,7 +83,7 @@ def _present(term: Term, other: Kind, loosening: Loosening) -> str:
         return _number(term, other, candidates)
     if family in kinds.TIMES:
         nanoseconds = times.truncated(term, loosening.timestamp_precision)
-        return f"{literal({'instant': 't', 'time': 'c', 'duration': 'i0,0,'}[family])} || {nanoseconds}"
+        return f"'{_TIME_TAGS[family]}' || {nanoseconds}"
     if family == "interval":
         return f"'i' || concat_ws(',', ({term}).f0, ({term}).f1, ({term}).f2)"
     if family in ("binary", "uuid"):

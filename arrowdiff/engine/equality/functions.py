@@ -72,12 +72,23 @@ def _write(value: Any) -> str:
     return json.dumps(value)
 
 
-def _json_canonical(text: str, *switches: bool) -> str:
+def _json_canonical(text: str, ignore_case: bool, trim: bool, null_equals_empty: bool) -> str:
+    switches = ignore_case, trim, null_equals_empty
     value = _parse(text)
     return "j" + _write(_loosen(text if value is _INVALID else value, *switches))
 
 
-def _json_equal(left: str, right: str, tolerance: str, rel_tolerance: str, *switches: bool) -> bool:
+def _json_equal(
+    left: str,
+    right: str,
+    tolerance: str,
+    rel_tolerance: str,
+    ignore_case: bool,
+    trim: bool,
+    null_equals_empty: bool,
+) -> bool:
+    switches = ignore_case, trim, null_equals_empty
+
     def same(left: Any, right: Any) -> bool:
         if type(left) is not type(right) or left is _INVALID:
             return False

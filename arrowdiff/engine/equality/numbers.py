@@ -101,7 +101,16 @@ def _exactly_equal(left: Term, right: Term) -> str:
     if common := common_type(left.kind, right.kind):
         return f"{left}::{common} = {right}::{common}"
     if left.family == "float":
-        return let(spelt(right), lambda text: _float_equals_text(left, text))
+        by_text = let(spelt(right), lambda text: _float_equals_text(left, text))
+        if (
+            left.kind.bits == 32
+            or right.family not in ("integer", "decimal")
+            or right.kind.scale > 15
+        ):
+            return by_text
+        # With so few digits the cast is one exact division, and the decimal is its shortest form.
+        is_short = f"abs({right}::DOUBLE) < 1e{15 - right.kind.scale}"
+        return first_of([(is_short, f"{right}::DOUBLE = {left}")], by_text)
     return let(
         spelt(right),
         lambda text: any_of(

@@ -55,6 +55,11 @@ def literal(text: str) -> str:
     return "('" + text.replace("'", "''").replace("\0", "' || chr(0) || '") + "')"
 
 
+def sort_key(expressions: Iterable[str]) -> str:
+    """Bytes that are equal exactly when all the values are, NULLs included, and sort like them."""
+    return "create_sort_key(" + ", ".join(f"{it}, 'asc nulls last'" for it in expressions) + ")"
+
+
 def function(body: Callable[[str], str]) -> str:
     """A SQL lambda. Its variable is new, so that nested lambdas hide nothing."""
     variable = f"v{next(_variables)}"

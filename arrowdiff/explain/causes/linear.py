@@ -1,0 +1,134 @@
+"""Numbers became a * x + b, perhaps rounded afterwards; or times moved by a constant."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from fractions import Fraction
+from typing import Literal, Self
+
+import numpy as np
+
+from arrowdiff.engine.buffers import Mask
+from arrowdiff.explain.causes.rounding import check_decimals, grid, is_steps, likely_decimals
+from arrowdiff.explain.causes.time_zone import common_gap, is_zone_offset, shifted
+from arrowdiff.explain.cells import LARGEST_SAFE, Cells, Doubles
+from arrowdiff.explain.rule import CellRule
+from arrowdiff.quantities import spell_duration
+
+_LEAST_POINTS = 3
+
+
+@dataclass(frozen=True)
+class Linear(CellRule):
+    """With `of` "seconds" the column holds times, and they moved by `b` seconds."""
+
+    kind = "linear"
+    a: float = 1
+    b: float = 0
+    decimals: int | None = None
+    of: Literal["seconds"] | None = None
+
+    def __post_init__(self) -> None:
+        check_decimals(self.decimals or 0)
+        if self.of and (self.a != 1 or abs(self.b) > 9e9):
+            raise ValueError("times can only be moved, by b seconds, and by less than 285 years")
+
+    @classmethod
+    def guess(cls, column: str, changed: Cells) -> Iterator[Self]:
+        gap = common_gap(changed)
+        if gap and abs(gap) < 9e9 and not is_zone_offset(gap):
+            yield cls(column, b=gap, of="seconds")
+        changed = changed.where(~np.isnan(changed.left.numbers + changed.right.numbers))
+        x, y = changed.left.numbers, changed.right.numbers
+        if min(len(np.unique(x)), len(np.unique(y))) < _LEAST_POINTS:
+            return
+        best, most = None, len(x) // 2
+        for decimals in (None, *likely_decimals(changed.right)):
+            for a, b in _plain_lines(x, y):
+                rule = cls(column, a, b, decimals)
+                if (a, b) != (1, 0) and (held := np.count_nonzero(rule.holds(changed))) > most:
+                    best, most = rule, int(held)
+                if most == len(x):
+                    break
+        if best:
+            yield best
+
+    @property
+    def least_distinct(self) -> int:
+        return 2 + (self.a != 1) + (self.b != 0) + (self.decimals is not None)
+
+    def applies(self, cells: Cells) -> Mask:
+        return ~np.isnan(cells.left.seconds if self.of else cells.left.numbers)
+
+    def holds(self, cells: Cells) -> Mask:
+        if self.of:
+            return cells.right.are(shifted(cells.left.instants, round(self.b * 1e9)))
+        left, right = cells.left, cells.right
+        line = self.a * left.numbers + self.b
+        size = np.abs(self.a * left.numbers) + abs(self.b)
+        slack = 4 * max(left.precision, right.precision) * size
+        if self.decimals is None:
+            # Past this size the slack would cover a change in an exact number's last digit.
+            largest = LARGEST_SAFE / 10.0 ** (right.kind.scale + 1)
+            safe = (right.kind.family == "float") | (size < largest) | (right.kind.scale > 12)
+            return (np.abs(right.numbers - line) <= slack) & safe
+        steps = np.rint(right.numbers * 10.0**self.decimals)
+        near = np.abs(right.numbers - line) <= 0.5 / 10.0**self.decimals + slack
+        return near & is_steps(right, np.where(near, steps, np.nan), self.decimals)
+
+    def sentence(self) -> str:
+        if self.of:
+            gap = spell_duration(abs(round(self.b * 1e9)))
+            return f"{self.column} moved {gap} {'later' if self.b > 0 else 'earlier'}"
+        a, b = f"{self.a:.12g}", f"{abs(self.b):.12g}"
+        if self.a == 1:
+            change = f"{'rose' if self.b > 0 else 'fell'} by {b}"
+        elif self.b:
+            change = f"became {a} * x {'+' if self.b > 0 else '-'} {b}"
+        elif self.a == -1:
+            change = "changed its sign"
+        elif self.a and len(divisor := f"{1 / self.a:.12g}") <= len(a) and abs(self.a) < 1:
+            change = f"was divided by {divisor}"
+        else:
+            change = f"was multiplied by {a}"
+        rounded = "" if self.decimals is None else f", then rounded to {grid(self.decimals)}"
+        return f"{self.column} {change}{rounded}"
+
+
+def _plain_lines(x: Doubles, y: Doubles) -> Iterator[tuple[float, float]]:
+    """Lines close to the best fit, those with the fewest digits first."""
+    order = np.argsort(x, kind="stable")
+    low, high = order[: len(x) // 2], order[-(len(x) // 2) :]
+    apart = x[high] != x[low]
+    if not apart.any():
+        return
+    slope = float(np.median((y[high] - y[low])[apart] / (x[high] - x[low])[apart]))
+    errors = np.abs(y - slope * x - np.median(y - slope * x))
+    inliers = errors <= 4 * np.median(errors)
+    spread = x[inliers] - x[inliers].mean()
+    if spread.any():
+        slope = float((spread * (y[inliers] - y[inliers].mean())).sum() / (spread**2).sum())
+    if not slope or not np.isfinite(slope):
+        return
+    slopes = _roundings(slope)
+    yield from ((a, 0) for a in slopes)
+    for a in slopes:
+        shifts = y - a * x
+        middle = float(np.median(shifts))
+        if np.isfinite(middle) and np.median(np.abs(shifts - middle)) <= 8 * np.median(
+            errors
+        ) + 1e-9 * abs(middle):
+            yield from ((a, b) for b in _roundings(middle) if b)
+
+
+def _roundings(number: float) -> list[float]:
+    """The number to ever more digits, as itself, as a divisor such as 2.54, and as a fraction."""
+    forms = []
+    for digits in range(1, 18):
+        forms.append(float(f"{number:.{digits}g}"))
+        if digits < 8 and abs(number) > 1e-300:
+            forms.append(1 / float(f"{1 / number:.{digits}g}"))
+        if digits == 3:
+            forms.append(float(Fraction(number).limit_denominator(12)))
+    return [
+        int(it) if it.is_integer() and abs(it) < 1e15 else it for it in dict.fromkeys(forms) if it
+    ]

@@ -1,0 +1,130 @@
+"""The missing, added or changed rows are a slice of the table."""
+
+from dataclasses import dataclass, replace
+from typing import Any, Literal
+
+import pyarrow as pa
+
+from arrowdiff.engine import arrays
+from arrowdiff.engine.buffers import Mask, batch_of, to_mask
+from arrowdiff.engine.equality import Term, literal, times
+from arrowdiff.engine.workspace import Workspace
+from arrowdiff.explain.rule import Rule, quote
+from arrowdiff.plan import kinds
+from arrowdiff.plan.plan import LEFT, RIGHT, Plan
+from arrowdiff.result import Cause
+
+Constant = str | int | float | bool
+#: A column, and either `is_null`, `values`, or one or both of `min` and `max`.
+Condition = dict[str, Constant | list[Constant]]
+
+MOST_CONDITIONS = 3
+ORDERED_FAMILIES = {*kinds.NUMBERS, "text", "instant", "time"}
+_SHAPES = ({"is_null"}, {"values"}, {"min"}, {"max"}, {"min", "max"})
+_FATES = {"left_only": "are missing", "right_only": "are new", "different": "changed"}
+
+
+@dataclass(frozen=True)
+class Segment(Rule):
+    kind = "segment"
+    unit = "rows"
+    status: Literal["left_only", "right_only", "different"]
+    conditions: list[Condition]
+
+    def __post_init__(self) -> None:
+        if not 0 < len(self.conditions) <= MOST_CONDITIONS:
+            raise ValueError(f"it needs between 1 and {MOST_CONDITIONS} conditions")
+        for condition in self.conditions:
+            tests = set(condition) - {"column"}
+            lists = {name for name, value in condition.items() if isinstance(value, list)}
+            well_formed = tests in _SHAPES and lists == tests & {"values"}
+            well_formed &= condition.get("is_null", True) is True and condition.get("values") != []
+            if not well_formed or not isinstance(condition.get("column"), str):
+                raise ValueError(
+                    "each condition needs a column, and is_null = true, a list of values, "
+                    "or min and max"
+                )
+
+    def __hash__(self) -> int:
+        return hash((self.status, repr(self.conditions)))
+
+    @property
+    def side(self) -> int:
+        return RIGHT if self.status == "right_only" else LEFT
+
+    @property
+    def columns(self) -> list[str]:
+        return [str(condition["column"]) for condition in self.conditions]
+
+    def contains(self, rows: pa.RecordBatch, plan: Plan, workspace: Workspace) -> Mask:
+        inputs, tests = [], []
+        for name, condition in zip(self.columns, self.conditions, strict=True):
+            index = plan.index_of[name]
+            kind = plan.carried[index].kinds[self.side]
+            tests.append(_test(Term(f"c{len(inputs)}", kind), condition))
+            inputs.append(arrays.sql_form(rows.column(index), kind))
+        sql = f"SELECT {' AND '.join(tests)} FROM chunk"
+        return to_mask(workspace.query(sql, chunk=batch_of(inputs)).column(0))
+
+    def sentence(self) -> str:
+        return f"rows with {self._slice()} {_FATES[self.status]}"
+
+    def sentence_without_values(self) -> str:
+        return f"the rows of a slice by {' and '.join(self.columns)} {_FATES[self.status]}"
+
+    def cause(self, n_explained: int, n_exceptions: int) -> Cause:
+        total = n_explained + n_exceptions
+        share = f"{n_explained:,} of the {total:,}" if n_exceptions else f"all {total:,}"
+        cause = replace(super().cause(n_explained, n_exceptions), text=f"{share} {self.sentence()}")
+        if self.status == "different":
+            return replace(cause, n_explained=0, acceptable=False)
+        return cause
+
+    def _slice(self) -> str:
+        return " and ".join(map(_words, self.conditions))
+
+
+def _words(condition: dict[str, Any]) -> str:
+    def spell(value: Constant) -> str:
+        return quote(value) if isinstance(value, str) else str(value).lower()
+
+    column = condition["column"]
+    match condition:
+        case {"values": [value]}:
+            return f"{column} = {spell(value)}"
+        case {"values": values}:
+            return f"{column} in ({', '.join(map(spell, values))})"
+        case {"min": low, "max": high}:
+            return f"{column} from {spell(low)} to {spell(high)}"
+        case {"min": low}:
+            return f"{column} >= {spell(low)}"
+        case {"max": high}:
+            return f"{column} <= {spell(high)}"
+    return f"{column} NULL"
+
+
+def _test(term: Term, condition: dict[str, Any]) -> str:
+    if "is_null" in condition:
+        return f"{term} IS NULL"
+    if term.family not in ORDERED_FAMILIES:
+        return "false"
+
+    def bound(value: Constant) -> str:
+        text = literal(str(value))
+        if term.family in kinds.TIMES:
+            return times.parse_time(Term(text, kinds.TEXT), term.family).sql
+        if term.family in ("integer", "decimal"):
+            # A bound with more decimals than the column must not be rounded into it.
+            scale = min(max(term.kind.scale, len(str(value).partition(".")[2])), 18)
+            return f"TRY_CAST({text} AS DECIMAL(38, {max(scale, term.kind.scale)}))"
+        sql_type = {"text": "VARCHAR", "bool": "BOOLEAN"}.get(term.family, "DOUBLE")
+        return f"TRY_CAST({text} AS {'FLOAT' if term.kind.bits == 32 else sql_type})"
+
+    value = times.nanoseconds(term) if term.family in kinds.TIMES else term.sql
+    value = f"TRY_CAST({value} AS DOUBLE)" if term.family == "number" else value
+    if "values" in condition:
+        return f"{value} IN ({', '.join(map(bound, condition['values']))})"
+    limits = (("min", ">="), ("max", "<="))
+    return " AND ".join(
+        f"{value} {op} {bound(condition[it])}" for it, op in limits if it in condition
+    )

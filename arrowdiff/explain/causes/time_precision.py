@@ -1,0 +1,65 @@
+"""Times were cut or rounded to a unit."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Literal, Self, get_args
+
+import numpy as np
+import pyarrow as pa
+
+from arrowdiff.engine.buffers import Mask, from_numpy, to_mask, to_numpy
+from arrowdiff.explain.cells import Cells, only_where
+from arrowdiff.explain.rule import CellRule
+from arrowdiff.plan.kinds import kind_of
+from arrowdiff.quantities import NANOSECONDS
+
+Unit = Literal["microsecond", "millisecond", "second", "minute", "hour", "day", "month", "year"]
+Mode = Literal["cut", "half_up", "half_even"]
+
+_CALENDAR = {"month": "datetime64[M]", "year": "datetime64[Y]"}
+
+
+@dataclass(frozen=True)
+class TimePrecision(CellRule):
+    kind = "time_precision"
+    to: Unit
+    mode: Mode = "cut"
+
+    def __post_init__(self) -> None:
+        if self.to in _CALENDAR and self.mode != "cut":
+            raise ValueError("times can be cut to a month or a year, but not rounded")
+
+    @classmethod
+    def guess(cls, column: str, changed: Cells) -> Iterator[Self]:
+        right = changed.right.instants.drop_null()
+        for unit in get_args(Unit) if len(right) else ():
+            if np.mean(cls(column, unit)._ticks(right) == to_numpy(right)) >= 0.5:
+                modes = ("cut",) if unit in _CALENDAR else get_args(Mode)
+                yield from (cls(column, unit, mode) for mode in modes)
+
+    @property
+    def least_distinct(self) -> int:
+        return 2
+
+    def applies(self, cells: Cells) -> Mask:
+        return to_mask(cells.left.instants.is_valid())
+
+    def holds(self, cells: Cells) -> Mask:
+        left = cells.left.instants
+        ticks = only_where(from_numpy(self._ticks(left)), self.applies(cells))
+        return cells.right.are(ticks.view(left.type))
+
+    def _ticks(self, instants: pa.TimestampArray) -> np.typing.NDArray[np.int64]:
+        ticks = to_numpy(instants)
+        if self.to in _CALENDAR:
+            fine = f"datetime64[{instants.type.unit}]"
+            return ticks.view(fine).astype(_CALENDAR[self.to]).astype(fine).view(np.int64)
+        step = max(1, NANOSECONDS[self.to] // kind_of(pa.field("", instants.type)).tick)
+        steps, rest = np.divmod(ticks, step)
+        if self.mode != "cut":
+            tie_goes_up = steps % 2 == 1 if self.mode == "half_even" else True
+            steps += np.where(2 * rest == step, tie_goes_up, 2 * rest > step)
+        return steps * step
+
+    def sentence(self) -> str:
+        return f"{self.column} was {'cut' if self.mode == 'cut' else 'rounded'} to the {self.to}"

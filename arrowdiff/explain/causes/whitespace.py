@@ -1,0 +1,86 @@
+"""Text gained or lost white space."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Literal, Self
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from arrowdiff.engine.buffers import Mask
+from arrowdiff.engine.equality.terms import WHITE_SPACE
+from arrowdiff.engine.spelling import join
+from arrowdiff.explain.cells import Cells
+from arrowdiff.explain.rule import CellRule, counted
+
+_WIDEST_PADDING = 1 << 16
+
+
+def _collapsed(text: pa.Array) -> pa.Array:
+    return pc.utf8_trim(pc.replace_substring_regex(text, f"[{WHITE_SPACE}]+", " "), " ")
+
+
+_CHANGES: dict[str, tuple[str, Callable[[pa.Array], pa.Array]]] = {
+    "trim": ("was trimmed", lambda text: pc.utf8_trim(text, WHITE_SPACE)),
+    "trim_end": ("lost its trailing white space", lambda text: pc.utf8_rtrim(text, WHITE_SPACE)),
+    "trim_start": ("lost its leading white space", lambda text: pc.utf8_ltrim(text, WHITE_SPACE)),
+    "to_lf": ("went from CRLF to LF", lambda text: pc.replace_substring(text, "\r\n", "\n")),
+    "to_crlf": ("went from LF to CRLF", lambda t: pc.replace_substring_regex(t, "\r?\n", "\r\n")),
+    "collapse": ("had its runs of white space made one space", _collapsed),
+    "to_nbsp": ("got no-break spaces", lambda text: pc.replace_substring(text, " ", "\xa0")),
+}
+
+
+@dataclass(frozen=True)
+class Whitespace(CellRule):
+    """The paddings take a `width`, and `add` takes the white space put `before` and `after`."""
+
+    kind = "whitespace"
+    change: Literal[
+        "trim", "trim_end", "trim_start", "to_lf", "to_crlf", "collapse", "to_nbsp",
+        "pad_end", "pad_start", "add",
+    ]  # fmt: skip
+    width: int | None = None
+    before: str | None = None
+    after: str | None = None
+
+    def __post_init__(self) -> None:
+        if self.change.startswith("pad") and not 0 < (self.width or 0) <= _WIDEST_PADDING:
+            raise ValueError(f"it needs a width between 1 and {_WIDEST_PADDING}")
+        if f"{self.before or ''}{self.after or ''}".strip():
+            raise ValueError("it can add nothing but white space")
+
+    @classmethod
+    def guess(cls, column: str, changed: Cells) -> Iterator[Self]:
+        if not (changed.left.is_text and changed.right.is_text):
+            return
+        yield from (cls(column, change) for change in _CHANGES)  # type: ignore[arg-type]
+        texts = zip(changed.left.text.to_pylist(), changed.right.text.to_pylist(), strict=True)
+        grown = [(x, y) for x, y in texts if x and y and x in y and x.strip() == y.strip()]
+        for width, _ in Counter(len(right) for _, right in grown).most_common(1):
+            if width <= _WIDEST_PADDING:
+                yield from (cls(column, "pad_end", width), cls(column, "pad_start", width))
+        margins = Counter(right.partition(left)[::2] for left, right in grown)
+        for (before, after), _ in margins.most_common(1):
+            yield cls(column, "add", None, before or None, after or None)
+
+    def holds(self, cells: Cells) -> Mask:
+        text = cells.left.text
+        if self.change == "add":
+            return cells.right.are(join(self.before or "", text, self.after or ""))
+        if self.change in _CHANGES:
+            return cells.right.are(_CHANGES[self.change][1](text))
+        pad = pc.utf8_rpad if self.change == "pad_end" else pc.utf8_lpad
+        return cells.right.are(pad(text, self.width))
+
+    def sentence(self) -> str:
+        if self.change == "add":
+            ends = (("before", self.before), ("after", self.after))
+            added = " and ".join(f"{space!r} {end} it" for end, space in ends if space)
+            return f"{self.column} gained white space: {added}"
+        if self.change in _CHANGES:
+            return f"{self.column} {_CHANGES[self.change][0]}"
+        end = self.change.removeprefix("pad_")
+        width = counted(self.width or 0, "character")
+        return f"{self.column} was padded with spaces at the {end} to {width}"

@@ -1,0 +1,188 @@
+"""One column of paired rows, seen as numbers, instants or text, whichever a rule needs."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from arrowdiff.engine import arrays
+from arrowdiff.engine.buffers import Mask, batch_of, from_numpy, from_texts, to_mask, to_numpy
+from arrowdiff.engine.equality import Term, equal, numbers, times
+from arrowdiff.engine.spelling import as_text
+from arrowdiff.engine.twins import can_be_twins, same_values
+from arrowdiff.engine.verdicts import Judged
+from arrowdiff.engine.workspace import Workspace
+from arrowdiff.plan.kinds import NUMBERS, TEXT, Kind, kind_of
+from arrowdiff.plan.loosening import EXACT
+from arrowdiff.plan.plan import LEFT, RIGHT, Plan
+
+Doubles = NDArray[np.float64]
+
+#: Below this a double holds every digit of a number, so arithmetic on it hides no difference.
+LARGEST_SAFE = 1e15
+_GLANCE_ROWS = 16
+_MAY_SPELL_ANYTHING = ("text", "mixed")
+
+
+class Values:
+    """One side's values. A view is NULL, or NaN, where a value cannot be seen that way."""
+
+    def __init__(self, array: pa.Array, kind: Kind, workspace: Workspace) -> None:
+        self.array, self.kind, self._workspace = array, kind, workspace
+
+    def __len__(self) -> int:
+        return len(self.array)
+
+    def where(self, mask: Mask) -> "Values":
+        return Values(self.array.filter(from_numpy(mask)), self.kind, self._workspace)
+
+    def like(self, array: pa.Array, kind: Kind | None = None) -> "Values":
+        """Other values for the same rows."""
+        return Values(array, kind or kind_of(pa.field("", array.type)), self._workspace)
+
+    @cached_property
+    def present(self) -> Mask:
+        return to_mask((self.text if self.kind.family == "mixed" else self.array).is_valid())
+
+    @property
+    def is_text(self) -> bool:
+        return self.kind.family in _MAY_SPELL_ANYTHING
+
+    @cached_property
+    def text(self) -> pa.LargeStringArray:
+        """A decimal's scale is no part of its value, so its trailing zeros are left off."""
+        text = as_text(self.array, self.kind)
+        return pc.utf8_rtrim(pc.utf8_rtrim(text, "0"), ".") if self.kind.scale else text
+
+    @cached_property
+    def is_ascii(self) -> Mask:
+        return to_mask(pc.string_is_ascii(self.text)) | ~self.present
+
+    @cached_property
+    def glance(self) -> frozenset[tuple[int, object]]:
+        """The first few values, roughly, each with its row."""
+        head = self.like(self.array[:_GLANCE_ROWS], self.kind)
+        views = zip(
+            head.numbers.tolist(), head.seconds.tolist(), head.text.to_pylist(), strict=True
+        )
+        return frozenset(
+            (row, next((f"{it:.6g}" for it in (number, time) if it == it), text))
+            for row, (number, time, text) in enumerate(views)
+        )
+
+    @cached_property
+    def numbers(self) -> Doubles:
+        if self.is_text:
+            doubles = self.evaluate(numbers.as_double(numbers.parse_number(Term("c0", TEXT), TEXT)))
+        elif self.kind.family in NUMBERS - {"bool"}:
+            doubles = self.array.cast(pa.float64(), safe=False)
+        else:
+            return np.full(len(self), np.nan)
+        values = to_numpy(doubles)
+        return np.where(to_mask(doubles.is_valid()) & np.isfinite(values), values, np.nan)
+
+    @property
+    def precision(self) -> float:
+        """The relative error that storing a number on this side can bring."""
+        return 2.0**-23 if self.kind.bits == 32 else 2.0**-52
+
+    @cached_property
+    def instants(self) -> pa.TimestampArray:
+        """Without a zone, in UTC."""
+        if self.is_text:
+            nanoseconds = times.parse_time(Term("c0", TEXT), "instant")
+            return self.evaluate(f"TRY_CAST({nanoseconds} AS BIGINT)").view(pa.timestamp("ns"))
+        if self.kind.family != "instant":
+            return pa.nulls(len(self), pa.timestamp("s"))
+        array = arrays.decoded(self.array)
+        if pa.types.is_date32(array.type):
+            return array.cast(pa.timestamp("s"))
+        return array.view(pa.timestamp(getattr(array.type, "unit", "ms")))
+
+    @cached_property
+    def seconds(self) -> Doubles:
+        """The instants roughly, for guessing."""
+        tick = kind_of(pa.field("", self.instants.type)).tick
+        return np.where(
+            to_mask(self.instants.is_valid()), to_numpy(self.instants) * (tick / 1e9), np.nan
+        )
+
+    def evaluate(self, sql: str) -> pa.Array:
+        """A SQL expression over this side's text, which it calls c0."""
+        texts = batch_of([arrays.sql_form(self.text, TEXT)])
+        return self._workspace.query(f"SELECT {sql} FROM texts", texts=texts).column(0)
+
+    def mapped(self, change: Callable[[str], str | None]) -> pa.LargeStringArray:
+        """The text, changed by a Python function that is called once for each distinct value."""
+        encoded = self.text.dictionary_encode()
+        changed = [change(text) for text in encoded.dictionary.to_pylist()]
+        words = from_texts([text or "" for text in changed])
+        return only_where(words, np.array([text is not None for text in changed], bool)).take(
+            encoded.indices
+        )
+
+    def is_spelt(self, text: str) -> Mask:
+        return to_mask(pc.equal(self.text, from_texts([text])[0]))
+
+    def equals(self, other: "Values") -> Mask:
+        """Where both are present and equal, as the judge sees it."""
+        both = self.present & other.present
+        same = np.zeros(len(self), bool)
+        if can_be_twins(self.kind, other.kind):
+            same |= same_values(self.array, other.array)
+        if (doubtful := both & ~same).any() and not (
+            self.kind.family == other.kind.family == "text"
+        ):
+            sides = [side if doubtful.all() else side.where(doubtful) for side in (self, other)]
+            verdict = equal(Term("c0", self.kind), Term("c1", other.kind), EXACT)
+            pairs = batch_of([arrays.sql_form(side.array, side.kind) for side in sides])
+            same[doubtful] = to_mask(
+                self._workspace.query(f"SELECT {verdict} FROM pairs", pairs=pairs)[0]
+            )
+        return both & same
+
+    def are(self, expected: pa.Array) -> Mask:
+        return self.equals(self.like(expected))
+
+
+@dataclass(frozen=True)
+class Cells:
+    left: Values
+    right: Values
+
+    def __len__(self) -> int:
+        return len(self.left)
+
+    def where(self, mask: Mask) -> "Cells":
+        return self if mask.all() else Cells(self.left.where(mask), self.right.where(mask))
+
+
+class PairedRows:
+    """Judged pairs, with their columns by name. Each view is worked out once, for all rules."""
+
+    def __init__(self, judged: Judged, plan: Plan, workspace: Workspace) -> None:
+        self.judged, self._plan, self._workspace = judged, plan, workspace
+        self._cells: dict[str, Cells] = {}
+
+    def __getitem__(self, name: str) -> Cells:
+        if name not in self._cells:
+            self._cells[name] = Cells(self.values(name, LEFT), self.values(name, RIGHT))
+        return self._cells[name]
+
+    def values(self, name: str, side: int) -> Values:
+        index, rows = self._plan.index_of[name], self.judged.sides[side]
+        assert rows is not None
+        return Values(rows.column(index), self._plan.carried[index].kinds[side], self._workspace)
+
+    def differs(self, name: str) -> Mask:
+        mask = self.judged.differs.get(self._plan.index_of[name])
+        return np.zeros(self.judged.count, bool) if mask is None else mask
+
+
+def only_where(array: pa.Array, mask: Mask) -> pa.Array:
+    """The array with NULL outside the mask."""
+    return array if mask.all() else pc.if_else(from_numpy(mask), array, pa.nulls(1, array.type)[0])

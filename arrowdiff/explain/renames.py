@@ -1,0 +1,92 @@
+"""Finding the left-only and right-only columns that hold the same values."""
+
+from collections.abc import Iterator
+from contextlib import closing
+from dataclasses import replace
+
+import numpy as np
+import pyarrow.compute as pc
+
+from arrowdiff.engine.inputs import Inputs
+from arrowdiff.explain.accepted import AcceptedRules
+from arrowdiff.explain.causes import CELL_RULES, NullFill, Recode, Rename
+from arrowdiff.explain.cells import Cells, PairedRows
+from arrowdiff.explain.sampling import joined
+from arrowdiff.options import Options
+from arrowdiff.plan.plan import LEFT, RIGHT, Plan
+
+_SAMPLE_ROWS = 2_000
+_LEAST_ROWS = 3
+_LEAST_SHARE = 0.8
+_MOST_PAIRS_SEARCHED_FOR_RULES = 36
+
+
+def guess_renames(
+    inputs: Inputs, options: Options, plan: Plan, rules: AcceptedRules
+) -> list[Rename]:
+    """The values may also have been changed by some rule on the way."""
+    lonely = [[c for c in plan.chosen if c.positions[1 - side] is None] for side in (LEFT, RIGHT)]
+    if not all(lonely):
+        return []
+    sample = _first_pairs(
+        inputs, options, plan, rules, [c.name for c in lonely[LEFT] + lonely[RIGHT]]
+    )
+    if sample is None:
+        return []
+    values = [[sample.values(c.name, side) for c in lonely[side]] for side in (LEFT, RIGHT)]
+    search_rules = len(lonely[LEFT]) * len(lonely[RIGHT]) <= _MOST_PAIRS_SEARCHED_FOR_RULES
+    scored = [
+        (score, n, m)
+        for n, left in enumerate(values[LEFT])
+        for m, right in enumerate(values[RIGHT])
+        if search_rules or left.glance & right.glance
+        if (score := _likeness(Cells(left, right), search_rules)) >= _LEAST_SHARE
+    ]
+    renames: dict[int, int] = {}
+    for _, n, m in sorted(scored, key=lambda it: (-it[0], abs(it[1] - it[2]))):
+        if n not in renames and m not in renames.values():
+            renames[n] = m
+    return [
+        Rename(lonely[LEFT][n].fields[LEFT].name, lonely[RIGHT][m].fields[RIGHT].name)
+        for n, m in sorted(renames.items())
+    ]
+
+
+def _first_pairs(
+    inputs: Inputs, options: Options, plan: Plan, rules: AcceptedRules, context: list[str]
+) -> PairedRows | None:
+    options = replace(options, context=tuple(context), columns=() if plan.keys else options.columns)
+    plan = inputs.plan(options, rules.key_formats)
+    parts, rows = [], 0
+    with closing(inputs.compare(plan, options, keep_identical=True)) as verdicts:
+        for judged in verdicts:
+            if judged.count and judged.status == "identical":
+                parts.append(judged.where(np.arange(judged.count) < _SAMPLE_ROWS))
+                if (rows := rows + parts[-1].count) >= _SAMPLE_ROWS:
+                    break
+    return PairedRows(joined(parts), plan, inputs.workspace) if parts else None
+
+
+def _likeness(cells: Cells, search_rules: bool) -> float:
+    """The share of the rows that agree, beyond those that would by holding the commonest value."""
+    cells = cells.where(cells.left.present | cells.right.present)
+    if (
+        len(cells) < _LEAST_ROWS
+        or min(len(pc.unique(s.text)) for s in (cells.left, cells.right)) < 2
+    ):
+        return 0
+    chance = pc.max(pc.value_counts(cells.right.text).field("counts")).as_py()
+    same = cells.left.equals(cells.right)
+    best = float(same.sum())
+    if search_rules and not same.all():
+        # A rule must not win over a column that agrees without one.
+        best = max([best, *(held - 0.5 for held in _held_by_rules(cells, cells.where(~same)))])
+    return (best - chance) / (len(cells) - chance)
+
+
+def _held_by_rules(cells: Cells, changed: Cells) -> Iterator[int]:
+    distinct = len(pc.unique(cells.left.text))
+    for kind in CELL_RULES:
+        for rule in () if kind in (NullFill, Recode) else kind.guess("", changed):
+            if distinct > rule.least_distinct + 2:
+                yield int((rule.applies(cells) & rule.holds(cells)).sum())

@@ -1,0 +1,72 @@
+"""Even samples of a stream of rows, in bounded memory."""
+
+from collections.abc import Iterable, Mapping
+
+import numpy as np
+import pyarrow as pa
+
+from arrowdiff.engine import arrays
+from arrowdiff.engine.buffers import Mask, take
+from arrowdiff.engine.verdicts import Judged
+
+
+class Reservoir:
+    """A seeded random sample of at most `rows` rows, and about `most_bytes`."""
+
+    def __init__(self, rows: int, most_bytes: int) -> None:
+        self.seen = 0
+        self._rows, self._most_bytes = rows, most_bytes
+        self._random = np.random.default_rng(0)
+        self._batches: list[pa.RecordBatch] = []
+        self._rate = 1.0
+
+    def add(self, batch: pa.RecordBatch, among: Mask | None = None) -> None:
+        candidates = np.arange(len(batch)) if among is None else np.flatnonzero(among)
+        self.seen += len(candidates)
+        picked = candidates[self._random.random(len(candidates)) < self._rate]
+        if len(picked):
+            self._batches.append(take(batch, picked))
+        while (
+            (rows := sum(map(len, self._batches))) > self._rows
+            or sum(it.get_total_buffer_size() for it in self._batches) > self._most_bytes
+        ) and rows > 8:
+            whole = arrays.concatenate(self._batches)
+            self._batches = [take(whole, np.flatnonzero(self._random.random(rows) < 0.5))]
+            self._rate /= 2
+
+    @property
+    def weight(self) -> float:
+        """How many rows each one in the sample stands for."""
+        return self.seen / max(1, sum(map(len, self._batches)))
+
+    def sample(self) -> pa.RecordBatch | None:
+        return arrays.concatenate(self._batches) if any(map(len, self._batches)) else None
+
+
+def joined(parts: Iterable[Judged]) -> Judged:
+    """Pairs of one status as one batch."""
+    parts = list(parts)
+    left, right = (arrays.concatenate([it.sides[side] for it in parts]) for side in (0, 1))
+    differs = {
+        n: np.concatenate([it.differs.get(n, np.zeros(it.count, bool)) for it in parts])
+        for n in sorted({n for it in parts for n in it.differs})
+    }
+    return Judged(parts[0].status, len(left), left, right, differs)
+
+
+def sample_changes(
+    different: Iterable[Judged], changes: Mapping[int, int], rows: int, most_bytes: int
+) -> Judged:
+    """Pairs among which each changed column has about `rows` changes, or all that it has."""
+    random = np.random.default_rng(0)
+    parts = []
+    for judged in different:
+        row_bytes = sum(side.nbytes for side in judged.sides if side is not None) / judged.count
+        wanted = max(8, min(rows, most_bytes / row_bytes / len(changes)))
+        draws = random.random(judged.count)
+        picked = np.zeros(judged.count, bool)
+        for n, mask in judged.differs.items():
+            picked |= mask & (draws < wanted / changes[n])
+        if picked.any():
+            parts.append(judged.where(picked))
+    return joined(parts)

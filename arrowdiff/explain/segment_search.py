@@ -1,0 +1,208 @@
+"""Finding the slices that rows of one status fall in, judged against the rows that do not."""
+
+import math
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import closing
+from decimal import Decimal
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from arrowdiff.engine import arrays
+from arrowdiff.engine.buffers import Indexes, Mask, from_numpy, take, to_mask, to_numpy
+from arrowdiff.engine.inputs import Inputs
+from arrowdiff.engine.keys import Keys, fingerprints
+from arrowdiff.engine.spelling import as_values
+from arrowdiff.explain import slices
+from arrowdiff.explain.causes.segment import ORDERED_FAMILIES, Condition, Constant, Segment
+from arrowdiff.explain.sampling import Reservoir
+from arrowdiff.plan.plan import LEFT, RIGHT, Plan
+from arrowdiff.result import Cause, Status, Value
+
+Rows = Callable[[], Iterable[pa.RecordBatch]]
+
+LEAST_ROWS = 3
+_TARGET_ROWS = 4_000
+_BASE_ROWS = 16_000
+_MOST_SEGMENTS = 3
+_MOST_ROUNDS = 3
+_MOST_COLUMNS = 60
+#: Chance must be this much less likely than the number of slices that could have been tried.
+_MARGIN = math.log(1_000)
+
+
+def new_base_sample(inputs: Inputs) -> Reservoir:
+    return Reservoir(_BASE_ROWS, inputs.workspace.budget.memory // 32)
+
+
+class SegmentSearch:
+    """`targets` gives the rows to explain, and `bystanders` those that count neither way."""
+
+    def __init__(
+        self,
+        status: Status,
+        targets: Rows,
+        bystanders: Rows,
+        base: Reservoir,
+        plan: Plan,
+        inputs: Inputs,
+    ) -> None:
+        self._status, self._targets, self._bystanders = status, targets, bystanders
+        self._side = RIGHT if status == "right_only" else LEFT
+        self._base, self._plan, self._inputs = base, plan, inputs
+        self._keys = Keys(plan, inputs.workspace)
+        self._found: list[Segment] = []
+        self._columns = [
+            n
+            for n, column in enumerate(plan.keys + plan.values)
+            if column.kinds[self._side].family in ORDERED_FAMILIES
+        ]
+
+    def run(self) -> Iterator[tuple[Segment, Cause]]:
+        others = self._untouched(self._base.sample())
+        while others is not None and len(self._found) < _MOST_SEGMENTS:
+            if (found := self._next_segment(others)) is None:
+                return
+            self._found.append(found[0])
+            yield found
+
+    def _next_segment(self, others: pa.RecordBatch) -> tuple[Segment, Cause] | None:
+        """A guess is checked on all rows, and those that it gets wrong join the sample."""
+        targets = self._sample(self._targets(), lambda rows: ~self._in_any(self._found, rows))
+        if targets.seen < LEAST_ROWS or (sample := targets.sample()) is None:
+            return None
+        parts = [(sample, True, targets.weight), (others, False, self._base.weight)]
+        best: tuple[Segment, Cause] | None = None
+        for _ in range(_MOST_ROUNDS):
+            guessed = self._guess(parts)
+            if guessed is None or (best and guessed[0] == best[0]):
+                break
+            segment, cost = guessed
+            missed = self._sample(
+                self._targets(),
+                lambda rows: ~self._in_any([*self._found, segment], rows),  # noqa: B023
+            )
+            explained = targets.seen - missed.seen
+            if missed.seen and len(sample) < targets.seen and len(parts) == 2:
+                # The edge of a range lies among the rows that the sample left out.
+                parts.append((missed.sample(), True, 1))
+                if (wider := self._guess(parts)) and wider[0] != segment:
+                    continue
+            total, inside = self._check(segment)
+            exceptions = total - explained
+            if self._is_proven(explained, exceptions, targets.seen, cost):
+                best = segment, segment.cause(explained, exceptions)
+            if not exceptions or (survivors := self._untouched(inside)) is None:
+                break
+            parts.append((survivors, False, exceptions / len(survivors)))
+        return best
+
+    def _guess(
+        self, parts: Sequence[tuple[pa.RecordBatch, bool, float]]
+    ) -> tuple[Segment, float] | None:
+        rows = arrays.concatenate([part[0] for part in parts])
+        sizes = [len(part[0]) for part in parts]
+        targets, weights = (np.repeat([part[n] for part in parts], sizes) for n in (1, 2))
+        ranks = {n: self._ranks(rows, n) for n in self._columns}
+        columns = sorted(ranks, key=lambda n: -_contrast(ranks[n], targets))[:_MOST_COLUMNS]
+        columns.sort()
+        found = slices.Search([ranks[n] for n in columns], targets, weights).best()
+        if found is None:
+            return None
+        conditions = []
+        for test in sorted(found.tests, key=lambda test: test.column):
+            n = columns[test.column]
+            conditions.append(self._condition(test, n, rows.column(n), ranks[n]))
+        return Segment(self._status, conditions), found.cost  # type: ignore[arg-type]
+
+    def _check(self, segment: Segment) -> tuple[int, pa.RecordBatch | None]:
+        """How many of the side's rows lie in the slice, and a sample of them."""
+        side, report = self._inputs.sides[self._side], self._inputs.reporter("Checking a cause")
+
+        def inside(rows: pa.RecordBatch) -> Mask:
+            report()
+            return self._in_any([segment], rows) & ~self._in_any(self._found, rows)
+
+        with closing(side.chunks(self._plan.carried)) as chunks:
+            sample = self._sample(chunks, inside)
+        return sample.seen - self._sample(self._bystanders(), inside).seen, sample.sample()
+
+    def _is_proven(self, explained: int, exceptions: int, targets: int, cost: float) -> bool:
+        if explained < max(LEAST_ROWS, slices.LEAST_PURITY * (explained + exceptions)):
+            return False
+        rate = targets / self._base.seen
+        if rate >= 1:
+            return False
+        purity = explained / (explained + exceptions)
+        surprise = explained * math.log(purity / rate)
+        if exceptions:
+            surprise += exceptions * math.log((1 - purity) / (1 - rate))
+        return purity > rate and surprise > cost + _MARGIN
+
+    def _untouched(self, rows: pa.RecordBatch | None) -> pa.RecordBatch | None:
+        """Those of the rows that are neither targets nor bystanders."""
+        if rows is None:
+            return None
+        own = fingerprints(self._keys.attach(self._side, rows))
+        hashes, touched = from_numpy(own), np.zeros(len(rows), bool)
+        for stream in (self._targets, self._bystanders):
+            for batch in stream():
+                theirs = from_numpy(fingerprints(self._keys.attach(self._side, batch)))
+                touched |= np.isin(own, to_numpy(theirs.filter(pc.is_in(theirs, hashes))))
+        return None if touched.all() else take(rows, np.flatnonzero(~touched))
+
+    def _sample(
+        self, batches: Iterable[pa.RecordBatch], wanted: Callable[[pa.RecordBatch], Mask]
+    ) -> Reservoir:
+        reservoir = Reservoir(_TARGET_ROWS, self._inputs.workspace.budget.memory // 64)
+        for batch in batches:
+            reservoir.add(batch, wanted(batch))
+        return reservoir
+
+    def _in_any(self, segments: Sequence[Segment], rows: pa.RecordBatch) -> Mask:
+        inside = np.zeros(len(rows), bool)
+        for segment in segments:
+            inside |= segment.contains(rows, self._plan, self._inputs.workspace)
+        return inside
+
+    def _ranks(self, rows: pa.RecordBatch, n: int) -> Indexes:
+        kind = self._plan.carried[n].kinds[self._side]
+        values = arrays.sql_form(rows.column(n), kind)
+        if kind.family in ("number", "decimal"):
+            values = values.cast(pa.float64(), safe=False)
+        ranks = to_numpy(pc.rank(values, tiebreaker="dense")).astype(np.intp)
+        return np.where(to_mask(values.is_valid()), ranks, slices.NULL_RANK)
+
+    def _condition(self, test: slices.Test, n: int, array: pa.Array, ranks: Indexes) -> Condition:
+        column = self._plan.carried[n]
+
+        def value(rank: int) -> Constant:
+            row = int(np.argmax(ranks == rank))
+            return _constant(as_values(array[row : row + 1], column.kinds[self._side])[0])
+
+        condition: Condition = {"column": column.name}
+        if test.ranks == (slices.NULL_RANK,):
+            return condition | {"is_null": True}
+        if test.ranks:
+            return condition | {"values": [value(rank) for rank in test.ranks]}
+        ends = (("min", test.low), ("max", test.high))
+        return condition | {end: value(rank) for end, rank in ends if rank is not None}
+
+
+def _contrast(ranks: Indexes, targets: Mask) -> float:
+    """How far the targets' values lie from the others', to rank the columns of a wide table."""
+    size = int(ranks.max()) + 1
+    shares = [np.bincount(ranks[rows], minlength=size) / rows.sum() for rows in (targets, ~targets)]
+    return float(np.abs(np.cumsum(shares[0] - shares[1])).max())
+
+
+def _constant(value: Value) -> Constant:
+    """As TOML can hold it."""
+    if isinstance(value, Decimal) and value.is_finite():
+        if value == value.to_integral_value() and abs(value) < 2**63:
+            return int(value)
+        return float(value) if Decimal(repr(float(value))) == value else str(value)
+    if isinstance(value, int | float) and abs(value) < 2**63:
+        return value
+    return str(value)

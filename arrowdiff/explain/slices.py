@@ -1,0 +1,130 @@
+"""Searching a sample for the conditions that set some rows apart from the others."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from arrowdiff.engine.buffers import Indexes, Mask
+from arrowdiff.explain.causes.segment import MOST_CONDITIONS
+
+NULL_RANK = 0
+LEAST_PURITY = 0.9
+_BEAM = 6
+_MOST_VALUES = 5
+_LEAST_COVERAGE = 0.2
+
+
+@dataclass(frozen=True)
+class Test:
+    """A condition on the ranks of one column's values: some ranks, or a range of them.
+
+    `cost` is the logarithm of how many such conditions there are to choose from.
+    """
+
+    column: int
+    cost: float
+    ranks: tuple[int, ...] = ()
+    low: int | None = None
+    high: int | None = None
+
+    def passes(self, ranks: Indexes) -> Mask:
+        if self.ranks:
+            return np.isin(ranks, self.ranks)
+        inside = ranks >= (self.low or NULL_RANK + 1)
+        return inside if self.high is None else inside & (ranks <= self.high)
+
+
+@dataclass(frozen=True)
+class Slice:
+    tests: tuple[Test, ...]
+    inside: Mask
+
+    @property
+    def cost(self) -> float:
+        return sum(test.cost for test in self.tests)
+
+
+class Search:
+    """`targets` marks the rows to set apart. `weights` says how many rows each stands for."""
+
+    def __init__(
+        self, ranks: Sequence[Indexes], targets: Mask, weights: NDArray[np.float64]
+    ) -> None:
+        self._ranks, self._targets, self._weights = ranks, targets, weights
+
+    def best(self) -> Slice | None:
+        """The pure slice with the most targets, and of those the plainest."""
+        beam = [Slice((), np.ones(len(self._targets), bool))]
+        pure: list[Slice] = []
+        least = max(3, _LEAST_COVERAGE * np.count_nonzero(self._targets))
+        for _ in range(MOST_CONDITIONS):
+            grown = {
+                frozenset(it.tests): it
+                for parent in beam
+                for it in self._narrowed(parent)
+                if self._counts(it)[0] >= least
+            }
+            pure += [it for it in grown.values() if self._purity(it) >= LEAST_PURITY]
+            open_ended = [it for it in grown.values() if self._purity(it) < 1]
+            beam = sorted(open_ended, key=self._merit, reverse=True)[:_BEAM]
+        best = max(pure, key=self._merit, default=None)
+        return best if best and self._merit(best) > 0 else None
+
+    def _counts(self, piece: Slice) -> tuple[int, int]:
+        hits = int(np.count_nonzero(piece.inside & self._targets))
+        return hits, int(np.count_nonzero(piece.inside)) - hits
+
+    def _purity(self, piece: Slice) -> float:
+        weights = self._weights[piece.inside]
+        return float(weights[self._targets[piece.inside]].sum() / weights.sum())
+
+    def _merit(self, piece: Slice) -> float:
+        """How much better the slice predicts the targets than chance, less what it took to say."""
+        hits, misses = self._counts(piece)
+        targets = int(np.count_nonzero(self._targets))
+        others = len(self._targets) - targets
+        inside, outside = _entropy(hits, misses), _entropy(targets - hits, others - misses)
+        is_richer = hits * others > misses * targets
+        return (_entropy(targets, others) - inside - outside) * is_richer - piece.cost
+
+    def _narrowed(self, parent: Slice) -> Iterator[Slice]:
+        rows = np.flatnonzero(parent.inside)
+        targets = self._targets[rows]
+        for column, ranks in enumerate(self._ranks):
+            if all(test.column != column for test in parent.tests):
+                for test in self._tests(column, ranks[rows], targets):
+                    yield Slice((*parent.tests, test), parent.inside & test.passes(ranks))
+
+    def _tests(self, column: int, ranks: Indexes, targets: Mask) -> Iterator[Test]:
+        hits = np.bincount(ranks[targets], minlength=ranks.max() + 1)
+        misses = np.bincount(ranks[~targets], minlength=len(hits))
+        choices = max(2, int(np.count_nonzero(hits + misses)))
+        one = math.log(len(self._ranks)) + math.log(choices)
+        gains = hits / hits.sum() - misses / max(1, misses.sum())
+        best = np.argsort(-gains, kind="stable")[:_MOST_VALUES].tolist()
+        yield Test(column, one, ranks=(best[0],))
+        best = [rank for rank in best if gains[rank] > 0 and rank != NULL_RANK]
+        for size in range(2, len(best) + 1):
+            yield Test(column, one + (size - 1) * math.log(choices), tuple(sorted(best[:size])))
+
+        # One range is wide, to be narrowed by other columns; one shuns every other row.
+        for scores in (gains, hits - 4.0 * misses):
+            totals = np.cumsum(np.concatenate([[0], scores[1:]]))
+            high = int(np.argmax(totals - np.minimum.accumulate(totals)))
+            used = np.flatnonzero(hits[: high + 1])
+            used = used[used > np.argmin(totals[: high + 1])]
+            if len(used) > 1:
+                low, high = int(used[0]), int(used[-1])
+                if misses[1:low].any() and misses[high + 1 :].any():
+                    yield Test(column, one + math.log(choices) / 2 + 1, low=low, high=high)
+                elif misses[1:low].any():
+                    yield Test(column, one + 0.5, low=low)
+                else:
+                    yield Test(column, one + 0.5, high=high)
+
+
+def _entropy(one: int, other: int) -> float:
+    return -sum(count * math.log(count / (one + other)) for count in (one, other) if count)
