@@ -12,7 +12,7 @@ from arrowdiff_connectors.text.arrays import all_match, bytes_and_edges, null_ou
 from arrowdiff_connectors.text.columns import TextCensus, lookalike_warnings, unknown_text_columns
 from arrowdiff_connectors.text.header import rows_to_skip
 from arrowdiff_connectors.text.notes import name_all
-from arrowdiff_connectors.text.scanned import Block, Scan, ScannedSource
+from arrowdiff_connectors.text.scanned import Block, Column, Scan, ScannedSource
 from arrowdiff_connectors.text.stream import TextStream
 
 _USUAL_DELIMITERS = {".tsv": "\t", ".psv": "|"}
@@ -74,9 +74,19 @@ class CsvSource(ScannedSource):
                 f"Every field is quoted, so an empty one in {name_all('column', unsure)} may "
                 "stand for NULL. It was read as empty text. If it is NULL, set --null-equals-empty."
             )
-        warnings += lookalike_warnings(censuses)
+        warnings += lookalike_warnings(censuses) + self._doubt_points(settled, dialect)
         self.note(warnings + unknown_text_columns(dialect.names, self.options))
         return settled
+
+    def _doubt_points(self, columns: list[Column], dialect: Dialect) -> list[str]:
+        """Where semicolons part the fields, 1.234 is often a whole number."""
+        names = [c.field.name for c in columns if getattr(c.field.type, "scale", 0) == 3]
+        if not names or dialect.delimiter != ";" or self.options.decimal or self.options.thousands:
+            return []
+        return [
+            f"The points in {name_all('column', names)} were read as decimal points. "
+            "If they group thousands, set --thousands . instead; else confirm with --decimal ."
+        ]
 
     def _read_header(self, stream: TextStream) -> Dialect:
         """Leave the stream at the first row."""

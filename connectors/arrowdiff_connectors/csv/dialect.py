@@ -42,7 +42,8 @@ class _Record:
 
     @property
     def is_spaced(self) -> bool:
-        return all(field.startswith(" ") for field in self.fields[1 : -1 if self.is_open else None])
+        """Whether a space starts each later field. Some writers omit it before a quote."""
+        return all(field[:1] in ("", " ", '"') for field in self.fields[1:])
 
     @property
     def is_open(self) -> bool:
@@ -92,7 +93,9 @@ def find_dialect(
             f"--skip-rows {below.line - 1}; else set --delimiter."
         )
 
-    spaced = len(first.fields) - first.is_open > 1 and all(r.is_spaced for r in records)
+    spaced = any(f.startswith(" ") and f.strip() for f in first.fields[1:]) and all(
+        record.is_spaced for record in records
+    )
     if spaced:
         warnings.append("Stripped the space that follows every delimiter, on every line.")
     warnings += check_header([record.row(spaced) for record in records], options)
@@ -159,7 +162,9 @@ def _choose(samples: dict[str, list[_Record]], usual: str, warnings: list[str]) 
         records = samples[delimiter]
         if not records:
             return 0, False, 0
-        header = _first_below_title(records) or records[0]
+        # Commas in every line but the first are no table below a title if the file is a .tsv.
+        below = _first_below_title(records) if usual in (",", delimiter) else None
+        header = below or records[0]
         widths = {len(header.fields), _width(header, records[1:])}
         if widths == {1}:
             return 0, False, 0

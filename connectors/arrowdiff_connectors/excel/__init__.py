@@ -104,7 +104,7 @@ class ExcelSource(ScannedSource):
             yield Block(len(block), {s: censuses[s].add(r.get(s) for r in block) for s in slots})
         columns = [censuses[slot].settle(slot) for slot in sorted(censuses)]
         notes += empty.skipped("empty")
-        self.note(notes + lookalike_warnings(c.text for c in censuses.values() if c.holds_text))
+        self.note(notes + lookalike_warnings(c.text for c in censuses.values()))
         return columns
 
 

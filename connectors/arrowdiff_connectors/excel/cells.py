@@ -40,30 +40,31 @@ class CellCensus:
 
     def add(self, values: Iterable[object]) -> pa.Array:
         spooled = null_out(strings(map(self._encode, values)), [""])
-        if self.letters == {_TEXT} and self.text.is_undecided:
-            self.text.add(_payload(spooled))
+        if _TEXT in self.letters and self.text.is_undecided:
+            self.text.add(_payload(spooled.filter(pc.starts_with(spooled, _TEXT))))
         return spooled
 
-    @property
-    def holds_text(self) -> bool:
-        return self.letters == {_TEXT}
-
     def settle(self, slot: int) -> Column:
+        text = self.text.settle(slot)
         if self.letters <= {_TEXT}:
-            text = self.text.settle(slot)
             return text._replace(convert=lambda values: text.convert(_payload(values)))
         types = {letter: self._type(letter) for letter in _MEMBERS if letter in self.letters}
         if len(types) == 1:
             [(letter, kind)] = types.items()
             field = inferred_field(pa.field(self._name, kind))
             return Column(field, slot, lambda values: _decode(values, letter).cast(kind))
+        if _TEXT in types:
+            types[_TEXT] = text.field.type  # an option may read the text as numbers or dates
         field = mixed_field(self._name, {_MEMBERS[c][0]: kind for c, kind in types.items()})
+
+        def member(values: pa.Array, letter: str) -> pa.Array:
+            decoded = _decode(values, letter)
+            return text.convert(decoded) if letter == _TEXT else decoded.cast(types[letter])
 
         def convert(values: pa.Array) -> pa.Array:
             nulls = pa.nulls(len(values), pa.string())
             members = [
-                _decode(pc.if_else(pc.starts_with(values, c), values, nulls), c).cast(kind)
-                for c, kind in types.items()
+                member(pc.if_else(pc.starts_with(values, c), values, nulls), c) for c in types
             ]
             return pa.StructArray.from_arrays(members, fields=field.type, mask=values.is_null())
 

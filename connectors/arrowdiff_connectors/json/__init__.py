@@ -37,6 +37,8 @@ class JsonSource(ScannedSource):
                 has_rows = True
         if has_rows and not censuses:
             raise SourceError("none of its rows has a key, so it has no column.")
+        if not has_rows:
+            self.note(["It has no rows, and so no columns."])
         columns = [census.settle(slot) for slot, census in enumerate(censuses)]
         self.note(lookalike_warnings(c.text for c in censuses if c.holds_strings))
         return columns

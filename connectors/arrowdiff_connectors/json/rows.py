@@ -133,6 +133,8 @@ class RowReader:
         rest = self._stream.pending.strip(_WHITE.encode())
         if rest == (b"]" if self._in_array else b""):
             return
+        if self._in_array and rest.translate(None, _WHITE.encode()) == b",]":
+            raise self._refuse(0, "has a comma after the last row, which JSON does not allow.")
         if not rest or rest == b",":
             raise self._refuse(0, "is the last whole row, and the file is cut off after it.")
         if rest.lstrip(f",{_WHITE}".encode()).startswith(b"{"):
