@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 from arrowdiff.version import __version__
 
 if TYPE_CHECKING:
+    from arrowdiff.adapters.sql import register
     from arrowdiff.api import diff, render
     from arrowdiff.comparison import Comparison
     from arrowdiff.errors import ArrowDiffError
@@ -26,6 +27,7 @@ __all__ = [
     "Summary",
     "__version__",
     "diff",
+    "register",
     "render",
 ]
 
@@ -34,10 +36,11 @@ _HOMES = {
     "AUTO": "options",
     "ArrowDiffError": "errors",
     "Comparison": "comparison",
+    "register": "adapters.sql",
     **dict.fromkeys(("diff", "render"), "api"),
     **dict.fromkeys(("Cause", "Explanation", "Result", "Summary"), "result"),
 }
-_PUBLIC_MODULES = ("runs", "testing")
+_PUBLIC_MODULES = ("runs", "spark", "testing")
 
 
 def __getattr__(name: str) -> Any:
