@@ -1,0 +1,48 @@
+"""The counts of one bucket, and the result that all of them add up to."""
+
+import json
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import replace
+
+from arrowdiff.plan.plan import Plan
+from arrowdiff.result import ColumnChanges, Result
+
+_STATUSES = ("n_identical", "n_different", "n_left_only", "n_right_only")
+
+
+def tally_of(result: Result) -> bytes:
+    counts = {name: getattr(result.summary, name) for name in _STATUSES}
+    counts |= {"left": result.left.rows, "right": result.right.rows}
+    counts |= {f"column {c.column}": c.n_different for c in result.columns}
+    counts |= {f"rule {n}": rule.n_absorbed for n, rule in enumerate(result.rules)}
+    return json.dumps({name: count for name, count in counts.items() if count}).encode()
+
+
+def added_up(tallies: Iterable[bytes], of_no_rows: Result, plan: Plan) -> Result:
+    """`of_no_rows` holds all that the schemas and the options settle."""
+    counts: Counter[str] = Counter()
+    for tally in tallies:
+        counts.update(json.loads(tally))
+    pairs = counts["n_identical"] + counts["n_different"]
+    changes = [
+        ColumnChanges(column.name, count, 100 * count / pairs if count else 0.0)
+        for column in plan.values
+        for count in [counts[f"column {column.name}"]]
+    ]
+    return replace(
+        of_no_rows,
+        left=replace(of_no_rows.left, rows=counts["left"]),
+        right=replace(of_no_rows.right, rows=counts["right"]),
+        summary=replace(
+            of_no_rows.summary,
+            n_identical=counts["n_identical"],
+            n_different=counts["n_different"],
+            n_left_only=counts["n_left_only"],
+            n_right_only=counts["n_right_only"],
+        ),
+        columns=tuple(sorted(changes, key=lambda column: -column.n_different)),
+        rules=tuple(
+            replace(rule, n_absorbed=counts[f"rule {n}"]) for n, rule in enumerate(of_no_rows.rules)
+        ),
+    )
