@@ -5,15 +5,14 @@ whole process, and runs at a quarter of the rows too, to show whether its memory
 """
 
 import argparse
-import os
 import sqlite3
 import subprocess
 import sys
 import tempfile
-import time
 from contextlib import closing
 from pathlib import Path
 
+from bench import process
 from tests.connectors.databases.servers import find_program, postgresql_server
 
 CHANGED_EVERY = 1000
@@ -61,15 +60,12 @@ with arrowdiff.diff(table, copy, key=["id"]) as comparison:
 
 def run(job: str, table: str, copy: Path, expected: int) -> tuple[float, float]:
     """Run a job, check its answer, and return its seconds and its peak memory in MB."""
-    command = [sys.executable, "-c", f"import sys; _, table, copy = sys.argv{job}", table, copy]
-    start = time.perf_counter()
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
-        answer = process.stdout.read()
-        _, status, usage = os.wait4(process.pid, 0)
-    seconds = time.perf_counter() - start
-    if status or int(answer) != expected:
-        sys.exit(f"a job on {table} gave {answer.strip() or 'no'} rows, not {expected}")
-    return seconds, usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3)
+    done = process.run(
+        sys.executable, "-c", f"import sys; _, table, copy = sys.argv{job}", table, copy
+    )
+    if done.failed or int(done.output) != expected:
+        sys.exit(f"a job on {table} gave {done.output.strip() or 'no'} rows, not {expected}")
+    return done.seconds, done.megabytes
 
 
 def measure(label: str, table: str, copy: Path, rows: int, repeats: int) -> None:

@@ -146,7 +146,8 @@ class Flow:
         for pool in pools:
             pool.sort()
         sizes = [sum(both) for both in zip(*(pool.sizes for pool in pools), strict=True)]
-        fitting, oversized = [], []
+        fitting: list[range] = []
+        oversized: list[range] = []
         for group in grouped(sizes, self._budget.bucket_bytes // 4):
             fits = sum(sizes[bucket] for bucket in group) <= self._budget.bucket_bytes
             (fitting if fits else oversized).append(group)

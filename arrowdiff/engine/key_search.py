@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import closing
 from dataclasses import replace
 from itertools import combinations, islice
+from typing import Any
 
 import numpy as np
 
@@ -34,7 +35,8 @@ _ODD = np.uint64(0x9E3779B97F4A7C15)
 
 def find_key(inputs: Inputs, options: Options) -> tuple[tuple[str, ...], str] | None:
     """The key's columns and a sentence about them, or None if there is no key."""
-    exact = replace(options, key=(), duplicates="error", **{option: {} for option in REACH})
+    no_loosening: dict[str, Any] = {option: {} for option in REACH}
+    exact = replace(options, key=(), duplicates="error", **no_loosening)
     plan = inputs.plan(exact)
     shared = {column.fields[side].name: column.name for column in plan.values for side in (1, 0)}
     for side in inputs.sides:

@@ -35,7 +35,8 @@ class Keys:
     def attach(self, side: int, chunk: pa.RecordBatch) -> pa.RecordBatch:
         columns = chunk.columns
         if self._computed:
-            inputs, selected = [], []
+            inputs: list[pa.Array] = []
+            selected = []
             for n in self._computed:
                 kinds, loosening = self._columns[n].kinds, self._columns[n].loosening
                 selected.append(

@@ -1,6 +1,7 @@
 """Judged rows in the shapes that callers get: wide for `rows()`, long for `cells()`."""
 
 from collections.abc import Iterator
+from itertools import repeat
 
 import numpy as np
 import pyarrow as pa
@@ -13,6 +14,7 @@ from arrowdiff.engine.verdicts import Judged
 from arrowdiff.options import SIDES
 from arrowdiff.plan.pairing import unique_names
 from arrowdiff.plan.plan import LEFT, RIGHT, Column, Plan
+from arrowdiff_connectors import marks
 
 _TEXT = pa.large_string()
 _STATUS = pa.string()
@@ -36,9 +38,18 @@ class Output:
         self._key_types = [_key_type(key, self._types[n]) for n, key in enumerate(plan.keys)]
         key_types = [kind or _TEXT for kind in self._key_types]
         types = [*key_types, _STATUS, _TEXT]
+        held = [
+            marks.holding(key.fields[LEFT]) if len(set(key.kinds)) == 1 else None
+            for key in plan.keys
+        ]
+        held += [None, None]
         for n in range(len(plan.keys), len(plan.carried)):
-            types += self._types[n] + [_STATUS] * (n in plan.value_indexes)
-        self.rows_schema = pa.schema(zip(row_names(plan, prefix), types, strict=True))
+            has_status = n in plan.value_indexes
+            types += self._types[n] + [_STATUS] * has_status
+            held += [*map(marks.holding, plan.carried[n].fields), *[None] * has_status]
+        self.rows_schema = pa.schema(
+            map(pa.field, row_names(plan, prefix), types, repeat(True), held)
+        )
         long_names = ["column", "left", "right"]
         key_names = unique_names((key.name for key in plan.keys), reserved=long_names)
         self.cells_schema = pa.schema(

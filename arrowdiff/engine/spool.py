@@ -7,6 +7,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TypeAlias
 
 import pyarrow as pa
 
@@ -17,7 +18,7 @@ class _OnDisk:
     size: int
 
 
-Piece = pa.RecordBatch | _OnDisk
+Piece: TypeAlias = pa.RecordBatch | _OnDisk
 
 
 class Spool:

@@ -16,7 +16,7 @@ from arrowdiff.engine.side import Side, side_by_side
 from arrowdiff.engine.sketches import DistinctCount, Histogram, shared_bins
 from arrowdiff.engine.spelling import as_text, as_values
 from arrowdiff.engine.workspace import Workspace
-from arrowdiff.plan.kinds import NUMBERS, TIMES, Kind
+from arrowdiff.plan.kinds import MANY_SPELLINGS, NUMBERS, TIMES, Kind
 from arrowdiff.plan.loosening import EXACT
 from arrowdiff.plan.plan import Column
 from arrowdiff.result import Bin, ColumnStats, SideStats, Value
@@ -28,7 +28,6 @@ _SHOWN_CATEGORIES = 12
 _LONGEST_LABEL = 60
 _MEASURES = NUMBERS - {"bool"}
 _HAVE_EXTREMES = {"bool", "integer", "decimal", "float", "text", *TIMES}
-_HAVE_SEVERAL_SPELLINGS = {"number", "json", "map", "mixed"}
 
 
 class Profile:
@@ -128,7 +127,7 @@ def column_hashes(
     selected = []
     for n, kind in enumerate(kinds):
         value = f"c{n}"
-        if any(part.family in _HAVE_SEVERAL_SPELLINGS for part in kind.walk()):
+        if any(part.family in MANY_SPELLINGS for part in kind.walk()):
             value = canonical_text(Term(value, kind), kind, EXACT)
         elif kind.family not in ("text", "integer", *TIMES):
             value = sort_key([value])

@@ -8,6 +8,7 @@ import weakref
 from collections.abc import Generator, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import TypeAlias
 
 import duckdb
 import pyarrow as pa
@@ -17,7 +18,7 @@ from arrowdiff.engine.equality.functions import FUNCTIONS
 from arrowdiff.engine.spool import Spool
 from arrowdiff.errors import ArrowDiffError
 
-Rows = pa.RecordBatch | pa.RecordBatchReader
+Rows: TypeAlias = pa.RecordBatch | pa.RecordBatchReader
 
 _log = logging.getLogger("arrowdiff")
 

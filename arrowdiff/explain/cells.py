@@ -85,6 +85,10 @@ class Values:
         values = to_numpy(doubles)
         return np.where(to_mask(doubles.is_valid()) & np.isfinite(values), values, np.nan)
 
+    def roughly(self) -> "Values":
+        """The numbers as floats, which makes trying many guesses quick."""
+        return self if self.kind.family == "float" else self.like(from_numpy(self.numbers))
+
     @property
     def precision(self) -> float:
         """The relative error that storing a number on this side can bring."""

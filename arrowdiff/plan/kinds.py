@@ -9,11 +9,15 @@ from arrowdiff_connectors import marks
 
 MOST_DECIMAL_DIGITS = 38
 MOST_NESTING = 32
+#: DuckDB takes twice as long to plan a query for each list inside a list.
+MOST_LIST_NESTING = 8
 
 #: `number` is an exact number held as text, since no SQL type is wide enough.
 NUMBERS = frozenset({"bool", "integer", "decimal", "number", "float"})
 TIMES = frozenset({"instant", "time", "duration"})
 NESTED = frozenset({"list", "struct", "map"})
+#: Equal values of these can be stored in different ways.
+MANY_SPELLINGS = frozenset({"number", "json", "map", "mixed"})
 
 _TICKS = {"s": 10**9, "ms": 10**6, "us": 10**3, "ns": 1}
 _UTC_NAMES = ("Etc/UTC", "+00:00", "Z", "utc")
@@ -40,6 +44,11 @@ class Kind:
     #: Each value states its own type, as in JSON, so that `1` is not `"1"`.
     tagged: bool = False
 
+    @property
+    def list_depth(self) -> int:
+        below = max((child.list_depth for child in self.children), default=0)
+        return below + (self.family in ("list", "map"))
+
     def walk(self) -> Iterator["Kind"]:
         yield self
         for child in self.children:
@@ -60,6 +69,8 @@ def kind_of(field: pa.Field, depth: int = 0) -> Kind:
     kind = NUMBER if marks.holds(field) == "number" else _kind_of_type(field.type, depth)
     if marks.holds(field) == "mixed":
         kind = _mixed(kind.children)
+    if not depth and kind.list_depth > MOST_LIST_NESTING:
+        raise ValueError(f"its lists and maps are nested more than {MOST_LIST_NESTING} deep")
     inferred = marks.inferred_from(field)
     return replace(kind, inferred=inferred, tagged=kind.tagged or inferred == "json")
 
@@ -76,6 +87,13 @@ def types_drift(left: Kind, right: Kind) -> bool:
     if sorted(left.child_names) != sorted(right.child_names):
         return True
     return any(types_drift(left.children[n], right.children[m]) for n, m in fields_of(left, right))
+
+
+def are_one_nested_type(left: Kind, right: Kind) -> bool:
+    """Whether both are the same list or struct, whose equal values are stored in one way."""
+    parts = [[(part.family, part.name, part.tick) for part in it.walk()] for it in (left, right)]
+    families = {family for family, _, _ in parts[0]}
+    return bool(left.children) and parts[0] == parts[1] and not families & MANY_SPELLINGS
 
 
 def fields_of(left: Kind, right: Kind) -> list[tuple[int, int]]:

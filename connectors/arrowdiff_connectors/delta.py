@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from functools import cached_property
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 from typing import Any
 from urllib.parse import unquote
 
@@ -73,7 +73,18 @@ class DeltaSource(Source):
     def _files(self) -> list[Path]:
         with _faults():
             uris = self._table.file_uris()
+            logged = pa.table(self._table.get_add_actions()).column("path").to_pylist()
+        # `file_uris` reports such a file as inside the folder, while a scan follows the log.
+        if any(_leaves_its_folder(unquote(path)) for path in logged):
+            raise SourceError("its log names files outside its folder, as a shallow clone's does.")
         return [Path(uri) for uri in uris if not locations.scheme_of(uri)]
+
+
+def _leaves_its_folder(path: str) -> bool:
+    parts = PureWindowsPath(path)  # it knows both kinds of separator
+    return (
+        bool(parts.anchor) or ".." in parts.parts or ":" in path.partition("/")[0].partition("=")[0]
+    )
 
 
 def _faults() -> AbstractContextManager[None]:

@@ -43,6 +43,11 @@ def holds(field: pa.Field) -> str:
     return (field.metadata or {}).get(_HOLDS, b"").decode()
 
 
+def holding(field: pa.Field) -> dict[bytes, bytes] | None:
+    """The metadata that gives another field of the same type the same meaning."""
+    return {_HOLDS: holds(field).encode()} if holds(field) else None
+
+
 def inferred_from(field: pa.Field) -> str:
     """`text`, `json`, or the empty string for a declared type."""
     return (field.metadata or {}).get(_INFERRED, b"").decode()

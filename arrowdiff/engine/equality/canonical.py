@@ -15,15 +15,15 @@ from arrowdiff.engine.equality.terms import (
     function,
     is_missing,
     keep_apart,
-    let,
     literal,
     loosened_text,
+    sort_key,
     trimmed,
     with_json_parts,
 )
 from arrowdiff.plan import kinds
 from arrowdiff.plan.kinds import Kind
-from arrowdiff.plan.loosening import Loosening
+from arrowdiff.plan.loosening import EXACT, Loosening
 
 _UUID = literal("(?i)^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$")
 # A duration is an interval of no months and no days.
@@ -33,6 +33,8 @@ _LEADING_ZEROS = literal("^0+([0-9])")
 
 def canonical(term: Term, other: Kind, loosening: Loosening) -> str:
     """Both sides' expressions have the same SQL type."""
+    if not loosening and kinds.are_one_nested_type(term.kind, other):
+        return f"CASE WHEN {term} IS NOT NULL THEN {sort_key([term.sql])} END"
     if not keep_apart(term.kind, other):
         if term.family == other.family == "text" and not loosening:
             return term.sql
@@ -53,8 +55,6 @@ def value_order(term: Term, other: Kind, loosening: Loosening) -> list[str]:
     elif typed.family in kinds.TIMES:
         time = times.parse_time(term, typed.family) if term.family == "text" else term
         natural.append(times.nanoseconds(time))
-    elif typed.family in ("list", "struct") and typed.name == other.name:
-        natural.append(term.sql)
     return [*natural, canonical(term, other, loosening)]
 
 
@@ -109,7 +109,7 @@ def _json(json: Term, other: Kind, loosening: Loosening) -> str:
     if other.family == "json" or (other.family == "text" and not other.tagged):
         return _json_document(json, loosening)
     by_parts = with_json_parts(json, lambda parts: _present(parts, other, loosening))
-    return _first_present([by_parts, f"'j' || {json}"])
+    return _first_present([by_parts, f"'!' || {_quoted(json)}"])
 
 
 def _json_document(text: Term, loosening: Loosening) -> str:
@@ -136,11 +136,12 @@ def _text(text: Term, candidates: list[Kind], loosening: Loosening) -> str:
     if "uuid" in families:
         as_bytes = f"'b' || upper(replace({bare}, '-', ''))"
         readings.append(first_of([(f"regexp_matches({bare}, {_UUID})", as_bytes)], "NULL"))
-    for nested in (kind for kind in candidates if kind.family in kinds.NESTED):
-        readings.append(_json_nested(text, nested, loosening))
+    for other in candidates:
+        if other.family in kinds.NESTED and not text.kind.tagged:
+            readings.append(_json_nested(text, other, loosening))
     if "binary" in families:
         readings.append(f"'b' || hex(encode({text}))")
-    return _first_present([*readings, f"'s' || {loosened_text(bare, loosening)}"])
+    return _first_present([*readings, f"'s' || {_quoted(loosened_text(bare, loosening))}"])
 
 
 def _json_nested(text: Term, other: Kind, loosening: Loosening) -> str:
@@ -169,66 +170,73 @@ def _number(number: Term, other: Kind, candidates: list[Kind]) -> str:
     return f"'n' || {numbers.normal_form(spelling)}"
 
 
-def _framed(text: str) -> str:
-    """With its length in front, no text can run into its neighbour."""
-    return let(text, lambda it: f"coalesce(strlen({it}) || ':' || {it}, '-')")
+def _quoted(text: object) -> str:
+    """Quoted, no text can run into its neighbour in a list or a struct."""
+    return f"to_json({text})::VARCHAR"
+
+
+def _joined(opening: str, texts: str, separator: str, closing: str) -> str:
+    # `array_to_string` is a macro that repeats its argument, at every level of nesting.
+    return f"concat('{opening}', list_aggr({texts}, 'string_agg', '{separator}'), '{closing}')"
 
 
 def _nested(term: Term, candidates: list[Kind], loosening: Loosening) -> str:
     alike = ("list",) if term.family == "list" else ("struct", "map")
     other = next((kind for kind in candidates if kind.family in alike), term.kind)
     if term.family == "list":
-        item = function(
-            lambda it: _framed(
-                canonical_text(Term(it, term.kind.children[0]), other.children[0], loosening)
+
+        def item(variable: str) -> str:
+            text = canonical_text(
+                Term(variable, term.kind.children[0]), other.children[0], loosening
             )
-        )
-        return f"'[' || array_to_string(list_transform({term}, {item}), '')"
+            return f"coalesce({text}, '-')"
+
+        return _joined("[", f"list_transform({term}, {function(item)})", ";", "]")
     if term.family == other.family == "map":
         entries = _map_entries(term, other, loosening)
     elif term.family == "map":
         entries = _map_as_fields(term, other, loosening)
     else:
-        entries = _fields(term, other, loosening)
-    return f"'{{' || coalesce(array_to_string(list_sort({entries}), ''), '')"
+        # `concat` leaves out a NULL field, like a missing one.
+        return f"concat('{{', {', '.join([*_fields(term, other, loosening), literal('}')])})"
+    return _joined("{", f"list_sort({entries})", "", "}")
 
 
 def _map_entries(entries: Term, other: Kind, loosening: Loosening) -> str:
     def entry(variable: str) -> str:
         key, value = Term(variable, entries.kind).members()
-        key_text = canonical_text(key, other.children[0], Loosening())
+        key_text = canonical_text(key, other.children[0], EXACT)
         value_text = canonical_text(value, other.children[1], loosening)
-        return f"{_framed(key_text)} || {_framed(value_text)}"
+        return f"concat({key_text}, '=', {value_text}, ';')"
 
     return f"list_transform({entries}, {function(entry)})"
 
 
-def _field(name: str, value: str) -> str:
-    """NULL for a NULL field, which `array_to_string` then leaves out like a missing one."""
-    return let(value, lambda it: f"{_framed(name)} || strlen({it}) || ':' || {it}")
-
-
-def _fields(struct: Term, other: Kind, loosening: Loosening) -> str:
+def _fields(struct: Term, other: Kind, loosening: Loosening) -> list[str]:
+    """In the order of their labels, as a map's entries are."""
     partners = dict(kinds.fields_of(struct.kind, other)) if other.family == "struct" else {}
-    fields = []
+    fields = {}
     for position, (name, repeat) in enumerate(kinds.numbered(struct.kind.child_names)):
         field = struct.child(position)
         partner = other.children[1] if other.family == "map" else field.kind
         if position in partners:
             partner = other.children[partners[position]]
-        label = literal(f"{repeat or ''}s{name}")
-        fields.append(_field(label, canonical_text(field, partner, loosening)))
-    return f"[{', '.join(fields)}]::VARCHAR[]"
+        label = f"{name.encode().hex().upper()}{'+' * repeat}="
+        fields[label] = f"'{label}' || {canonical_text(field, partner, loosening)} || ';'"
+    return [fields[label] for label in sorted(fields)]
 
 
 def _map_as_fields(entries: Term, struct: Kind, loosening: Loosening) -> str:
     def entry(variable: str) -> str:
         key, value = Term(variable, entries.kind).members()
-        label = canonical_text(key, key.kind, Loosening())
+        if key.family != "text":
+            return f"'?' || {_quoted(f'{variable}::VARCHAR')}"
         by_name = [
-            (f"{label} = {literal(f's{name}')}", canonical_text(value, field, loosening))
+            (f"{key} = {literal(name)}", canonical_text(value, field, loosening))
             for name, field in zip(struct.child_names, struct.children, strict=True)
         ]
-        return _field(label, first_of(by_name, canonical_text(value, value.kind, loosening)))
+        # No field has any other name, so whatever stands under one makes a difference.
+        text = first_of(by_name, f"'?' || {_quoted(f'{value}::VARCHAR')}")
+        return f"hex(encode({key})) || '=' || {text} || ';'"
 
     return f"list_transform({entries}, {function(entry)})"

@@ -51,6 +51,8 @@ def _equal_present(left: Term, right: Term, loosening: Loosening) -> str:
         return _equal_json(left, right, loosening)
     if left.family == "text":
         return _equal_text(left, right, loosening)
+    if not loosening and kinds.are_one_nested_type(left.kind, right.kind):
+        return f"{left} IS NOT DISTINCT FROM {right}"
     if left.family in kinds.NUMBERS and right.family in kinds.NUMBERS:
         return numbers.equal_numbers(left, right, loosening)
     match left.family, right.family:
@@ -96,7 +98,7 @@ def _equal_text(text: Term, other: Term, loosening: Loosening) -> str:
         return f"lower({bare}) = {uuid_text(other)}"
     if other.family == "binary":
         return f"encode({text}) = {other}"
-    if other.family in kinds.NESTED:
+    if other.family in kinds.NESTED and not text.kind.tagged:
         return with_json_parts(text, lambda parts: _equal_present(parts, other, loosening))
     return "false"
 

@@ -32,6 +32,7 @@ CELL_RULES: tuple[type[CellRule], ...] = (
     NullFill,
     Recode,
 )
-RULES: dict[str, type[Rule]] = {
-    rule.kind: rule for rule in (*CELL_RULES, Rename, Segment, KeyFormat)
-}
+_ALL: tuple[type[Rule], ...] = (*CELL_RULES, Rename, Segment, KeyFormat)
+RULES = {rule.kind: rule for rule in _ALL}
+
+__all__ = ["CELL_RULES", "RULES", "KeyFormat", "NullFill", "Recode", "Rename", "Segment", "Swap"]

@@ -41,6 +41,7 @@ class Linear(CellRule):
         x, y = changed.left.numbers, changed.right.numbers
         if min(len(np.unique(x)), len(np.unique(y))) < _LEAST_POINTS:
             return
+        changed = Cells(changed.left.roughly(), changed.right.roughly())
         best, most = None, len(x) // 2
         for decimals in (None, *likely_decimals(changed.right)):
             for a, b in _plain_lines(x, y):

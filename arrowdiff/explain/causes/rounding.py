@@ -95,7 +95,9 @@ def likely_decimals(values: Values) -> list[int]:
         for number in numbers.tolist()
         if number
     ]
-    quantiles = np.quantile(places or [0], [0.6, 0.9, 1], method="higher") if len(numbers) else []
+    if not len(numbers):
+        return []
+    quantiles = np.quantile(places or [0], [0.6, 0.9, 1], method="higher")
     return sorted({int(n) for n in quantiles if abs(n) <= MOST_DECIMALS})
 
 

@@ -57,7 +57,8 @@ class Segment(Rule):
         return [str(condition["column"]) for condition in self.conditions]
 
     def contains(self, rows: pa.RecordBatch, plan: Plan, workspace: Workspace) -> Mask:
-        inputs, tests = [], []
+        inputs: list[pa.Array] = []
+        tests = []
         for name, condition in zip(self.columns, self.conditions, strict=True):
             index = plan.index_of[name]
             kind = plan.carried[index].kinds[self.side]

@@ -40,7 +40,7 @@ def _without_accents(text: str) -> str:
 #: Changes that leave ASCII alone.
 _RESPELLINGS: dict[str, tuple[str, Callable[[str], str | None]]] = {
     **{
-        form.lower(): (f"went to Unicode form {form}", partial(unicodedata.normalize, form))  # type: ignore[arg-type]
+        form.lower(): (f"went to Unicode form {form}", partial(unicodedata.normalize, form))
         for form in ("NFC", "NFD", "NFKC", "NFKD")
     },
     "utf8_as_latin1": ("is UTF-8 misread as Latin-1", lambda t: _recoded(t, "utf-8", "latin-1")),

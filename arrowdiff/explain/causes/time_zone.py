@@ -134,7 +134,7 @@ def _fitting_zones(changed: Cells) -> list[tuple[str, str]]:
     fits = {zones: fit(zones) for zones in pairs}
     if len(values) > 1 and fits and max(fits.values()) < 0.9 * len(probes):
         others = sorted(name for name in known if "/" in name and not name.startswith("Etc"))
-        fits |= {zones: fit(zones) for name in others for zones in permutations(("UTC", name))}
+        fits |= {zones: fit(zones) for name in others for zones in permutations(("UTC", name), 2)}
     return sorted(fits, key=lambda zones: -fits[zones])[:3]
 
 

@@ -1,0 +1,118 @@
+"""The shapes of data that are measured, and how each is generated."""
+
+import shutil
+import subprocess
+import sys
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import duckdb
+
+KEY = ["l_orderkey", "l_linenumber"]
+
+# A number from 0 to 999 for each row decides its fate: 1% change, 0.2% go and 0.1% are added.
+_FATE = "(hash(l_orderkey, l_linenumber) % 1000)"
+_EDITED = f"""
+    SELECT * EXCLUDE (copy) REPLACE (
+        (l_linenumber + copy)::INTEGER AS l_linenumber,
+        (l_quantity + ({_FATE} < 4)::INTEGER)::DECIMAL(15, 2) AS l_quantity,
+        l_shipdate + ({_FATE} BETWEEN 4 AND 6)::INTEGER AS l_shipdate,
+        CASE WHEN {_FATE} BETWEEN 7 AND 9 THEN l_comment || '!' ELSE l_comment END AS l_comment)
+    FROM (SELECT *, unnest(CASE WHEN {_FATE} IN (10, 11) THEN []
+                                WHEN l_linenumber = 7 AND {_FATE} >= 972 THEN [0, 1]
+                                ELSE [0] END) AS copy FROM {{left}})"""
+_TEXT_KEY = "SELECT md5(l_orderkey || '-' || l_linenumber)::UUID::VARCHAR AS id, * FROM "
+_TIMED = "SELECT * REPLACE (l_shipdate::{} AS l_shipdate{}) FROM "
+_NARROWED = ", l_orderkey::INTEGER AS l_orderkey, l_partkey::INTEGER AS l_partkey"
+_NARROWED += ", l_extendedprice::DECIMAL(18, 4) AS l_extendedprice"
+_WIDE = ", ".join(
+    (
+        f"l_partkey + {n}",
+        f"l_extendedprice::DOUBLE / {n + 1}",
+        f"l_shipmode || {n}",
+        "l_commitdate",
+    )[n % 4]
+    + f" AS extra_{n}"
+    for n in range(484)
+)
+_MILLION, _FEW = "l_orderkey <= 1000000", "l_orderkey <= 200000"
+
+#: Each file's query. A name in braces stands for another file.
+FILES = {
+    "left": "FROM {generated}",
+    "right": _EDITED,
+    "shuffled": "FROM {right} ORDER BY hash(l_linenumber, l_orderkey, 1)",
+    "left_text_key": _TEXT_KEY + "{left}",
+    "right_text_key": _TEXT_KEY + "{right}",
+    "all_changed": "SELECT * REPLACE ((l_extendedprice + 0.01)::DECIMAL(15, 2) AS l_extendedprice) FROM {right}",
+    "left_timed": _TIMED.format("TIMESTAMP", "") + "{left}",
+    "right_retyped": _TIMED.format("TIMESTAMP_MS", _NARROWED) + "{right}",
+    "left_million.csv": f"FROM {{left}} WHERE {_MILLION}",
+    "right_million.csv": f"FROM {{right}} WHERE {_MILLION}",
+    "right_million": f"FROM {{right}} WHERE {_MILLION}",
+    "left_wide": f"SELECT *, {_WIDE} FROM {{left}} WHERE {_FEW}",
+    "right_wide": f"SELECT *, {_WIDE} FROM {{right}} WHERE {_FEW}",
+    "left_tiny.csv": "FROM {left} LIMIT 100",
+    "right_tiny.csv": "FROM {right} LIMIT 100",
+}  # fmt: skip
+
+
+@dataclass(frozen=True)
+class Workload:
+    left: str
+    right: str
+    key: list[str] | None = field(default_factory=lambda: KEY)
+    options: dict = field(default_factory=dict)
+    #: How many times the chosen scale.
+    scale: int = 1
+    #: Peers have no memory limit, so they sit out the workloads that are about one.
+    with_peers: bool = True
+    with_explain: bool = False
+
+
+WORKLOADS = {
+    "ordered": Workload("left", "right", with_explain=True),
+    "same order, text keys": Workload("left_text_key", "right_text_key", ["id"]),
+    "shuffled": Workload("left", "shuffled"),
+    "shuffled, 400MB": Workload("left", "shuffled", options={"memory_limit": "400MB"}, with_peers=False),
+    "keyless, same order": Workload("left", "right", None),
+    "keyless, shuffled": Workload("left", "shuffled", None),
+    "every row differs": Workload("left", "all_changed", with_explain=True),
+    "within a tolerance": Workload("left", "all_changed", options={"tolerance": {"l_extendedprice": 0.015}}),
+    "types differ": Workload("left_timed", "right_retyped"),
+    "CSV against CSV": Workload("left_million.csv", "right_million.csv"),
+    "CSV against Parquet": Workload("left_million.csv", "right_million"),
+    "500 columns": Workload("left_wide", "right_wide"),
+    "scale 10, ordered": Workload("left", "right", scale=10, with_peers=False),
+    "scale 10, shuffled": Workload("left", "shuffled", options={"memory_limit": "1GB"}, scale=10, with_peers=False),
+}  # fmt: skip
+
+
+def path_of(name: str, folder: Path, scale: float) -> Path:
+    """The file, written first if need be. DuckDB writes both sides, with its defaults."""
+    folder = folder / f"scale-{scale:g}"
+    path = folder / (name if "." in name else f"{name}.parquet")
+    if path.exists():
+        return path
+    folder.mkdir(parents=True, exist_ok=True)
+    if name == "generated":
+        tpchgen = shutil.which("tpchgen-cli", path=Path(sys.executable).parent) or "tpchgen-cli"
+        subprocess.run(
+            [tpchgen, "parquet", f"-s{scale:g}", "--tables=lineitem", "-o", folder], check=True
+        )
+        return (folder / "lineitem.parquet").rename(path)
+    query = FILES[name]
+    for other in ("generated", "left", "right"):
+        if f"{{{other}}}" in query:
+            query = query.replace(f"{{{other}}}", quoted(path_of(other, folder.parent, scale)))
+    partial = path.with_name(f"partial-{path.name}")
+    with duckdb.connect(
+        config={"temp_directory": str(folder / "spill"), "memory_limit": "8GB"}
+    ) as con:
+        con.sql("SET enable_progress_bar = false")
+        con.sql(f"COPY ({query}) TO {quoted(partial)}")
+    return partial.rename(path)
+
+
+def quoted(path: Path) -> str:
+    return "'" + str(path).replace("'", "''") + "'"

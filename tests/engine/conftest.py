@@ -1,0 +1,16 @@
+import pytest
+
+from arrowdiff.engine.budget import Budget
+
+
+@pytest.fixture
+def shrink(monkeypatch):
+    """Scale the engine down, so that a few hundred rows make many chunks and spill to disk."""
+
+    def apply(memory=10**9, chunk_rows=16, most_buckets=4):
+        def budget(options):
+            return Budget(memory, options.threads or 2, 4, chunk_rows, most_buckets)
+
+        monkeypatch.setattr(Budget, "of", budget)
+
+    return apply

@@ -1,0 +1,177 @@
+"""A table of changes that jobs really make: the values before, the change, and a near miss."""
+
+import math
+import unicodedata
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+from decimal import ROUND_HALF_EVEN, ROUND_HALF_UP, Decimal
+from typing import Any
+from zoneinfo import ZoneInfo
+
+import numpy as np
+
+_NAMES = ["Zoë Müller", "Renée", "Øystein Ågård", "José", "plain name", "Straße", "Ann Lee"]
+
+
+def real(chance):
+    return chance.uniform(-500, 500)
+
+
+def price(chance):
+    return Decimal(chance.randrange(100_000)) / 100
+
+
+def mills(chance):
+    return Decimal(chance.randrange(20_000) * 5) / 1000
+
+
+def moment(chance):
+    return datetime(2023, 1, 1) + timedelta(microseconds=chance.randrange(365 * 86_400 * 10**6))
+
+
+def day(chance):
+    return moment(chance).date()
+
+
+def name(chance):
+    return f"{chance.choice(_NAMES)} {chance.randrange(1000)}"
+
+
+def padded(chance):
+    return " " * chance.randrange(3) + name(chance) + "\t" * chance.randrange(2)
+
+
+def code(chance):
+    return f"{chance.randrange(3000):05}"
+
+
+def state(chance):
+    return chance.choice(["open", "closed", "held", "void"])
+
+
+def sparse(chance):
+    return chance.choice([None, chance.randrange(1, 1000)])
+
+
+def with_sentinel(chance):
+    return chance.choice([-1, chance.randrange(1000)])
+
+
+def moved(left, right):
+    left, right = ZoneInfo(left), ZoneInfo(right)
+    return lambda at: at.replace(tzinfo=left).astimezone(right).replace(tzinfo=None)
+
+
+def to_cents(rounding):
+    return lambda value: value.quantize(Decimal("0.01"), rounding)
+
+
+@dataclass(frozen=True)
+class Change:
+    kind: str
+    text: str
+    make: Any
+    apply: Any
+
+
+CHANGES = [
+    Change("rounding", "v was rounded to 2 decimals", real, lambda x: round(x, 2)),
+    Change("rounding", "v was rounded to whole numbers", real, round),
+    Change("rounding", "v was rounded to multiples of 10", real, lambda x: round(x, -1)),
+    Change("rounding", "v was cut to 1 decimal", real, lambda x: math.trunc(x * 10) / 10),
+    Change("rounding", "v was rounded to 2 decimals", mills, to_cents(ROUND_HALF_UP)),
+    Change(
+        "rounding", "v was rounded to 2 decimals, halves to even", mills, to_cents(ROUND_HALF_EVEN)
+    ),
+    Change(
+        "float32",
+        "v passed through single precision (float32)",
+        real,
+        lambda x: float(np.float32(x)),
+    ),
+    Change("linear", "v was multiplied by 100", price, lambda x: int(x * 100)),
+    Change("linear", "v changed its sign", real, lambda x: -x),
+    Change("linear", "v was divided by 2.54", real, lambda x: x / 2.54),
+    Change("linear", "v fell by 273.15", real, lambda x: x - 273.15),
+    Change("linear", "v became 1.8 * x + 32", real, lambda x: x * 9 / 5 + 32),
+    Change(
+        "linear",
+        "v was multiplied by 1.609344, then rounded to 3 decimals",
+        real,
+        lambda x: round(x * 1.609344, 3),
+    ),
+    Change("linear", "v moved 1 day later", day, lambda x: x + timedelta(days=1)),
+    Change(
+        "time_zone",
+        "v moved 330 minutes later, as from one time zone to another",
+        moment,
+        moved("UTC", "Asia/Kolkata"),
+    ),
+    Change("time_zone", "v moved from UTC to Europe/Berlin", moment, moved("UTC", "Europe/Berlin")),
+    Change("time_zone", "v moved from UTC to Europe/London", moment, moved("UTC", "Europe/London")),
+    Change(
+        "time_zone", "v moved from America/Chicago to UTC", moment, moved("America/Chicago", "UTC")
+    ),
+    Change("time_precision", "v was cut to the second", moment, lambda x: x.replace(microsecond=0)),
+    Change("time_precision", "v was cut to the day", moment, lambda x: x.date()),
+    Change(
+        "time_precision",
+        "v was rounded to the second",
+        moment,
+        lambda x: (x + timedelta(seconds=0.5)).replace(microsecond=0, tzinfo=UTC),
+    ),
+    Change("case", "v went to upper case", name, str.upper),
+    Change("case", "v went to lower case", name, str.lower),
+    Change("whitespace", "v was trimmed", padded, str.strip),
+    Change(
+        "whitespace",
+        "v was padded with spaces at the end to 24 characters",
+        name,
+        lambda x: x.ljust(24),
+    ),
+    Change("truncation", "v was cut at 8 characters", name, lambda x: x[:8]),
+    Change(
+        "spelling", "v went to Unicode form NFD", name, lambda x: unicodedata.normalize("NFD", x)
+    ),
+    Change(
+        "spelling", "v is UTF-8 misread as Latin-1", name, lambda x: x.encode().decode("latin-1")
+    ),
+    Change("spelling", "v lost its leading zeros", code, int),
+    Change("spelling", "v lost its leading zeros", code, lambda x: str(int(x))),
+    Change(
+        "spelling",
+        "v went from numbers like 1234.5 to numbers like 1234,5",
+        price,
+        lambda x: f"{x:.2f}".replace(".", ","),
+    ),
+    Change(
+        "spelling",
+        "v went from the date format ISO 8601 to %d/%m/%Y",
+        day,
+        lambda x: f"{x:%d/%m/%Y}",
+    ),
+    Change(
+        "spelling",
+        "v has day and month swapped",
+        day,
+        lambda x: x if x.day > 12 else x.replace(month=x.day, day=x.month),
+    ),
+    Change("null_fill", "in v, NULL became '0'", sparse, lambda x: x or 0),
+    Change("null_fill", "in v, '-1' became NULL", with_sentinel, lambda x: None if x == -1 else x),
+    Change("null_fill", "in v, every value became NULL", real, lambda x: None),
+    Change(
+        "recode",
+        "v was recoded: 'held' became 'open', 'void' became 'X'",
+        state,
+        lambda x: {"held": "open", "void": "X"}.get(x, x),
+    ),
+]
+
+
+def broken(value, chance):
+    """Another value of the same type, which no rule would give."""
+    if isinstance(value, str):
+        return f"bug {chance.random()}"
+    if hasattr(value, "year"):
+        return value + timedelta(days=chance.randrange(400, 4000))
+    return (value or 0) + chance.randrange(2_000, 900_000)

@@ -1,0 +1,185 @@
+import random
+import tomllib
+
+import pyarrow as pa
+import pytest
+import tomli_w
+
+import arrowdiff
+from tests.explain.changes import CHANGES, broken, name, real
+
+ROWS = 300
+
+
+def tables(left, right):
+    ids = list(range(len(next(iter(left.values())))))
+    return pa.table({"id": ids} | left), pa.table({"id": ids} | right)
+
+
+def explain(left, right, **options):
+    with arrowdiff.diff(*tables(left, right), key="id", **options) as d:
+        return d.explain(), sorted(d.unexplained().read_all()["id"].to_pylist())
+
+
+def as_stored(causes):
+    return tomllib.loads(tomli_w.dumps({"rules": [cause.as_rule() for cause in causes]}))["rules"]
+
+
+@pytest.mark.parametrize("change", CHANGES, ids=lambda change: change.text)
+def test_a_cause_is_named_and_bugs_stay(change):
+    chance = random.Random(0)
+    left = [change.make(chance) for _ in range(ROWS)]
+    right = list(map(change.apply, left))
+    bugs = [5, 150]
+    for row in bugs:
+        right[row] = broken(right[row], chance)
+    explanation, unexplained = explain({"v": left}, {"v": right})
+    assert [(c.kind, c.text) for c in explanation.causes] == [(change.kind, change.text)]
+    assert unexplained == bugs
+
+    rules = as_stored(explanation.causes)
+    with arrowdiff.diff(*tables({"v": left}, {"v": right}), key="id", rules=rules) as d:
+        assert sorted(d.rows().read_all()["id"].to_pylist()) == bugs
+        assert d.result().rules[0].n_absorbed == explanation.causes[0].n_explained
+
+
+@pytest.mark.parametrize("change", CHANGES, ids=lambda change: change.text)
+def test_a_change_to_only_some_rows_is_no_cause(change):
+    chance = random.Random(1)
+    left = [change.make(chance) for _ in range(ROWS)]
+    changed = pa.array(list(map(change.apply, left)))
+    if changed.type != pa.array(left).type and changed.type != pa.null():
+        # The changed rows must stand in one column with the others.
+        left_as_is = [None if value is None else str(value) for value in left]
+        right = [
+            str(change.apply(v)) if chance.random() < 0.3 else it
+            for v, it in zip(left, left_as_is, strict=True)
+        ]
+    else:
+        right = [change.apply(v) if chance.random() < 0.3 else v for v in left]
+    explanation, unexplained = explain({"v": left}, {"v": right})
+    assert explanation.causes == ()
+    assert len(unexplained) == explanation.n_unexplained > 10
+
+
+@pytest.mark.parametrize("seed", range(25))
+def test_planted_causes_give_back_exactly_the_planted_bugs(seed):
+    chance = random.Random(seed)
+    changes = chance.sample(CHANGES, 3)
+    left = {f"c{n}": [it.make(chance) for _ in range(ROWS)] for n, it in enumerate(changes)}
+    right = {f"c{n}": list(map(it.apply, left[f"c{n}"])) for n, it in enumerate(changes)}
+    left["kept"] = [real(chance) for _ in range(ROWS)]
+    right["kept"] = list(left["kept"])
+    bugs = sorted(chance.sample(range(ROWS), chance.randrange(6)))
+    for row in bugs:
+        values = right[chance.choice(list(right))]
+        values[row] = broken(values[row], chance)
+    explanation, unexplained = explain(left, right)
+    assert [cause.kind for cause in explanation.causes] == [change.kind for change in changes]
+    assert unexplained == bugs
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_random_edits_and_losses_yield_no_cause(seed):
+    chance = random.Random(seed)
+    rows = chance.choice([12, 60, 1000])
+    makers = [change.make for change in chance.sample(CHANGES, 5)]
+    left = [
+        {"id": n} | {f"c{c}": make(chance) for c, make in enumerate(makers)} for n in range(rows)
+    ]
+    rate = chance.choice([0.02, 0.1, 0.3])
+    right = [
+        row | {f"c{c}": make(chance) for c, make in enumerate(makers) if chance.random() < rate}
+        for row in left
+        if chance.random() > rate
+    ]
+    with arrowdiff.diff(pa.Table.from_pylist(left), pa.Table.from_pylist(right), key="id") as d:
+        assert d.explain().causes == ()
+        assert d.explain().n_unexplained == d.rows().read_all().num_rows
+
+
+def test_a_rule_needs_more_evidence_than_it_has_parameters():
+    explanation, unexplained = explain({"v": [1, 2, 3]}, {"v": [7, 12, 17]})
+    assert (explanation.causes, unexplained) == ((), [0, 1, 2])
+
+
+def test_a_column_can_have_two_causes():
+    chance = random.Random(0)
+    left = [chance.choice([None, real(chance)]) for _ in range(ROWS)]
+    explanation, unexplained = explain({"v": left}, {"v": [round(x or 0.0, 1) for x in left]})
+    assert {cause.kind for cause in explanation.causes} == {"rounding", "null_fill"}
+    assert unexplained == []
+
+
+def test_exceptions_count_unchanged_cells_too():
+    left = [n + 0.123 for n in range(100)]
+    right = [x if n < 4 else round(x, 1) for n, x in enumerate(left)]
+    right[50] = -1.0
+    (cause,) = explain({"v": left}, {"v": right})[0].causes
+    assert (cause.n_explained, cause.n_exceptions) == (95, 5)
+
+
+def test_swapped_columns():
+    chance = random.Random(0)
+    one, other = ([name(chance) for _ in range(ROWS)] for _ in range(2))
+    right = {"first": [*other[:-1], "bug"], "last": one}
+    explanation, unexplained = explain({"first": one, "last": other}, right)
+    assert [cause.text for cause in explanation.causes] == ["first and last changed places"]
+    assert unexplained == [ROWS - 1]
+
+
+def test_one_column_copied_over_another_is_no_swap():
+    chance = random.Random(0)
+    one, other, third = ([name(chance) for _ in range(ROWS)] for _ in range(3))
+    assert explain({"a": one, "b": other}, {"a": other, "b": third})[0].causes == ()
+
+
+def test_a_renamed_column_is_looked_into():
+    chance = random.Random(0)
+    left = [real(chance) for _ in range(ROWS)]
+    right = [round(x, 1) for x in left]
+    right[7] += 3
+    explanation, unexplained = explain({"speed": left}, {"velocity": right})
+    assert [c.text for c in explanation.causes] == [
+        "speed is now velocity",
+        "speed was rounded to 1 decimal",
+    ]
+    assert unexplained == [7]
+
+
+@pytest.mark.parametrize("values", [[0] * 99 + [1], [None] * 100, [0, 1] * 50])
+def test_columns_that_agree_by_chance_are_no_rename(values):
+    shuffled = random.Random(0).sample(values, len(values))
+    assert explain({"a": values}, {"b": shuffled})[0].causes == ()
+
+
+def test_a_value_rounded_wrongly_fails_an_accepted_rule():
+    from decimal import Decimal as D
+
+    left = {"v": [D("1.25"), D("1.25"), D("1.24"), D("1.24"), D("1.24"), None]}
+    right = {"v": [D("1.3"), D("1.2"), D("1.3"), D("1.20000000000000000001"), None, D("0")]}
+    rule = {"kind": "rounding", "column": "v", "decimals": 1, "mode": "half_up"}
+    with arrowdiff.diff(*tables(left, right), key="id", rules=[rule]) as d:
+        assert sorted(d.rows().read_all()["id"].to_pylist()) == [1, 2, 3, 4, 5]
+
+
+@pytest.mark.parametrize(
+    ("rule", "message"),
+    [
+        ({"kind": "roundin"}, "Did you mean 'rounding'"),
+        ({"kind": "rounding", "column": "v"}, "needs decimals"),
+        ({"kind": "rounding", "column": "v", "decimals": "1; DROP"}, "decimals cannot be"),
+        ({"kind": "rounding", "column": "v", "decimals": 1, "code": "x"}, "no parameter 'code'"),
+        ({"kind": "rounding", "column": "w", "decimals": 1}, "neither side"),
+        ({"kind": "rounding", "column": "id", "decimals": 1}, "not compared"),
+        ({"kind": "time_zone", "column": "v", "left_zone": "UTC", "right_zone": "../x"}, "zones"),
+        (
+            {"kind": "segment", "status": "different", "conditions": [{"column": "v", "min": 1}]},
+            "explains no value",
+        ),
+        ({"kind": "segment", "status": "left_only", "conditions": []}, "conditions"),
+    ],
+)
+def test_a_bad_rule_is_refused(rule, message):
+    with pytest.raises(arrowdiff.ArrowDiffError, match=message):
+        arrowdiff.diff(*tables({"v": [1]}, {"v": [1]}), key="id", rules=[rule])
