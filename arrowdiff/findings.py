@@ -13,7 +13,7 @@ from arrowdiff.engine.inputs import Inputs
 from arrowdiff.engine.ledger import Ledger
 from arrowdiff.engine.samples import as_samples, choose_samples
 from arrowdiff.engine.verdicts import Judged
-from arrowdiff.explain.accepted import AcceptedRules, parse_rules
+from arrowdiff.explain.no_rules import load_rules
 from arrowdiff.options import AUTO, SIDES, Options
 from arrowdiff.plan.plan import Plan, describe_schemas
 from arrowdiff.result import (
@@ -36,7 +36,7 @@ class Findings:
         self._started = time.perf_counter()
         self._given = options
         self._resources = resources
-        self._rules = AcceptedRules(parse_rules(options.rules))
+        self._rules = load_rules(options.rules)
         self._notes: list[str] = []
 
     @cached_property
@@ -64,7 +64,14 @@ class Findings:
 
     def all_rows(self) -> Generator[Judged, None, None]:
         """A pass of its own, since the ledger keeps no identical rows."""
+        self._before_another_pass()
         return self._resources.enter_context(closing(self._all_rows()))
+
+    def _before_another_pass(self) -> None:
+        """A database serves one read at a time, so a paused first pass is taken to its end."""
+        self.inputs.prepare_to_read()
+        if "ledger" in vars(self):
+            self.ledger.finish()
 
     def _all_rows(self) -> Generator[Judged, None, None]:
         verdicts = self._rules.compare(self.inputs, self.plan, self.options, keep_identical=True)
@@ -91,7 +98,7 @@ class Findings:
         from arrowdiff.engine.statistics import column_statistics
 
         inputs, columns = self.inputs, self.plan.chosen
-        inputs.prepare_to_read()
+        self._before_another_pass()
         report = inputs.reporter("Gathering statistics")
         return column_statistics(inputs.sides, columns, inputs.workspace, report)
 

@@ -35,6 +35,7 @@ _WIDE = ", ".join(
     + f" AS extra_{n}"
     for n in range(484)
 )
+_DEARER = "(l_extendedprice + 0.01)::DECIMAL(15, 2)"
 _MILLION, _FEW = "l_orderkey <= 1000000", "l_orderkey <= 200000"
 
 #: Each file's query. A name in braces stands for another file.
@@ -44,7 +45,7 @@ FILES = {
     "shuffled": "FROM {right} ORDER BY hash(l_linenumber, l_orderkey, 1)",
     "left_text_key": _TEXT_KEY + "{left}",
     "right_text_key": _TEXT_KEY + "{right}",
-    "all_changed": "SELECT * REPLACE ((l_extendedprice + 0.01)::DECIMAL(15, 2) AS l_extendedprice) FROM {right}",
+    "all_changed": f"SELECT * REPLACE ({_DEARER} AS l_extendedprice) FROM {{right}}",
     "left_timed": _TIMED.format("TIMESTAMP", "") + "{left}",
     "right_retyped": _TIMED.format("TIMESTAMP_MS", _NARROWED) + "{right}",
     "left_million.csv": f"FROM {{left}} WHERE {_MILLION}",
@@ -54,7 +55,7 @@ FILES = {
     "right_wide": f"SELECT *, {_WIDE} FROM {{right}} WHERE {_FEW}",
     "left_tiny.csv": "FROM {left} LIMIT 100",
     "right_tiny.csv": "FROM {right} LIMIT 100",
-}  # fmt: skip
+}
 
 
 @dataclass(frozen=True)
@@ -74,18 +75,24 @@ WORKLOADS = {
     "ordered": Workload("left", "right", with_explain=True),
     "same order, text keys": Workload("left_text_key", "right_text_key", ["id"]),
     "shuffled": Workload("left", "shuffled"),
-    "shuffled, 400MB": Workload("left", "shuffled", options={"memory_limit": "400MB"}, with_peers=False),
+    "shuffled, 400MB": Workload(
+        "left", "shuffled", options={"memory_limit": "400MB"}, with_peers=False
+    ),
     "keyless, same order": Workload("left", "right", None),
     "keyless, shuffled": Workload("left", "shuffled", None),
     "every row differs": Workload("left", "all_changed", with_explain=True),
-    "within a tolerance": Workload("left", "all_changed", options={"tolerance": {"l_extendedprice": 0.015}}),
+    "within a tolerance": Workload(
+        "left", "all_changed", options={"tolerance": {"l_extendedprice": 0.015}}
+    ),
     "types differ": Workload("left_timed", "right_retyped"),
     "CSV against CSV": Workload("left_million.csv", "right_million.csv"),
     "CSV against Parquet": Workload("left_million.csv", "right_million"),
     "500 columns": Workload("left_wide", "right_wide"),
     "scale 10, ordered": Workload("left", "right", scale=10, with_peers=False),
-    "scale 10, shuffled": Workload("left", "shuffled", options={"memory_limit": "1GB"}, scale=10, with_peers=False),
-}  # fmt: skip
+    "scale 10, shuffled": Workload(
+        "left", "shuffled", options={"memory_limit": "1GB"}, scale=10, with_peers=False
+    ),
+}
 
 
 def path_of(name: str, folder: Path, scale: float) -> Path:

@@ -62,8 +62,9 @@ class Output:
         columns = [*self._keys(judged), status, self._diff_data(judged)]
         for n in range(len(self._plan.keys), len(self._plan.carried)):
             for rows, kind in zip(judged.sides, self._types[n], strict=True):
-                missing = rows is None
-                columns.append(pa.nulls(judged.count, kind) if missing else arrays.decoded(rows[n]))
+                columns.append(
+                    pa.nulls(judged.count, kind) if rows is None else arrays.decoded(rows[n])
+                )
             if n in judged.differs:
                 columns.append(_either(judged.differs[n], status, unchanged))
             elif n in self._plan.value_indexes:

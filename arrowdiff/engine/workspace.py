@@ -32,9 +32,13 @@ class Workspace:
         self._functions: set[str] = set()
         self._spools: weakref.WeakSet[Spool] = weakref.WeakSet()
         self._lock = threading.RLock()
+        self._is_closed = False
 
     def folder(self) -> Path:
         with self._lock:
+            # A thread that was stuck in its source may wake after the comparison has ended.
+            if self._is_closed:
+                raise ArrowDiffError("this comparison is closed.")
             if self._folder is None:
                 self._folder = Path(tempfile.mkdtemp(prefix="arrowdiff-", dir=self._temp_dir))
             return self._folder
@@ -97,6 +101,7 @@ class Workspace:
 
     def close(self) -> None:
         with self._lock:
+            self._is_closed = True
             for spool in list(self._spools):
                 spool.close()
             if self._database is not None:

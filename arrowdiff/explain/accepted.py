@@ -15,9 +15,9 @@ from arrowdiff.errors import ArrowDiffError, near_misses
 from arrowdiff.explain.causes import RULES, KeyFormat, Rename, Segment, Swap
 from arrowdiff.explain.cells import PairedRows
 from arrowdiff.explain.cover import Cover
+from arrowdiff.explain.no_rules import Rules
 from arrowdiff.explain.rule import CellRule, Rule
 from arrowdiff.options import Options
-from arrowdiff.plan.loosening import Loosening
 from arrowdiff.plan.plan import LEFT, RIGHT, Plan
 from arrowdiff.result import AcceptedRule
 
@@ -38,11 +38,10 @@ def parse_rules(given: Sequence[Mapping[str, Any]]) -> list[Rule]:
     return list(dict.fromkeys(rules))
 
 
-class AcceptedRules:
+class AcceptedRules(Rules):
     def __init__(self, rules: Sequence[Rule]) -> None:
-        self.rules = list(rules)
-        #: How many one-sided rows of each side were absorbed.
-        self.absorbed_rows = [0, 0]
+        super().__init__(rules)
+        self.key_formats = {it.column: it.loosening for it in rules if isinstance(it, KeyFormat)}
         self._absorbed: Counter[Rule] = Counter()
         self._in_force: list[Rule] = []
 
@@ -56,12 +55,8 @@ class AcceptedRules:
         }
         return replace(options, rename={**renames, **options.rename})
 
-    @property
-    def key_formats(self) -> dict[str, Loosening]:
-        return {rule.column: rule.loosening for rule in self.rules if isinstance(rule, KeyFormat)}
-
     def plan(self, inputs: Inputs, options: Options) -> Plan:
-        plan = inputs.plan(options, self.key_formats)
+        plan = super().plan(inputs, options)
         self._in_force = [_bound(rule, plan) for rule in self.rules]
         return plan
 

@@ -23,6 +23,7 @@ from arrowdiff.explain.causes import KeyFormat, Rename
 from arrowdiff.explain.cells import PairedRows
 from arrowdiff.explain.cover import Cover
 from arrowdiff.explain.near_twins import likely_edits
+from arrowdiff.explain.no_rules import Rules
 from arrowdiff.explain.renames import guess_renames
 from arrowdiff.explain.rule import Rule
 from arrowdiff.explain.sampling import sample_changes
@@ -40,7 +41,7 @@ class Inquiry:
     """Each cause that is found narrows `self._ledger`, which ends as the unexplained rows."""
 
     def __init__(
-        self, inputs: Inputs, options: Options, plan: Plan, ledger: Ledger, rules: AcceptedRules
+        self, inputs: Inputs, options: Options, plan: Plan, ledger: Ledger, rules: Rules
     ) -> None:
         self._inputs, self._workspace = inputs, inputs.workspace
         self._options, self.plan, self._ledger, self._rules = options, plan, ledger, rules

@@ -8,9 +8,9 @@ import numpy as np
 import pyarrow.compute as pc
 
 from arrowdiff.engine.inputs import Inputs
-from arrowdiff.explain.accepted import AcceptedRules
 from arrowdiff.explain.causes import CELL_RULES, NullFill, Recode, Rename
 from arrowdiff.explain.cells import Cells, PairedRows
+from arrowdiff.explain.no_rules import Rules
 from arrowdiff.explain.sampling import joined
 from arrowdiff.options import Options
 from arrowdiff.plan.plan import LEFT, RIGHT, Plan
@@ -21,9 +21,7 @@ _LEAST_SHARE = 0.8
 _MOST_PAIRS_SEARCHED_FOR_RULES = 36
 
 
-def guess_renames(
-    inputs: Inputs, options: Options, plan: Plan, rules: AcceptedRules
-) -> list[Rename]:
+def guess_renames(inputs: Inputs, options: Options, plan: Plan, rules: Rules) -> list[Rename]:
     """The values may also have been changed by some rule on the way."""
     lonely = [[c for c in plan.chosen if c.positions[1 - side] is None] for side in (LEFT, RIGHT)]
     if not all(lonely):
@@ -53,7 +51,7 @@ def guess_renames(
 
 
 def _first_pairs(
-    inputs: Inputs, options: Options, plan: Plan, rules: AcceptedRules, context: list[str]
+    inputs: Inputs, options: Options, plan: Plan, rules: Rules, context: list[str]
 ) -> PairedRows | None:
     options = replace(options, context=tuple(context), columns=() if plan.keys else options.columns)
     plan = inputs.plan(options, rules.key_formats)

@@ -150,12 +150,17 @@ def _compare_tables(
 ) -> TableResults:
     from arrowdiff.jobs.all_tables import compare_all, declared_key
 
+    wholes = left, right
+
     def compare(name: str, left: Source, right: Source) -> Result:
         def named(stage: str, done: int, total: int | None) -> None:
             if progress:
                 progress(f"{name}: {stage}", done, total)
 
         options = {"key": declared_key(left, right), **job.options}
-        return _compare(job, left, right, options, named, {})
+        result = _compare(job, left, right, options, named, {})
+        # A file that a folder skipped is no table, so no report of its own could mention it.
+        skipped = [f"{whole.name}: {warning}" for whole in wholes for warning in whole.warnings]
+        return replace(result, warnings=(*skipped, *result.warnings))
 
     return compare_all(left, right, compare)

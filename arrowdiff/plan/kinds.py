@@ -174,9 +174,11 @@ def _nested_kind(arrow: pa.DataType, depth: int) -> Kind:
         return map_of(key, value)
     fields = [arrow.field(n) for n in range(arrow.num_fields)]
     children = tuple(kind_of(field, depth + 1) for field in fields)
-    if pa.types.is_union(arrow):
+    is_union = pa.types.is_union(arrow)
+    # Where two members have one type, which of them is set is part of the value.
+    if is_union and len({child.name for child in children}) == len(children):
         return _mixed(children)
-    if not pa.types.is_struct(arrow):
+    if not is_union and not pa.types.is_struct(arrow):
         return list_of(children[0])
     names = tuple(field.name for field in fields)
     spelt = ", ".join(f"{name}: {child.name}" for name, child in zip(names, children, strict=True))

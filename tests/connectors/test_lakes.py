@@ -131,6 +131,17 @@ class TestDelta:
         with pytest.raises(SourceError, match="Take the % out"):
             read(folder)
 
+    @pytest.mark.parametrize(
+        "path", ["../x.parquet", "%2E%2E/x.parquet", "/x.parquet", "file:///x"]
+    )
+    def test_a_log_that_points_out_of_its_folder_is_refused(self, tmp_path, path):
+        folder = delta(one_column(1), tmp_path / "table")
+        (log,) = (folder / "_delta_log").glob("*.json")
+        (stored,) = folder.glob("*.parquet")
+        log.write_text(log.read_text().replace(stored.name, path))
+        with pytest.raises(SourceError, match="outside its folder"):
+            read(folder)
+
     def test_the_int96_timestamps_of_spark_do_not_wrap(self, tmp_path):
         table = one_column(dt.datetime(9999, 12, 31, tzinfo=dt.UTC))
         (path,) = delta(table, tmp_path).glob("*.parquet")

@@ -1,6 +1,8 @@
 import json
+import sqlite3
 import subprocess
 import sys
+from contextlib import closing
 from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal as D
 
@@ -247,6 +249,19 @@ def test_intervals_durations_uuids_and_unions():
         for codes in ([0, 0, 1], [0, 1, 1])
     ]
     assert verdicts(*unions) == [True, False, True]
+    alike = [pa.UnionArray.from_sparse(union.type_codes, [members[0]] * 2) for union in unions]
+    assert verdicts(*alike) == [True, False, True]
+
+
+def test_statistics_can_be_asked_for_while_a_database_is_half_read(tmp_path):
+    with closing(sqlite3.connect(tmp_path / "t.db")) as db, db:
+        db.execute("CREATE TABLE t (id INTEGER PRIMARY KEY, v)")
+        db.executemany("INSERT INTO t VALUES (?, 1)", zip(range(300_000)))
+    right = pa.table({"id": range(300_000), "v": [0] * 300_000})
+    with arrowdiff.diff(tmp_path / "t.db", right, "id") as d:
+        d.rows().read_next_batch()
+        assert d.stats()["mean_delta"].to_pylist() == [0, -1]
+        assert d.summary().n_different == 300_000
 
 
 def test_a_plain_diff_does_not_import_pandas(tmp_path):

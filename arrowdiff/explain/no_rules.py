@@ -1,0 +1,47 @@
+"""A comparison without accepted rules. It spares a plain diff the import of every cause."""
+
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+import pyarrow as pa
+
+from arrowdiff.engine.flow import Verdicts
+from arrowdiff.engine.inputs import Inputs
+from arrowdiff.options import Options
+from arrowdiff.plan.loosening import Loosening
+from arrowdiff.plan.plan import Plan
+from arrowdiff.result import AcceptedRule
+
+if TYPE_CHECKING:
+    from arrowdiff.explain.rule import Rule
+
+
+class Rules:
+    def __init__(self, rules: Sequence["Rule"] = ()) -> None:
+        self.rules = list(rules)
+        #: What rules set aside in key columns.
+        self.key_formats: dict[str, Loosening] = {}
+        #: How many one-sided rows of each side were absorbed.
+        self.absorbed_rows = [0, 0]
+
+    def with_renames(self, options: Options, schemas: Sequence[pa.Schema]) -> Options:
+        return options
+
+    def plan(self, inputs: Inputs, options: Options) -> Plan:
+        return inputs.plan(options, self.key_formats)
+
+    def compare(
+        self, inputs: Inputs, plan: Plan, options: Options, keep_identical: bool = False
+    ) -> Verdicts:
+        return inputs.compare(plan, options, keep_identical)
+
+    def report(self, plan: Plan, pairs: int) -> tuple[AcceptedRule, ...]:
+        return ()
+
+
+def load_rules(given: Sequence[Mapping[str, Any]]) -> Rules:
+    if not given:
+        return Rules()
+    from arrowdiff.explain.accepted import AcceptedRules, parse_rules
+
+    return AcceptedRules(parse_rules(given))
