@@ -18,6 +18,7 @@ from tests.cases.test_cases import kit
 
 pytest.importorskip("pyspark")
 
+from pyspark.ml.linalg import Vectors
 from pyspark.sql import SparkSession
 
 from tests.scale.frames import UnfitError, read, to_spark
@@ -193,6 +194,17 @@ def test_every_type_and_any_name_comes_back_in_rows(spark, configure):
     assert counts(result.summary) == (1, 1, 1, 1)
 
 
+def test_a_vector_is_its_storage_and_a_collation_loosens_nothing(spark):
+    def side(number, text):
+        frame = spark.createDataFrame([(1, Vectors.dense([number]))], ["id", "vector"])
+        return frame.coalesce(1).selectExpr("*", f"collate('{text}', 'UTF8_LCASE') AS text")
+
+    with arrowdiff.spark.diff(side(1.0, "a"), side(2.0, "A"), "id", buckets=1) as d:
+        (row,) = d.rows().collect()
+    assert row.vector_diff_status == row.text_diff_status == "different"
+    assert (row.vector_left["values"], row.vector_right["values"]) == ([1.0], [2.0])
+
+
 def test_keyless_rows_are_counted(spark):
     left = pa.table({"n": [n % 50 for n in range(400)], "t": ["x", None] * 200})
     right = pa.table({"n": [float(n % 60) for n in range(420)], "t": ["x", None] * 210})
@@ -270,6 +282,13 @@ def test_a_failure_of_spark_is_short(spark, tmp_path):
     with pytest.raises(ArrowDiffError, match=r"Spark could not run.*vanishes\.parquet") as raised:
         d.summary()
     assert str(raised.value).count("\n") == 1
+
+
+def test_a_failure_in_a_python_worker_is_short(spark):
+    ids = spark.range(1, numPartitions=1)
+    d = arrowdiff.spark.diff(ids.mapInArrow(lambda _: 1 / 0, "id long"), ids, "id")
+    with pytest.raises(ArrowDiffError, match="comparison: ZeroDivisionError: division by zero\n"):
+        d.summary()
 
 
 @pytest.mark.parametrize(
