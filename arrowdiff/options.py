@@ -42,6 +42,12 @@ def _names(value: object) -> tuple[str, ...]:
     return tuple(dict.fromkeys(map(str, names)))
 
 
+def _some_names(value: object) -> tuple[str, ...]:
+    if not (names := _names(value)):
+        raise ValueError("must name a column; to compare the keys alone, name the key")
+    return names
+
+
 def _key(value: object) -> tuple[str, ...] | Auto:
     return AUTO if value is AUTO else _names(value)
 
@@ -129,7 +135,9 @@ class Options:
     key: tuple[str, ...] | Auto = _option(
         "names", _key, "The columns that identify a row. Without them, rows are counted.", ()
     )
-    columns: tuple[str, ...] | None = _option("names", _names, "Compare only these columns.", None)
+    columns: tuple[str, ...] | None = _option(
+        "names", _some_names, "Compare only these columns.", None
+    )
     ignore: tuple[str, ...] = _option("names", _names, "Leave these columns out.", ())
     rename: Mapping[str, str] = _option(
         "pairs", _renames, "Pair a left column with a right column of another name."

@@ -60,7 +60,7 @@ class Inputs:
     def plan(self, options: Options, key_formats: Mapping[str, Loosening] | None = None) -> Plan:
         plan = make_plan(self.schemas, options, key_formats)
         if options.where and self.sides[LEFT].row_filter is None:
-            row_filter = RowFilter(options.where, plan, self.workspace)
+            row_filter = RowFilter(options.where, plan, self.workspace, options.hide_values)
             for side in self.sides:
                 side.row_filter = row_filter
         return plan

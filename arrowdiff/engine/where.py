@@ -20,7 +20,8 @@ _READ_AS_TEXT = ("text", "mixed", "number", "null")
 
 
 class RowFilter:
-    def __init__(self, condition: str, plan: Plan, workspace: Workspace) -> None:
+    def __init__(self, condition: str, plan: Plan, workspace: Workspace, hide_values: bool) -> None:
+        self._hide_values = hide_values
         self._workspace = workspace
         try:
             self._condition = str(duckdb.SQLExpression(condition))
@@ -51,6 +52,8 @@ class RowFilter:
             mask = self._workspace.query(sql, chunk=batch_of(values)).column(0)
         except (duckdb.ProgrammingError, duckdb.DataError, duckdb.PermissionException) as error:
             reason = str(error).partition("\n")[0]
+            if self._hide_values and len(values[0]):
+                reason = "a value does not suit the condition, and values are hidden."
             raise ArrowDiffError(f"where fails on the {SIDES[side]} side: {reason}") from error
         if len(mask) != len(values[0]):
             raise ArrowDiffError("where must give one answer for each row.")

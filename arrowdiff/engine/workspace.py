@@ -96,7 +96,11 @@ class Workspace:
                 "max_expression_depth": 10_000,
             }
         )
-        database.execute("SET enable_external_access = false").fetchall()
+        # The zone and the calendar would otherwise be the machine's.
+        database.execute(
+            "SET GLOBAL TimeZone = 'UTC'; SET GLOBAL Calendar = 'gregorian';"
+            "SET enable_external_access = false"
+        ).fetchall()
         return database
 
     def close(self) -> None:

@@ -113,6 +113,8 @@ class NameIndex:
         if matches:
             choices = " or ".join(map(repr, sorted(matches)))
             raise ArrowDiffError(f"{option} names {name!r}, which could be {choices}. Name one.")
+        if "," in name and all(fold(part) in self._folded for part in name.split(",")):
+            raise ArrowDiffError(f"{option} names {name!r} as one column. Pass a list of names.")
         raise ArrowDiffError(
             f"{option} names {name!r}, but neither side has such a column. "
             + near_misses(name, self._names)

@@ -163,6 +163,8 @@ def _left_out(
         if (found := names.find(name, "ignore")) in keys:
             raise ArrowDiffError(f"{name!r} is both in the key and ignored. Take it out of one.")
         reasons[found] = "ignored"
+    if options.columns and all(names.find(name, "columns") in reasons for name in options.columns):
+        raise ArrowDiffError("every chosen column is also ignored, so none would be compared.")
     return reasons
 
 

@@ -163,6 +163,9 @@ def test_where_means_the_same_whatever_the_types(where):
         ({"tolerance": {"w": 1}}, "tolerance names 'w'"),
         ({"ignore": ["id"]}, "both in the key and ignored"),
         ({"rename": {"old": "new"}}, "no column of the right side"),
+        ({"columns": []}, "must name a column"),
+        ({"columns": ["v"], "ignore": ["v"]}, "none would be compared"),
+        ({"ignore": "v,t"}, "Pass a list"),
         ({"memory_limit": "1MB"}, "at least 32MB"),
         ({"left_query": "SELECT 1"}, "does not apply to the left side"),
     ],
@@ -179,6 +182,11 @@ def test_a_repeated_key_is_named_unless_values_are_hidden():
     with pytest.raises(arrowdiff.ArrowDiffError) as raised:
         counts(pa.table({"id": [1]}), right, hide_values=True)
     assert "1041" not in str(raised.value)
+
+
+def test_a_failing_condition_quotes_no_hidden_value():
+    with pytest.raises(arrowdiff.ArrowDiffError, match=r"where fails.*values are hidden"):
+        counts(LEFT, RIGHT, where="t::INT > 0", hide_values=True)
 
 
 def test_case_folding_and_white_space_of_any_kind():
@@ -274,3 +282,13 @@ def test_a_plain_diff_does_not_import_pandas(tmp_path):
         "sys.exit('pandas' in sys.modules)"
     )
     subprocess.run([sys.executable, "-c", script], cwd=tmp_path, check=True)
+
+
+def test_where_is_in_utc_whatever_the_machine(monkeypatch):
+    monkeypatch.setenv("TZ", "Asia/Tokyo")
+    script = (
+        "import datetime as dt, pyarrow as pa, arrowdiff\n"
+        "t = pa.table({'t': [dt.datetime(2023, 12, 31, 20, tzinfo=dt.UTC)]})\n"
+        "assert arrowdiff.diff(t, t, where=\"t < '2024-01-01'\").summary().n_total == 1"
+    )
+    subprocess.run([sys.executable, "-c", script], check=True)

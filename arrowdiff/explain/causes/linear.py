@@ -76,6 +76,12 @@ class Linear(CellRule):
         near = np.abs(right.numbers - line) <= 0.5 / 10.0**self.decimals + slack
         return near & is_steps(right, np.where(near, steps, np.nan), self.decimals)
 
+    def sentence_without_values(self) -> str:
+        """Where the left value is 0, `b` is the right one."""
+        if self.b and not self.of:
+            return f"{self.column} changed by a linear rule with a constant"
+        return self.sentence()
+
     def sentence(self) -> str:
         if self.of:
             gap = spell_duration(abs(round(self.b * 1e9)))
