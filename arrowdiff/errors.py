@@ -41,6 +41,8 @@ def near_misses(name: str, known: Iterable[str]) -> str:
     by_folded = {other.casefold(): other for other in known}
     if close := difflib.get_close_matches(name.casefold(), by_folded):
         return f"Did you mean {' or '.join(repr(by_folded[other]) for other in close)}?"
+    if not by_folded:
+        return "It has no columns at all."
     listed = [repr(other) for other in by_folded.values()]
     more = len(listed) - _MOST_NAMES_LISTED
     return f"There are: {', '.join(listed[:_MOST_NAMES_LISTED])}" + (

@@ -15,7 +15,7 @@ from arrowdiff.engine.samples import as_samples, choose_samples
 from arrowdiff.engine.verdicts import Judged
 from arrowdiff.explain.no_rules import load_rules
 from arrowdiff.options import AUTO, SIDES, Options
-from arrowdiff.plan.plan import Plan, describe_schemas
+from arrowdiff.plan.plan import Column, Plan, describe_schemas
 from arrowdiff.result import (
     ColumnChanges,
     ColumnStats,
@@ -164,4 +164,16 @@ class Findings:
             for side in self.inputs.sides
             for warning in side.source.warnings
         ]
-        return (*self._notes, *of_sources, *self.inputs.warnings, *self.plan.warnings)
+        beyond_tolerance = [
+            f"No tolerance applies to {column.name!r}: both files hold a value in it that is no "
+            "plain number, so it is text. If that value stands for NULL, set --null-values."
+            for n, column in enumerate(self.plan.carried)
+            if self.ledger.changes[n] and _is_text_under_a_tolerance(column)
+        ]
+        warnings = (*self.inputs.warnings, *self.plan.warnings, *beyond_tolerance)
+        return (*self._notes, *of_sources, *warnings)
+
+
+def _is_text_under_a_tolerance(column: Column) -> bool:
+    has_band = column.loosening.tolerance or column.loosening.rel_tolerance
+    return bool(has_band) and all(it.family == it.inferred == "text" for it in column.kinds)

@@ -72,8 +72,10 @@ def _plausible(rules: Iterable[CellRule], sample: PairedRows, rest: Mask) -> lis
         if isinstance(rule, Recode):
             found.append(Candidate(rule, covers))
         elif count and count >= _LEAST_COVERAGE * _count(rest):
-            evidence = sample[rule.column].left.where(covers).text
-            if len(pc.unique(evidence)) >= rule.least_distinct:
+            cells = sample[rule.column].where(covers)
+            evidence = cells.left.where(rule.is_evidence(cells)).text
+            is_enough = len(evidence) >= _LEAST_COVERAGE * len(cells)
+            if is_enough and len(pc.unique(evidence)) >= rule.least_distinct:
                 found.append(Candidate(rule, covers))
     if not found or isinstance(found[0].rule, Recode):
         return found

@@ -21,7 +21,7 @@ class Covered:
 
     rest: list[Judged]
     explained: Counter[Rule] = field(default_factory=Counter)
-    #: Changed cells that a rule applies to, and that no rule covers.
+    #: Changed cells that speak against a rule.
     missed: Counter[Rule] = field(default_factory=Counter)
 
 
@@ -50,17 +50,26 @@ class Cover:
         rows = PairedRows(judged, self._plan, self._workspace)
         differs = dict(judged.differs)
         covered = Covered([])
-        applied: list[tuple[Rule, int, Mask]] = []
+        by_named_values = dict.fromkeys(differs, np.zeros(judged.count, bool))
+        failures: list[tuple[CellRule, int, Mask]] = []
         for rule in self._cell_rules:
             changed = [n for name in rule.columns if (n := self._plan.index_of[name]) in differs]
-            applies, holds = rule.check(rows) if changed else (None, None)
+            if changed:
+                applies, holds = rule.check(rows)
             for n in changed:
-                assert applies is not None and holds is not None
                 covered.explained[rule] += _count(differs[n] & holds)
                 differs[n] = differs[n] & ~holds
-                applied.append((rule, n, applies))
-        for applied_rule, n, where in applied:
-            covered.missed[applied_rule] += _count(differs[n] & where)
+                failures.append((rule, n, judged.differs[n] & applies & ~holds))
+                if rule.is_about_named_values:
+                    by_named_values[n] = by_named_values[n] | holds
+        for rule, n, failed in failures:
+            # That another rule covers a cell is no excuse where this one says otherwise.
+            disputed = failed & ~differs[n]
+            if not rule.is_about_named_values:
+                disputed &= ~by_named_values[n]
+            covered.missed[rule] += _count(failed & differs[n])
+            if disputed.any():
+                covered.missed[rule] += _count(rule.would_change(rows[rule.column].where(disputed)))
         covered.rest = split_pairs(judged.left, judged.right, differs, keep_identical)
         return covered
 

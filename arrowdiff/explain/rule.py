@@ -7,7 +7,9 @@ from collections.abc import Iterator, Mapping
 from dataclasses import MISSING, dataclass, fields
 from typing import Any, ClassVar, Literal, Self
 
-from arrowdiff.engine.buffers import Mask
+import numpy as np
+
+from arrowdiff.engine.buffers import Mask, to_mask
 from arrowdiff.explain.cells import Cells, PairedRows
 from arrowdiff.result import Cause
 
@@ -75,6 +77,18 @@ class CellRule(Rule):
         """Where the rule has something to say."""
         return cells.left.present
 
+    def is_evidence(self, changed: Cells) -> Mask:
+        """Which of these changed cells can speak for the rule, if it holds in them."""
+        return np.ones(len(changed), bool)
+
+    @property
+    def is_about_named_values(self) -> bool:
+        """Such a rule makes an exception to one for the whole column, as -1 for NULL does."""
+        return False
+
+    def would_change(self, cells: Cells) -> Mask:
+        return ~self.holds(Cells(cells.left, cells.left))
+
     @property
     def least_distinct(self) -> int:
         """How many distinct left values must follow it: more than it has parameters to fit."""
@@ -90,6 +104,29 @@ class CellRule(Rule):
         cells = rows[self.column]
         applies = self.applies(cells)
         return applies, applies & self.holds(cells) if applies.any() else applies
+
+
+@dataclass(frozen=True)
+class NumberRule(CellRule):
+    def applies(self, cells: Cells) -> Mask:
+        return ~np.isnan(cells.left.numbers)
+
+    def is_evidence(self, changed: Cells) -> Mask:
+        """7 to 7.0 fits any rounding, but only its spelling changed."""
+        return changed.left.numbers != changed.right.numbers
+
+
+@dataclass(frozen=True)
+class TimeRule(CellRule):
+    def applies(self, cells: Cells) -> Mask:
+        return to_mask(cells.left.instants.is_valid())
+
+    def is_evidence(self, changed: Cells) -> Mask:
+        return ~changed.right.are(changed.left.instants)
+
+    @property
+    def least_distinct(self) -> int:
+        return 2
 
 
 def quote(text: str) -> str:

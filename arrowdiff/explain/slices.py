@@ -122,7 +122,7 @@ class Search:
                     yield Test(column, one + math.log(choices) / 2 + 1, low=low, high=high)
                 elif misses[1:low].any():
                     yield Test(column, one + 0.5, low=low)
-                else:
+                elif misses[high + 1 :].any():
                     yield Test(column, one + 0.5, high=high)
 
 

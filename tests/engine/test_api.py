@@ -184,6 +184,29 @@ def test_a_repeated_key_is_named_unless_values_are_hidden():
     assert "1041" not in str(raised.value)
 
 
+@pytest.mark.parametrize(
+    "where",
+    [
+        "t >= '2024-02-01 09:00'",
+        "t::DATE = DATE '2024-02-01' AND hour(t) = 10",
+        "t > TIMESTAMP '2024-02-01 09:00'",
+    ],
+)
+def test_where_reads_text_on_both_sides_as_times(where):
+    left = pa.table({"id": [1, 2], "t": ["2024-02-01 08:00", "2024-02-01 10:00"]})
+    right = pa.table({"id": [1, 2], "t": ["2024-02-01T08:00", "2024-02-01T10:00"]})
+    assert counts(left, right, where=where) == (0, 1, 0, 0)
+
+
+def test_a_tolerance_that_cannot_apply_is_pointed_out(tmp_path):
+    for name, value in (("left.csv", "1.5"), ("right.csv", "1.5001")):
+        (tmp_path / name).write_text(f"id,v\n1,{value}\n2,NaN\n")
+    with arrowdiff.diff(tmp_path / "left.csv", tmp_path / "right.csv", "id", tolerance=1) as d:
+        assert "No tolerance applies to 'v'" in d.result().warnings[-1]
+    with arrowdiff.diff(LEFT, RIGHT, "id", tolerance={"t": 1}) as d:
+        assert "no effect on 't'" in d.result().warnings[-1]
+
+
 def test_a_failing_condition_quotes_no_hidden_value():
     with pytest.raises(arrowdiff.ArrowDiffError, match=r"where fails.*values are hidden"):
         counts(LEFT, RIGHT, where="t::INT > 0", hide_values=True)

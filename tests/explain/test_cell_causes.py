@@ -1,12 +1,13 @@
 import random
 import tomllib
+from datetime import timedelta
 
 import pyarrow as pa
 import pytest
 import tomli_w
 
 import arrowdiff
-from tests.explain.changes import CHANGES, broken, name, real
+from tests.explain.changes import CHANGES, broken, moment, name, price, real
 
 ROWS = 300
 
@@ -98,6 +99,50 @@ def test_random_edits_and_losses_yield_no_cause(seed):
         assert d.explain().n_unexplained == d.rows().read_all().num_rows
 
 
+@pytest.mark.parametrize(
+    ("make", "change", "bug"),
+    [
+        (real, lambda x: round(x, 2), lambda x: None),
+        (price, lambda x: int(x * 100), lambda x: int(x * 100) + 1),
+        (moment, lambda x: x - timedelta(hours=5), lambda x: x + timedelta(hours=19)),
+        (name, str.upper, lambda x: x[:5]),
+        (name, str.upper, str.lower),
+        (lambda chance: None, lambda x: 0, lambda x: -1),
+    ],
+)
+def test_bugs_that_look_alike_are_no_second_cause(make, change, bug):
+    chance = random.Random(0)
+    left, bugs = [make(chance) for _ in range(ROWS)], [3, 30, 130, 170, 230]
+    right = [(bug if row in bugs else change)(value) for row, value in enumerate(left)]
+    explanation, unexplained = explain({"v": left}, {"v": right})
+    assert (len(explanation.causes), unexplained) == (1, bugs)
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        ("{}", "{}.0"),
+        ("2024-01-05 10:{}:00", "2024-01-05T10:{}:00.000"),
+        ("20{}-01-05", "20{}-01-05 00:00"),
+    ],
+)
+def test_another_spelling_is_no_lost_precision(before, after):
+    sides = ({"v": [it.format(n) for n in range(10, 50)]} for it in (before, after))
+    assert [cause.kind for cause in explain(*sides)[0].causes] == ["spelling"]
+
+
+@pytest.mark.parametrize("factor", [0.45359237, 1.609344, 1 / 0.3048, 1.0873])
+@pytest.mark.parametrize(("rows", "decimals"), [(200, 1), (5000, 0)])
+def test_a_rounded_conversion_leaves_no_false_bug(factor, rows, decimals):
+    chance = random.Random(0)
+    left = [chance.randrange(1, 5000) for _ in range(rows)]
+    explanation, unexplained = explain(
+        {"v": left}, {"v": [round(x * factor, decimals) for x in left]}
+    )
+    assert explanation.causes[0].parameters["a"] == pytest.approx(factor)
+    assert unexplained == []
+
+
 def test_a_rule_needs_more_evidence_than_it_has_parameters():
     explanation, unexplained = explain({"v": [1, 2, 3]}, {"v": [7, 12, 17]})
     assert (explanation.causes, unexplained) == ((), [0, 1, 2])
@@ -109,6 +154,12 @@ def test_a_column_can_have_two_causes():
     explanation, unexplained = explain({"v": left}, {"v": [round(x or 0.0, 1) for x in left]})
     assert {cause.kind for cause in explanation.causes} == {"rounding", "null_fill"}
     assert unexplained == []
+    left = [999.99 if x is None else x for x in left]
+    right = [None if x == 999.99 else round(x, 1) for x in left]
+    assert {it.kind for it in explain({"v": left}, {"v": right})[0].causes} == {
+        "rounding",
+        "null_fill",
+    }
 
 
 def test_exceptions_count_unchanged_cells_too():

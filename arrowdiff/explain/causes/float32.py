@@ -8,11 +8,11 @@ import numpy as np
 
 from arrowdiff.engine.buffers import Mask, from_numpy
 from arrowdiff.explain.cells import Cells
-from arrowdiff.explain.rule import CellRule
+from arrowdiff.explain.rule import NumberRule
 
 
 @dataclass(frozen=True)
-class Float32(CellRule):
+class Float32(NumberRule):
     kind = "float32"
 
     @classmethod
@@ -20,9 +20,6 @@ class Float32(CellRule):
         left, right = changed.left.numbers, changed.right.numbers
         if (np.abs(left - right) <= 2.0**-22 * np.abs(left)).any():
             yield cls(column)
-
-    def applies(self, cells: Cells) -> Mask:
-        return ~np.isnan(cells.left.numbers)
 
     def holds(self, cells: Cells) -> Mask:
         narrow = cells.left.numbers.astype(np.float32)

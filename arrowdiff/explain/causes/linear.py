@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from fractions import Fraction
+from itertools import chain
 from typing import Literal, Self
 
 import numpy as np
@@ -15,6 +16,19 @@ from arrowdiff.explain.rule import CellRule
 from arrowdiff.quantities import spell_duration
 
 _LEAST_POINTS = 3
+# Rounded data cannot show all the digits of these: inch, foot, yard, mile, nautical mile, pound,
+# ounce, US gallon, calorie.
+_UNIT_FACTORS = (
+    2.54,
+    0.3048,
+    0.9144,
+    1.609344,
+    1.852,
+    0.45359237,
+    28.349523125,
+    3.785411784,
+    4.184,
+)
 
 
 @dataclass(frozen=True)
@@ -44,11 +58,13 @@ class Linear(CellRule):
         changed = Cells(changed.left.roughly(), changed.right.roughly())
         best, most = None, len(x) // 2
         for decimals in (None, *likely_decimals(changed.right)):
-            for a, b in _plain_lines(x, y):
+            factors = () if decimals is None else _factors_that_round_right(x, y, decimals)
+            for a, b in chain(((factor, 0) for factor in factors), _plain_lines(x, y)):
                 rule = cls(column, a, b, decimals)
                 if (a, b) != (1, 0) and (held := np.count_nonzero(rule.holds(changed))) > most:
-                    best, most = rule, int(held)
-                if most == len(x):
+                    # A later line has more to fit with, so it must do clearly better.
+                    best, most = rule, int(held) + len(x) // 50
+                if most >= len(x):
                     break
         if best:
             yield best
@@ -70,7 +86,7 @@ class Linear(CellRule):
         if self.decimals is None:
             # Past this size the slack would cover a change in an exact number's last digit.
             largest = LARGEST_SAFE / 10.0 ** (right.kind.scale + 1)
-            safe = (right.kind.family == "float") | (size < largest) | (right.kind.scale > 12)
+            safe = (right.kind.family == "float") | (size < largest) | (right.kind.scale > 5)
             return (np.abs(right.numbers - line) <= slack) & safe
         steps = np.rint(right.numbers * 10.0**self.decimals)
         near = np.abs(right.numbers - line) <= 0.5 / 10.0**self.decimals + slack
@@ -99,6 +115,22 @@ class Linear(CellRule):
             change = f"was multiplied by {a}"
         rounded = "" if self.decimals is None else f", then rounded to {grid(self.decimals)}"
         return f"{self.column} {change}{rounded}"
+
+
+def _factors_that_round_right(x: Doubles, y: Doubles, decimals: int) -> list[float]:
+    """Each row allows a range of factors. These lie where the most ranges overlap."""
+    x, y = x[x != 0], y[x != 0]
+    half = 0.5 / 10.0**decimals * (1 + 1e-9)
+    lows, highs = np.sort(np.sort([(y - half) / x, (y + half) / x], axis=0), axis=1)
+    overlaps = np.arange(1, len(x) + 1) - np.searchsorted(highs, lows)
+    low = float(lows[overlaps.argmax()])
+    high = float(highs[np.searchsorted(highs, low)])
+    if not np.isfinite(low + high):
+        return []
+    plain = [a for a in _roundings((low + high) / 2) if low <= a <= high][:1]
+    units = [a for unit in _UNIT_FACTORS for a in (unit, 1 / unit) if low <= a <= high]
+    # Over a wide range, that a unit fits is chance.
+    return units + plain if high - low < 1e-3 * abs(low) else plain
 
 
 def _plain_lines(x: Doubles, y: Doubles) -> Iterator[tuple[float, float]]:

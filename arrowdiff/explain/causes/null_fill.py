@@ -32,6 +32,10 @@ class NullFill(CellRule):
             yield cls(column, "emptied")
         yield from (cls(column, "nulled", value) for value, _ in lost.most_common(_MOST_STAND_INS))
 
+    @property
+    def is_about_named_values(self) -> bool:
+        return self.change != "emptied"
+
     def applies(self, cells: Cells) -> Mask:
         if self.change == "nulled":
             return cells.left.is_spelt(self.value or "")

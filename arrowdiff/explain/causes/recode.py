@@ -37,6 +37,10 @@ class Recode(CellRule):
         if len(entries) <= MOST_ENTRIES and covered >= _LEAST_SHARE * len(changed):
             yield from (cls(column, {left: right}) for left, right in entries.items())
 
+    @property
+    def is_about_named_values(self) -> bool:
+        return True
+
     def applies(self, cells: Cells) -> Mask:
         return to_mask(pc.is_in(cells.left.text, from_texts(list(self.mapping))))
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from arrowdiff.engine.buffers import Mask, from_numpy
 from arrowdiff.explain.cells import LARGEST_SAFE, Cells, Doubles, Values
-from arrowdiff.explain.rule import CellRule, counted
+from arrowdiff.explain.rule import NumberRule, counted
 
 Mode = Literal["half_up", "half_even", "nearest", "cut", "floor", "ceiling"]
 
@@ -18,7 +18,7 @@ _VERBS = {"cut": "cut", "floor": "rounded down", "ceiling": "rounded up"}
 
 
 @dataclass(frozen=True)
-class Rounding(CellRule):
+class Rounding(NumberRule):
     """`half_up` takes a half away from zero, and `nearest` lets it go either way."""
 
     kind = "rounding"
@@ -36,9 +36,6 @@ class Rounding(CellRule):
     @property
     def least_distinct(self) -> int:
         return 2
-
-    def applies(self, cells: Cells) -> Mask:
-        return ~np.isnan(cells.left.numbers)
 
     def holds(self, cells: Cells) -> Mask:
         left = cells.left

@@ -36,6 +36,9 @@ class Swap(CellRule):
         """For one column's left values and the other's right ones."""
         return cells.left.equals(cells.right) | ~(cells.left.present | cells.right.present)
 
+    def would_change(self, cells: Cells) -> Mask:
+        return np.ones(len(cells), bool)
+
     def check(self, rows: PairedRows) -> tuple[Mask, Mask]:
         one, other = rows[self.column], rows[self.other]
         held = self.holds(Cells(one.left, other.right)) & self.holds(Cells(other.left, one.right))

@@ -7,9 +7,9 @@ from typing import Literal, Self, get_args
 import numpy as np
 import pyarrow as pa
 
-from arrowdiff.engine.buffers import Mask, from_numpy, to_mask, to_numpy
+from arrowdiff.engine.buffers import Mask, from_numpy, to_numpy
 from arrowdiff.explain.cells import Cells, only_where
-from arrowdiff.explain.rule import CellRule
+from arrowdiff.explain.rule import TimeRule
 from arrowdiff.plan.kinds import kind_of
 from arrowdiff.quantities import NANOSECONDS
 
@@ -20,7 +20,7 @@ _CALENDAR = {"month": "datetime64[M]", "year": "datetime64[Y]"}
 
 
 @dataclass(frozen=True)
-class TimePrecision(CellRule):
+class TimePrecision(TimeRule):
     kind = "time_precision"
     to: Unit
     mode: Mode = "cut"
@@ -36,13 +36,6 @@ class TimePrecision(CellRule):
             if np.mean(cls(column, unit)._ticks(right) == to_numpy(right)) >= 0.5:
                 modes = ("cut",) if unit in _CALENDAR else get_args(Mode)
                 yield from (cls(column, unit, mode) for mode in modes)
-
-    @property
-    def least_distinct(self) -> int:
-        return 2
-
-    def applies(self, cells: Cells) -> Mask:
-        return to_mask(cells.left.instants.is_valid())
 
     def holds(self, cells: Cells) -> Mask:
         left = cells.left.instants

@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 
 from arrowdiff.engine.buffers import Mask, from_numpy, to_mask, to_numpy
 from arrowdiff.explain.cells import Cells, only_where
-from arrowdiff.explain.rule import CellRule
+from arrowdiff.explain.rule import TimeRule
 from arrowdiff.quantities import spell_duration
 
 # Many zones share one set of rules. Of those that fit, these are the names that people expect.
@@ -29,7 +29,7 @@ _WIDEST_OFFSET = 26 * 3600
 
 
 @dataclass(frozen=True)
-class TimeZone(CellRule):
+class TimeZone(TimeRule):
     """Either `offset_minutes`, or the two zones whose clocks the sides show."""
 
     kind = "time_zone"
@@ -56,13 +56,6 @@ class TimeZone(CellRule):
         yield cls(column, offset_minutes=int(gap // 60))
         for zones in _fitting_zones(changed):
             yield cls(column, None, *zones)
-
-    @property
-    def least_distinct(self) -> int:
-        return 2
-
-    def applies(self, cells: Cells) -> Mask:
-        return to_mask(cells.left.instants.is_valid())
 
     def holds(self, cells: Cells) -> Mask:
         left = cells.left.instants
