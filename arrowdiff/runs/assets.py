@@ -1,10 +1,11 @@
 """Fingerprints of inputs and outputs, and kept copies of outputs."""
 
+import glob
 import math
 import os
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -43,7 +44,33 @@ def stamps(location: Any) -> list[tuple[Path, int, int]] | None:
         stats = [(file, file.stat()) for file in _files(root)] if root else None
     except (OSError, SourceError):
         return None
-    return [(file, stat.st_size, stat.st_mtime_ns) for file, stat in stats] if stats else None
+    return [
+        (file, stat.st_size, max(stat.st_mtime_ns, stat.st_ctime_ns)) for file, stat in stats or ()
+    ] or None
+
+
+def outside(files: dict[str, str], uris: Iterable[str]) -> dict[str, str]:
+    """The entries of the files that are no part of these sources."""
+    roots = set()
+    for uri in uris:
+        with suppress(OSError, SourceError):
+            if "*" in uri and not _URI.match(uri):
+                roots |= set(map(os.path.realpath, glob.glob(uri, recursive=True)))  # noqa: PTH207
+            elif root := local_root(uri):
+                roots.add(os.path.realpath(root))
+    return {
+        name: state
+        for name, state in files.items()
+        if not any(map(Path(os.path.realpath(name)).is_relative_to, roots))
+    }
+
+
+def stored_form(location: Any) -> dict[str, Any]:
+    """A hash of a local table's bytes, which tells row order and encoding apart."""
+    with suppress(OSError):
+        if path := local_path(location):
+            return {"bytes_hash": _byte_facts(path)["bytes_hash"]}
+    return {}
 
 
 def fingerprint(

@@ -33,7 +33,5 @@ def diff(
     ]
     if left.id == right.id:
         warnings.insert(0, "Both sides are the same run.")
-    elif left.name != right.name:
-        warnings.insert(0, f"The runs have different names, {left.name} and {right.name}.")
     explanations = explain(Case(left, right, differences, not_compared))
     return RunDiff(left, right, explanations, differences, not_compared, tuple(warnings))

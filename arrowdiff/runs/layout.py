@@ -83,6 +83,7 @@ GROUPS: dict[str, Shape] = {
         "files": Named(Kind.HASH),
         "commit": Kind.HASH,
         "dirty": Kind.SWITCH,
+        "uncommitted": Named(Kind.HASH),
         "release": Kind.TEXT,
         "nodes": Named(Kind.HASH),
     },

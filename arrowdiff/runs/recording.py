@@ -20,6 +20,9 @@ from arrowdiff.runs.reporting import Wrapper
 from arrowdiff.runs.store import Folder, Store
 from arrowdiff_connectors import ReadOptions
 
+# File systems round the time of a write down, by up to this much.
+_FILE_CLOCK_SECONDS = 2
+
 
 class _Terminated(SystemExit):
     """SIGTERM, as an exception, so that the receipt is written on the way out."""
@@ -74,7 +77,7 @@ class Recording:
             self.draft.id = self._wrapper.run_id
         self._keep_outputs = keep_outputs or bool(self._wrapper and self._wrapper.keep_outputs)
         self._declared = (inputs, outputs, code)
-        self._unhashed_outputs: dict[str, tuple[Any, object]] = {}
+        self._unhashed_outputs: dict[str, tuple[Any, Any]] = {}
         self._lock = threading.Lock()
         self._cleanup = ExitStack()
         self._start = time.perf_counter()
@@ -185,15 +188,37 @@ class Recording:
         code = self.draft.facts.get("code", {})
         if "files" in code:
             code["hash"] = surroundings.hash_listing(code["files"])
+        if "uncommitted" in code:
+            code["uncommitted"] = assets.outside(code["uncommitted"], self._not_code())
         with self._lock:
             receipt = self.draft.seal()
         self._store.add(receipt)
         self.receipt = receipt
 
+    def _not_code(self) -> list[str]:
+        """Known only at the end, since a run may name its data as it goes."""
+        facts = self.draft.facts
+        data = (
+            *facts.get("inputs", {}).get("sources", {}).values(),
+            *facts.get("output", {}).get("assets", {}).values(),
+        )
+        uris = [asset["uri"] for asset in data if "uri" in asset]
+        return [*uris, *facts.get("runtime", {}).get("lock_files", ()), str(self._store.folder)]
+
     def _hash_outputs(self, status: str) -> None:
+        declared = set(map(assets.uri_of, self._declared[1]))
+        start_ns = (self.draft.started_at.timestamp() - _FILE_CLOCK_SECONDS) * 1e9
         for name, (source, before) in self._unhashed_outputs.items():
+            touched = assets.stamps(source) != before
+            # An output that is named during the run may have been written just before.
+            earlier = before and (name in declared or all(at < start_ns for *_, at in before))
+            if status == "succeeded" and earlier and not touched:
+                self.draft.warnings.append(
+                    f"The output {name} was not written by this run: "
+                    "what is recorded was there before."
+                )
             # After a failure, an output that was not touched is what an earlier run left.
-            if status == "succeeded" or (status == "failed" and assets.stamps(source) != before):
+            if status == "succeeded" or (status == "failed" and touched):
                 self._hash_output(name, source)
 
     def _hash_output(self, name: str, source: Any) -> None:
@@ -206,6 +231,8 @@ class Recording:
         keep_in = self._store.kept_outputs if role == "output" and self._keep_outputs else None
         start = time.perf_counter()
         facts, trouble = assets.fingerprint(source, reading, keep_in)
+        if role == "input" and "content_hash" in facts:
+            facts |= assets.stored_form(source)
         # Hashing is no part of the job's duration.
         self._start += time.perf_counter() - start
         if trouble:

@@ -89,6 +89,8 @@ class Store:
         return read_receipt(found[0])
 
     def _by_age(self, reference: str, name: str | None) -> Receipt:
+        if reference == "previous" and name is None and self.paths():
+            name = self._by_age("latest", None).name
         count = 0
         for receipt in self.receipts(name):
             wanted = count == _AGES[reference]
@@ -127,7 +129,8 @@ def load(
 ) -> Receipt:
     """Read a receipt by its id, a unique prefix, its path, `latest` or `previous`.
 
-    With `name`, `latest` and `previous` count only the runs of that name.
+    With `name`, `latest` and `previous` count only the runs of that name. Without,
+    `previous` is the run before `latest` that has the same name.
     """
     if isinstance(reference, str) and re.fullmatch(r"[\w-]*", reference):
         return Store(store).find(reference, name)

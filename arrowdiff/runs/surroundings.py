@@ -51,11 +51,28 @@ def code_facts(paths: Iterable[str | os.PathLike[str]], data: Collection[str]) -
     except OSError as error:
         raise ArrowDiffError(f"cannot read the code {error.filename}: {error.strerror}.") from error
     folder = Path() if not roots else roots[0] if roots[0].is_dir() else roots[0].parent
+    return _git_facts(folder) | ({"files": files} if files else {})
+
+
+def _git_facts(folder: Path) -> dict[str, Any]:
     git = ("git", "--no-optional-locks", "-C", str(folder))
     commit = _output_of(*git, "rev-parse", "HEAD")
-    changes = commit and _output_of(*git, "status", "--porcelain", "--untracked-files=no")
-    facts = {"commit": commit, "dirty": None if changes is None else bool(changes)}
-    return facts | ({"files": files} if files else {})
+    top = commit and _output_of(*git, "rev-parse", "--show-toplevel")
+    status = top and _output_of(*git, "status", "--porcelain", "-z", "--no-renames", "-uno")
+    if not top or status is None:
+        return {"commit": commit}
+    changed = [Path(top, line[3:]) for line in status.split("\0") if line]
+    uncommitted = {short_path(path): _state_of(path) for path in changed}
+    return {"commit": commit, "dirty": bool(changed), "uncommitted": uncommitted}
+
+
+def _state_of(tracked: Path) -> str:
+    try:
+        if (tracked / ".git").exists():
+            return hash_listing(_git_facts(tracked))
+        return hash_file(tracked) if tracked.is_file() else "deleted"
+    except OSError:
+        return "unreadable"
 
 
 def _walk(root: Path, data: Collection[str]) -> Iterator[Path]:
@@ -113,4 +130,4 @@ def _output_of(*command: str) -> str | None:
         )
     except (OSError, subprocess.SubprocessError):
         return None
-    return done.stdout.decode(errors="replace").strip()
+    return os.fsdecode(done.stdout).rstrip()

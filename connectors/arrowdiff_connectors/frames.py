@@ -111,7 +111,7 @@ class FrameSource(Source):
     def _pandas_table(self) -> pa.Table:
         from arrowdiff_connectors.pandas_frames import to_table
 
-        return to_table(self.location, self.warnings)
+        return to_table(self.location)
 
     def _polars_batches(self) -> Batches:
         data, schema = self._polars_frame, self._schema

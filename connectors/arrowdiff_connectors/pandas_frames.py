@@ -35,15 +35,16 @@ _FAMILIES: dict[str, tuple[type, ...]] = {
 _Column = tuple[pa.Field, Any]
 
 
-def to_table(frame: pd.DataFrame, warnings: list[str]) -> pa.Table:
-    """A named index is data. An unnamed one only numbers the rows."""
+def to_table(frame: pd.DataFrame) -> pa.Table:
+    """An index is data, unless it has no name and only numbers the rows."""
     columns = []
     for level, name in enumerate(frame.index.names):
         values = frame.index.get_level_values(level)
         if name is None:
-            if len(values) and not pd.api.types.is_integer_dtype(values):
-                warnings.append("Its index has no name, so it is not compared. Use rename_axis().")
-        elif name not in frame:
+            if frame.index.inferred_type in ("integer", "empty"):
+                continue
+            name = "index" if frame.index.nlevels == 1 else f"level_{level}"
+        if name not in frame:
             columns.append((name, values))
         elif not (frame[name].ndim == 1 and values.equals(pd.Index(frame[name]))):
             columns.append((f"{name} (index)", values))

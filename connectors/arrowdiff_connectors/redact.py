@@ -9,14 +9,23 @@ MASK = "***"
 
 _NAME = (
     r"(?:password|passwd|passphrase|pwd|token|secret|credentials?|signature"
-    r"|(?:api|access|account|private|secret)[_.-]?key|(?<=[?&])sig|(?<=[?&])key|(?<=[_.-])pass)"
+    r"|(?:api|access|account|private|secret)[_.-]?key"
+    r"|(?<=[?&])(?:sig|key|code|auth|jwt)|(?<=[_.-])pass)"
 )
 _GAP = r"[ \t]{0,8}"
 _QUOTED = r"""'(?:[^'\\\n]|\\.|'')*+'?|"(?:[^"\\\n]|\\.|"")*+"?"""
 _BRACED = r"\{(?:[^}\n]|\}\})*+\}?"
 # A bare value runs to the next parameter, since a secret may itself hold a separator.
 _BARE = r"""(?:[^\s&;"']|[&;](?=[^\s"'])(?![\w .-]{1,40}=)|["'](?=\w))++"""
-_HEADER = rf"""\\?["']?{_GAP}[:=]{_GAP}\\?["']?"""
+_QUOTE = r"""(?:b?\\?["'])"""
+_HEADER = rf"{_QUOTE}?{_GAP}[:=]{_GAP}{_QUOTE}?+"
+_KEY_HEADER = (
+    r"(?:api-?key|(?:access|secret|subscription)-key|(?<=\w)-(?:token|secret|password)"
+    r"|\bx-[\w-]{0,40}?(?:key|auth|signature))"
+)
+_TOKEN = r"[\w.~+/=-]++"
+_NO_PLAIN_WORD = r"(?!(?-i:[A-Z]?[a-z]{1,15}+)(?![\w~+/=-]|\.\w))"
+_PROSE_AFTER_BEARER = r"(?-i:of|tokens?|auth|authentication|scheme|header|realm|error)(?![\w~+/-])"
 _SCHEMES = "basic|bearer|token|digest|negotiate|aws4-hmac-sha256"
 # Each way to write a secret: the part that stays, then the part that goes.
 _FORMS = (
@@ -25,7 +34,18 @@ _FORMS = (
     (rf'{_NAME}\\": ?\\"', r'(?:[^\\\n]|\\\\\\.|\\[^"\n])++'),  # JSON inside a JSON string
     (rf"(?:password|passwd|pwd) {{1,8}}={_GAP}|{_NAME}=", f"{_QUOTED}|{_BRACED}|{_BARE}"),
     (rf"(?<![\w-])--[\w-]{{0,40}}?{_NAME} {{1,8}}(?!-)", rf"{_QUOTED}|\S++"),
-    (rf"(?:authorization|api-key|-token){_HEADER}|\bbearer ", r"[\w.~+/=-]{16,}+"),
+    # A header as a pair, ('name', 'value'). A longer list is more likely one of columns.
+    (
+        rf"[(\[]{_QUOTE}[\w-]{{0,40}}?(?:authorization|cookie|{_KEY_HEADER}){_QUOTE},{_GAP}{_QUOTE}",
+        r"""(?:[^\n"'\\]|(?<==)"[^\s"']*+"(?![)\]]))++(?=\\?["'][)\]])""",
+    ),
+    (
+        rf"\bcookie{_HEADER}(?=[\w.%-]{{1,100}}+=)",
+        r"""(?:[^\n"'\\]|(?<==)\\?"[^\s"',}]++")++""",
+    ),
+    (rf"{_KEY_HEADER}{_QUOTE}?:{_GAP}{_QUOTE}?+", r"""[^\s"'\\,]++"""),
+    (rf"(?:authorization|{_KEY_HEADER}){_HEADER}(?!(?:{_SCHEMES}) )", _NO_PLAIN_WORD + _TOKEN),
+    (rf"\b(?-i:Bearer) {{1,8}}(?!{_PROSE_AFTER_BEARER})|\bbearer {{1,8}}{_NO_PLAIN_WORD}", _TOKEN),
     # A connection string with no scheme, user:password@host/database.
     (r"""(?<![^\s"'=])[\w.-]{1,64}:(?!//)""", r"[^\s@]{1,128}+(?=@[\w.:-]{1,256}+[/(])"),
 )
@@ -33,6 +53,8 @@ _SECRET = re.compile("|".join(f"({kept})(?:{gone})" for kept, gone in _FORMS), r
 
 # What follows `://`, up to the next URI or line.
 _AFTER_SCHEME = re.compile(r"""(?<=\w://)(?:(?![\s"',]\S{0,40}?\w://)[^\n])++""")
+# On the web, a user with no password of its own is a token. A database's is a name.
+_WEB_TOKEN = re.compile(r"""(https?://)[^\s:/?#"',]+(?=(?::|:x-oauth-basic)?@)""", re.IGNORECASE)
 _LONE_TOKEN = re.compile(r"[\w-]{32,}+(?=@)")
 _USER = re.compile(r"(?![A-Za-z]:[/\\])[^\s:/?#\[]*+:")
 _HOST_AND_PORT = re.compile(r"""[\w.-]*+:\d{1,5}+(?:[\s"',)]|/[^\s@]*+(?:\s|$))""")
@@ -42,6 +64,7 @@ _REST_OF_URI = re.compile(r"""(?:[^\s"'?]|\?(?!\w{1,40}=))*+""")
 
 def redact(text: str) -> str:
     """Replace each password or token in the text with `***`."""
+    text = _WEB_TOKEN.sub(rf"\1{MASK}", text)
     text = _AFTER_SCHEME.sub(lambda match: _mask_account(match[0]), text)
     return _SECRET.sub(_mask_value, text)
 

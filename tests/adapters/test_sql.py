@@ -474,3 +474,23 @@ def test_register_needs_an_open_connection(con):
     con.close()
     with pytest.raises(arrowdiff.ArrowDiffError, match="closed"):
         arrowdiff.register(con)
+
+
+def test_duplicate_keys_are_refused_in_a_summary_even_if_all_rows_agree(con):
+    twice = "FROM l UNION ALL FROM l"
+    for sides in ((twice, "FROM l"), ("FROM l", twice)):
+        with pytest.raises(duckdb.Error, match="duplicate keys"):
+            counts(con, *sides)
+
+
+@pytest.mark.parametrize("function", ["table_diff", "table_diff_summary"])
+def test_an_empty_list_of_columns_is_refused(con, function):
+    with pytest.raises(duckdb.Error, match="columns must name a column"):
+        con.sql(f"FROM {call(more='columns := []', function=function)}").fetchall()
+
+
+def test_the_refusal_of_a_pivot_names_a_way_that_works(con):
+    with pytest.raises(duckdb.Error, match="lists its values"):
+        counts(con, "PIVOT l ON name USING sum(price)")
+    listed = "PIVOT l ON name IN ('fig') USING sum(price)"
+    assert counts(con, listed, listed) == (4, 0, 0, 0)

@@ -58,3 +58,11 @@ def test_options_limits_and_a_config(tmp_path):
 def test_a_mistake_is_an_error_and_no_failed_assertion(right, options, message):
     with pytest.raises(ArrowDiffError, match=message):
         assert_equal(LEFT, right, **options)
+
+
+@pytest.mark.parametrize("labels", [["a", "b"], pd.date_range("2020-01-01", periods=2), [0.5, 1.5]])
+def test_frames_that_differ_only_in_an_unnamed_index_of_labels_fail(labels):
+    frame = pd.DataFrame({"v": [1, 2]}, index=labels)
+    assert_equal(frame, frame.copy(), "index")
+    with pytest.raises(TablesDiffer):
+        assert_equal(frame, frame.set_axis(labels[::-1]))

@@ -140,10 +140,13 @@ class TestPandas:
         assert values(frame.set_index("a", drop=False)) == values(frame)
         assert values(frame.rename_axis("a")) == {"a (index)": [0], **values(frame)}
 
-    def test_an_unnamed_index_of_labels_is_left_out_with_a_warning(self):
+    def test_an_unnamed_index_is_data_unless_it_numbers_the_rows(self):
         frame = pd.DataFrame({0: [1, 2]})
         assert (values(frame[::-1]), warnings(frame[::-1])) == ({"0": [2, 1]}, "")
-        assert "index has no name" in warnings(frame.set_axis(["x", "y"]))
+        labelled = frame.set_axis(["x", "y"])
+        assert values(labelled) == {"index": ["x", "y"], "0": [1, 2]}
+        assert list(values(labelled.assign(index=0))) == ["index (index)", "0", "index"]
+        assert list(values(frame.set_axis([["x", "y"], [5, 6]]))) == ["level_0", "level_1", "0"]
 
     def test_nan_is_null_except_where_arrow_backs_the_column(self):
         assert values(pd.Series([math.nan], name="v")) == {"v": [None]}

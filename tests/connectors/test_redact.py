@@ -41,6 +41,18 @@ SECRETS = [
     '{"db_password": "«s\\"3»", "user": "me"}',
     r'"{\"token\": \"«s3»\", \"n\": 1}"',
     "tool --db-password «s3» --user me",
+    "[('authorization', '«Bearer s3»'), ('accept', '*/*')]",
+    '[("Proxy-Authorization", "«Basic s3»"), ["x-api-key","«s4»"]]',
+    "[(b'cookie', b'«a=s3; b=s4»')]",
+    "{b'Authorization': b'Basic «s3»'}",
+    "Authorization: «S3x»",
+    "sent Bearer «secret» and bearer «a.b3» twice",
+    "-H 'X-Api-Key: «s»' -H 'PRIVATE-TOKEN: «t»' -H 'X-Functions-Key:«u»' -H 'apikey: «v»'",
+    'Cookie: «a=s3; b="s4"; c=s5»\nAccept: */*',
+    "{'Set-Cookie': '«a=s3; Path=/»', 'Age': '1'}",
+    "git+https://«s3»@host/r.git",
+    "https://«s3»:«x-oauth-basic»@host/r.git",
+    "https://host/f?code=«s3»&state=1",
 ]
 ORDINARY = [
     "postgresql://me@host:5432/db#t",
@@ -56,6 +68,10 @@ ORDINARY = [
     '{"password_env": "PGPASS", "key": "id", "tokens": 3}',
     "SELECT * FROM t WHERE token = 'abc' AND bypass=1",
     "the bearer of bad news has no authorization: denied",
+    "Bearer token is missing; Bearer of bad news",
+    "There are: ['cookie', 'id', 'authorization', 'day']",
+    "cookie: 3 rows differ, primary-key: id, exit code=3",
+    "ssh://git@host/r.git abfss://box@account/f https://host/@me?zipcode=1",
 ]
 
 
@@ -80,7 +96,11 @@ def test_no_part_of_any_password_stays_in_a_uri(parts):
 
 
 @pytest.mark.parametrize(
-    "piece", ["a://", "a://b:", "@", "@[", "=a:", "pwd='", 'token":"', "--a", "pwd=a&", " ", "a"]
+    "piece",
+    [
+        *("a://", "a://b:", "@", "@[", "=a:", "pwd='", 'token":"', "--a", "pwd=a&", " ", "a"),
+        *("('cookie','", 'cookie:a="', "x-", "http://", "bearer ", "authorization:"),
+    ],
 )
 def test_a_long_repetitive_text_is_no_trap(piece):
     """In quadratic time, each of these would run for hours."""

@@ -96,11 +96,12 @@ def test_one_cell_of_an_input(cli):
     assert (data["summary"]["n_different"], data["summary"]["n_identical"]) == (1, 19)
 
 
-def test_the_order_of_an_inputs_rows_is_no_change():
+def test_the_order_of_an_inputs_rows_is_no_change_of_content():
     header, *rows = Path("orders.csv").read_text().splitlines()
     Path("orders.csv").write_text("\n".join([header, *rows[-2::-1], rows[-1]]) + "\n")
     run_pipeline()
-    assert diff_without_clock().differences == ()
+    (difference,) = diff_without_clock().differences
+    assert difference.field == "sources[orders.csv].bytes_hash"
 
 
 def test_the_watermark():

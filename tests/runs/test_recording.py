@@ -248,3 +248,41 @@ def test_a_recorded_diff_still_reads_its_pipe():
     words = [*ARROWDIFF, "left.csv", "-", "--input-format", "csv", "--record", "--fail-on-drift"]
     subprocess.run(words, input=b"id\n1\n", check=True, capture_output=True)
     assert runs.load().quality["checks"]["rows match"]["status"] == "passed"
+
+
+def test_an_uncommitted_edit_is_a_change_of_code_and_tracked_data_is_not():
+    for name in ("job.py", "helper.py", "out.csv"):
+        Path(name).write_text("n\n0\n")
+    git = ("git", "-c", "user.name=n", "-c", "user.email=n@example.com")
+    for words in (["init"], ["add", "."], ["commit", "-m", "start"]):
+        subprocess.run([*git, *words], check=True, capture_output=True)
+    texts = []
+    for number, helper in enumerate((0, 1, 2, 2), start=1):
+        Path("helper.py").write_text(f"n\n{helper}\n")
+        with runs.record("job", code="job.py") as run:
+            Path("out.csv").write_text(f"n\n{number}\n")
+            run.output("out.csv")
+        assert runs.load().warnings == ()
+        texts += [each.text for each in diff_without_clock().explanations] if helper else []
+    assert texts[:2] == ["The output changed after the code changed in helper.py."] * 2
+    assert "non-deterministic" in texts[2]
+
+
+@pytest.mark.parametrize("text", [b"n\n2\n1\n", b"n\r\n1\r\n2\r\n"])
+def test_the_same_rows_in_another_order_or_encoding_are_named(text):
+    for content in (b"n\n1\n2\n", text):
+        Path("in.csv").write_bytes(content)
+        with runs.record("job", inputs="in.csv", outputs="out.bin"):
+            Path("out.bin").write_bytes(content[:4])
+    (explanation,) = diff_without_clock().explanations
+    assert "in.csv came with the same rows in another order or encoding" in explanation.text
+
+
+def test_an_output_that_the_run_did_not_write_is_a_warning(cli):
+    words = ("record", "--output", "out.csv", "--", *PYTHON)
+    for _ in range(2):
+        assert (
+            "warning" not in cli(*words, "print('n', 1, sep='\\n', file=open('out.csv','w'))").err
+        )
+    assert "out.csv was not written by this run" in cli(*words, "pass").err
+    assert "not written by this run" in runs.load().warnings[0]

@@ -36,7 +36,7 @@ def test_explanations_come_before_the_groups(cli, name):
 @pytest.mark.parametrize("format", ["table", "markdown", "html"])
 def test_a_runs_text_stays_text(cli, format):
     odd = "\x1b[2J<img src=x>\n::error::\udcff"
-    stored(receipt(), receipt({f"execution/nodes/{odd}/status": "failed"}, name=odd))
+    stored(receipt(name=odd), receipt({f"execution/nodes/{odd}/status": "failed"}, name=odd))
     for command in ("diff", "show", "list"):
         text = cli(command, "--format", format).out
         assert "src=x" in text

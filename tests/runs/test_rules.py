@@ -30,7 +30,7 @@ SLOWER = {"execution/seconds": 40, "execution/nodes/extract/seconds": 35}
         (
             {"execution/nodes/load/retries": 3, **SLOWER},
             "retries",
-            "With the same code and inputs, retries of node load went from 0 to 3",
+            "With the same hashed code and inputs, retries of node load went from 0 to 3",
         ),
         (MOVED, "nondeterministic", "non-deterministic or reads something undeclared"),
         (SLOWER, "duration", "Only the duration moved: the run got slower (from 10 s to 40 s)"),
@@ -130,3 +130,12 @@ def test_dated_files_pair_up_and_their_names_are_no_cause():
     changed = runs.diff(run(1, "a"), run(2, "b"))
     assert kinds(changed) == ["input"]
     assert "inputs.sources[in-2.csv].content_hash" in fields(changed.differences)
+
+
+def test_the_same_is_said_only_of_what_was_compared():
+    secret = {"invocation/parameters/token": "***"}
+    (explanation,) = runs.diff(receipt(secret), receipt(secret | MOVED)).explanations
+    assert "not compared: a secret and the row order of in." in explanation.text
+    assert "--code" in explanation.text
+    dirty = {"code/dirty": True}
+    assert kinds(runs.diff(receipt(dirty), receipt(dirty | MOVED))) == ["unexplained"]

@@ -28,10 +28,13 @@ def test_a_run_is_found_by_id_prefix_path_and_age():
     first, other, last = stored(receipt(), receipt(name="other"), receipt())
     assert runs.load() == runs.load(last.id) == runs.load(last.id[:8].upper()) == last
     assert runs.load(Store().paths()[0]) == runs.load(str(Store().paths()[0])) == last
-    assert runs.load("previous") == other
+    assert runs.load("previous") == first
     assert runs.load("previous", name="job") == first
     assert runs.history() == [last, other, first]
-    assert "different names" in runs.diff().warnings[0]
+    assert kinds(runs.diff(other, receipt({"code/files/job.py": "f2"}))) == ["unrelated"]
+    stored(receipt(name="new"))
+    with pytest.raises(ArrowDiffError, match="only one run called 'new'"):
+        runs.diff()
 
 
 @pytest.mark.parametrize(
@@ -132,7 +135,9 @@ def test_hashes_still_match_a_stored_receipt_of_format_1():
     old, new = runs.load(RECEIPT_1), runs.load()
     assert (new.code["hash"], new.code["nodes"]) == (old.code["hash"], old.code["nodes"])
     assert new.invocation["parameters"]["pin"] == old.invocation["parameters"]["pin"]
-    assert new.inputs["sources"]["people.csv"] == old.inputs["sources"]["people.csv"]
+    assert (
+        new.inputs["sources"]["people.csv"].items() >= old.inputs["sources"]["people.csv"].items()
+    )
 
 
 def test_a_field_that_a_later_release_adds_is_passed_over():

@@ -61,6 +61,11 @@ def checked_query(side: str, query: str | None) -> str:
                 f"the {side} side is not a query ({reason}). A bare name is not enough. {hint}"
             ) from None
         if [statement.type for statement in statements] != [duckdb.StatementType.SELECT]:
+            if "pivot" in query.lower():
+                hint = (
+                    "A PIVOT is one only if it lists its values, as in ON day IN ('Mon', 'Tue'). "
+                    "List them, or store the PIVOT with CREATE TEMP TABLE first."
+                )
             raise ArrowDiffError(f"the {side} side must be a single SELECT. {hint}")
     return query
 

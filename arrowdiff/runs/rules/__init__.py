@@ -23,6 +23,12 @@ RULES: tuple[Rule, ...] = (
 
 
 def explain(case: Case) -> tuple[Explanation, ...]:
+    if case.left.name != case.right.name:
+        note = (
+            f"The runs have different names, {case.left.name} and {case.right.name}, so no cause "
+            "is given. To compare runs of one pipeline, record them with the same --name."
+        )
+        return (Explanation("unrelated", note, ()),)
     found: tuple[Explanation, ...] = ()
     for rule in RULES:
         found += tuple(rule(case, found))

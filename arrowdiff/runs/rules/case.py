@@ -38,6 +38,12 @@ class Case:
         assets = self.at(group, "sources" if group == "inputs" else "assets")
         return [each for each in assets if detail(each) not in _SAYS_NOTHING_OF_CONTENT]
 
+    def code_is_open(self) -> bool:
+        """Whether the code may have changed unseen."""
+        dirty = self.left.code.get("dirty") or self.right.code.get("dirty")
+        unhashed = self.unknown("code", "hash") and self.unknown("code", "nodes")
+        return bool(unhashed or (dirty and self.unknown("code", "uncommitted")))
+
     def output_schema(self) -> list[Difference]:
         columns = self.at("output", "assets", ..., "columns")
         return [each for each in columns if each.path[5:] in ((), ("type",))]

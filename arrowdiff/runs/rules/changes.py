@@ -18,6 +18,12 @@ def schema_with_release(case: Case, found: Sequence[Explanation]) -> Iterator[Ex
 
 def code(case: Case, found: Sequence[Explanation]) -> Iterator[Explanation]:
     files, nodes = case.at("code", "files"), case.at("code", "nodes")
+    # Across commits, an edit that only one run lists may just have been committed.
+    files += [
+        each
+        for each in case.at("code", "uncommitted")
+        if (each.left and each.right) or not case.at("code", "commit")
+    ]
     places = [*map(entry, files), *(f"node {entry(node)}" for node in nodes)]
     if changed := files + nodes or case.at("code", "hash"):
         where = f" in {few(places)}" if places else ""
@@ -77,6 +83,8 @@ def inputs(case: Case, found: Sequence[Explanation]) -> Iterator[Explanation]:
             what = how(fields[""])
         elif "exists" in fields:
             what = "appeared" if fields["exists"].right else "went missing"
+        elif "bytes_hash" in fields and "content_hash" not in fields and _is_table(case, name):
+            what = "came with the same rows in another order or encoding"
         elif "rows" in fields:
             what = f"{how(fields['rows'])} rows"
         else:
@@ -85,6 +93,12 @@ def inputs(case: Case, found: Sequence[Explanation]) -> Iterator[Explanation]:
         evidence += [each for each in signs if len(each.path) <= 4] or signs
     if clauses:
         yield case.because("input", few(clauses), evidence)
+
+
+def _is_table(case: Case, name: str) -> bool:
+    """Whether both runs hashed an input's rows."""
+    hashed = "content_hash" in case.right.inputs["sources"][name]
+    return hashed and not case.unknown("inputs", "sources", name, "content_hash")
 
 
 def watermarks(case: Case, found: Sequence[Explanation]) -> Iterator[Explanation]:

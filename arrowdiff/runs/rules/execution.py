@@ -73,8 +73,11 @@ def retries(case: Case, found: Sequence[Explanation]) -> Iterator[Explanation]:
         return
     counts = few(f"{labels[each.path[-1]]} of {step_of(each)} {how(each)}" for each in changed)
     known = not case.unknown("code", "hash") and not case.unknown("inputs", "sources")
-    if known and not _given_changed(found):
-        text = f"With the same code and inputs, {counts}, which points at a service or the network."
+    if known and not (_given_changed(found) or case.code_is_open() or case.at("code", "commit")):
+        text = (
+            f"With the same hashed code and inputs, {counts}, "
+            "which points at a service or the network."
+        )
     else:
         text = f"{counts[0].upper()}{counts[1:]}."
     pace, timings = ("", []) if any(each.kind == "cache" for each in found) else case.pace()

@@ -4,10 +4,12 @@ from collections.abc import Iterator, Sequence
 
 from arrowdiff.runs.differences import NEITHER, SECRET
 from arrowdiff.runs.findings import Explanation
+from arrowdiff.runs.privacy import HIDDEN
 from arrowdiff.runs.rules.case import Case, leaves_content_open, pace_of, step_of
 from arrowdiff.runs.spelling import few
 
 _EXPLAIN_NO_OUTPUT = ("quality", "retries")
+_DECLARE_CODE = "Name all of the job's code with --code."
 
 
 def output_alone(case: Case, found: Sequence[Explanation]) -> Iterator[Explanation]:
@@ -19,24 +21,41 @@ def output_alone(case: Case, found: Sequence[Explanation]) -> Iterator[Explanati
     if commit := case.at("code", "commit"):
         text = (
             f"{effect} changed with the commit, although the hashed code is the same. "
-            "The job may use code that was not declared."
+            f"The job may use code that was not declared. {_DECLARE_CODE}"
         )
         yield Explanation("code", text, (*commit, *moved))
     elif blind:
         text = f"{effect} changed for no reason on record, but {few(blind)} could not be compared."
+        text += f" {_DECLARE_CODE}" if case.code_is_open() else ""
         upstream = case.at("inputs", "upstream")
         yield Explanation("unexplained", text, (*moved, *upstream))
     else:
         text = (
-            f"{effect} changed with the same code, parameters and inputs, so the job is "
-            "non-deterministic or reads something undeclared."
+            f"{effect} changed with the same hashed code, parameters and inputs, so the job is "
+            f"non-deterministic or reads something undeclared{_never_compared(case)}. "
+            f"{_DECLARE_CODE}"
         )
         yield Explanation("nondeterministic", text, tuple(moved))
 
 
+def _never_compared(case: Case) -> str:
+    """The exceptions to "the same", as a clause."""
+    given = [case.left.invocation, case.right.invocation]
+    words = [
+        w for it in given for w in (*it.get("parameters", {}).values(), *it.get("command", ()))
+    ]
+    spots = ["a secret"] if any(HIDDEN in word for word in words) else []
+    spots += [
+        f"the row order of {name}"
+        for name, source in case.right.inputs.get("sources", {}).items()
+        if "bytes_hash" not in source
+    ]
+    return f", unless the cause is in what is not compared: {few(spots)}" if spots else ""
+
+
 def _blind_spots(case: Case) -> list[str]:
     """What may have changed unseen. To declare no inputs is to say that there are none."""
-    spots = ["the code"] if case.unknown("code", "hash") and case.unknown("code", "nodes") else []
+    spots = ["the code"] if case.code_is_open() else []
     for each in case.not_compared:
         absent = each.reason == NEITHER and len(each.path) == 2
         if each.group == "inputs" and leaves_content_open(each) and not absent:
