@@ -13,7 +13,7 @@ from arrowdiff.engine.inputs import Inputs
 from arrowdiff.engine.ledger import Ledger
 from arrowdiff.engine.samples import as_samples, choose_samples
 from arrowdiff.engine.verdicts import Judged
-from arrowdiff.explain.no_rules import load_rules
+from arrowdiff.explain.no_rules import Rules
 from arrowdiff.options import AUTO, SIDES, Options
 from arrowdiff.plan.plan import Column, Plan, describe_schemas
 from arrowdiff.result import (
@@ -36,7 +36,7 @@ class Findings:
         self._started = time.perf_counter()
         self._given = options
         self._resources = resources
-        self._rules = load_rules(options.rules)
+        self._rules = _rules_of(options)
         self._notes: list[str] = []
 
     @cached_property
@@ -172,6 +172,14 @@ class Findings:
         ]
         warnings = (*self.inputs.warnings, *self.plan.warnings, *beyond_tolerance)
         return (*self._notes, *of_sources, *warnings)
+
+
+def _rules_of(options: Options) -> Rules:
+    if not options.rules:
+        return Rules()
+    from arrowdiff.explain.accepted import AcceptedRules, parse_rules
+
+    return AcceptedRules(parse_rules(options.rules))
 
 
 def _is_text_under_a_tolerance(column: Column) -> bool:

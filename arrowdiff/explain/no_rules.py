@@ -1,7 +1,7 @@
 """A comparison without accepted rules. It spares a plain diff the import of every cause."""
 
-from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 import pyarrow as pa
 
@@ -37,11 +37,3 @@ class Rules:
 
     def report(self, plan: Plan, pairs: int) -> tuple[AcceptedRule, ...]:
         return ()
-
-
-def load_rules(given: Sequence[Mapping[str, Any]]) -> Rules:
-    if not given:
-        return Rules()
-    from arrowdiff.explain.accepted import AcceptedRules, parse_rules
-
-    return AcceptedRules(parse_rules(given))
