@@ -13,6 +13,8 @@ from arrowdiff.plan.kinds import MOST_DECIMAL_DIGITS, Kind
 # Every slice of a batch carries its whole dictionary, so only small ones stay encoded.
 _MOST_DICTIONARY_BYTES = 8 << 10
 _WITHOUT_VIEWS = {pa.string_view(): pa.large_string(), pa.binary_view(): pa.large_binary()}
+_NEVER_ENCODED = {pa.Int32Array, pa.Int64Array, pa.DoubleArray, pa.Decimal128Array, pa.StringArray}
+_NEVER_ENCODED |= {pa.Date32Array, pa.TimestampArray, pa.BooleanArray, pa.LargeStringArray}
 _INTERVAL_FIELDS = np.dtype([("months", "<i4"), ("days", "<i4"), ("nanoseconds", "<i8")])
 
 
@@ -58,8 +60,13 @@ def compact(array: pa.Array) -> pa.Array:
         words = array.dictionary
         is_text = words.type in (pa.string(), pa.large_string())
         if is_text and words.nbytes <= _MOST_DICTIONARY_BYTES and not words.null_count:
-            return array.cast(pa.dictionary(pa.int32(), words.type))
+            is_usual = array.type.index_type == pa.int32() and not array.type.ordered
+            return array if is_usual else array.cast(pa.dictionary(pa.int32(), words.type))
     return plain(array)
+
+
+def compact_batch(batch: pa.RecordBatch) -> pa.RecordBatch:
+    return batch_of([it if type(it) in _NEVER_ENCODED else compact(it) for it in batch.columns])
 
 
 def decoded(array: pa.Array) -> pa.Array:

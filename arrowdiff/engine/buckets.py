@@ -1,6 +1,7 @@
 """One side's rows that await a partner, sorted into buckets by fingerprint."""
 
 from collections.abc import Iterable, Iterator
+from itertools import groupby
 
 import numpy as np
 import pyarrow as pa
@@ -8,11 +9,12 @@ import pyarrow as pa
 from arrowdiff.engine import arrays
 from arrowdiff.engine.buffers import take
 from arrowdiff.engine.keys import fingerprints
+from arrowdiff.engine.packing import Packer
 from arrowdiff.engine.spool import Piece
 from arrowdiff.engine.workspace import Workspace
 
 # Below this, the calls to write and read a piece cost more than its bytes.
-_PIECE_BYTES = 256 << 10
+_PIECE_BYTES = 128 << 10
 # Each level of splitting scrambles the fingerprints in its own way.
 _SCRAMBLERS = (0xD6E8FEB86659FD93, 0xA0761D6478BD642F, 0xE7037ED1A0B428DB, 0x8EBC6AF09C88C6E3)
 MOST_LEVELS = len(_SCRAMBLERS)
@@ -35,6 +37,7 @@ class Buckets:
         self._run_bytes = min(count * _PIECE_BYTES, workspace.budget.memory // 16)
         self._pieces: list[list[Piece]] = [[] for _ in range(count)]
         self._scrambler = np.uint64(_SCRAMBLERS[level])
+        self._packer = Packer()
         self._spool = workspace.spool(keep_bytes)
 
     @property
@@ -57,9 +60,9 @@ class Buckets:
         self.loose, self._loose_bytes = [], 0
         scrambled = (fingerprints(run) * self._scrambler) >> np.uint64(32)
         buckets = ((scrambled * np.uint64(self.count)) >> np.uint64(32)).astype(np.uint16)
-        run = take(run, np.argsort(buckets, kind="stable"))
-        size = run.get_total_buffer_size()
-        in_memory = self._spool.has_room(size)
+        size = run.nbytes
+        run = take(self._packer.pack(run), np.argsort(buckets, kind="stable"))
+        in_memory = self._spool.has_room(run.get_total_buffer_size())
         start = 0
         for bucket, rows in enumerate(np.bincount(buckets).tolist()):
             if rows:
@@ -68,9 +71,13 @@ class Buckets:
                 self.sizes[bucket] += size * rows // run.num_rows + 1
                 start += rows
 
-    def read(self, buckets: Iterable[int]) -> Iterator[pa.RecordBatch]:
-        for bucket in buckets:
-            yield from map(self._spool.read, self._pieces[bucket])
+    def read(self, buckets: Iterable[int], at_once: bool = False) -> Iterator[pa.RecordBatch]:
+        """Piece by piece, or `at_once` in as few batches as may be."""
+        pieces = (self._spool.read(piece) for bucket in buckets for piece in self._pieces[bucket])
+        if at_once:
+            alike = groupby(pieces, key=lambda piece: piece.schema)
+            pieces = (pa.concat_batches(list(group)) for _, group in alike)
+        return map(self._packer.unpack, pieces)
 
     def close(self) -> None:
         self._pieces, self.loose = [], []

@@ -47,12 +47,12 @@ class Budget:
     @property
     def unmatched_bytes(self) -> int:
         """What each side keeps in memory of the rows that await a partner."""
-        return self.memory // 6
+        return self.memory // 4
 
     @property
     def spool_bytes(self) -> int:
         """What a spool of keys or mismatches keeps in memory."""
-        return min(self.memory // 64, 16 << 20)
+        return min(self.memory // 44, 16 << 20)
 
     @property
     def duckdb_bytes(self) -> int:

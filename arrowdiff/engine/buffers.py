@@ -10,11 +10,23 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 Mask = NDArray[np.bool_]
 Indexes = NDArray[np.intp]
 Fingerprints = NDArray[np.uint64]
+
+_TAKE = pc.get_function("array_take")
+_UNCHECKED = pc.TakeOptions(boundscheck=False)
+_STORED_AS_INTEGERS = {
+    kind.id
+    for kind in (
+        *(pa.from_numpy_dtype(f"{sign}{width}") for sign in "iu" for width in (1, 2, 4, 8)),
+        *(pa.date32(), pa.date64(), pa.time32("s"), pa.time64("us")),
+        *(pa.timestamp("s"), pa.duration("s"), pa.decimal32(1), pa.decimal64(1)),
+    )
+}
 
 
 def to_numpy(array: pa.Array) -> NDArray[Any]:
@@ -48,11 +60,31 @@ def from_numpy(values: NDArray[Any]) -> pa.Array:
     return pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), len(values), [None, data])
 
 
+def from_bytes(values: Sequence[bytes]) -> pa.LargeBinaryArray:
+    offsets = np.cumsum([0, *map(len, values)], dtype=np.int64)
+    buffers = [None, pa.py_buffer(offsets), pa.py_buffer(b"".join(values))]
+    return pa.Array.from_buffers(pa.large_binary(), len(values), buffers)
+
+
 def from_texts(texts: Sequence[str]) -> pa.LargeStringArray:
-    encoded = [text.encode() for text in texts]
-    offsets = np.cumsum([0, *map(len, encoded)], dtype=np.int64)
-    buffers = [None, pa.py_buffer(offsets), pa.py_buffer(b"".join(encoded))]
-    return pa.Array.from_buffers(pa.large_string(), len(texts), buffers)
+    return from_bytes([text.encode() for text in texts]).view(pa.large_string())
+
+
+def integers(array: pa.Array) -> NDArray[Any] | None:
+    """A view of values that are stored as integers: two for each row of a decimal128."""
+    kind = array.type
+    if pa.types.is_decimal128(kind):
+        data = array.buffers()[1] or b""
+        return np.frombuffer(data, np.int64, 2 * len(array), 16 * array.offset).reshape(-1, 2)
+    return to_numpy(array) if kind.id in _STORED_AS_INTEGERS else None
+
+
+def with_nulls_of(model: pa.Array, array: pa.Array) -> pa.Array:
+    """A new fixed-width array, made NULL where the model is."""
+    if not model.null_count:
+        return array
+    buffers = [model.is_valid().buffers()[1], array.buffers()[1]]
+    return pa.Array.from_buffers(array.type, len(array), buffers)
 
 
 @cache
@@ -60,9 +92,12 @@ def text_scalar(text: str) -> pa.Scalar:
     return from_texts([text])[0]
 
 
-def take(data: Any, indexes: Indexes) -> Any:
-    """Rows of a batch or an array."""
-    return data.take(from_numpy(indexes))
+def take(data: Any, indexes: Indexes | pa.Array) -> Any:
+    """Rows of a batch or an array. The indexes must be in range: a check would double the time."""
+    indexes = from_numpy(indexes) if isinstance(indexes, np.ndarray) else indexes
+    if isinstance(data, pa.Array):
+        return _TAKE.call([data, indexes], _UNCHECKED)
+    return batch_of([_TAKE.call([column, indexes], _UNCHECKED) for column in data.columns])
 
 
 def batch_of(columns: Sequence[pa.Array]) -> pa.RecordBatch:

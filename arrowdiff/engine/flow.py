@@ -126,6 +126,8 @@ class Flow:
             if isinstance(item, Judged):
                 yield item
                 age += bool(waiting)
+            elif item.among is not None:
+                yield from self._judge.compare([item])
             else:
                 waiting.append(item)
                 rows, size = rows + len(item.left), size + item.left.get_total_buffer_size()
@@ -154,7 +156,9 @@ class Flow:
 
         def work(groups: list[range]) -> Generator[list[Judged], None, None]:
             for group in groups:
-                yield list(self._settle_in_memory([pool.read(group) for pool in pools]))
+                yield list(
+                    self._settle_in_memory([pool.read(group, at_once=True) for pool in pools])
+                )
 
         workers = self._budget.workers
         jobs = [work(fitting[n::workers]) for n in range(workers)]

@@ -14,10 +14,18 @@ from arrowdiff.engine import arrays
 from arrowdiff.engine.buffers import Indexes, batch_of, from_numpy, take, to_mask, to_numpy
 from arrowdiff.engine.equality import Term, canonical, equal, sort_key, value_order
 from arrowdiff.engine.keys import Keys
-from arrowdiff.engine.verdicts import Judged, Pairs, one_sided, split_pairs
+from arrowdiff.engine.verdicts import (
+    Judged,
+    Pairs,
+    one_sided,
+    split_pairs,
+    with_shared,
+    without_shared,
+)
 from arrowdiff.engine.workspace import Workspace
+from arrowdiff.plan.kinds import TIMES
 from arrowdiff.plan.loosening import EXACT
-from arrowdiff.plan.plan import LEFT, RIGHT, Plan
+from arrowdiff.plan.plan import LEFT, RIGHT, Column, Plan
 
 
 class Judge:
@@ -26,14 +34,19 @@ class Judge:
     ) -> None:
         self._plan, self._keys, self._workspace = plan, keys, workspace
         self._keep_identical, self._pair_repeats = keep_identical, pair_repeats
+        self._shareable = frozenset(n for n in plan.value_indexes if _is_shareable(plan.carried[n]))
 
     def carried(self, chunk: pa.RecordBatch) -> pa.RecordBatch:
         return chunk.select(range(len(self._plan.carried)))
 
     def compare(self, batches: Sequence[Pairs]) -> list[Judged]:
-        left = arrays.concatenate([self.carried(pairs.left) for pairs in batches])
-        right = arrays.concatenate([self.carried(pairs.right) for pairs in batches])
+        """Pairs that are marked by `among` come alone."""
         doubtful = sorted(frozenset().union(*(pairs.doubtful for pairs in batches)))
+        shared = self._shareable.difference(doubtful)
+        left = arrays.concatenate([self.carried(pairs.left) for pairs in batches])
+        own = [without_shared(self.carried(pairs.right), shared) for pairs in batches]
+        right = with_shared(arrays.concatenate(own), left, shared)
+        assert right is not None
         inputs: list[pa.Array] = []
         verdicts = []
         for n in doubtful:
@@ -46,7 +59,8 @@ class Judge:
             sql = f"SELECT {', '.join(verdicts)} FROM pairs"
             answers = self._workspace.query(sql, pairs=batch_of(inputs))
             differs = dict(zip(doubtful, map(to_mask, answers.columns), strict=True))
-        return split_pairs(left, right, differs, self._keep_identical)
+        pairs = Judged("different", left.num_rows, left, right, differs, shared)
+        return split_pairs(pairs, self._keep_identical, batches[0].among)
 
     def join(self, left: pa.RecordBatch, right: pa.RecordBatch) -> Iterator[Judged]:
         """Judge keyed chunks that hold every unmatched row of their keys."""
@@ -110,3 +124,11 @@ class Judge:
     def _in_chunks(self, indexes: Indexes) -> Iterator[Indexes]:
         step = self._workspace.budget.chunk_rows
         return (indexes[start : start + step] for start in range(0, len(indexes), step))
+
+
+def _is_shareable(column: Column) -> bool:
+    """Whether equal values are the very same, as 0.0 and -0.0 are not."""
+    left, right = (arrays.plain_type(field.type) for field in column.fields)
+    families = {kind.family for kind in column.kinds}
+    is_flat = len(families) == 1 and families <= {"bool", "integer", "decimal", "text", *TIMES}
+    return is_flat and left == right and not column.loosening

@@ -109,8 +109,9 @@ def _as_type(array: pa.Array, kind: pa.DataType | None) -> pa.Array:
     if kind is None:
         return array
     if isinstance(array, pa.DictionaryArray):
-        return array.cast(pa.dictionary(pa.int32(), kind))
+        is_shared = array.type.value_type == kind
+        return array if is_shared else array.cast(pa.dictionary(pa.int32(), kind))
     if pa.types.is_temporal(kind):
         # DuckDB would cut some of these to microseconds, or to days.
         return array.view(pa.int32() if kind.bit_width == 32 else pa.int64())
-    return array.cast(kind)
+    return array if array.type == kind else array.cast(kind)

@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from arrowdiff.engine.buffers import batch_of, from_numpy, to_mask
 from arrowdiff.engine.spool import Piece
-from arrowdiff.engine.verdicts import Judged
+from arrowdiff.engine.verdicts import Judged, with_shared, without_shared
 from arrowdiff.engine.workspace import Workspace
 from arrowdiff.result import Status
 
@@ -21,6 +21,7 @@ class _Entry:
     sides: tuple[Piece | None, ...]
     changed_columns: tuple[int, ...]
     masks: Piece | None
+    shared: frozenset[int]
 
 
 class Ledger:
@@ -72,18 +73,26 @@ class Ledger:
 
     def _record(self, judged: Judged) -> None:
         self.changes.update({n: int(np.count_nonzero(m)) for n, m in judged.differs.items()})
-        sides = tuple(None if side is None else self._spool.add(side) for side in judged.sides)
+        stored = judged.left, without_shared(judged.right, judged.shared)
+        sides = tuple(None if side is None else self._spool.add(side) for side in stored)
         masks = list(map(from_numpy, judged.differs.values()))
         piece = self._spool.add(batch_of(masks)) if masks else None
         self._entries.append(
-            _Entry(judged.status, judged.count, sides, tuple(judged.differs), piece)
+            _Entry(judged.status, judged.count, sides, tuple(judged.differs), piece, judged.shared)
         )
 
     def _read(self, entry: _Entry) -> Judged:
         left, right, masks = map(self._read_piece, (*entry.sides, entry.masks))
         columns = [] if masks is None else map(to_mask, masks.columns)
         differs = dict(zip(entry.changed_columns, columns, strict=True))
-        return Judged(entry.status, entry.count, left, right, differs)
+        return Judged(
+            entry.status,
+            entry.count,
+            left,
+            with_shared(right, left, entry.shared),
+            differs,
+            entry.shared,
+        )
 
     def _read_piece(self, piece: Piece | None) -> pa.RecordBatch | None:
         return None if piece is None else self._spool.read(piece)

@@ -10,8 +10,30 @@ NO_PARTNER = -1
 def propose_partners(left: Fingerprints, right: Fingerprints) -> Indexes:
     """For each left row, a right row with a like fingerprint, or `NO_PARTNER`.
 
-    No right row is proposed twice. Repeats pair in order, so rows in step stay in step.
+    No right row is proposed twice. Most are looked up in a table, and the few that lose their slot
+    to another row are found by sorting.
     """
+    if not len(left) or not len(right):
+        return np.full(len(left), NO_PARTNER, np.intp)
+    shift = np.uint64(64 - (4 * len(right)).bit_length())
+    table = np.zeros(1 << (64 - int(shift)), np.int32)
+    table[(right >> shift).view(np.int64)] = np.arange(len(right), dtype=np.int32)
+    partners = table.take((left >> shift).view(np.int64)).astype(np.intp)
+    missed = right.take(partners) != left
+    lefts = np.flatnonzero(missed)
+    partners[lefts] = NO_PARTNER
+    free = np.ones(len(right) + 1, bool)
+    free[partners] = False
+    rights = np.flatnonzero(free[:-1])
+    if len(right) - len(rights) < len(left) - len(lefts):
+        return _by_sorting(left, right)
+    found = _by_sorting(left.take(lefts), right.take(rights))
+    partners[lefts] = np.append(rights, NO_PARTNER).take(found)
+    return partners
+
+
+def _by_sorting(left: Fingerprints, right: Fingerprints) -> Indexes:
+    """Repeats pair in order, so rows that are in step stay in step."""
     partners = np.full(len(left), NO_PARTNER, np.intp)
     if not len(left) or not len(right):
         return partners

@@ -62,6 +62,9 @@ class Output:
         columns = [*self._keys(judged), status, self._diff_data(judged)]
         for n in range(len(self._plan.keys), len(self._plan.carried)):
             for rows, kind in zip(judged.sides, self._types[n], strict=True):
+                if n in judged.shared and rows is judged.right:
+                    columns.append(columns[-1])
+                    continue
                 columns.append(
                     pa.nulls(judged.count, kind) if rows is None else arrays.decoded(rows[n])
                 )
@@ -99,12 +102,11 @@ class Output:
         for n in sorted(judged.differs):
             column = self._plan.carried[n]
             left, right = map(or_null, map(as_json, _changed_values(judged, n), column.kinds))
-            entries.append(
-                join(f'{json_string(column.name)}:{{"left":', left, ',"right":', right, "}")
-            )
+            parts = f'{json_string(column.name)}:{{"left":', left, ',"right":', right
+            if len(judged.differs) == 1:
+                return join("{" + parts[0], *parts[1:], "}}")
+            entries.append(join(*parts, "}"))
             rows.append(np.flatnonzero(judged.differs[n]))
-        if len(entries) == 1:
-            return join("{", entries[0], "}")
         row_numbers = np.concatenate(rows)
         by_row = pa.concat_arrays(entries).take(from_numpy(np.argsort(row_numbers, kind="stable")))
         offsets = from_numpy(np.concatenate([[0], np.cumsum(np.bincount(row_numbers))]))

@@ -15,7 +15,7 @@ _PATIENCE_SECONDS = 0.5
 class Prefetch(Generic[T]):
     """Iterates over `items`, up to `depth` of them ahead. With depth 0 there is no thread.
 
-    The thread ends when it is far enough ahead, so a stream that is left half-read holds none.
+    The thread ends soon after it is far enough ahead, so a half-read stream holds none.
     """
 
     def __init__(
@@ -52,6 +52,7 @@ class Prefetch(Generic[T]):
             return item
 
     def _wake(self) -> None:
+        self._changed.notify_all()
         if self._depth and not self._working and not self._ended:
             self._working = True
             self._thread = threading.Thread(target=self._work, name="arrowdiff", daemon=True)
@@ -63,16 +64,20 @@ class Prefetch(Generic[T]):
                 item = next(self._items)
                 with self._changed:
                     self._ready.append(item)
-                    self._changed.notify()
+                    self._changed.notify_all()
                 del item
         except BaseException as error:  # noqa: BLE001 (the consumer raises it)
             with self._changed:
                 self._error = None if isinstance(error, StopIteration) else error
                 self._working, self._ended = False, True
-                self._changed.notify()
+                self._changed.notify_all()
 
     def _is_wanted(self) -> bool:
         with self._changed:
+            # Starting a thread for every item would cost more than waiting a moment.
+            self._changed.wait_for(
+                lambda: self._ended or len(self._ready) < self._depth, _POLL_SECONDS
+            )
             self._working = not self._ended and len(self._ready) < self._depth
             return self._working
 
@@ -80,6 +85,7 @@ class Prefetch(Generic[T]):
         with self._changed:
             self._ended = True
             self._ready.clear()
+            self._changed.notify_all()
         thread = self._thread
         if thread is not None and thread is not threading.current_thread():
             thread.join(_POLL_SECONDS if self._cancel else None)

@@ -50,14 +50,17 @@ class Sieve:
         doubtful = set(self._always_doubtful)
         for n in self._comparable:
             same = same_values(left.column(n), aligned.column(n), met)
-            if same is False or (same is not True and (met & ~same).any()):
+            if same is False or (same is not True and (met > same).any()):
                 doubtful.add(n)
                 twins &= same
 
         found: list[Judged | Pairs] = [self._twins(left, aligned, twins)]
         # Rows of a repeated key can only be paired once all of them are known.
         matched = twins if self._pair_repeats else met
-        if (residue := matched & ~twins).any():
+        residue = matched & ~twins
+        if 2 * np.count_nonzero(residue) > len(residue):
+            found.append(Pairs(left, aligned, frozenset(doubtful), residue))
+        elif residue.any():
             found.append(Pairs(only(left, residue), only(aligned, residue), frozenset(doubtful)))
         unmatched_right = np.ones(right.num_rows, bool)
         unmatched_right[partners[matched]] = False

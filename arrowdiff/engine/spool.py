@@ -58,7 +58,10 @@ class Spool:
             return piece
         assert self._reader is not None
         stream = self._reader.get_stream(piece.offset, piece.size)
-        return pa.ipc.open_stream(stream.read_buffer(piece.size)).read_next_batch()
+        batch = pa.ipc.open_stream(stream.read_buffer(piece.size)).read_next_batch()
+        if not any(map(pa.types.is_dictionary, batch.schema.types)):
+            return batch
+        return pa.RecordBatch.from_arrays(list(map(_detached, batch.columns)), schema=batch.schema)
 
     def _open(self) -> pa.NativeFile:
         handle, name = tempfile.mkstemp(".arrows", dir=self._folder())
@@ -76,3 +79,11 @@ class Spool:
             if self._path is not None:
                 self._path.unlink(missing_ok=True)
                 self._path = None
+
+
+def _detached(array: pa.Array) -> pa.Array:
+    """Rows taken from a piece share its dictionary, which would keep the whole piece in memory."""
+    if not isinstance(array, pa.DictionaryArray):
+        return array
+    words = pa.concat_arrays([array.dictionary])
+    return pa.DictionaryArray.from_arrays(array.indices, words, safe=False)

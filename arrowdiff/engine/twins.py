@@ -5,10 +5,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from arrowdiff.engine import arrays
-from arrowdiff.engine.buffers import Mask, from_numpy, to_mask
+from arrowdiff.engine.buffers import Mask, from_numpy, integers, take, to_mask
 from arrowdiff.engine.equality.terms import keep_apart
 from arrowdiff.plan.kinds import Kind
 
+_BOTH_HALVES = 0x0101
 _UNITS = ("s", "ms", "us", "ns")
 
 
@@ -33,6 +34,9 @@ def same_values(left: pa.Array, right: pa.Array, among: Mask | None = None) -> M
         return False
     else:
         left, right = pair
+    if not left.null_count and not right.null_count and (mine := integers(left)) is not None:
+        same = mine == integers(right)
+        return same if same.ndim == 1 else same.view(np.uint16).ravel() == _BOTH_HALVES
     if pa.types.is_nested(left.type) or left.type in _NO_KERNEL:
         wanted = from_numpy(np.ones(len(left), bool) if among is None else among)
         return left.filter(wanted).equals(right.filter(wanted))
@@ -54,9 +58,14 @@ _NO_KERNEL = (pa.null(), pa.float16(), pa.month_day_nano_interval(), pa.json_(),
 def _shared_codes(left: pa.DictionaryArray, right: pa.DictionaryArray) -> tuple[pa.Array, pa.Array]:
     if left.dictionary.equals(right.dictionary):
         return left.indices, right.indices
-    words = [side.dictionary.cast(pa.large_string()) for side in (left, right)]
+    words = [left.dictionary, right.dictionary]
+    if left.type != right.type:
+        words = [side.cast(pa.large_string()) for side in words]
     codes = pa.concat_arrays(words).dictionary_encode().indices
-    return codes.take(left.indices), codes[len(words[0]) :].take(right.indices)
+    theirs = take(codes[len(words[0]) :], right.indices)
+    # Codes are given in order, so unless a word repeats, the left side's stay as they are.
+    keeps_its_codes = len(words[0]) and codes[len(words[0]) - 1].as_py() == len(words[0]) - 1
+    return left.indices if keeps_its_codes else take(codes, left.indices), theirs
 
 
 def _in_one_type(left: pa.Array, right: pa.Array) -> tuple[pa.Array, pa.Array] | None:

@@ -51,6 +51,9 @@ class KeyCheck:
         self._rows = 0
         self._spool = workspace.spool()
         self._pieces: list[Piece] = []
+        # Keys that rise need not be kept, if a file can give them again should they stop rising.
+        self._can_skip = bool(side.source.files()) and side.source.rereadable
+        self._has_skipped = False
 
     def add(self, chunk: pa.RecordBatch) -> None:
         if self.rising:
@@ -58,11 +61,19 @@ class KeyCheck:
             follows = not self._last or rises(joined_ends(self._last, [key[:1] for key in keys]))
             self.rising = follows and rises(keys)
             self._last = [key[-1:] for key in keys]
+        self._has_skipped |= self.rising and self._can_skip
+        if not self._has_skipped:
+            self._keep(chunk)
+
+    def _keep(self, chunk: pa.RecordBatch) -> None:
         self._rows += chunk.num_rows
         self._pieces.append(self._spool.add(self._keys.without_values(chunk)))
 
     def finish(self, hide_values: bool) -> None:
         try:
+            if not self.rising and self._has_skipped:
+                for chunk in self._side.chunks(self._plan.keys):
+                    self._keep(self._keys.attach(self._side.index, chunk))
             if not self.rising and self._a_fingerprint_repeats():
                 self._refuse_repeats(hide_values)
         finally:

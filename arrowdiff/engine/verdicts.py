@@ -1,22 +1,26 @@
 """Rows on their way through the engine: pairs that await the judge, and judged rows."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pyarrow as pa
 
-from arrowdiff.engine.buffers import Mask, from_numpy
+from arrowdiff.engine.buffers import Mask, batch_of, from_numpy
 from arrowdiff.result import Status
 
 
 @dataclass(frozen=True)
 class Pairs:
-    """Aligned rows with the same keys. Columns that are not `doubtful` hold the same values."""
+    """Aligned rows with the same keys. Columns that are not `doubtful` hold the same values.
+
+    Where nearly all the rows of two chunks are such pairs, `among` marks them, to spare a copy.
+    """
 
     left: pa.RecordBatch
     right: pa.RecordBatch
     doubtful: frozenset[int]
+    among: Mask | None = None
 
 
 @dataclass(frozen=True)
@@ -24,7 +28,8 @@ class Judged:
     """Rows of one status, in the plan's carried columns.
 
     A side is None where it lacks the rows. Identical rows are only counted, unless asked for.
-    `differs` says, for each column with a difference, in which rows.
+    `differs` says, for each column with a difference, in which rows. The `shared` columns are the
+    very same arrays on both sides, so they are copied, stored and decoded once.
     """
 
     status: Status
@@ -32,6 +37,7 @@ class Judged:
     left: pa.RecordBatch | None = None
     right: pa.RecordBatch | None = None
     differs: Mapping[int, Mask] = field(default_factory=dict)
+    shared: frozenset[int] = frozenset()
 
     @property
     def sides(self) -> tuple[pa.RecordBatch | None, pa.RecordBatch | None]:
@@ -41,9 +47,29 @@ class Judged:
         if mask.all():
             return self
         wanted = from_numpy(mask)
-        left, right = (None if side is None else side.filter(wanted) for side in self.sides)
-        differs = {n: rows[mask] for n, rows in self.differs.items() if rows[mask].any()}
-        return Judged(self.status, int(np.count_nonzero(mask)), left, right, differs)
+        left, right = (
+            None if side is None else side.filter(wanted)
+            for side in (self.left, without_shared(self.right, self.shared))
+        )
+        differs = {n: kept for n, rows in self.differs.items() if (kept := rows[mask]).any()}
+        right = with_shared(right, left, self.shared)
+        return Judged(self.status, wanted.true_count, left, right, differs, self.shared)
+
+
+def without_shared(right: pa.RecordBatch | None, shared: frozenset[int]) -> pa.RecordBatch | None:
+    if right is None or not shared:
+        return right
+    return right.select([n for n in range(right.num_columns) if n not in shared])
+
+
+def with_shared(
+    own: pa.RecordBatch | None, left: pa.RecordBatch | None, shared: frozenset[int]
+) -> pa.RecordBatch | None:
+    """The right side again, from its own columns and the left's."""
+    if own is None or left is None or not shared:
+        return own
+    rest = iter(own.columns)
+    return batch_of([it if n in shared else next(rest) for n, it in enumerate(left.columns)])
 
 
 def one_sided(side: int, rows: pa.RecordBatch) -> Judged:
@@ -52,17 +78,18 @@ def one_sided(side: int, rows: pa.RecordBatch) -> Judged:
     return Judged("right_only", rows.num_rows, right=rows)
 
 
-def split_pairs(
-    left: pa.RecordBatch, right: pa.RecordBatch, differs: Mapping[int, Mask], keep_identical: bool
-) -> list[Judged]:
-    """Sort pairs into the different and the identical."""
-    different = np.zeros(left.num_rows, bool)
-    for rows in differs.values():
+def split_pairs(pairs: Judged, keep_identical: bool, among: Mask | None = None) -> list[Judged]:
+    """Sort pairs into the different and the identical, by their `differs`."""
+    among = np.ones(pairs.count, bool) if among is None else among
+    different = np.zeros(pairs.count, bool)
+    for rows in pairs.differs.values():
         different |= rows
-    differs = {n: rows for n, rows in differs.items() if rows.any()}
-    judged = [Judged("different", left.num_rows, left, right, differs).where(different)]
-    if keep_identical:
-        judged.append(Judged("identical", left.num_rows, left, right).where(~different))
-    else:
-        judged.append(Judged("identical", left.num_rows - judged[0].count))
-    return [rows for rows in judged if rows.count]
+    differs = {n: rows for n, rows in pairs.differs.items() if rows.any()}
+    judged = []
+    if (changed := among & different).any():
+        judged.append(replace(pairs, status="different", differs=differs).where(changed))
+    if (same := among & ~different).any() and keep_identical:
+        judged.append(replace(pairs, status="identical", differs={}).where(same))
+    elif same.any():
+        judged.append(Judged("identical", int(np.count_nonzero(same))))
+    return judged

@@ -30,6 +30,7 @@ class RowFilter:
     def __init__(self, condition: str, plan: Plan, workspace: Workspace, hide_values: bool) -> None:
         self._hide_values = hide_values
         self._workspace = workspace
+        workspace.use_utc()
         try:
             self._condition = str(duckdb.SQLExpression(condition))
         except duckdb.Error as error:

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import TypeAlias
 
 import duckdb
+import numpy as np
 import pyarrow as pa
 
 from arrowdiff.engine.budget import Budget
@@ -20,11 +21,16 @@ from arrowdiff.errors import ArrowDiffError
 
 Rows: TypeAlias = pa.RecordBatch | pa.RecordBatchReader
 
+_LARGEST_TEMPORARY_BYTES = 16 << 20
+
 _log = logging.getLogger("arrowdiff")
 
 
 class Workspace:
     def __init__(self, budget: Budget, temp_dir: Path | None) -> None:
+        # glibc hands freed blocks back to the system until it has seen a larger one freed. Without
+        # this, every numpy temporary is faulted in anew, which costs a fifth of a diff's time.
+        np.empty(_LARGEST_TEMPORARY_BYTES, np.uint8)
         self.budget = budget
         self._temp_dir = temp_dir
         self._folder: Path | None = None
@@ -74,6 +80,11 @@ class Workspace:
                     raise KeyboardInterrupt from None
                 raise
 
+    def use_utc(self) -> None:
+        """DuckDB's zone and calendar are the machine's. Only SQL on zoned times depends on them."""
+        with self._cursor("") as cursor:
+            cursor.execute("SET GLOBAL TimeZone = 'UTC'; SET GLOBAL Calendar = 'gregorian'")
+
     def _cursor(self, sql: str) -> duckdb.DuckDBPyConnection:
         with self._lock:
             if self._database is None:
@@ -96,11 +107,7 @@ class Workspace:
                 "max_expression_depth": 10_000,
             }
         )
-        # The zone and the calendar would otherwise be the machine's.
-        database.execute(
-            "SET GLOBAL TimeZone = 'UTC'; SET GLOBAL Calendar = 'gregorian';"
-            "SET enable_external_access = false"
-        ).fetchall()
+        database.execute("SET enable_external_access = false").fetchall()
         return database
 
     def close(self) -> None:

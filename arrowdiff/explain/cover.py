@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -46,7 +46,6 @@ class Cover:
         return covered
 
     def _of_pairs(self, judged: Judged, keep_identical: bool) -> Covered:
-        assert judged.left is not None and judged.right is not None
         rows = PairedRows(judged, self._plan, self._workspace)
         differs = dict(judged.differs)
         covered = Covered([])
@@ -70,7 +69,7 @@ class Cover:
             covered.missed[rule] += _count(failed & differs[n])
             if disputed.any():
                 covered.missed[rule] += _count(rule.would_change(rows[rule.column].where(disputed)))
-        covered.rest = split_pairs(judged.left, judged.right, differs, keep_identical)
+        covered.rest = split_pairs(replace(judged, differs=differs), keep_identical)
         return covered
 
 

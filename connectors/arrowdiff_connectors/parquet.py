@@ -51,14 +51,22 @@ class ParquetSource(ColumnarSource):
             read_dictionary=self._dictionary_leaves,
             coerce_int96_timestamp_unit=self._int96_unit,
             pre_buffer=False,  # it would double the memory
-            buffer_size=1 << 16,  # without one, a whole column chunk is loaded at once
+            buffer_size=self._buffer_size,
             page_checksum_verification=True,
         )
+
+    @cached_property
+    def _buffer_size(self) -> int:
+        """Without a buffer a row group is loaded whole, which is faster while it is small."""
+        groups = map(self._metadata.row_group, range(self._metadata.num_row_groups))
+        return (1 << 16) * any(group.total_byte_size > 4 * _BATCH_BYTES for group in groups)
 
     def _batch_rows(self, group: int) -> int:
         facts = self._metadata.row_group(group)
         row_bytes = facts.total_byte_size / max(facts.num_rows, 1) + 4 * facts.num_columns
-        return max(1, min(_MOST_BATCH_ROWS, int(_BATCH_BYTES / max(row_bytes, 1))))
+        # Each column of a batch costs a few calls, so a wide table gets larger batches.
+        size = min(max(_BATCH_BYTES, facts.num_columns << 16), 4 * _BATCH_BYTES)
+        return max(1, min(_MOST_BATCH_ROWS, int(size / max(row_bytes, 1))))
 
     @cached_property
     def _metadata(self) -> pq.FileMetaData:

@@ -150,6 +150,18 @@ def test_rows_spill_to_the_temporary_folder(leaves_nothing):
     assert max(sizes) > 0
 
 
+@pytest.mark.parametrize("last", [5, -1])
+def test_keys_that_stop_rising_late_in_a_file_are_still_checked(last, tmp_path):
+    table = pa.table({"id": [*range(200_000), last]})
+    pq.write_table(table, path := tmp_path / "t.parquet")
+    with arrowdiff.diff(path, path, "id") as d:
+        if last == -1:
+            assert d.summary().n_identical == 200_001
+        else:
+            with pytest.raises(ArrowDiffError, match=r"such as 5 \(2 rows\)"):
+                d.summary()
+
+
 def test_a_full_disk_is_an_error(monkeypatch):
     if not Path("/dev/full").exists():
         pytest.skip("there is no device that is always full")

@@ -1,5 +1,6 @@
 """The command line."""
 
+import gc
 import importlib
 import sys
 from collections.abc import Sequence
@@ -16,10 +17,13 @@ COMMANDS = {
     "git-diff": "arrowdiff.adapters.cli.git:git_diff",
     "runs": "arrowdiff.adapters.runs_cli:runs",
 }
+_OBJECTS_BETWEEN_COLLECTIONS = 100_000
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run the command line, and return the exit code."""
+    # Imports make many objects and no garbage, and collecting among them slows every start.
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     words = list(sys.argv[1:] if arguments is None else arguments)
     return exit_code_of(lambda: _dispatch(words), debug="--debug" in words)
 
