@@ -150,7 +150,10 @@ def with_diffly(left, right, key, options):
     from diffly import compare_frames
 
     one, other = _scan(left, right)
-    bands = dict.fromkeys(one.collect_schema().names(), 0.0) | options.get("tolerance", {})
+    # diffly applies a tolerance to floats only.
+    floats = dict.fromkeys(options.get("tolerance", ()), float)
+    one, other = one.cast(floats), other.cast(floats)
+    bands = dict.fromkeys(set(one.collect_schema()) - set(key), 0.0) | options.get("tolerance", {})
     comparison = compare_frames(one, other, primary_key=key, abs_tol=bands, rel_tol=0)
     yield _witnesses(comparison.joined_unequal(), "different", "_left")
     yield _witnesses(comparison.left_only(), "left_only")

@@ -34,7 +34,7 @@ class Buckets:
         self.rows = 0
         self.loose: list[pa.RecordBatch] = []
         self._loose_bytes = 0
-        self._run_bytes = min(count * _PIECE_BYTES, workspace.budget.memory // 16)
+        self._run_bytes = min(count * _PIECE_BYTES, workspace.budget.memory // 24)
         self._pieces: list[list[Piece]] = [[] for _ in range(count)]
         self._scrambler = np.uint64(_SCRAMBLERS[level])
         self._packer = Packer()

@@ -47,7 +47,7 @@ class Budget:
     @property
     def unmatched_bytes(self) -> int:
         """What each side keeps in memory of the rows that await a partner."""
-        return self.memory // 4
+        return max(self.memory // 16, (self.memory - 250 * 10**6) // 3)
 
     @property
     def spool_bytes(self) -> int:

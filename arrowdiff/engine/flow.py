@@ -29,6 +29,8 @@ Verdicts = Generator[Judged, None, None]
 #: Says nothing but that the work goes on, so that the consumer can show progress or stop.
 _HEARTBEAT = Judged("identical", 0)
 _BUCKETS_FOR_UNKNOWN_SIZE = 64
+# Rows are taken from a bucket at random, which slows down once it outgrows the caches.
+_QUICKEST_BUCKET_BYTES = 48 << 20
 _MOST_WINDOWS_UNJUDGED = 32
 _CHUNKS_AHEAD = 2
 
@@ -107,7 +109,8 @@ class Flow:
         count = min(_BUCKETS_FOR_UNKNOWN_SIZE, budget.most_buckets)
         if rows is not None and firsts:
             row_bytes = max(first.nbytes / first.num_rows for first in firsts)
-            count = bucket_count(rows * row_bytes, budget.bucket_bytes // 2, budget.most_buckets)
+            size = min(budget.bucket_bytes, _QUICKEST_BUCKET_BYTES)
+            count = bucket_count(rows * row_bytes, size, budget.most_buckets)
         keep_bytes = 0 if level else budget.unmatched_bytes
         return [Buckets(self._workspace, count, keep_bytes, level) for _ in self._sides]
 

@@ -118,7 +118,7 @@ def schema(**values: Any) -> int:
 def print_report(render: Callable[..., str], report_format: str, stream: TextIO) -> None:
     """Only the table is for the console. The other formats are UTF-8 wherever they go."""
     on_terminal = stream.isatty()
-    encoding = stream.encoding if report_format == "table" or on_terminal else "utf-8"
+    encoding = (stream.encoding or "utf-8") if report_format == "table" or on_terminal else "utf-8"
     wants_color = on_terminal or bool(os.environ.get("FORCE_COLOR"))
     color = wants_color and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
     width = shutil.get_terminal_size((100, 24)).columns

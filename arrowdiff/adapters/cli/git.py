@@ -71,5 +71,5 @@ def _label(path: str, object_id: str) -> str:
 
 
 def _tell(line: str) -> int:
-    show(printable(line.replace("\n", "\\n")) + "\n", sys.stdout, sys.stdout.encoding)
+    show(printable(line.replace("\n", "\\n")) + "\n", sys.stdout, sys.stdout.encoding or "utf-8")
     return 0
