@@ -63,7 +63,7 @@ class TestConformance(SourceConformance):
         (CLEAN.replace("\n", "\r"), ""),
         (CLEAN.replace("\n", "\r\n", 1).replace("20\n", "20\r"), ""),
         (CLEAN.rstrip(), ""),
-        (gzip.compress(CLEAN.encode()), ""),
+        (gzip.compress(CLEAN.encode(), mtime=0), ""),
         (pa.compress(CLEAN.encode(), "zstd", asbytes=True), ""),
         ('"id","tree","height"\n"1","oak","20"\n"2","élm",""\n"3","ash","7"\n', ""),
         (CLEAN.replace("20\n", "20\n\n \t\n"), "Skipped lines 3, 4: blank."),

@@ -51,7 +51,7 @@ class TestConformance(SourceConformance):
         json.dumps(ROWS, indent="\t"),
         "".join(json.dumps(row, indent=2) for row in ROWS),
         LINES.replace('"id": 3', '"\\u0069d" : 3'),
-        gzip.compress(LINES.encode()),
+        gzip.compress(LINES.encode(), mtime=0),
     ],
 )
 def test_layout_is_irrelevant(file, content):
