@@ -22,7 +22,7 @@ def blocks(page, language):
 def run(command, folder):
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
     environment = os.environ | {"PATH": path, "ARROWDIFF_RUNS_KEY": "a key for the examples"}
-    environment |= {"PYTHONUTF8": "1"}
+    environment |= {"PYTHONUTF8": "1", "COLUMNS": "100"}
     done = subprocess.run(
         command, cwd=folder, env=environment, capture_output=True, encoding="utf-8"
     )
@@ -35,8 +35,12 @@ def run(command, folder):
 def test_examples_run(page, tmp_path):
     shutil.copytree(ROOT / "docs", tmp_path / "docs")
     script = "\n".join(blocks(page, "sh")).replace("pip install . && ", "")
-    printed = run(["bash", "-euo", "pipefail", "-c", script], tmp_path)
-    run([sys.executable, "-c", "\n".join(blocks(page, "python"))], tmp_path)
+    commands = {
+        "sh": ["bash", "-euo", "pipefail", "-c", script],
+        "python": [sys.executable, "-c", "\n".join(blocks(page, "python"))],
+    }
+    in_order = dict.fromkeys(re.findall("^```(sh|python)$", page.read_text("utf-8"), re.MULTILINE))
+    printed = "".join(run(commands[language], tmp_path) for language in in_order)
     if page.name == "README.md":
         assert printed.startswith(blocks(page, "text")[0])
 

@@ -7,7 +7,7 @@ import subprocess
 import tempfile
 import time
 from collections.abc import Collection, Mapping, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Any
 
@@ -99,7 +99,10 @@ def _execute(command: Sequence[str], environment: Mapping[str, str]) -> dict[str
             return {"status": "failed", "error": reason, "exit_code": code}
         if received:
             process.send_signal(received[0])
-        code = process.wait()
+        # A signal that lands in another thread, or just before it, does not end a plain wait.
+        while (code := process.poll()) is None:
+            with suppress(subprocess.TimeoutExpired):
+                process.wait(1)
     stopped = bool(received) or -code in _STOPPING_SIGNALS
     # A child starts with its parent's peak, so only a higher one is its own.
     peak, floor = peak_memory(of_children=True), peak_memory()

@@ -53,7 +53,7 @@ def test_an_interrupted_run_leaves_a_receipt(number, wrapped):
         "import signal, time\nfrom arrowdiff import runs\n"
         "signal.signal(signal.SIGINT, signal.default_int_handler)\n"
         "with runs.record('job') as run, run.node('wait'):\n"
-        "    print(flush=True); time.sleep(60)"
+        "    print(flush=True); [time.sleep(0.1) for _ in range(600)]"
     )
     with subprocess.Popen(
         [*(*ARROWDIFF, "runs", "record", "--") * wrapped, *PYTHON, program],
