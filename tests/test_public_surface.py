@@ -12,6 +12,7 @@ from arrowdiff.options import option_names
 NAMES = {
     "arrowdiff": "AUTO ArrowDiffError Cause Comparison Explanation Result Summary __version__ "
     "diff register render",
+    "arrowdiff.spark": "SparkComparison diff",
     "arrowdiff.testing": "TablesDiffer assert_equal",
     "arrowdiff.runs": "Difference Explanation Node NotCompared Receipt Run RunDiff "
     "diff history load record",
@@ -36,8 +37,8 @@ METHODS = {
 OPTIONS = """key columns ignore rename where duplicates tolerance rel_tolerance timestamp_precision
     time_tolerance null_equals_empty ignore_case trim rules context prefix limit hide_values cache
     memory_limit temp_dir threads sieve"""
-READER_OPTIONS = """format delimiter encoding skip_rows header null_values decimal thousands
-    date_format text_columns table query driver password_env table_version"""
+READER_OPTIONS = """format delimiter encoding skip_rows header quotes null_values decimal
+    thousands date_format text_columns table query driver password_env table_version"""
 FIELDS = {
     "Summary": "n_identical n_different n_left_only n_right_only schema_drift",
     "Cause": "kind column text text_without_values parameters unit n_explained n_exceptions "

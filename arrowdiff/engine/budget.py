@@ -14,7 +14,7 @@ class Budget:
     threads: int
     #: Sides are read in chunks. The first is small, so that the first mismatch comes soon.
     first_chunk_rows: int = 1 << 12
-    chunk_rows: int = 1 << 16
+    chunk_rows: int = 1 << 17
     most_buckets: int = 1 << 10
 
     @classmethod
@@ -23,7 +23,7 @@ class Budget:
 
     def chunk_bytes(self, columns: int) -> int:
         """Each column of a chunk costs a few calls, so a wide table gets larger chunks."""
-        return min(self.memory // 24, max(12 << 20, columns << 16), 64 << 20)
+        return min(self.memory // 24, max(24 << 20, columns << 16), 64 << 20)
 
     def ahead(self, items: int) -> int:
         """How far a background thread may work ahead. With one thread there is none."""

@@ -32,7 +32,7 @@ _BUCKETS_FOR_UNKNOWN_SIZE = 64
 # Rows are taken from a bucket at random, which slows down once it outgrows the caches.
 _QUICKEST_BUCKET_BYTES = 48 << 20
 _MOST_WINDOWS_UNJUDGED = 32
-_CHUNKS_AHEAD = 2
+_CHUNKS_AHEAD = 1
 
 
 class Flow:

@@ -19,6 +19,7 @@ class ReadOptions:
     encoding: str | None = _option(str, "The encoding of a text file that is not UTF-8.")
     skip_rows: int | None = _option(int, "How many lines stand above the header.")
     header: bool | None = _option(bool, "Whether the first row names the columns.")
+    quotes: bool | None = _option(bool, "Whether double quotes enclose fields, or are plain text.")
     null_values: tuple[str, ...] = _option(tuple, "Text that stands for NULL, such as NA.", ())
     decimal: str | None = _option(str, "The decimal mark, '.' or ','.")
     thousands: str | None = _option(str, "The mark that groups digits.")

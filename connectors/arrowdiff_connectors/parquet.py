@@ -10,8 +10,8 @@ from arrowdiff_connectors.columnar import ColumnarSource, all_rows
 from arrowdiff_connectors.marks import inferred_field
 from arrowdiff_connectors.source import Batches
 
-_BATCH_BYTES = 8 << 20
-_MOST_BATCH_ROWS = 1 << 16
+_BATCH_BYTES = 16 << 20
+_MOST_BATCH_ROWS = 1 << 17
 _SMALL_DICTIONARY_BYTES = 8 << 10
 _TEXT_TYPES = (pa.string(), pa.large_string(), pa.string_view())
 

@@ -169,6 +169,14 @@ def test_a_table_that_fails_stops_no_other_and_never_passes(cli):
     assert ended.code == 2
 
 
+def test_a_file_that_is_no_table_is_mentioned(cli):
+    Path("tables").mkdir()
+    Path("tables", "b.csv").write_text("x\n1\n")
+    Path("tables", "z.avro").write_text("?")
+    (table,) = json.loads(cli("tables tables --all-tables --format json").out)["tables"]
+    assert "z.avro" in table["report"]["warnings"][0]
+
+
 def test_recording_leaves_a_receipt_even_after_an_error(cli):
     for right, code in (("r.csv", 0), ("none.csv", 2)):
         ended = cli(f"l.csv {right} -k id --record --store s")

@@ -322,3 +322,12 @@ def test_any_text_is_read_or_refused_as_a_strict_parser_would(tmp_path_factory, 
         assert any(len(row) != 2 for row in expected)
     else:
         assert [tuple(cell or "" for cell in row) for row in found] == expected
+
+
+def test_quotes_can_be_plain_text(file):
+    path = file('id\t"said"\n1\t"Hi" she said\n2\t"open\n3\t""\n4\t\n', "t.tsv")
+    assert "--no-quotes" in refusal(path)
+    assert read(path, quotes=False).to_pydict() == {
+        "id": [1, 2, 3, 4],
+        '"said"': ['"Hi" she said', '"open', '""', None],
+    }

@@ -23,7 +23,7 @@ _NOTES = {
     "Reading": "Each also comes for one side: --left-query, --right-delimiter, --left-format.",
     "Other": "Each switch has an opposite, as in --no-trim, to override a config file.",
 }
-_ON_BY_DEFAULT = ("header", "sieve")
+_ON_BY_DEFAULT = ("header", "quotes", "sieve")
 
 
 class Flag(click.Option):

@@ -24,7 +24,7 @@ COMPARING = (
 )
 READING = (
     *("input_format", "delimiter", "encoding", "skip_rows", "header", "null_values", "decimal"),
-    *("thousands", "date_format", "text_columns", "table", "table_version", "query"),
+    *("quotes", "thousands", "date_format", "text_columns", "table", "table_version", "query"),
 )
 _OPTIONS = (
     *COMPARING,

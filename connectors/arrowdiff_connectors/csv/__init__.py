@@ -30,6 +30,7 @@ class CsvSource(ScannedSource):
             "encoding",
             "skip_rows",
             "header",
+            "quotes",
             "null_values",
             "decimal",
             "thousands",
@@ -44,7 +45,7 @@ class CsvSource(ScannedSource):
             censuses = [TextCensus(name, self.options) for name in dialect.names]
             mark = rf"\x{ord(dialect.delimiter):02x}"
             quoted_row = rf"{_QUOTED}(?:{mark}{_QUOTED})*{mark}?[\r\n]+"
-            all_quoted = True
+            all_quoted = dialect.quotes
             reader = RecordReader(stream, dialect)
             for records in reader:
                 columns = _parse(records, dialect)
@@ -130,7 +131,10 @@ def _parse(records: Records, dialect: Dialect) -> list[pa.Array]:
                 column_names=list(map(str, range(dialect.width))),
             ),
             pyarrow.csv.ParseOptions(
-                delimiter=dialect.delimiter, newlines_in_values=True, ignore_empty_lines=False
+                delimiter=dialect.delimiter,
+                quote_char='"' if dialect.quotes else False,
+                newlines_in_values=True,
+                ignore_empty_lines=False,
             ),
             pyarrow.csv.ConvertOptions(
                 check_utf8=False,

@@ -12,6 +12,8 @@ from arrowdiff_connectors.text.scanned import check_width
 
 # A comma comes last: of these, it is the one that values hold most often.
 _DELIMITERS = "\t;|,"
+# Stands in for a quote that is plain text while the header is studied. It is as long in bytes.
+_PLAIN_QUOTE = "\x01"
 _SAMPLE_CHARACTERS = 1 << 16
 _LINE_END = re.compile(r"\r\n?|\n")
 _SEP_LINE = re.compile(r'"?sep=([^\r\n"])"?[,;\t]*(?:\r\n?|\n)', re.IGNORECASE)
@@ -26,6 +28,8 @@ class Dialect:
     width: int
     #: Whether a space follows every delimiter.
     spaced: bool
+    #: False where a quote is a character like any other.
+    quotes: bool
     #: Where the rows start.
     offset: int
     line: int
@@ -65,6 +69,8 @@ def find_dialect(
 ) -> Dialect:
     """Study the start of a file, or the `whole` of it, which begins on this line."""
     warnings, start = [], 0
+    quotes = options.quotes is not False
+    head = head if quotes else head.replace('"', _PLAIN_QUOTE)
     delimiter = _given_delimiter(options)
     if announced := _SEP_LINE.match(head):
         delimiter, start = delimiter or _checked(announced[1]), announced.end()
@@ -113,7 +119,8 @@ def find_dialect(
             warnings.append(f"Ignored the delimiter that ends {which}.")
     line += len(_LINE_END.findall(head, 0, end))
     offset = len(head[:end].encode())
-    return Dialect(delimiter, names[:width], width, spaced, offset, line, warnings)
+    names = names if quotes else [name.replace(_PLAIN_QUOTE, '"') for name in names]
+    return Dialect(delimiter, names[:width], width, spaced, quotes, offset, line, warnings)
 
 
 def _given_delimiter(options: ReadOptions) -> str | None:
@@ -205,7 +212,8 @@ def _refuse_bad_quotes(record: _Record) -> None:
     if any(field.startswith('"') and _unquote(field) is field for field in record.fields):
         raise SourceError(
             f"line {record.line} has a quote that does not close at the end of its field. "
-            "If the line is a title, skip it with --skip-rows."
+            "If the line is a title, skip it with --skip-rows. "
+            "If quotes are text, set --no-quotes."
         )
 
 

@@ -26,6 +26,7 @@ from arrowdiff_connectors.text.notes import Tally
 from arrowdiff_connectors.text.stream import MOST_ROW_BYTES, TextStream
 
 _QUOTE, _SPACE, _CR, _LF = b'" \r\n'
+_WAY_OUT = "If the file's quotes are plain text, set --no-quotes."
 
 
 class Records(NamedTuple):
@@ -75,7 +76,7 @@ class RecordReader:
         if ended and len(quotes) % 2:
             opened = np.flatnonzero(data[quotes[::2] - 1] != _QUOTE)[-1]
             line = self._line + np.searchsorted(line_ends, quotes[2 * opened])
-            raise SourceError(f"the quote that opens on line {line} never closes.")
+            raise SourceError(f"the quote that opens on line {line} never closes. {_WAY_OUT}")
         last_lines = np.flatnonzero(np.searchsorted(quotes, line_ends) % 2 == 0)
         edges = np.concatenate([[0], line_ends[last_lines] + 1])
         lines = self._line + np.concatenate([[0], last_lines + 1])
@@ -95,6 +96,8 @@ class RecordReader:
 
     def _quotes(self, text: bytes, data: Vector, line_ends: Vector) -> Vector:
         """The quotes that open and close quoted text, in turn."""
+        if not self._dialect.quotes:
+            return np.empty(0, np.int64)
         quotes = np.flatnonzero(data == _QUOTE)
         # The text ends in a line end, so position -1 serves as the edge before the first field.
         before = data.take(quotes[::2] - 1)
@@ -112,7 +115,7 @@ class RecordReader:
             opened, closed = self._line + np.searchsorted(line_ends, quotes[at : at + 2])
             raise SourceError(
                 f"the quote that opens on line {opened} never closes, or text follows its close "
-                f"on line {closed}. A quote inside a quoted field must be doubled."
+                f"on line {closed}. A quote inside a quoted field must be doubled. {_WAY_OUT}"
             )
         return quotes
 
