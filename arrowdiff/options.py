@@ -95,7 +95,8 @@ def _memory(value: object) -> int:
 
 
 def _folder(value: object) -> Path:
-    if not isinstance(value, str | os.PathLike) or not Path(value).is_dir():
+    """`Path.is_dir` would raise on a name that is too long."""
+    if not isinstance(value, str | os.PathLike) or not os.path.isdir(value):  # noqa: PTH112
         raise ValueError("must be a folder that exists")
     return Path(value)
 

@@ -100,9 +100,10 @@ def _execute(command: Sequence[str], environment: Mapping[str, str]) -> dict[str
         if received:
             process.send_signal(received[0])
         # A signal that lands in another thread, or just before it, does not end a plain wait.
-        while (code := process.poll()) is None:
+        while process.poll() is None:
             with suppress(subprocess.TimeoutExpired):
                 process.wait(1)
+        code = process.returncode
     stopped = bool(received) or -code in _STOPPING_SIGNALS
     # A child starts with its parent's peak, so only a higher one is its own.
     peak, floor = peak_memory(of_children=True), peak_memory()
