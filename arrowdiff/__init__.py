@@ -10,12 +10,12 @@ from typing import TYPE_CHECKING, Any
 from arrowdiff.version import __version__
 
 if TYPE_CHECKING:
-    from arrowdiff.adapters.sql import register
     from arrowdiff.api import diff, render
     from arrowdiff.comparison import Comparison
     from arrowdiff.errors import ArrowDiffError
     from arrowdiff.options import AUTO
     from arrowdiff.result import Cause, Explanation, Result, Summary
+    from arrowdiff.sql import register
 
 __all__ = [
     "AUTO",
@@ -36,7 +36,7 @@ _HOMES = {
     "AUTO": "options",
     "ArrowDiffError": "errors",
     "Comparison": "comparison",
-    "register": "adapters.sql",
+    "register": "sql",
     **dict.fromkeys(("diff", "render"), "api"),
     **dict.fromkeys(("Cause", "Explanation", "Result", "Summary"), "result"),
 }

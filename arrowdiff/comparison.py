@@ -9,15 +9,15 @@ import pyarrow as pa
 
 from arrowdiff.engine.answers.output import Output
 from arrowdiff.engine.inputs import Inputs, Progress
+from arrowdiff.engine.judged import Judged
 from arrowdiff.engine.resources.workspace import explaining_failures
-from arrowdiff.engine.verdicts import Judged
 from arrowdiff.errors import require_extra
-from arrowdiff.findings import Findings
+from arrowdiff.evaluation import Evaluation
 from arrowdiff.handle import Handle
 from arrowdiff.options import AUTO, Options
 from arrowdiff.plan.plan import NothingSharedError
 from arrowdiff.result import Explanation, Result, SchemaEntry, Summary
-from arrowdiff_connectors.caching import cached_property
+from arrowdiff_connectors.interface import cached_property
 
 if TYPE_CHECKING:
     import pandas
@@ -39,10 +39,10 @@ class Comparison(Handle):
         with self._working():
             inputs = Inputs(left, right, options, progress)
             self._resources.callback(inputs.close)
-            self._findings = Findings(inputs, options, self._resources)
+            self._evaluation = Evaluation(inputs, options, self._resources)
             if options.key is not AUTO:
                 with suppress(NothingSharedError):
-                    self._findings.plan  # noqa: B018 (it refuses what needs no rows)
+                    self._evaluation.plan  # noqa: B018 (it refuses what needs no rows)
 
     def rows(self, *, identical: bool = False) -> pa.RecordBatchReader:
         """Stream the mismatching rows, and with `identical` all the others too.
@@ -53,19 +53,19 @@ class Comparison(Handle):
         if identical:
             self._require_rereading("rows(identical=True)")
         with self._working():
-            judged = self._findings.all_rows() if identical else self._findings.ledger.replay()
+            judged = self._evaluation.all_rows() if identical else self._evaluation.ledger.replay()
             return self._wide(judged)
 
     def cells(self) -> pa.RecordBatchReader:
         """Stream each differing cell of the matched rows: key columns, column, left, right."""
         with self._working():
-            judged = self._findings.ledger.replay("different")
+            judged = self._evaluation.ledger.replay("different")
             return self._stream(self._output.cells_schema, judged, self._output.cells)
 
     def summary(self) -> Summary:
         """Count the rows by status."""
         with self._working():
-            return self._findings.summary()
+            return self._evaluation.summary()
 
     def schema(self) -> pa.Table:
         """A row for each column: `column_name`, `left_type`, `right_type`, `status`."""
@@ -76,7 +76,7 @@ class Comparison(Handle):
     def schema_entries(self) -> tuple[SchemaEntry, ...]:
         """What `schema` gives, as the objects that a `Result` holds."""
         with self._working():
-            return self._findings.schema()
+            return self._evaluation.schema()
 
     def stats(self) -> pa.Table:
         """A row for each column: each side's nulls, distinct, min, max and mean, and the deltas."""
@@ -84,13 +84,13 @@ class Comparison(Handle):
 
         self._require_rereading("stats()")
         with self._working():
-            return stats_table(self._findings.stats)
+            return stats_table(self._evaluation.stats)
 
     def explain(self) -> Explanation:
         """Find the causes of the differences, and check each on every row."""
         self._require_rereading("explain()")
         with self._working():
-            return self._findings.inquiry.explanation(self._options.limit)
+            return self._evaluation.search.explanation(self._options.limit)
 
     def unexplained(self) -> pa.RecordBatchReader:
         """Stream the rows with a difference that no cause covers, in the columns of `rows`.
@@ -99,9 +99,9 @@ class Comparison(Handle):
         """
         self._require_rereading("unexplained()")
         with self._working():
-            inquiry = self._findings.inquiry
-            output = Output(inquiry.plan, self._options.prefix)
-            judged = inquiry.unexplained()
+            search = self._evaluation.search
+            output = Output(search.plan, self._options.prefix)
+            judged = search.unexplained()
             return self._stream(output.rows_schema, judged, lambda rows: [output.rows(rows)])
 
     def result(
@@ -120,7 +120,7 @@ class Comparison(Handle):
         if stats or explain or identical:
             self._require_rereading("a result with statistics, causes or identical rows")
         with self._working():
-            return self._findings.result(limit, stats, explain, identical)
+            return self._evaluation.result(limit, stats, explain, identical)
 
     def to_pandas(self) -> "pandas.DataFrame":
         """The mismatching rows, in memory. Columns are Arrow-backed, so no integer is rounded."""
@@ -140,7 +140,7 @@ class Comparison(Handle):
 
     @cached_property
     def _output(self) -> Output:
-        return Output(self._findings.plan, self._options.prefix)
+        return Output(self._evaluation.plan, self._options.prefix)
 
     def _wide(self, judged: Generator[Judged, None, None]) -> pa.RecordBatchReader:
         output = self._output
@@ -157,7 +157,7 @@ class Comparison(Handle):
     def _require_rereading(self, purpose: str) -> None:
         """This refusal spoils nothing, so it is not kept."""
         with self._working():
-            inputs = self._findings.inputs
+            inputs = self._evaluation.inputs
         inputs.require_rereading(purpose)
 
 

@@ -3,20 +3,22 @@
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from dataclasses import fields
 from typing import Any
 
-from arrowdiff_connectors import SourceError
-from arrowdiff_connectors.errors import import_extra
-from arrowdiff_connectors.redact import redact
+from arrowdiff_connectors import ReadOptions, SourceError
+from arrowdiff_connectors.interface import Message, MessageError, import_extra, redact
 
 _MOST_NAMES_LISTED = 12
+# A column that is kept as text on one side alone would still meet numbers.
+_OF_ONE_SIDE = frozenset(option.name for option in fields(ReadOptions)) - {"text_columns"}
 _SPELLING_FLAG = re.compile(
     r"(?<= )--(no-)?(?:input-(?=format))?((?<=input-)format"
     r"|delimiter|encoding|skip-rows|header|quotes|null-values|decimal|thousands|date-format)\b"
 )
 
 
-class ArrowDiffError(Exception):
+class ArrowDiffError(MessageError):
     """A comparison could not be made. The message says what, where, and what to do next."""
 
 
@@ -29,21 +31,24 @@ def blaming(side: str, source_name: str) -> Iterator[None]:
         raise
     except Exception as error:  # noqa: BLE001 (it is raised again)
         if isinstance(error, SourceError):
-            reason = str(error)
+            reason = Message(error)
         elif isinstance(error, OSError) and error.strerror:
-            reason = error.strerror
+            reason = Message(error.strerror)
         else:
-            reason = f"{type(error).__name__}: {error}"
-        safe = redact(reason)
+            reason = Message(f"{type(error).__name__}: {error}")
+        safe = reason.with_text(redact)
         # A printed traceback shows the cause, so one that holds a secret is dropped.
         cause = error if safe == reason else None
         source = f"the {side} side, {source_name}" if side else source_name
-        raise ArrowDiffError(f"cannot read {source}: {for_one_side(side, safe)}") from cause
+        raise ArrowDiffError(f"cannot read {source}: ", for_one_side(side, safe)) from cause
 
 
-def for_one_side(side: str, advice: str) -> str:
-    """A source's advice with that side's own flags. Those for both would misread the other."""
-    return _SPELLING_FLAG.sub(rf"--\1{side}-\2", advice) if side else advice
+def for_one_side(side: str, advice: str) -> Message:
+    """A source's advice with that side's own options. Those for both would misread the other."""
+    flagged = Message(advice).with_text(
+        lambda text: _SPELLING_FLAG.sub(rf"--\1{side}-\2", text) if side else text
+    )
+    return flagged.on_side(side, _OF_ONE_SIDE)
 
 
 def near_misses(name: str, known: Iterable[str]) -> str:

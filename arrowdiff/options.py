@@ -11,7 +11,7 @@ from typing import Any, Literal
 from arrowdiff import quantities
 from arrowdiff.errors import ArrowDiffError, near_misses
 from arrowdiff_connectors import ReadOptions, SourceError
-from arrowdiff_connectors.redact import redact
+from arrowdiff_connectors.interface import redact
 
 #: In a per-column option, the name that stands for every column not named. In `context`, all.
 EVERY_COLUMN = "*"

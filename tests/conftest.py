@@ -12,6 +12,8 @@ from arrowdiff.signals import STOPPING
 # Hypothesis mixes in constants from the modules that happen to be imported, whatever the seed.
 providers._get_local_constants = lambda: providers._local_constants
 
+pytest_plugins = ["tests.adapters.fixtures", "tests.connectors.databases.fixtures"]
+
 _OFFLINE_FLAGS = [
     "--disable-background-networking",
     "--disable-component-update",

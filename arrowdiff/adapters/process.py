@@ -8,11 +8,13 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import TYPE_CHECKING, TextIO
 
-from arrowdiff.adapters.signals import Interrupts
+from arrowdiff.adapters.interrupts import Interrupts
 from arrowdiff.jobs.streams import discard_rest
 
 if TYPE_CHECKING:
     import click
+
+    from arrowdiff_connectors.interface import Spelling
 
 EXIT_ERROR = 2
 _SIGNAL_BASE = 128
@@ -63,16 +65,19 @@ def exit_code_of(work: Callable[[], int], debug: bool = False) -> int:
     return code
 
 
-def describe(error: BaseException) -> str:
-    """The error in a user's words, with no secret."""
+def describe(error: BaseException, spelling: "Spelling | None" = None) -> str:
+    """The error in a user's words, with no secret. Options are spelt as flags by default."""
     import click
 
+    from arrowdiff.adapters.cli.advice import as_flag
     from arrowdiff.errors import ArrowDiffError
-    from arrowdiff_connectors.redact import redact
+    from arrowdiff_connectors.interface import redact
 
     if isinstance(error, click.UsageError) and error.ctx:
         text = f"{error.format_message()} See {error.ctx.command_path} --help."
-    elif isinstance(error, click.ClickException | ArrowDiffError):
+    elif isinstance(error, ArrowDiffError):
+        text = error.message.spelt(spelling or as_flag)
+    elif isinstance(error, click.ClickException):
         text = str(error)
     else:
         first_line = str(error).partition("\n")[0]
@@ -91,7 +96,7 @@ def say(text: str) -> None:
     """Write a line to standard error."""
     import click
 
-    from arrowdiff_connectors.redact import redact
+    from arrowdiff_connectors.interface import redact
 
     with suppress(OSError):
         click.echo(printable(redact(text)), err=True)

@@ -10,6 +10,7 @@ from contextlib import ExitStack, closing
 import pyarrow as pa
 
 from arrowdiff.engine.judge import Judge
+from arrowdiff.engine.judged import HEARTBEAT, JudgedRows
 from arrowdiff.engine.matching.buckets import Buckets
 from arrowdiff.engine.matching.keys import Keys
 from arrowdiff.engine.matching.sieve import Sieve
@@ -17,9 +18,8 @@ from arrowdiff.engine.matching.uniqueness import KeyCheck, joined_ends, rises
 from arrowdiff.engine.matching.window import in_step
 from arrowdiff.engine.resources.prefetch import Prefetch
 from arrowdiff.engine.resources.workspace import Workspace
+from arrowdiff.engine.scans.side import Chunks, Side, side_by_side
 from arrowdiff.engine.settling import Settler
-from arrowdiff.engine.side import Chunks, Side, side_by_side
-from arrowdiff.engine.verdicts import HEARTBEAT, Verdicts
 from arrowdiff.options import Options
 from arrowdiff.plan.plan import LEFT, RIGHT, Plan
 
@@ -48,7 +48,7 @@ class Flow:
         if plan.keys and not pair_repeats:
             self._checks = [KeyCheck(side, plan, self._keys, workspace) for side in sides]
 
-    def run(self) -> Verdicts:
+    def run(self) -> JudgedRows:
         ahead = self._budget.ahead(_CHUNKS_AHEAD)
         with self._readers:
             feeds = [
@@ -73,7 +73,7 @@ class Flow:
 
     def _match(
         self, feeds: Sequence[Iterator[pa.RecordBatch]], rows: int | None, level: int
-    ) -> Verdicts:
+    ) -> JudgedRows:
         """Judge every row of two streams of keyed chunks, which hold about `rows` in all."""
         firsts = [next(feed, None) for feed in feeds]
         row_bytes = max(0 if it is None else it.nbytes / it.num_rows for it in firsts)
@@ -91,7 +91,7 @@ class Flow:
             yield from side_by_side(self._sides, drains)
             yield from Settler(pools, self._sieve, self._judge, self._budget).settle(self._match)
 
-    def _ahead_once_dense(self, verdicts: Verdicts) -> Verdicts:
+    def _ahead_once_dense(self, verdicts: JudgedRows) -> JudgedRows:
         """Where most rows differ, the caller's thread has enough to do with shaping them."""
         for judged in verdicts:
             yield judged
@@ -126,7 +126,7 @@ def _after(
             yield chunk
 
 
-def _added(chunks: Iterator[pa.RecordBatch], pool: Buckets) -> Verdicts:
+def _added(chunks: Iterator[pa.RecordBatch], pool: Buckets) -> JudgedRows:
     for chunk in chunks:
         pool.add(chunk)
         yield HEARTBEAT

@@ -8,18 +8,17 @@ from typing import Any
 import pyarrow as pa
 
 from arrowdiff.engine.flow import Flow
+from arrowdiff.engine.judged import JudgedRows
 from arrowdiff.engine.resources.budget import Budget
 from arrowdiff.engine.resources.workspace import Workspace
-from arrowdiff.engine.side import Side, side_by_side
-from arrowdiff.engine.verdicts import Verdicts
-from arrowdiff.engine.where import RowFilter
+from arrowdiff.engine.scans.side import Side, side_by_side
+from arrowdiff.engine.scans.where import RowFilter
 from arrowdiff.errors import ArrowDiffError, blaming
 from arrowdiff.options import SIDES, Options
 from arrowdiff.plan.loosening import Loosening
 from arrowdiff.plan.plan import LEFT, Plan, make_plan
 from arrowdiff_connectors import Source, open_source
-from arrowdiff_connectors.caching import cached_property
-from arrowdiff_connectors.redact import redact
+from arrowdiff_connectors.interface import cached_property, redact
 
 #: Called with what is being done, how many rows have been read, and how many there are.
 Progress = Callable[[str, int, int | None], None]
@@ -66,7 +65,7 @@ class Inputs:
                 side.row_filter = row_filter
         return plan
 
-    def compare(self, plan: Plan, options: Options, keep_identical: bool = False) -> Verdicts:
+    def compare(self, plan: Plan, options: Options, keep_identical: bool = False) -> JudgedRows:
         self.prepare_to_read()
         yield from Flow(self.sides, plan, options, self.workspace, keep_identical).run()
 

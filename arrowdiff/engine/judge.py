@@ -13,19 +13,19 @@ import pyarrow as pa
 from arrowdiff.engine.columns import arrays
 from arrowdiff.engine.columns.buffers import Indexes, from_numpy, take, to_mask, to_numpy
 from arrowdiff.engine.equality import canonical, equal
-from arrowdiff.engine.matching.keys import Keys
-from arrowdiff.engine.matching.twins import shareable_columns
-from arrowdiff.engine.queries import Operands, natural_order, one_sort_key, project
-from arrowdiff.engine.resources.workspace import Workspace
-from arrowdiff.engine.verdicts import (
+from arrowdiff.engine.judged import (
     Judged,
+    JudgedRows,
     Pairs,
-    Verdicts,
     one_sided,
     split_pairs,
     with_shared,
     without_shared,
 )
+from arrowdiff.engine.matching.keys import Keys
+from arrowdiff.engine.matching.twins import shareable_columns
+from arrowdiff.engine.queries import Operands, natural_order, one_sort_key, project
+from arrowdiff.engine.resources.workspace import Workspace
 from arrowdiff.plan.loosening import EXACT
 from arrowdiff.plan.plan import LEFT, RIGHT, Plan
 
@@ -49,7 +49,7 @@ class Judge:
     def carried(self, chunk: pa.RecordBatch) -> pa.RecordBatch:
         return chunk.select(range(len(self._plan.carried)))
 
-    def decide(self, found: Iterable[Judged | Pairs]) -> Verdicts:
+    def decide(self, found: Iterable[Judged | Pairs]) -> JudgedRows:
         """A query has a fixed cost, so pairs wait for company: none at first, then ever more."""
         most_bytes = self._workspace.budget.chunk_bytes(len(self._plan.carried)) // 6
         waiting: list[Pairs] = []

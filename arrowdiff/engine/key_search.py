@@ -14,7 +14,7 @@ from arrowdiff.engine.columns.buffers import Fingerprints, take
 from arrowdiff.engine.inputs import Inputs
 from arrowdiff.engine.matching.keys import Keys
 from arrowdiff.engine.matching.uniqueness import DuplicateKeyError
-from arrowdiff.engine.side import Side
+from arrowdiff.engine.scans.side import Side
 from arrowdiff.errors import ArrowDiffError
 from arrowdiff.options import Options
 from arrowdiff.plan.column import Column

@@ -8,17 +8,17 @@ import pyarrow as pa
 from arrowdiff.engine.columns import arrays
 from arrowdiff.engine.columns.packing import alike_when_narrow
 from arrowdiff.engine.judge import Judge
+from arrowdiff.engine.judged import Judged, JudgedRows, one_sided
 from arrowdiff.engine.matching.buckets import MOST_LEVELS, Buckets, grouped
 from arrowdiff.engine.matching.keys import fingerprints
 from arrowdiff.engine.matching.sieve import Sieve, Unpack, as_they_are, only
 from arrowdiff.engine.resources.budget import Budget
 from arrowdiff.engine.resources.prefetch import together
-from arrowdiff.engine.verdicts import Judged, Verdicts, one_sided
 from arrowdiff.errors import ArrowDiffError
 from arrowdiff.plan.plan import LEFT, RIGHT
 
 #: Judges two streams of keyed chunks, given about how many rows they hold and their level.
-Match = Callable[[Sequence[Iterator[pa.RecordBatch]], int, int], Verdicts]
+Match = Callable[[Sequence[Iterator[pa.RecordBatch]], int, int], JudgedRows]
 
 
 class Settler:
@@ -27,7 +27,7 @@ class Settler:
     ) -> None:
         self._pools, self._sieve, self._judge, self._budget = pools, sieve, judge, budget
 
-    def settle(self, match_again: Match) -> Verdicts:
+    def settle(self, match_again: Match) -> JudgedRows:
         pools, budget = self._pools, self._budget
         if not any(pool.is_sorted for pool in pools):
             yield from self._in_memory([_joined(pool.loose) for pool in pools])
@@ -50,7 +50,7 @@ class Settler:
         for group in oversized:
             yield from self._oversized(group.start, match_again)
 
-    def _fitting(self, buckets: range) -> Verdicts:
+    def _fitting(self, buckets: range) -> JudgedRows:
         """Twins are found while they are still packed, so only the residue is widened again."""
         packers = [pool.packer for pool in self._pools]
         sides = [pool.read_packed(buckets) for pool in self._pools]
@@ -61,7 +61,7 @@ class Settler:
         ]
         return self._in_memory(sides, lambda side, rows: packers[side].unpack(rows))
 
-    def _oversized(self, bucket: int, match_again: Match) -> Verdicts:
+    def _oversized(self, bucket: int, match_again: Match) -> JudgedRows:
         """Split the bucket again. Copies of one row cancel as the window passes over them."""
         pools = self._pools
         streams = [pool.read(bucket) for pool in pools]
@@ -82,7 +82,7 @@ class Settler:
 
     def _in_memory(
         self, sides: list[pa.RecordBatch | None], unpack: Unpack = as_they_are
-    ) -> Verdicts:
+    ) -> JudgedRows:
         """It empties `sides`, so that the twins are freed before the join."""
         right, left = sides.pop(), sides.pop()
         if left is None or right is None:

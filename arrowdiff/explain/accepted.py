@@ -11,13 +11,13 @@ import pyarrow as pa
 
 from arrowdiff.engine.columns.buffers import count_true
 from arrowdiff.engine.inputs import Inputs
-from arrowdiff.engine.verdicts import Verdicts
+from arrowdiff.engine.judged import JudgedRows
 from arrowdiff.errors import ArrowDiffError, near_misses
 from arrowdiff.explain.causes import RULES, KeyFormat, Rename, Segment, Swap
 from arrowdiff.explain.cells import PairedRows
-from arrowdiff.explain.cover import Cover
 from arrowdiff.explain.no_rules import Rules
 from arrowdiff.explain.rule import CellRule, Rule
+from arrowdiff.explain.rule_filter import RuleFilter
 from arrowdiff.options import Options
 from arrowdiff.plan.plan import LEFT, RIGHT, Plan
 from arrowdiff.result import AcceptedRule
@@ -63,10 +63,10 @@ class AcceptedRules(Rules):
 
     def compare(
         self, inputs: Inputs, plan: Plan, options: Options, keep_identical: bool = False
-    ) -> Verdicts:
+    ) -> JudgedRows:
         """A pass over both sides. One that keeps no identical rows is the one that is counted."""
         formats = [rule for rule in self._in_force if isinstance(rule, KeyFormat)]
-        cover = Cover(self._in_force, plan, inputs.workspace)
+        cover = RuleFilter(self._in_force, plan, inputs.workspace)
         counts = Counter() if keep_identical else self._absorbed
         rows = [0, 0] if keep_identical else self.absorbed_rows
         with closing(inputs.compare(plan, options, keep_identical or bool(formats))) as verdicts:

@@ -17,17 +17,17 @@ from arrowdiff.engine.columns.buffers import (
     to_mask,
     to_numpy,
 )
-from arrowdiff.engine.columns.spelling import as_text
+from arrowdiff.engine.columns.formatting import as_text
 from arrowdiff.engine.columns.sql_form import sql_form
 from arrowdiff.engine.equality import Term, equal, numbers, times
+from arrowdiff.engine.judged import Judged
 from arrowdiff.engine.matching.twins import can_be_twins, same_values
 from arrowdiff.engine.queries import Operands, project
 from arrowdiff.engine.resources.workspace import Workspace
-from arrowdiff.engine.verdicts import Judged
 from arrowdiff.plan.kinds import NUMBERS, TEXT, Kind, kind_of
 from arrowdiff.plan.loosening import EXACT
 from arrowdiff.plan.plan import LEFT, RIGHT, Plan
-from arrowdiff_connectors.caching import cached_property
+from arrowdiff_connectors.interface import cached_property
 
 Doubles = NDArray[np.float64]
 

@@ -8,10 +8,10 @@ import pyarrow as pa
 
 from arrowdiff.engine.columns import arrays
 from arrowdiff.engine.columns.buffers import Fingerprints, Indexes, take
+from arrowdiff.engine.judged import Judged
 from arrowdiff.engine.matching.keys import Keys
 from arrowdiff.engine.matching.partners import NO_PARTNER, propose_partners
 from arrowdiff.engine.resources.workspace import Workspace
-from arrowdiff.engine.verdicts import Judged
 from arrowdiff.plan.plan import LEFT, RIGHT, Plan
 
 MOST_ROWS = 200_000

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import pyarrow as pa
 
 from arrowdiff.engine.inputs import Inputs
-from arrowdiff.engine.verdicts import Verdicts
+from arrowdiff.engine.judged import JudgedRows
 from arrowdiff.options import Options
 from arrowdiff.plan.loosening import Loosening
 from arrowdiff.plan.plan import Plan
@@ -32,7 +32,7 @@ class Rules:
 
     def compare(
         self, inputs: Inputs, plan: Plan, options: Options, keep_identical: bool = False
-    ) -> Verdicts:
+    ) -> JudgedRows:
         return inputs.compare(plan, options, keep_identical)
 
     def report(self, plan: Plan, pairs: int) -> tuple[AcceptedRule, ...]:

@@ -7,7 +7,7 @@ import pyarrow as pa
 
 from arrowdiff.engine.columns import arrays
 from arrowdiff.engine.columns.buffers import Mask, take
-from arrowdiff.engine.verdicts import Judged
+from arrowdiff.engine.judged import Judged
 
 
 class Reservoir:

@@ -8,10 +8,14 @@ from arrowdiff.errors import ArrowDiffError, blaming
 from arrowdiff.result import Result
 from arrowdiff.result.tables import TableOutcome, TableResults
 from arrowdiff_connectors import Source
+from arrowdiff_connectors.interface import Spelling
 
 
 def compare_all(
-    left: Source, right: Source, compare: Callable[[str, Source, Source], Result]
+    left: Source,
+    right: Source,
+    compare: Callable[[str, Source, Source], Result],
+    spelling: Spelling,
 ) -> TableResults:
     """A table that fails is listed with its error, and the others are still compared."""
     with ExitStack() as stack:
@@ -29,7 +33,9 @@ def compare_all(
                     with lefts[left_name] as one, rights[right_name] as other:
                         result = compare(left_name, one, other)
                 except ArrowDiffError as error:
-                    outcomes.append(TableOutcome(left_name, "error", None, str(error)))
+                    outcomes.append(
+                        TableOutcome(left_name, "error", None, error.message.spelt(spelling))
+                    )
                 else:
                     outcomes.append(
                         TableOutcome(left_name, "equal" if result.equal else "different", result)

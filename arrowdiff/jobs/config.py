@@ -8,8 +8,7 @@ from typing import Any
 
 from arrowdiff.errors import ArrowDiffError, near_misses
 from arrowdiff.jobs.settings import SETTINGS, STREAM
-from arrowdiff_connectors import locations
-from arrowdiff_connectors.registry import local_root
+from arrowdiff_connectors.interface import local_root, locations
 
 VERSION = 1
 PYPROJECT = "pyproject.toml"

@@ -7,12 +7,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from arrowdiff.engine.columns.buffers import from_texts
-from arrowdiff.engine.columns.spelling import as_json, as_text
+from arrowdiff.engine.columns.formatting import as_json, as_text
 from arrowdiff.errors import ArrowDiffError
 from arrowdiff.jobs.files import abandoned_on_error, writing
 from arrowdiff.jobs.job import Export
 from arrowdiff.plan.kinds import kind_of
-from arrowdiff_connectors.marks import NUMBER_PATTERN
+from arrowdiff_connectors.interface import metadata
 
 _UNQUOTED = ("bool", "integer", "decimal", "float")
 # Text that has the guard in front already gets another, so the change can be undone.
@@ -98,4 +98,4 @@ def _write_csv(reader: pa.RecordBatchReader, sink: BinaryIO) -> None:
 def _as_spreadsheet_text(text: pa.Array) -> pa.Array:
     """Put an apostrophe before what a spreadsheet would run. A negative number is harmless."""
     guarded = pc.replace_substring_regex(text, _FORMULA, r"'\1")
-    return pc.if_else(pc.match_substring_regex(text, NUMBER_PATTERN), text, guarded)
+    return pc.if_else(pc.match_substring_regex(text, metadata.NUMBER_PATTERN), text, guarded)

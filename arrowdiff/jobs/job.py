@@ -11,6 +11,7 @@ from arrowdiff.jobs.policy import Policy
 from arrowdiff.jobs.settings import SETTINGS, STREAM, options_among, override
 from arrowdiff.options import AUTO, Options
 from arrowdiff.reports import FORMATS
+from arrowdiff_connectors.interface import Spelling
 
 _USE_ROWS = "To write the mismatching rows as data, name their file with --rows."
 _REPORT_SUFFIXES = {".md": "markdown", ".htm": "html"} | {f".{name}": name for name in FORMATS}
@@ -53,9 +54,13 @@ class Job:
     store: Path | None
     config: Path | None
     warnings: tuple[str, ...]
+    #: How the report spells the options that it advises.
+    spelling: Spelling
 
     @classmethod
-    def parse(cls, given: Mapping[str, Any], config: Config | None = None) -> "Job":
+    def parse(
+        cls, given: Mapping[str, Any], config: Config | None = None, spelling: Spelling = str
+    ) -> "Job":
         """The settings given override the config's."""
         config = config or Config()
         settings = override(config.settings, given)
@@ -89,6 +94,7 @@ class Job:
             store=Path(settings["store"]) if "store" in settings else None,
             config=config.path,
             warnings=(f"Settings were taken from {config.path}.",) if config.discovered else (),
+            spelling=spelling,
         )
 
     @property

@@ -8,7 +8,7 @@ from typing import Any, BinaryIO
 
 import arrowdiff
 from arrowdiff.errors import blaming
-from arrowdiff.findings import NO_ROW_MEETS_WHERE
+from arrowdiff.evaluation import NO_ROW_MEETS_WHERE
 from arrowdiff.jobs.files import refuse_clashes, whole_files, writing
 from arrowdiff.jobs.job import Job
 from arrowdiff.jobs.settings import STREAM
@@ -17,8 +17,7 @@ from arrowdiff.reports import render, render_schema
 from arrowdiff.result import Result, SchemaEntry
 from arrowdiff.result.tables import TableResults
 from arrowdiff_connectors import Source, open_source
-from arrowdiff_connectors.redact import redact
-from arrowdiff_connectors.registry import local_root
+from arrowdiff_connectors.interface import Message, local_root, redact
 
 Progress = Callable[[str, int, int | None], None]
 
@@ -67,7 +66,7 @@ def run(
     with ExitStack() as stack:
         receipt = None
         if job.record:
-            from arrowdiff.runs.comparisons import recording
+            from arrowdiff.runs.recording.data_diff import recording
 
             options = Options.parse(**job.options)
             receipt = stack.enter_context(recording(job.left, job.right, options, job.store, note))
@@ -155,7 +154,8 @@ def _compare(
             causes = comparison.explain().causes
             text = with_rules(Path(job.save_rules), result.key, Options.parse(**options), causes)
             _write(files, job.save_rules, text)
-    return replace(result, warnings=(*job.warnings, *result.warnings))
+    warnings = (Message(warning).spelt(job.spelling) for warning in result.warnings)
+    return replace(result, warnings=(*job.warnings, *warnings))
 
 
 def _compare_tables(
@@ -173,7 +173,11 @@ def _compare_tables(
         options = {"key": declared_key(left, right), **job.options}
         result = _compare(job, left, right, options, named, {})
         # A file that a folder skipped is no table, so no report of its own could mention it.
-        skipped = [f"{whole.name}: {warning}" for whole in wholes for warning in whole.warnings]
+        skipped = [
+            Message(f"{whole.name}: ", warning).spelt(job.spelling)
+            for whole in wholes
+            for warning in whole.warnings
+        ]
         return replace(result, warnings=(*skipped, *result.warnings))
 
-    return compare_all(left, right, compare)
+    return compare_all(left, right, compare, job.spelling)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 import pyarrow as pa
 
-from arrowdiff_connectors import marks
+from arrowdiff_connectors.interface import metadata
 
 MOST_DECIMAL_DIGITS = 38
 MOST_NESTING = 32
@@ -74,12 +74,12 @@ def kind_of(field: pa.Field, depth: int = 0) -> Kind:
     """Raises ValueError for a type that cannot be compared."""
     if depth > MOST_NESTING:
         raise ValueError(f"it is nested more than {MOST_NESTING} levels deep")
-    kind = NUMBER if marks.holds(field) == "number" else _kind_of_type(field.type, depth)
-    if marks.holds(field) == "mixed":
+    kind = NUMBER if metadata.holds(field) == "number" else _kind_of_type(field.type, depth)
+    if metadata.holds(field) == "mixed":
         kind = _mixed(kind.children)
     if not depth and kind.list_depth > MOST_LIST_NESTING:
         raise ValueError(f"its lists and maps are nested more than {MOST_LIST_NESTING} deep")
-    inferred = marks.inferred_from(field)
+    inferred = metadata.inferred_from(field)
     tagged = kind.tagged or inferred == "json"
     return replace(kind, inferred=inferred, tagged=tagged, owner=field.name)
 

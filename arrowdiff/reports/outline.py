@@ -17,7 +17,7 @@ from arrowdiff.reports.document import (
     joined,
     muted,
 )
-from arrowdiff.reports.samples import STATUS_LABELS
+from arrowdiff.reports.sample_table import STATUS_LABELS
 from arrowdiff.reports.wording import agreeing, counted, listed, percent
 from arrowdiff.result import Result, SchemaEntry
 from arrowdiff.result.tables import TableOutcome, TableResults

@@ -17,7 +17,7 @@ from arrowdiff.reports.document import (
     Text,
     muted,
 )
-from arrowdiff.reports.samples import STATUS_LABELS, sample_table
+from arrowdiff.reports.sample_table import STATUS_LABELS, sample_table
 from arrowdiff.reports.wording import MOST_LINES, agreeing, counted, first_of, left_out, percent
 from arrowdiff.result import Cause, Result, Sample, SchemaEntry
 

@@ -3,10 +3,10 @@
 Only the names listed here are public.
 """
 
-from arrowdiff.runs.diffing import diff
-from arrowdiff.runs.findings import Difference, Explanation, NotCompared, RunDiff
+from arrowdiff.runs.comparing.diffing import diff
+from arrowdiff.runs.comparing.run_diff import Difference, Explanation, NotCompared, RunDiff
 from arrowdiff.runs.receipt import Receipt
-from arrowdiff.runs.recorder import Node, Run, record
+from arrowdiff.runs.recording.recorder import Node, Run, record
 from arrowdiff.runs.store import history, load
 
 __all__ = [

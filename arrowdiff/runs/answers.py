@@ -3,7 +3,7 @@
 from typing import Any
 
 from arrowdiff.errors import ArrowDiffError
-from arrowdiff.runs.diffing import diff
+from arrowdiff.runs.comparing.diffing import diff
 from arrowdiff.runs.layout import printable
 from arrowdiff.runs.receipt import SCHEMA_VERSION, Receipt, heading
 from arrowdiff.runs.store import Folder, Store

@@ -12,7 +12,7 @@ from arrowdiff.errors import near_misses
 Place: TypeAlias = tuple[str, ...]
 
 
-class Kind(enum.Enum):
+class FactType(enum.Enum):
     TEXT = "text"
     ERROR = "the text of an error"
     HASH = "a hash, as text"
@@ -34,80 +34,80 @@ class Named:
 
 
 #: A tuple lists the words that a field may hold, and a dict the fields of a record.
-Shape: TypeAlias = Kind | Named | tuple[str, ...] | dict[str, "Shape"]
+Shape: TypeAlias = FactType | Named | tuple[str, ...] | dict[str, "Shape"]
 
 STEP: dict[str, Shape] = {
     "status": ("succeeded", "failed", "interrupted", "skipped"),
-    "error": Kind.ERROR,
-    "cached": Kind.SWITCH,
-    "retries": Kind.COUNT,
-    "seconds": Kind.SECONDS,
-    "rows": Kind.COUNT,
-    "bytes": Kind.BYTES,
-    "peak_memory": Kind.MEMORY,
-    "spill": Kind.MEMORY,
-    "http_retries": Kind.COUNT,
-    "rate_limits": Kind.COUNT,
-    "rejects": Kind.COUNT,
-    "skips": Kind.COUNT,
+    "error": FactType.ERROR,
+    "cached": FactType.SWITCH,
+    "retries": FactType.COUNT,
+    "seconds": FactType.SECONDS,
+    "rows": FactType.COUNT,
+    "bytes": FactType.BYTES,
+    "peak_memory": FactType.MEMORY,
+    "spill": FactType.MEMORY,
+    "http_retries": FactType.COUNT,
+    "rate_limits": FactType.COUNT,
+    "rejects": FactType.COUNT,
+    "skips": FactType.COUNT,
 }
 ASSET: dict[str, Shape] = {
-    "uri": Kind.TEXT,
-    "exists": Kind.SWITCH,
-    "generation": Kind.TEXT,
-    "content_hash": Kind.HASH,
-    "bytes_hash": Kind.HASH,
-    "rows": Kind.COUNT,
-    "bytes": Kind.BYTES,
-    "items": Kind.COUNT,
-    "chunks": Kind.COUNT,
-    "counts": Named(Kind.COUNT),
+    "uri": FactType.TEXT,
+    "exists": FactType.SWITCH,
+    "generation": FactType.TEXT,
+    "content_hash": FactType.HASH,
+    "bytes_hash": FactType.HASH,
+    "rows": FactType.COUNT,
+    "bytes": FactType.BYTES,
+    "items": FactType.COUNT,
+    "chunks": FactType.COUNT,
+    "counts": Named(FactType.COUNT),
     "columns": Named(
         {
-            "type": Kind.TEXT,
-            "nulls": Kind.COUNT,
-            "distinct": Kind.COUNT,
-            "distinct_estimate": Kind.COUNT,
-            "mean": Kind.NUMBER,
+            "type": FactType.TEXT,
+            "nulls": FactType.COUNT,
+            "distinct": FactType.COUNT,
+            "distinct_estimate": FactType.COUNT,
+            "mean": FactType.NUMBER,
         }
     ),
 }
 CHECK: dict[str, Shape] = {
     "kind": ("check", "contract", "anomaly"),
     "status": ("passed", "warned", "failed", "skipped"),
-    "failures": Kind.COUNT,
+    "failures": FactType.COUNT,
 }
 GROUPS: dict[str, Shape] = {
     "code": {
-        "hash": Kind.HASH,
-        "files": Named(Kind.HASH),
-        "commit": Kind.HASH,
-        "dirty": Kind.SWITCH,
-        "uncommitted": Named(Kind.HASH),
-        "release": Kind.TEXT,
-        "nodes": Named(Kind.HASH),
+        "hash": FactType.HASH,
+        "files": Named(FactType.HASH),
+        "commit": FactType.HASH,
+        "dirty": FactType.SWITCH,
+        "uncommitted": Named(FactType.HASH),
+        "release": FactType.TEXT,
+        "nodes": Named(FactType.HASH),
     },
     "runtime": {
-        "python": Kind.TEXT,
-        "platform": Kind.TEXT,
-        "environment": Kind.TEXT,
-        "packages": Named(Kind.TEXT),
-        "lock_files": Named(Kind.HASH),
+        "python": FactType.TEXT,
+        "platform": FactType.TEXT,
+        "environment": FactType.TEXT,
+        "packages": Named(FactType.TEXT),
+        "lock_files": Named(FactType.HASH),
     },
     "invocation": {
-        "trigger": Kind.TEXT,
-        "actor": Kind.TEXT,
-        "partition": Kind.TEXT,
-        "backfill": Kind.SWITCH,
-        "command": Kind.COMMAND,
-        "parameters": Named(Kind.PRIVATE),
+        "trigger": FactType.TEXT,
+        "actor": FactType.TEXT,
+        "partition": FactType.TEXT,
+        "backfill": FactType.SWITCH,
+        "command": FactType.COMMAND,
+        "parameters": Named(FactType.PRIVATE),
     },
     "inputs": {
         "sources": Named(ASSET),
-        "watermarks": Named({"before": Kind.TEXT, "after": Kind.TEXT}),
-        "upstream": Named(Kind.TEXT),
+        "watermarks": Named({"before": FactType.TEXT, "after": FactType.TEXT}),
+        "upstream": Named(FactType.TEXT),
     },
-    "execution": {**STEP, "exit_code": Kind.COUNT, "nodes": Named(STEP)},
+    "execution": {**STEP, "exit_code": FactType.COUNT, "nodes": Named(STEP)},
     "quality": {"checks": Named(CHECK)},
     "output": {"assets": Named(ASSET)},
 }
@@ -123,7 +123,7 @@ def checked(value: Any, shape: Shape, name: str, *, strict: bool = True) -> Any:
     """A copy without nulls. Unknown fields are refused if `strict`, and dropped otherwise."""
     if not isinstance(shape, dict | Named):
         if not _fits(value, shape):
-            wanted = shape.value if isinstance(shape, Kind) else f"one of {', '.join(shape)}"
+            wanted = shape.value if isinstance(shape, FactType) else f"one of {', '.join(shape)}"
             raise LayoutError(f"{name} must be {wanted}.")
         return printable(value)
     if not isinstance(value, Mapping) or not all(isinstance(key, str) for key in value):
@@ -143,19 +143,19 @@ def checked(value: Any, shape: Shape, name: str, *, strict: bool = True) -> Any:
     }
 
 
-def _fits(value: Any, shape: Kind | tuple[str, ...]) -> bool:
+def _fits(value: Any, shape: FactType | tuple[str, ...]) -> bool:
     match shape:
         case tuple():
             return value in shape
-        case Kind.COMMAND:
+        case FactType.COMMAND:
             return isinstance(value, list) and all(isinstance(word, str) for word in value)
-        case Kind.SWITCH:
+        case FactType.SWITCH:
             return isinstance(value, bool)
-        case Kind.COUNT | Kind.BYTES | Kind.MEMORY:
+        case FactType.COUNT | FactType.BYTES | FactType.MEMORY:
             return type(value) is int and 0 <= value < _LARGEST_COUNT
-        case Kind.SECONDS:
+        case FactType.SECONDS:
             return type(value) in (int, float) and 0 <= value < _LARGEST_COUNT
-        case Kind.NUMBER:
+        case FactType.NUMBER:
             return math.isfinite(value) if type(value) is float else _is_small_int(value)
     return isinstance(value, str)
 

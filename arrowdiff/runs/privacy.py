@@ -13,9 +13,8 @@ from urllib.parse import quote, quote_plus
 
 from arrowdiff.errors import ArrowDiffError
 from arrowdiff.runs.files import keep_out_of_git
-from arrowdiff.runs.layout import Kind, Named, Shape, printable
-from arrowdiff_connectors.caching import cached_property
-from arrowdiff_connectors.redact import redact
+from arrowdiff.runs.layout import FactType, Named, Shape, printable
+from arrowdiff_connectors.interface import cached_property, redact
 
 KEY_VARIABLE = "ARROWDIFF_RUNS_KEY"
 HIDDEN = "***"
@@ -89,14 +88,14 @@ class Privacy:
                 safe = f"{safe} ({position})" if safe in entries else safe
                 entries[safe] = self.scrubbed(item, shape.entry)
             return entries
-        if shape is Kind.COMMAND:
-            return [self.scrubbed(word, Kind.PRIVATE) for word in value]
+        if shape is FactType.COMMAND:
+            return [self.scrubbed(word, FactType.PRIVATE) for word in value]
         if isinstance(shape, tuple) or not isinstance(value, str):
             return value
-        if shape is Kind.HASH or key_of(value):
+        if shape is FactType.HASH or key_of(value):
             long = {secret for secret in self._secrets if len(secret) >= _SHORTEST_IN_HASHES}
             return redact(_without(value, long))
-        if shape is Kind.ERROR:
+        if shape is FactType.ERROR:
             return _without(self.text(value), self._private)
         return self.text(value)
 

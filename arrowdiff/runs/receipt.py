@@ -9,14 +9,14 @@ from datetime import UTC, datetime
 from typing import Any
 
 from arrowdiff.errors import ArrowDiffError
-from arrowdiff.runs.layout import GROUPS, Kind, LayoutError, Shape, checked
+from arrowdiff.runs.layout import GROUPS, FactType, LayoutError, Shape, checked
 from arrowdiff.runs.privacy import Privacy
 
 SCHEMA_VERSION = 1
 
 _ID = re.compile(r"[0-9a-f]{12}")
 _LONGEST_ERROR = 500
-_HEAD: dict[str, Shape] = dict.fromkeys(("id", "name", "origin", "started_at"), Kind.TEXT)
+_HEAD: dict[str, Shape] = dict.fromkeys(("id", "name", "origin", "started_at"), FactType.TEXT)
 
 
 @dataclass(frozen=True)
@@ -130,7 +130,7 @@ def _receipt(data: Mapping[str, Any]) -> Receipt:
     nodes |= {
         name: {"status": "skipped"} for name in nodes if nodes[name].get("status") == "skipped"
     }
-    warnings = checked(data.get("warnings", []), Kind.COMMAND, "warnings")
+    warnings = checked(data.get("warnings", []), FactType.COMMAND, "warnings")
     return Receipt(**head, warnings=tuple(warnings), **groups)
 
 

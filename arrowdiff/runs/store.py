@@ -10,7 +10,7 @@ from typing import TypeAlias
 from arrowdiff.errors import ArrowDiffError
 from arrowdiff.runs.files import parse_json, read_bytes, writing
 from arrowdiff.runs.receipt import Receipt, dump, parse_receipt
-from arrowdiff_connectors.redact import redact
+from arrowdiff_connectors.interface import redact
 
 Folder: TypeAlias = str | os.PathLike[str]
 

@@ -5,7 +5,7 @@ private.
 """
 
 from arrowdiff_connectors.errors import SourceError
-from arrowdiff_connectors.marks import inferred_field, mixed_field, number_field
+from arrowdiff_connectors.metadata import inferred_field, mixed_field, number_field
 from arrowdiff_connectors.options import ReadOptions
 from arrowdiff_connectors.registry import Connector, open_source
 from arrowdiff_connectors.source import Source

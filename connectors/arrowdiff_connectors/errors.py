@@ -5,10 +5,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from types import ModuleType
 
-from arrowdiff_connectors.redact import redact
+from arrowdiff_connectors.messages import MessageError
+from arrowdiff_connectors.support.redact import redact
 
 
-class SourceError(Exception):
+class SourceError(MessageError):
     """A source cannot be read exactly.
 
     The message gives the cause and the way out. The caller adds the side and the source's name.

@@ -67,14 +67,14 @@ def _own(name: str, source: str, suffixes: str = "", schemes: str = "") -> Conne
 BUILT_IN = {
     connector.name: connector
     for connector in (
-        _own("parquet", "parquet:ParquetSource", ".parquet .pq .parq"),
-        _own("arrow", "ipc:IpcSource", ".arrow .arrows .feather .ipc"),
-        _own("orc", "orc:OrcSource", ".orc"),
-        _own("csv", "csv:CsvSource", ".csv .tsv .psv .txt"),
-        _own("iceberg", "iceberg:IcebergSource", ".metadata.json"),
-        _own("json", "json:JsonSource", ".json .jsonl .ndjson"),
-        _own("excel", "excel:ExcelSource", ".xlsx .xlsm .xls .ods"),
-        _own("delta", "delta:DeltaSource"),
+        _own("parquet", "formats.parquet:ParquetSource", ".parquet .pq .parq"),
+        _own("arrow", "formats.ipc:IpcSource", ".arrow .arrows .feather .ipc"),
+        _own("orc", "formats.orc:OrcSource", ".orc"),
+        _own("csv", "formats.csv:CsvSource", ".csv .tsv .psv .txt"),
+        _own("iceberg", "lakes.iceberg:IcebergSource", ".metadata.json"),
+        _own("json", "formats.json:JsonSource", ".json .jsonl .ndjson"),
+        _own("excel", "formats.excel:ExcelSource", ".xlsx .xlsm .xls .ods"),
+        _own("delta", "lakes.delta:DeltaSource"),
         _own("sqlite", "databases.sqlite:SqliteSource", ".db .sqlite .sqlite3", "sqlite"),
         _own("duckdb", "databases.duckdb_file:DuckdbFileSource", ".duckdb", "duckdb"),
         _own("postgresql", "databases.postgresql:PostgresSource", "", "postgresql postgres"),
@@ -82,9 +82,9 @@ BUILT_IN = {
         _own("adbc", "databases.adbc:AdbcSource", "", "profile"),
     )
 }
-_FOLDER = _own("folder", "folders:FolderSource")
-_PIPE = _own("pipe", "pipes:PipeSource")
-_S3 = _own("s3", "s3:S3Source")
+_FOLDER = _own("folder", "stores.folders:FolderSource")
+_PIPE = _own("pipe", "stores.pipes:PipeSource")
+_S3 = _own("s3", "stores.s3:S3Source")
 _RELATION = _own("relation", "databases.relation:RelationSource")
 _CONNECTION = _own("connection", "databases.connection:ConnectionSource")
 _FILE_DATABASES = (BUILT_IN["sqlite"], BUILT_IN["duckdb"])

@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from arrowdiff_connectors.errors import SourceError
 from arrowdiff_connectors.options import ReadOptions
-from arrowdiff_connectors.redact import redact
+from arrowdiff_connectors.support.redact import redact
 
 Batches = Generator[pa.RecordBatch, None, None]
 
@@ -41,6 +41,9 @@ class Source(ABC):
         self.name = redact(str(location)) if isinstance(location, str | Path) else "in-memory data"
         #: What a reader of the report should know. Warnings quote no cell value.
         self.warnings: list[str] = []
+        #: What it holds but does not give, and why: a column by its name, or with None, some rows.
+        #: After `tables`, the names are those of views and the like.
+        self.left_out: list[tuple[str | None, str]] = []
         #: False for a stream that can be read only once.
         self.rereadable = True
         #: Sources that hold the same object here cannot be read at the same time.

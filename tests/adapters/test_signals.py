@@ -56,10 +56,12 @@ def write_long_sides():
         pytest.param("SIGTERM", "duckdb", "<module>", id="importing"),
         pytest.param("SIGINT", "pyarrow", "<module>+finalizer", id="in a finalizer"),
         pytest.param("SIGINT", "threading", "wait", id="starting a thread"),
-        pytest.param("SIGINT", "arrowdiff_connectors.text.columns", "add", id="settling types"),
+        pytest.param(
+            "SIGINT", "arrowdiff_connectors.formats.text.columns", "add", id="settling types"
+        ),
         pytest.param("SIGTERM", "arrowdiff.engine.resources.workspace", "query", id="comparing"),
         pytest.param("SIGINT", "arrowdiff.engine.resources.spool", "read_bytes", id="spilling"),
-        pytest.param("SIGTERM", "arrowdiff.explain.inquiry", "explanation", id="explaining"),
+        pytest.param("SIGTERM", "arrowdiff.explain.search", "explanation", id="explaining"),
         pytest.param("SIGINT", "pyarrow.parquet.core", "write_batch", id="exporting"),
         pytest.param("SIGTERM", "arrowdiff.jobs.run", "_write", id="writing the report"),
     ],

@@ -13,7 +13,7 @@ import pytest
 
 from arrowdiff import runs
 from arrowdiff.errors import ArrowDiffError
-from arrowdiff.runs import assets
+from arrowdiff.runs.recording import assets
 from arrowdiff.runs.store import Store
 from tests.runs.kit import ARROWDIFF, PYTHON, posix_only, receipt, stored
 

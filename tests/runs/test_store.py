@@ -11,12 +11,12 @@ from hypothesis import strategies as st
 
 from arrowdiff import runs
 from arrowdiff.errors import ArrowDiffError
-from arrowdiff.reports import draw, runs_html
-from arrowdiff.reports import runs as documents
+from arrowdiff.reports import draw
 from arrowdiff.runs import answers
 from arrowdiff.runs.files import parse_json
-from arrowdiff.runs.layout import GROUPS, Kind, Named
+from arrowdiff.runs.layout import GROUPS, FactType, Named
 from arrowdiff.runs.receipt import parse_receipt
+from arrowdiff.runs.reports import documents, page
 from arrowdiff.runs.store import Store
 from tests.runs.fuzzing import FUZZ, mutations
 from tests.runs.kit import FIXTURES, kinds, receipt, stored
@@ -118,7 +118,7 @@ def report_in_every_format(left, right):
     json.dumps(found.as_json(), allow_nan=False, ensure_ascii=False).encode()
     for document in (documents.of_diff(found), documents.of_run(right)):
         assert draw(document, "markdown").encode()
-    assert "<script" not in runs_html.diff_panels(found)
+    assert "<script" not in page.diff_panels(found)
 
 
 @FUZZ
@@ -152,8 +152,8 @@ def made_up(shape, random):
     if isinstance(shape, Named):
         names = random.sample(["rows", "failed", "<script>"], random.randint(0, 2))
         return {name: made_up(shape.entry, random) for name in names}
-    numbers = (Kind.COUNT, Kind.BYTES, Kind.MEMORY, Kind.SECONDS, Kind.NUMBER)
-    choices = {Kind.SWITCH: [True, False], Kind.COMMAND: [[], ["a"], ["***"]]}
+    numbers = (FactType.COUNT, FactType.BYTES, FactType.MEMORY, FactType.SECONDS, FactType.NUMBER)
+    choices = {FactType.SWITCH: [True, False], FactType.COMMAND: [[], ["a"], ["***"]]}
     choices |= dict.fromkeys(numbers, (0, 2**63))
     return random.choice(shape if isinstance(shape, tuple) else choices.get(shape, ["", "failed"]))
 

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from arrowdiff.adapters.action import runner
 from arrowdiff.adapters.action.comment import keep_comment
+from arrowdiff.adapters.cli.advice import as_flag
 from arrowdiff.adapters.cli.flags import settings_from
 from arrowdiff.adapters.process import EXIT_ERROR, describe
 from arrowdiff.errors import ArrowDiffError
@@ -19,7 +20,7 @@ from arrowdiff.reports import render
 from arrowdiff.reports.document import Span
 from arrowdiff.reports.escaping import markdown_text
 from arrowdiff.result import Result
-from arrowdiff_connectors.redact import redact
+from arrowdiff_connectors.interface import redact
 
 # GitHub takes 1 MiB for a step's summary and 65,536 characters for a comment. The rest is room
 # for the policy's line.
@@ -63,7 +64,7 @@ def _job() -> Job:
         | {"fail_on_drift": runner.switch_input("fail_on_drift", default=True)}
     )
     path = runner.text_input("config")
-    job = Job.parse(given, config.load(Path(path)) if path else config.discover())
+    job = Job.parse(given, config.load(Path(path)) if path else config.discover(), as_flag)
     if job.exports_to_stdout:
         raise ArrowDiffError(
             "in a workflow, rows and cells need a file: the log is no place for them."

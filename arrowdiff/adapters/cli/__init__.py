@@ -18,7 +18,7 @@ COMMANDS = {
     "": "arrowdiff.adapters.cli.commands:compare",
     "schema": "arrowdiff.adapters.cli.commands:schema",
     "git-diff": "arrowdiff.adapters.cli.git:git_diff",
-    "runs": "arrowdiff.adapters.runs_cli:runs",
+    "runs": "arrowdiff.adapters.cli.runs:runs",
 }
 _OBJECTS_BETWEEN_COLLECTIONS = 100_000
 

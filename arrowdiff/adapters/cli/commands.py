@@ -11,6 +11,7 @@ from typing import Any, TextIO
 
 import click
 
+from arrowdiff.adapters.cli.advice import as_flag
 from arrowdiff.adapters.cli.flags import Flag, SectionedCommand, flags_for, settings_from
 from arrowdiff.adapters.cli.progress import progress_bar
 from arrowdiff.adapters.process import say, show
@@ -77,7 +78,7 @@ def compare(**values: Any) -> int:
       arrowdiff before.csv after.parquet -k id --explain
       arrowdiff before.csv after.csv -k id --tolerance 0.01 --fail-on-drift
     """
-    job = Job.parse(settings_from(values), _config(values))
+    job = Job.parse(settings_from(values), _config(values), as_flag)
     notes: list[str] = []
     try:
         with progress_bar(wanted=not (job.exports_to_stdout and sys.stdout.isatty())) as progress:

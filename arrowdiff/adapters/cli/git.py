@@ -9,6 +9,7 @@ from typing import Any
 
 import click
 
+from arrowdiff.adapters.cli.advice import as_flag
 from arrowdiff.adapters.cli.commands import CONFIG, DEBUG, print_report
 from arrowdiff.adapters.cli.flags import SectionedCommand, flags_for, settings_from
 from arrowdiff.adapters.process import printable, show
@@ -54,7 +55,9 @@ def git_diff(from_git: tuple[str, ...], **values: Any) -> int:
     # After ./ no file's name can pass for a URI or for standard input.
     sources = {"left": os.path.join(os.curdir, left), "right": os.path.join(os.curdir, right)}  # noqa: PTH118
     _tell(f"arrowdiff {path}" + (f" -> {right_path}" if right_path != path else ""))
-    result = run(Job.parse(settings_from(values) | sources, found.without_actions())).report
+    result = run(
+        Job.parse(settings_from(values) | sources, found.without_actions(), as_flag)
+    ).report
     assert isinstance(result, Result)
     result = replace(
         result,

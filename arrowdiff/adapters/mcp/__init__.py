@@ -25,7 +25,8 @@ def serve(folders: tuple[Path, ...], config: Path | None) -> int:
     """
     from arrowdiff.adapters.mcp.access import Access
     from arrowdiff.jobs.config import Config, load
-    from arrowdiff_connectors.errors import SourceError, import_extra
+    from arrowdiff_connectors import SourceError
+    from arrowdiff_connectors.interface import import_extra
 
     try:
         import_extra("mcp.server", "mcp")

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from arrowdiff.adapters.cli.advice import as_flag
 from arrowdiff.errors import ArrowDiffError, blaming, near_misses
 from arrowdiff.jobs.config import Config, rebase
 from arrowdiff.jobs.job import Job
@@ -14,8 +15,7 @@ from arrowdiff.jobs.run import open_sides
 from arrowdiff.options import SIDES, Options
 from arrowdiff_connectors import Source
 from arrowdiff_connectors.databases.addresses import DatabaseFileSource
-from arrowdiff_connectors.redact import redact
-from arrowdiff_connectors.registry import local_root
+from arrowdiff_connectors.interface import local_root, redact
 
 COMPARING = (
     *("columns", "ignore", "rename", "duplicates", "context", "guess_key", "rules"),
@@ -78,7 +78,7 @@ class Access:
         given = {**options, **settings}
         for side, location in zip(SIDES, locations, strict=True):
             given |= self._side(side, location, options)
-        job = Job.parse(given, self._config)
+        job = Job.parse(given, self._config, as_flag)
         files = [s for s, at in zip(SIDES, locations, strict=True) if not self._database_of(at)]
         for side in files:
             reading = Options.parse(**job.options).reading(side)

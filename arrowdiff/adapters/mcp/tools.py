@@ -8,6 +8,7 @@ from typing import Annotated, Any, Literal
 from mcp.types import CallToolResult, TextContent
 from pydantic import BaseModel, ConfigDict, Field
 
+from arrowdiff.adapters.cli.advice import as_flag
 from arrowdiff.adapters.mcp.access import Access
 from arrowdiff.adapters.mcp.arguments import (
     MOST_SAMPLES,
@@ -151,7 +152,7 @@ class Tools:
             with self._access.job(locations, given.options or {}, **settings) as job:
                 yield job
         except ArrowDiffError as error:
-            raise ArrowDiffError(for_agent(str(error))) from None
+            raise ArrowDiffError(for_agent(error.message.spelt(as_flag))) from None
 
 
 def _reply(answer: dict[str, Any], text: str | None = None) -> CallToolResult:

@@ -8,10 +8,10 @@ from urllib.parse import urlencode
 
 from arrowdiff.errors import ArrowDiffError
 from arrowdiff.options import SIDES
-from arrowdiff.reports import runs, runs_html
 from arrowdiff.reports.document import Document, Paragraph, Section, Span, Text, joined, muted
 from arrowdiff.reports.html.markup import Markup, escaped
 from arrowdiff.runs import answers, diff
+from arrowdiff.runs.reports import documents, page
 from arrowdiff.runs.store import Store
 
 _markup = Markup()
@@ -25,7 +25,7 @@ def view(store: Path, left: str | None, right: str | None, run: str | None) -> s
     listed = listing["runs"]
     if not (listed or left or right or run):
         hint = Section("Record one", [Paragraph(Span(_FIRST_RUN, code=True))])
-        return _page(runs.of_list(listing)._replace(sections=[hint]), listing, {})
+        return _page(documents.of_list(listing)._replace(sections=[hint]), listing, {})
     if not (left or right or run):
         namesakes = [each for each in listed[1:] if each["name"] == listed[0]["name"]]
         if earlier := namesakes or listed[1:]:
@@ -35,10 +35,10 @@ def view(store: Path, left: str | None, right: str | None, run: str | None) -> s
     if run or not (left and right):
         receipt = Store(store).find(run or left or right or "")
         picked = {} if run else {"left" if left else "right": receipt.id}
-        return _page(runs.of_run(receipt), listing, picked or {"run": receipt.id})
+        return _page(documents.of_run(receipt), listing, picked or {"run": receipt.id})
     found = diff(Store(store).find(left), Store(store).find(right))
     navigation = _navigation(listing, {"left": found.left.id, "right": found.right.id})
-    return runs_html.page(runs.overview(found), runs_html.diff_panels(found), navigation)
+    return page.page(documents.overview(found), page.diff_panels(found), navigation)
 
 
 def refusal(store: Path, error: ArrowDiffError) -> str:
@@ -50,7 +50,7 @@ def refusal(store: Path, error: ArrowDiffError) -> str:
 
 
 def _page(document: Document, listing: Mapping[str, Any], picked: Mapping[str, str]) -> str:
-    return runs_html.page(document, _markup.blocks(document.sections), _navigation(listing, picked))
+    return page.page(document, _markup.blocks(document.sections), _navigation(listing, picked))
 
 
 def _navigation(listing: Mapping[str, Any], picked: Mapping[str, str]) -> str:
@@ -70,7 +70,7 @@ def _item(run: Mapping[str, Any], picked: Mapping[str, str]) -> str:
         href = f"?{urlencode(query | {role: run['id']})}"
         return _markup.tag("a", inner, *classes, href=href, **attributes)
 
-    cells = runs.run_cells(run)
+    cells = documents.run_cells(run)
     lines: list[Text] = [
         [cells["started (UTC)"], " · ", Span(run["id"][:6], code=True)],
         joined(filter(None, [cells["status"], cells["duration"]]), " · "),

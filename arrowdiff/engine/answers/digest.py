@@ -12,13 +12,13 @@ from dataclasses import dataclass
 import pyarrow as pa
 
 from arrowdiff.engine.answers.statistics import Profile, profile_chunk
-from arrowdiff.engine.columns.spelling import as_json, as_text
+from arrowdiff.engine.columns.formatting import as_json, as_text
 from arrowdiff.engine.equality import numbers, sort_key, times
 from arrowdiff.engine.equality.terms import first_of, let
 from arrowdiff.engine.queries import Operands
 from arrowdiff.engine.resources.budget import Budget
 from arrowdiff.engine.resources.workspace import Workspace, explaining_failures
-from arrowdiff.engine.side import Side
+from arrowdiff.engine.scans.side import Side
 from arrowdiff.options import Options
 from arrowdiff.plan import kinds
 from arrowdiff.plan.column import Column

@@ -8,9 +8,9 @@ import pyarrow as pa
 
 from arrowdiff.engine.columns.buffers import batch_of, count_true, from_numpy, to_mask
 from arrowdiff.engine.columns.packing import Packer
+from arrowdiff.engine.judged import Judged, with_shared, without_shared
 from arrowdiff.engine.resources.spool import Piece
 from arrowdiff.engine.resources.workspace import Workspace
-from arrowdiff.engine.verdicts import Judged, with_shared, without_shared
 from arrowdiff.plan.plan import LEFT
 from arrowdiff.result import Status
 

@@ -15,13 +15,13 @@ from arrowdiff.engine.columns.buffers import (
     take,
     text_scalar,
 )
-from arrowdiff.engine.columns.spelling import as_text, as_valid_json, json_string, or_null
-from arrowdiff.engine.verdicts import Judged
+from arrowdiff.engine.columns.formatting import as_text, as_valid_json, json_string, or_null
+from arrowdiff.engine.judged import Judged
 from arrowdiff.options import SIDES
 from arrowdiff.plan.column import Column
 from arrowdiff.plan.pairing import unique_names
 from arrowdiff.plan.plan import LEFT, RIGHT, Plan
-from arrowdiff_connectors import marks
+from arrowdiff_connectors.interface import metadata
 
 _TEXT = pa.large_string()
 _STATUS = pa.string()
@@ -46,14 +46,14 @@ class Output:
         key_types = [_TEXT if kind is None else kind for kind in self._key_types]
         types = [*key_types, _STATUS, _TEXT]
         held = [
-            marks.holding(key.fields[LEFT]) if len(set(key.kinds)) == 1 else None
+            metadata.holding(key.fields[LEFT]) if len(set(key.kinds)) == 1 else None
             for key in plan.keys
         ]
         held += [None, None]
         for n in range(len(plan.keys), len(plan.carried)):
             has_status = n in plan.value_indexes
             types += self._types[n] + [_STATUS] * has_status
-            held += [*map(marks.holding, plan.carried[n].fields), *[None] * has_status]
+            held += [*map(metadata.holding, plan.carried[n].fields), *[None] * has_status]
         self.rows_schema = pa.schema(
             map(pa.field, row_names(plan, prefix), types, repeat(True), held)
         )

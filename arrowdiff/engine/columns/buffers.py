@@ -1,8 +1,4 @@
-"""Moving between Arrow and numpy.
-
-pyarrow's own conversions import pandas wherever it is installed, which takes longer than a small
-diff. These do not.
-"""
+"""Making and picking from arrays without pyarrow's conversions, which import pandas."""
 
 from collections.abc import Sequence
 from functools import lru_cache
@@ -12,6 +8,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
+
+from arrowdiff_connectors.interface import buffers
+
+from_numpy, to_numpy, to_mask = buffers.from_numpy, buffers.to_numpy, buffers.to_mask
+bytes_and_edges = buffers.bytes_and_edges
 
 Mask = NDArray[np.bool_]
 Indexes = NDArray[np.intp]
@@ -31,45 +32,14 @@ _STORED_AS_INTEGERS = {
 }
 
 
-def to_numpy(array: pa.Array) -> NDArray[Any]:
-    """A view of fixed-width numbers. What stands in the place of a NULL is undefined."""
-    kind = "f" if pa.types.is_floating(array.type) else "i"
-    kind = "u" if pa.types.is_unsigned_integer(array.type) else kind
-    width = array.type.byte_width
-    return np.frombuffer(
-        array.buffers()[1] or b"", f"{kind}{width}", len(array), array.offset * width
-    )
-
-
 def count_true(mask: Mask) -> int:
     return int(np.count_nonzero(mask))
 
 
-def to_mask(array: pa.BooleanArray) -> Mask:
-    """True where the value is true; false where it is false or NULL."""
-    validity, values = array.buffers()
-    start = array.offset // 8
-    bits = np.frombuffer(values or b"", np.uint8)[start:]
-    size = (array.offset % 8 + len(array) + 7) // 8
-    if array.null_count:
-        bits = bits[:size] & np.frombuffer(validity, np.uint8)[start : start + size]
-    return np.unpackbits(bits[:size], bitorder="little")[array.offset % 8 :][: len(array)].view(
-        bool
-    )
-
-
-def from_numpy(values: NDArray[Any]) -> pa.Array:
-    if values.dtype == bool:
-        bits = pa.py_buffer(np.packbits(values, bitorder="little"))
-        return pa.Array.from_buffers(pa.bool_(), len(values), [None, bits])
-    data = pa.py_buffer(np.ascontiguousarray(values))
-    return pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), len(values), [None, data])
-
-
 def from_bytes(values: Sequence[bytes]) -> pa.LargeBinaryArray:
     offsets = np.cumsum([0, *map(len, values)], dtype=np.int64)
-    buffers = [None, pa.py_buffer(offsets), pa.py_buffer(b"".join(values))]
-    return pa.Array.from_buffers(pa.large_binary(), len(values), buffers)
+    parts = [None, pa.py_buffer(offsets), pa.py_buffer(b"".join(values))]
+    return pa.Array.from_buffers(pa.large_binary(), len(values), parts)
 
 
 def from_texts(texts: Sequence[str]) -> pa.LargeStringArray:
@@ -89,8 +59,8 @@ def with_nulls_of(model: pa.Array, array: pa.Array) -> pa.Array:
     """A new fixed-width array, made NULL where the model is."""
     if not model.null_count:
         return array
-    buffers = [model.is_valid().buffers()[1], array.buffers()[1]]
-    return pa.Array.from_buffers(array.type, len(array), buffers)
+    parts = [model.is_valid().buffers()[1], array.buffers()[1]]
+    return pa.Array.from_buffers(array.type, len(array), parts)
 
 
 @lru_cache

@@ -7,10 +7,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from arrowdiff.engine.columns.arrays import decoded, map_items
-from arrowdiff.engine.columns.buffers import TEXTS, from_numpy
+from arrowdiff.engine.columns.buffers import TEXTS, bytes_and_edges, from_numpy
 from arrowdiff.errors import ArrowDiffError
 from arrowdiff.plan.kinds import Kind
-from arrowdiff_connectors.text.arrays import bytes_and_edges
 
 _FIRST_BEYOND_ASCII = 0x80
 _INTERVAL_FIELDS = np.dtype([("months", "<i4"), ("days", "<i4"), ("nanoseconds", "<i8")])

@@ -6,7 +6,7 @@ from arrowdiff.engine.equality.terms import Term, any_of, first_of, let, literal
 from arrowdiff.plan import kinds
 from arrowdiff.plan.kinds import Kind
 from arrowdiff.plan.loosening import Loosening
-from arrowdiff_connectors.marks import NUMBER_PATTERN
+from arrowdiff_connectors.interface import metadata
 
 _FIXED_POINT = ("bool", "integer", "decimal")
 _NOT_FINITE = literal(r"(?i)^[+-]?(nan|inf|infinity)$")
@@ -20,7 +20,7 @@ _ALL_DIGITS = 770
 
 def parse_number(text: Term, toward: Kind) -> Term:
     """The number that the text spells, or NULL."""
-    plain = f"regexp_matches({text}, {literal(NUMBER_PATTERN)})"
+    plain = f"regexp_matches({text}, {literal(metadata.NUMBER_PATTERN)})"
     branches = [(plain, text.sql), (f"regexp_matches({text}, {_NOT_FINITE})", text.sql)]
     if toward.family == "bool":
         branches += [
@@ -66,7 +66,9 @@ def normal_form(text: str) -> str:
 
     def from_text(value: str) -> str:
         groups = "['sign', 'whole', 'fraction', 'lone', 'exponent']"
-        finite = let(f"regexp_extract({value}, {literal(NUMBER_PATTERN)}, {groups})", from_parts)
+        finite = let(
+            f"regexp_extract({value}, {literal(metadata.NUMBER_PATTERN)}, {groups})", from_parts
+        )
         branches = [
             (f"{value} IS NULL", "NULL"),
             (f"right({value}, 1) BETWEEN '0' AND '9'", finite),

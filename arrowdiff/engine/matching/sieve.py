@@ -10,6 +10,7 @@ import numpy as np
 import pyarrow as pa
 
 from arrowdiff.engine.columns.buffers import Indexes, Mask, count_true, take
+from arrowdiff.engine.judged import Judged, Pairs, with_shared, without_shared
 from arrowdiff.engine.matching.alignment import Alignment
 from arrowdiff.engine.matching.keys import Keys, fingerprints
 from arrowdiff.engine.matching.partners import NO_PARTNER, propose_partners
@@ -19,7 +20,6 @@ from arrowdiff.engine.matching.twins import (
     same_values,
     shareable_columns,
 )
-from arrowdiff.engine.verdicts import Judged, Pairs, with_shared, without_shared
 from arrowdiff.plan.plan import LEFT, RIGHT, Plan
 
 #: Gives a side's rows their own types back.
@@ -51,7 +51,7 @@ class Sieve:
         self._always_doubtful = frozenset(values) - frozenset(self._comparable)
         self._shareable = shareable_columns(plan) if plan.keys else frozenset()
         # Columns that have differed are likely to again, so they are compared row by row at once.
-        self._restless: frozenset[int] = frozenset()
+        self._changed_before: frozenset[int] = frozenset()
 
     def sift(
         self, left: pa.RecordBatch, right: pa.RecordBatch, unpack: Unpack = as_they_are
@@ -103,12 +103,12 @@ class Sieve:
             else:
                 pairs[place] = pair
         if alignment.is_in_runs:
-            calm = [place for place in pairs if place not in self._restless]
-            if calm and not alignment.all_alike([pairs[place] for place in calm]):
-                stirred = {place for place in calm if not alignment.all_alike([pairs[place]])}
-                self._restless |= stirred
-                calm = [place for place in calm if place not in stirred]
-            for place in calm:
+            unchanged = [place for place in pairs if place not in self._changed_before]
+            if unchanged and not alignment.all_alike([pairs[place] for place in unchanged]):
+                changed = {place for place in unchanged if not alignment.all_alike([pairs[place]])}
+                self._changed_before |= changed
+                unchanged = [place for place in unchanged if place not in changed]
+            for place in unchanged:
                 del pairs[place]
         for place, (mine, theirs) in pairs.items():
             same = same_values(mine, alignment.beside(theirs), met)

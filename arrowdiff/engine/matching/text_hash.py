@@ -5,8 +5,7 @@ import hashlib
 import numpy as np
 import pyarrow as pa
 
-from arrowdiff.engine.columns.buffers import Fingerprints, Indexes
-from arrowdiff_connectors.text.arrays import bytes_and_edges
+from arrowdiff.engine.columns.buffers import Fingerprints, Indexes, bytes_and_edges
 
 LONGEST = 48
 _BLOCK_ROWS = 1 << 14

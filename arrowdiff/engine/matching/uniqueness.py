@@ -8,12 +8,12 @@ import pyarrow.compute as pc
 
 from arrowdiff.engine.columns import arrays
 from arrowdiff.engine.columns.buffers import batch_of, from_numpy, to_mask, to_numpy
-from arrowdiff.engine.columns.spelling import as_text
+from arrowdiff.engine.columns.formatting import as_text
 from arrowdiff.engine.matching.buckets import Buckets
 from arrowdiff.engine.matching.keys import Keys, fingerprints
 from arrowdiff.engine.resources.spool import Piece
 from arrowdiff.engine.resources.workspace import Workspace, as_reader
-from arrowdiff.engine.side import Side
+from arrowdiff.engine.scans.side import Side
 from arrowdiff.errors import ArrowDiffError
 from arrowdiff.plan.column import Column
 from arrowdiff.plan.plan import Plan

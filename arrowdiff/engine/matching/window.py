@@ -4,9 +4,9 @@ from collections.abc import Callable, Generator, Iterator, Sequence
 
 import pyarrow as pa
 
+from arrowdiff.engine.judged import HEARTBEAT, Judged, Pairs
 from arrowdiff.engine.matching.buckets import Buckets
 from arrowdiff.engine.matching.sieve import Sieve, only
-from arrowdiff.engine.verdicts import HEARTBEAT, Judged, Pairs
 
 # How many chunks' worth of rows may go by mostly unmatched before the order is given up on.
 _PATIENCE = 6

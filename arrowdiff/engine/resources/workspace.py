@@ -16,7 +16,7 @@ from arrowdiff.engine.equality.functions import FUNCTIONS
 from arrowdiff.engine.resources.budget import Budget
 from arrowdiff.engine.resources.spool import Spool
 from arrowdiff.errors import ArrowDiffError
-from arrowdiff_connectors.scratch import ScratchFolder
+from arrowdiff_connectors.interface import ScratchFolder
 
 Rows: TypeAlias = pa.RecordBatch | pa.RecordBatchReader
 

@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from arrowdiff.engine.columns.buffers import Mask
-from arrowdiff.engine.columns.spelling import join
+from arrowdiff.engine.columns.formatting import join
 from arrowdiff.engine.equality.terms import WHITE_SPACE
 from arrowdiff.explain.cells import Cells
 from arrowdiff.explain.rule import CellRule, counted

@@ -10,7 +10,7 @@ from arrowdiff.reports.document import Span, spans
 from arrowdiff.reports.escaping import json_without_commands
 from arrowdiff.reports.html.assets import filled
 from arrowdiff.reports.html.markup import Markup
-from arrowdiff.reports.samples import sample_table
+from arrowdiff.reports.sample_table import sample_table
 from arrowdiff.reports.sections import sample_notice
 from arrowdiff.result import Result, Sample, Value
 

@@ -9,7 +9,7 @@ from arrowdiff.runs.importers.reading import count, documents_in, stable_id
 from arrowdiff.runs.layout import merge
 from arrowdiff.runs.privacy import Privacy, canonical
 from arrowdiff.runs.receipt import Draft, parse_time
-from arrowdiff.runs.surroundings import hash_listing, hash_text
+from arrowdiff.runs.recording.environment import hash_listing, hash_text
 
 RESULTS = "run_results.json"
 

@@ -10,7 +10,7 @@ from arrowdiff.runs.importers.reading import count, stable_id
 from arrowdiff.runs.layout import merge
 from arrowdiff.runs.privacy import Privacy
 from arrowdiff.runs.receipt import Draft, parse_time
-from arrowdiff.runs.surroundings import hash_listing, hash_text
+from arrowdiff.runs.recording.environment import hash_listing, hash_text
 
 _ENDINGS = {"COMPLETE": "succeeded", "FAIL": "failed", "ABORT": "interrupted"}
 _TEST_STATUSES = {"pass": "passed", "skip": "skipped"}

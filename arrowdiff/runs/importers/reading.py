@@ -5,7 +5,7 @@ from typing import Any
 
 from arrowdiff.errors import ArrowDiffError
 from arrowdiff.runs.files import parse_json, read_bytes
-from arrowdiff.runs.surroundings import hash_text
+from arrowdiff.runs.recording.environment import hash_text
 
 _LARGEST_ARTIFACT_MB = 500
 

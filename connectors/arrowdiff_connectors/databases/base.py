@@ -13,13 +13,13 @@ from typing import Any, TypeVar
 
 import pyarrow as pa
 
-from arrowdiff_connectors.databases.dialect import Column, Dialect, Table, Target, assemble
+from arrowdiff_connectors.databases.dialect import Dialect, SelectedColumn, Table, Target, assemble
 from arrowdiff_connectors.databases.naming import find_table
 from arrowdiff_connectors.databases.session import Session
 from arrowdiff_connectors.errors import SourceError
 from arrowdiff_connectors.options import ReadOptions
-from arrowdiff_connectors.redact import MASK, redact
 from arrowdiff_connectors.source import Batches, Source
+from arrowdiff_connectors.support.redact import MASK, redact
 
 _T = TypeVar("_T")
 _CANCEL_SECONDS = 1.0
@@ -47,7 +47,7 @@ class DatabaseSource(Source):
         self._opened: Dialect[Session] | None = None
         # Not `cached_property`, which in Python 3.11 makes all sources wait for each other.
         self._target: Target | None = None
-        self._columns: list[Column] | None = None
+        self._columns: list[SelectedColumn] | None = None
         self._primary_key: list[str] = []
         self._estimated_rows: int | None = None
         self._read: Batches | None = None
@@ -127,7 +127,7 @@ class DatabaseSource(Source):
             if self._is_closed:
                 self.close()
 
-    def _fetch(self, columns: Sequence[Column], order: Sequence[str]) -> Batches:
+    def _fetch(self, columns: Sequence[SelectedColumn], order: Sequence[str]) -> Batches:
         with (
             self.using() as dialect,
             closing(dialect.fetch(self._find_target(), columns, order)) as batches,
@@ -159,7 +159,7 @@ class DatabaseSource(Source):
             self._target = table
         return self._target
 
-    def _find_columns(self) -> list[Column]:
+    def _find_columns(self) -> list[SelectedColumn]:
         if self._columns is None:
             target = self._find_target()
             self._columns = self._look_up(lambda dialect: dialect.columns(target))

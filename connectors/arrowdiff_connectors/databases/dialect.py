@@ -12,7 +12,7 @@ import pyarrow as pa
 
 from arrowdiff_connectors.databases.session import Session
 from arrowdiff_connectors.errors import SourceError
-from arrowdiff_connectors.marks import mixed_field
+from arrowdiff_connectors.metadata import mixed_field
 from arrowdiff_connectors.source import Batches
 
 SessionT = TypeVar("SessionT", bound=Session, covariant=True)
@@ -40,7 +40,7 @@ Target = Table | str
 
 
 @dataclass(frozen=True)
-class Column:
+class SelectedColumn:
     """A field, the SQL expressions that fetch it, and how their results make it."""
 
     field: pa.Field
@@ -48,16 +48,20 @@ class Column:
     build: Callable[[Sequence[pa.Array]], pa.Array] = itemgetter(0)
     #: SQL that is true for a value that the field cannot hold, and the column that can.
     misfit: str = ""
-    fallback: "Column | None" = None
+    fallback: "SelectedColumn | None" = None
 
 
-def null_column(name: str) -> Column:
-    return Column(pa.field(name, pa.null()), ["NULL"], lambda parts: pa.nulls(len(parts[0])))
+def null_column(name: str) -> SelectedColumn:
+    return SelectedColumn(
+        pa.field(name, pa.null()), ["NULL"], lambda parts: pa.nulls(len(parts[0]))
+    )
 
 
-def mixed_column(name: str, members: dict[str, pa.DataType], expressions: Sequence[str]) -> Column:
+def mixed_column(
+    name: str, members: dict[str, pa.DataType], expressions: Sequence[str]
+) -> SelectedColumn:
     """A column of several types, with one expression for each."""
-    return Column(
+    return SelectedColumn(
         mixed_field(name, members),
         expressions,
         lambda parts: pa.StructArray.from_arrays(parts, names=list(members)),
@@ -78,13 +82,15 @@ class Dialect(ABC, Generic[SessionT]):
     def catalogue(self) -> list[Table]: ...
 
     @abstractmethod
-    def columns(self, target: Target) -> list[Column]: ...
+    def columns(self, target: Target) -> list[SelectedColumn]: ...
 
     @abstractmethod
     def primary_key(self, table: Table) -> list[str]: ...
 
     @abstractmethod
-    def fetch(self, target: Target, columns: Sequence[Column], order: Sequence[str]) -> Batches:
+    def fetch(
+        self, target: Target, columns: Sequence[SelectedColumn], order: Sequence[str]
+    ) -> Batches:
         """Yield the columns' expressions. `order` is the primary key, or empty."""
 
     def estimated_rows(self, table: Table) -> int | None:
@@ -120,7 +126,7 @@ def refuse_misfits(marks: pa.Array) -> None:
         )
 
 
-def select_list(columns: Iterable[Column]) -> str:
+def select_list(columns: Iterable[SelectedColumn]) -> str:
     return ", ".join(expression for column in columns for expression in column.expressions)
 
 
@@ -128,13 +134,13 @@ def literal(text: str) -> str:
     return "'" + text.replace("'", "''") + "'"
 
 
-def build_all(columns: Iterable[Column], results: Iterable[pa.Array]) -> list[pa.Array]:
+def build_all(columns: Iterable[SelectedColumn], results: Iterable[pa.Array]) -> list[pa.Array]:
     """Make the columns from the results of their expressions. Further results are left out."""
     parts = iter(results)
     return [column.build([next(parts) for _ in column.expressions]) for column in columns]
 
 
-def assemble(fetched: pa.RecordBatch, columns: Sequence[Column]) -> pa.RecordBatch:
+def assemble(fetched: pa.RecordBatch, columns: Sequence[SelectedColumn]) -> pa.RecordBatch:
     arrays = build_all(columns, fetched.columns)
     for column, array in zip(columns, arrays, strict=True):
         try:

@@ -8,13 +8,13 @@ import adbc_driver_manager as adbc
 import duckdb
 
 from arrowdiff_connectors.databases.addresses import DatabaseFileSource
-from arrowdiff_connectors.databases.dialect import Column, Table, Target, literal
+from arrowdiff_connectors.databases.dialect import SelectedColumn, Table, Target, literal
 from arrowdiff_connectors.databases.duckdb_types import exact_columns
 from arrowdiff_connectors.databases.session import AdbcSession
 from arrowdiff_connectors.databases.typed import TypedDialect
 from arrowdiff_connectors.errors import SourceError
-from arrowdiff_connectors.scratch import ScratchFolder
 from arrowdiff_connectors.source import Batches
+from arrowdiff_connectors.support.scratch import ScratchFolder
 
 _OFFLINE = {"autoinstall_known_extensions": "false", "autoload_known_extensions": "false"}
 # DuckDB keeps every block that it has read, up to this limit.
@@ -63,7 +63,7 @@ class Duckdb(TypedDialect[AdbcSession]):
         sql = f"SELECT max(estimated_size) FROM duckdb_tables() WHERE {_is_table(table)}"
         return self.session.rows(sql)[0][0]
 
-    def declared_columns(self, target: Target) -> list[Column]:
+    def declared_columns(self, target: Target) -> list[SelectedColumn]:
         rows = self.rows_of(target)
         # The driver would run each statement of a query that closes the bracket around it.
         with duckdb.connect(config=dict(_OFFLINE)) as parser:
@@ -74,7 +74,9 @@ class Duckdb(TypedDialect[AdbcSession]):
             names, types, lambda cells: self.session.describe(f"SELECT {cells} FROM {rows} LIMIT 0")
         )
 
-    def fetch(self, target: Target, columns: Sequence[Column], order: Sequence[str]) -> Batches:
+    def fetch(
+        self, target: Target, columns: Sequence[SelectedColumn], order: Sequence[str]
+    ) -> Batches:
         return super().fetch(target, columns, ())  # DuckDB sorts, even by a primary key
 
 

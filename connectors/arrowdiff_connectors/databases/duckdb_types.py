@@ -6,9 +6,9 @@ from dataclasses import replace
 
 import pyarrow as pa
 
-from arrowdiff_connectors.databases.dialect import Column
+from arrowdiff_connectors.databases.dialect import SelectedColumn
 from arrowdiff_connectors.databases.typed import cast_column, or_text
-from arrowdiff_connectors.marks import mixed_field, number_field
+from arrowdiff_connectors.metadata import mixed_field, number_field
 
 _LONG_INTEGERS = ("HUGEINT", "UHUGEINT", "BIGNUM")
 # The export overflows these, drops their zone, or gives their private bytes.
@@ -22,7 +22,7 @@ _MISFIT_TEXTS = {"INTERVAL": r"\d{7}:\d\d:\d\d", **dict.fromkeys(_TIMES, "24:00:
 
 def exact_columns(
     names: Sequence[str], types: Sequence[str], describe: Callable[[str], pa.Schema]
-) -> list[Column]:
+) -> list[SelectedColumn]:
     """The columns for these SQL types. `describe` gives the Arrow schema of a select list."""
     cells = [f"#{position}" for position in range(1, len(names) + 1)]
     expressions = list(map(_expression, cells, types))
@@ -35,12 +35,12 @@ def exact_columns(
     ]
 
 
-def may_wrap(column: Column) -> bool:
+def may_wrap(column: SelectedColumn) -> bool:
     """Whether a misfit of this column would be exported as another, valid value."""
     return bool(column.misfit) and "interval" in str(column.field.type)
 
 
-def may_be_infinite(column: Column) -> bool:
+def may_be_infinite(column: SelectedColumn) -> bool:
     kind = column.field.type
     return bool(column.misfit) and (pa.types.is_date(kind) or pa.types.is_timestamp(kind))
 
@@ -54,14 +54,14 @@ def _expression(cell: str, kind: str) -> str:
     return cell if exact == kind else f"CAST({cell} AS {exact})"
 
 
-def _column(name: str, kind: str, expression: str, exported: pa.DataType) -> Column:
+def _column(name: str, kind: str, expression: str, exported: pa.DataType) -> SelectedColumn:
     if kind in _LONG_INTEGERS:
         return cast_column(number_field(name), expression)
     if kind == "UUID":
         return cast_column(pa.field(name, pa.uuid()), expression, pa.binary(16))
     if kind in ("JSON", "VARIANT"):
         return cast_column(pa.field(name, pa.json_()), expression, pa.string())
-    column = Column(pa.field(name, exported), [expression])
+    column = SelectedColumn(pa.field(name, exported), [expression])
     if pa.types.is_union(exported):
         field = mixed_field(name, {member.name: member.type for member in exported})
         return replace(column, field=field, build=lambda parts: _members(parts[0], field))

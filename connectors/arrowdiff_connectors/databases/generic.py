@@ -7,7 +7,7 @@ from typing import Any
 import adbc_driver_manager as adbc
 import pyarrow as pa
 
-from arrowdiff_connectors.databases.dialect import Column, Table, Target
+from arrowdiff_connectors.databases.dialect import SelectedColumn, Table, Target
 from arrowdiff_connectors.databases.session import AdbcSession
 from arrowdiff_connectors.databases.typed import TypedDialect
 from arrowdiff_connectors.errors import SourceError
@@ -58,16 +58,19 @@ class Generic(TypedDialect[AdbcSession]):
                         return constraint["constraint_column_names"]
         return []
 
-    def declared_columns(self, target: Target) -> list[Column]:
+    def declared_columns(self, target: Target) -> list[SelectedColumn]:
         # Only the database knows its quoting rules, so any semicolon may start a second statement.
         if isinstance(target, str) and ";" in target:
             raise SourceError("with this driver, the query must be one SELECT with no ; inside.")
         described = self.session.describe(f"SELECT * FROM {self.rows_of(target)} WHERE 1 = 0")
         return [
-            Column(field.with_nullable(True), [self.reference(field.name)]) for field in described
+            SelectedColumn(field.with_nullable(True), [self.reference(field.name)])
+            for field in described
         ]
 
-    def fetch(self, target: Target, columns: Sequence[Column], order: Sequence[str]) -> Batches:
+    def fetch(
+        self, target: Target, columns: Sequence[SelectedColumn], order: Sequence[str]
+    ) -> Batches:
         return super().fetch(target, columns, ())  # a warehouse's key has no index behind it
 
     def quote(self, name: str) -> str:

@@ -10,7 +10,7 @@ from urllib.parse import unquote, urlsplit
 import pyarrow as pa
 
 from arrowdiff_connectors.databases.addresses import ServerSource, Uri
-from arrowdiff_connectors.databases.dialect import Column, Table, Target
+from arrowdiff_connectors.databases.dialect import SelectedColumn, Table, Target
 from arrowdiff_connectors.databases.mysql_session import MysqlSession
 from arrowdiff_connectors.databases.typed import TypedDialect
 from arrowdiff_connectors.errors import SourceError
@@ -102,7 +102,7 @@ class Mysql(TypedDialect[MysqlSession]):
         sql = f"SELECT max(table_rows) FROM information_schema.tables WHERE {_is_table(table)}"
         return int(self.session.rows(sql)[0][0] or 0) or None
 
-    def declared_columns(self, target: Target) -> list[Column]:
+    def declared_columns(self, target: Target) -> list[SelectedColumn]:
         from arrowdiff_connectors.databases.mysql_types import exact_column  # it needs the extra
 
         if isinstance(target, str) and _WRITES_FILE.search(target):

@@ -5,9 +5,9 @@ from typing import Any
 import pyarrow as pa
 from pymysql.constants import FIELD_TYPE, FLAG
 
-from arrowdiff_connectors.databases.dialect import Column, null_column
+from arrowdiff_connectors.databases.dialect import SelectedColumn, null_column
 from arrowdiff_connectors.databases.typed import cast_column, decimal_type, or_text
-from arrowdiff_connectors.marks import number_field
+from arrowdiff_connectors.metadata import number_field
 
 _BINARY_CHARACTER_SET = 63
 _INTEGER_BITS = {
@@ -26,12 +26,12 @@ _DATES = {
 }
 
 
-def exact_column(described: Any, cell: str, marked: pa.DataType | None) -> Column:
+def exact_column(described: Any, cell: str, marked: pa.DataType | None) -> SelectedColumn:
     """The column for a field packet. `marked` is the type of a column that comes as text."""
     name, code = described.name, described.type_code
     is_unsigned = bool(described.flags & FLAG.UNSIGNED)
 
-    def parsed(kind: pa.DataType, expression: str = cell, *steps: pa.DataType) -> Column:
+    def parsed(kind: pa.DataType, expression: str = cell, *steps: pa.DataType) -> SelectedColumn:
         return cast_column(pa.field(name, kind), expression, pa.string(), *steps)
 
     if code in _INTEGER_BITS:
@@ -65,4 +65,4 @@ def exact_column(described: Any, cell: str, marked: pa.DataType | None) -> Colum
     if marked or code == FIELD_TYPE.JSON:
         return parsed(pa.json_())
     is_binary = described.charsetnr == _BINARY_CHARACTER_SET
-    return Column(pa.field(name, pa.binary()), [cell]) if is_binary else parsed(pa.string())
+    return SelectedColumn(pa.field(name, pa.binary()), [cell]) if is_binary else parsed(pa.string())

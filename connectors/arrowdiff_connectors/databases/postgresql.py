@@ -10,12 +10,12 @@ from urllib.parse import quote
 import adbc_driver_manager as adbc
 
 from arrowdiff_connectors.databases.addresses import ServerSource, Uri
-from arrowdiff_connectors.databases.dialect import Column, Table, Target, literal
+from arrowdiff_connectors.databases.dialect import SelectedColumn, Table, Target, literal
 from arrowdiff_connectors.databases.postgresql_types import exact_column
 from arrowdiff_connectors.databases.session import AdbcSession
 from arrowdiff_connectors.databases.typed import TypedDialect
 from arrowdiff_connectors.errors import SourceError, import_extra
-from arrowdiff_connectors.releases import require_release
+from arrowdiff_connectors.support.releases import require_release
 
 _SETTINGS = {
     "transaction_read_only": "on",
@@ -107,7 +107,7 @@ class Postgres(TypedDialect[AdbcSession]):
         [(rows,)] = self.session.rows(sql)
         return rows if rows > 0 else None
 
-    def declared_columns(self, target: Target) -> list[Column]:
+    def declared_columns(self, target: Target) -> list[SelectedColumn]:
         described = self.session.describe(f"SELECT * FROM {self.relation(target)} t LIMIT 0")
         # A table is locked only now. One that was made anew meanwhile is empty in the snapshot.
         if not self.session.borrowed and (replaced := self.session.rows(_NEWER_THAN_THE_SNAPSHOT)):

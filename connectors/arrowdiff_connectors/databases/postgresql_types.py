@@ -5,9 +5,9 @@ from dataclasses import replace
 
 import pyarrow as pa
 
-from arrowdiff_connectors.databases.dialect import Column, build_all
+from arrowdiff_connectors.databases.dialect import SelectedColumn, build_all
 from arrowdiff_connectors.databases.typed import cast_column, decimal_type, or_text
-from arrowdiff_connectors.marks import number_field
+from arrowdiff_connectors.metadata import number_field
 
 # The driver gives money without its scale, and a large oid as a negative number.
 _RETYPED = {"money": "numeric", "oid": "int8"}
@@ -23,7 +23,7 @@ _MISFITS = {
 }
 
 
-def exact_column(described: pa.Field, cell: str) -> Column:
+def exact_column(described: pa.Field, cell: str) -> SelectedColumn:
     """The column for a field as the driver describes it. `cell` refers to its value in SQL."""
     name, kind, text = described.name, _type_name(described), f"{cell}::text"
     modifier = int(described.metadata.get(b"POSTGRESQL:typmod", -1)) - 4
@@ -32,7 +32,7 @@ def exact_column(described: pa.Field, cell: str) -> Column:
     if kind == "money":
         return _numeric(name, f"{cell}::numeric", -1)
     if kind == "oid":
-        return Column(pa.field(name, pa.int64()), [f"{cell}::int8"])
+        return SelectedColumn(pa.field(name, pa.int64()), [f"{cell}::int8"])
     if field := _exact_field(described):
         return or_text(_by_members(field, cell), _misfit(described, cell), text)
     if kind.startswith("_") and pa.types.is_list(described.type):
@@ -40,10 +40,10 @@ def exact_column(described: pa.Field, cell: str) -> Column:
         items = {"numeric": number_field("item"), "int8": pa.int64(), "text": pa.string()}[element]
         column = _without_wrappers(pa.field(name, pa.list_(items)), f"{cell}::{element}[]")
         return or_text(column, _is_misshapen(cell), text)
-    return Column(pa.field(name, pa.string()), [text])  # char(n) loses its padding here
+    return SelectedColumn(pa.field(name, pa.string()), [text])  # char(n) loses its padding here
 
 
-def _numeric(name: str, cell: str, modifier: int) -> Column:
+def _numeric(name: str, cell: str, modifier: int) -> SelectedColumn:
     """The driver gives the digits as text. A negative scale shows as one above the precision."""
     number = _without_wrappers(number_field(name), cell)
     decimal = decimal_type(modifier >> 16, modifier & 0xFFFF) if modifier >= 0 else None
@@ -53,12 +53,12 @@ def _numeric(name: str, cell: str, modifier: int) -> Column:
     return replace(column, misfit=f"{cell} = 'NaN'", fallback=number)
 
 
-def _without_wrappers(field: pa.Field, cell: str) -> Column:
+def _without_wrappers(field: pa.Field, cell: str) -> SelectedColumn:
     """Drop the driver's opaque type from numerics, and its metadata, at any depth."""
-    return Column(field, [cell], lambda parts: parts[0].view(field.type))
+    return SelectedColumn(field, [cell], lambda parts: parts[0].view(field.type))
 
 
-def _by_members(field: pa.Field, cell: str) -> Column:
+def _by_members(field: pa.Field, cell: str) -> SelectedColumn:
     """The driver takes each composite value after a NULL one for NULL, so none is fetched whole."""
     if not pa.types.is_struct(field.type) or not field.type.num_fields:
         return _without_wrappers(field, cell)
@@ -70,7 +70,7 @@ def _by_members(field: pa.Field, cell: str) -> Column:
         return pa.StructArray.from_arrays(arrays, fields=list(field.type), mask=is_null)
 
     expressions = [expression for member in members for expression in member.expressions]
-    return Column(field, [_is_null(cell), *expressions], build)
+    return SelectedColumn(field, [_is_null(cell), *expressions], build)
 
 
 def _exact_field(described: pa.Field) -> pa.Field | None:

@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from arrowdiff_connectors.caching import cached_property
 from arrowdiff_connectors.databases.base import driver_errors
-from arrowdiff_connectors.databases.dialect import Column, assemble, select_list
+from arrowdiff_connectors.databases.dialect import SelectedColumn, assemble, select_list
 from arrowdiff_connectors.databases.duckdb_types import exact_columns, may_be_infinite, may_wrap
 from arrowdiff_connectors.options import ReadOptions
 from arrowdiff_connectors.source import Batches, Source
+from arrowdiff_connectors.support.caching import cached_property
 
 _BATCH_ROWS = 1 << 15
 # A relation does not tell its connection, and a connection allows one open result.
@@ -53,7 +53,7 @@ class RelationSource(Source):
                 yield assemble(batch, wanted)
 
     @cached_property
-    def _columns(self) -> list[Column]:
+    def _columns(self) -> list[SelectedColumn]:
         relation = self.location
         with driver_errors():
             return exact_columns(
@@ -63,7 +63,7 @@ class RelationSource(Source):
             )
 
 
-def _guarded(column: Column) -> str:
+def _guarded(column: SelectedColumn) -> str:
     value = select_list([column])
     return (
         f"CASE WHEN {column.misfit} THEN {_TOO_LONG} ELSE {value} END"
@@ -72,5 +72,5 @@ def _guarded(column: Column) -> str:
     )
 
 
-def _marked(column: Column) -> str:
+def _marked(column: SelectedColumn) -> str:
     return f"CASE WHEN {column.misfit} THEN 1 ELSE 0 END"

@@ -18,8 +18,8 @@ import pyarrow as pa
 
 from arrowdiff_connectors.databases.addresses import DatabaseFileSource
 from arrowdiff_connectors.databases.dialect import (
-    Column,
     Dialect,
+    SelectedColumn,
     Table,
     Target,
     is_stored,
@@ -31,7 +31,7 @@ from arrowdiff_connectors.databases.dialect import (
 )
 from arrowdiff_connectors.databases.session import AdbcSession
 from arrowdiff_connectors.errors import SourceError
-from arrowdiff_connectors.marks import holds
+from arrowdiff_connectors.metadata import holds
 from arrowdiff_connectors.source import Batches
 
 _CLASSES = {"integer": pa.int64(), "real": pa.float64(), "text": pa.string(), "blob": pa.binary()}
@@ -103,7 +103,7 @@ class Sqlite(Dialect[AdbcSession]):
         sql = f"SELECT name FROM {_table_info(table)} WHERE pk > 0 ORDER BY pk"
         return [name for (name,) in self.session.rows(sql)]
 
-    def columns(self, target: Target) -> list[Column]:
+    def columns(self, target: Target) -> list[SelectedColumn]:
         names = self.session.describe(f"SELECT * FROM {self.relation(target)} LIMIT 0").names
         declared = {}
         if isinstance(target, Table):
@@ -116,7 +116,9 @@ class Sqlite(Dialect[AdbcSession]):
             self._column(name, classes[name] or _affinity(declared.get(name, ""))) for name in names
         ]
 
-    def fetch(self, target: Target, columns: Sequence[Column], order: Sequence[str]) -> Batches:
+    def fetch(
+        self, target: Target, columns: Sequence[SelectedColumn], order: Sequence[str]
+    ) -> Batches:
         classes = {column.field.name: _classes_of(column.field) for column in columns}
         seeds = [_SEEDS[kind] for kinds in classes.values() for kind in kinds or ["integer"]]
         misfit = "0" if self.is_steady(target) else self._misfit(classes)
@@ -166,13 +168,13 @@ class Sqlite(Dialect[AdbcSession]):
                         if is_present:
                             kinds.add(kind)
 
-    def _column(self, name: str, classes: set[str]) -> Column:
+    def _column(self, name: str, classes: set[str]) -> SelectedColumn:
         cell = self._reference(name)
         members = {kind: _CLASSES[kind] for kind in _CLASSES if kind in classes}
         if not members:
             return null_column(name)
         if len(members) == 1:
-            return Column(pa.field(name, *members.values()), [cell])
+            return SelectedColumn(pa.field(name, *members.values()), [cell])
         parts = [f"CASE typeof({cell}) WHEN '{kind}' THEN {cell} END" for kind in members]
         return mixed_column(name, members, parts)
 

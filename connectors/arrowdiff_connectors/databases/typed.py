@@ -13,8 +13,8 @@ from typing import ClassVar
 import pyarrow as pa
 
 from arrowdiff_connectors.databases.dialect import (
-    Column,
     Dialect,
+    SelectedColumn,
     SessionT,
     Target,
     mixed_column,
@@ -29,7 +29,7 @@ class TypedDialect(Dialect[SessionT]):
     read_options: ClassVar[Mapping[str, str]] = {}
 
     @abstractmethod
-    def declared_columns(self, target: Target) -> list[Column]:
+    def declared_columns(self, target: Target) -> list[SelectedColumn]:
         """The columns, from their types alone."""
 
     def rows_of(self, target: Target) -> str:
@@ -39,7 +39,7 @@ class TypedDialect(Dialect[SessionT]):
     def reference(self, name: str) -> str:
         return f"t.{self.quote(name)}"  # without the alias, some read a quoted name as a string
 
-    def columns(self, target: Target) -> list[Column]:
+    def columns(self, target: Target) -> list[SelectedColumn]:
         columns = self.declared_columns(target)
         doubtful = {at: column.fallback for at, column in enumerate(columns) if column.fallback}
         if doubtful:
@@ -49,7 +49,9 @@ class TypedDialect(Dialect[SessionT]):
                 columns[at] = fallback if int(has_misfits or 0) else columns[at]
         return columns
 
-    def fetch(self, target: Target, columns: Sequence[Column], order: Sequence[str]) -> Batches:
+    def fetch(
+        self, target: Target, columns: Sequence[SelectedColumn], order: Sequence[str]
+    ) -> Batches:
         misfits = [c.misfit for c in columns if c.misfit and not self.is_steady(target)]
         sql = f"SELECT {select_list(columns)}"
         if misfits:
@@ -64,7 +66,7 @@ class TypedDialect(Dialect[SessionT]):
                 yield batch
 
 
-def cast_column(field: pa.Field, expression: str, *steps: pa.DataType) -> Column:
+def cast_column(field: pa.Field, expression: str, *steps: pa.DataType) -> SelectedColumn:
     """A column that Arrow casts to its type, by way of the steps. A cast that loses raises."""
 
     def build(parts: Sequence[pa.Array]) -> pa.Array:
@@ -73,10 +75,10 @@ def cast_column(field: pa.Field, expression: str, *steps: pa.DataType) -> Column
             array = array.cast(kind)
         return array
 
-    return Column(field, [expression], build)
+    return SelectedColumn(field, [expression], build)
 
 
-def or_text(column: Column, misfit: str, text: str) -> Column:
+def or_text(column: SelectedColumn, misfit: str, text: str) -> SelectedColumn:
     """Let a column fall back to a mixed one, whose misfits are the result of `text`."""
     if not misfit:
         return column

@@ -9,7 +9,7 @@ import pytest
 
 from arrowdiff_connectors import ReadOptions, SourceError, open_source
 from arrowdiff_connectors.databases.session import AdbcSession
-from arrowdiff_connectors.marks import holds
+from arrowdiff_connectors.metadata import holds
 
 MOST = str(2**128 - 1)
 LONG = f"""WITH RECURSIVE r(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM r WHERE n < 3000)

@@ -7,7 +7,7 @@ import pytest
 
 from arrowdiff_connectors import SourceError, open_source
 from arrowdiff_connectors.conformance import SourceConformance
-from arrowdiff_connectors.marks import holds
+from arrowdiff_connectors.metadata import holds
 from tests.connectors.checks import changed_cells, warnings
 from tests.connectors.databases.scratch import Duckdb, connect_duckdb
 

@@ -10,7 +10,7 @@ import pytest
 
 from arrowdiff_connectors import SourceError, open_source
 from arrowdiff_connectors.databases.mysql import _settings
-from arrowdiff_connectors.marks import holds
+from arrowdiff_connectors.metadata import holds
 from tests.connectors import checks
 
 LONG = "9" * 35 + "." + "9" * 30

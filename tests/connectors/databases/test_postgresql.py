@@ -9,7 +9,7 @@ import pyarrow as pa
 import pytest
 
 from arrowdiff_connectors import SourceError, open_source
-from arrowdiff_connectors.marks import holds
+from arrowdiff_connectors.metadata import holds
 
 SETUP = [
     "CREATE TYPE mood AS ENUM ('sad', 'fine')",

@@ -1,0 +1,1 @@
+"""Reading the sides: which columns, which rows, and in what pieces."""

@@ -1,0 +1,165 @@
+"""One side's rows, as chunks of the columns that the plan carries."""
+
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from typing import TypeVar
+
+import pyarrow as pa
+
+from arrowdiff.engine.columns import arrays
+from arrowdiff.engine.columns.buffers import columns_of, with_column
+from arrowdiff.engine.resources.budget import MOST_CELL_BYTES, Budget
+from arrowdiff.engine.resources.prefetch import together
+from arrowdiff.engine.resources.spool import Piece
+from arrowdiff.engine.resources.workspace import Workspace
+from arrowdiff.engine.scans.where import RowFilter
+from arrowdiff.errors import ArrowDiffError, blaming
+from arrowdiff.options import SIDES
+from arrowdiff.plan.column import Column
+from arrowdiff_connectors import Source, SourceError
+
+T = TypeVar("T")
+Chunks = Generator[pa.RecordBatch, None, None]
+
+_FEW_ROWS = 1 << 12
+
+
+class Side:
+    """A source, and which side of the comparison it is."""
+
+    def __init__(
+        self, index: int, source: Source, workspace: Workspace, cache: bool, alone: bool = False
+    ) -> None:
+        self.index = index
+        self._word = "" if alone else SIDES[index]
+        self.source = source
+        self.budget = workspace.budget
+        source.most_threads = self.budget.threads
+        self.row_filter: RowFilter | None = None
+        #: How many rows the latest read has taken from the source so far.
+        self.rows_read = 0
+        self._workspace = workspace
+        self._cache = cache
+        self._cached: Callable[[], Iterator[pa.RecordBatch]] | None = None
+        self._was_read = False
+
+    def __str__(self) -> str:
+        return f"the {self._word} side, {self.source.name}"
+
+    def schema(self) -> pa.Schema:
+        with blaming(self._word, self.source.name):
+            self.source.check_unchanged()
+            return self.source.schema()
+
+    def estimated_rows(self) -> int | None:
+        with blaming(self._word, self.source.name):
+            return self.source.estimated_rows()
+
+    def primary_key(self) -> list[str]:
+        with blaming(self._word, self.source.name):
+            return self.source.primary_key()
+
+    def require_rereading(self, purpose: str) -> None:
+        if not self.source.rereadable and not self._cache:
+            raise ArrowDiffError(
+                f"{purpose} needs a second read, but {self} can be read only once. "
+                "Pass cache=True to keep a copy on disk."
+            )
+
+    def fill_cache(self) -> None:
+        """Read the whole source now, and serve every later read from the copy."""
+        if self._cached is None:
+            spool = self._workspace.spool()
+            positions = range(len(self.schema()))
+            pieces: list[Piece] = [spool.add(batch) for batch in self._read(positions, ())]
+            self._cached = lambda: map(spool.read, pieces)
+
+    def chunks(self, columns: Sequence[Column], order_by: Sequence[Column] = ()) -> Chunks:
+        """A column that this side lacks is all NULL."""
+        filtering = self.row_filter.columns if self.row_filter else ()
+        wanted = [column.positions[self.index] for column in (*columns, *filtering)]
+        positions = sorted({position for position in wanted if position is not None}) or [0]
+        place_of = {position: place for place, position in enumerate([*positions, None])}
+        places = [place_of[position] for position in wanted]
+        order = [p for column in order_by if (p := column.positions[self.index]) is not None]
+        if self._cache and not self.source.rereadable:
+            self.fill_cache()
+        if self._cached is None:
+            batches: Iterable[pa.RecordBatch] = self._read(positions, order)
+        else:
+            batches = (batch.select(positions) for batch in self._cached())
+
+        self.rows_read = 0
+        for batch in _resized(batches, self.budget, len(positions)):
+            self._refuse_huge_cells(batch)
+            self.rows_read += batch.num_rows
+            batch = with_column(batch, pa.nulls(batch.num_rows))
+            carried = columns_of(batch, places[: len(columns)])
+            if self.row_filter:
+                read = [batch.column(place) for place in places[len(columns) :]]
+                carried = carried.filter(self.row_filter.mask(self.index, read))
+            if carried.num_rows:
+                yield carried
+
+    def _read(self, positions: Sequence[int], order_by: Sequence[int]) -> Chunks:
+        if self._was_read:
+            self.require_rereading("this")
+        self._was_read = True
+        with blaming(self._word, self.source.name):
+            for batch in self.source.read(positions, order_by):
+                # Decoding a huge batch whole would double it.
+                for start in range(0, batch.num_rows, self.budget.chunk_rows):
+                    part = batch.slice(start, self.budget.chunk_rows)
+                    yield from arrays.compact_parts(part, self.budget.chunk_bytes(len(positions)))
+
+    def _refuse_huge_cells(self, batch: pa.RecordBatch) -> None:
+        """`_resized` leaves a row this large alone in its batch."""
+        if batch.num_rows == 1 and (size := max(c.nbytes for c in batch.columns)) > MOST_CELL_BYTES:
+            with blaming(self._word, self.source.name):
+                raise SourceError(
+                    f"a cell holds {size // 10**6}MB, and the limit is "
+                    f"{MOST_CELL_BYTES // 10**6}MB. Leave its column out with --ignore."
+                )
+
+
+def side_by_side(
+    sides: Sequence[Side], jobs: Sequence[Generator[T, None, None]]
+) -> Generator[T, None, None]:
+    """Run a job on each side at once. What they yield is small, so they may run far ahead."""
+
+    def cancel() -> None:
+        for side in sides:
+            side.source.cancel()
+
+    return together(jobs, sides[0].budget.ahead(64), cancel)
+
+
+def _resized(batches: Iterable[pa.RecordBatch], budget: Budget, columns: int) -> Chunks:
+    """Join small batches and split large ones, whatever sizes the source happens to use."""
+    most_bytes = budget.chunk_bytes(columns)
+    least_rows = budget.first_chunk_rows
+    held: list[pa.RecordBatch] = []
+    rows = size = 0
+    for batch in batches:
+        for part, part_size in _split(batch, most_bytes):
+            if held and (size + part_size > most_bytes or rows + len(part) > budget.chunk_rows):
+                yield arrays.concatenate(held)
+                held, rows, size = [], 0, 0
+            held.append(part)
+            rows, size = rows + len(part), size + part_size
+            if rows >= least_rows or 4 * size >= most_bytes:
+                yield arrays.concatenate(held)
+                held, rows, size = [], 0, 0
+                least_rows = min(2 * least_rows, budget.chunk_rows // 3)
+    if held:
+        yield arrays.concatenate(held)
+
+
+def _split(batch: pa.RecordBatch, most_bytes: int) -> Iterator[tuple[pa.RecordBatch, int]]:
+    size = batch.get_total_buffer_size()
+    if size > most_bytes or (size > most_bytes // 4 and batch.num_rows < _FEW_ROWS):
+        size = batch.nbytes  # exact for a slice, but slower
+    if size <= most_bytes or batch.num_rows == 1:
+        yield batch, size
+    else:
+        yield from _split(batch.slice(0, batch.num_rows // 2), most_bytes)
+        yield from _split(batch.slice(batch.num_rows // 2), most_bytes)

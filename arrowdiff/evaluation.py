@@ -1,0 +1,206 @@
+"""What is known of one comparison. Each answer is worked out once, when it is first needed."""
+
+import time
+from collections.abc import Generator
+from contextlib import ExitStack, closing
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from arrowdiff.engine.answers.ledger import Ledger
+from arrowdiff.engine.answers.sample_choice import as_samples, choose_samples
+from arrowdiff.engine.inputs import Inputs
+from arrowdiff.engine.judged import Judged
+from arrowdiff.errors import for_one_side
+from arrowdiff.explain.no_rules import Rules
+from arrowdiff.options import AUTO, SIDES, Options
+from arrowdiff.plan.column import Column
+from arrowdiff.plan.plan import Plan, describe_schemas
+from arrowdiff.result import (
+    ColumnChanges,
+    ColumnStats,
+    NotCompared,
+    Result,
+    Sample,
+    SchemaEntry,
+    SideFacts,
+    Summary,
+)
+from arrowdiff_connectors.interface import Message, cached_property
+
+if TYPE_CHECKING:
+    from arrowdiff.explain.search import CauseSearch
+
+NO_ROW_MEETS_WHERE = "No row meets the where condition, so no value was compared."
+
+
+class Evaluation:
+    def __init__(self, inputs: Inputs, options: Options, resources: ExitStack) -> None:
+        self.inputs = inputs
+        self._started = time.perf_counter()
+        self._given = options
+        self._resources = resources
+        self._rules = _rules_of(options)
+        self._notes: list[str] = []
+
+    @cached_property
+    def options(self) -> Options:
+        """The options with the key settled, and with what accepted rules say of the columns."""
+        options = self._rules.with_renames(self._given, self.inputs.schemas)
+        if options.key is not AUTO:
+            return options
+        from arrowdiff.engine.key_search import find_key, no_key_found
+
+        if (found := find_key(self.inputs, options)) is None:
+            raise no_key_found()
+        self._notes.append(found[1])
+        return replace(options, key=found[0])
+
+    @cached_property
+    def plan(self) -> Plan:
+        return self._rules.plan(self.inputs, self.options)
+
+    @cached_property
+    def ledger(self) -> Ledger:
+        verdicts = self._rules.compare(self.inputs, self.plan, self.options)
+        ledger = Ledger(verdicts, self.inputs.workspace, self.inputs.reporter("Comparing"))
+        return self._resources.enter_context(closing(ledger))
+
+    def all_rows(self) -> Generator[Judged, None, None]:
+        """A pass of its own, since the ledger keeps no identical rows."""
+        self._before_another_pass()
+        return self._resources.enter_context(closing(self._all_rows()))
+
+    def _before_another_pass(self) -> None:
+        """A database serves one read at a time, so a paused first pass is taken to its end."""
+        self.inputs.prepare_to_read()
+        if "ledger" in vars(self):
+            self.ledger.finish()
+
+    def _all_rows(self) -> Generator[Judged, None, None]:
+        verdicts = self._rules.compare(self.inputs, self.plan, self.options, keep_identical=True)
+        with closing(verdicts):
+            yield from (judged for judged in verdicts if judged.count)
+
+    def schema(self) -> tuple[SchemaEntry, ...]:
+        schemas = self.inputs.schemas
+        return describe_schemas(schemas, self._rules.with_renames(self._given, schemas))
+
+    def summary(self) -> Summary:
+        self.ledger.finish()
+        counts = self.ledger.counts
+        return Summary(
+            counts["identical"],
+            counts["different"],
+            counts["left_only"],
+            counts["right_only"],
+            self.plan.schema_drift,
+        )
+
+    @cached_property
+    def stats(self) -> tuple[ColumnStats, ...]:
+        from arrowdiff.engine.answers.statistics import column_statistics
+
+        inputs, columns = self.inputs, self.plan.chosen
+        self._before_another_pass()
+        report = inputs.reporter("Gathering statistics")
+        return column_statistics(inputs.sides, columns, inputs.workspace, report)
+
+    @cached_property
+    def search(self) -> "CauseSearch":
+        from arrowdiff.explain.search import CauseSearch
+
+        self.ledger.finish()
+        search = CauseSearch(self.inputs, self.options, self.plan, self.ledger, self._rules)
+        return self._resources.enter_context(closing(search))
+
+    def result(self, limit: int, stats: bool, explain: bool, identical: bool) -> Result:
+        summary, plan, ledger = self.summary(), self.plan, self.ledger
+        limit = 0 if self._given.hide_values else limit
+        pairs = summary.n_identical + summary.n_different
+        changes = [
+            ColumnChanges(column.name, count, 100 * count / pairs if count else 0.0)
+            for n, column in zip(plan.value_indexes, plan.values, strict=True)
+            for count in [ledger.changes[n]]
+        ]
+        sides = [
+            SideFacts(side.source.name, pairs + count + self._rules.absorbed_rows[side.index])
+            for side, count in zip(
+                self.inputs.sides, (summary.n_left_only, summary.n_right_only), strict=True
+            )
+        ]
+        result = Result(
+            left=sides[0],
+            right=sides[1],
+            key=tuple(key.name for key in plan.keys),
+            summary=summary,
+            schema=plan.schema,
+            columns=tuple(sorted(changes, key=lambda column: -column.n_different)),
+            sample_columns=tuple(column.name for column in (*plan.values, *plan.context)),
+            samples=choose_samples(
+                ledger.replay, ledger.changes, plan, self.inputs.workspace, limit
+            ),
+            not_compared=(*plan.not_compared, *self._left_out_by_sources()),
+            options=self._given.as_json(),
+            rules=self._rules.report(plan, pairs),
+            stats=self.stats if stats else None,
+            explanation=self.search.explanation(limit) if explain else None,
+            identical_samples=self._identical_samples(min(limit, summary.n_identical) * identical),
+            warnings=self._warnings(),
+            seconds=time.perf_counter() - self._started,
+        )
+        return result.without_values() if self._given.hide_values else result
+
+    def _identical_samples(self, limit: int) -> tuple[Sample, ...]:
+        samples: list[Sample] = []
+        if limit:
+            with closing(self.all_rows()) as verdicts:
+                for judged in (rows for rows in verdicts if rows.status == "identical"):
+                    first = np.arange(judged.count) < limit - len(samples)
+                    samples += as_samples(judged.where(first), self.plan)
+                    if len(samples) == limit:
+                        break
+        return tuple(samples)
+
+    def _left_out_by_sources(self) -> list[NotCompared]:
+        return [
+            NotCompared(name, f"{reason} (the {SIDES[side.index]} side)")
+            for side in self.inputs.sides
+            for name, reason in side.source.left_out
+        ]
+
+    def _warnings(self) -> tuple[str, ...]:
+        notes = [side.source.warnings for side in self.inputs.sides]
+        of_sources = [
+            Message(
+                f"{side.capitalize()} side: ", note if note in other else for_one_side(side, note)
+            )
+            for side, own, other in zip(SIDES, notes, reversed(notes), strict=True)
+            for note in own
+        ]
+        beyond_tolerance = [
+            f"No tolerance applies to {column.name!r}: both files hold a value in it that is no "
+            "plain number, so it is text. If that value stands for NULL, set --null-values."
+            for n, column in enumerate(self.plan.carried)
+            if self.ledger.changes[n] and _is_text_under_a_tolerance(column)
+        ]
+        is_void = self.options.where and not (
+            self.ledger.counts.total() or any(self._rules.absorbed_rows)
+        )
+        void = [NO_ROW_MEETS_WHERE] if is_void else []
+        warnings = (*self.inputs.warnings, *self.plan.warnings, *beyond_tolerance, *void)
+        return (*self._notes, *of_sources, *warnings)
+
+
+def _rules_of(options: Options) -> Rules:
+    if not options.rules:
+        return Rules()
+    from arrowdiff.explain.accepted import AcceptedRules, parse_rules
+
+    return AcceptedRules(parse_rules(options.rules))
+
+
+def _is_text_under_a_tolerance(column: Column) -> bool:
+    has_band = column.loosening.tolerance or column.loosening.rel_tolerance
+    return bool(has_band) and all(it.family == it.inferred == "text" for it in column.kinds)

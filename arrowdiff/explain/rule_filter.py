@@ -1,0 +1,75 @@
+"""Taking from judged rows the differences that some rules cover."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from arrowdiff.engine.columns.buffers import Mask, count_true
+from arrowdiff.engine.judged import Judged, split_pairs
+from arrowdiff.engine.resources.workspace import Workspace
+from arrowdiff.explain.causes import Segment
+from arrowdiff.explain.cells import PairedRows
+from arrowdiff.explain.rule import CellRule, Rule
+from arrowdiff.plan.plan import Plan
+
+
+@dataclass
+class Covered:
+    """`rest` is the same rows judged again. Pairs that are wholly covered are now identical."""
+
+    rest: list[Judged]
+    explained: Counter[Rule] = field(default_factory=Counter)
+    #: Changed cells that speak against a rule.
+    missed: Counter[Rule] = field(default_factory=Counter)
+
+
+class RuleFilter:
+    """A difference is credited to the first rule that covers it."""
+
+    def __init__(self, rules: Sequence[Rule], plan: Plan, workspace: Workspace) -> None:
+        self._cell_rules = [rule for rule in rules if isinstance(rule, CellRule)]
+        self._segments = [r for r in rules if isinstance(r, Segment) and r.status != "different"]
+        self._plan, self._workspace = plan, workspace
+
+    def apply(self, judged: Judged, keep_identical: bool = False) -> Covered:
+        if judged.status == "different" and self._cell_rules:
+            return self._of_pairs(judged, keep_identical)
+        covered = Covered([judged])
+        for segment in self._segments:
+            if segment.status == judged.status and covered.rest:
+                rows = covered.rest[0]
+                inside = segment.contains(rows.sides[segment.side], self._plan, self._workspace)
+                covered.explained[segment] = count_true(inside)
+                covered.rest = [] if inside.all() else [rows.where(~inside)]
+        return covered
+
+    def _of_pairs(self, judged: Judged, keep_identical: bool) -> Covered:
+        rows = PairedRows(judged, self._plan, self._workspace)
+        differs = dict(judged.differs)
+        covered = Covered([])
+        by_named_values = dict.fromkeys(differs, np.zeros(judged.count, bool))
+        failures: list[tuple[CellRule, int, Mask]] = []
+        for rule in self._cell_rules:
+            changed = [n for name in rule.columns if (n := self._plan.index_of[name]) in differs]
+            if changed:
+                applies, holds = rule.check(rows)
+            for n in changed:
+                covered.explained[rule] += count_true(differs[n] & holds)
+                differs[n] = differs[n] & ~holds
+                failures.append((rule, n, judged.differs[n] & applies & ~holds))
+                if rule.is_about_named_values:
+                    by_named_values[n] = by_named_values[n] | holds
+        for rule, n, failed in failures:
+            # That another rule covers a cell is no excuse where this one says otherwise.
+            disputed = failed & ~differs[n]
+            if not rule.is_about_named_values:
+                disputed &= ~by_named_values[n]
+            covered.missed[rule] += count_true(failed & differs[n])
+            if disputed.any():
+                covered.missed[rule] += count_true(
+                    rule.would_change(rows[rule.column].where(disputed))
+                )
+        covered.rest = split_pairs(replace(judged, differs=differs), keep_identical)
+        return covered

@@ -1,0 +1,1 @@
+"""Comparing two receipts, and explaining what differs."""

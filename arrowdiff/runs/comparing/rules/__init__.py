@@ -1,0 +1,36 @@
+"""Explanations of two runs' differences. They are fixed rules, and are reported in this order."""
+
+from arrowdiff.runs.comparing.rules import changes, execution, remainder
+from arrowdiff.runs.comparing.rules.evidence import Evidence, Rule
+from arrowdiff.runs.comparing.run_diff import Explanation
+
+RULES: tuple[Rule, ...] = (
+    execution.failure,
+    changes.schema_with_release,
+    changes.code,
+    changes.version,
+    changes.parameters,
+    changes.inputs,
+    changes.watermarks,
+    changes.dependencies,
+    execution.cache,
+    execution.retries,
+    execution.quality,
+    remainder.output_alone,
+    remainder.duration,
+    remainder.nothing,
+)
+
+
+def explain(evidence: Evidence) -> tuple[Explanation, ...]:
+    if evidence.left.name != evidence.right.name:
+        note = (
+            f"The runs have different names, {evidence.left.name} and {evidence.right.name}, "
+            "so no cause is given. To compare runs of one pipeline, record them with the same "
+            "--name."
+        )
+        return (Explanation("unrelated", note, ()),)
+    found: tuple[Explanation, ...] = ()
+    for rule in RULES:
+        found += tuple(rule(evidence, found))
+    return found

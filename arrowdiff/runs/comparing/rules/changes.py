@@ -1,0 +1,135 @@
+"""Rules about what a run was given: code, parameters, data and dependencies."""
+
+from collections.abc import Iterator, Sequence
+
+from arrowdiff.runs.comparing.rules.evidence import Evidence, detail, entry, from_to, how
+from arrowdiff.runs.comparing.run_diff import Difference, Explanation
+from arrowdiff.runs.privacy import key_of
+from arrowdiff.runs.readable import few
+
+
+def schema_with_release(evidence: Evidence, found: Sequence[Explanation]) -> Iterator[Explanation]:
+    release, schema = evidence.at("code", "release"), evidence.output_schema()
+    if release and schema:
+        columns = few(f"{each.path[4]} {how(each)}" for each in schema)
+        text = f"The output's schema changed with the release, {from_to(release[0])}: {columns}."
+        yield Explanation("release", text, (*release, *schema))
+
+
+def code(evidence: Evidence, found: Sequence[Explanation]) -> Iterator[Explanation]:
+    files, nodes = evidence.at("code", "files"), evidence.at("code", "nodes")
+    # Across commits, an edit that only one run lists may just have been committed.
+    same_commit = not evidence.at("code", "commit")
+    files += [
+        each
+        for each in evidence.at("code", "uncommitted")
+        if (each.left and each.right) or same_commit
+    ]
+    places = [*map(entry, files), *(f"node {entry(node)}" for node in nodes)]
+    if changed := files + nodes or evidence.at("code", "hash"):
+        where = f" in {few(places)}" if places else ""
+        yield evidence.because("code", f"the code changed{where}", changed)
+
+
+def version(evidence: Evidence, found: Sequence[Explanation]) -> Iterator[Explanation]:
+    """A new commit or release can change code that was not hashed, or nothing that matters."""
+    if any(each.kind in ("code", "release") for each in found):
+        return
+    if release := evidence.at("code", "release"):
+        yield evidence.because("release", f"the release {how(release[0])}", release)
+    elif (commit := evidence.at("code", "commit")) and evidence.unknown("code", "hash"):
+        yield evidence.because("code", f"the commit {how(commit[0])}", commit)
+
+
+def parameters(evidence: Evidence, found: Sequence[Explanation]) -> Iterator[Explanation]:
+    changed = evidence.at("invocation", "parameters")
+    clauses = [
+        f"the parameter {entry(each)} "
+        + ("changed" if each.left and each.right and key_of(each.left) else how(each))
+        for each in changed
+    ]
+    for field in ("partition", "backfill"):
+        changed += evidence.at("invocation", field)
+        clauses += [f"the {field} {how(each)}" for each in evidence.at("invocation", field)]
+    command = evidence.at("invocation", "command")
+    if clauses:
+        yield evidence.because("parameter", few(clauses), changed + command)
+    elif command and _more_than_locations(evidence, command[0].left, command[0].right):
+        yield evidence.because("parameter", "the command's arguments changed", command)
+
+
+def _more_than_locations(evidence: Evidence, left: list[str], right: list[str]) -> bool:
+    """To read or write the same thing somewhere else is no change of parameters."""
+    places = evidence.at("inputs", "sources", ..., "uri") + evidence.at(
+        "output", "assets", ..., "uri"
+    )
+    moved = {each.left: each.right for each in places}
+    return [moved.get(word.removeprefix("./"), word.removeprefix("./")) for word in left] != [
+        word.removeprefix("./") for word in right
+    ]
+
+
+def inputs(evidence: Evidence, found: Sequence[Explanation]) -> Iterator[Explanation]:
+    changed = evidence.of_content("inputs")
+    # Where a source has no hash, its generation and size are the signs that there are.
+    unhashed = {entry(each) for each in evidence.unknown("inputs", "sources", ..., "content_hash")}
+    changed += [
+        each
+        for each in evidence.at("inputs", "sources")
+        if entry(each) in unhashed and detail(each) in ("generation", "bytes")
+    ]
+    by_source: dict[str, list[Difference]] = {}
+    for each in changed:
+        by_source.setdefault(entry(each), []).append(each)
+    tables = _tables(evidence) - unhashed
+    clauses, cited = [], []
+    for name, signs in by_source.items():
+        fields = {detail(each): each for each in signs}
+        if "" in fields:
+            what = how(fields[""])
+        elif "exists" in fields:
+            what = "appeared" if fields["exists"].right else "went missing"
+        elif "bytes_hash" in fields and "content_hash" not in fields and name in tables:
+            what = "came with the same rows in another order or encoding"
+        elif "rows" in fields:
+            what = f"{how(fields['rows'])} rows"
+        else:
+            what = "changed" + (", with as many rows as before" if "content_hash" in fields else "")
+        clauses.append(f"the input {name} {what}")
+        cited += [each for each in signs if len(each.path) <= 4] or signs
+    if clauses:
+        yield evidence.because("input", few(clauses), cited)
+
+
+def _tables(evidence: Evidence) -> set[str]:
+    sources = evidence.right.inputs.get("sources", {})
+    return {name for name, source in sources.items() if "content_hash" in source}
+
+
+def watermarks(evidence: Evidence, found: Sequence[Explanation]) -> Iterator[Explanation]:
+    changed = evidence.at("inputs", "watermarks")
+    # Where a read started says more than where it ended.
+    telling = {entry(each): each for each in sorted(changed, key=detail)}
+    verbs = {"before": "started at", "after": "ended at"}
+    clauses = [
+        f"the watermark {name} {verbs[detail(each)]} {each.right} instead of {each.left}"
+        if detail(each)
+        else f"the watermark {name} {how(each)}"
+        for name, each in telling.items()
+    ]
+    if clauses:
+        yield evidence.because("watermark", few(clauses), changed)
+
+
+def dependencies(evidence: Evidence, found: Sequence[Explanation]) -> Iterator[Explanation]:
+    changed = evidence.at("runtime")
+    subjects = {"python": "Python", "platform": "the platform", "environment": "the environment"}
+    clauses = []
+    for each in changed:
+        if each.path[1] == "lock_files":
+            clauses.append(f"the lock file {entry(each)} changed")
+        else:
+            subject = subjects.get(each.path[1]) or f"the package {entry(each)}"
+            clauses.append(f"{subject} {how(each)}")
+    if clauses:
+        yield evidence.because("dependency", few(clauses), changed)

@@ -1,0 +1,94 @@
+"""Rules for what no change accounts for."""
+
+from collections.abc import Iterator, Sequence
+
+from arrowdiff.runs.comparing.differences import NEITHER, SECRET
+from arrowdiff.runs.comparing.rules.evidence import Evidence, leaves_content_open, pace_of, step_of
+from arrowdiff.runs.comparing.run_diff import Explanation
+from arrowdiff.runs.privacy import HIDDEN
+from arrowdiff.runs.readable import few
+
+_EXPLAIN_NO_OUTPUT = ("quality", "retries")
+_DECLARE_CODE = "Name all of the job's code with --code."
+
+
+def output_alone(evidence: Evidence, found: Sequence[Explanation]) -> Iterator[Explanation]:
+    moved = evidence.output_schema() + evidence.output_rows() or evidence.of_steps("rows")
+    if not moved or any(each.kind not in _EXPLAIN_NO_OUTPUT for each in found):
+        return
+    effect = "The output" if moved[0].group == "output" else "Row counts"
+    blind = _blind_spots(evidence)
+    if commit := evidence.at("code", "commit"):
+        text = (
+            f"{effect} changed with the commit, although the hashed code is the same. "
+            f"The job may use code that was not declared. {_DECLARE_CODE}"
+        )
+        yield Explanation("code", text, (*commit, *moved))
+    elif blind:
+        text = f"{effect} changed for no reason on record, but {few(blind)} could not be compared."
+        text += f" {_DECLARE_CODE}" if evidence.code_is_open() else ""
+        upstream = evidence.at("inputs", "upstream")
+        yield Explanation("unexplained", text, (*moved, *upstream))
+    else:
+        text = (
+            f"{effect} changed with the same hashed code, parameters and inputs, so the job is "
+            f"non-deterministic or reads something undeclared{_never_compared(evidence)}. "
+            f"{_DECLARE_CODE}"
+        )
+        yield Explanation("nondeterministic", text, tuple(moved))
+
+
+def _never_compared(evidence: Evidence) -> str:
+    """The exceptions to "the same", as a clause."""
+    given = [evidence.left.invocation, evidence.right.invocation]
+    words = [
+        w for it in given for w in (*it.get("parameters", {}).values(), *it.get("command", ()))
+    ]
+    spots = ["a secret"] if any(HIDDEN in word for word in words) else []
+    spots += [
+        f"the row order of {name}"
+        for name, source in evidence.right.inputs.get("sources", {}).items()
+        if "bytes_hash" not in source
+    ]
+    return f", unless the cause is in what is not compared: {few(spots)}" if spots else ""
+
+
+def _blind_spots(evidence: Evidence) -> list[str]:
+    """What may have changed unseen. To declare no inputs is to say that there are none."""
+    spots = ["the code"] if evidence.code_is_open() else []
+    for each in evidence.not_compared:
+        absent = each.reason == NEITHER and len(each.path) == 2
+        if each.group == "inputs" and leaves_content_open(each) and not absent:
+            spots.append(f"the input {each.path[2]}" if each.path[2:] else f"the {each.field}")
+        elif each.path[1] in ("parameters", "command") and each.reason not in (NEITHER, SECRET):
+            spots.append(f"the {each.path[1]}")
+    if evidence.unknown("inputs", "sources") and evidence.right.origin not in (
+        "command",
+        "python",
+        "diff",
+    ):
+        spots = spots if any("input" in spot for spot in spots) else [*spots, "the inputs"]
+    return spots
+
+
+def duration(evidence: Evidence, found: Sequence[Explanation]) -> Iterator[Explanation]:
+    timings = evidence.of_steps("seconds")
+    if found or not timings:
+        return
+    timings.sort(key=lambda took: (took.path[1] == "nodes", -abs(took.right - took.left)))
+    steps = few(f"{step_of(took)} got {pace_of(took)}" for took in timings)
+    alone = len(timings) == len(evidence.differences)
+    opening = "Only the duration moved" if alone else "No recorded change explains the duration"
+    yield Explanation("duration", f"{opening}: {steps}.", tuple(timings))
+
+
+def nothing(evidence: Evidence, found: Sequence[Explanation]) -> Iterator[Explanation]:
+    if found:
+        return
+    same = " The output is the same." if evidence.output_is_same() else ""
+    if evidence.differences:
+        fields = few(f"{each.group}.{each.field}" for each in evidence.differences)
+        text = f"No rule applies to what differs: {fields}.{same}"
+        yield Explanation("other", text, tuple(evidence.differences))
+    else:
+        yield Explanation("nothing", f"Nothing differs in what both runs recorded.{same}", ())

@@ -1,0 +1,190 @@
+"""Reports on runs, as documents: two runs compared, one run, and a list of them."""
+
+import json
+import unicodedata
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+from arrowdiff.options import SIDES
+from arrowdiff.reports import outline, values
+from arrowdiff.reports.document import (
+    Block,
+    Bullets,
+    Document,
+    Facts,
+    Paragraph,
+    Section,
+    Span,
+    Table,
+    Text,
+    Tone,
+    joined,
+    muted,
+)
+from arrowdiff.reports.wording import MOST_LINES, counted, first_of, left_out, listed
+from arrowdiff.result import Result
+from arrowdiff.runs import Difference, Explanation, Receipt, RunDiff
+from arrowdiff.runs.layout import GROUPS, FactType, Place, field_name, shape_at
+from arrowdiff.runs.readable import spell
+from arrowdiff.runs.receipt import groups_of, heading
+
+MOST_ROWS = 50
+_MOST_CITED = 8
+_LONGEST_VALUE = 600
+_TONES: dict[str, Tone] = {
+    **dict.fromkeys(("succeeded", "passed"), "good"),
+    **dict.fromkeys(("failed", "interrupted"), "bad"),
+    "warned": "warning",
+    "skipped": "muted",
+}
+
+
+def of_diff(found: RunDiff, data: tuple[str, Result] | None = None) -> Document:
+    """`data` is an output's name, and the diff of its rows."""
+    explained = Bullets([[each.text, *cited(each)] for each in found.explanations])
+    sections = [
+        Section("Explanations", [explained]),
+        *groups(found).values(),
+        *closing(found, data),
+    ]
+    return overview(found)._replace(sections=sections)
+
+
+def overview(found: RunDiff) -> Document:
+    where = list(dict.fromkeys(each.group for each in found.differences))
+    verdict: Text = "The runs do not differ in anything that was compared."
+    if where:
+        verdict = ["The runs differ in ", listed(where), "."]
+    runs = [_run(heading(run)) for run in (found.left, found.right)]
+    return Document(None, verdict, [Facts(list(zip(SIDES, runs, strict=True)))])
+
+
+def cited(explanation: Explanation) -> list[Text]:
+    fields: list[Text] = [
+        Span(f"{each.group}.{each.field}", "muted", code=True)
+        for each in explanation.evidence[:_MOST_CITED]
+    ]
+    if more := explanation.evidence[_MOST_CITED:]:
+        fields.append(muted(f"and {len(more):,} more"))
+    return [muted(" See "), *joined(fields, muted(", ")), muted(".")] if fields else []
+
+
+def groups(found: RunDiff) -> dict[str, Section]:
+    """A section for each group that has differences."""
+    sections = {}
+    for group in GROUPS:
+        if differences := [each for each in found.differences if each.group == group]:
+            table = Table(["field", *SIDES], list(map(_row, differences[:MOST_ROWS])))
+            rest = left_out(len(differences), "difference", MOST_ROWS)
+            sections[group] = Section(group.capitalize(), [table, *rest])
+    return sections
+
+
+def closing(found: RunDiff, data: tuple[str, Result] | None = None) -> list[Section]:
+    sections = []
+    if data:
+        rows = outline.of_report(data[1])
+        title: Text = ["Rows of ", Span(data[0], code=True)]
+        sections.append(Section(title, [Paragraph(rows.verdict), *rows.lead, *rows.sections]))
+    by_reason: dict[str, list[str]] = {}
+    for each in found.not_compared:
+        by_reason.setdefault(each.reason, []).append(f"{each.group}.{each.field}")
+    # What one run lacks says more than the long list of what both lack.
+    reasons = sorted(by_reason.items(), key=lambda item: item[0].startswith("neither"))
+    if lines := [_unknown(reason, fields) for reason, fields in reasons]:
+        sections.append(Section("Not compared", [Bullets(lines)]))
+    return sections + _warnings(found.warnings)
+
+
+def of_run(receipt: Receipt) -> Document:
+    sections = []
+    for group, facts in groups_of(receipt).items():
+        if rows := list(_facts((group,), facts)):
+            blocks: list[Block] = [Facts(rows[:MOST_LINES]), *left_out(len(rows), "field")]
+            sections.append(Section(group.capitalize(), blocks))
+    about = Facts([("run", _run(heading(receipt))), ("recorded from", receipt.origin)])
+    ending = "was interrupted" if receipt.status == "interrupted" else receipt.status
+    verdict: Text = ["The run of ", Span(receipt.name, code=True), f" {ending}."]
+    return Document(None, verdict, [about], sections + _warnings(receipt.warnings))
+
+
+def of_list(listing: Mapping[str, Any]) -> Document:
+    runs = listing["runs"]
+    verdict = f"{counted(len(runs), 'run')}, the latest first." if runs else "There are no runs."
+    rows = [list(run_cells(run).values()) for run in runs]
+    table = [Table(list(run_cells(runs[0])), rows, numeric=(4,))] if runs else []
+    rest = [Paragraph(muted("There are more: raise --limit."))] if listing["more"] else []
+    unreadable = listing["unreadable"]
+    sections = [Section("Could not be read", [Bullets(unreadable)])] if unreadable else []
+    return Document(None, verdict, [*table, *rest], sections)
+
+
+def run_cells(run: Mapping[str, Any]) -> dict[str, Text]:
+    return {
+        "id": Span(run["id"], code=True),
+        "name": run["name"],
+        "started (UTC)": run["started_at"][:19].replace("T", " "),
+        "status": status(run["status"]),
+        "duration": "" if run["seconds"] is None else spell(run["seconds"], FactType.SECONDS),
+    }
+
+
+def status(word: str) -> Span:
+    return Span(word, _TONES[word])
+
+
+def _run(run: Mapping[str, Any]) -> Text:
+    cells = run_cells(run)
+    cells["started (UTC)"] = [cells["started (UTC)"], " UTC"]
+    return joined([cell for cell in cells.values() if cell], muted(", "))
+
+
+def _row(difference: Difference) -> list[Text]:
+    field, sides = Span(difference.field, code=True), (difference.left, difference.right)
+    texts = [spell(value, shape_at(difference.path)) for value in sides]
+    looks = {" ".join(unicodedata.normalize("NFKC", text).split()) for text in texts}
+    if len(looks) == 2 and max(map(len, texts)) <= _LONGEST_VALUE:
+        return [field, *(_value(difference.path, value) for value in sides)]
+    # These would look alike, so they are spelt as cells are, around what differs.
+    left, right = (json.dumps(it) if isinstance(it, list) else it for it in sides)
+    change = values.change(left, right)
+    return [field, change.left, change.right]
+
+
+def _value(place: Place, value: Any) -> Text:
+    shape = shape_at(place)
+    text = spell(value, shape)
+    if value is None:
+        return muted(text)
+    if place[0] in ("execution", "quality") and shape is not FactType.ERROR and text in _TONES:
+        return status(text)
+    if shape is FactType.ERROR:
+        return " ".join(text.split())
+    return Span(text, code=shape is FactType.HASH)
+
+
+def _facts(place: Place, facts: Mapping[str, Any]) -> Iterator[tuple[Text, Text]]:
+    """A line for each value, but one for a whole node, column or check."""
+    for key, value in facts.items():
+        here = (*place, key)
+        label = Span(field_name(here), code=True)
+        if not isinstance(value, Mapping):
+            yield label, _value(here, value)
+        elif here[1:] in (("files",), ("packages",)) and len(value) > MOST_ROWS // 5:
+            yield label, muted(f"{len(value):,}, all in the JSON")
+        elif value and place[-1] in ("nodes", "columns", "checks", "watermarks"):
+            pairs = [[muted(f"{k} "), _value((*here, k), v)] for k, v in value.items()]
+            yield label, joined(pairs)
+        else:
+            yield from _facts(here, value)
+
+
+def _unknown(reason: str, fields: Sequence[str]) -> Text:
+    shown = first_of([Span(name, code=True) for name in fields])
+    return [f"{reason[0].upper()}{reason[1:]}: ", *shown, "."]
+
+
+def _warnings(warnings: Sequence[str]) -> list[Section]:
+    lines = [Span(warning, "warning") for warning in warnings]
+    blocks: list[Block] = [Bullets(lines[:MOST_LINES]), *left_out(len(lines), "warning")]
+    return [Section("Warnings", blocks)] if lines else []

@@ -1,1 +1,0 @@
-"""One comparison spread over a Spark cluster: the engine runs once for each bucket of keys."""

@@ -1,0 +1,1 @@
+"""A table in one file: a connector for each format."""

@@ -1,0 +1,138 @@
+"""Cuts CSV text into whole records, and checks what Arrow's parser would let pass.
+
+That parser reads `"a"b` as `ab`, lets an open quote swallow the rest of the file, loses the LF of a
+quoted CRLF at the edge of a block, and knows no line numbers.
+"""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from arrowdiff_connectors.errors import SourceError
+from arrowdiff_connectors.formats.csv.style import CsvStyle
+from arrowdiff_connectors.formats.text.arrays import cut, matches, positions
+from arrowdiff_connectors.formats.text.notes import Tally
+from arrowdiff_connectors.formats.text.stream import MOST_ROW_BYTES, TextStream
+from arrowdiff_connectors.support.buffers import Vector, bytes_and_edges, from_numpy
+
+_QUOTE, _SPACE, _CR, _LF = b'" \r\n'
+_WAY_OUT = "If the file's quotes are plain text, set --no-quotes."
+
+
+class Records(NamedTuple):
+    """Whole records with their line ends, and the line on which each starts."""
+
+    text: pa.Array
+    lines: Vector
+
+
+class RecordReader:
+    def __init__(self, stream: TextStream, style: CsvStyle) -> None:
+        self.blank = Tally()
+        self.bare = Tally()
+        self._stream = stream
+        self._style = style
+        self._delimiter = ord(style.delimiter)
+        self._line = style.line
+        self._is_edge = np.zeros(256, bool)
+        self._is_edge[[self._delimiter, _CR, _LF, _QUOTE]] = True
+        mark = rf"\x{self._delimiter:02x}"
+        self._blank_pattern = r"[ \r\n]*" if style.delimiter == "\t" else r"[ \t\r\n]*"
+        self._filler = b" \t\r\n" + style.delimiter.encode()
+        opener = rf'"(?<![^{mark}\r\n]")'
+        if style.spaced:
+            opener = rf'"(?:(?<![^{mark}\r\n]")|(?<={mark} "))'
+        self._quoted_field = re.compile(rf'{opener}(?:[^"]++|"")*+("?)'.encode())
+
+    def __iter__(self) -> Iterator[Records]:
+        stream = self._stream
+        while True:
+            if stream.ended and stream.pending[-1:] not in b"\r\n":
+                stream.pending += b"\n"
+            records = self._take()
+            yield self._without_blanks(records) if len(self._style.names) > 1 else records
+            if stream.ended:
+                return
+            stream.fill(self._line)
+
+    def _take(self) -> Records:
+        """Take the whole records off the stream's pending text."""
+        text, ended = self._stream.pending, self._stream.ended
+        # A CR at the very end may be half of a CRLF.
+        size = max(text.rfind(b"\n"), text.rfind(b"\r", 0, None if ended else -1)) + 1
+        data = np.frombuffer(text, np.uint8, size)
+        line_ends = _line_ends(data, b"\r" in text)
+        quotes = self._quotes(text, data, line_ends)
+        if ended and len(quotes) % 2:
+            opened = np.flatnonzero(data[quotes[::2] - 1] != _QUOTE)[-1]
+            line = self._line + np.searchsorted(line_ends, quotes[2 * opened])
+            raise SourceError(f"the quote that opens on line {line} never closes. {_WAY_OUT}")
+        last_lines = np.flatnonzero(np.searchsorted(quotes, line_ends) % 2 == 0)
+        edges = np.concatenate([[0], line_ends[last_lines] + 1])
+        lines = self._line + np.concatenate([[0], last_lines + 1])
+
+        count = len(last_lines)
+        if len(self._style.names) > 1 and (ended or len(text) < MOST_ROW_BYTES // 2):
+            # Bare delimiters are a row of NULLs only if a real row follows, so they wait for one.
+            filled = len(text[: edges[-1]].rstrip(self._filler))
+            count = int(np.searchsorted(edges, filled))
+            if ended:
+                self.bare.add(lines[count:-1])
+        self._stream.pending, self._line = text[edges[count] :], int(lines[count])
+        edges = edges[: count + 1]
+        if self._style.spaced:
+            data, edges = self._without_spaces(data[: edges[-1]], edges, quotes)
+        return Records(cut(data, edges), lines[:count])
+
+    def _quotes(self, text: bytes, data: Vector, line_ends: Vector) -> Vector:
+        """The quotes that open and close quoted text, in turn."""
+        if not self._style.quotes:
+            return np.empty(0, np.int64)
+        quotes = np.flatnonzero(data == _QUOTE)
+        # The text ends in a line end, so position -1 serves as the edge before the first field.
+        before = data.take(quotes[::2] - 1)
+        opens = self._is_edge.take(before)
+        if self._style.spaced:
+            opens |= (before == _SPACE) & (data.take(quotes[::2] - 2) == self._delimiter)
+        if not opens.all():
+            # A quote inside an unquoted field, as in 5" nail, is text, and upsets the count.
+            fields = self._quoted_field.finditer(text, 0, len(data))
+            found = [at for f in fields for at in (f.start(), f.end() - 1)[: 1 + len(f[1])]]
+            quotes = np.array(found, np.int64)
+        closes = self._is_edge.take(data.take(quotes[1::2] + 1))
+        if not closes.all():
+            at = 2 * int(closes.argmin())
+            opened, closed = self._line + np.searchsorted(line_ends, quotes[at : at + 2])
+            raise SourceError(
+                f"the quote that opens on line {opened} never closes, or text follows its close "
+                f"on line {closed}. A quote inside a quoted field must be doubled. {_WAY_OUT}"
+            )
+        return quotes
+
+    def _without_spaces(self, data: Vector, edges: Vector, quotes: Vector) -> tuple[Vector, Vector]:
+        after = np.flatnonzero(data == self._delimiter) + 1
+        spaces = after[(data[after] == _SPACE) & (np.searchsorted(quotes, after) % 2 == 0)]
+        return np.delete(data, spaces), edges - np.searchsorted(spaces, edges)
+
+    def _without_blanks(self, records: Records) -> Records:
+        data, edges = bytes_and_edges(records.text)
+        if not (data.take(edges[:-1]) <= _SPACE).any():
+            return records
+        blank = matches(records.text, self._blank_pattern)
+        self.blank.add(records.lines[positions(blank)])
+        kept = positions(pc.invert(blank))
+        return Records(records.text.take(from_numpy(kept)), records.lines[kept])
+
+
+def _line_ends(data: Vector, has_cr: bool) -> Vector:
+    """The position of the last byte of each LF, CRLF and CR."""
+    ends = data == _LF
+    if has_cr:
+        lone = data == _CR
+        lone[:-1] &= ~ends[1:]
+        ends |= lone
+    return np.flatnonzero(ends)

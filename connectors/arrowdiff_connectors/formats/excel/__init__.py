@@ -1,0 +1,149 @@
+"""Sheets of Excel workbooks."""
+
+import warnings
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import closing
+from datetime import datetime, time
+from itertools import chain, islice
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from arrowdiff_connectors import locations
+from arrowdiff_connectors.errors import SourceError, import_extra
+from arrowdiff_connectors.formats.excel.cells import CellCensus
+from arrowdiff_connectors.formats.text.columns import lookalike_warnings
+from arrowdiff_connectors.formats.text.header import (
+    SAMPLE_ROWS,
+    Row,
+    check_header,
+    numbered_name,
+    rows_to_skip,
+)
+from arrowdiff_connectors.formats.text.notes import Tally, name_all
+from arrowdiff_connectors.formats.text.scanned import Block, Parsing, ScannedSource, check_width
+
+if TYPE_CHECKING:
+    from arrowdiff_connectors.formats.excel.workbook import Workbook
+
+_SheetRow = tuple[int, Mapping[int, object]]
+_BLOCK_CELLS = 1 << 16
+_BLOCK_CHARACTERS = 4 << 20
+
+
+class ExcelSource(ScannedSource):
+    """`book.xlsx#Sheet`, or `book.xlsx` where only one sheet has values."""
+
+    accepts = frozenset(
+        {"table", "skip_rows", "header", "null_values", "decimal", "thousands", "date_format"}
+    )
+
+    @property
+    def path(self) -> Path:
+        return Path(locations.file_part(str(self.location)))
+
+    def scan(self) -> Parsing:
+        import_extra("openpyxl", "excel")
+        from arrowdiff_connectors.formats.excel.workbook import Workbook
+
+        # They are about charts and styles that openpyxl would lose if it saved the workbook.
+        warnings.filterwarnings("ignore", category=UserWarning, module=r"openpyxl\.")
+        with self.path.open("rb") as file:
+            try:
+                book = Workbook(file)
+                with closing(book.rows(self._sheet(book))) as rows:
+                    return (yield from self._scan_rows(rows))
+            except (SourceError, MemoryError):
+                raise
+            except Exception as error:
+                raise SourceError(
+                    "it is no .xlsx workbook, or it is cut off, damaged or encrypted. "
+                    "If it is a ZIP archive, unpack it. "
+                    "Save it as .xlsx or CSV, without a password."
+                ) from error
+
+    def _sheet(self, book: "Workbook") -> str:
+        location = str(self.location)
+        wanted = self.options.table or location[len(locations.file_part(location)) + 1 :]
+        if wanted:
+            # Excel allows no two names that differ only in case.
+            found = [name for name in book.sheets if name.casefold() == wanted.casefold()]
+            if not found:
+                raise SourceError(
+                    f"it has no sheet {wanted!r}, only {name_all('sheet', book.sheets)}."
+                )
+            return found[0]
+        filled = [name for name in book.sheets if next(book.rows(name), None)]
+        if len(filled) > 1:
+            raise SourceError(
+                f"it has values in {name_all('sheet', filled)}. "
+                f"Name one after the path, as in #{filled[0]}."
+            )
+        if not filled:
+            raise SourceError("it is empty: there is not even a header.")
+        return filled[0]
+
+    def _scan_rows(self, rows: Iterator[_SheetRow]) -> Parsing:
+        skipped = rows_to_skip(self.options)
+        rows = (row for row in rows if row[0] > skipped)
+        sample = list(islice(rows, SAMPLE_ROWS))
+        if not sample:
+            raise SourceError("the sheet is empty: there is not even a header.")
+        notes = check_header(_as_text(sample), self.options, "row")
+        empty, names = Tally("row"), {}
+        if self.options.header is not False:
+            number, cells = sample.pop(0)
+            empty.add(range(skipped + 1, number))
+            skipped, names = number, {slot: _text(cell) for slot, cell in cells.items()}
+        censuses = {slot: CellCensus(name, self.options) for slot, name in names.items()}
+        slots = {slot for _, cells in sample for slot in cells} | set(names)
+        filled = _fill_gaps(chain(sample, rows), skipped, None if len(slots) == 1 else empty)
+        for block in _blocks(filled):
+            slots = {slot for cells in block for slot in cells}
+            for slot in slots - censuses.keys():
+                name = numbered_name(slot) if self.options.header is False else ""
+                censuses[slot] = CellCensus(name, self.options)
+            check_width(len(censuses))
+            yield Block(len(block), {s: censuses[s].add(r.get(s) for r in block) for s in slots})
+        columns = [censuses[slot].settle(slot) for slot in sorted(censuses)]
+        notes += empty.skipped("empty")
+        self.note(notes + lookalike_warnings(c.text for c in censuses.values()))
+        return columns
+
+
+def _fill_gaps(
+    rows: Iterable[_SheetRow], last: int, empty: Tally | None
+) -> Iterator[Mapping[int, object]]:
+    """Count the empty rows, or with no tally keep them: in a lone column they are values."""
+    for number, cells in rows:
+        gap = range(last + 1, number)
+        if empty:
+            empty.add(gap)
+        else:
+            yield from ({} for _ in gap)
+        yield cells
+        last = number
+
+
+def _blocks(rows: Iterable[Mapping[int, object]]) -> Iterator[list[Mapping[int, object]]]:
+    block: list[Mapping[int, object]] = []
+    slots: set[int] = set()
+    characters = 0
+    for cells in rows:
+        block.append(cells)
+        slots.update(cells)
+        characters += sum(len(cell) for cell in cells.values() if isinstance(cell, str))
+        if len(block) * max(len(slots), 1) >= _BLOCK_CELLS or characters >= _BLOCK_CHARACTERS:
+            yield block
+            block, slots, characters = [], set(), 0
+    yield block
+
+
+def _as_text(sample: list[_SheetRow]) -> list[Row]:
+    slots = sorted({slot for _, cells in sample for slot in cells})
+    return [Row(number, [_text(cells.get(slot, "")) for slot in slots]) for number, cells in sample]
+
+
+def _text(value: object) -> str:
+    if isinstance(value, datetime) and value.time() == time():
+        return str(value.date())
+    return str(value)

@@ -1,0 +1,173 @@
+"""Cuts JSON text into rows, and rows into the exact text of their keys and values.
+
+Arrow's and DuckDB's JSON readers pass numbers through doubles. This finds the punctuation with
+numpy and leaves each value as it is written, for `values` to check.
+"""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from arrowdiff_connectors.errors import SourceError
+from arrowdiff_connectors.formats.text.arrays import cut, matches, positions
+from arrowdiff_connectors.formats.text.stream import TextStream
+from arrowdiff_connectors.support.buffers import Vector, from_numpy
+
+MOST_DEPTH = 64
+_WHITE = " \t\r\n"
+_GAP = f"[{_WHITE}]*"
+_QUOTE, _COLON, _COMMA, _OPEN, _CLOSE = b'":,{}'
+_IS_PUNCTUATION = bytes(byte in b'"{}[]:,' for byte in range(256))
+_DEPTH_STEP = np.array([(byte in b"{[") - (byte in b"}]") for byte in range(256)], np.int8)
+_NOT_ROWS = "It must be an array of objects, or one object after another."
+
+
+@dataclass(frozen=True)
+class Members:
+    """The members of some rows, in the order of the file."""
+
+    n_rows: int
+    #: For each member: its row, its key with the punctuation before it, and its value.
+    rows: Vector
+    keys: pa.Array
+    values: pa.Array
+    #: The block of text, its first line, and where in it each member starts.
+    text: bytes
+    first_line: int
+    starts: Vector
+
+    def refuse(self, member: int, fault: str) -> SourceError:
+        line = self.first_line + self.text.count(b"\n", 0, self.starts[member])
+        return SourceError(f"line {line} {fault}.")
+
+
+class RowReader:
+    def __init__(self, stream: TextStream) -> None:
+        self._stream = stream
+        self._line = 1
+        self._in_array = False
+        self._has_rows = False
+
+    def __iter__(self) -> Iterator[Members]:
+        stream = self._stream
+        while not stream.ended and not stream.pending.strip(_WHITE.encode()):
+            stream.fill(self._line)
+        if opening := re.match(rf"{_GAP}\[".encode(), stream.pending):
+            self._in_array = True
+            self._advance(opening.end())
+        while True:
+            if members := self._take():
+                yield members
+            if stream.ended:
+                return self._check_end()
+            stream.fill(self._line)
+
+    def _take(self) -> Members | None:
+        """Take the whole rows off the stream's pending text."""
+        text = self._stream.pending
+        at, marks, depths = _punctuation(text)
+        if len(too_deep := np.flatnonzero(depths > MOST_DEPTH + 1)):
+            fault = (
+                f"nests deeper than the limit of {MOST_DEPTH} levels, or follows an open bracket"
+            )
+            raise self._refuse(at[too_deep[0]], f"{fault}.")
+        # A row's own punctuation: its brackets, and the colons and commas directly inside them.
+        own = np.flatnonzero(depths == 1)
+        at, marks = at[own], marks[own]
+        closes = np.flatnonzero(_DEPTH_STEP.take(marks) < 0)
+        if not len(closes):
+            self._check_first_gap(at[0] if len(at) else None)
+            return None
+        self._check_first_gap(at[0])
+        at, marks = at[: closes[-1] + 1], marks[: closes[-1] + 1]
+        pieces = cut(text, at)
+        self._check_order(pieces, at, marks)
+
+        colons = np.flatnonzero(marks == _COLON)
+        # Cut once more after each colon, so that a value comes without it.
+        edges = np.column_stack([at[colons] + 1, at[colons + 1]]).ravel()
+        spans = cut(text, np.append(edges, at[-1]))
+        values = spans.take(from_numpy(np.arange(0, len(edges), 2)))
+        members = Members(
+            n_rows=len(closes),
+            rows=np.cumsum(marks == _OPEN, dtype=np.int32)[colons] - 1,
+            keys=pieces.take(from_numpy(colons - 1)),
+            values=pc.ascii_trim(values, _WHITE),
+            text=text,
+            first_line=self._line,
+            starts=at[colons],
+        )
+        self._has_rows = True
+        self._advance(at[-1] + 1)
+        return members
+
+    def _check_order(self, pieces: pa.Array, at: Vector, marks: Vector) -> None:
+        """Each piece runs from one mark to the next. Keys and values are checked later."""
+        this, following = marks[:-1], marks[1:]
+        is_key = ((this == _OPEN) | (this == _COMMA)) & (following == _COLON)
+        is_value = (this == _COLON) & ((following == _COMMA) | (following == _CLOSE))
+        is_empty_row = (this == _OPEN) & (following == _CLOSE)
+        is_gap = (this == _CLOSE) & (following == _OPEN)
+        wrong = ~(is_key | is_value | is_empty_row | is_gap)
+        others = np.flatnonzero(is_empty_row | is_gap)
+        allowed = rf"\{{{_GAP}|\}}{_GAP}{',' * self._in_array}{_GAP}"
+        wrong[others[positions(pc.invert(matches(pieces.take(from_numpy(others)), allowed)))]] = 1
+        if wrong.any():
+            piece = int(wrong.argmax())
+            advice = _NOT_ROWS if this[piece] == _CLOSE else ""
+            raise self._refuse(at[piece + 1], f"is not valid JSON. {advice}".strip())
+
+    def _check_first_gap(self, first_mark: int | None) -> None:
+        if first_mark is None:
+            return
+        comma = "," * (self._in_array and self._has_rows)
+        if not re.compile(rf"{_GAP}{comma}{_GAP}\{{".encode()).fullmatch(
+            self._stream.pending, 0, first_mark + 1
+        ):
+            raise self._refuse_rest()
+
+    def _check_end(self) -> None:
+        rest = self._stream.pending.strip(_WHITE.encode())
+        if rest == (b"]" if self._in_array else b""):
+            return
+        if self._in_array and rest.translate(None, _WHITE.encode()) == b",]":
+            raise self._refuse(0, "has a comma after the last row, which JSON does not allow.")
+        if not rest or rest == b",":
+            raise self._refuse(0, "is the last whole row, and the file is cut off after it.")
+        if rest.lstrip(f",{_WHITE}".encode()).startswith(b"{"):
+            start = self._stream.pending.index(b"{")
+            raise self._refuse(start, "starts a row that never closes. The file may be cut off.")
+        raise self._refuse_rest()
+
+    def _refuse_rest(self) -> SourceError:
+        text = self._stream.pending
+        start = len(text) - len(text.lstrip(f",{_WHITE}".encode()))
+        if b"\0" in text[:4]:
+            return self._refuse(0, "holds NUL bytes. If it is UTF-16, set --encoding utf-16-le.")
+        return self._refuse(start, f"is not where a JSON row starts. {_NOT_ROWS}")
+
+    def _refuse(self, position: int, fault: str) -> SourceError:
+        line = self._line + self._stream.pending.count(b"\n", 0, position)
+        return SourceError(f"line {line} {fault}")
+
+    def _advance(self, size: int) -> None:
+        text = self._stream.pending
+        self._line += int(np.count_nonzero(np.frombuffer(text, np.uint8, size) == ord("\n")))
+        self._stream.pending = text[size:]
+
+
+def _punctuation(text: bytes) -> tuple[Vector, Vector, Vector]:
+    """The position, byte and depth of each mark outside strings. A bracket counts as inside."""
+    if b"\\" in text:
+        text = text.replace(b"\\\\", b"__").replace(b'\\"', b"__")
+    at = np.flatnonzero(np.frombuffer(text.translate(_IS_PUNCTUATION), bool))
+    marks = np.frombuffer(text, np.uint8).take(at)
+    is_quote = marks == _QUOTE
+    outside = np.flatnonzero(~(np.logical_xor.accumulate(is_quote) | is_quote))
+    at, marks = at.take(outside), marks.take(outside)
+    steps = _DEPTH_STEP.take(marks)
+    return at, marks, np.cumsum(steps, dtype=np.int32) + (steps < 0)

@@ -1,0 +1,156 @@
+"""Parquet files."""
+
+from collections.abc import Sequence
+from itertools import compress
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from arrowdiff_connectors.errors import SourceError
+from arrowdiff_connectors.formats.columnar import ColumnarSource, all_rows, with_sound_names
+from arrowdiff_connectors.formats.parquet.row_groups import RowGroup
+from arrowdiff_connectors.metadata import inferred_field
+from arrowdiff_connectors.source import CANCELLED, Batches
+from arrowdiff_connectors.support.caching import cached_property
+
+_SMALL_GROUP_BYTES = 64 << 20
+_SMALL_DICTIONARY_BYTES = 8 << 10
+_SLAB_COLUMNS = 25
+_TEXT_TYPES = (pa.string(), pa.large_string(), pa.string_view())
+
+
+class ParquetSource(ColumnarSource):
+    """Text columns with few distinct values stay dictionary-encoded, which is faster."""
+
+    format_name = "Parquet"
+    _cancelled = False
+
+    def schema(self) -> pa.Schema:
+        return self._schema
+
+    def estimated_rows(self) -> int:
+        return self._metadata.num_rows
+
+    def batches(self, columns: Sequence[int], order_by: Sequence[int]) -> Batches:
+        # Columns are chosen by leaf position: names may repeat, or hold the dots of a path.
+        first_leaves = [0]
+        for field in self._schema:
+            first_leaves.append(first_leaves[-1] + _count_leaves(field.type))
+        leaves = [range(first_leaves[c], first_leaves[c + 1]) for c in columns]
+        self._cancelled = False
+        with self.open_file() as file:
+            yield from all_rows(self._read(file, leaves), self._metadata.num_rows)
+
+    def cancel(self) -> None:
+        self._cancelled = True
+
+    def _read(self, file: pa.NativeFile, columns: list[range]) -> Batches:
+        """Each column is given as its leaves."""
+        reader = self._parquet_file(file).reader
+        slabs = [columns[n : n + _SLAB_COLUMNS] for n in range(0, len(columns), _SLAB_COLUMNS)]
+        leaves = _leaves(columns)
+        texts = [leaf for leaf in leaves if leaf in self._decoded_texts]
+        for group in range(self._metadata.num_row_groups):
+            row_group = RowGroup(file, self._metadata, group)
+            rows = row_group.batch_rows(texts)
+            if len(slabs) > 1 and row_group.has_large_pages(leaves):
+                from arrowdiff_connectors.formats.parquet.column_groups import rejoined
+
+                decoded = (self._decode(reader, group, _leaves(slab), rows) for slab in slabs)
+                yield from rejoined(decoded, self.temp_dir)
+            else:
+                yield from self._decode(reader, group, leaves, rows)
+
+    def _decode(
+        self, reader: pq.ParquetReader, group: int, leaves: list[int], rows: int
+    ) -> Batches:
+        # Each side has a thread already, and more pay only where there are cores to spare.
+        threads = self.most_threads > 2
+        for batch in reader.iter_batches(rows, [group], leaves, threads):
+            self._check_wanted()
+            yield batch
+
+    def _check_wanted(self) -> None:
+        if self._cancelled:
+            self._cancelled = False
+            raise SourceError(CANCELLED)
+
+    def _parquet_file(self, file: pa.NativeFile) -> pq.ParquetFile:
+        return pq.ParquetFile(
+            file,
+            metadata=self._metadata,
+            read_dictionary=self._dictionary_leaves,
+            coerce_int96_timestamp_unit=self._int96_unit,
+            pre_buffer=False,  # it would double the memory
+            buffer_size=self._buffer_size,
+            page_checksum_verification=True,
+        )
+
+    @cached_property
+    def _buffer_size(self) -> int:
+        """Without a buffer a row group is loaded whole, which is faster while it is small."""
+        groups = map(self._metadata.row_group, range(self._metadata.num_row_groups))
+        return (1 << 16) * any(group.total_byte_size > _SMALL_GROUP_BYTES for group in groups)
+
+    @cached_property
+    def _metadata(self) -> pq.FileMetaData:
+        with self.open_file() as file:
+            return pq.read_metadata(file)
+
+    @cached_property
+    def _schema(self) -> pa.Schema:
+        with self.open_file() as file:
+            schema = with_sound_names(self._parquet_file(file).schema_arrow)
+        # INT96 declares no unit, so the one that the values called for is no schema drift.
+        paths = {self._metadata.schema.column(leaf).path for leaf in self._int96_leaves}
+        return pa.schema([inferred_field(f) if f.name in paths else f for f in schema])
+
+    @cached_property
+    def _int96_leaves(self) -> list[int]:
+        schema = self._metadata.schema
+        return [n for n in range(len(schema)) if schema.column(n).physical_type == "INT96"]
+
+    @cached_property
+    def _int96_unit(self) -> str | None:
+        if not self._int96_leaves:
+            return None
+        from arrowdiff_connectors.formats.parquet.int96 import exact_unit
+
+        with self.open_file() as file:
+            return exact_unit(file, self._metadata, self._int96_leaves, self._check_wanted)
+
+    @cached_property
+    def _decoded_texts(self) -> set[int]:
+        schema = self._metadata.schema
+        texts = {n for n in range(len(schema)) if schema.column(n).physical_type == "BYTE_ARRAY"}
+        return texts - set(self._dictionary_leaves)
+
+    @cached_property
+    def _dictionary_leaves(self) -> list[int]:
+        if not self._metadata.num_row_groups:
+            return []
+        texts, leaf = [], 0
+        for field in self._metadata.schema.to_arrow_schema():
+            if field.type in _TEXT_TYPES:
+                texts.append(leaf)
+            leaf += _count_leaves(field.type)
+        with self.open_file() as file:
+            chunks = RowGroup(file, self._metadata, 0).chunks(texts)
+            return list(compress(texts, map(_has_small_dictionary, chunks)))
+
+
+def _leaves(columns: list[range]) -> list[int]:
+    return [leaf for column in columns for leaf in column]
+
+
+def _has_small_dictionary(chunk: pq.ColumnChunkMetaData) -> bool:
+    return (
+        chunk.has_dictionary_page
+        and chunk.data_page_offset - chunk.dictionary_page_offset < _SMALL_DICTIONARY_BYTES
+        and chunk.total_uncompressed_size < 2 * chunk.num_values
+    )
+
+
+def _count_leaves(kind: pa.DataType) -> int:
+    kind = getattr(kind, "storage_type", kind)
+    return sum(_count_leaves(kind.field(n).type) for n in range(kind.num_fields)) or 1

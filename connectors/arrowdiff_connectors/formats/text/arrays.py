@@ -1,0 +1,42 @@
+"""Text arrays, cut from bytes and matched against patterns."""
+
+from collections.abc import Iterable
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from arrowdiff_connectors.support.buffers import Vector
+
+
+def cut(data: bytes | Vector, edges: Vector) -> pa.Array:
+    """The pieces of UTF-8 text between each edge and the next, without a copy."""
+    buffers = [None, pa.py_buffer(edges.astype(np.int32)), pa.py_buffer(data)]
+    return pa.Array.from_buffers(pa.string(), len(edges) - 1, buffers)
+
+
+def strings(values: Iterable[str]) -> pa.Array:
+    encoded = [value.encode() for value in values]
+    return cut(b"".join(encoded), np.cumsum([0, *map(len, encoded)]))
+
+
+def positions(mask: pa.Array) -> Vector:
+    """Where a boolean array is true."""
+    return np.from_dlpack(pc.indices_nonzero(mask)).astype(np.int64)
+
+
+def matches(values: pa.Array, pattern: str) -> pa.Array:
+    return pc.match_substring_regex(values, f"^(?:{pattern})$")
+
+
+def all_match(values: pa.Array, pattern: str) -> bool:
+    # The first few values nearly always settle a "no".
+    return not any(matches(part, pattern).false_count for part in (values[:16], values[16:]))
+
+
+def null_out(values: pa.Array, markers: Iterable[str]) -> pa.Array:
+    """Make NULL of the values that equal a marker."""
+    value_set = strings(markers)
+    if not len(value_set):
+        return values
+    return pc.if_else(pc.is_in(values, value_set), pa.nulls(len(values), values.type), values)

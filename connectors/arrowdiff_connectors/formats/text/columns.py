@@ -1,0 +1,126 @@
+"""The type of a column of text, settled from all of its values."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from functools import lru_cache
+
+import pyarrow as pa
+
+from arrowdiff_connectors.formats.text.arrays import null_out
+from arrowdiff_connectors.formats.text.lookalikes import Lookalikes
+from arrowdiff_connectors.formats.text.notes import name_all
+from arrowdiff_connectors.formats.text.numbers import NumberCensus
+from arrowdiff_connectors.formats.text.scanned import SpooledColumn
+from arrowdiff_connectors.formats.text.spellings import DateSpelling, NumberSpelling
+from arrowdiff_connectors.metadata import inferred_field
+from arrowdiff_connectors.options import ReadOptions
+from arrowdiff_connectors.support.buffers import bytes_and_edges
+
+
+class TextCensus:
+    """What a column can still be. One that can only be text costs nothing more."""
+
+    def __init__(self, name: str, options: ReadOptions, *, plain_numbers: bool = True) -> None:
+        self.name = name
+        self.has_empty_text = False
+        self._has_values = False
+        self._spelling = NumberSpelling(options)
+        free = _fold(name) not in _folded(options.text_columns)
+        counted = free and (plain_numbers or not self._spelling.is_plain)
+        self._numbers = NumberCensus() if counted else None
+        self._dates = DateSpelling(options.date_format) if free and options.date_format else None
+        self._lookalikes = Lookalikes() if free else None
+        self._is_text = not free
+
+    def add(self, values: pa.Array) -> None:
+        if values.null_count == len(values):
+            return
+        values = values.drop_null() if values.null_count else values
+        edges = bytes_and_edges(values)[1]
+        if (edges[1:] == edges[:-1]).any():
+            self.has_empty_text = True
+            values = null_out(values, [""]).drop_null()
+            if not len(values):
+                return
+        self._has_values = True
+        if self._dates and not self._dates.add(values):
+            self._dates = None
+        if self._numbers and not (
+            self._spelling.fits(values) and self._numbers.add(self._spelling.to_plain(values))
+        ):
+            self._numbers = None
+        if self._lookalikes and not (self._numbers or self._dates):
+            self._lookalikes.add(values)
+
+    def settle(self, slot: int, *, empty_is_null: bool = False) -> SpooledColumn:
+        """`empty_is_null` is for a file that has no other way to leave out a number or a date."""
+        field = pa.field(self.name, pa.string())
+        if not self._has_values or (self.has_empty_text and not empty_is_null):
+            self._numbers = self._dates = None
+        if self._dates:
+            field = field.with_type(self._dates.type)
+        elif self._numbers:
+            field = self._numbers.field(self.name)
+        elif not (self._has_values or self.has_empty_text or self._is_text):
+            field = field.with_type(pa.null())
+        self._is_text = not (self._numbers or self._dates)
+
+        def convert(values: pa.Array) -> pa.Array:
+            if self._is_text:
+                return values
+            values = null_out(values, [""]) if self.has_empty_text else values
+            if self._dates:
+                return self._dates.convert(values)
+            return self._spelling.to_plain(values).cast(field.type)
+
+        return SpooledColumn(inferred_field(field), slot, convert)
+
+    @property
+    def is_text(self) -> bool:
+        """Whether the column was settled as text."""
+        return self._is_text
+
+    @property
+    def is_undecided(self) -> bool:
+        """Whether more values could change the type or the warnings."""
+        return bool(self._numbers or self._dates or self._lookalikes)
+
+    @property
+    def is_void(self) -> bool:
+        """Whether the column has neither a name nor a value."""
+        return not (self.name or self._has_values)
+
+    def doubt(self) -> tuple[str, str] | None:
+        """What a column that was settled as text looks like, and how to read it so."""
+        looked_at = self._lookalikes if self._is_text and self._has_values else None
+        return looked_at.doubt() if looked_at else None
+
+
+def lookalike_warnings(censuses: Iterable[TextCensus]) -> list[str]:
+    names = defaultdict(list)
+    for census in censuses:
+        if doubt := census.doubt():
+            names[doubt].append(census.name)
+    return [
+        f"The values of {name_all('column', columns)} look like {looks_like}, "
+        f"and were read as text. {advice}"
+        for (looks_like, advice), columns in names.items()
+    ]
+
+
+def unknown_text_columns(names: Sequence[str], options: ReadOptions) -> list[str]:
+    """A warning, not a refusal: the option also reaches the other side and a folder's files."""
+    known = set(map(_fold, names))
+    unknown = [name for name in options.text_columns if _fold(name) not in known]
+    return (
+        [f"--text-columns names {name_all('column', unknown)}, which it lacks."] if unknown else []
+    )
+
+
+@lru_cache(maxsize=2)
+def _folded(names: tuple[str, ...]) -> frozenset[str]:
+    return frozenset(map(_fold, names))
+
+
+def _fold(name: str) -> str:
+    return name.strip().casefold()

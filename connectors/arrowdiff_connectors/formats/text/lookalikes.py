@@ -1,0 +1,182 @@
+"""Text that looks like numbers or dates. It stays text, and a warning names the option to set."""
+
+import re
+from functools import lru_cache
+from itertools import product
+from typing import NamedTuple
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from arrowdiff_connectors.formats.text.arrays import all_match, matches
+from arrowdiff_connectors.formats.text.spellings import (
+    APOSTROPHES,
+    IMPLIED_TIMES,
+    SPACES,
+    number_pattern,
+)
+from arrowdiff_connectors.metadata import NUMBER_PATTERN
+
+
+class _Lookalike(NamedTuple):
+    """Text that was probably meant as something else: all values match `every`, one `some`."""
+
+    every: str
+    some: tuple[str, ...]
+    looks_like: str
+    advice: str
+
+
+_MONTH = r"(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-zA-Z]*\.?"
+_DATES = (
+    r"\d\d?[-/]\d\d?[-/](?:\d\d){1,2}",
+    r"\d\d?\. ?\d\d?\. ?\d{4}|\d\d\.\d\d\.\d\d",
+    r"\d{4}[/.]\d\d?[/.]\d\d?",
+    rf"\d\d?\.?[- /]?{_MONTH}[- /,]*(?:\d\d){{1,2}}",
+    rf"{_MONTH} \d\d?,? \d{{4}}",
+)
+DATE_PATTERN = rf"(?:{'|'.join(_DATES)})(?:,?[ T]\d\d?:\d\d.*)?"
+_MISSING = r"(?i:n/?a|#n/a|null|none|\\N)"
+_PLAIN = NUMBER_PATTERN.strip("^$")
+_GROUPED = "numbers with grouped thousands"
+_DATE_LIKE = _Lookalike(
+    DATE_PATTERN,
+    (),
+    "dates that are not written year-month-day",
+    "No usual format fits them all. If one of yours does, give it with --date-format.",
+)
+_PLAIN_LIKE = _Lookalike(_PLAIN, (), "numbers", "")
+_GLANCE = 16
+
+# Of those that fit a column, the first is reported.
+_LOOKALIKES = (
+    _Lookalike(
+        r"-?(?:0|[1-9]\d{0,2}(?:,\d{3})?)",
+        (".*,.*",),
+        "numbers with either decimal commas or grouped thousands",
+        "Say which with --decimal ',' or --thousands ','.",
+    ),
+    _Lookalike(
+        number_pattern(","), (".*,.*",), "numbers with decimal commas", "Set --decimal ','."
+    ),
+    _Lookalike(number_pattern(".", ","), (".*,.*",), _GROUPED, "Set --thousands ','."),
+    _Lookalike(
+        number_pattern(",", "."), (r".*\..*[.,].*",), _GROUPED, "Set --thousands . --decimal ','."
+    ),
+    _Lookalike(
+        number_pattern(".,", SPACES + APOSTROPHES),
+        (f".*[{SPACES}{APOSTROPHES}].*",),
+        _GROUPED,
+        "Name the marks with --thousands and --decimal.",
+    ),
+    _DATE_LIKE,
+    _PLAIN_LIKE,
+    _Lookalike(
+        rf"[ \t]*{_PLAIN}[ \t]*",
+        (r"[ \t].*|.*[ \t]",),
+        "numbers with spaces around them",
+        "Disregard the spaces with --trim.",
+    ),
+)
+
+# What strptime reads for each directive.
+_DIRECTIVES = {
+    "%d": "(?:0?[1-9]|[12][0-9]|3[01])",
+    "%m": "(?:0?[1-9]|1[0-2])",
+    "%b": "(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)",
+    "%B": "(?i:january|february|march|april|may|june|july|august|september|october|november"
+    "|december)",
+    "%Y": "[0-9]{4}",
+    "%y": "[0-9]{2}",
+    "%H": "(?:[01]?[0-9]|2[0-3])",
+    "%I": "(?:0?[1-9]|1[0-2])",
+    "%M": "[0-5][0-9]",
+    "%S": "[0-5][0-9]",
+    "%f": "[0-9]{1,6}",
+    "%p": "(?i:am|pm)",
+    "%z": "(?:Z|[+-][0-9]{2}:?[0-5][0-9])",
+}
+_CLOCKS = ("%H:%M", "%H:%M:%S", "%H:%M:%S.%f", "%I:%M", "%I:%M:%S", "%I:%M:%S.%f")
+_TIMES = [
+    clock + end
+    for clock in _CLOCKS
+    for end in ((" %p", "%p") if "I" in clock else ("", "%z", " %z"))
+]
+_PART = "(?:[0-9]+|[A-Za-z]+)"
+_SHAPE = re.compile(rf"{_PART}([-/., ]*){_PART}([-/., ]*)[0-9]+(?:(,?[ T])(.+))?")
+_LONGEST_DATE = 60
+
+
+class Lookalikes:
+    """What all the values of one column have looked like so far. False once that is nothing."""
+
+    def __init__(self) -> None:
+        # Each lookalike that fits, with the patterns that no value has matched yet.
+        self._fitting = {like: like.some for like in _LOOKALIKES}
+        self._date_formats: list[str] | None = None
+        self._has_missing = self._has_others = False
+
+    def __bool__(self) -> bool:
+        return bool(self._fitting)
+
+    def add(self, values: pa.Array) -> None:
+        """Count in some values that are not NULL."""
+        # The first few values nearly always rule everything out.
+        for part in (values[:_GLANCE], values[_GLANCE:]):
+            if self._fitting and len(part):
+                missing = matches(part, _MISSING)
+                self._has_missing |= bool(missing.true_count)
+                if missing.false_count:
+                    self._add_others(part.filter(pc.invert(missing)))
+
+    def _add_others(self, values: pa.Array) -> None:
+        self._has_others = True
+        self._fitting = {
+            like: tuple(some for some in unseen if not matches(values, some).true_count)
+            for like, unseen in self._fitting.items()
+            if (self._add_dates(values) if like is _DATE_LIKE else all_match(values, like.every))
+        }
+
+    def doubt(self) -> tuple[str, str] | None:
+        """What the values look like, and how to read them so."""
+        like = next((like for like, unseen in self._fitting.items() if not unseen), None)
+        if not (like and self._has_others):
+            return None
+        looks_like, advice = like.looks_like, like.advice
+        if like is _DATE_LIKE and self._date_formats:
+            choices = " or ".join(map(repr, self._date_formats))
+            advice = f"Day and month are never guessed: set --date-format {choices}."
+        if self._has_missing:
+            looks_like += " and a word for a missing value"
+            advice = f"{advice} Name that word with --null-values.".lstrip()
+        return (looks_like, advice) if advice else None
+
+    def _add_dates(self, values: pa.Array) -> bool:
+        if self._date_formats is None:
+            if not all_match(values, DATE_PATTERN):
+                return False
+            self._date_formats = _formats_like(values[0].as_py()[:_LONGEST_DATE])
+        self._date_formats = [f for f in self._date_formats if all_match(values, _pattern(f))]
+        return bool(self._date_formats) or all_match(values, DATE_PATTERN)
+
+
+def _formats_like(text: str) -> list[str]:
+    """The formats that fit this date. They hold nothing of it but its punctuation."""
+    if not (shape := _SHAPE.fullmatch(text)):
+        return []
+    first, second, gap, time = shape.groups()
+    ends = [gap + f for f in _TIMES if re.fullmatch(_pattern(f), time)] if time else [""]
+    formats = [
+        f"{parts[0]}{first}{parts[1]}{second}{parts[2]}{'' if end in IMPLIED_TIMES else end}"
+        for month, year, end in product(("%m", "%b", "%B"), ("%Y", "%y"), ends)
+        for parts in (("%d", month, year), (month, "%d", year), (year, month, "%d"))
+    ]
+    return [date_format for date_format in formats if re.fullmatch(_pattern(date_format), text)]
+
+
+@lru_cache(maxsize=1024)
+def _pattern(date_format: str) -> str:
+    pattern = re.sub("%.", lambda found: _DIRECTIVES[found[0]], date_format.replace(".", "[.]"))
+    if "%M" in date_format:
+        return pattern
+    return f"{pattern}(?:{'|'.join(map(_pattern, IMPLIED_TIMES))})?"

@@ -1,0 +1,95 @@
+"""The narrowest type that holds every number of a column exactly."""
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from arrowdiff_connectors.formats.text.arrays import all_match
+from arrowdiff_connectors.metadata import NUMBER_PATTERN, number_field
+from arrowdiff_connectors.support.buffers import Vector, bytes_and_edges
+
+_INT64_DIGITS = 18
+_DECIMAL128_DIGITS = 38
+
+
+class NumberCensus:
+    """How many digits the numbers seen so far need on each side of the point."""
+
+    def __init__(self) -> None:
+        self.scale = 0
+        self._whole_digits = 1
+        self._fits_int64 = True
+        self._fits_decimal = True
+
+    def add(self, values: pa.Array) -> bool:
+        """Count in values that are not NULL. False if one of them is no plain number."""
+        if not len(values):
+            return True
+        if digits := _digits_without_exponents(values):
+            whole, scale = digits
+        elif all_match(values, NUMBER_PATTERN):
+            whole, scale = _digits(values)
+            self._fits_int64 = False
+        else:
+            return False
+        self._whole_digits, self.scale = max(self._whole_digits, whole), max(self.scale, scale)
+        self._fits_int64 &= not scale
+        if self._fits_int64 and whole > _INT64_DIGITS:
+            try:
+                values.cast(pa.int64())
+            except pa.ArrowInvalid:
+                self._fits_int64 = False
+        return True
+
+    def add_non_finite(self) -> None:
+        self._fits_int64 = self._fits_decimal = False
+
+    def field(self, name: str) -> pa.Field:
+        """A cast of the text to this field's type is exact."""
+        precision = self._whole_digits + self.scale
+        if self._fits_int64:
+            return pa.field(name, pa.int64())
+        if self._fits_decimal and precision <= _DECIMAL128_DIGITS:
+            # A common precision spares a cast where the two sides differ in their largest value.
+            return pa.field(name, pa.decimal128(max(precision, _INT64_DIGITS), self.scale))
+        return number_field(name)
+
+
+def _digits_without_exponents(values: pa.Array) -> tuple[int, int] | None:
+    """The most digits before and after the point; None unless all are numbers like -12.5.
+
+    This is `NUMBER_PATTERN` less the exponent, at several times the speed of a regex.
+    """
+    data, edges = bytes_and_edges(values)
+    starts, lengths = edges[:-1], np.diff(edges)
+    if not lengths.min():
+        return None
+    not_digits = np.count_nonzero(data - ord("0") > 9)
+    whole, scale = lengths, 0
+    if not_digits:
+        signed = data.take(starts) == ord("-")
+        point = np.from_dlpack(pc.find_substring(values, "."))
+        pointed = point >= 0
+        if not_digits != np.count_nonzero(signed) + np.count_nonzero(pointed):
+            return None
+        if (data.take(edges[1:] - 1) < ord("0")).any():
+            return None
+        whole = np.where(pointed, point, lengths) - signed
+        scale = int(((lengths - point - 1) * pointed).max())
+        starts = starts + signed
+    if ((data.take(starts) == ord("0")) & (whole > 1)).any():
+        return None
+    return int(whole.max()), scale
+
+
+def _digits(values: pa.Array) -> tuple[int, int]:
+    """The most digits before and after the point, as written or with the exponent applied."""
+
+    def length_without(pattern: str) -> Vector:
+        return np.from_dlpack(pc.binary_length(pc.replace_substring_regex(values, pattern, "")))
+
+    exponents = pc.replace_substring_regex(values, r"^[^eE]*(?:[eE]\+?(-?))?", r"\10")
+    exponent = np.from_dlpack(exponents.cast(pa.int32()))
+    whole = length_without(r"^-|[.eE].*") + exponent.clip(min=0)
+    scale = length_without(r"^[^.]*\.?|[eE].*") - exponent.clip(max=0)
+    return int(whole.max()), int(scale.max())

@@ -1,0 +1,122 @@
+"""Numbers and dates as a locale spells them, read by an option."""
+
+import re
+from datetime import UTC, datetime, timedelta
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from arrowdiff_connectors.errors import SourceError
+from arrowdiff_connectors.formats.text.arrays import all_match
+from arrowdiff_connectors.options import ReadOptions
+from arrowdiff_connectors.support.buffers import from_numpy
+
+SPACES = " \u00a0\u202f"
+APOSTROPHES = "'\u2019"
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_DAY_MICROSECONDS = 86_400_000_000
+#: What may follow a format that has no time: one file often spells its dates and timestamps alike.
+IMPLIED_TIMES = (" %H:%M:%S", " %H:%M", " %H:%M:%S.%f")
+
+
+def number_pattern(decimal: str, groupers: str = "") -> str:
+    whole = r"0|[1-9]\d*"
+    if groupers:
+        # Groups of two before the last one are the Indian way.
+        whole += rf"|[1-9]\d{{0,2}}(?:[{groupers}]\d{{3}})+"
+        whole += rf"|[1-9]\d?(?:[{groupers}]\d\d)+[{groupers}]\d{{3}}"
+    return rf"-?(?:(?:{whole})(?:[{decimal}]\d+)?|[{decimal}]\d+)(?:[eE][+-]?\d{{1,4}})?"
+
+
+class NumberSpelling:
+    """The `decimal` and `thousands` options."""
+
+    def __init__(self, options: ReadOptions) -> None:
+        thousands = options.thousands or ""
+        self._decimal = options.decimal or ("," if thousands == "." else ".")
+        if self._decimal not in (".", ","):
+            raise SourceError("decimal must be '.' or ','.")
+        kinds = (".", ",", "_", SPACES, APOSTROPHES)
+        self._groupers = next((kind for kind in kinds if thousands in list(kind)), "")
+        if thousands and self._groupers in ("", self._decimal):
+            raise SourceError(
+                "thousands must be a comma, point, space, apostrophe or underscore, "
+                "and not the decimal mark."
+            )
+        self.is_plain = self._decimal == "." and not thousands
+
+    def fits(self, values: pa.Array) -> bool:
+        return self.is_plain or all_match(values, number_pattern(self._decimal, self._groupers))
+
+    def to_plain(self, values: pa.Array) -> pa.Array:
+        for grouper in self._groupers:
+            values = pc.replace_substring(values, grouper, "")
+        return values if self._decimal == "." else pc.replace_substring(values, ",", ".")
+
+
+class DateSpelling:
+    """The `date_format` option, for one column.
+
+    Python parses each distinct value: Arrow's strptime turns 31 February into March.
+    """
+
+    def __init__(self, date_format: str) -> None:
+        directives = set(re.findall("%(.)", date_format))
+        if not directives & set("YyG") or not _reads_back(date_format):
+            raise SourceError(
+                "date_format must be a strptime format with a year, like %d/%m/%Y, "
+                "and with no part that strptime ignores, such as a week without its day."
+            )
+        self._zone = "UTC" if "z" in directives else None
+        self._has_time = bool(directives & set("HIMSfXz"))
+        self._ignores_half_day = "p" in directives and "I" not in directives
+        times = () if self._has_time else IMPLIED_TIMES
+        self._formats = [date_format + time for time in ("", *times)]
+        if "Z" in directives and not self._zone:
+            # strptime takes the name of the machine's zone too, and ignores it.
+            self._formats = [f.replace("%Z", utc) for f in self._formats for utc in ("UTC", "GMT")]
+
+    @property
+    def type(self) -> pa.DataType:
+        return pa.timestamp("us", self._zone) if self._has_time else pa.date32()
+
+    def add(self, values: pa.Array) -> bool:
+        """Count in values that are not NULL. False if one of them does not parse."""
+        try:
+            for text in pc.unique(values).to_pylist():
+                self._has_time |= bool(self._microseconds(text) % _DAY_MICROSECONDS)
+        except ValueError:
+            return False
+        return True
+
+    def convert(self, values: pa.Array) -> pa.Array:
+        encoded = values.dictionary_encode()
+        instants = np.fromiter(map(self._microseconds, encoded.dictionary.to_pylist()), np.int64)
+        timestamps = from_numpy(instants).view(pa.timestamp("us", self._zone))
+        return timestamps.cast(self.type).take(encoded.indices)
+
+    def _microseconds(self, text: str) -> int:
+        for date_format in self._formats:
+            try:
+                moment = datetime.strptime(text, date_format)
+            except ValueError:
+                continue
+            # With no separators and no padding, 2024111 is two different days.
+            if text.isdigit() and moment.strftime(date_format) != text:
+                continue
+            if self._ignores_half_day and moment.strftime("%p").lower() not in text.lower():
+                continue
+            moment = moment if moment.tzinfo else moment.replace(tzinfo=UTC)
+            return (moment - _EPOCH) // timedelta(microseconds=1)
+        raise ValueError("not a date in this format")
+
+
+def _reads_back(date_format: str) -> bool:
+    """Whether strptime heeds all that the format writes."""
+    try:
+        text = datetime(2001, 11, 23, 22, 33, 44, tzinfo=UTC).strftime(date_format)
+        parsed = datetime.strptime(text, date_format).replace(tzinfo=UTC)
+    except (ValueError, re.error):
+        return False
+    return parsed.strftime(date_format) == text

@@ -1,0 +1,30 @@
+"""What `arrowdiff` uses of this package beyond its public names. It imports no other module here.
+
+This is private to the two packages, which are released together.
+"""
+
+from arrowdiff_connectors import locations, metadata
+from arrowdiff_connectors.errors import import_extra
+from arrowdiff_connectors.messages import Message, MessageError, Option, Spelling
+from arrowdiff_connectors.registry import local_root
+from arrowdiff_connectors.support import buffers
+from arrowdiff_connectors.support.caching import cached_property
+from arrowdiff_connectors.support.redact import redact
+from arrowdiff_connectors.support.releases import require_release
+from arrowdiff_connectors.support.scratch import ScratchFolder
+
+__all__ = [
+    "Message",
+    "MessageError",
+    "Option",
+    "ScratchFolder",
+    "Spelling",
+    "buffers",
+    "cached_property",
+    "import_extra",
+    "local_root",
+    "locations",
+    "metadata",
+    "redact",
+    "require_release",
+]

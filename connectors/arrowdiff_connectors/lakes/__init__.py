@@ -1,0 +1,1 @@
+"""Tables that a log makes of many files: Delta and Iceberg."""

@@ -1,0 +1,70 @@
+"""Errors and warnings as data: text, and the options that it advises.
+
+No layer below the adapters knows how its user spells an option, so a message keeps each one apart.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Self
+
+
+@dataclass(frozen=True)
+class Option:
+    """An option by its Python name, perhaps with the value to give it and the side to set it on."""
+
+    name: str
+    value: object = None
+    side: str = ""
+
+    @property
+    def full_name(self) -> str:
+        return f"{self.side}_{self.name}" if self.side else self.name
+
+    def __str__(self) -> str:
+        return self.full_name if self.value is None else f"{self.full_name}={self.value!r}"
+
+
+#: How one adapter's users write an option: as a flag, an argument or a setting.
+Spelling = Callable[[Option], str]
+
+
+class Message(str):
+    """As text, it spells its options as Python arguments."""
+
+    parts: tuple[str | Option, ...]
+
+    def __new__(cls, *parts: object) -> Self:
+        """A part is an option, text, another message, or an error that holds one."""
+        flat: list[str | Option] = []
+        for part in parts:
+            part = getattr(part, "message", part) if isinstance(part, MessageError) else part
+            if isinstance(part, Message):
+                flat += part.parts
+            else:
+                flat.append(part if isinstance(part, Option) else str(part))
+        message = super().__new__(cls, "".join(map(str, flat)))
+        message.parts = tuple(flat)
+        return message
+
+    def spelt(self, spelling: Spelling) -> str:
+        return "".join(spelling(it) if isinstance(it, Option) else it for it in self.parts)
+
+    def with_text(self, change: Callable[[str], str]) -> "Message":
+        return Message(*(change(it) if isinstance(it, str) else it for it in self.parts))
+
+    def on_side(self, side: str, names: frozenset[str]) -> "Message":
+        """The same advice, with the options of these names set on one side only."""
+        return Message(
+            *(
+                replace(it, side=side) if isinstance(it, Option) and it.name in names else it
+                for it in self.parts
+            )
+        )
+
+
+class MessageError(Exception):
+    """An error that is made of a message's parts."""
+
+    def __init__(self, *parts: object) -> None:
+        self.message = Message(*parts)
+        super().__init__(self.message)

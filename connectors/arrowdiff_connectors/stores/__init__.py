@@ -1,0 +1,1 @@
+"""Where files lie: folders, globs, pipes and object stores."""

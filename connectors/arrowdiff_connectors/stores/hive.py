@@ -1,0 +1,50 @@
+"""Columns that folder names give, as in year=2024/month=1."""
+
+from collections.abc import Iterable
+from urllib.parse import unquote
+
+import pyarrow as pa
+
+from arrowdiff_connectors.errors import SourceError
+from arrowdiff_connectors.formats.text.arrays import strings
+from arrowdiff_connectors.formats.text.numbers import NumberCensus
+from arrowdiff_connectors.metadata import inferred_field
+
+_NULL = "__HIVE_DEFAULT_PARTITION__"
+
+
+def is_partition(folder_name: str) -> bool:
+    return "=" in folder_name[1:]
+
+
+def partition_values(file_name: str, null_values: Iterable[str]) -> dict[str, str | None]:
+    values: dict[str, str | None] = {}
+    for folder in filter(is_partition, file_name.split("/")[:-1]):
+        name, value = (_unescape(part) for part in folder.split("=", 1))
+        if name in values:
+            raise SourceError(f"the path {file_name} gives the column {name!r} twice.")
+        values[name] = None if value in (_NULL, *null_values) else value
+    return values
+
+
+def partition_field(name: str, values: Iterable[str | None], as_text: bool) -> pa.Field:
+    """Numbers if every value is a plain number, as in a CSV file."""
+    texts = strings(value for value in values if value is not None)
+    numbers = NumberCensus()
+    if as_text or not numbers.add(texts):
+        return inferred_field(pa.field(name, pa.string()))
+    return inferred_field(numbers.field(name) if len(texts) else pa.field(name, pa.null()))
+
+
+def partition_array(value: str | None, field: pa.Field, rows: int) -> pa.Array:
+    if value is None:
+        return pa.nulls(rows, field.type)
+    return pa.repeat(strings([value]).cast(field.type)[0], rows)
+
+
+def _unescape(text: str) -> str:
+    """Text that is no escaped UTF-8, such as 50%ff, stays as it is."""
+    try:
+        return unquote(text, errors="strict")
+    except UnicodeDecodeError:
+        return text

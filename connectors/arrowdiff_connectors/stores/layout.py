@@ -1,0 +1,164 @@
+"""How the columns of a folder's files and partitions make up one table."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import pyarrow as pa
+
+from arrowdiff_connectors.errors import SourceError
+from arrowdiff_connectors.metadata import holds, inferred_from
+from arrowdiff_connectors.stores import hive
+from arrowdiff_connectors.stores.evolution import common_field, conform, is_text, plain_type
+from arrowdiff_connectors.stores.listing import Entry, some_names
+
+#: A column's name, and how many columns of that name come before it in a file.
+_Column = tuple[str, int]
+
+
+class Part(NamedTuple):
+    """One file of the table."""
+
+    file: Entry
+    schema: pa.Schema
+    rows: int | None
+    partitions: dict[str, str | None]
+
+
+class Layout:
+    """Columns pair by name across files, ignoring case where no file tells two apart by it."""
+
+    def __init__(self, parts: Sequence[Part], text_columns: Sequence[str]) -> None:
+        self.warnings: list[str] = []
+        self._parts = parts
+        self._schemas = list({id(part.schema): part.schema for part in parts}.values())
+        self._spellings = _spellings(
+            [schema.names for schema in self._schemas] + [list(part.partitions) for part in parts]
+        )
+        self._fields: dict[_Column, list[pa.Field]] = {}
+        for schema in self._schemas:
+            for column, position in self._positions(schema).items():
+                self._fields.setdefault(column, []).append(schema.field(position))
+        self._check_overlap()
+        self._partition_fields: dict[_Column, pa.Field] = {}
+        self._add_partitions(text_columns)
+        self._columns = list(self._fields)
+        self.schema = pa.schema(
+            [common_field(name, fields) for (name, _), fields in self._fields.items()]
+        )
+        self._warn_of_evolution()
+
+    def numbers_among_text(self, part: Part) -> tuple[str, ...]:
+        """The file's columns that are not text, though they are elsewhere in the table."""
+        return tuple(
+            stored.name
+            for column, position in self._positions(part.schema).items()
+            if not is_text(stored := part.schema.field(position))
+            and any(map(is_text, self._fields[column]))
+        )
+
+    def stored_positions(self, part: Part, columns: Sequence[int]) -> list[int | None]:
+        """Where the file has each of the table's columns."""
+        positions = self._positions(part.schema)
+        return [positions.get(self._columns[column]) for column in columns]
+
+    def widened(self, values: pa.Array, stored: pa.Field, column: int) -> pa.Array:
+        common = self.schema.field(column)
+        try:
+            return conform(values, stored, common)
+        except (pa.ArrowInvalid, pa.ArrowNotImplementedError) as error:
+            raise SourceError(
+                f"column {common.name!r} is {stored.type} here, and does not fit the "
+                f"{common.type} that other files call for. Compare the files apart."
+            ) from error
+
+    def filled(self, part: Part, column: int, rows: int) -> pa.Array:
+        """A column that the file lacks: its partition's value, or NULL."""
+        key = self._columns[column]
+        if key not in self._partition_fields:
+            return pa.nulls(rows, self.schema.field(column).type)
+        given = self._partition_fields[key]
+        values = hive.partition_array(self._partitions(part).get(key), given, rows)
+        return self.widened(values, given, column)
+
+    def _positions(self, schema: pa.Schema) -> dict[_Column, int]:
+        seen: Counter[str] = Counter()
+        positions = {}
+        for position, name in enumerate(map(self._spellings.__getitem__, schema.names)):
+            positions[name, seen[name]] = position
+            seen[name] += 1
+        return positions
+
+    def _partitions(self, part: Part) -> dict[_Column, str | None]:
+        return {(self._spellings[name], 0): value for name, value in part.partitions.items()}
+
+    def _add_partitions(self, text_columns: Sequence[str]) -> None:
+        stored = {id(schema): self._positions(schema) for schema in self._schemas}
+        values: dict[_Column, set[str | None]] = {}
+        clashes = set()
+        for part in self._parts:
+            for column, value in self._partitions(part).items():
+                if column in stored[id(part.schema)]:
+                    clashes.add(column[0])
+                else:
+                    values.setdefault(column, set()).add(value)
+        for column, texts in values.items():
+            fields = self._fields.setdefault(column, [])
+            as_text = column[0] in text_columns or any(map(is_text, fields))
+            self._partition_fields[column] = hive.partition_field(column[0], texts, as_text)
+            fields.append(self._partition_fields[column])
+        self._warn("Stored values are read, not the folder names, for", sorted(clashes))
+
+    def _check_overlap(self) -> None:
+        """Unrelated tables in one folder are a mistake, not an evolved schema."""
+        unrelated = [set(self._positions(schema)) for schema in self._schemas]
+        related = set(unrelated[0])
+        if not all(unrelated):
+            empty = next(part for part in self._parts if not part.schema.names)
+            raise SourceError(f"{empty.file.name} has rows, but no columns.")
+        while joining := [columns for columns in unrelated if columns & related]:
+            related = related.union(*joining)
+            unrelated = [columns for columns in unrelated if columns not in joining]
+        if unrelated:
+            odd = next(p for p in self._parts if set(self._positions(p.schema)) == unrelated[0])
+            raise SourceError(
+                f"{odd.file.name} shares no column with {self._parts[0].file.name}. Choose one "
+                "table's files with a glob, or compare table by table with --all-tables."
+            )
+
+    def _warn_of_evolution(self) -> None:
+        missing, retyped = [], []
+        for column, fields in self._fields.items():
+            if len(fields) < len(self._schemas) and column not in self._partition_fields:
+                missing.append(column[0])
+            declared = [f for f in fields if not inferred_from(f) and not pa.types.is_null(f.type)]
+            if len({(plain_type(f.type), holds(f)) for f in declared}) > 1:
+                retyped.append(column[0])
+        respelt = [name for name, spelling in self._spellings.items() if name != spelling]
+        self._warn("Some files lack these columns, which are NULL there:", missing)
+        self._warn("The files differ in the type of", retyped)
+        self._warn("The files differ in how they spell", respelt)
+
+    def _warn(self, text: str, names: Sequence[str]) -> None:
+        if names:
+            self.warnings.append(f"{text} {some_names([repr(name) for name in names])}.")
+
+
+def _spellings(headers: Sequence[Sequence[str]]) -> dict[str, str]:
+    """The table's name for each name in a file."""
+    ambiguous = {
+        folded
+        for names in headers
+        for folded, count in Counter(_fold(name) for name in set(names)).items()
+        if count > 1
+    }
+    first: dict[str, str] = {}
+    return {
+        name: name if _fold(name) in ambiguous else first.setdefault(_fold(name), name)
+        for names in headers
+        for name in names
+    }
+
+
+def _fold(name: str) -> str:
+    return name.strip().casefold()

@@ -1,0 +1,1 @@
+"""Plumbing that the connectors and arrowdiff share."""
