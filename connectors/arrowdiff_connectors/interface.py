@@ -6,6 +6,7 @@ This is private to the two packages, which are released together.
 from arrowdiff_connectors import locations, metadata
 from arrowdiff_connectors.errors import import_extra
 from arrowdiff_connectors.messages import Message, MessageError, Option, Spelling
+from arrowdiff_connectors.narrowing import Condition, Narrowing, Part
 from arrowdiff_connectors.registry import local_root
 from arrowdiff_connectors.support import buffers
 from arrowdiff_connectors.support.caching import cached_property
@@ -14,9 +15,12 @@ from arrowdiff_connectors.support.releases import require_release
 from arrowdiff_connectors.support.scratch import ScratchFolder
 
 __all__ = [
+    "Condition",
     "Message",
     "MessageError",
+    "Narrowing",
     "Option",
+    "Part",
     "ScratchFolder",
     "Spelling",
     "buffers",

@@ -1,14 +1,16 @@
 """What a connector implements, and the checks that every read goes through."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import closing, contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
 import pyarrow as pa
 
 from arrowdiff_connectors.errors import SourceError
+from arrowdiff_connectors.narrowing import Narrowing, Part
 from arrowdiff_connectors.options import ReadOptions
 from arrowdiff_connectors.support.redact import redact
 
@@ -63,6 +65,16 @@ class Source(ABC):
         read holds in a `finally`, since the caller may stop early.
         """
 
+    def narrowed(
+        self, columns: Sequence[int], order_by: Sequence[int], narrowing: Narrowing
+    ) -> Batches:
+        """`batches`, for a source that can leave out rows which are not wanted."""
+        return self.batches(columns, order_by)
+
+    def parts(self, column: int | None) -> list[Part]:
+        """All the rows in parts that `narrowed` can read, with this column's bounds; or none."""
+        return []
+
     def primary_key(self) -> list[str]:
         """The declared primary key, if there is one."""
         return []
@@ -86,7 +98,10 @@ class Source(ABC):
         """Release connections and scratch files. Closing twice is harmless."""
 
     def read(
-        self, columns: Sequence[int] | None = None, order_by: Sequence[int] = ()
+        self,
+        columns: Sequence[int] | None = None,
+        order_by: Sequence[int] = (),
+        narrowing: Narrowing | None = None,
     ) -> pa.RecordBatchReader:
         """Stream the rows. The stream raises rather than end early or change its types."""
         if self._was_read and not self.rereadable:
@@ -96,7 +111,9 @@ class Source(ABC):
         columns = range(len(whole)) if columns is None else columns
         schema = pa.schema([whole.field(position) for position in columns])
         self._was_read = True
-        return pa.RecordBatchReader.from_batches(schema, self._checked(schema, columns, order_by))
+        start = partial(self.narrowed, narrowing=narrowing) if narrowing else self.batches
+        batches = self._checked(schema, partial(start, columns, order_by))
+        return pa.RecordBatchReader.from_batches(schema, batches)
 
     def check_unchanged(self) -> None:
         """Raise if a file is no longer what it was at the first call."""
@@ -109,12 +126,10 @@ class Source(ABC):
             raise SourceError(CHANGED)
         self._stamps = stamps
 
-    def _checked(
-        self, schema: pa.Schema, columns: Sequence[int], order_by: Sequence[int]
-    ) -> Batches:
+    def _checked(self, schema: pa.Schema, start: Callable[[], Batches]) -> Batches:
         # Whoever reads a batch under another schema reinterprets its bytes without a word.
         types = schema.types
-        with closing(self.batches(columns, order_by)) as batches:
+        with closing(start()) as batches:
             for batch in batches:
                 if batch.schema.equals(schema, check_metadata=True):
                     yield batch
