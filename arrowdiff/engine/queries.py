@@ -6,8 +6,8 @@ from typing import TypeVar
 import pyarrow as pa
 
 from arrowdiff.engine.columns.buffers import batch_of
-from arrowdiff.engine.columns.sql_form import sql_form
 from arrowdiff.engine.equality import Term, sort_key, value_order
+from arrowdiff.engine.equality.sql_form import sql_form
 from arrowdiff.engine.resources.workspace import Workspace
 from arrowdiff.plan.column import Column
 from arrowdiff.plan.kinds import Kind

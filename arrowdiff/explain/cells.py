@@ -18,8 +18,8 @@ from arrowdiff.engine.columns.buffers import (
     to_numpy,
 )
 from arrowdiff.engine.columns.formatting import as_text
-from arrowdiff.engine.columns.sql_form import sql_form
 from arrowdiff.engine.equality import Term, equal, numbers, times
+from arrowdiff.engine.equality.sql_form import sql_form
 from arrowdiff.engine.judged import Judged
 from arrowdiff.engine.matching.twins import can_be_twins, same_values
 from arrowdiff.engine.queries import Operands, project

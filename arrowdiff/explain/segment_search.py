@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 from arrowdiff.engine.columns import arrays
 from arrowdiff.engine.columns.buffers import Indexes, Mask, from_numpy, take, to_mask, to_numpy
 from arrowdiff.engine.columns.formatting import as_values
-from arrowdiff.engine.columns.sql_form import sql_form
+from arrowdiff.engine.equality.sql_form import sql_form
 from arrowdiff.engine.inputs import Inputs
 from arrowdiff.engine.matching.keys import Keys, fingerprints
 from arrowdiff.explain import slices

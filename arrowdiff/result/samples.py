@@ -20,8 +20,8 @@ Value = bool | int | float | Decimal | Spelt | str | None
 class Sample:
     """One row or pair of rows.
 
-    `key` lines up with `Result.key`. `left` and `right` line up with `Result.sample_columns`, and
-    are None where the side has no such row. `changed` holds the positions at which they differ.
+    `key` lines up with `Result.key`. `left` and `right` line up with `columns`, and are None where
+    the side has no such row. `changed` holds the positions at which they differ.
     """
 
     status: Status
@@ -29,3 +29,4 @@ class Sample:
     left: tuple[Value, ...] | None
     right: tuple[Value, ...] | None
     changed: tuple[int, ...] = ()
+    columns: tuple[str, ...] = ()

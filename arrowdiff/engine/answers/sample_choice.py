@@ -63,6 +63,7 @@ def as_samples(judged: Judged, plan: Plan) -> list[Sample]:
         for side, rows in enumerate(judged.sides)
     ]
     differs = sorted(judged.differs.items())
+    columns = tuple(column.name for column in plan.carried[keys:])
     return [
         Sample(
             judged.status,
@@ -70,6 +71,7 @@ def as_samples(judged: Judged, plan: Plan) -> list[Sample]:
             left and left[keys:],
             right and right[keys:],
             tuple(n - keys for n, mask in differs if mask[row]),
+            columns,
         )
         for row, (left, right) in enumerate(zip(*sides, strict=True))
     ]

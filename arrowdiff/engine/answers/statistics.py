@@ -13,8 +13,8 @@ from arrowdiff.engine.answers.sketches import DistinctCount, Histogram, shared_b
 from arrowdiff.engine.columns import arrays
 from arrowdiff.engine.columns.buffers import from_numpy, to_mask, to_numpy
 from arrowdiff.engine.columns.formatting import as_text, as_values
-from arrowdiff.engine.columns.sql_form import sql_form
 from arrowdiff.engine.equality import canonical_text, sort_key
+from arrowdiff.engine.equality.sql_form import sql_form
 from arrowdiff.engine.queries import Operands, project
 from arrowdiff.engine.resources.workspace import Workspace
 from arrowdiff.engine.scans.side import Side, side_by_side

@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 
 from arrowdiff.engine.columns import arrays
 from arrowdiff.engine.columns.buffers import from_texts, text_scalar
-from arrowdiff.engine.columns.sql_form import check_text, sql_form
+from arrowdiff.engine.equality.sql_form import check_text, sql_form
 from arrowdiff.plan import kinds
 from arrowdiff.plan.kinds import Kind
 from arrowdiff.result import Spelt, Value

@@ -1,6 +1,6 @@
 """SQL expressions that know their kind, and strict conversions between kinds.
 
-A term's value is in the form that `columns.sql_form` gives: times are counts of ticks,
+A term's value is in the form that `sql_form` gives: times are counts of ticks,
 fields are called f0, f1 and so on, and a map is a list of entries.
 """
 

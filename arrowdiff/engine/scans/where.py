@@ -11,8 +11,8 @@ import pyarrow as pa
 from arrowdiff.engine.columns import arrays
 from arrowdiff.engine.columns.buffers import batch_of
 from arrowdiff.engine.columns.formatting import as_text
-from arrowdiff.engine.columns.sql_form import at_most_128_bits
 from arrowdiff.engine.equality import literal
+from arrowdiff.engine.equality.sql_form import at_most_128_bits
 from arrowdiff.engine.resources.workspace import Workspace
 from arrowdiff.errors import ArrowDiffError
 from arrowdiff.options import SIDES
