@@ -16,6 +16,8 @@ inputs:
   fail_on_drift:
     description: Whether drift fails the step, beyond the limits in the config file. An error always does.
     default: "true"
+  min_rows:
+    description: The step fails if a side has fewer rows than this.
   config:
     description: A TOML file with any other setting, such as accepted rules.
   extras:
@@ -103,6 +105,7 @@ runs:
         INPUT_KEY_COLUMNS: ${{ inputs.key_columns }}
         INPUT_EPSILON: ${{ inputs.epsilon }}
         INPUT_FAIL_ON_DRIFT: ${{ inputs.fail_on_drift }}
+        INPUT_MIN_ROWS: ${{ inputs.min_rows }}
         INPUT_CONFIG: ${{ inputs.config }}
         INPUT_COMMENT: ${{ inputs.comment }}
         INPUT_COMMENT_ID: ${{ inputs.comment_id }}

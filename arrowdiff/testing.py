@@ -16,7 +16,8 @@ __all__ = ["TablesDiffer", "assert_equal"]
 _ARGUMENTS = {
     setting.option or name: name
     for name, setting in SETTINGS.items()
-    if setting.option or name in ("explain", "stats") or name.startswith(("max_", "fail_on_schema"))
+    if setting.option or name in ("explain", "stats") or setting.section == "Policy"
+    if name != "fail_on_drift"
 }
 
 

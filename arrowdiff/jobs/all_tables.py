@@ -3,12 +3,13 @@
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator
 from contextlib import ExitStack
+from typing import Any
 
 from arrowdiff.errors import ArrowDiffError, blaming
 from arrowdiff.result import Result
-from arrowdiff.result.tables import TableOutcome, TableResults
+from arrowdiff.result.tables import LeftOut, TableOutcome, TableResults
 from arrowdiff_connectors import Source
-from arrowdiff_connectors.interface import Spelling
+from arrowdiff_connectors.interface import Message, Spelling
 
 
 def compare_all(
@@ -33,14 +34,18 @@ def compare_all(
                     with lefts[left_name] as one, rights[right_name] as other:
                         result = compare(left_name, one, other)
                 except ArrowDiffError as error:
-                    outcomes.append(
-                        TableOutcome(left_name, "error", None, error.message.spelt(spelling))
-                    )
+                    reason = error.message.spelt(spelling)
+                    outcomes.append(TableOutcome(left_name, "error", None, reason))
                 else:
-                    outcomes.append(
-                        TableOutcome(left_name, "equal" if result.equal else "different", result)
-                    )
-    return TableResults(left.name, right.name, tuple(outcomes))
+                    status: Any = "equal" if result.equal else "different"
+                    outcomes.append(TableOutcome(left_name, status, result))
+    left_out = [
+        LeftOut(name, Message(reason, f" (the {side} side)").spelt(spelling))
+        for side, source in (("left", left), ("right", right))
+        for name, reason in source.left_out
+    ]
+    notes = [Message(f"{s.name}: ", it).spelt(spelling) for s in (left, right) for it in s.warnings]
+    return TableResults(left.name, right.name, tuple(outcomes), tuple(left_out), tuple(notes))
 
 
 def pair_names(

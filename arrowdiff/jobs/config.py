@@ -8,7 +8,7 @@ from typing import Any
 
 from arrowdiff.errors import ArrowDiffError, near_misses
 from arrowdiff.jobs.settings import SETTINGS, STREAM
-from arrowdiff_connectors.interface import local_root, locations
+from arrowdiff_connectors.interface import Option, local_root, locations
 
 VERSION = 1
 PYPROJECT = "pyproject.toml"
@@ -55,11 +55,11 @@ def discover() -> Config:
         table = table_in(path, parse_toml(path, read_text(path)))
         config = replace(from_table(path, table), discovered=True) if table else Config()
     except ArrowDiffError as error:
-        raise ArrowDiffError(f"{error} To leave this file out, give --no-config.") from None
+        way_out = Option("config", False)
+        raise ArrowDiffError(error, " To leave this file out, give ", way_out, ".") from None
     if any(name in config.settings for name in _DRIVERS):
-        raise ArrowDiffError(
-            f"{path} names a driver, which is code to run. If you trust it, give --config {path}."
-        )
+        reason = f"{path} names a driver, which is code to run."
+        raise ArrowDiffError(reason, " If you trust it, give ", Option("config", str(path)), ".")
     return config
 
 

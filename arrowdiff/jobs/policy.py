@@ -7,8 +7,11 @@ from fractions import Fraction
 from typing import Any
 
 from arrowdiff.errors import ArrowDiffError, near_misses
+from arrowdiff.jobs.settings import SETTINGS
+from arrowdiff.reports.wording import counted
 from arrowdiff.result import Result, SchemaEntry
 from arrowdiff.result.tables import TableResults
+from arrowdiff_connectors.interface import Option
 
 _ROW_KINDS = ("different", "left_only", "right_only")
 _SCHEMA_CHANGES = ("type_differs", "left_only", "right_only")
@@ -27,9 +30,8 @@ class Limit:
     def parse(cls, name: str, value: object) -> "Limit":
         match = _LIMIT.fullmatch(str(value).strip())
         if not match or Fraction(match[2] or 0) > 100:
-            raise ArrowDiffError(
-                f"{name} must be a number of rows or a percentage such as 0.5%, but is {value!r}."
-            )
+            wanted = "a number of rows or a percentage such as 0.5%"
+            raise ArrowDiffError(Option(name), f" must be {wanted}, but is {value!r}.")
         return cls(match[0], int(match[1] or 0), Fraction(match[2] or 0))
 
     def allows(self, count: int, total: int) -> bool:
@@ -43,6 +45,7 @@ class Policy:
     enforced: bool
     limits: Mapping[str, Limit]
     failing_changes: tuple[str, ...]
+    min_rows: int
 
     @classmethod
     def parse(cls, settings: Mapping[str, Any]) -> "Policy":
@@ -52,10 +55,14 @@ class Policy:
             for kind in _ROW_KINDS
             if f"max_{kind}" in settings
         }
+        if not re.fullmatch("[0-9]{1,20}", str(least := settings.get("min_rows", 0))):
+            raise ArrowDiffError(Option("min_rows"), f" must be 0 or more rows, but is {least!r}.")
+        is_set = any(SETTINGS[name].section == "Policy" for name in settings)
         return cls(
-            settings.get("fail_on_drift", bool(limits) or "fail_on_schema" in settings),
+            settings.get("fail_on_drift", is_set),
             limits,
             _parse_changes(settings.get("fail_on_schema", _SCHEMA_CHANGES)),
+            int(least),
         )
 
     def breaches(self, report: Result | TableResults) -> list[str]:
@@ -76,14 +83,15 @@ class Policy:
         for kind in _ROW_KINDS:
             count, limit = getattr(result.summary, f"n_{kind}"), self.limits.get(kind, Limit("0"))
             if not limit.allows(count, result.summary.n_total):
-                rows = f"{count:,} {kind.replace('_', '-')} row{'' if count == 1 else 's'}"
+                rows = counted(count, f"{kind.replace('_', '-')} row")
                 yield f"{rows}, over the limit of {limit.text}" if kind in self.limits else rows
         yield from self.schema_breaches(result.schema)
+        if (rows_seen := min(result.left.rows, result.right.rows)) < self.min_rows:
+            yield f"{counted(rows_seen, 'row')} on a side, under the minimum of {self.min_rows:,}"
 
     def schema_breaches(self, entries: Iterable[SchemaEntry]) -> list[str]:
         count = sum(entry.drift and entry.status in self.failing_changes for entry in entries)
-        phrase = f"{count:,} schema change{'' if count == 1 else 's'}"
-        return [phrase] if count and self.enforced else []
+        return [counted(count, "schema change")] if count and self.enforced else []
 
 
 def _parse_changes(value: object) -> tuple[str, ...]:
@@ -94,7 +102,8 @@ def _parse_changes(value: object) -> tuple[str, ...]:
     for change in changes:
         if change not in _SCHEMA_CHANGES:
             raise ArrowDiffError(
-                f"fail_on_schema takes none alone or kinds of change, and {change!r} is no such "
-                f"kind. {near_misses(change, _SCHEMA_CHANGES)}"
+                Option("fail_on_schema"),
+                f" takes none alone or kinds of change, and {change!r} is no such kind. ",
+                near_misses(change, _SCHEMA_CHANGES),
             )
     return changes

@@ -30,6 +30,12 @@ class Outcome:
     breaches: list[str]
 
     @property
+    def results(self) -> list[Result]:
+        if isinstance(self.report, Result):
+            return [self.report]
+        return [table.result for table in self.report.tables if table.result]
+
+    @property
     def failed_tables(self) -> list[str]:
         tables = self.report.tables if isinstance(self.report, TableResults) else ()
         return [table.name for table in tables if table.error]
@@ -44,12 +50,7 @@ class Outcome:
     @property
     def caution(self) -> str | None:
         """What whoever reads only the exit code or the badge has to know."""
-        results = (
-            [self.report]
-            if isinstance(self.report, Result)
-            else [table.result for table in self.report.tables if table.result]
-        )
-        filtered = [result for result in results if "where" in result.options]
+        filtered = [result for result in self.results if "where" in result.options]
         if filtered and all(NO_ROW_MEETS_WHERE in result.warnings for result in filtered):
             return "no row on either side meets the where condition, so no row was compared"
         return None
@@ -63,7 +64,7 @@ def run(
     job: Job, progress: Progress | None = None, note: Callable[[str], object] = lambda text: None
 ) -> Outcome:
     """Compare, and write the job's files. They all appear at the end, or none does."""
-    with ExitStack() as stack:
+    with job.spelling_errors(), ExitStack() as stack:
         receipt = None
         if job.record:
             from arrowdiff.runs.recording.data_diff import recording
@@ -88,7 +89,11 @@ def run(
 
 def run_schema(job: Job) -> tuple[tuple[SchemaEntry, ...], str, str]:
     """Compare the columns only. Return them, and the names of the two sources."""
-    with open_sides(job) as (left, right), whole_files(_checked_outputs(job, left, right)) as files:
+    with (
+        job.spelling_errors(),
+        open_sides(job) as (left, right),
+        whole_files(_checked_outputs(job, left, right)) as files,
+    ):
         with arrowdiff.diff(left, right, **job.options) as comparison:
             entries = comparison.schema_entries()
         if job.output:
@@ -163,21 +168,12 @@ def _compare_tables(
 ) -> TableResults:
     from arrowdiff.jobs.all_tables import compare_all, declared_key
 
-    wholes = left, right
-
     def compare(name: str, left: Source, right: Source) -> Result:
         def named(stage: str, done: int, total: int | None) -> None:
             if progress:
                 progress(f"{name}: {stage}", done, total)
 
         options = {"key": declared_key(left, right), **job.options}
-        result = _compare(job, left, right, options, named, {})
-        # A file that a folder skipped is no table, so no report of its own could mention it.
-        skipped = [
-            Message(f"{whole.name}: ", warning).spelt(job.spelling)
-            for whole in wholes
-            for warning in whole.warnings
-        ]
-        return replace(result, warnings=(*skipped, *result.warnings))
+        return _compare(job, left, right, options, named, {})
 
     return compare_all(left, right, compare, job.spelling)

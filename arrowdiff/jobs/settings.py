@@ -4,8 +4,9 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, fields
 from typing import Any
 
-from arrowdiff.options import SIDES, Options
+from arrowdiff.options import AUTO, SIDES, Options
 from arrowdiff_connectors import ReadOptions
+from arrowdiff_connectors.interface import Option
 
 #: As a source, standard input. As a file to write, standard output.
 STREAM = "-"
@@ -81,6 +82,7 @@ _OF_THE_JOB = (
         "Policy",
         "The schema changes that fail: type_differs, left_only, right_only, or none. Default: all.",
     ),
+    Setting("min_rows", "integer", "Policy", "Fail if a side has fewer rows than this."),
 )
 
 SETTINGS = {setting.name: setting for setting in (*_options(), *_OF_THE_JOB)}
@@ -103,3 +105,26 @@ def options_among(settings: Mapping[str, Any]) -> dict[str, Any]:
 
 def setting_name(option: str) -> str:
     return _SETTING_FOR_OPTION.get(option, option)
+
+
+def setting_for(option: Option) -> tuple[str, object]:
+    """The setting that gives an advised option, and its value or None."""
+    if option.value is AUTO:
+        return "guess_key", True
+    return setting_name(option.full_name), option.value
+
+
+def as_setting(option: Option) -> str:
+    """An advised option as a line of a config file."""
+    name, value = setting_for(option)
+    return name if value is None else f"{name} = {as_toml(value).as_string()}"
+
+
+def as_toml(value: Any) -> Any:
+    """The value on one line, since a table's header would claim the settings below it."""
+    import tomlkit
+
+    # Inside an array, tomlkit makes every table an inline one.
+    line = tomlkit.array()
+    line.append(value)
+    return line.item(0)

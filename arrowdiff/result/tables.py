@@ -17,12 +17,22 @@ class TableOutcome:
 
 
 @dataclass(frozen=True)
+class LeftOut:
+    """A table, a view or the like that was not compared. `name` is None where it has none."""
+
+    name: str | None
+    reason: str
+
+
+@dataclass(frozen=True)
 class TableResults:
     """`left` and `right` name the sources, and hold no password."""
 
     left: str
     right: str
     tables: tuple[TableOutcome, ...]
+    not_compared: tuple[LeftOut, ...] = ()
+    warnings: tuple[str, ...] = ()
 
     @property
     def equal(self) -> bool:

@@ -32,7 +32,7 @@ def test_a_cp1252_console_and_a_plain_diff_that_imports_little(folder):
     assert "\\u65e5\\u672cé" in ended.stdout.decode("cp1252")
     imported = {line.rpartition("|")[2].strip() for line in ended.stderr.decode().splitlines()}
     assert "click" in imported
-    assert not imported & {"pandas", "rich.progress", "arrowdiff.runs", "tomli_w"}
+    assert not imported & {"pandas", "rich.progress", "arrowdiff.runs", "tomlkit"}
 
 
 @posix_only

@@ -4,7 +4,7 @@ from decimal import Decimal
 from pathlib import Path
 
 import pytest
-import tomli_w
+import tomlkit
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -142,6 +142,6 @@ _VALUES = st.recursive(
 @given(st.dictionaries(st.sampled_from([*SETTINGS, "version", "databases"]), _VALUES, max_size=2))
 def test_any_table_gives_a_job_or_a_refusal(table):
     with contextlib.suppress(ArrowDiffError):
-        job = Job.parse({}, loaded(tomli_w.dumps(SOURCES | table), "sub/c.toml"))
+        job = Job.parse({}, loaded(tomlkit.dumps(SOURCES | table), "sub/c.toml"))
         assert isinstance(job.left, str)
         assert isinstance(job.policy.enforced, bool)

@@ -9,8 +9,8 @@ from arrowdiff.result.tables import TableOutcome, TableResults
 def result(identical=0, different=0, left_only=0, right_only=0, change=None, drift=True):
     schema = (SchemaEntry("c", "int64", "string", change, drift),) if change else ()
     summary = Summary(identical, different, left_only, right_only, bool(change) and drift)
-    side = SideFacts("t", 0)
-    return Result(side, side, ("id",), summary, schema, (), (), (), (), (), {}, 0.0)
+    sides = (SideFacts("t", identical + different + n) for n in (left_only, right_only))
+    return Result(*sides, ("id",), summary, schema, (), (), (), (), (), {}, 0.0)
 
 
 @pytest.mark.parametrize(
@@ -25,6 +25,13 @@ def result(identical=0, different=0, left_only=0, right_only=0, change=None, dri
         ({"max_different": 2}, result(different=2), []),
         ({"max_different": "2"}, result(different=3), ["3 different rows, over the limit of 2"]),
         ({"max_different": 2, "fail_on_drift": False}, result(different=3), []),
+        ({"min_rows": 1}, result(), ["0 rows on a side, under the minimum of 1"]),
+        ({"min_rows": "2"}, result(identical=2), []),
+        (
+            {"min_rows": 2, "max_left_only": 9},
+            result(identical=1, left_only=5),
+            ["1 row on a side, under the minimum of 2"],
+        ),
         # One limit allows nothing of another kind.
         ({"max_different": 2}, result(left_only=1), ["1 left-only row"]),
         ({"max_left_only": 2}, result(right_only=2000), ["2,000 right-only rows"]),

@@ -33,13 +33,15 @@ def test_a_new_file_holds_the_key_the_options_of_the_verdict_and_acceptable_caus
         "key": ["id"],
         "rules": [in_force, ROUNDING.as_rule(), NESTED.as_rule()],
     }
-    assert '# c was rounded.\n[[rules]]\nkind = "rounding"\n' in path.read_text()
+    assert '[[rules]]\n# c was rounded.\nkind = "rounding"\n' in path.read_text()
 
 
 @pytest.mark.parametrize(
     ("name", "text"),
     [
         ("rules.toml", '# Mine.\r\ntrim = true  # why\r\n[databases.d]\r\nuri = "x"'),
+        ("pyproject.toml", "[tool.arrowdiff]\ntrim = true\n[project]\n[tool.other]\nx = 1"),
+        ("pyproject.toml", "[tool.a]\n[project]\n[tool.arrowdiff]\ntrim = true\n[b]\n[tool.c]"),
         ("pyproject.toml", '[tool.arrowdiff]  # ours\ntrim = true\n\n[project]\nname = "p"\n'),
     ],
 )
@@ -52,6 +54,23 @@ def test_a_file_keeps_every_line_and_gains_each_rule_once(tmp_path, name, text):
     assert set(text.splitlines()) <= set(once.decode().splitlines())
     saved(path, [NESTED], rules=[ROUNDING])
     assert path.read_bytes() == once
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "rules = []",
+        "tool.arrowdiff.rules = []",
+        "[tool]\narrowdiff = {rules = []}",
+        "tool.arrowdiff.version = 1\n[project]",
+        "[tool.arrowdiff]\nversion = 1\n[project]\n[tool.arrowdiff.databases.d]\nuri = 'x'",
+    ],
+)
+def test_inline_dotted_and_scattered_tables_take_rules(tmp_path, text):
+    path = tmp_path / "c.toml"
+    path.write_text(text)
+    rules = [ROUNDING.as_rule(), NESTED.as_rule()]
+    assert saved(path, [ROUNDING, NESTED]) == {"key": ["id"], "rules": rules}
 
 
 def test_a_pyproject_gains_a_table_of_ours(tmp_path):
@@ -68,7 +87,16 @@ def test_no_password_and_no_hidden_value_is_written(tmp_path):
     assert "# No values." in path.read_text()
 
 
-@pytest.mark.parametrize("text", ["rules = []", "rules = 1", "id,name\n1,x", 'name = "other"'])
+@pytest.mark.parametrize(
+    "text",
+    [
+        "[tool]\narrowdiff = {version = 1}",
+        "[tool]\narrowdiff.version = 1\nother.x = 1",
+        "rules = 1",
+        "id,name\n1,x",
+        'name = "other"',
+    ],
+)
 def test_a_file_that_cannot_take_rules_is_refused(tmp_path, text):
     path = tmp_path / "rules.toml"
     path.write_text(text)

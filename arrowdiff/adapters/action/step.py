@@ -9,24 +9,27 @@ from pathlib import Path
 
 from arrowdiff.adapters.action import runner
 from arrowdiff.adapters.action.comment import keep_comment
-from arrowdiff.adapters.cli.advice import as_flag
 from arrowdiff.adapters.cli.flags import settings_from
 from arrowdiff.adapters.process import EXIT_ERROR, describe
 from arrowdiff.errors import ArrowDiffError
 from arrowdiff.jobs import config
 from arrowdiff.jobs.job import Job
 from arrowdiff.jobs.run import Outcome, run
+from arrowdiff.jobs.settings import as_setting, setting_for
 from arrowdiff.reports import render
 from arrowdiff.reports.document import Span
 from arrowdiff.reports.escaping import markdown_text
-from arrowdiff.result import Result
-from arrowdiff_connectors.interface import redact
+from arrowdiff_connectors.interface import Option, redact
 
 # GitHub takes 1 MiB for a step's summary and 65,536 characters for a comment. The rest is room
 # for the policy's line.
 _SUMMARY_BYTES = 1_000_000
 _COMMENT_BYTES = 50_000
 _MOST_REASON_CHARACTERS = 1_000
+_INPUTS = {
+    **{"left": "source_path", "right": "target_path", "key": "key_columns", "tolerance": "epsilon"},
+    **{name: name for name in ("min_rows", "config")},
+}
 _COUNTS = {
     "modified_rows": "n_different",
     "left_only_rows": "n_left_only",
@@ -43,7 +46,7 @@ def compare() -> int:
         outcome = run(_job(), note=runner.log)
         _set_outputs(outcome)
     except Exception as error:  # noqa: BLE001 (it is published, so that no earlier pass stays up)
-        reason = describe(error)
+        reason = describe(error, _as_input)
         _publish(lambda _: f"## ❗ Error\n\n{_quoted(reason)}", wants_comment)
         runner.annotate("error", reason)
         return EXIT_ERROR
@@ -55,16 +58,27 @@ def compare() -> int:
     return outcome.exit_code
 
 
+def _as_input(option: Option) -> str:
+    """An advised option as an input of the step, or else as a setting of its config file."""
+    name, value = setting_for(option)
+    if name not in _INPUTS:
+        return f"{as_setting(option)} in the config file"
+    return f"the input {_INPUTS[name]}" + (f": {value}" if value else "")
+
+
 def _job() -> Job:
-    flags = {"left": runner.text_input("source_path"), "right": runner.text_input("target_path")}
-    lists = {"key": runner.text_input("key_columns"), "tolerance": runner.text_input("epsilon")}
+    texts = {name: text for name in _INPUTS if (text := runner.text_input(_INPUTS[name]))}
     given = settings_from(
-        flags
-        | {name: tuple(filter(None, text.splitlines())) for name, text in lists.items() if text}
+        texts
+        | {
+            n: tuple(filter(None, texts[n].splitlines()))
+            for n in ("key", "tolerance")
+            if n in texts
+        }
         | {"fail_on_drift": runner.switch_input("fail_on_drift", default=True)}
     )
-    path = runner.text_input("config")
-    job = Job.parse(given, config.load(Path(path)) if path else config.discover(), as_flag)
+    path = texts.get("config")
+    job = Job.parse(given, config.load(Path(path)) if path else config.discover(), _as_input)
     if job.exports_to_stdout:
         raise ArrowDiffError(
             "in a workflow, rows and cells need a file: the log is no place for them."
@@ -97,13 +111,12 @@ def _set_outputs(outcome: Outcome) -> None:
     runner.set_outputs(paths)
     if outcome.failed_tables:
         return
-    results = [report] if isinstance(report, Result) else [t.result for t in report.tables]
-    summaries = [result.summary for result in results if result]
+    summaries = [result.summary for result in outcome.results]
+    has_lone_table = any(not table.result for table in getattr(report, "tables", ()))
     runner.set_outputs(
         {
             "drift_detected": not report.equal,
-            # A table on one side only has no summary.
-            "schema_drift": any(not result or result.summary.schema_drift for result in results),
+            "schema_drift": has_lone_table or any(s.schema_drift for s in summaries),
             **{name: sum(getattr(s, count) for s in summaries) for name, count in _COUNTS.items()},
         }
     )

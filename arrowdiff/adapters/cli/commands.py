@@ -111,7 +111,7 @@ def compare(**values: Any) -> int:
 )
 def schema(**values: Any) -> int:
     """Compare the columns of two tables. This reads no rows of a typed source."""
-    job = Job.parse(settings_from(values), _config(values).without_actions("guess_key"))
+    job = Job.parse(settings_from(values), _config(values).without_actions("guess_key"), as_flag)
     entries, left, right = run_schema(job)
     if not job.output:
         print_report(partial(render_schema, entries, left, right), job.format, sys.stdout)

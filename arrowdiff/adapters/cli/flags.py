@@ -9,6 +9,7 @@ import click
 from arrowdiff.errors import ArrowDiffError
 from arrowdiff.jobs.settings import SECTIONS, SETTINGS, Setting
 from arrowdiff.options import EVERY_COLUMN
+from arrowdiff_connectors.interface import Option
 
 _ALIASES = {"key": ["-k"], "tolerance": ["--epsilon"], "output": ["-o", "--output-file"]}
 _METAVARS = {
@@ -101,10 +102,10 @@ def split_names(name: str, texts: Iterable[str]) -> list[str]:
         try:
             row = next(csv.reader([text], skipinitialspace=True))
         except csv.Error:
-            raise ArrowDiffError(f"{_flag(name)} cannot split {text!r} at its commas.") from None
+            raise ArrowDiffError(Option(name), f" cannot split {text!r} at its commas.") from None
         # An unset shell variable must not turn into "compare no column".
         if not row:
-            raise ArrowDiffError(f"{_flag(name)} is empty. Spell the empty name as '\"\"'.")
+            raise ArrowDiffError(Option(name), " is empty. Spell the empty name as '\"\"'.")
         items += row
     return items
 
@@ -114,16 +115,12 @@ def _assignments(setting: Setting, items: Iterable[str]) -> dict[str, str]:
     for item in items:
         column, equals, value = item.rpartition("=")
         if not equals and setting.shape == "pairs":
-            raise ArrowDiffError(f"{_flag(setting.name)} takes LEFT=RIGHT, but got {item!r}.")
+            raise ArrowDiffError(Option(setting.name), f" takes LEFT=RIGHT, but got {item!r}.")
         column = column if equals else EVERY_COLUMN
         if values.setdefault(column, value) != value:
             target = repr(column) if equals else "all columns"
             raise ArrowDiffError(
-                f"{_flag(setting.name)} has two values for {target}: "
-                f"{values[column]!r} and {value!r}. Give one."
+                Option(setting.name),
+                f" has two values for {target}: {values[column]!r} and {value!r}. Give one.",
             )
     return values
-
-
-def _flag(name: str) -> str:
-    return "--" + name.replace("_", "-")

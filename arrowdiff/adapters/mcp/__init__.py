@@ -24,14 +24,10 @@ def serve(folders: tuple[Path, ...], config: Path | None) -> int:
     The default is the working directory. A relative path starts at the first folder.
     """
     from arrowdiff.adapters.mcp.access import Access
+    from arrowdiff.errors import require_extra
     from arrowdiff.jobs.config import Config, load
-    from arrowdiff_connectors import SourceError
-    from arrowdiff_connectors.interface import import_extra
 
-    try:
-        import_extra("mcp.server", "mcp")
-    except SourceError as error:
-        raise click.ClickException(str(error)) from error
+    require_extra("mcp.server", "mcp")
     from arrowdiff.adapters.mcp.server import serve_stdio
 
     if not folders and Path.cwd() == Path(Path.cwd().anchor):

@@ -1,5 +1,6 @@
 """What an agent may read and set. All that is not listed here is refused."""
 
+import json
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
@@ -12,13 +13,15 @@ from arrowdiff.errors import ArrowDiffError, blaming, near_misses
 from arrowdiff.jobs.config import Config, rebase
 from arrowdiff.jobs.job import Job
 from arrowdiff.jobs.run import open_sides
+from arrowdiff.jobs.settings import SETTINGS, as_setting, setting_for
 from arrowdiff.options import SIDES, Options
+from arrowdiff.runs.store import DEFAULT_STORE, STORE_VARIABLE, Store
 from arrowdiff_connectors import Source
 from arrowdiff_connectors.databases.addresses import DatabaseFileSource
-from arrowdiff_connectors.interface import local_root, redact
+from arrowdiff_connectors.interface import Option, local_root, redact
 
 COMPARING = (
-    *("columns", "ignore", "rename", "duplicates", "context", "guess_key", "rules"),
+    *("columns", "ignore", "rename", "duplicates", "context", "guess_key", "rules", "min_rows"),
     *("rel_tolerance", "timestamp_precision", "time_tolerance"),
     *("null_equals_empty", "ignore_case", "trim"),
 )
@@ -42,6 +45,17 @@ _NOT_FOR_AGENTS = (
         for prefix in ("", "left_", "right_")
     ),
 )
+
+
+def as_argument(option: Option) -> str:
+    """An advised option as an agent can give it, or else as whoever runs the server can."""
+    name, value = setting_for(option)
+    if name not in ("key", "tolerance", *OPTIONS):
+        return (
+            f"{as_setting(option)} in the server's config" if name in SETTINGS else as_flag(option)
+        )
+    assignment = "" if value is None else f"={json.dumps(value, ensure_ascii=False)}"
+    return f"{'options.' * (name in OPTIONS)}{name}{assignment}"
 
 
 @dataclass(frozen=True)
@@ -78,7 +92,7 @@ class Access:
         given = {**options, **settings}
         for side, location in zip(SIDES, locations, strict=True):
             given |= self._side(side, location, options)
-        job = Job.parse(given, self._config, as_flag)
+        job = Job.parse(given, self._config, as_argument)
         files = [s for s, at in zip(SIDES, locations, strict=True) if not self._database_of(at)]
         for side in files:
             reading = Options.parse(**job.options).reading(side)
@@ -92,8 +106,6 @@ class Access:
 
     def store(self, name: str | None) -> Path:
         """The store of receipts that the agent names, or else the server's own."""
-        from arrowdiff.runs.store import DEFAULT_STORE, STORE_VARIABLE, Store
-
         own = self._config.settings.get("store") or os.environ.get(STORE_VARIABLE)
         if own and name is None:
             return Path(own)

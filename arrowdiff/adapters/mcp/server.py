@@ -11,7 +11,7 @@ from mcp.server import MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import CallToolResult, ToolAnnotations
 
-from arrowdiff.adapters.mcp.access import Access
+from arrowdiff.adapters.mcp.access import Access, as_argument
 from arrowdiff.adapters.mcp.arguments import flattened
 from arrowdiff.adapters.mcp.tools import Tools
 from arrowdiff.adapters.process import describe
@@ -76,6 +76,6 @@ def _guarded(
             with lock:
                 return tool(**arguments)
         except Exception as error:  # noqa: BLE001 (the SDK would log its text, secrets and all)
-            raise ToolError(describe(error)[:_MOST_ERROR_CHARACTERS]) from None
+            raise ToolError(describe(error, as_argument)[:_MOST_ERROR_CHARACTERS]) from None
 
     return call

@@ -1,14 +1,11 @@
 """The tools. Their names, arguments and docstrings are what an agent reads."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import replace
 from typing import Annotated, Any, Literal
 
 from mcp.types import CallToolResult, TextContent
 from pydantic import BaseModel, ConfigDict, Field
 
-from arrowdiff.adapters.cli.advice import as_flag
 from arrowdiff.adapters.mcp.access import Access
 from arrowdiff.adapters.mcp.arguments import (
     MOST_SAMPLES,
@@ -19,12 +16,11 @@ from arrowdiff.adapters.mcp.arguments import (
     StoreFolder,
 )
 from arrowdiff.adapters.mcp.bounds import MOST_BYTES, as_text, bounded
-from arrowdiff.adapters.mcp.wording import for_agent
 from arrowdiff.errors import ArrowDiffError
-from arrowdiff.jobs.job import Job
 from arrowdiff.jobs.run import Outcome, Progress, run, run_schema
 from arrowdiff.reports import data, render, report_data
 from arrowdiff.result import Result
+from arrowdiff.runs import answers
 
 _MOST_LISTED = 10_000
 _ON_EVERY_PAGE = ("equal", "verdict", "key", "summary", "not_compared", "warnings")
@@ -60,7 +56,7 @@ class Tools:
 
     def inspect_schema_drift(self, given: Sources) -> Annotated[CallToolResult, Verdict]:
         """Compare only the columns and their types. It is quick, and says nothing of the rows."""
-        with self._job(given) as job:
+        with self._access.job((given.source, given.target), given.options or {}) as job:
             entries, left, right = run_schema(job)
         drift_first = sorted(entries, key=lambda entry: not entry.drift)
         return _reply(bounded(data.of_schemas(drift_first, left, right)))
@@ -114,16 +110,12 @@ class Tools:
         self, limit: Annotated[int, Field(ge=1, le=MOST_SAMPLES)] = 20, store: StoreFolder = None
     ) -> Annotated[CallToolResult, Answer]:
         """List recorded pipeline runs, the latest first."""
-        from arrowdiff.runs import answers
-
         return _reply(bounded(answers.list_runs(self._access.store(store), limit)))
 
     def show_run(
         self, run: RunReference = "latest", store: StoreFolder = None
     ) -> Annotated[CallToolResult, Answer]:
         """Show the receipt of one recorded run."""
-        from arrowdiff.runs import answers
-
         return _reply(bounded(answers.show_run(self._access.store(store), run)))
 
     def diff_runs(
@@ -133,26 +125,12 @@ class Tools:
         store: StoreFolder = None,
     ) -> Annotated[CallToolResult, Answer]:
         """Say what changed between two recorded runs, and what explains it."""
-        from arrowdiff.runs import answers
-
         return _reply(bounded(answers.diff_runs(self._access.store(store), left, right)))
 
     def _run(self, given: KeyedSources, **settings: Any) -> Outcome:
         settings |= {"key": given.key, "tolerance": given.tolerance or None}
-        with self._job(given, **settings) as job:
-            outcome = run(job, self._progress)
-        assert isinstance(outcome.report, Result)
-        warnings = tuple(map(for_agent, outcome.report.warnings))
-        return replace(outcome, report=replace(outcome.report, warnings=warnings))
-
-    @contextmanager
-    def _job(self, given: Sources, **settings: Any) -> Iterator[Job]:
-        locations = given.source, given.target
-        try:
-            with self._access.job(locations, given.options or {}, **settings) as job:
-                yield job
-        except ArrowDiffError as error:
-            raise ArrowDiffError(for_agent(error.message.spelt(as_flag))) from None
+        with self._access.job((given.source, given.target), given.options or {}, **settings) as job:
+            return run(job, self._progress)
 
 
 def _reply(answer: dict[str, Any], text: str | None = None) -> CallToolResult:

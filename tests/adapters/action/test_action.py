@@ -248,3 +248,12 @@ def test_zizmor():
     command = [program("zizmor"), "--offline", "--pedantic", str(ROOT / "action.yml")]
     ended = subprocess.run(command, capture_output=True, text=True)
     assert ended.returncode == 0, ended.stdout + ended.stderr
+
+
+def test_too_few_rows_fail_and_advice_names_inputs_and_settings(step):
+    ended = step(**SOURCES | {"target_path": "l.csv"}, min_rows="5")
+    assert (ended.code, "under the minimum of 5" in ended.summary) == (1, True)
+    Path("r.csv").write_text("id\n1\n1\n")
+    log = step(**SOURCES).log
+    assert "the input key_columns" in log
+    assert 'duplicates = "pair" in the config file' in log

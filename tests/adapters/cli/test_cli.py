@@ -173,8 +173,21 @@ def test_a_file_that_is_no_table_is_mentioned(cli):
     Path("tables").mkdir()
     Path("tables", "b.csv").write_text("x\n1\n")
     Path("tables", "z.avro").write_text("?")
-    (table,) = json.loads(cli("tables tables --all-tables --format json").out)["tables"]
-    assert "z.avro" in table["report"]["warnings"][0]
+    assert "z.avro" in cli("tables tables --all-tables").out
+
+
+def test_too_few_rows_fail(cli):
+    assert cli("l.csv l.csv -k id --min-rows 4").code == 0
+    ended = cli("l.csv l.csv -k id --min-rows 4 --where id>1")
+    assert (ended.code, ended.err) == (1, "failed: 3 rows on a side, under the minimum of 4.\n")
+
+
+def test_advice_names_the_config_file_for_what_it_sets(cli):
+    Path("c.toml").write_text('key = "id"')
+    Path("twice.csv").write_text("id\n1\n1\n")
+    error = cli("twice.csv twice.csv --config c.toml").err
+    assert "key in c.toml" in error
+    assert "--duplicates pair" in error
 
 
 def test_recording_leaves_a_receipt_even_after_an_error(cli):

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-import tomli_w
+import tomlkit
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
@@ -57,5 +57,5 @@ def test_any_flags(cli, flags):
 @seeded
 @given(table=st.dictionaries(st.sampled_from(_NAMES), _VALUES, min_size=1, max_size=2))
 def test_any_config(cli, table):
-    Path("c.toml").write_text(tomli_w.dumps({"key": "id"} | table), encoding="utf-8")
+    Path("c.toml").write_text(tomlkit.dumps({"key": "id"} | table), encoding="utf-8")
     check(cli("l.csv r.csv --config c.toml"))

@@ -16,12 +16,13 @@ from anyio.from_thread import start_blocking_portal
 from mcp import Client, StdioServerParameters, stdio_client
 
 from arrowdiff.adapters.cli import main
-from arrowdiff.adapters.mcp.access import Access
+from arrowdiff.adapters.mcp.access import Access, as_argument
 from arrowdiff.adapters.mcp.bounds import MOST_BYTES, as_text, bounded
-from arrowdiff.adapters.mcp.wording import for_agent
 from arrowdiff.errors import ArrowDiffError
 from arrowdiff.jobs.config import Config
 from arrowdiff.jobs.run import run
+from arrowdiff.options import AUTO
+from arrowdiff_connectors.interface import Option
 
 PAIR = {"source": "l.parquet", "target": "r.parquet", "key": "id"}
 CONFIG = """
@@ -181,22 +182,29 @@ def test_errors_and_warnings_name_arguments_and_not_flags(call, root):
     (root / "twice.csv").write_text("id,--key\n1,NA\n1,2\n")
     twice = {"source": "twice.csv", "target": "twice.csv"}
     text = refusal(call("diff_datasets", **twice, key="id"))
-    assert "column to key, or compare the repeats with options.duplicates pair" in text
+    assert 'column to key, or compare the repeats with options.duplicates="pair"' in text
     assert "'--key'" in refusal(call("diff_datasets", **twice, key="-key"))
     page = answer(call("list_mismatches", **twice))
     assert "with options.null_values." in page["warnings"][0]
 
 
 @pytest.mark.parametrize(
-    ("text", "expected"),
+    ("option", "expected"),
     [
-        ("set --no-header, or --trim.", "set options.header=false, or options.trim=true."),
-        ("Raise --memory-limit.", "Raise memory_limit in the server's config."),
-        ("a--key, --key.csv (--debug shows where)", "a--key, --key.csv (--debug shows where)"),
+        (Option("header", False, "left"), "options.left_header=false"),
+        (Option("format", "csv"), 'options.input_format="csv"'),
+        (Option("key", AUTO), "options.guess_key=true"),
+        (Option("key"), "key"),
+        (Option("memory_limit", "2GB"), 'memory_limit = "2GB" in the server\'s config'),
     ],
 )
-def test_flags_are_reworded(text, expected):
-    assert for_agent(text) == expected
+def test_advice_is_spelt_as_an_agent_can_follow_it(option, expected):
+    assert as_argument(option) == expected
+
+
+def test_too_few_rows_breach_the_policy(call):
+    found = answer(call("diff_datasets", **PAIR, options={"min_rows": 10**6}))
+    assert "under the minimum of 1,000,000" in found["policy_breaches"][-1]
 
 
 def test_a_glob_cannot_climb(call):
