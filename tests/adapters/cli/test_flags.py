@@ -44,13 +44,13 @@ def test_flags_become_settings(words, expected):
 @pytest.mark.parametrize(
     ("words", "message"),
     [
-        (["--columns", ""], "--columns is empty"),
+        (["--columns", ""], "columns is empty"),
         (["--tolerance", "0,5"], "two values for all columns"),
         (["--rename", "a"], "LEFT=RIGHT"),
         (["-k", "a\nb"], "cannot split"),
         (["--tolerance", "-1"], "must not be negative"),
         (["--format", "jsn"], "Did you mean 'json'"),
-        (["-k", "a", "--guess-key"], "both set"),
+        (["-k", "a", "--guess-key"], "only one of"),
         (["--rows", "-", "--cells", "-"], "only one"),
         (["--rows", "x.xlsx"], "does not tell the format"),
         (["--all-tables", "--rows", "x.csv"], "rows is for one pair"),
