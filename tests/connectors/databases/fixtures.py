@@ -1,9 +1,17 @@
 """Servers that last for the test session, and an empty database on each for every test."""
 
+import signal
+
 import pytest
 
 from arrowdiff_connectors.databases.postgresql import Postgres
 from tests.connectors.databases import scratch, servers
+
+
+@pytest.fixture(scope="session", autouse=True)
+def ctrl_c_is_heard():
+    """A shell starts a background job with SIGINT ignored, and its children would inherit that."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(scope="session")
@@ -24,6 +32,15 @@ def mariadb_port():
         yield port
 
 
+@pytest.fixture(scope="session")
+def mysql_port():
+    pytest.importorskip("pymysql")
+    if not servers.find_mysqld():
+        pytest.skip("MySQL is not installed. Put its mysqld on PATH, or in ARROWDIFF_MYSQLD")
+    with servers.mysql_server() as port:
+        yield port
+
+
 @pytest.fixture
 def postgresql(postgresql_port):
     database = scratch.Postgres(postgresql_port, "postgres")
@@ -33,10 +50,23 @@ def postgresql(postgresql_port):
 
 @pytest.fixture
 def mariadb(mariadb_port):
-    scratch.Mariadb(mariadb_port, "mysql").run(
-        "DROP DATABASE IF EXISTS other", "CREATE OR REPLACE DATABASE shop CHARSET utf8mb4"
-    )
-    return scratch.Mariadb(mariadb_port, "shop")
+    return _empty_shop(scratch.Mariadb, mariadb_port)
+
+
+@pytest.fixture
+def mysql(mysql_port):
+    return _empty_shop(scratch.Mysql, mysql_port)
+
+
+@pytest.fixture(params=["mariadb", "mysql"])
+def either_mysql(request):
+    return request.getfixturevalue(request.param)
+
+
+def _empty_shop(kind, port):
+    drops = (f"DROP DATABASE IF EXISTS {name}" for name in ("other", "shop"))
+    kind(port, "mysql").run(*drops, "CREATE DATABASE shop CHARSET utf8mb4")
+    return kind(port, "shop")
 
 
 @pytest.fixture

@@ -154,6 +154,12 @@ class Mariadb(Database):
             cursor.executemany(f"INSERT INTO {name} VALUES ({marks})", rows)
 
 
+class Mysql(Mariadb):
+    def __init__(self, port, name):
+        super().__init__(port, name)
+        self.uri = self.uri.replace("mariadb", "mysql", 1)
+
+
 def _declare(table, sql_type, mark):
     return ", ".join(f"{mark}{field.name}{mark} {sql_type(field.type)}" for field in table.schema)
 

@@ -1,4 +1,4 @@
-"""Throwaway PostgreSQL and MariaDB servers on loopback, for root or an ordinary user."""
+"""Throwaway database servers on loopback, for root or an ordinary user."""
 
 import os
 import shutil
@@ -29,7 +29,8 @@ def postgresql_server():
             "host all postgres 127.0.0.1/32 trust\nhost all all 127.0.0.1/32 scram-sha-256\n"
         )
         command = [programs / "postgres", "-D", data, "-p", str(port), "-h", "127.0.0.1"]
-        with _running([*command, "-k", "", "-F"], home, account, "ready to accept", signal.SIGINT):
+        # The gentler SIGINT never finishes if it comes during crash recovery.
+        with _running([*command, "-k", "", "-F"], home, account, "ready to accept", signal.SIGQUIT):
             yield port
 
 
@@ -45,13 +46,34 @@ def mariadb_server():
         subprocess.run(setup, check=True, capture_output=True, **account)
         command = [find_program("mariadbd"), *settings, f"--socket={home / 'socket'}"]
         command += [f"--port={port}", "--bind-address=127.0.0.1", "--skip-name-resolve"]
-        with _running(command, home, account, "ready for connections", signal.SIGTERM):
+        with _running(command, home, account, "ready for connections", signal.SIGKILL):
+            yield port
+
+
+def find_mysqld():
+    """MySQL proper, which `ARROWDIFF_MYSQLD` may name. MariaDB installs a `mysqld` too."""
+    program = os.environ.get("ARROWDIFF_MYSQLD") or find_program("mysqld")
+    return program if program and "mariadb" not in Path(program).resolve().name else None
+
+
+@contextmanager
+def mysql_server():
+    """Yield the port. `root` needs no password, and TLS is on offer with a CA of its own."""
+    with _home() as (home, account):
+        port = _free_port()
+        command = [find_mysqld(), "--no-defaults", f"--datadir={home / 'data'}", f"--tmpdir={home}"]
+        command += ["--innodb-redo-log-capacity=8M", "--innodb-flush-log-at-trx-commit=0"]
+        command += ["--innodb-doublewrite=OFF", "--performance-schema=OFF", "--skip-log-bin"]
+        setup = [*command, "--initialize-insecure"]
+        subprocess.run(setup, check=True, capture_output=True, **account)
+        command += [f"--port={port}", "--bind-address=127.0.0.1", f"--socket={home / 'socket'}"]
+        with _running([*command, "--mysqlx=OFF"], home, account, "ready for conn", signal.SIGKILL):
             yield port
 
 
 @contextmanager
 def _home():
-    """A folder, and the arguments that run a program in it. Neither server runs as root."""
+    """A folder, and the arguments that run a program in it. No server runs as root."""
     with tempfile.TemporaryDirectory(prefix="arrowdiff-server-") as folder:
         account = {"cwd": folder}
         if os.name == "posix" and os.geteuid() == 0:
@@ -76,6 +98,10 @@ def _running(command, home, account, ready, stop):
             yield
         finally:
             server.send_signal(stop)
+            try:
+                server.wait(20)
+            except subprocess.TimeoutExpired:
+                server.kill()
 
 
 def _free_port():
