@@ -1,10 +1,11 @@
-"""Reports: pure functions of a result. Each format is imported when it is first asked for."""
+"""Reports: pure functions of a result. What draws a format is imported on first use."""
 
 from collections.abc import Sequence
 from typing import Any
 
 from arrowdiff.errors import ArrowDiffError
-from arrowdiff.reports import outline
+from arrowdiff.reports import data, outline
+from arrowdiff.reports.data import report_data
 from arrowdiff.reports.document import Document
 from arrowdiff.result import Result, SchemaEntry
 from arrowdiff.result.tables import TableResults
@@ -14,49 +15,24 @@ __all__ = ["FORMATS", "draw", "notebook_html", "render", "render_schema", "repor
 FORMATS = ("table", "markdown", "json", "html")
 
 
-def render(
-    result: Result | TableResults,
-    format: str = "table",
-    *,
-    color: bool = False,
-    width: int | None = None,
-    encoding: str = "utf-8",
-    max_bytes: int | None = None,
-) -> str:
-    """The report as text that `encoding` can hold.
-
-    `color` and `width` apply to "table". `max_bytes` applies to "markdown", which is shortened to
-    fit and says so.
-    """
+def render(result: Result | TableResults, format: str = "table", **style: Any) -> str:
+    """The report as text. `style` is that of `draw`."""
     if format == "json":
-        from arrowdiff.reports import data
-
-        return data.dumps(data.of_report(result))
+        return data.dumps(report_data(result))
     if format == "html":
         from arrowdiff.reports.html import page
 
         return page.of_report(result)
-    document = outline.of_report(result)
-    return draw(document, format, color=color, width=width, encoding=encoding, max_bytes=max_bytes)
+    return draw(outline.of_report(result), format, **style)
 
 
 def render_schema(
-    entries: Sequence[SchemaEntry],
-    left: str,
-    right: str,
-    format: str = "table",
-    *,
-    color: bool = False,
-    width: int | None = None,
-    encoding: str = "utf-8",
+    entries: Sequence[SchemaEntry], left: str, right: str, format: str = "table", **style: Any
 ) -> str:
     """The report on two schemas. `left` and `right` name the sources."""
     if format == "json":
-        from arrowdiff.reports import data
-
         return data.dumps(data.of_schemas(entries, left, right))
-    document = outline.of_schemas(entries, left, right)
-    return draw(document, format, color=color, width=width, encoding=encoding)
+    return draw(outline.of_schemas(entries, left, right), format, **style)
 
 
 def draw(
@@ -68,7 +44,11 @@ def draw(
     encoding: str = "utf-8",
     max_bytes: int | None = None,
 ) -> str:
-    """Any document as "table", "markdown" or "html"."""
+    """Any document as "table", "markdown" or "html", in text that `encoding` can hold.
+
+    `color` and `width` apply to "table". `max_bytes` applies to "markdown", which is shortened to
+    fit and says so.
+    """
     try:
         "".encode(encoding)
     except LookupError:
@@ -86,13 +66,6 @@ def draw(
 
         return page.of_document(document)
     raise ArrowDiffError(f"there is no format {format!r}. There are: {', '.join(FORMATS)}.")
-
-
-def report_data(result: Result | TableResults) -> dict[str, Any]:
-    """The JSON report as plain data."""
-    from arrowdiff.reports import data
-
-    return data.of_report(result)
 
 
 def notebook_html(result: Result | TableResults) -> str:

@@ -5,11 +5,13 @@ import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict
 from decimal import Decimal
+from functools import cache
 from typing import Any
 
 from arrowdiff.reports import outline, values
-from arrowdiff.reports.document import Text, spans
+from arrowdiff.reports.document import Text, plain
 from arrowdiff.reports.escaping import json_without_commands
+from arrowdiff.reports.sample_table import columns_of
 from arrowdiff.result import ColumnStats, Explanation, Result, Sample, SchemaEntry
 from arrowdiff.result.tables import TableResults
 from arrowdiff.version import __version__
@@ -27,7 +29,8 @@ def dumps(data: Mapping[str, Any]) -> str:
     return json_without_commands(json.dumps(data, indent=2, allow_nan=False)) + "\n"
 
 
-def of_report(result: Result | TableResults) -> dict[str, Any]:
+def report_data(result: Result | TableResults) -> dict[str, Any]:
+    """The JSON report as plain data."""
     if isinstance(result, Result):
         return _plain(_result(result))
     tables = [
@@ -51,7 +54,7 @@ def _head(kind: str, equal: bool, verdict: Text) -> dict[str, Any]:
         "arrowdiff_version": __version__,
         "kind": kind,
         "equal": equal,
-        "verdict": "".join(span.text for span in spans(verdict)),
+        "verdict": plain(verdict),
     }
 
 
@@ -106,16 +109,17 @@ def _stats(column: ColumnStats) -> dict[str, Any]:
 
 
 def _samples(result: Result, samples: Sequence[Sample]) -> list[dict[str, Any]]:
-    key, names = _unique(result.key), _unique(result.sample_columns)
+    unique = cache(_unique)
     return [
         {
             "status": sample.status,
-            "key": dict(zip(key, sample.key, strict=True)),
+            "key": dict(zip(unique(result.key), sample.key, strict=True)),
             "changed": [names[at] for at in sample.changed],
             "left": None if sample.left is None else dict(zip(names, sample.left, strict=True)),
             "right": None if sample.right is None else dict(zip(names, sample.right, strict=True)),
         }
         for sample in samples
+        for names in [unique(columns_of(result, sample))]
     ]
 
 

@@ -80,6 +80,10 @@ def spans(text: Text) -> Iterator[Span]:
             yield from spans(part)
 
 
+def plain(text: Text) -> str:
+    return "".join(span.text for span in spans(text))
+
+
 def abridged(text: str, room: int) -> str:
     """Both ends of a long text. A hash of the whole keeps it unlike others with the same ends."""
     if len(text) <= room:

@@ -88,7 +88,7 @@ def _same(left: Value, right: Value, statistic: str) -> bool:
         return math.isclose(left, right, rel_tol=_MEAN_NOISE) or repr(left) == repr(right)
     if left is None or right is None:
         return left is right
-    return left == right or values.characters(left) == values.characters(right)
+    return left == right or values.read_alike(left, right)
 
 
 def _spell(side: SideStats, statistic: str, digits: int = 6) -> Text:

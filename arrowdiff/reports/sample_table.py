@@ -30,39 +30,41 @@ def sample_table(result: Result, samples: Sequence[Sample]) -> Table:
     return Table([key_header, "Column", ["Left", ARROW, "right"]], rows)
 
 
+def columns_of(result: Result, sample: Sample) -> tuple[str, ...]:
+    """A row's own names: after a cause such as a rename, they are not those of the other rows."""
+    return sample.columns or result.sample_columns
+
+
+def context_of(result: Result, sample: Sample) -> list[int]:
+    """The positions of the row's cells that are shown but were not compared."""
+    context = set(result.sample_columns[len(result.columns) :])
+    names = enumerate(columns_of(result, sample))
+    return [at for at, name in names if name in context and at not in sample.changed]
+
+
 def _lines(result: Result, sample: Sample) -> Iterator[tuple[Text, Text]]:
-    everything = range(len(result.sample_columns))
-    context = everything[len(result.columns) :]
+    names, context = columns_of(result, sample), context_of(result, sample)
+    unchanged = sorted(set(range(len(names))).difference(sample.changed, context))
+    most = _MOST_CELLS_OF_A_ROW if result.key else _MOST_CELLS_WITHOUT_KEY
+
+    def cells(row: Sequence[Value], compared: Sequence[int], context: Sequence[int] = ()) -> Text:
+        kept = [*compared[:most], *context[:MOST_NAMES]]
+        more = len(compared) + len(context) - len(kept)
+        shown = [values.setting(names[at], values.value(row[at])) for at in kept]
+        return joined([*shown, muted(f"and {more:,} more")] if more else shown)
+
     if sample.left is None or sample.right is None:
         row = sample.left or sample.right or ()
-        yield STATUS_LABELS[sample.status], _cells(result, row, everything)
+        yield STATUS_LABELS[sample.status], cells(row, unchanged, context)
         return
     for at in sample.changed[:_MOST_CHANGES_OF_A_ROW]:
-        change = values.change(sample.left[at], sample.right[at])
-        yield values.name(result.sample_columns[at]), change.as_text()
+        yield values.name(names[at]), values.change(sample.left[at], sample.right[at]).as_text()
     if (more := len(sample.changed) - _MOST_CHANGES_OF_A_ROW) > 0:
         yield "", muted(f"and {counted(more, 'more column')}")
     if not result.key:
-        same = sorted(set(everything[: len(result.columns)]).difference(sample.changed))
-        yield muted("unchanged"), _cells(result, sample.left, same)
+        yield muted("unchanged"), cells(sample.left, unchanged)
     if context:
-        left, right = (_cells(result, row, context) for row in (sample.left, sample.right))
+        left, right = (cells(row, (), context) for row in (sample.left, sample.right))
         # What is shown of the two sides can be alike although they differ past the cut.
-        alike = left == right and all(
-            values.characters(sample.left[at]) == values.characters(sample.right[at])
-            for at in context
-        )
-        yield muted("context"), left if alike else [left, ARROW, right]
-
-
-def _cells(result: Result, row: Sequence[Value], positions: Sequence[int]) -> Text:
-    """The first cells of a row, and of the context that the user asked for."""
-    most = _MOST_CELLS_OF_A_ROW if result.key else _MOST_CELLS_WITHOUT_KEY
-    context = [at for at in positions[most:] if at >= len(result.columns)]
-    kept = [*positions[:most], *context[:MOST_NAMES]]
-    cells: list[Text] = [
-        [values.name(result.sample_columns[at]), Span("=", code=True), values.value(row[at])]
-        for at in kept
-    ]
-    more = len(positions) - len(kept)
-    return joined([*cells, muted(f"and {more:,} more")] if more else cells)
+        alike = all(values.read_alike(sample.left[at], sample.right[at]) for at in context)
+        yield muted("context"), left if alike and left == right else [left, ARROW, right]

@@ -106,10 +106,10 @@ def schema_blocks(entries: Sequence[SchemaEntry], most: int = MOST_LINES) -> lis
 
 
 def schema_table(entries: Sequence[SchemaEntry]) -> Table:
-    return Table(["Column", "Left type", "Right type", "Status"], list(map(schema_row, entries)))
+    return Table(["Column", "Left type", "Right type", "Status"], list(map(_schema_row, entries)))
 
 
-def schema_row(entry: SchemaEntry) -> list[Text]:
+def _schema_row(entry: SchemaEntry) -> list[Text]:
     column = values.name(entry.column_name)
     if entry.right_name is not None:
         column = [column, ARROW, values.name(entry.right_name)]
@@ -167,20 +167,15 @@ def not_compared(result: Result) -> Section | None:
     return Section("Not compared", _bullets(items, "reason")) if items else None
 
 
-def options_in_force(result: Result) -> dict[str, Any]:
-    return {k: v for k, v in result.options.items() if k not in _OPTIONS_NOT_REPEATED}
-
-
 def options(result: Result) -> Section | None:
-    items = [(Span(k, code=True), _setting(v)) for k, v in options_in_force(result).items()]
+    in_force = (name for name in result.options if name not in _OPTIONS_NOT_REPEATED)
+    items = [(Span(name, code=True), _setting(result.options[name])) for name in in_force]
     return Section("Options in force", [Facts(items)]) if items else None
 
 
 def _setting(setting: Any) -> Text:
     if isinstance(setting, Mapping):
-        return first_of(
-            [[values.name(k), Span("=", code=True), _setting(v)] for k, v in setting.items()]
-        )
+        return first_of([values.setting(k, _setting(v)) for k, v in setting.items()])
     if isinstance(setting, list | tuple):
         return first_of(list(map(_setting, setting)))
     return values.name(values.characters(setting), LONGEST_SPAN)

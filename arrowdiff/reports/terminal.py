@@ -1,11 +1,10 @@
 """Drawing a document for a terminal or a plain text file."""
 
-import re
 import sys
 from collections.abc import Iterator, Sequence
 from itertools import zip_longest
 
-from rich.cells import cell_len, chop_cells
+from rich.cells import cell_len
 
 from arrowdiff.reports.document import (
     Block,
@@ -27,6 +26,8 @@ Line = list[Span]
 _INDENT = "  "
 _GAP = "  "
 _NARROWEST_COLUMN = 10
+# A space that no line breaks at. In any text that is shown, this character is escaped.
+_GLUE = "\ue000"
 _SGR = {"muted": 2, "strong": 1, "good": 32, "bad": 31, "warning": 33, "left": 31, "right": 32}
 _VERDICT_TONES: dict[str | None, Tone] = {"pass": "good", "drift": "bad", "error": "bad"}
 
@@ -111,40 +112,17 @@ def _fitted(widths: list[int], room: int) -> list[int]:
 
 
 def _wrapped(line: Line, width: int) -> list[Line]:
+    """A name or value is one word, whatever it holds."""
     if _length(line) <= width:
         return [line]
-    lines: list[Line] = [[]]
-    for space, word in _words(line):
-        if lines[-1] and _length(lines[-1] + space + word) > width:
-            lines.append([])
-        elif lines[-1]:
-            lines[-1] += space
-        for span in word:
-            for piece in chop_cells(span.text, 1) if _length(word) > width else [span.text]:
-                if _length(lines[-1]) + cell_len(piece) > width:
-                    lines.append([])
-                _extend(lines[-1], span, piece)
+    from rich import console, text
+
+    words = (span.text.replace(" ", _GLUE) if span.code else span.text for span in line)
+    # Each run's style is its position in the line.
+    whole = text.Text.assemble(*((word, str(at)) for at, word in enumerate(words)))
+    lines = []
+    for row in whole.wrap(console.Console(), width, overflow="fold"):
+        row.rstrip()
+        runs = ((line[int(str(run.style))], row.plain[run.start : run.end]) for run in row.spans)
+        lines.append([span._replace(text=piece.replace(_GLUE, " ")) for span, piece in runs])
     return lines
-
-
-def _extend(line: Line, style: Span, text: str) -> None:
-    if line and line[-1][1:] == style[1:]:
-        text = line.pop().text + text
-    line.append(style._replace(text=text))
-
-
-def _words(line: Line) -> Iterator[tuple[Line, Line]]:
-    """Each word with the space before it. A name or value is one word, whatever it holds."""
-    space: Line = []
-    word: Line = []
-    for span in line:
-        for piece in filter(None, [span.text] if span.code else re.split("( +)", span.text)):
-            if span.code or not piece.isspace():
-                word.append(span._replace(text=piece))
-                continue
-            if word:
-                yield space, word
-                space, word = [], []
-            space.append(span._replace(text=piece))
-    if word:
-        yield space, word

@@ -51,6 +51,10 @@ def names(texts: Iterable[str]) -> list[Text]:
     return first_of(list(map(name, texts)))
 
 
+def setting(column: str, text: Text) -> Text:
+    return [name(column), Span("=", code=True), text]
+
+
 def value(cell: Value, tone: Tone = "plain", room: int = ROOM) -> list[Span]:
     """Text is in quotes, and nothing else is."""
     return _spell(cell, "muted" if cell is None and tone == "plain" else tone, 0, room, range(0))
@@ -110,6 +114,10 @@ def characters(cell: Value) -> str:
     if isinstance(cell, float):
         return repr(cell).replace("nan", "NaN").replace("inf", "Infinity")
     return str(cell)
+
+
+def read_alike(left: Value, right: Value) -> bool:
+    return characters(left) == characters(right)
 
 
 def digits(number: Decimal) -> str:

@@ -4,7 +4,7 @@ from base64 import b64encode
 from hashlib import sha256
 
 from arrowdiff.reports import outline
-from arrowdiff.reports.document import Document, Facts, spans
+from arrowdiff.reports.document import Document, Facts, plain
 from arrowdiff.reports.html import panels
 from arrowdiff.reports.html.assets import asset, filled
 from arrowdiff.reports.html.markup import STATUS_BADGES, Markup, escaped
@@ -42,7 +42,7 @@ def around(document: Document, body: str, own_style: str, script: str = "") -> s
         script=script,
         style_hash=_hash(style),
         script_hash=_hash(script),
-        title=escaped("".join(span.text for span in spans(document.verdict))),
+        title=escaped(plain(document.verdict)),
         badge=status and _markup.tag("span", STATUS_BADGES[status], "badge", status),
         verdict=_markup.text(document.verdict),
         facts=_markup.blocks(facts),

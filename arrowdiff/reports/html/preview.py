@@ -6,23 +6,25 @@ from itertools import groupby
 from typing import Any
 
 from arrowdiff.reports import values
-from arrowdiff.reports.document import Span, spans
+from arrowdiff.reports.document import Span, plain
 from arrowdiff.reports.escaping import json_without_commands
 from arrowdiff.reports.html.assets import filled
 from arrowdiff.reports.html.markup import Markup
-from arrowdiff.reports.sample_table import sample_table
+from arrowdiff.reports.sample_table import columns_of, context_of, sample_table
 from arrowdiff.reports.sections import sample_notice
-from arrowdiff.result import Result, Sample, Value
+from arrowdiff.result import Result, Sample
 
 _ROOM = 120
 _ROWS_WITHOUT_SCRIPT = 20
 
 
 def draw(result: Result, samples: Sequence[Sample]) -> str:
+    """The samples have the same columns."""
+    names = columns_of(result, samples[0])
     data = {
-        "key": list(map(_name, result.key)),
-        "columns": list(map(_name, result.sample_columns)),
-        "compared": len(result.columns),
+        "key": [plain(values.name(name)) for name in result.key],
+        "columns": [plain(values.name(name)) for name in names],
+        "compared": len(names) - len(context_of(result, samples[0])),
         "rows": [_row(sample) for sample in samples],
     }
     # Nothing but a "<" can end a script element, or start a comment inside one.
@@ -36,25 +38,17 @@ def draw(result: Result, samples: Sequence[Sample]) -> str:
     )
 
 
-def _name(name: str) -> str:
-    return "".join(span.text for span in spans(values.name(name)))
-
-
 def _row(sample: Sample) -> dict[str, Any]:
     cells: list[Any] = [values.spelt(cell, _ROOM) for cell in sample.left or sample.right or ()]
     if sample.left and sample.right:
         changed = set(sample.changed)
         for at, (left, right) in enumerate(zip(sample.left, sample.right, strict=True)):
-            if at in changed or _look_different(left, right):
+            # Within a tolerance or a rule, or as context, an unchanged cell has two values.
+            if at in changed or not (left == right or values.read_alike(left, right)):
                 change = values.change(left, right, _ROOM)
                 cells[at] = [_runs(change.left), _runs(change.right), change.note]
     key = [values.spelt(cell, _ROOM) for cell in sample.key]
     return {"status": sample.status, "key": key, "changed": sample.changed, "cells": cells}
-
-
-def _look_different(left: Value, right: Value) -> bool:
-    """Within a tolerance or a rule, or in a context column, an unchanged cell has two values."""
-    return left != right and values.characters(left) != values.characters(right)
 
 
 def _runs(parts: Sequence[Span]) -> list[str]:
