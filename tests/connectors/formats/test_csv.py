@@ -87,13 +87,13 @@ def test_a_habit_gives_the_clean_table(file, content, warning):
 @pytest.mark.parametrize(
     ("content", "advice", "options"),
     [
-        ("Trees\n\n" + CLEAN, "--skip-rows 2", {"skip_rows": 2}),
-        ("Trees, 2024\n" + CLEAN.replace(",", ";"), "--skip-rows 1", {"skip_rows": 1}),
-        ("Trees,,\nBy,me,\n,,\n" + CLEAN, "--skip-rows 3", {"skip_rows": 3}),
-        ('"Tall" trees\r\n' + CLEAN, "--skip-rows", {"skip_rows": 1}),
+        ("Trees\n\n" + CLEAN, "skip_rows=2", {"skip_rows": 2}),
+        ("Trees, 2024\n" + CLEAN.replace(",", ";"), "skip_rows=1", {"skip_rows": 1}),
+        ("Trees,,\nBy,me,\n,,\n" + CLEAN, "skip_rows=3", {"skip_rows": 3}),
+        ('"Tall" trees\r\n' + CLEAN, "skip_rows", {"skip_rows": 1}),
         (CLEAN.encode("cp1252"), "line 3 is not UTF-8", {"encoding": "cp1252"}),
-        (CLEAN.encode("utf-16"), "--encoding", {"encoding": "utf-16"}),
-        (CLEAN.encode("utf-16-be"), "--encoding", {"encoding": "utf-16-be"}),
+        (CLEAN.encode("utf-16"), "encoding", {"encoding": "utf-16"}),
+        (CLEAN.encode("utf-16-be"), "encoding", {"encoding": "utf-16-be"}),
     ],
 )
 def test_a_refusal_names_the_option_that_gives_the_clean_table(file, content, advice, options):
@@ -104,7 +104,7 @@ def test_a_refusal_names_the_option_that_gives_the_clean_table(file, content, ad
 
 def test_a_first_row_of_data_is_no_header(file):
     path = file(CLEAN.partition("\n")[2])
-    assert "--no-header" in refusal(path)
+    assert "header=False" in refusal(path)
     assert values(path, header=False) == {
         f"column{n}": column for n, column in enumerate(TABLE.values(), 1)
     }
@@ -140,14 +140,14 @@ def test_the_extension_settles_the_delimiter_of_one_column(file):
 
 def test_two_delimiters_that_fit_get_a_warning(file):
     path = file("id;price, net\n1;2,5\n")
-    assert "--delimiter" in warnings(path)
+    assert "delimiter" in warnings(path)
     assert read(path, delimiter=",").column_names == ["id;price", " net"]
 
 
 def test_empty_text_in_a_file_that_quotes_everything_gets_a_warning(file):
     path = file('"id","v"\n"1",""\n"2","x"\n')
     assert values(path)["v"] == ["", "x"]
-    assert "--null-equals-empty" in warnings(path)
+    assert "null_equals_empty" in warnings(path)
 
 
 @pytest.mark.usefixtures("small_blocks")
@@ -341,7 +341,7 @@ def test_any_text_is_read_or_refused_as_a_strict_parser_would(tmp_path_factory, 
 
 def test_quotes_can_be_plain_text(file):
     path = file('id\t"said"\n1\t"Hi" she said\n2\t"open\n3\t""\n4\t\n', "t.tsv")
-    assert "--no-quotes" in refusal(path)
+    assert "quotes=False" in refusal(path)
     assert read(path, quotes=False).to_pydict() == {
         "id": [1, 2, 3, 4],
         '"said"': ['"Hi" she said', '"open', '""', None],

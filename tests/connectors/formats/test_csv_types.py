@@ -69,29 +69,29 @@ def test_the_last_value_counts(tmp_path, late, first, last):
 @pytest.mark.parametrize(
     ("cells", "advice", "options", "expected"),
     [
-        (["1,5", "2"], "--decimal ','", {"decimal": ","}, [1.5, 2]),
+        (["1,5", "2"], "decimal=','", {"decimal": ","}, [1.5, 2]),
         (["1,250", "2"], "either decimal commas or", {"thousands": ","}, [1250, 2]),
-        (["1,250.5", "12,34,567"], "--thousands ','", {"thousands": ","}, [1250.5, 1234567]),
-        (["1.250,5", "1.000"], "--thousands .", {"thousands": "."}, [1250.5, 1000]),
-        (["1\u202f250", "-2 000"], "--thousands", {"thousands": " "}, [1250, -2000]),
-        (["1", "NA", '"NA"'], "--null-values", {"null_values": "NA"}, [1, None, None]),
+        (["1,250.5", "12,34,567"], "thousands=','", {"thousands": ","}, [1250.5, 1234567]),
+        (["1.250,5", "1.000"], "thousands='.'", {"thousands": "."}, [1250.5, 1000]),
+        (["1\u202f250", "-2 000"], "thousands", {"thousands": " "}, [1250, -2000]),
+        (["1", "NA", '"NA"'], "null_values", {"null_values": "NA"}, [1, None, None]),
         (["1/2/2024"], "never guessed", {"date_format": "%d/%m/%Y"}, [date(2024, 2, 1)]),
-        (["1/2/2024"], "--date-format", {"date_format": "%m/%d/%Y"}, [date(2024, 1, 2)]),
+        (["1/2/2024"], "date_format", {"date_format": "%m/%d/%Y"}, [date(2024, 1, 2)]),
         (
             ["2 Jan 2024", ""],
-            "--date-format",
+            "date_format",
             {"date_format": "%d %b %Y"},
             [date(2024, 1, 2), None],
         ),
         (
             ["01.02.2024", "01.02.2024 10:30"],
-            "--date-format",
+            "date_format",
             {"date_format": "%d.%m.%Y"},
             [datetime(2024, 2, 1), datetime(2024, 2, 1, 10, 30)],
         ),
         (
             ["2024/02/01 10:00:00.000001+0100"],
-            "--date-format",
+            "date_format",
             {"date_format": "%Y/%m/%d %H:%M:%S.%f%z"},
             [datetime(2024, 2, 1, 9, 0, 0, 1, UTC)],
         ),
@@ -144,7 +144,7 @@ def test_a_column_that_does_not_wholly_fit_stays_text(tmp_path, cells, options):
 def test_the_date_formats_that_a_warning_names_fit_the_values(tmp_path, cells, formats):
     path = save(tmp_path / "t.tsv", "\n".join(["v", *cells]))
     warning = warnings(path, header=True)
-    assert "--date-format" in warning
+    assert "date_format" in warning
     assert re.findall("'(%.*?)'", warning) == formats
     for date_format in formats:
         assert pa.types.is_temporal(read(path, header=True, date_format=date_format)["v"].type)
@@ -171,7 +171,7 @@ def test_ordinary_text_gets_no_warning(tmp_path, cells):
 
 def test_points_that_may_group_thousands_get_a_warning(tmp_path):
     path = column_file(tmp_path, ["1.200", "35"])
-    assert "--thousands ." in warnings(path)
+    assert "thousands='.'" in warnings(path)
     assert values(path, thousands=".")["v"] == [1200, 35]
     assert not warnings(path, decimal=".")
 

@@ -138,22 +138,22 @@ def test_a_value_under_no_name_is_kept(book):
 
 def test_a_title_or_a_missing_header_names_its_option(book):
     titled, bare = book([["Trees"], [], *ROWS]), book(ROWS[1:], "bare")
-    assert "--skip-rows 2" in refusal(titled)
+    assert "skip_rows=2" in refusal(titled)
     assert values(titled, skip_rows=2) == TABLE
-    assert "--no-header" in refusal(bare)
+    assert "header=False" in refusal(bare)
     assert values(bare, header=False) == {"column1": TABLE["id"], "column2": TABLE["tree"]}
 
 
 def test_options_apply_to_columns_of_text(book):
     path = book([["day", "price"], ["01/02/2024", "1,5"]])
-    assert "--date-format" in warnings(path)
+    assert "date_format" in warnings(path)
     found = values(path, date_format="%d/%m/%Y", decimal=",")
     assert found == {"day": [date(2024, 2, 1)], "price": [1.5]}
 
 
 def test_options_apply_to_the_text_among_numbers(book):
     path = book([["id", "v"], [1, "1,234.5"], [2, 7]])
-    assert "--thousands" in warnings(path)
+    assert "thousands" in warnings(path)
     assert values(path, thousands=",")["v"] == [
         {"text": 1234.5, "number": None},
         {"text": None, "number": 7},

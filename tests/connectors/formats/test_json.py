@@ -100,7 +100,7 @@ def test_sparse_rows_come_in_bounded_batches(file, monkeypatch):
 
 def test_options_apply_to_strings(file):
     path = file('{"day": "01/02/2024", "n": "N\\/A"}\n{"n": 1}')
-    assert "--date-format" in warnings(path)
+    assert "date_format" in warnings(path)
     found = values(path, date_format="%d/%m/%Y", null_values="N/A")
     assert found == {"day": [date(2024, 2, 1), None], "n": [None, 1]}
 

@@ -20,6 +20,7 @@ from arrowdiff_connectors.formats.text.header import rows_to_skip
 from arrowdiff_connectors.formats.text.notes import name_all
 from arrowdiff_connectors.formats.text.scanned import Block, Parsing, ScannedSource, SpooledColumn
 from arrowdiff_connectors.formats.text.stream import TextStream
+from arrowdiff_connectors.messages import Message, Option
 from arrowdiff_connectors.support.buffers import bytes_and_edges
 
 _USUAL_DELIMITERS = {".tsv": "\t", ".psv": "|"}
@@ -82,10 +83,11 @@ class CsvSource(ScannedSource):
             warnings.append("Ignored the delimiters that end every line.")
         unsure = [c.name for c in censuses[: len(settled)] if c.is_text and c.has_empty_text]
         if all_quoted and unsure:
-            warnings.append(
+            doubt = (
                 f"Every field is quoted, so an empty one in {name_all('column', unsure)} may "
-                "stand for NULL. It was read as empty text. If it is NULL, set --null-equals-empty."
+                "stand for NULL. It was read as empty text. If it is NULL, set "
             )
+            warnings.append(Message(doubt, Option("null_equals_empty", True), "."))
         warnings += lookalike_warnings(censuses) + self._doubt_points(settled, style)
         self.note(warnings + unknown_text_columns(style.names, self.options))
         return settled
@@ -95,10 +97,9 @@ class CsvSource(ScannedSource):
         names = [c.field.name for c in columns if getattr(c.field.type, "scale", 0) == 3]
         if not names or style.delimiter != ";" or self.options.decimal or self.options.thousands:
             return []
-        return [
-            f"The points in {name_all('column', names)} were read as decimal points. "
-            "If they group thousands, set --thousands . instead; else confirm with --decimal ."
-        ]
+        doubt = f"The points in {name_all('column', names)} were read as decimal points. "
+        ways = Option("thousands", "."), " instead; else confirm with ", Option("decimal", ".")
+        return [Message(doubt, "If they group thousands, set ", *ways)]
 
     def _read_header(self, stream: TextStream) -> CsvStyle:
         """Leave the stream at the first row."""
@@ -184,7 +185,4 @@ def _ragged(line: int, found: int, expected: int) -> SourceError:
         if found > expected
         else "The file may be cut off, or the line may be a note"
     )
-    return SourceError(
-        f"line {line} has {found} field(s) where {expected} are expected. {causes}. "
-        "If the header was misread, set --delimiter or --skip-rows."
-    )
+    return SourceError(f"line {line} has {found} field(s) where {expected} are expected. {causes}.")

@@ -13,14 +13,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from arrowdiff_connectors.errors import SourceError
-from arrowdiff_connectors.formats.csv.style import CsvStyle
+from arrowdiff_connectors.formats.csv.style import PLAIN_QUOTES, CsvStyle
 from arrowdiff_connectors.formats.text.arrays import cut, matches, positions
 from arrowdiff_connectors.formats.text.notes import Tally
 from arrowdiff_connectors.formats.text.stream import MOST_ROW_BYTES, TextStream
 from arrowdiff_connectors.support.buffers import Vector, bytes_and_edges, from_numpy
 
 _QUOTE, _SPACE, _CR, _LF = b'" \r\n'
-_WAY_OUT = "If the file's quotes are plain text, set --no-quotes."
 
 
 class Records(NamedTuple):
@@ -70,7 +69,7 @@ class RecordReader:
         if ended and len(quotes) % 2:
             opened = np.flatnonzero(data[quotes[::2] - 1] != _QUOTE)[-1]
             line = self._line + np.searchsorted(line_ends, quotes[2 * opened])
-            raise SourceError(f"the quote that opens on line {line} never closes. {_WAY_OUT}")
+            raise SourceError(f"the quote that opens on line {line} never closes. ", PLAIN_QUOTES)
         last_lines = np.flatnonzero(np.searchsorted(quotes, line_ends) % 2 == 0)
         edges = np.concatenate([[0], line_ends[last_lines] + 1])
         lines = self._line + np.concatenate([[0], last_lines + 1])
@@ -109,7 +108,8 @@ class RecordReader:
             opened, closed = self._line + np.searchsorted(line_ends, quotes[at : at + 2])
             raise SourceError(
                 f"the quote that opens on line {opened} never closes, or text follows its close "
-                f"on line {closed}. A quote inside a quoted field must be doubled. {_WAY_OUT}"
+                f"on line {closed}. A quote inside a quoted field must be doubled. ",
+                PLAIN_QUOTES,
             )
         return quotes
 

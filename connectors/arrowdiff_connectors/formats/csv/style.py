@@ -8,9 +8,11 @@ from arrowdiff_connectors.errors import SourceError
 from arrowdiff_connectors.formats.text.header import SAMPLE_ROWS, Row, check_header, numbered_name
 from arrowdiff_connectors.formats.text.notes import Tally
 from arrowdiff_connectors.formats.text.scanned import check_width
-from arrowdiff_connectors.formats.text.stream import BLOCK_BYTES
+from arrowdiff_connectors.formats.text.stream import BLOCK_BYTES, HOLDS_NUL
+from arrowdiff_connectors.messages import Message, Option
 from arrowdiff_connectors.options import ReadOptions
 
+PLAIN_QUOTES = Message("If the file's quotes are plain text, set ", Option("quotes", False), ".")
 # A comma comes last: of these, it is the one that values hold most often.
 _DELIMITERS = "\t;|,"
 # Stands in for a quote that is plain text while the header is studied. It is as long in bytes.
@@ -91,14 +93,15 @@ def find_style(
         )
     first, *body = records
     if "\0" in "".join(first.fields) and options.header is not False:
-        raise SourceError("its header holds NUL bytes. If it is UTF-16, set --encoding utf-16-le.")
+        raise SourceError("its header ", HOLDS_NUL)
     check_width(len(first.fields))
     _refuse_bad_quotes(first)
     if below := _first_below_title(records):
         raise SourceError(
             f"line {first.line} has {len(first.fields)} field(s), but the lines from {below.line} "
-            f"on have {len(below.fields)}. If a title stands above the header, skip it with "
-            f"--skip-rows {below.line - 1}; else set --delimiter."
+            f"on have {len(below.fields)}. If a title stands above the header, skip it with ",
+            Option("skip_rows", below.line - 1),
+            ".",
         )
 
     spaced = any(f.startswith(" ") and f.strip() for f in first.fields[1:]) and all(
@@ -187,9 +190,8 @@ def _choose(samples: dict[str, list[_Record]], usual: str, warnings: list[str]) 
     if not merits[best][-1]:
         return usual
     if rivals := [d for d in merits if d != best and merits[d][0] == 1]:
-        warnings.append(
-            f"Split the rows at {best!r}, though {rivals[0]!r} fits too. Choose with --delimiter."
-        )
+        doubt = f"Split the rows at {best!r}, though {rivals[0]!r} fits too. Choose with "
+        warnings.append(Message(doubt, Option("delimiter"), "."))
     return best
 
 
@@ -216,8 +218,10 @@ def _refuse_bad_quotes(record: _Record) -> None:
     if any(field.startswith('"') and _unquote(field) is field for field in record.fields):
         raise SourceError(
             f"line {record.line} has a quote that does not close at the end of its field. "
-            "If the line is a title, skip it with --skip-rows. "
-            "If quotes are text, set --no-quotes."
+            "If the line is a title, skip it with ",
+            Option("skip_rows"),
+            ". ",
+            PLAIN_QUOTES,
         )
 
 

@@ -14,7 +14,7 @@ import pyarrow.compute as pc
 
 from arrowdiff_connectors.errors import SourceError
 from arrowdiff_connectors.formats.text.arrays import cut, matches, positions
-from arrowdiff_connectors.formats.text.stream import TextStream
+from arrowdiff_connectors.formats.text.stream import HOLDS_NUL, TextStream
 from arrowdiff_connectors.support.buffers import Vector, from_numpy
 
 MOST_DEPTH = 64
@@ -147,12 +147,12 @@ class RowReader:
         text = self._stream.pending
         start = len(text) - len(text.lstrip(f",{_WHITE}".encode()))
         if b"\0" in text[:4]:
-            return self._refuse(0, "holds NUL bytes. If it is UTF-16, set --encoding utf-16-le.")
+            return self._refuse(0, HOLDS_NUL)
         return self._refuse(start, f"is not where a JSON row starts. {_NOT_ROWS}")
 
     def _refuse(self, position: int, fault: str) -> SourceError:
         line = self._line + self._stream.pending.count(b"\n", 0, position)
-        return SourceError(f"line {line} {fault}")
+        return SourceError(f"line {line} ", fault)
 
     def _advance(self, size: int) -> None:
         text = self._stream.pending

@@ -12,6 +12,7 @@ from arrowdiff_connectors.formats.text.notes import name_all
 from arrowdiff_connectors.formats.text.numbers import NumberCensus
 from arrowdiff_connectors.formats.text.scanned import SpooledColumn
 from arrowdiff_connectors.formats.text.spellings import DateSpelling, NumberSpelling
+from arrowdiff_connectors.messages import Message, Option
 from arrowdiff_connectors.metadata import inferred_field
 from arrowdiff_connectors.options import ReadOptions
 from arrowdiff_connectors.support.buffers import bytes_and_edges
@@ -90,7 +91,7 @@ class TextCensus:
         """Whether the column has neither a name nor a value."""
         return not (self.name or self._has_values)
 
-    def doubt(self) -> tuple[str, str] | None:
+    def doubt(self) -> Message | None:
         """What a column that was settled as text looks like, and how to read it so."""
         looked_at = self._lookalikes if self._is_text and self._has_values else None
         return looked_at.doubt() if looked_at else None
@@ -102,9 +103,8 @@ def lookalike_warnings(censuses: Iterable[TextCensus]) -> list[str]:
         if doubt := census.doubt():
             names[doubt].append(census.name)
     return [
-        f"The values of {name_all('column', columns)} look like {looks_like}, "
-        f"and were read as text. {advice}"
-        for (looks_like, advice), columns in names.items()
+        Message(f"The values of {name_all('column', columns)} look like ", doubt)
+        for doubt, columns in names.items()
     ]
 
 
@@ -112,9 +112,10 @@ def unknown_text_columns(names: Sequence[str], options: ReadOptions) -> list[str
     """A warning, not a refusal: the option also reaches the other side and a folder's files."""
     known = set(map(_fold, names))
     unknown = [name for name in options.text_columns if _fold(name) not in known]
-    return (
-        [f"--text-columns names {name_all('column', unknown)}, which it lacks."] if unknown else []
+    lacked = Message(
+        Option("text_columns"), f" names {name_all('column', unknown)}, which it lacks."
     )
+    return [lacked] if unknown else []
 
 
 @lru_cache(maxsize=2)

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from arrowdiff_connectors.errors import SourceError
 from arrowdiff_connectors.formats.text.lookalikes import DATE_PATTERN
+from arrowdiff_connectors.messages import Message, Option
 from arrowdiff_connectors.options import ReadOptions
 
 SAMPLE_ROWS = 50
@@ -37,11 +38,19 @@ def check_header(rows: Sequence[Row], options: ReadOptions, unit: str = "line") 
     if options.header is not None:
         return []
     first, *body = rows
+    top, as_header, as_data = (
+        f"{unit} {first.number}",
+        Option("header", True),
+        Option("header", False),
+    )
     if options.skip_rows is None and (header := _header_below_title(rows)):
         raise SourceError(
-            f"{unit} {first.number} looks like a title, and {unit} {header.number} like the "
-            f"header. Skip to it with --skip-rows {header.number - 1}, or keep {unit} "
-            f"{first.number} as the header with --header."
+            f"{top} looks like a title, and {unit} {header.number} like the header. "
+            "Skip to it with ",
+            Option("skip_rows", header.number - 1),
+            f", or keep {top} as the header with ",
+            as_header,
+            ".",
         )
     names = _names_above_values(first, body)
     if not names or not all(map(_VALUE.fullmatch, names)):
@@ -51,11 +60,9 @@ def check_header(rows: Sequence[Row], options: ReadOptions, unit: str = "line") 
         str(n) for n in range(len(names))
     ]
     if counting or all(map(_YEAR.fullmatch, names)):
-        return [f"Took {unit} {first.number} as the header. If it is data, set --no-header."]
-    raise SourceError(
-        f"{unit} {first.number} looks like data, not like a header. Read it as data with "
-        "--no-header, or as the columns' names with --header."
-    )
+        return [Message(f"Took {top} as the header. If it is data, set ", as_data, ".")]
+    ways = "Read it as data with ", as_data, ", or as the columns' names with ", as_header, "."
+    raise SourceError(f"{top} looks like data, not like a header. ", *ways)
 
 
 def _header_below_title(rows: Sequence[Row]) -> Row | None:

@@ -15,6 +15,7 @@ from arrowdiff_connectors.formats.text.spellings import (
     SPACES,
     number_pattern,
 )
+from arrowdiff_connectors.messages import Message, Option
 from arrowdiff_connectors.metadata import NUMBER_PATTERN
 
 
@@ -39,11 +40,12 @@ DATE_PATTERN = rf"(?:{'|'.join(_DATES)})(?:,?[ T]\d\d?:\d\d.*)?"
 _MISSING = r"(?i:n/?a|#n/a|null|none|\\N)"
 _PLAIN = NUMBER_PATTERN.strip("^$")
 _GROUPED = "numbers with grouped thousands"
+_FORMAT, _DECIMAL_COMMA = Option("date_format"), Option("decimal", ",")
 _DATE_LIKE = _Lookalike(
     DATE_PATTERN,
     (),
     "dates that are not written year-month-day",
-    "No usual format fits them all. If one of yours does, give it with --date-format.",
+    Message("No usual format fits them all. If one of yours does, give it with ", _FORMAT, "."),
 )
 _PLAIN_LIKE = _Lookalike(_PLAIN, (), "numbers", "")
 _GLANCE = 16
@@ -54,20 +56,31 @@ _LOOKALIKES = (
         r"-?(?:0|[1-9]\d{0,2}(?:,\d{3})?)",
         (".*,.*",),
         "numbers with either decimal commas or grouped thousands",
-        "Say which with --decimal ',' or --thousands ','.",
+        Message("Say which with ", _DECIMAL_COMMA, " or ", Option("thousands", ","), "."),
     ),
     _Lookalike(
-        number_pattern(","), (".*,.*",), "numbers with decimal commas", "Set --decimal ','."
+        number_pattern(","),
+        (".*,.*",),
+        "numbers with decimal commas",
+        Message("Set ", _DECIMAL_COMMA, "."),
     ),
-    _Lookalike(number_pattern(".", ","), (".*,.*",), _GROUPED, "Set --thousands ','."),
     _Lookalike(
-        number_pattern(",", "."), (r".*\..*[.,].*",), _GROUPED, "Set --thousands . --decimal ','."
+        number_pattern(".", ","),
+        (".*,.*",),
+        _GROUPED,
+        Message("Set ", Option("thousands", ","), "."),
+    ),
+    _Lookalike(
+        number_pattern(",", "."),
+        (r".*\..*[.,].*",),
+        _GROUPED,
+        Message("Set ", Option("thousands", "."), " and ", _DECIMAL_COMMA, "."),
     ),
     _Lookalike(
         number_pattern(".,", SPACES + APOSTROPHES),
         (f".*[{SPACES}{APOSTROPHES}].*",),
         _GROUPED,
-        "Name the marks with --thousands and --decimal.",
+        Message("Name the marks with ", Option("thousands"), " and ", Option("decimal"), "."),
     ),
     _DATE_LIKE,
     _PLAIN_LIKE,
@@ -75,7 +88,7 @@ _LOOKALIKES = (
         rf"[ \t]*{_PLAIN}[ \t]*",
         (r"[ \t].*|.*[ \t]",),
         "numbers with spaces around them",
-        "Disregard the spaces with --trim.",
+        Message("Disregard the spaces with ", Option("trim", True), "."),
     ),
 )
 
@@ -137,19 +150,21 @@ class Lookalikes:
             if (self._add_dates(values) if like is _DATE_LIKE else all_match(values, like.every))
         }
 
-    def doubt(self) -> tuple[str, str] | None:
+    def doubt(self) -> Message | None:
         """What the values look like, and how to read them so."""
         like = next((like for like, unseen in self._fitting.items() if not unseen), None)
         if not (like and self._has_others):
             return None
         looks_like, advice = like.looks_like, like.advice
         if like is _DATE_LIKE and self._date_formats:
-            choices = " or ".join(map(repr, self._date_formats))
-            advice = f"Day and month are never guessed: set --date-format {choices}."
+            choices = [it for f in self._date_formats for it in (" or ", Option("date_format", f))]
+            advice = Message("Day and month are never guessed: set ", *choices[1:], ".")
         if self._has_missing:
             looks_like += " and a word for a missing value"
-            advice = f"{advice} Name that word with --null-values.".lstrip()
-        return (looks_like, advice) if advice else None
+            advice = Message(
+                advice, advice and " ", "Name that word with ", Option("null_values"), "."
+            )
+        return Message(f"{looks_like}, and were read as text. ", advice) if advice else None
 
     def _add_dates(self, values: pa.Array) -> bool:
         if self._date_formats is None:

@@ -8,9 +8,11 @@ import numpy as np
 import pyarrow as pa
 
 from arrowdiff_connectors.errors import SourceError
+from arrowdiff_connectors.messages import Message, Option
 
 BLOCK_BYTES = 4 << 20
 MOST_ROW_BYTES = 64 << 20
+HOLDS_NUL = Message("holds NUL bytes. If it is UTF-16, set ", Option("encoding", "utf-16-le"), ".")
 # pzstd starts with a frame that is to be skipped.
 _COMPRESSIONS = {b"\x1f\x8b": "gzip", b"\x28\xb5\x2f\xfd": "zstd", b"\x50\x2a\x4d\x18": "zstd"}
 
@@ -66,8 +68,9 @@ class TextStream:
             before = error.object[: error.start] if isinstance(error, UnicodeDecodeError) else b""
             line = self._line + before.count(b"\n")
             raise SourceError(
-                f"line {line} is not {self._encoding} text. "
-                "Name the file's encoding with --encoding, such as cp1252 or utf-16-le."
+                f"line {line} is not {self._encoding} text. Name the file's encoding with ",
+                Option("encoding"),
+                ", such as cp1252 or utf-16-le.",
             ) from None
         self._line += int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord("\n")))
         return block
