@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from types import ModuleType
 
-from arrowdiff_connectors.messages import MessageError
+from arrowdiff_connectors.messages import MessageError, Option
 from arrowdiff_connectors.support.redact import redact
 
 
@@ -46,5 +46,7 @@ def scratch_faults() -> Iterator[None]:
     except OSError as error:
         raise SourceError(
             f"its scratch file could not be written ({error.strerror or error}). "
-            "Choose a folder with more room with --temp-dir."
+            "Choose a folder with more room with ",
+            Option("temp_dir"),
+            ".",
         ) from error

@@ -12,6 +12,7 @@ from typing import Any
 from arrowdiff_connectors import locations
 from arrowdiff_connectors.errors import SourceError
 from arrowdiff_connectors.frames import FrameSource, is_frame, is_instance
+from arrowdiff_connectors.messages import Option
 from arrowdiff_connectors.options import ReadOptions
 from arrowdiff_connectors.source import Source
 
@@ -231,9 +232,8 @@ def by_magic(start: bytes) -> Connector | None:
 
 def unknown_format(cause: str = "its format is unknown") -> SourceError:
     known = ", ".join(connector.name for connector in _connectors())
-    return SourceError(
-        " ".join([f"{cause}. Set --input-format to one of: {known}.", *_plugins()[1]])
-    )
+    rest = " ".join([f" to one of: {known}.", *_plugins()[1]])
+    return SourceError(cause, ". Set ", Option("format"), rest)
 
 
 def _find(wanted: Callable[[Connector], bool]) -> Connector | None:

@@ -1,10 +1,10 @@
 """What a connector implements, and the checks that every read goes through."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Generator, Iterator, Sequence
+from collections.abc import Generator, Iterator, Sequence
 from contextlib import closing, contextmanager
-from functools import partial
 from pathlib import Path
+from threading import Event
 from typing import Any, ClassVar, Self
 
 import pyarrow as pa
@@ -51,6 +51,7 @@ class Source(ABC):
         #: Sources that hold the same object here cannot be read at the same time.
         self.shared_connection: object | None = None
         self._was_read = False
+        self.__cancelled = Event()  # mangled, since a plugin may have a flag of its own
         self._stamps: list[tuple[int, int, int]] | None = None
 
     @abstractmethod
@@ -91,8 +92,15 @@ class Source(ABC):
         """The regular local files that hold the data. They must not change while it is read."""
         return []
 
-    def cancel(self) -> None:  # noqa: B027
-        """Make a read that is waiting in another thread end soon."""
+    def cancel(self) -> None:
+        """Make a read in another thread end soon. Extend it to interrupt a call that waits."""
+        self.__cancelled.set()
+
+    def check_cancelled(self) -> None:
+        """Raise once after `cancel`. A read calls it between batches; so should any long loop."""
+        if self.__cancelled.is_set():
+            self.__cancelled.clear()
+            raise SourceError(CANCELLED)
 
     def close(self) -> None:  # noqa: B027
         """Release connections and scratch files. Closing twice is harmless."""
@@ -111,8 +119,8 @@ class Source(ABC):
         columns = range(len(whole)) if columns is None else columns
         schema = pa.schema([whole.field(position) for position in columns])
         self._was_read = True
-        start = partial(self.narrowed, narrowing=narrowing) if narrowing else self.batches
-        batches = self._checked(schema, partial(start, columns, order_by))
+        self.__cancelled.clear()
+        batches = self._checked(schema, columns, order_by, narrowing)
         return pa.RecordBatchReader.from_batches(schema, batches)
 
     def check_unchanged(self) -> None:
@@ -126,11 +134,24 @@ class Source(ABC):
             raise SourceError(CHANGED)
         self._stamps = stamps
 
-    def _checked(self, schema: pa.Schema, start: Callable[[], Batches]) -> Batches:
+    def _adopt(self, inner: "Source") -> None:
+        """Let a source that reads for this one use its threads, and be cancelled with it."""
+        inner.most_threads, inner.__cancelled = self.most_threads, self.__cancelled
+
+    def _checked(
+        self,
+        schema: pa.Schema,
+        columns: Sequence[int],
+        order_by: Sequence[int] = (),
+        narrowing: Narrowing | None = None,
+    ) -> Batches:
+        wanted = columns, order_by
+        batches = self.narrowed(*wanted, narrowing) if narrowing else self.batches(*wanted)
         # Whoever reads a batch under another schema reinterprets its bytes without a word.
         types = schema.types
-        with closing(start()) as batches:
+        with closing(batches):
             for batch in batches:
+                self.check_cancelled()
                 if batch.schema.equals(schema, check_metadata=True):
                     yield batch
                     continue

@@ -44,6 +44,7 @@ class DelegatingSource(Source):
             file = pa.OSFile(str(path), "wb")
         with file:
             for chunk in chunks:
+                self.check_cancelled()
                 with scratch_faults():
                     file.write(chunk)
         return path
@@ -61,7 +62,8 @@ class DelegatingSource(Source):
                 raise
             self.warnings += delegate.warnings
             delegate.name, delegate.warnings = self.name, self.warnings
-            delegate.most_threads = self.most_threads
+            self.left_out = delegate.left_out
+            self._adopt(delegate)
             self._delegate = delegate
         return self._delegate
 
@@ -84,6 +86,7 @@ class DelegatingSource(Source):
         self.delegate.check_unchanged()
 
     def cancel(self) -> None:
+        super().cancel()
         if self._delegate:
             self._delegate.cancel()
 

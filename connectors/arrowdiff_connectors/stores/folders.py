@@ -11,15 +11,17 @@ from pyarrow import fs
 
 from arrowdiff_connectors import locations, registry
 from arrowdiff_connectors.errors import SourceError
+from arrowdiff_connectors.messages import Message, Option
 from arrowdiff_connectors.metadata import inferred_from
 from arrowdiff_connectors.options import ReadOptions
-from arrowdiff_connectors.source import CANCELLED, CHANGED, Batches, Source
+from arrowdiff_connectors.source import CHANGED, Batches, Source
 from arrowdiff_connectors.stores import hive
 from arrowdiff_connectors.stores.delegate import DelegatingSource, refuse_unheeded_choice
 from arrowdiff_connectors.stores.layout import Layout, Part
 from arrowdiff_connectors.stores.listing import Entry, Listing, data_files, some_names
 from arrowdiff_connectors.support.caching import cached_property
 
+_FORMAT = Option("format")
 _MOST_FILE_WARNINGS = 10
 _TEXT_FORMATS = ("csv", "json")
 
@@ -35,7 +37,6 @@ class FolderSource(Source):
         super().__init__(location, options, temp_dir)
         self._open: dict[Entry, Source] = {}
         self._reading: Source | None = None
-        self._cancelled = False
         #: Columns that look like numbers in a file, but are text in the table as a whole.
         self._text_columns: dict[Entry, tuple[str, ...]] = {}
 
@@ -62,7 +63,6 @@ class FolderSource(Source):
         return None if None in counts else sum(filter(None, counts))
 
     def batches(self, columns: Sequence[int], order_by: Sequence[int]) -> Batches:
-        self._cancelled = False
         parts, layout = self._table
         for part in parts:
             positions = layout.stored_positions(part, columns)
@@ -108,7 +108,7 @@ class FolderSource(Source):
             raise SourceError(CHANGED)
 
     def cancel(self) -> None:
-        self._cancelled = True
+        super().cancel()
         if source := self._reading:
             source.cancel()
 
@@ -128,12 +128,14 @@ class FolderSource(Source):
         examples = {connector.name: file.name for file, connector in self._files.items()}
         if not examples:
             raise SourceError(
-                "it holds no data file. If names do not tell the format, set --input-format."
+                "it holds no data file. If names do not tell the format, set ", _FORMAT, "."
             )
         if len(examples) > 1:
             raise SourceError(
                 f"its files are of several formats ({some_names(list(examples.values()))}). "
-                "Choose one with a glob or --input-format."
+                "Choose one with a glob or ",
+                _FORMAT,
+                ".",
             )
 
     def _find_files(self) -> dict[Entry, registry.Connector]:
@@ -190,8 +192,7 @@ class FolderSource(Source):
     @contextmanager
     def _opened(self, file: Entry) -> Iterator[Source]:
         """A text file stays open: that holds no handle, and spares parsing it again."""
-        if self._cancelled:
-            raise SourceError(CANCELLED)
+        self.check_cancelled()
         connector = self._files[file]
         try:
             if file not in self._open:
@@ -205,17 +206,17 @@ class FolderSource(Source):
                 self._open[file] = self.open_entry(file, options)
                 refuse_unheeded_choice(self._open[file])
             source = self._reading = self._open[file]
-            source.most_threads = self.most_threads
+            self._adopt(source)
             yield source
         except (SourceError, OSError) as error:
-            raise SourceError(f"{file.name}: {error}") from error
+            raise SourceError(file.name, ": ", error) from error
         finally:
             self._reading = None
             if connector.name not in _TEXT_FORMATS:
                 self._release(file)
         for warning in source.warnings:
             crowded = len(self.warnings) >= _MOST_FILE_WARNINGS
-            if (warning := f"{file.name}: {warning}") not in self.warnings:
+            if (warning := Message(file.name, ": ", warning)) not in self.warnings:
                 self._warn("More files have warnings." if crowded else warning)
 
     def _release(self, file: Entry) -> None:

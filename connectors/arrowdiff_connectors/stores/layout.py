@@ -7,6 +7,7 @@ from typing import NamedTuple
 import pyarrow as pa
 
 from arrowdiff_connectors.errors import SourceError
+from arrowdiff_connectors.messages import Option
 from arrowdiff_connectors.metadata import holds, inferred_from
 from arrowdiff_connectors.stores import hive
 from arrowdiff_connectors.stores.evolution import common_field, conform, is_text, plain_type
@@ -123,7 +124,9 @@ class Layout:
             odd = next(p for p in self._parts if set(self._positions(p.schema)) == unrelated[0])
             raise SourceError(
                 f"{odd.file.name} shares no column with {self._parts[0].file.name}. Choose one "
-                "table's files with a glob, or compare table by table with --all-tables."
+                "table's files with a glob, or compare table by table with ",
+                Option("all_tables"),
+                ".",
             )
 
     def _warn_of_evolution(self) -> None:

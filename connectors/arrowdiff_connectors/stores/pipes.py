@@ -4,7 +4,6 @@ import io
 import os
 import select
 import sys
-import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, suppress
 from itertools import chain
@@ -15,7 +14,7 @@ from arrowdiff_connectors import registry
 from arrowdiff_connectors.errors import SourceError
 from arrowdiff_connectors.locations import STANDARD_INPUT
 from arrowdiff_connectors.options import ReadOptions
-from arrowdiff_connectors.source import CANCELLED, Source
+from arrowdiff_connectors.source import Source
 from arrowdiff_connectors.stores.delegate import DelegatingSource
 
 _CHUNK_BYTES = 1 << 20
@@ -26,14 +25,14 @@ _readers: dict[object, Source] = {}
 
 
 class PipeSource(DelegatingSource):
+    _was_opened = False
+
     def __init__(
         self, location: Any, options: ReadOptions | None = None, temp_dir: Path | None = None
     ) -> None:
         super().__init__(location, options, temp_dir)
         if location == STANDARD_INPUT:
             self.name = "standard input"
-        self._cancelled = threading.Event()
-        self._was_opened = False
 
     def open_delegate(self) -> Source:
         if self._was_opened:
@@ -47,10 +46,6 @@ class PipeSource(DelegatingSource):
             connector, suffix = self._recognise(start)
             path = self.copy_to_scratch(f"piped{suffix}", chain([start], chunks))
         return connector.load()(str(path), self.options, self.temp_dir)
-
-    def cancel(self) -> None:
-        self._cancelled.set()
-        super().cancel()
 
     def _open_pipe(self, stack: ExitStack) -> Any:
         if self.location == STANDARD_INPUT:
@@ -73,12 +68,12 @@ class PipeSource(DelegatingSource):
         self.resources.callback(_readers.pop, pipe)
 
     def _chunks(self, pipe: io.BufferedReader) -> Iterator[bytes]:
-        while not self._cancelled.is_set():
-            if _is_ready(pipe):
-                if not (chunk := pipe.read1(_CHUNK_BYTES)):
-                    return
-                yield chunk
-        raise SourceError(CANCELLED)
+        while True:
+            while not _is_ready(pipe):
+                self.check_cancelled()
+            if not (chunk := pipe.read1(_CHUNK_BYTES)):
+                return
+            yield chunk
 
     def _recognise(self, start: bytes) -> tuple[registry.Connector, str]:
         """The connector, and the extension that tells it the dialect."""

@@ -1,18 +1,16 @@
 """Objects, prefixes and globs on S3, or on a store that speaks its protocol."""
 
 import os
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-import pyarrow as pa
 from pyarrow import fs
 
 from arrowdiff_connectors import locations, registry
 from arrowdiff_connectors.errors import SourceError
 from arrowdiff_connectors.formats.columnar import ColumnarSource
 from arrowdiff_connectors.options import ReadOptions
-from arrowdiff_connectors.source import CANCELLED, CHANGED, Source
+from arrowdiff_connectors.source import CHANGED, Source
 from arrowdiff_connectors.stores.delegate import DelegatingSource
 from arrowdiff_connectors.stores.folders import FolderSource
 from arrowdiff_connectors.stores.listing import Entry, Listing
@@ -35,7 +33,6 @@ def region(bucket: str) -> str:
 class S3Source(DelegatingSource):
     """Parquet, Arrow and ORC are read in ranges. Other formats are copied to a scratch file."""
 
-    _cancelled = False
     _object: fs.FileInfo | None = None
 
     def open_delegate(self) -> Source:
@@ -65,10 +62,6 @@ class S3Source(DelegatingSource):
                 raise SourceError(f"it cannot be fetched: {error}") from error
             if (info.size, info.mtime_ns) != (first.size, first.mtime_ns):
                 raise SourceError(CHANGED)
-
-    def cancel(self) -> None:
-        self._cancelled = True
-        super().cancel()
 
     @cached_property
     def filesystem(self) -> Any:
@@ -102,16 +95,9 @@ class S3Source(DelegatingSource):
         # A key may hold what a file name cannot, so only its extensions are kept.
         extensions = [part for part in key.rpartition("/")[2].split(".")[1:] if part.isalnum()]
         with self.filesystem.open_input_file(key) as remote:
-            path = self.copy_to_scratch(
-                ".".join(["object", *extensions[-2:]]), self._chunks(remote)
-            )
+            chunks = iter(lambda: remote.read(_CHUNK_BYTES), b"")
+            path = self.copy_to_scratch(".".join(["object", *extensions[-2:]]), chunks)
         return reader(f"{path}{fragment}", self.options, self.temp_dir)
-
-    def _chunks(self, remote: pa.NativeFile) -> Iterator[bytes]:
-        while chunk := remote.read(_CHUNK_BYTES):
-            if self._cancelled:
-                raise SourceError(CANCELLED)
-            yield chunk
 
     def _connector(self, key: str) -> registry.Connector:
         if self.options.format:

@@ -19,8 +19,8 @@ WIDE = pa.table({f"c{n}": [f"{n}-{row // 20}" for row in range(100)] for n in ra
 
 @pytest.fixture(autouse=True)
 def stored(monkeypatch):
-    """Two columns make a slab. This gains an item for each slab that is stored."""
-    monkeypatch.setattr(parquet, "_SLAB_COLUMNS", 2)
+    """Two columns make a group. This gains an item for each group that is stored."""
+    monkeypatch.setattr(parquet, "_GROUP_COLUMNS", 2)
     monkeypatch.setattr(row_groups, "_MOST_PAGE_BYTES", 0)
     monkeypatch.setattr(row_groups, "_MOST_BATCH_ROWS", 20)
     calls, store = [], column_groups._store
@@ -53,14 +53,14 @@ def test_awkward_values_come_back_and_the_smallest_change_is_found(tmp_path, sto
     assert stored
 
 
-def test_chosen_nested_and_dictionary_columns_are_as_without_slabs(tmp_path, stored, monkeypatch):
+def test_chosen_nested_and_dictionary_columns_are_as_without_groups(tmp_path, stored, monkeypatch):
     table = awkward_table(["map", "dictionary", "int8", "nested", "uuid", "struct", "json"])
     chosen = [1, 2, 4, 5, 7]
     with open_source(write(table, tmp_path / "t.parquet")) as source:
-        in_slabs = source.read(chosen).read_all()
+        in_groups = source.read(chosen).read_all()
         monkeypatch.setattr(row_groups, "_MOST_PAGE_BYTES", 1 << 20)
-        assert in_slabs.equals(source.read(chosen).read_all(), check_metadata=True)
-    assert in_slabs.to_pylist() == table.select(chosen).to_pylist()
+        assert in_groups.equals(source.read(chosen).read_all(), check_metadata=True)
+    assert in_groups.to_pylist() == table.select(chosen).to_pylist()
     assert len(stored) == 2 * 3
 
 
@@ -73,24 +73,24 @@ def test_empty_row_groups_hold_no_rows(tmp_path, stored):
     assert len(stored) == 2 * 4
 
 
-def slab(name, *lengths):
+def group(name, *lengths):
     """Batches of these lengths that count up, each with a dictionary of its own."""
     numbers = iter(range(sum(lengths)))
     texts = (pa.array([str(next(numbers)) for _ in range(n)], pa.string()) for n in lengths)
     return [pa.record_batch({name: values.dictionary_encode()}) for values in texts]
 
 
-def test_slabs_whose_batches_differ_in_length_stay_in_step():
+def test_groups_whose_batches_differ_in_length_stay_in_step():
     batches = column_groups.rejoined(
-        [slab("x", 7), slab("y", 1, 0, 4, 2), slab("z", 3, 3, 1)], None
+        [group("x", 7), group("y", 1, 0, 4, 2), group("z", 3, 3, 1)], None
     )
     assert pa.Table.from_batches(batches).to_pydict() == {c: list("0123456") for c in "xyz"}
 
 
 @pytest.mark.parametrize("lengths", [(), (3,), (2, 3), (4, 1)])
-def test_slabs_that_differ_in_length_are_damage(lengths):
+def test_groups_that_differ_in_length_are_damage(lengths):
     with pytest.raises(SourceError, match="differ in length"):
-        list(column_groups.rejoined([slab("x", 4), slab("y", *lengths)], None))
+        list(column_groups.rejoined([group("x", 4), group("y", *lengths)], None))
 
 
 def test_a_damaged_page_is_no_fault_of_the_disk(source):
@@ -104,14 +104,14 @@ def test_a_damaged_page_is_no_fault_of_the_disk(source):
 
 @pytest.mark.parametrize("room", [0, 3000])
 def test_a_full_disk_names_the_option(source, room):
-    with pytest.raises(SourceError, match="--temp-dir"), full_disk(room):
+    with pytest.raises(SourceError, match="temp_dir"), full_disk(room):
         source.read().read_all()
 
 
 def test_the_scratch_file_goes_in_temp_dir(source, tmp_path):
     with open_source(source.path, None, tmp_path / "missing") as homeless:
         reader = homeless.read()
-        with pytest.raises(SourceError, match="--temp-dir"):
+        with pytest.raises(SourceError, match="temp_dir"):
             reader.read_all()
 
 
@@ -125,7 +125,7 @@ def test_an_abandoned_read_leaves_no_file_or_handle(source):
     assert set(os.listdir("/dev/fd")) <= before  # noqa: PTH208
 
 
-def test_cancel_does_not_wait_for_the_last_slab(source, stored, monkeypatch):
+def test_cancel_does_not_wait_for_the_last_group(source, stored, monkeypatch):
     with monkeypatch.context() as patch:
         store = column_groups._store
         patch.setattr(column_groups, "_store", lambda *given: source.cancel() or store(*given))

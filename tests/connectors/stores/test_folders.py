@@ -114,7 +114,7 @@ def test_files_without_an_extension(fill):
     assert values(fill({"000000_0": {"n": [1]}})) == {"n": [1]}
     text = fill({"part-00000": "n\n1\n"}, "text")
     assert values(text, format="csv") == {"n": [1]}
-    with pytest.raises(SourceError, match="--input-format"):
+    with pytest.raises(SourceError, match="set format"):
         read(text)
 
 
@@ -132,7 +132,7 @@ def test_the_table_option_needs_files_that_hold_several(fill):
 
 
 def test_unrelated_tables_are_not_one_table(fill):
-    with pytest.raises(SourceError, match="--all-tables"):
+    with pytest.raises(SourceError, match="all_tables"):
         read(fill({"orders.csv": "a\n1\n", "users.csv": "b\n1\n"}))
 
 

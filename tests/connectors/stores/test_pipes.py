@@ -71,7 +71,7 @@ def test_text_is_read_with_the_format_option(stdin, pack, format, text):
 @pytest.mark.parametrize(
     ("data", "message"),
     [
-        (b"ORCID,name\n1,a\n", "--input-format"),
+        (b"ORCID,name\n1,a\n", "[Ss]et format"),
         (b"", "nothing came through"),
         (as_bytes(one_column(1))[:-8], "end is missing"),
     ],

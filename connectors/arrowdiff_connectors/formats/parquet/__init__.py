@@ -6,16 +6,15 @@ from itertools import compress
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from arrowdiff_connectors.errors import SourceError
 from arrowdiff_connectors.formats.columnar import ColumnarSource, all_rows, with_sound_names
 from arrowdiff_connectors.formats.parquet.row_groups import RowGroup
 from arrowdiff_connectors.metadata import inferred_field
-from arrowdiff_connectors.source import CANCELLED, Batches
+from arrowdiff_connectors.source import Batches
 from arrowdiff_connectors.support.caching import cached_property
 
 _SMALL_GROUP_BYTES = 64 << 20
 _SMALL_DICTIONARY_BYTES = 8 << 10
-_SLAB_COLUMNS = 25
+_GROUP_COLUMNS = 25
 _TEXT_TYPES = (pa.string(), pa.large_string(), pa.string_view())
 
 
@@ -23,7 +22,6 @@ class ParquetSource(ColumnarSource):
     """Text columns with few distinct values stay dictionary-encoded, which is faster."""
 
     format_name = "Parquet"
-    _cancelled = False
 
     def schema(self) -> pa.Schema:
         return self._schema
@@ -37,26 +35,27 @@ class ParquetSource(ColumnarSource):
         for field in self._schema:
             first_leaves.append(first_leaves[-1] + _count_leaves(field.type))
         leaves = [range(first_leaves[c], first_leaves[c + 1]) for c in columns]
-        self._cancelled = False
         with self.open_file() as file:
             yield from all_rows(self._read(file, leaves), self._metadata.num_rows)
-
-    def cancel(self) -> None:
-        self._cancelled = True
 
     def _read(self, file: pa.NativeFile, columns: list[range]) -> Batches:
         """Each column is given as its leaves."""
         reader = self._parquet_file(file).reader
-        slabs = [columns[n : n + _SLAB_COLUMNS] for n in range(0, len(columns), _SLAB_COLUMNS)]
+        column_groups = [
+            columns[n : n + _GROUP_COLUMNS] for n in range(0, len(columns), _GROUP_COLUMNS)
+        ]
         leaves = _leaves(columns)
         texts = [leaf for leaf in leaves if leaf in self._decoded_texts]
         for group in range(self._metadata.num_row_groups):
             row_group = RowGroup(file, self._metadata, group)
             rows = row_group.batch_rows(texts)
-            if len(slabs) > 1 and row_group.has_large_pages(leaves):
+            if len(column_groups) > 1 and row_group.has_large_pages(leaves):
                 from arrowdiff_connectors.formats.parquet.column_groups import rejoined
 
-                decoded = (self._decode(reader, group, _leaves(slab), rows) for slab in slabs)
+                decoded = (
+                    self._decode(reader, group, _leaves(column_group), rows)
+                    for column_group in column_groups
+                )
                 yield from rejoined(decoded, self.temp_dir)
             else:
                 yield from self._decode(reader, group, leaves, rows)
@@ -67,13 +66,8 @@ class ParquetSource(ColumnarSource):
         # Each side has a thread already, and more pay only where there are cores to spare.
         threads = self.most_threads > 2
         for batch in reader.iter_batches(rows, [group], leaves, threads):
-            self._check_wanted()
+            self.check_cancelled()
             yield batch
-
-    def _check_wanted(self) -> None:
-        if self._cancelled:
-            self._cancelled = False
-            raise SourceError(CANCELLED)
 
     def _parquet_file(self, file: pa.NativeFile) -> pq.ParquetFile:
         return pq.ParquetFile(
@@ -117,7 +111,7 @@ class ParquetSource(ColumnarSource):
         from arrowdiff_connectors.formats.parquet.int96 import exact_unit
 
         with self.open_file() as file:
-            return exact_unit(file, self._metadata, self._int96_leaves, self._check_wanted)
+            return exact_unit(file, self._metadata, self._int96_leaves, self.check_cancelled)
 
     @cached_property
     def _decoded_texts(self) -> set[int]:

@@ -1,7 +1,7 @@
 """Reading a wide table a few columns at a time.
 
 A Parquet reader holds a page of each column that it reads, which for hundreds of columns is a
-gigabyte. So slabs of columns are decoded one after the other into a scratch file, and read back
+gigabyte. So groups of columns are decoded one after the other into a scratch file, and read back
 side by side.
 """
 
@@ -19,14 +19,14 @@ from arrowdiff_connectors.source import Batches
 _UNEVEN = "it is damaged: its columns differ in length."
 
 
-def rejoined(slabs: Iterable[Iterable[pa.RecordBatch]], temp_dir: Path | None) -> Batches:
-    """The slabs hold other columns of the same rows, of which there is at least one."""
+def rejoined(groups: Iterable[Iterable[pa.RecordBatch]], temp_dir: Path | None) -> Batches:
+    """The groups hold other columns of the same rows, of which there is at least one."""
     with ExitStack() as stack:
         with scratch_faults():
             # The system removes this file, so even a read that nobody closes leaves none.
             file = stack.enter_context(tempfile.TemporaryFile(prefix="arrowdiff-", dir=temp_dir))
             writer = stack.enter_context(pa.OSFile(os.dup(file.fileno()), "wb"))
-        spans = [_store(slab, writer) for slab in slabs]
+        spans = [_store(group, writer) for group in groups]
         reader = stack.enter_context(pa.OSFile(os.dup(file.fileno())))
         options = pa.ipc.IpcReadOptions(use_threads=False)
         yield from _zipped(
@@ -34,10 +34,10 @@ def rejoined(slabs: Iterable[Iterable[pa.RecordBatch]], temp_dir: Path | None) -
         )
 
 
-def _store(slab: Iterable[pa.RecordBatch], file: pa.NativeFile) -> tuple[int, int]:
-    """Where in the file the slab starts, and its size."""
+def _store(group: Iterable[pa.RecordBatch], file: pa.NativeFile) -> tuple[int, int]:
+    """Where in the file the group starts, and its size."""
     start, stream = file.tell(), None
-    for batch in slab:
+    for batch in group:
         with scratch_faults():
             stream = stream or pa.ipc.new_stream(file, batch.schema)
             stream.write_batch(batch)

@@ -19,15 +19,15 @@ def exact_unit(
     file: pa.NativeFile,
     metadata: pq.FileMetaData,
     leaves: list[int],
-    check_wanted: Callable[[], None],
+    check_cancelled: Callable[[], None],
 ) -> str:
-    """The unit that holds every INT96 value of the file. `check_wanted` raises to stop."""
+    """The unit that holds every INT96 value of the file. `check_cancelled` raises to stop."""
     too_fine = too_far = None
     for leaf in leaves:
         name = metadata.schema.column(leaf).path
         coarse, fine = (_ticks(file, metadata, leaf, unit) for unit in ("us", "ns"))
         for micros, nanos in zip(coarse, fine, strict=True):
-            check_wanted()
+            check_cancelled()
             # Out of range, both sides of this wrap alike.
             if (micros * 1000 != nanos).any():
                 too_fine = name

@@ -12,7 +12,7 @@ _WIDEST_BATCH_BYTES = 64 << 20
 _MOST_BATCH_ROWS = 1 << 17
 _USUAL_PAGE_BYTES = 1 << 20
 _MOST_PAGE_BYTES = 96 << 20
-_GLANCE_ROWS = 32
+_SAMPLE_ROWS = 32
 
 
 class RowGroup:
@@ -53,7 +53,7 @@ class RowGroup:
 
     def _repeated_bytes(self, texts: list[int]) -> float:
         """What a row may hold of texts that the file stores only once."""
-        if not texts or self._facts.num_rows <= _GLANCE_ROWS:
+        if not texts or self._facts.num_rows <= _SAMPLE_ROWS:
             return 0
         chunks = zip(texts, self.chunks(texts), strict=True)
         coded = [leaf for leaf, chunk in chunks if chunk.has_dictionary_page]
@@ -65,8 +65,8 @@ class RowGroup:
             buffer_size=1 << 16,
             arrow_extensions_enabled=False,
         ).reader
-        glances = (reader.iter_batches(_GLANCE_ROWS, [self._index], [it], False) for it in coded)
-        return sum(_likely_bytes(rows[0]) for glance in glances for rows in islice(glance, 1))
+        samples = (reader.iter_batches(_SAMPLE_ROWS, [self._index], [it], False) for it in coded)
+        return sum(_likely_bytes(rows[0]) for sample in samples for rows in islice(sample, 1))
 
 
 def _likely_bytes(first_rows: pa.Array) -> float:
