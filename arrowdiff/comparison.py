@@ -42,7 +42,7 @@ class Comparison(Handle):
             self._evaluation = Evaluation(inputs, options, self._resources)
             if options.key is not AUTO:
                 with suppress(NothingSharedError):
-                    self._evaluation.plan  # noqa: B018 (it refuses what needs no rows)
+                    self._evaluation.scans  # noqa: B018 (it refuses what needs no rows)
 
     def rows(self, *, identical: bool = False) -> pa.RecordBatchReader:
         """Stream the mismatching rows, and with `identical` all the others too.

@@ -1,7 +1,7 @@
 """The errors that arrowdiff raises, and help with wording them."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import fields
 from typing import Any
@@ -9,7 +9,6 @@ from typing import Any
 from arrowdiff_connectors import ReadOptions, SourceError
 from arrowdiff_connectors.interface import Message, MessageError, import_extra, redact
 
-_MOST_NAMES_LISTED = 12
 # A column that is kept as text on one side alone would still meet numbers.
 _OF_ONE_SIDE = frozenset(option.name for option in fields(ReadOptions)) - {"text_columns"}
 _SPELLING_FLAG = re.compile(
@@ -60,11 +59,11 @@ def near_misses(name: str, known: Iterable[str]) -> str:
         return f"Did you mean {' or '.join(repr(by_folded[other]) for other in close)}?"
     if not by_folded:
         return "It has no columns at all."
-    listed = [repr(other) for other in by_folded.values()]
-    more = len(listed) - _MOST_NAMES_LISTED
-    return f"There are: {', '.join(listed[:_MOST_NAMES_LISTED])}" + (
-        f" and {more} more." if more > 0 else "."
-    )
+    return f"There are: {listing(list(map(repr, by_folded.values())), 12)}."
+
+
+def listing(items: Sequence[str], most: int = 5) -> str:
+    return ", ".join(items[:most]) + (f" and {len(items) - most} more" if items[most:] else "")
 
 
 def require_extra(module: str, extra: str) -> Any:
@@ -72,4 +71,4 @@ def require_extra(module: str, extra: str) -> Any:
     try:
         return import_extra(module, extra)
     except SourceError as error:
-        raise ArrowDiffError(str(error)) from None
+        raise ArrowDiffError(error) from None

@@ -1,7 +1,6 @@
 """What is known of one comparison. Each answer is worked out once, when it is first needed."""
 
 import time
-from collections.abc import Generator
 from contextlib import ExitStack, closing
 from dataclasses import replace
 from typing import TYPE_CHECKING
@@ -11,9 +10,9 @@ import numpy as np
 from arrowdiff.engine.answers.ledger import Ledger
 from arrowdiff.engine.answers.sample_choice import as_samples, choose_samples
 from arrowdiff.engine.inputs import Inputs
-from arrowdiff.engine.judged import Judged
+from arrowdiff.engine.judged import JudgedRows
+from arrowdiff.engine.scans.scan import Scan
 from arrowdiff.errors import for_one_side
-from arrowdiff.explain.no_rules import Rules
 from arrowdiff.options import AUTO, SIDES, Options
 from arrowdiff.plan.column import Column
 from arrowdiff.plan.plan import Plan, describe_schemas
@@ -27,9 +26,10 @@ from arrowdiff.result import (
     SideFacts,
     Summary,
 )
-from arrowdiff_connectors.interface import Message, cached_property
+from arrowdiff_connectors.interface import Message, Option, cached_property
 
 if TYPE_CHECKING:
+    from arrowdiff.explain.accepted import AcceptedRules
     from arrowdiff.explain.search import CauseSearch
 
 NO_ROW_MEETS_WHERE = "No row meets the where condition, so no value was compared."
@@ -41,13 +41,20 @@ class Evaluation:
         self._started = time.perf_counter()
         self._given = options
         self._resources = resources
-        self._rules = _rules_of(options)
         self._notes: list[str] = []
+
+    @cached_property
+    def _with_rules(self) -> Options:
+        if not self._given.rules:
+            return self._given
+        from arrowdiff.explain.accepted import with_rules
+
+        return with_rules(self._given, self.inputs.schemas)
 
     @cached_property
     def options(self) -> Options:
         """The options with the key settled, and with what accepted rules say of the columns."""
-        options = self._rules.with_renames(self._given, self.inputs.schemas)
+        options = self._with_rules
         if options.key is not AUTO:
             return options
         from arrowdiff.engine.key_search import find_key, no_key_found
@@ -59,15 +66,35 @@ class Evaluation:
 
     @cached_property
     def plan(self) -> Plan:
-        return self._rules.plan(self.inputs, self.options)
+        return self.inputs.plan(self.options)
+
+    @cached_property
+    def scans(self) -> list[Scan]:
+        """Making them refuses all that needs no rows."""
+        self._rules  # noqa: B018
+        return self.inputs.scans(self.plan)
+
+    @cached_property
+    def _rules(self) -> "AcceptedRules | None":
+        if not self._given.rules:
+            return None
+        from arrowdiff.explain.accepted import AcceptedRules
+
+        return AcceptedRules(self.plan, self.inputs.workspace)
+
+    def _compare(self, keep_identical: bool = False) -> JudgedRows:
+        rules = self._rules
+        verdicts = self.inputs.compare(
+            self.plan, keep_identical or bool(rules and rules.key_formats)
+        )
+        return rules.filtered(verdicts, keep_identical) if rules else verdicts
 
     @cached_property
     def ledger(self) -> Ledger:
-        verdicts = self._rules.compare(self.inputs, self.plan, self.options)
-        ledger = Ledger(verdicts, self.inputs.workspace, self.inputs.reporter("Comparing"))
+        ledger = Ledger(self._compare(), self.inputs.workspace, self.inputs.reporter("Comparing"))
         return self._resources.enter_context(closing(ledger))
 
-    def all_rows(self) -> Generator[Judged, None, None]:
+    def all_rows(self) -> JudgedRows:
         """A pass of its own, since the ledger keeps no identical rows."""
         self._before_another_pass()
         return self._resources.enter_context(closing(self._all_rows()))
@@ -78,14 +105,12 @@ class Evaluation:
         if "ledger" in vars(self):
             self.ledger.finish()
 
-    def _all_rows(self) -> Generator[Judged, None, None]:
-        verdicts = self._rules.compare(self.inputs, self.plan, self.options, keep_identical=True)
-        with closing(verdicts):
+    def _all_rows(self) -> JudgedRows:
+        with closing(self._compare(keep_identical=True)) as verdicts:
             yield from (judged for judged in verdicts if judged.count)
 
     def schema(self) -> tuple[SchemaEntry, ...]:
-        schemas = self.inputs.schemas
-        return describe_schemas(schemas, self._rules.with_renames(self._given, schemas))
+        return describe_schemas(self.inputs.schemas, self._with_rules)
 
     def summary(self) -> Summary:
         self.ledger.finish()
@@ -102,17 +127,16 @@ class Evaluation:
     def stats(self) -> tuple[ColumnStats, ...]:
         from arrowdiff.engine.answers.statistics import column_statistics
 
-        inputs, columns = self.inputs, self.plan.chosen
         self._before_another_pass()
-        report = inputs.reporter("Gathering statistics")
-        return column_statistics(inputs.sides, columns, inputs.workspace, report)
+        scans = self.inputs.scans(self.plan, self.plan.chosen)
+        return column_statistics(scans, self.inputs.reporter("Gathering statistics"))
 
     @cached_property
     def search(self) -> "CauseSearch":
         from arrowdiff.explain.search import CauseSearch
 
         self.ledger.finish()
-        search = CauseSearch(self.inputs, self.options, self.plan, self.ledger, self._rules)
+        search = CauseSearch(self.inputs, self.plan, self.ledger)
         return self._resources.enter_context(closing(search))
 
     def result(self, limit: int, stats: bool, explain: bool, identical: bool) -> Result:
@@ -124,8 +148,11 @@ class Evaluation:
             for n, column in zip(plan.value_indexes, plan.values, strict=True)
             for count in [ledger.changes[n]]
         ]
+        rules = self._rules
         sides = [
-            SideFacts(side.source.name, pairs + count + self._rules.absorbed_rows[side.index])
+            SideFacts(
+                side.source.name, pairs + count + (rules.absorbed_rows(side.index) if rules else 0)
+            )
             for side, count in zip(
                 self.inputs.sides, (summary.n_left_only, summary.n_right_only), strict=True
             )
@@ -143,11 +170,11 @@ class Evaluation:
             ),
             not_compared=(*plan.not_compared, *self._left_out_by_sources()),
             options=self._given.as_json(),
-            rules=self._rules.report(plan, pairs),
+            rules=rules.report(pairs) if rules else (),
             stats=self.stats if stats else None,
             explanation=self.search.explanation(limit) if explain else None,
             identical_samples=self._identical_samples(min(limit, summary.n_identical) * identical),
-            warnings=self._warnings(),
+            warnings=self._warnings(is_void=not any(side.rows for side in sides)),
             seconds=time.perf_counter() - self._started,
         )
         return result.without_values() if self._given.hide_values else result
@@ -170,7 +197,7 @@ class Evaluation:
             for name, reason in side.source.left_out
         ]
 
-    def _warnings(self) -> tuple[str, ...]:
+    def _warnings(self, is_void: bool) -> tuple[str, ...]:
         notes = [side.source.warnings for side in self.inputs.sides]
         of_sources = [
             Message(
@@ -180,25 +207,18 @@ class Evaluation:
             for note in own
         ]
         beyond_tolerance = [
-            f"No tolerance applies to {column.name!r}: both files hold a value in it that is no "
-            "plain number, so it is text. If that value stands for NULL, set --null-values."
+            Message(
+                f"No tolerance applies to {column.name!r}: both files hold a value in it that is "
+                "no plain number, so it is text. If that value stands for NULL, set ",
+                Option("null_values"),
+                ".",
+            )
             for n, column in enumerate(self.plan.carried)
             if self.ledger.changes[n] and _is_text_under_a_tolerance(column)
         ]
-        is_void = self.options.where and not (
-            self.ledger.counts.total() or any(self._rules.absorbed_rows)
-        )
-        void = [NO_ROW_MEETS_WHERE] if is_void else []
+        void = [NO_ROW_MEETS_WHERE] if is_void and self.options.where else []
         warnings = (*self.inputs.warnings, *self.plan.warnings, *beyond_tolerance, *void)
         return (*self._notes, *of_sources, *warnings)
-
-
-def _rules_of(options: Options) -> Rules:
-    if not options.rules:
-        return Rules()
-    from arrowdiff.explain.accepted import AcceptedRules, parse_rules
-
-    return AcceptedRules(parse_rules(options.rules))
 
 
 def _is_text_under_a_tolerance(column: Column) -> bool:

@@ -4,6 +4,7 @@ import enum
 import os
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import MISSING, dataclass, field, fields, replace
+from datetime import UTC, datetime
 from decimal import Decimal
 from pathlib import Path
 from typing import Any, Literal
@@ -11,7 +12,7 @@ from typing import Any, Literal
 from arrowdiff import quantities
 from arrowdiff.errors import ArrowDiffError, near_misses
 from arrowdiff_connectors import ReadOptions, SourceError
-from arrowdiff_connectors.interface import redact
+from arrowdiff_connectors.interface import Option, redact
 
 #: In a per-column option, the name that stands for every column not named. In `context`, all.
 EVERY_COLUMN = "*"
@@ -203,6 +204,10 @@ class Options:
     read_both: ReadOptions = field(default_factory=ReadOptions)
     read_left: ReadOptions = field(default_factory=ReadOptions)
     read_right: ReadOptions = field(default_factory=ReadOptions)
+    #: What accepted rules set aside in key columns, as the names of switches in a `Loosening`.
+    key_formats: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    #: What `now()` means in `where`, for every read and on every machine.
+    now: datetime = field(default_factory=lambda: datetime.now(UTC), compare=False)
 
     @classmethod
     def parse(cls, **given: Any) -> "Options":
@@ -223,7 +228,7 @@ class Options:
                 except (ValueError, TypeError) as error:
                     for_all = isinstance(value, Mapping) and list(value) == [EVERY_COLUMN]
                     typed = value[EVERY_COLUMN] if for_all else value
-                    raise ArrowDiffError(f"{name} {error}, but is {typed!r}.") from None
+                    raise ArrowDiffError(Option(name), f" {error}, but is {typed!r}.") from None
             else:
                 side, _, rest = name.partition("_")
                 side, name = (side, rest) if side in SIDES else ("both", name)
@@ -231,7 +236,7 @@ class Options:
         try:
             values |= {side: ReadOptions(**options) for side, options in reading.items()}
         except SourceError as error:
-            raise ArrowDiffError(str(error)) from None
+            raise ArrowDiffError(error) from None
         return cls(**values)
 
     def reading(self, side: str) -> ReadOptions:

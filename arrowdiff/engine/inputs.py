@@ -1,24 +1,25 @@
 """Both sides, opened: everything that a pass over them needs, and that must be released."""
 
-from collections.abc import Callable, Generator, Mapping
+from collections.abc import Callable, Generator, Sequence
 from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
 
-from arrowdiff.engine.flow import Flow
+from arrowdiff.engine.divide import compare_tables
 from arrowdiff.engine.judged import JudgedRows
 from arrowdiff.engine.resources.budget import Budget
 from arrowdiff.engine.resources.workspace import Workspace
-from arrowdiff.engine.scans.side import Side, side_by_side
+from arrowdiff.engine.scans.scan import Scan
+from arrowdiff.engine.scans.side import Side, estimated_total, side_by_side
 from arrowdiff.engine.scans.where import RowFilter
 from arrowdiff.errors import ArrowDiffError, blaming
 from arrowdiff.options import SIDES, Options
-from arrowdiff.plan.loosening import Loosening
+from arrowdiff.plan.column import Column
 from arrowdiff.plan.plan import LEFT, Plan, make_plan
 from arrowdiff_connectors import Source, open_source
-from arrowdiff_connectors.interface import cached_property, redact
+from arrowdiff_connectors.interface import Message, Option, cached_property, redact
 
 #: Called with what is being done, how many rows have been read, and how many there are.
 Progress = Callable[[str, int, int | None], None]
@@ -57,17 +58,19 @@ class Inputs:
         with closing(side_by_side(self.sides, [read(side) for side in self.sides])) as schemas:
             return list(schemas)
 
-    def plan(self, options: Options, key_formats: Mapping[str, Loosening] | None = None) -> Plan:
-        plan = make_plan(self.schemas, options, key_formats)
-        if options.where and self.sides[LEFT].row_filter is None:
-            row_filter = RowFilter(options.where, plan, self.workspace, options.hide_values)
-            for side in self.sides:
-                side.row_filter = row_filter
-        return plan
+    def plan(self, options: Options) -> Plan:
+        return make_plan(self.schemas, options)
 
-    def compare(self, plan: Plan, options: Options, keep_identical: bool = False) -> JudgedRows:
+    def scans(self, plan: Plan, columns: Sequence[Column] | None = None) -> list[Scan]:
+        """Of both whole tables: these columns in any order, or the plan's own in key order."""
+        wanted = (plan.carried, plan.keys) if columns is None else (tuple(columns), ())
+        row_filter = RowFilter(plan, self.workspace) if plan.options.where else None
+        return [Scan(side, *wanted, row_filter) for side in self.sides]
+
+    def compare(self, plan: Plan, keep_identical: bool = False) -> JudgedRows:
         self.prepare_to_read()
-        yield from Flow(self.sides, plan, options, self.workspace, keep_identical).run()
+        left, right = self.scans(plan)
+        yield from compare_tables(plan, left, right, keep_identical)
 
     def prepare_to_read(self) -> None:
         if self._share_a_connection():
@@ -82,9 +85,8 @@ class Inputs:
         progress, sides = self._progress, self.sides
         if progress is None:
             return lambda: None
-        estimates = [side.estimated_rows() for side in sides]
-        total = None if None in estimates else sum(filter(None, estimates))
-        return lambda: progress(stage, sum(side.rows_read for side in sides), total)
+        total, before = estimated_total(sides), sum(side.rows_read for side in sides)
+        return lambda: progress(stage, sum(side.rows_read for side in sides) - before, total)
 
     def close(self) -> None:
         self._resources.close()
@@ -103,14 +105,19 @@ class Inputs:
             deaf = [side for side in self.sides if not _heeds(side.source, name)]
             if deaf and name in _CHOOSE_THE_ROWS:
                 raise ArrowDiffError(
-                    f"{name} does not apply to {deaf[0]}. Set left_{name} or right_{name}."
+                    Option(name),
+                    f" does not apply to {deaf[0]}. Set ",
+                    Option(name, side="left"),
+                    " or ",
+                    Option(name, side="right"),
+                    ".",
                 )
             if len(deaf) == len(self.sides):
-                self.warnings.append(f"{name} has no effect on either side.")
+                self.warnings.append(Message(Option(name), " has no effect on either side."))
         for side, own in zip(self.sides, (options.read_left, options.read_right), strict=True):
             for name in own.given():
                 if not _heeds(side.source, name):
-                    raise ArrowDiffError(f"{name} does not apply to {side}.")
+                    raise ArrowDiffError(Option(name), f" does not apply to {side}.")
 
     def _share_a_connection(self) -> bool:
         left, right = (side.source for side in self.sides)

@@ -13,6 +13,7 @@ import pyarrow as pa
 from arrowdiff.engine.columns import arrays
 from arrowdiff.engine.columns.buffers import Indexes, from_numpy, take, to_mask, to_numpy
 from arrowdiff.engine.equality import canonical, equal
+from arrowdiff.engine.equality.twins import shareable_columns
 from arrowdiff.engine.judged import (
     Judged,
     JudgedRows,
@@ -23,7 +24,6 @@ from arrowdiff.engine.judged import (
     without_shared,
 )
 from arrowdiff.engine.matching.keys import Keys
-from arrowdiff.engine.matching.twins import shareable_columns
 from arrowdiff.engine.queries import Operands, natural_order, one_sort_key, project
 from arrowdiff.engine.resources.workspace import Workspace
 from arrowdiff.plan.loosening import EXACT

@@ -14,12 +14,13 @@ from arrowdiff.engine.columns.buffers import Fingerprints, take
 from arrowdiff.engine.inputs import Inputs
 from arrowdiff.engine.matching.keys import Keys
 from arrowdiff.engine.matching.uniqueness import DuplicateKeyError
-from arrowdiff.engine.scans.side import Side
+from arrowdiff.engine.scans.scan import Scan
 from arrowdiff.errors import ArrowDiffError
 from arrowdiff.options import Options
 from arrowdiff.plan.column import Column
 from arrowdiff.plan.loosening import REACH
 from arrowdiff.plan.plan import Plan
+from arrowdiff_connectors.interface import Option
 
 MOST_KEY_COLUMNS = 6
 _MOST_CANDIDATE_COLUMNS = 40
@@ -50,7 +51,7 @@ def find_key(inputs: Inputs, options: Options) -> tuple[tuple[str, ...], str] | 
     columns = sorted(plan.values, key=_unlikeliness)[:_MOST_CANDIDATE_COLUMNS]
     plan = inputs.plan(replace(exact, columns=tuple(column.name for column in columns)))
     inputs.prepare_to_read()
-    samples = [_sample(side, plan, inputs) for side in inputs.sides]
+    samples = [_sample(scan, plan, inputs) for scan in inputs.scans(plan)]
     best: tuple[float, tuple[str, ...]] = (0, ())
     for key in islice(_candidates(plan.values, samples), _MOST_VERIFICATIONS):
         if best[1] and len(key) > len(best[1]):
@@ -69,7 +70,9 @@ def find_key(inputs: Inputs, options: Options) -> tuple[tuple[str, ...], str] | 
 def no_key_found() -> ArrowDiffError:
     return ArrowDiffError(
         f"no key was found: no set of up to {MOST_KEY_COLUMNS} columns that was tried is unique on "
-        "both sides and matches half of the rows. Name one with --key, or compare without a key."
+        "both sides and matches half of the rows. Name one with ",
+        Option("key"),
+        ", or compare without a key.",
     )
 
 
@@ -79,17 +82,17 @@ def _unlikeliness(column: Column) -> tuple[bool, bool]:
     return is_measure, not _NAMED_LIKE_A_KEY.search(column.name.strip())
 
 
-def _sample(side: Side, plan: Plan, inputs: Inputs) -> Fingerprints:
+def _sample(scan: Scan, plan: Plan, inputs: Inputs) -> Fingerprints:
     """Hashes, a row for each column: of the first rows, where repeats cluster, and of a spread."""
     keys = Keys(plan, inputs.workspace)
     report = inputs.reporter("Guessing a key")
     head = spread = np.empty((len(plan.values), 0), np.uint64)
     stride = 1
-    with closing(side.chunks(plan.carried)) as chunks:
+    with closing(scan.chunks()) as chunks:
         for chunk in chunks:
             first = min(_SAMPLE_ROWS - head.shape[1], len(chunk))
             rows = np.concatenate([np.arange(first), np.arange(first, len(chunk), stride)])
-            hashes = keys.hash_each(side.index, take(chunk, rows))
+            hashes = keys.hash_each(scan.side.index, take(chunk, rows))
             head, spread = (
                 np.hstack([head, hashes[:, :first]]),
                 np.hstack([spread, hashes[:, first:]]),
@@ -141,7 +144,7 @@ def _matched_share(inputs: Inputs, options: Options) -> float:
     counts: Counter[str] = Counter()
     report = inputs.reporter("Checking a key")
     try:
-        with closing(inputs.compare(inputs.plan(options), options)) as verdicts:
+        with closing(inputs.compare(inputs.plan(options))) as verdicts:
             for judged in verdicts:
                 counts[judged.status] += judged.count
                 report()

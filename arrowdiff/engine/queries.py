@@ -3,11 +3,13 @@
 from collections.abc import Callable, Iterator, Sequence
 from typing import TypeVar
 
+import numpy as np
 import pyarrow as pa
 
-from arrowdiff.engine.columns.buffers import batch_of
-from arrowdiff.engine.equality import Term, sort_key, value_order
+from arrowdiff.engine.columns.buffers import Mask, batch_of, from_numpy, to_mask
+from arrowdiff.engine.equality import Term, equal, sort_key, value_order
 from arrowdiff.engine.equality.sql_form import sql_form
+from arrowdiff.engine.equality.twins import can_be_twins, same_values
 from arrowdiff.engine.resources.workspace import Workspace
 from arrowdiff.plan.column import Column
 from arrowdiff.plan.kinds import Kind
@@ -45,6 +47,22 @@ def project(
         selected = ", ".join(select(item, operands) for item in group)
         results += workspace.query(f"SELECT {selected} FROM chunk", chunk=operands.batch()).columns
     return results
+
+
+def are_equal(workspace: Workspace, sides: Sequence[pa.Array], kinds: Sequence[Kind]) -> Mask:
+    """Where two arrays agree exactly. Only what the sieve would doubt goes to the judge."""
+    same = np.zeros(len(sides[0]), bool)
+    if can_be_twins(*kinds):
+        same |= same_values(sides[0], sides[1])
+    if not same.all() and any(kind.family != "text" for kind in kinds):
+        doubtful = [side.filter(from_numpy(~same)) for side in sides]
+
+        def verdict(_: object, operands: Operands) -> str:
+            left, right = map(operands.term, doubtful, kinds)
+            return equal(left, right, EXACT)
+
+        same[~same] = to_mask(project(workspace, [None], verdict)[0])
+    return same
 
 
 def one_sort_key(

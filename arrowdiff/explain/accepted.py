@@ -10,16 +10,15 @@ import numpy as np
 import pyarrow as pa
 
 from arrowdiff.engine.columns.buffers import count_true
-from arrowdiff.engine.inputs import Inputs
 from arrowdiff.engine.judged import JudgedRows
+from arrowdiff.engine.resources.workspace import Workspace
 from arrowdiff.errors import ArrowDiffError, near_misses
 from arrowdiff.explain.causes import RULES, KeyFormat, Rename, Segment, Swap
 from arrowdiff.explain.cells import PairedRows
-from arrowdiff.explain.no_rules import Rules
 from arrowdiff.explain.rule import CellRule, Rule
 from arrowdiff.explain.rule_filter import RuleFilter
 from arrowdiff.options import Options
-from arrowdiff.plan.plan import LEFT, RIGHT, Plan
+from arrowdiff.plan.plan import RIGHT, Plan
 from arrowdiff.result import AcceptedRule
 
 
@@ -39,53 +38,48 @@ def parse_rules(given: Sequence[Mapping[str, Any]]) -> list[Rule]:
     return list(dict.fromkeys(rules))
 
 
-class AcceptedRules(Rules):
-    def __init__(self, rules: Sequence[Rule]) -> None:
-        super().__init__(rules)
-        self.key_formats = {it.column: it.loosening for it in rules if isinstance(it, KeyFormat)}
-        self._absorbed: Counter[Rule] = Counter()
-        self._in_force: list[Rule] = []
+def with_rules(options: Options, schemas: Sequence[pa.Schema]) -> Options:
+    """The options with what their rules say of the columns."""
+    rules, right = parse_rules(options.rules), schemas[RIGHT].names
+    # A rename is left idle once the right side has its former name back.
+    renames = {
+        rule.column: rule.to
+        for rule in rules
+        if isinstance(rule, Rename) and (rule.to in right or rule.column not in right)
+    }
+    formats = {rule.column: rule.switches for rule in rules if isinstance(rule, KeyFormat)}
+    return replace(options, rename={**renames, **options.rename}, key_formats=formats)
 
-    def with_renames(self, options: Options, schemas: Sequence[pa.Schema]) -> Options:
-        """A rename is left idle once the right side has its former name back."""
-        renames = {
-            rule.column: rule.to
-            for rule in self.rules
-            if isinstance(rule, Rename)
-            and (rule.to in schemas[RIGHT].names or rule.column not in schemas[RIGHT].names)
-        }
-        return replace(options, rename={**renames, **options.rename})
 
-    def plan(self, inputs: Inputs, options: Options) -> Plan:
-        plan = super().plan(inputs, options)
-        self._in_force = [_bound(rule, plan) for rule in self.rules]
-        return plan
+class AcceptedRules:
+    def __init__(self, plan: Plan, workspace: Workspace) -> None:
+        self._plan, self._workspace = plan, workspace
+        self._in_force = [_bound(rule, plan) for rule in parse_rules(plan.options.rules)]
+        #: A respelt key shows only in the rows themselves, so these need identical ones too.
+        self.key_formats = [rule for rule in self._in_force if isinstance(rule, KeyFormat)]
+        self.absorbed: Counter[Rule] = Counter()
 
-    def compare(
-        self, inputs: Inputs, plan: Plan, options: Options, keep_identical: bool = False
-    ) -> JudgedRows:
-        """A pass over both sides. One that keeps no identical rows is the one that is counted."""
-        formats = [rule for rule in self._in_force if isinstance(rule, KeyFormat)]
-        cover = RuleFilter(self._in_force, plan, inputs.workspace)
-        counts = Counter() if keep_identical else self._absorbed
-        rows = [0, 0] if keep_identical else self.absorbed_rows
-        with closing(inputs.compare(plan, options, keep_identical or bool(formats))) as verdicts:
+    def filtered(self, verdicts: JudgedRows, keep_identical: bool = False) -> JudgedRows:
+        """The pass that keeps no identical rows is the one that is counted."""
+        rule_filter = RuleFilter(self._in_force, self._plan, self._workspace)
+        counts = Counter() if keep_identical else self.absorbed
+        with closing(verdicts):
             for judged in verdicts:
                 if judged.count and judged.status in ("identical", "different"):
-                    paired = PairedRows(judged, plan, inputs.workspace)
-                    counts.update({it: count_true(it.needed(paired)) for it in formats})
+                    paired = PairedRows(judged, self._plan, self._workspace)
+                    counts.update({it: count_true(it.needed(paired)) for it in self.key_formats})
                 with np.errstate(all="ignore"):
-                    covered = cover.apply(judged, keep_identical)
+                    covered = rule_filter.apply(judged, keep_identical)
                 counts.update(covered.explained)
-                if judged.status in ("left_only", "right_only"):
-                    rows[RIGHT if judged.left is None else LEFT] += covered.explained.total()
                 yield from covered.rest
 
-    def absorbed(self, rule: Rule) -> int:
-        return self._absorbed[self._in_force[self.rules.index(rule)]]
+    def absorbed_rows(self, side: int) -> int:
+        return sum(
+            n for it, n in self.absorbed.items() if isinstance(it, Segment) and it.side == side
+        )
 
-    def report(self, plan: Plan, pairs: int) -> tuple[AcceptedRule, ...]:
-        renamed = {entry.column_name for entry in plan.schema if entry.right_name}
+    def report(self, pairs: int) -> tuple[AcceptedRule, ...]:
+        renamed = {entry.column_name for entry in self._plan.schema if entry.right_name}
         return tuple(
             AcceptedRule(
                 rule.kind,
@@ -95,7 +89,7 @@ class AcceptedRules(Rules):
                 rule.unit,
                 pairs * (rule.column in renamed)
                 if isinstance(rule, Rename)
-                else self._absorbed[rule],
+                else self.absorbed[rule],
             )
             for rule in self._in_force
         )

@@ -18,14 +18,12 @@ from arrowdiff.engine.columns.buffers import (
     to_numpy,
 )
 from arrowdiff.engine.columns.formatting import as_text
-from arrowdiff.engine.equality import Term, equal, numbers, times
+from arrowdiff.engine.equality import Term, numbers, times
 from arrowdiff.engine.equality.sql_form import sql_form
 from arrowdiff.engine.judged import Judged
-from arrowdiff.engine.matching.twins import can_be_twins, same_values
-from arrowdiff.engine.queries import Operands, project
+from arrowdiff.engine.queries import are_equal
 from arrowdiff.engine.resources.workspace import Workspace
 from arrowdiff.plan.kinds import NUMBERS, TEXT, Kind, kind_of
-from arrowdiff.plan.loosening import EXACT
 from arrowdiff.plan.plan import LEFT, RIGHT, Plan
 from arrowdiff_connectors.interface import cached_property
 
@@ -143,21 +141,8 @@ class Values:
 
     def equals(self, other: "Values") -> Mask:
         """Where both are present and equal, as the judge sees it."""
-        both = self.present & other.present
-        same = np.zeros(len(self), bool)
-        if can_be_twins(self.kind, other.kind):
-            same |= same_values(self.array, other.array)
-        if (doubtful := both & ~same).any() and not (
-            self.kind.family == other.kind.family == "text"
-        ):
-            sides = [side if doubtful.all() else side.where(doubtful) for side in (self, other)]
-
-            def verdict(pair: list[Values], operands: Operands) -> str:
-                left, right = (operands.term(side.array, side.kind) for side in pair)
-                return equal(left, right, EXACT)
-
-            same[doubtful] = to_mask(project(self._workspace, [sides], verdict)[0])
-        return both & same
+        same = are_equal(self._workspace, (self.array, other.array), (self.kind, other.kind))
+        return self.present & other.present & same
 
     def are(self, expected: pa.Array) -> Mask:
         return self.equals(self.like(expected))

@@ -10,9 +10,7 @@ import pyarrow.compute as pc
 from arrowdiff.engine.inputs import Inputs
 from arrowdiff.explain.causes import CELL_RULES, NullFill, Recode, Rename
 from arrowdiff.explain.cells import Cells, PairedRows
-from arrowdiff.explain.no_rules import Rules
 from arrowdiff.explain.sampling import joined
-from arrowdiff.options import Options
 from arrowdiff.plan.plan import LEFT, RIGHT, Plan
 
 _SAMPLE_ROWS = 2_000
@@ -21,14 +19,12 @@ _LEAST_SHARE = 0.8
 _MOST_PAIRS_SEARCHED_FOR_RULES = 36
 
 
-def guess_renames(inputs: Inputs, options: Options, plan: Plan, rules: Rules) -> list[Rename]:
+def guess_renames(inputs: Inputs, plan: Plan) -> list[Rename]:
     """The values may also have been changed by some rule on the way."""
     lonely = [[c for c in plan.chosen if c.positions[1 - side] is None] for side in (LEFT, RIGHT)]
     if not all(lonely):
         return []
-    sample = _first_pairs(
-        inputs, options, plan, rules, [c.name for c in lonely[LEFT] + lonely[RIGHT]]
-    )
+    sample = _first_pairs(inputs, plan, [c.name for c in lonely[LEFT] + lonely[RIGHT]])
     if sample is None:
         return []
     values = [[sample.values(c.name, side) for c in lonely[side]] for side in (LEFT, RIGHT)]
@@ -50,13 +46,11 @@ def guess_renames(inputs: Inputs, options: Options, plan: Plan, rules: Rules) ->
     ]
 
 
-def _first_pairs(
-    inputs: Inputs, options: Options, plan: Plan, rules: Rules, context: list[str]
-) -> PairedRows | None:
-    options = replace(options, context=tuple(context), columns=() if plan.keys else options.columns)
-    plan = inputs.plan(options, rules.key_formats)
+def _first_pairs(inputs: Inputs, plan: Plan, context: list[str]) -> PairedRows | None:
+    columns = () if plan.keys else plan.options.columns
+    plan = inputs.plan(replace(plan.options, context=tuple(context), columns=columns))
     parts, rows = [], 0
-    with closing(inputs.compare(plan, options, keep_identical=True)) as verdicts:
+    with closing(inputs.compare(plan, keep_identical=True)) as verdicts:
         for judged in verdicts:
             if judged.count and judged.status == "identical":
                 parts.append(judged.where(np.arange(judged.count) < _SAMPLE_ROWS))

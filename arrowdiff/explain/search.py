@@ -18,16 +18,14 @@ from arrowdiff.engine.key_search import find_key
 from arrowdiff.engine.matching.uniqueness import DuplicateKeyError
 from arrowdiff.engine.scans.side import Side, side_by_side
 from arrowdiff.explain import cell_search, segment_search
-from arrowdiff.explain.accepted import AcceptedRules
+from arrowdiff.explain.accepted import AcceptedRules, with_rules
 from arrowdiff.explain.causes import KeyFormat, Rename
 from arrowdiff.explain.cells import PairedRows
 from arrowdiff.explain.near_twins import likely_edits
-from arrowdiff.explain.no_rules import Rules
 from arrowdiff.explain.renames import guess_renames
 from arrowdiff.explain.rule import Rule
 from arrowdiff.explain.rule_filter import RuleFilter
 from arrowdiff.explain.sampling import sample_changes
-from arrowdiff.options import Options
 from arrowdiff.plan.plan import LEFT, RIGHT, Plan
 from arrowdiff.result import Cause, Explanation, Status
 
@@ -40,11 +38,9 @@ _ONE_SIDED: tuple[Status, ...] = ("left_only", "right_only")
 class CauseSearch:
     """Each cause that is found narrows `self._ledger`, which ends as the unexplained rows."""
 
-    def __init__(
-        self, inputs: Inputs, options: Options, plan: Plan, ledger: Ledger, rules: Rules
-    ) -> None:
+    def __init__(self, inputs: Inputs, plan: Plan, ledger: Ledger) -> None:
         self._inputs, self._workspace = inputs, inputs.workspace
-        self._options, self.plan, self._ledger, self._rules = options, plan, ledger, rules
+        self.plan, self._ledger = plan, ledger
         self._ledgers = ExitStack()
         self._causes: list[Cause] = []
         self._suggested_key: tuple[str, ...] = ()
@@ -56,7 +52,7 @@ class CauseSearch:
                 self._explain_cells()
             self._explain_slices()
         if not plan.keys and any(ledger.counts[status] for status in _ONE_SIDED):
-            self._suggested_key = (find_key(inputs, self._options) or ((),))[0]
+            self._suggested_key = (find_key(inputs, self.plan.options) or ((),))[0]
 
     def unexplained(self) -> JudgedRows:
         return self._ledger.replay()
@@ -88,17 +84,20 @@ class CauseSearch:
                 for status in _ONE_SIDED
             ]
             self._compare_again(list(KeyFormat.guess(self.plan.keys, one_sided)))
-        renames = guess_renames(self._inputs, self._options, self.plan, self._rules)
+        renames = guess_renames(self._inputs, self.plan)
         self._compare_again(renames)
 
     def _compare_again(self, guesses: Sequence[Rule]) -> None:
         if not guesses:
             return
-        rules = AcceptedRules([*self._rules.rules, *guesses])
-        options = rules.with_renames(self._options, self._inputs.schemas)
-        plan = rules.plan(self._inputs, options)
+        given = (*self.plan.options.rules, *(rule.cause(0, 0).as_rule() for rule in guesses))
+        options = with_rules(replace(self.plan.options, rules=given), self._inputs.schemas)
+        plan = self._inputs.plan(options)
+        rules = AcceptedRules(plan, self._workspace)
         try:
-            ledger = self._record(rules.compare(self._inputs, plan, options))
+            ledger = self._record(
+                rules.filtered(self._inputs.compare(plan, bool(rules.key_formats)))
+            )
         except DuplicateKeyError:
             return
         pairs = ledger.counts["identical"] + ledger.counts["different"]
@@ -107,8 +106,8 @@ class CauseSearch:
                 changed = ledger.changes[plan.index_of[plan.names.find(rule.column, "rename")]]
                 self._causes.append(rule.cause(pairs - changed, changed))
             else:
-                self._causes.append(rule.cause(rules.absorbed(rule), 0))
-        self._rules, self._options, self.plan, self._ledger = rules, options, plan, ledger
+                self._causes.append(rule.cause(rules.absorbed[rule], 0))
+        self.plan, self._ledger = plan, ledger
 
     def _explain_cells(self) -> None:
         plan, ledger, workspace = self.plan, self._ledger, self._workspace
@@ -150,14 +149,14 @@ class CauseSearch:
         """Only the columns in question are read, unless repeated keys need all to pair rows."""
         if not candidates:
             return []
-        options = replace(self._options, context=())
+        options = replace(self.plan.options, context=())
         if options.duplicates != "pair":
             options = replace(
                 options, columns=tuple(n for it in candidates for n in it.rule.columns)
             )
-        plan = self._inputs.plan(options, self._rules.key_formats)
+        plan = self._inputs.plan(options)
         changes = {self.plan.carried[n].name: count for n, count in self._ledger.changes.items()}
-        verdicts = self._inputs.compare(plan, options, keep_identical=True)
+        verdicts = self._inputs.compare(plan, keep_identical=True)
         with closing(verdicts):
             reported = _reporting(verdicts, self._inputs.reporter("Checking causes"))
             return cell_search.check_everywhere(
@@ -173,8 +172,10 @@ class CauseSearch:
             return
         bases = [segment_search.new_base_sample(self._inputs) for _ in self._inputs.sides]
 
+        scans = self._inputs.scans(self.plan, self.plan.carried)
+
         def read(side: Side) -> Generator[bool, None, None]:
-            with closing(side.chunks(self.plan.carried)) as chunks:
+            with closing(scans[side.index].chunks()) as chunks:
                 for chunk in chunks:
                     bases[side.index].add(chunk)
                     yield True

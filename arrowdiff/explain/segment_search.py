@@ -119,13 +119,14 @@ class SegmentSearch:
 
     def _check(self, segment: Segment) -> tuple[int, pa.RecordBatch | None]:
         """How many of the side's rows lie in the slice, and a sample of them."""
-        side, report = self._inputs.sides[self._side], self._inputs.reporter("Checking a cause")
+        scan = self._inputs.scans(self._plan, self._plan.carried)[self._side]
+        report = self._inputs.reporter("Checking a cause")
 
         def inside(rows: pa.RecordBatch) -> Mask:
             report()
             return self._in_any([segment], rows) & ~self._in_any(self._found, rows)
 
-        with closing(side.chunks(self._plan.carried)) as chunks:
+        with closing(scan.chunks()) as chunks:
             sample = self._sample(chunks, inside)
         return sample.seen - self._sample(self._bystanders(), inside).seen, sample.sample()
 

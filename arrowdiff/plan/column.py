@@ -8,6 +8,7 @@ import pyarrow as pa
 from arrowdiff.errors import ArrowDiffError
 from arrowdiff.plan.kinds import Kind, kind_of
 from arrowdiff.plan.loosening import EXACT, Loosening
+from arrowdiff_connectors.interface import Option
 
 
 @dataclass(frozen=True)
@@ -29,5 +30,7 @@ class Column:
             return tuple(kind_of(side) for side in self.fields)
         except ValueError as error:
             raise ArrowDiffError(
-                f"column {self.name!r} cannot be compared: {error}. Leave it out with --ignore."
+                f"column {self.name!r} cannot be compared: {error}. Leave it out with ",
+                Option("ignore"),
+                ".",
             ) from None

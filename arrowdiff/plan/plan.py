@@ -7,13 +7,14 @@ from functools import cached_property
 import pyarrow as pa
 
 from arrowdiff.errors import ArrowDiffError, near_misses
-from arrowdiff.options import EVERY_COLUMN, SIDES, Options
+from arrowdiff.options import AUTO, EVERY_COLUMN, SIDES, Options
 from arrowdiff.plan import warnings
 from arrowdiff.plan.column import Column
 from arrowdiff.plan.kinds import NULL, types_drift
-from arrowdiff.plan.loosening import BANDS, EXACT, REACH, Loosening, loosening_for
+from arrowdiff.plan.loosening import BANDS, EXACT, REACH, loosening_for
 from arrowdiff.plan.pairing import NameIndex, pair_columns
 from arrowdiff.result import NotCompared, SchemaEntry
+from arrowdiff_connectors.interface import Option
 
 MOST_COLUMNS = 10_000
 LEFT, RIGHT = 0, 1
@@ -35,6 +36,7 @@ class Plan:
     not_compared: tuple[NotCompared, ...]
     warnings: tuple[str, ...]
     names: NameIndex
+    options: Options
 
     @cached_property
     def carried(self) -> tuple[Column, ...]:
@@ -55,6 +57,10 @@ class Plan:
         return self.keys or self.values
 
     @property
+    def pairs_repeats(self) -> bool:
+        return bool(self.keys) and self.options.duplicates == "pair"
+
+    @property
     def schema_drift(self) -> bool:
         return any(entry.drift for entry in self.schema)
 
@@ -70,12 +76,7 @@ def describe_schemas(schemas: Sequence[pa.Schema], options: Options) -> tuple[Sc
     return tuple(_schema_entry(column, column.name in left_out) for column in columns)
 
 
-def make_plan(
-    schemas: Sequence[pa.Schema],
-    options: Options,
-    key_formats: Mapping[str, Loosening] | None = None,
-) -> Plan:
-    """`key_formats` holds what accepted rules set aside in key columns."""
+def make_plan(schemas: Sequence[pa.Schema], options: Options) -> Plan:
     assert isinstance(options.key, tuple), "an automatic key is chosen before planning"
     columns, names = _columns(schemas, options)
     by_name = {column.name: column for column in columns}
@@ -84,7 +85,10 @@ def make_plan(
     chosen = [column for column in columns if column.name not in left_out]
     _refuse_unshared(chosen, [by_name[name] for name in key_names], schemas)
 
-    formats = {names.find(name, "a rule"): how for name, how in (key_formats or {}).items()}
+    formats = {
+        names.find(name, "rules"): replace(EXACT, **dict.fromkeys(switches, True))
+        for name, switches in options.key_formats.items()
+    }
     keys = [replace(by_name[name], loosening=formats.get(name, EXACT)) for name in key_names]
     named = _named_loosenings(names, options)
     values = [
@@ -113,6 +117,7 @@ def make_plan(
             *warnings.idle_options(named, key_names, values),
         ),
         names=names,
+        options=options,
     )
 
 
@@ -159,13 +164,17 @@ def _refuse_unshared(
             side = key.positions.index(None)
             raise ArrowDiffError(
                 f"key column {key.name!r} is not in the {SIDES[side]} side. "
-                f"{near_misses(key.name, schemas[side].names)} Pair two names with --rename."
+                f"{near_misses(key.name, schemas[side].names)} Pair two names with ",
+                Option("rename"),
+                ".",
             )
     if not any(column.on_both_sides for column in chosen):
         left, right = (", ".join(map(repr, schema.names[:6])) or "none" for schema in schemas)
         raise NothingSharedError(
             f"the sides share no column to compare. The left side's begin with {left}; "
-            f"the right side's with {right}. Pair names with --rename."
+            f"the right side's with {right}. Pair names with ",
+            Option("rename"),
+            ".",
         )
 
 
@@ -173,8 +182,12 @@ def _refuse_bands(values: list[Column]) -> None:
     for band in BANDS:
         if any(getattr(column.loosening, band) for column in values):
             raise ArrowDiffError(
-                f"{band} needs a key, to say which rows to measure between. "
-                "Give one with --key, or try --guess-key."
+                Option(band),
+                " needs a key, to say which rows to measure between. Give one with ",
+                Option("key"),
+                ", or try ",
+                Option("key", AUTO),
+                ".",
             )
 
 

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 
+from arrowdiff.errors import listing
 from arrowdiff.options import Options
 from arrowdiff.plan.column import Column
 from arrowdiff.plan.loosening import REACH
 from arrowdiff.plan.pairing import fold
-
-_MOST_LISTED = 5
+from arrowdiff_connectors.interface import Message, Option
 
 
 def respelt_names(chosen: list[Column], options: Options) -> Iterator[str]:
@@ -18,7 +18,7 @@ def respelt_names(chosen: list[Column], options: Options) -> Iterator[str]:
         if left.name != right.name and fold(left.name) not in renamed
     ]
     if respelt:
-        yield f"Paired by ignoring case and spaces in names: {_listing(respelt)}."
+        yield f"Paired by ignoring case and spaces in names: {listing(respelt)}."
 
 
 def idle_options(
@@ -47,12 +47,9 @@ def text_against_numbers(compared: list[Column]) -> Iterator[str]:
         if one.is_number_from_text and other.family == "text" and not other.inferred
     ]
     if names:
-        yield (
-            f"Declared as text on one side but read as numbers on the other: {_listing(names)}. "
-            "So '1.10' equals 1.1 there. To compare the spelling too, set --text-columns."
+        yield Message(
+            f"Declared as text on one side but read as numbers on the other: {listing(names)}. "
+            "So '1.10' equals 1.1 there. To compare the spelling too, set ",
+            Option("text_columns"),
+            ".",
         )
-
-
-def _listing(items: list[str]) -> str:
-    more = len(items) - _MOST_LISTED
-    return ", ".join(items[:_MOST_LISTED]) + (f" and {more} more" if more > 0 else "")

@@ -45,8 +45,7 @@ class Cluster:
         assignment = Assignment(schemas.arrow, options, buckets or _shuffle_partitions(left))
         with assignment.opened() as evaluation:
             self._plan = plan = evaluation.plan
-            row_filter = evaluation.inputs.sides[LEFT].row_filter
-            self._columns_read = (*plan.carried, *(row_filter.columns if row_filter else ()))
+            self._columns_read = evaluation.scans[LEFT].columns_read
             schemas.refuse_unreadable(self._columns_read)
             self.schema = schemas.entries(plan)
             of_no_rows = evaluation.result(limit=0, stats=False, explain=False, identical=False)

@@ -16,7 +16,8 @@ from arrowdiff.engine.answers.sample_choice import choose_samples
 from arrowdiff.engine.columns import arrays
 from arrowdiff.engine.columns.buffers import batch_of, from_numpy, take
 from arrowdiff.engine.judged import Judged
-from arrowdiff.engine.matching.keys import Keys, fingerprints
+from arrowdiff.engine.matching.buckets import bucket_numbers
+from arrowdiff.engine.matching.keys import Keys
 from arrowdiff.engine.resources.workspace import Workspace, explaining_failures
 from arrowdiff.plan.column import Column
 from arrowdiff.plan.plan import LEFT, RIGHT, Plan
@@ -29,7 +30,7 @@ from arrowdiff_connectors.interface import ScratchFolder
 Batches = Iterator[pa.RecordBatch]
 
 # Unlike those of the engine's own buckets, so that it can split one of these evenly.
-_SCRAMBLER = np.uint64(0xC2B2AE3D27D4EB4F)
+_SCRAMBLER = 0xC2B2AE3D27D4EB4F
 _ROW_NUMBER = Column("", (0, 0), (pa.field("", pa.int64()),) * 2)
 
 
@@ -81,11 +82,10 @@ def _scattered(assignment: Assignment, side: int, feed: Feed) -> Iterator[Parcel
     with assignment.opened({side: feed}) as evaluation:
         plan, workspace = evaluation.plan, evaluation.inputs.workspace
         keys = Keys(plan, workspace)
-        chunks = evaluation.inputs.sides[side].chunks(plan.carried)
+        chunks = evaluation.scans[side].chunks()
         keyed = (keys.attach(side, chunk) for chunk in chunks)
         for run in _runs(keyed, workspace.budget.memory // 16):
-            scrambled = (fingerprints(run) * _SCRAMBLER) >> np.uint64(32)
-            buckets = ((scrambled * np.uint64(assignment.buckets)) >> np.uint64(32)).astype(np.intp)
+            buckets = bucket_numbers(run, _SCRAMBLER, assignment.buckets).astype(np.intp)
             rows = take(run.select(range(len(plan.carried))), np.argsort(buckets, kind="stable"))
             start = 0
             for bucket, count in zip(*np.unique(buckets, return_counts=True), strict=True):

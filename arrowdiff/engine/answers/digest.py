@@ -9,20 +9,16 @@ import json
 from contextlib import closing
 from dataclasses import dataclass
 
-import pyarrow as pa
-
 from arrowdiff.engine.answers.statistics import Profile, profile_chunk
-from arrowdiff.engine.columns.formatting import as_json, as_text
-from arrowdiff.engine.equality import numbers, sort_key, times
-from arrowdiff.engine.equality.terms import first_of, let
+from arrowdiff.engine.equality import sort_key
+from arrowdiff.engine.equality.spelling import spelt_alike
 from arrowdiff.engine.queries import Operands
 from arrowdiff.engine.resources.budget import Budget
 from arrowdiff.engine.resources.workspace import Workspace, explaining_failures
+from arrowdiff.engine.scans.scan import Scan
 from arrowdiff.engine.scans.side import Side
 from arrowdiff.options import Options
-from arrowdiff.plan import kinds
 from arrowdiff.plan.column import Column
-from arrowdiff.plan.kinds import Kind
 from arrowdiff.plan.pairing import fold
 from arrowdiff_connectors import Source
 
@@ -55,11 +51,11 @@ def _digest(side: Side, workspace: Workspace) -> Digest:
     order = sorted(range(len(columns)), key=lambda n: (fold(columns[n].name), columns[n].name))
     profiles = [Profile(column.kinds[0], len(columns)) for column in columns]
     total = rows = 0
-    with closing(side.chunks(columns)) as chunks:
+    with closing(Scan(side, tuple(columns)).chunks()) as chunks:
         for chunk in chunks:
             profile_chunk(profiles, chunk, workspace)
             operands = Operands()
-            values = [_spelt(chunk.column(n), profiles[n].kind, operands) for n in order]
+            values = [spelt_alike(chunk[n], profiles[n].kind, operands.add) for n in order]
             # A sum of 128-bit numbers would be a double.
             halves = workspace.query(
                 "SELECT sum((h >> 64)::UBIGINT)::VARCHAR, sum((h & 18446744073709551615)::UBIGINT)"
@@ -75,39 +71,3 @@ def _digest(side: Side, workspace: Workspace) -> Digest:
         for s in [p.stats()]
     ]
     return Digest(hashlib.sha256(content.encode()).hexdigest(), rows, tuple(digests))
-
-
-def _spelt(array: pa.Array, kind: Kind, operands: Operands) -> str:
-    """SQL for text that is the same whichever format held the value."""
-    if kind.family == "mixed":
-        members = zip(array.flatten(), kind.children, strict=True)
-        return f"coalesce({', '.join(_spelt(*member, operands) for member in members)})"
-    if kind.family in kinds.NESTED | {"json"}:
-        document = operands.add(as_json(array, kind))
-        return f"arrowdiff_json_canonical({document}, false, false, false)"
-    if kind.family not in kinds.NUMBERS | {"instant", "text"}:
-        return operands.add(as_text(array, kind))
-    term = operands.term(array, kind)
-    if kind.family == "instant":
-        return f"chr(0) || {times.nanoseconds(term)}"
-    if kind.family in kinds.NUMBERS:
-        return let(numbers.spelt(term), _plain_number)
-    instant = f"coalesce(chr(0) || {times.parse_time(term, 'instant')}, {term})"
-    branches = [(f"{term} LIKE '____-__-__%'", instant)]
-    if kind.inferred == "text":
-        branches += [(f"{term} IN ('true', 'True', 'TRUE')", "'1'")]
-        branches += [(f"{term} IN ('false', 'False', 'FALSE')", "'0'")]
-    return first_of(branches, term.sql)
-
-
-def _plain_number(text: str) -> str:
-    """A number of ordinary size as people write it, which is much quicker than its normal form."""
-    is_ordinary = f"abs(TRY_CAST({text} AS DOUBLE)) BETWEEN 0.0001 AND 999999999999999"
-    trimmed = f"replace('^' || rtrim(rtrim({text}, '0'), '.'), '-.', '-0.')"
-    return first_of(
-        [
-            (f"NOT ({is_ordinary}) OR {text} ILIKE '%e%'", numbers.normal_form(text)),
-            (f"contains({text}, '.')", f"replace({trimmed}, '^.', '^0.')[2:]"),
-        ],
-        text,
-    )

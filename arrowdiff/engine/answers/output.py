@@ -16,6 +16,7 @@ from arrowdiff.engine.columns.buffers import (
     text_scalar,
 )
 from arrowdiff.engine.columns.formatting import as_text, as_valid_json, json_string, or_null
+from arrowdiff.engine.equality.casts import common_type
 from arrowdiff.engine.judged import Judged
 from arrowdiff.options import SIDES
 from arrowdiff.plan.column import Column
@@ -148,7 +149,7 @@ def _key_type(key: Column, types: list[pa.DataType]) -> pa.DataType | None:
         return types[LEFT]
     if pa.null() in types:
         return types[types.index(pa.null()) - 1]
-    return None if "number" in (kind.family for kind in key.kinds) else arrays.common_type(*types)
+    return None if "number" in (kind.family for kind in key.kinds) else common_type(*types)
 
 
 def _changed_values(judged: Judged, column: int) -> list[pa.Array]:

@@ -17,8 +17,8 @@ from arrowdiff.engine.equality import canonical_text, sort_key
 from arrowdiff.engine.equality.sql_form import sql_form
 from arrowdiff.engine.queries import Operands, project
 from arrowdiff.engine.resources.workspace import Workspace
-from arrowdiff.engine.scans.side import Side, side_by_side
-from arrowdiff.plan.column import Column
+from arrowdiff.engine.scans.scan import Scan
+from arrowdiff.engine.scans.side import side_by_side
 from arrowdiff.plan.kinds import MANY_SPELLINGS, NUMBERS, TIMES, Kind
 from arrowdiff.plan.loosening import EXACT
 from arrowdiff.result import Bin, ColumnStats, SideStats, Value
@@ -141,20 +141,18 @@ def column_hashes(
 
 
 def column_statistics(
-    sides: Sequence[Side],
-    columns: Sequence[Column],
-    workspace: Workspace,
-    on_progress: Callable[[], None],
+    scans: Sequence[Scan], on_progress: Callable[[], None]
 ) -> tuple[ColumnStats, ...]:
+    sides, columns = [scan.side for scan in scans], scans[0].columns
     profiles = [[Profile(c.kinds[side.index], len(columns)) for c in columns] for side in sides]
 
-    def read(side: Side) -> Generator[bool, None, None]:
-        with closing(side.chunks(columns)) as chunks:
+    def read(scan: Scan) -> Generator[bool, None, None]:
+        with closing(scan.chunks()) as chunks:
             for chunk in chunks:
-                profile_chunk(profiles[side.index], chunk, workspace)
+                profile_chunk(profiles[scan.side.index], chunk, scan.side.workspace)
                 yield True
 
-    with closing(side_by_side(sides, [read(side) for side in sides])) as steps:
+    with closing(side_by_side(sides, list(map(read, scans)))) as steps:
         for _ in steps:
             on_progress()
     return tuple(

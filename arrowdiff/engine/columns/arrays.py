@@ -8,12 +8,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from arrowdiff.engine.columns.buffers import TEXTS, batch_of, from_numpy, to_mask, to_numpy
-from arrowdiff.plan.kinds import MOST_DECIMAL_DIGITS
 
 # Every slice of a batch carries its whole dictionary, so only small ones stay encoded.
 _MOST_DICTIONARY_BYTES = 8 << 10
 _LONGEST_WORD = 256
-_BINARIES = (pa.binary(), pa.large_binary())
 _WITHOUT_VIEWS = {pa.string_view(): pa.large_string(), pa.binary_view(): pa.large_binary()}
 _ENCODED_TEXT = {
     kind.id: pa.dictionary(pa.int32(), kind) for kind in (pa.string(), pa.large_string())
@@ -135,32 +133,6 @@ def concatenate(batches: Sequence[pa.RecordBatch]) -> pa.RecordBatch:
     return batch_of(
         [compact(c) if isinstance(c, pa.DictionaryArray) else c for c in joined.columns]
     )
-
-
-def common_type(left: pa.DataType, right: pa.DataType) -> pa.DataType | None:
-    """A type that holds every value of two plain types, if there is one."""
-    types = pa.types
-    if left == right:
-        return left
-    if {left, right} == {pa.string(), pa.large_string()}:
-        return pa.large_string()
-    if all(it in _BINARIES or types.is_fixed_size_binary(it) for it in (left, right)):
-        return pa.large_binary()
-    if types.is_floating(left) and types.is_floating(right):
-        return pa.float64()
-    if types.is_timestamp(left) and types.is_timestamp(right) and left.unit == right.unit:
-        return pa.timestamp(left.unit, "UTC")
-    if types.is_integer(left) and types.is_integer(right) and pa.uint64() not in (left, right):
-        return pa.int64()
-    if all(types.is_integer(kind) or types.is_decimal(kind) for kind in (left, right)):
-        sizes = [
-            (kind.precision - kind.scale, kind.scale) if types.is_decimal(kind) else (20, 0)
-            for kind in (left, right)
-        ]
-        whole_digits, scale = (max(0, *both) for both in zip(*sizes, strict=True))
-        if whole_digits + scale <= MOST_DECIMAL_DIGITS:
-            return pa.decimal128(whole_digits + scale, scale)
-    return None
 
 
 def map_items(array: pa.Array, change: Callable[[pa.Array], pa.Array]) -> pa.LargeListArray:

@@ -62,28 +62,28 @@ def _loosen(value: Any, ignore_case: bool, trim: bool, null_equals_empty: bool) 
     return value
 
 
-def _write(value: Any) -> str:
+def _write(value: Any, plainly: bool = False) -> str:
     if isinstance(value, list):
-        return f"[{','.join(map(_write, value))}]"
+        return f"[{','.join(_write(item, plainly) for item in value)}]"
     if isinstance(value, dict):
-        return f"{{{','.join(f'{json.dumps(key)}:{_write(value[key])}' for key in sorted(value))}}}"
+        entries = (f"{json.dumps(key)}:{_write(value[key], plainly)}" for key in sorted(value))
+        return f"{{{','.join(entries)}}}"
     if isinstance(value, Decimal):
-        return str(value.normalize(_EXACT)) if value else "0"
+        style = "f" if plainly and abs(value.adjusted()) < 20 else ""
+        return format(value.normalize(_EXACT), style) if value else "0"
     return json.dumps(value)
 
 
-def _json_canonical(text: str, ignore_case: bool, trim: bool, null_equals_empty: bool) -> str:
-    switches = ignore_case, trim, null_equals_empty
-    value = _parse(text)
-    return "j" + _write(_loosen(text if value is _INVALID else value, *switches))
+def _json_form(strict: bool = False, plainly: bool = False) -> Function:
+    """Against other JSON, which is `strict`, an invalid document is not the string of its text."""
 
+    def canonical(text: str, ignore_case: bool, trim: bool, null_equals_empty: bool) -> str:
+        if (value := _parse(text)) is _INVALID and strict:
+            return "!" + json.dumps(text)
+        value = _loosen(text if value is _INVALID else value, ignore_case, trim, null_equals_empty)
+        return "j" + _write(value, plainly)
 
-def _json_strict(text: str, ignore_case: bool, trim: bool, null_equals_empty: bool) -> str:
-    """Against other JSON, an invalid document is not the string that holds its text."""
-    value = _parse(text)
-    if value is _INVALID:
-        return "!" + json.dumps(text)
-    return "j" + _write(_loosen(value, ignore_case, trim, null_equals_empty))
+    return Function(canonical, ("VARCHAR", *_SWITCHES), "VARCHAR")
 
 
 def _json_equal(
@@ -139,8 +139,9 @@ FUNCTIONS = {
         lambda floats: floats.cast(pa.string()), ("FLOAT",), "VARCHAR", takes_arrays=True
     ),
     "arrowdiff_near": Function(_near, ("VARCHAR",) * 4, "BOOLEAN"),
-    "arrowdiff_json_canonical": Function(_json_canonical, ("VARCHAR", *_SWITCHES), "VARCHAR"),
-    "arrowdiff_json_strict": Function(_json_strict, ("VARCHAR", *_SWITCHES), "VARCHAR"),
+    "arrowdiff_json_canonical": _json_form(),
+    "arrowdiff_json_strict": _json_form(strict=True),
+    "arrowdiff_json_plain": _json_form(plainly=True),
     "arrowdiff_json_equal": Function(_json_equal, ("VARCHAR",) * 4 + _SWITCHES, "BOOLEAN"),
     "arrowdiff_json_parts": Function(_json_parts, ("VARCHAR",), f"STRUCT({_PARTS})"),
 }

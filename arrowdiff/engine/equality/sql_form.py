@@ -10,6 +10,7 @@ from arrowdiff.engine.columns.arrays import decoded, map_items
 from arrowdiff.engine.columns.buffers import TEXTS, bytes_and_edges, from_numpy
 from arrowdiff.errors import ArrowDiffError
 from arrowdiff.plan.kinds import Kind
+from arrowdiff_connectors.interface import Option
 
 _FIRST_BEYOND_ASCII = 0x80
 _INTERVAL_FIELDS = np.dtype([("months", "<i4"), ("days", "<i4"), ("nanoseconds", "<i8")])
@@ -74,5 +75,7 @@ def check_text(array: pa.Array, kind: Kind) -> None:
     except pa.ArrowInvalid:
         raise ArrowDiffError(
             f"the column or field {kind.owner!r} is declared as text, but holds bytes that are not "
-            "UTF-8. Write it as binary, or leave its column out with --ignore."
+            "UTF-8. Write it as binary, or leave its column out with ",
+            Option("ignore"),
+            ".",
         ) from None

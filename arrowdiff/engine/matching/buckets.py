@@ -42,7 +42,6 @@ class Buckets:
         self._run_bytes = min(count * _PIECE_BYTES, workspace.budget.memory // 24)
         self._runs: list[_Run] = []
         self._schema = pa.schema([])
-        self._scrambler = np.uint64(_SCRAMBLERS[level])
         self.packer = Packer()
         self._spool = workspace.spool(keep_bytes)
 
@@ -69,8 +68,7 @@ class Buckets:
         size = sum(batch.nbytes for batch in loose)
         run = self.packer.join([self.packer.pack(batch) for batch in loose])
         del loose
-        scrambled = (fingerprints(run) * self._scrambler) >> np.uint64(32)
-        buckets = ((scrambled * np.uint64(self.count)) >> np.uint64(32)).astype(np.uint16)
+        buckets = bucket_numbers(run, _SCRAMBLERS[self.level], self.count).astype(np.uint16)
         run = take(run, np.argsort(buckets, kind="stable"))
         counts = np.bincount(buckets, minlength=self.count)
         self.sizes += size * counts // run.num_rows + (counts > 0)
@@ -110,6 +108,11 @@ class Buckets:
     def close(self) -> None:
         self._runs, self.loose = [], []
         self._spool.close()
+
+
+def bucket_numbers(keyed: pa.RecordBatch, scrambler: int, count: int) -> NDArray[np.uint64]:
+    scrambled = (fingerprints(keyed) * np.uint64(scrambler)) >> np.uint64(32)
+    return (scrambled * np.uint64(count)) >> np.uint64(32)
 
 
 def _narrowed(edges: NDArray[Any]) -> NDArray[Any]:

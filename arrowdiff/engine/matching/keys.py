@@ -6,18 +6,13 @@ A fingerprint can rule a match out. Matches are made on the values.
 import numpy as np
 import pyarrow as pa
 
-from arrowdiff.engine.columns import arrays
 from arrowdiff.engine.columns.buffers import Fingerprints, batch_of, to_numpy, with_column
 from arrowdiff.engine.equality import canonical, sort_key
-from arrowdiff.engine.equality.terms import keep_apart
+from arrowdiff.engine.equality.casts import key_type
 from arrowdiff.engine.matching.fingerprint import Fingerprinter
 from arrowdiff.engine.queries import Operands, project
 from arrowdiff.engine.resources.workspace import Workspace
-from arrowdiff.plan.column import Column
-from arrowdiff.plan.kinds import TIMES
 from arrowdiff.plan.plan import Plan
-
-_MATCHED_AS_THEY_ARE = {"bool", "integer", "decimal", "float", "text", "binary", *TIMES}
 
 
 class Keys:
@@ -26,7 +21,7 @@ class Keys:
     def __init__(self, plan: Plan, workspace: Workspace) -> None:
         self._columns = plan.matching
         self._workspace = workspace
-        self._types = [_shared_type(column) for column in self._columns]
+        self._types = [key_type(column) for column in self._columns]
         self._computed = [n for n, kind in enumerate(self._types) if kind is None]
         # Computed keys are counted from the end, so that a chunk can shed its other columns.
         #: Where in a keyed chunk each key is.
@@ -71,20 +66,6 @@ class Keys:
 
 def fingerprints(chunk: pa.RecordBatch) -> Fingerprints:
     return to_numpy(chunk.column(chunk.num_columns - 1))
-
-
-def _shared_type(column: Column) -> pa.DataType | None:
-    """The Arrow type whose values are already canonical, where there is one."""
-    if column.loosening or keep_apart(*column.kinds):
-        return None
-    if not all(kind.family in _MATCHED_AS_THEY_ARE for kind in column.kinds):
-        return None
-    shared = arrays.common_type(*(arrays.plain_type(field.type) for field in column.fields))
-    if shared == pa.float16():
-        return pa.float32()
-    if shared is not None and pa.types.is_decimal(shared):
-        return pa.decimal128(shared.precision, shared.scale)
-    return shared
 
 
 def _as_type(array: pa.Array, kind: pa.DataType | None) -> pa.Array:

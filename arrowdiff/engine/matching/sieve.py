@@ -10,16 +10,16 @@ import numpy as np
 import pyarrow as pa
 
 from arrowdiff.engine.columns.buffers import Indexes, Mask, count_true, take
-from arrowdiff.engine.judged import Judged, Pairs, with_shared, without_shared
-from arrowdiff.engine.matching.alignment import Alignment
-from arrowdiff.engine.matching.keys import Keys, fingerprints
-from arrowdiff.engine.matching.partners import NO_PARTNER, propose_partners
-from arrowdiff.engine.matching.twins import (
+from arrowdiff.engine.equality.twins import (
     can_be_twins,
     in_one_type,
     same_values,
     shareable_columns,
 )
+from arrowdiff.engine.judged import Judged, Pairs, with_shared, without_shared
+from arrowdiff.engine.matching.alignment import Alignment
+from arrowdiff.engine.matching.keys import Keys, fingerprints
+from arrowdiff.engine.matching.partners import NO_PARTNER, propose_partners
 from arrowdiff.plan.plan import LEFT, RIGHT, Plan
 
 #: Gives a side's rows their own types back.

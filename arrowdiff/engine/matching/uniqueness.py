@@ -1,6 +1,7 @@
 """The check that no key repeats on one side. It sees every row, twins too."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
@@ -12,17 +13,15 @@ from arrowdiff.engine.columns.formatting import as_text
 from arrowdiff.engine.matching.buckets import Buckets
 from arrowdiff.engine.matching.keys import Keys, fingerprints
 from arrowdiff.engine.resources.spool import Piece
-from arrowdiff.engine.resources.workspace import Workspace, as_reader
-from arrowdiff.engine.scans.side import Side
+from arrowdiff.engine.resources.workspace import as_reader
+from arrowdiff.engine.scans.scan import Scan
 from arrowdiff.errors import ArrowDiffError
 from arrowdiff.plan.column import Column
 from arrowdiff.plan.plan import Plan
+from arrowdiff_connectors.interface import Message, Option
 
 _EXAMPLES = 3
 _LONGEST_EXAMPLE = 60
-_MATCHED_AS_NUMBERS = (
-    "Its text was matched as numbers. If 1.1 and 1.10 are two keys, set --text-columns first."
-)
 
 
 class DuplicateKeyError(ArrowDiffError):
@@ -49,10 +48,12 @@ def joined_ends(first: list[pa.Array], second: list[pa.Array]) -> list[pa.Array]
 
 
 class KeyCheck:
-    def __init__(self, side: Side, plan: Plan, keys: Keys, workspace: Workspace) -> None:
+    def __init__(self, scan: Scan, plan: Plan, keys: Keys) -> None:
         #: Whether the keys so far rise strictly, which proves them unique.
         self.rising = True
+        side, workspace = scan.side, scan.side.workspace
         self._side, self._plan, self._keys, self._workspace = side, plan, keys, workspace
+        self._key_scan = replace(scan, columns=plan.keys, order_by=())
         self._last: list[pa.Array] = []
         self._rows = 0
         self._spool = workspace.spool()
@@ -72,7 +73,7 @@ class KeyCheck:
         if not self._has_skipped:
             self._keep(chunk, with_keys=not self._can_reread)
 
-    def finish(self, hide_values: bool) -> None:
+    def finish(self) -> None:
         try:
             if self.rising:
                 return
@@ -81,7 +82,7 @@ class KeyCheck:
             if self._a_fingerprint_repeats():
                 if self._can_reread:
                     self._reread(with_keys=True)
-                self._refuse_repeats(hide_values)
+                self._refuse_repeats()
         finally:
             self._pieces = []
             self._spool.close()
@@ -93,7 +94,7 @@ class KeyCheck:
 
     def _reread(self, with_keys: bool) -> None:
         self._pieces, self._rows = [], 0
-        for chunk in self._side.chunks(self._plan.keys):
+        for chunk in self._key_scan.chunks():
             self._keep(self._keys.attach(self._side.index, chunk), with_keys)
 
     def _a_fingerprint_repeats(self) -> bool:
@@ -119,7 +120,7 @@ class KeyCheck:
         finally:
             buckets.close()
 
-    def _refuse_repeats(self, hide_values: bool) -> None:
+    def _refuse_repeats(self) -> None:
         """Settle it on the keys themselves, since two keys can share a fingerprint."""
 
         def numbered() -> Iterator[pa.RecordBatch]:
@@ -140,13 +141,23 @@ class KeyCheck:
             return
         such_as = ", ".join(f"{self._spell(row)} ({copies:,} rows)" for row, copies in examples)
         names = ", ".join(key.name for key in self._plan.keys)
-        advice = "Add a column to --key, or compare the repeats with --duplicates pair."
-        if any(_has_many_spellings(key, self._side.index) for key in self._plan.keys):
-            advice = f"{_MATCHED_AS_NUMBERS}\n{advice}"
+        as_numbers = Message(
+            "Its text was matched as numbers. If 1.1 and 1.10 are two keys, set ",
+            Option("text_columns"),
+            " first.\n",
+        )
         raise DuplicateKeyError(
             f"key ({names}) is not unique in {self._side}: "
             f"{count:,} {'key has duplicates' if count == 1 else 'keys have duplicates'}"
-            f"{'' if hide_values else f', such as {such_as}'}.\n{advice}"
+            f"{'' if self._plan.options.hide_values else f', such as {such_as}'}.\n",
+            as_numbers
+            if any(_has_many_spellings(k, self._side.index) for k in self._plan.keys)
+            else "",
+            "Add a column to ",
+            Option("key"),
+            ", or compare the repeats with ",
+            Option("duplicates", "pair"),
+            ".",
         )
 
     def _spell(self, number: int) -> str:

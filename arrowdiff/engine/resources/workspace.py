@@ -16,7 +16,7 @@ from arrowdiff.engine.equality.functions import FUNCTIONS
 from arrowdiff.engine.resources.budget import Budget
 from arrowdiff.engine.resources.spool import Spool
 from arrowdiff.errors import ArrowDiffError
-from arrowdiff_connectors.interface import ScratchFolder
+from arrowdiff_connectors.interface import Option, ScratchFolder
 
 Rows: TypeAlias = pa.RecordBatch | pa.RecordBatchReader
 
@@ -191,22 +191,33 @@ def explaining_failures() -> Iterator[None]:
         yield
     except MemoryError as error:
         raise ArrowDiffError(
-            "the system gave the comparison no more memory. "
-            "Lower --memory-limit and --threads, or free some memory."
+            "the system gave the comparison no more memory. Lower ",
+            Option("memory_limit"),
+            " and ",
+            Option("threads"),
+            ", or free some memory.",
         ) from error
     except duckdb.OutOfMemoryException as error:
         raise ArrowDiffError(
             "a query ran out of memory or of temporary disk. If the machine has memory to spare, "
-            "raise --memory-limit; else point --temp-dir at a larger disk."
+            "raise ",
+            Option("memory_limit"),
+            "; else point ",
+            Option("temp_dir"),
+            " at a larger disk.",
         ) from error
     except (duckdb.IOException, OSError) as error:
         raise ArrowDiffError(
-            f"cannot use the temporary folder: {error}. Free some space, or set --temp-dir."
+            f"cannot use the temporary folder: {error}. Free some space, or set ",
+            Option("temp_dir"),
+            ".",
         ) from error
     except (duckdb.Error, pa.ArrowException) as error:
         if "UTF8" in str(error):
             raise ArrowDiffError(
-                "a text column holds bytes that are not UTF-8. Read it as binary, or --ignore it."
+                "a text column holds bytes that are not UTF-8. Read it as binary, or use ",
+                Option("ignore"),
+                ".",
             ) from error
         raise ArrowDiffError(f"the comparison failed: {error}") from error
 

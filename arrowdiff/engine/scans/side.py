@@ -1,4 +1,4 @@
-"""One side's rows, as chunks of the columns that the plan carries."""
+"""A source as one side of a comparison, read in pieces of the size that the engine wants."""
 
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from typing import TypeVar
@@ -6,16 +6,14 @@ from typing import TypeVar
 import pyarrow as pa
 
 from arrowdiff.engine.columns import arrays
-from arrowdiff.engine.columns.buffers import columns_of, with_column
 from arrowdiff.engine.resources.budget import MOST_CELL_BYTES, Budget
 from arrowdiff.engine.resources.prefetch import together
 from arrowdiff.engine.resources.spool import Piece
 from arrowdiff.engine.resources.workspace import Workspace
-from arrowdiff.engine.scans.where import RowFilter
 from arrowdiff.errors import ArrowDiffError, blaming
 from arrowdiff.options import SIDES
-from arrowdiff.plan.column import Column
 from arrowdiff_connectors import Source, SourceError
+from arrowdiff_connectors.interface import Narrowing, Option
 
 T = TypeVar("T")
 Chunks = Generator[pa.RecordBatch, None, None]
@@ -34,10 +32,9 @@ class Side:
         self.source = source
         self.budget = workspace.budget
         source.most_threads = self.budget.threads
-        self.row_filter: RowFilter | None = None
-        #: How many rows the latest read has taken from the source so far.
+        #: How many rows all reads together have taken from the source.
         self.rows_read = 0
-        self._workspace = workspace
+        self.workspace = workspace
         self._cache = cache
         self._cached: Callable[[], Iterator[pa.RecordBatch]] | None = None
         self._was_read = False
@@ -61,51 +58,41 @@ class Side:
     def require_rereading(self, purpose: str) -> None:
         if not self.source.rereadable and not self._cache:
             raise ArrowDiffError(
-                f"{purpose} needs a second read, but {self} can be read only once. "
-                "Pass cache=True to keep a copy on disk."
+                f"{purpose} needs a second read, but {self} can be read only once. Pass ",
+                Option("cache", True),
+                " to keep a copy on disk.",
             )
 
     def fill_cache(self) -> None:
         """Read the whole source now, and serve every later read from the copy."""
         if self._cached is None:
-            spool = self._workspace.spool()
+            spool = self.workspace.spool()
             positions = range(len(self.schema()))
-            pieces: list[Piece] = [spool.add(batch) for batch in self._read(positions, ())]
+            pieces: list[Piece] = [spool.add(batch) for batch in self._read(positions, (), None)]
             self._cached = lambda: map(spool.read, pieces)
 
-    def chunks(self, columns: Sequence[Column], order_by: Sequence[Column] = ()) -> Chunks:
-        """A column that this side lacks is all NULL."""
-        filtering = self.row_filter.columns if self.row_filter else ()
-        wanted = [column.positions[self.index] for column in (*columns, *filtering)]
-        positions = sorted({position for position in wanted if position is not None}) or [0]
-        place_of = {position: place for place, position in enumerate([*positions, None])}
-        places = [place_of[position] for position in wanted]
-        order = [p for column in order_by if (p := column.positions[self.index]) is not None]
+    def batches(
+        self, positions: Sequence[int], order_by: Sequence[int], narrowing: Narrowing | None
+    ) -> Chunks:
         if self._cache and not self.source.rereadable:
             self.fill_cache()
-        if self._cached is None:
-            batches: Iterable[pa.RecordBatch] = self._read(positions, order)
+        if self._cached is None or (narrowing and narrowing.parts is not None):
+            batches: Iterable[pa.RecordBatch] = self._read(positions, order_by, narrowing)
         else:
             batches = (batch.select(positions) for batch in self._cached())
-
-        self.rows_read = 0
         for batch in _resized(batches, self.budget, len(positions)):
             self._refuse_huge_cells(batch)
             self.rows_read += batch.num_rows
-            batch = with_column(batch, pa.nulls(batch.num_rows))
-            carried = columns_of(batch, places[: len(columns)])
-            if self.row_filter:
-                read = [batch.column(place) for place in places[len(columns) :]]
-                carried = carried.filter(self.row_filter.mask(self.index, read))
-            if carried.num_rows:
-                yield carried
+            yield batch
 
-    def _read(self, positions: Sequence[int], order_by: Sequence[int]) -> Chunks:
+    def _read(
+        self, positions: Sequence[int], order_by: Sequence[int], narrowing: Narrowing | None
+    ) -> Chunks:
         if self._was_read:
             self.require_rereading("this")
         self._was_read = True
         with blaming(self._word, self.source.name):
-            for batch in self.source.read(positions, order_by):
+            for batch in self.source.read(positions, order_by, narrowing):
                 # Decoding a huge batch whole would double it.
                 for start in range(0, batch.num_rows, self.budget.chunk_rows):
                     part = batch.slice(start, self.budget.chunk_rows)
@@ -117,8 +104,15 @@ class Side:
             with blaming(self._word, self.source.name):
                 raise SourceError(
                     f"a cell holds {size // 10**6}MB, and the limit is "
-                    f"{MOST_CELL_BYTES // 10**6}MB. Leave its column out with --ignore."
+                    f"{MOST_CELL_BYTES // 10**6}MB. Leave its column out with ",
+                    Option("ignore"),
+                    ".",
                 )
+
+
+def estimated_total(sides: Sequence[Side]) -> int | None:
+    rows = [side.estimated_rows() for side in sides]
+    return None if None in rows else sum(filter(None, rows))
 
 
 def side_by_side(

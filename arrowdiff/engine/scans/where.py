@@ -6,66 +6,120 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import duckdb
+import numpy as np
 import pyarrow as pa
 
 from arrowdiff.engine.columns import arrays
-from arrowdiff.engine.columns.buffers import batch_of
+from arrowdiff.engine.columns.buffers import Mask, batch_of, from_numpy, to_mask
 from arrowdiff.engine.columns.formatting import as_text
 from arrowdiff.engine.equality import literal
+from arrowdiff.engine.equality.readings import UNTYPED, converted, from_text, model_side
 from arrowdiff.engine.equality.sql_form import at_most_128_bits
+from arrowdiff.engine.queries import are_equal, project
 from arrowdiff.engine.resources.workspace import Workspace
 from arrowdiff.errors import ArrowDiffError
 from arrowdiff.options import SIDES
 from arrowdiff.plan.column import Column
+from arrowdiff.plan.kinds import Kind, kind_of
 from arrowdiff.plan.plan import LEFT, RIGHT, Plan
+from arrowdiff_connectors.interface import Option
 
 Node = dict[str, Any]
 
+_WHERE = Option("where")
 _OWN_NAME = re.compile(r'when casting from source column "?c(\d+)"?')
 _A_TIME = re.compile(r'"\d{4}-\d\d-\d\d|"(DATE|TIMESTAMP[A-Z_ ]*|current_date|now|today)"', re.I)
 _TIME_FUNCTIONS = {"year", "quarter", "month", "week", "day", "hour", "minute", "second"}
 _TIME_FUNCTIONS |= {"dayofweek", "date_part", "date_trunc", "date_diff", "strftime"}
-_READ_AS_TEXT = ("text", "mixed", "number", "null")
+_NOW = {
+    **dict.fromkeys(
+        ("now", "current_timestamp", "get_current_timestamp", "transaction_timestamp"),
+        "TIMESTAMPTZ",
+    ),
+    **dict.fromkeys(("localtimestamp", "current_localtimestamp"), "TIMESTAMP"),
+    **dict.fromkeys(("today", "current_date"), "DATE"),
+    **dict.fromkeys(("localtime", "current_localtime"), "TIME"),
+    **dict.fromkeys(("current_time", "get_current_time"), "TIMETZ"),
+}
+_BY_CHANCE = {"random", "uuid", "uuidv4", "uuidv7", "gen_random_uuid"}
 
 
 class RowFilter:
-    def __init__(self, condition: str, plan: Plan, workspace: Workspace, hide_values: bool) -> None:
-        self._hide_values = hide_values
-        self._workspace = workspace
+    def __init__(self, plan: Plan, workspace: Workspace) -> None:
+        self._hide_values, self._workspace = plan.options.hide_values, workspace
         workspace.use_utc()
         try:
-            self._condition = str(duckdb.SQLExpression(condition))
+            self.tree = self._parsed(str(duckdb.SQLExpression(plan.options.where or "")))
         except duckdb.Error as error:
-            raise ArrowDiffError(f"where must be one SQL condition. {error}") from None
-        select = literal(f"SELECT {self._condition}")
-        tree = workspace.query(f"SELECT json_serialize_sql({select})::VARCHAR")[0][0].as_py()
-        nodes = list(_nodes(json.loads(tree)))
+            raise ArrowDiffError(_WHERE, f" must be one SQL condition. {error}") from None
+        times = {name.lower() for node in _nodes(self.tree) for name in _used_as_times(node)}
+        self._stop_the_clock(plan)
+        nodes = list(_nodes(self.tree))
         if any(node["class"] == "SUBQUERY" for node in nodes):
-            raise ArrowDiffError(
-                "where cannot hold a subquery. Use --left-query and --right-query."
-            )
+            queries = Option("query", side="left"), " and ", Option("query", side="right")
+            raise ArrowDiffError(_WHERE, " cannot hold a subquery. Use ", *queries, ".")
+        if any(it["class"] == "WINDOW" or it.get("function_name") in _BY_CHANCE for it in nodes):
+            raise ArrowDiffError(_WHERE, " must depend on the row alone: no window, no chance.")
+        written = workspace.query(f"SELECT json_deserialize_sql({literal(json.dumps(self.tree))})")
+        self._condition = written[0][0].as_py().removeprefix("SELECT ")
         self._names = list({name.lower(): name for name in _column_names(nodes)}.values())
-        times = {name.lower() for node in nodes for name in _used_as_times(node)}
-        self.columns = [plan.column(name, "where") for name in self._names]
+        self._as_times = [name.lower() in times for name in self._names]
+        self.columns = tuple(plan.column(name, "where") for name in self._names)
         if not self.columns:
-            raise ArrowDiffError("where names no column. Put text in 'single quotes' only.")
+            raise ArrowDiffError(_WHERE, " names no column. Put text in 'single quotes' only.")
         for column in self.columns:
             if not column.on_both_sides:
-                raise ArrowDiffError(f"where names {column.name!r}, which only one side has.")
-        self._types = [
-            self._shared_type(column, name.lower() in times)
-            for name, column in zip(self._names, self.columns, strict=True)
-        ]
+                raise ArrowDiffError(_WHERE, f" names {column.name!r}, which only one side has.")
+        self._models = [model_side(column.kinds) for column in self.columns]
+        self._types = list(map(self._sql_type, self.columns, self._models))
         for side in (LEFT, RIGHT):
             self.mask(side, [_empty(column, side) for column in self.columns])
 
     def mask(self, side: int, columns: Sequence[pa.Array]) -> pa.BooleanArray:
+        own = [
+            (array, column.kinds[side]) for array, column in zip(columns, self.columns, strict=True)
+        ]
+        fits = np.ones(len(columns[0]), bool)
+        alike = [self._like_the_model(n, side, array, fits) for n, array in enumerate(columns)]
+        mask = to_mask(self._evaluate(side, alike))
+        if not fits.all():
+            rest = [(array.filter(from_numpy(~fits)), kind) for array, kind in own]
+            mask[~fits] = to_mask(self._evaluate(side, rest))
+        return from_numpy(mask)
+
+    def _like_the_model(
+        self, n: int, side: int, array: pa.Array, fits: Mask
+    ) -> tuple[pa.Array, Kind]:
+        """It clears `fits` where a value equals none of the model's type."""
+        column, model = self.columns[n], self._models[n]
+        kind = column.kinds[side]
+        if model is None or kind.name == column.kinds[model].name:
+            return array, kind
+        wanted, arrow_type = column.kinds[model], _typed(_empty(column, model)).type
+        (result,) = project(
+            self._workspace,
+            [array],
+            lambda it, operands: converted(it, kind, wanted, self._types[n] or "", operands.add),
+        )
+        if wanted.tick:
+            result = result.cast(f"int{arrow_type.bit_width}", safe=False).view(arrow_type)
+        elif wanted.family == "uuid":
+            result = result.cast(pa.large_string())
+        result = arrays.plain(result)
+        fits &= are_equal(
+            self._workspace, (array, result), (kind, kind_of(pa.field("", result.type)))
+        )
+        return result, kind_of(pa.field("", result.type))
+
+    def _evaluate(self, side: int, columns: Sequence[tuple[pa.Array, Kind]]) -> pa.BooleanArray:
         values, selected = [], []
-        for n, (array, column) in enumerate(zip(columns, self.columns, strict=True)):
-            as_typed = column.kinds[side].family in _READ_AS_TEXT
-            values.append(as_text(array, column.kinds[side]) if as_typed else _typed(array))
+        for n, (array, kind) in enumerate(columns):
+            values.append(as_text(array, kind) if kind.family in UNTYPED else _typed(array))
+            sql = f"c{n} + 0::FLOAT" if kind.family == "float" else f"c{n}"  # -0.0 becomes 0.0
+            if kind.family in UNTYPED:
+                sql = from_text(sql, self.columns[n].kinds, self._types[n], self._as_times[n])
             name = self._names[n].replace('"', '""')
-            selected.append(f'c{n}{f"::{self._types[n]}" if as_typed else ""} AS "{name}"')
+            selected.append(f'{sql} AS "{name}"')
         sql = f"SELECT ({self._condition}) AND true FROM (SELECT {', '.join(selected)} FROM chunk)"
         try:
             mask = self._workspace.query(sql, chunk=batch_of(values)).column(0)
@@ -74,23 +128,32 @@ class RowFilter:
             reason = _OWN_NAME.sub(lambda it: f"in {self._names[int(it[1])]!r}", reason)
             if self._hide_values and len(values[0]):
                 reason = "a value does not suit the condition, and values are hidden."
-            raise ArrowDiffError(f"where fails on the {SIDES[side]} side: {reason}") from error
+            raise ArrowDiffError(_WHERE, f" fails on the {SIDES[side]} side: {reason}") from error
         if len(mask) != len(values[0]):
-            raise ArrowDiffError("where must give one answer for each row.")
+            raise ArrowDiffError(_WHERE, " must give one answer for each row.")
         return mask
 
-    def _shared_type(self, column: Column, used_as_time: bool) -> str:
-        """Where only one side knows the type, the other side's text is read as that type."""
-        for side, kind in enumerate(column.kinds):
-            if kind.family not in _READ_AS_TEXT:
-                chunk = batch_of([_typed(_empty(column, side))])
-                with self._workspace.relation("FROM chunk", chunk=chunk) as relation:
-                    sql_type = str(relation.types[0])
-                # A narrower type would round the text.
-                return "DECIMAL(38, 18)" if kind.family in ("integer", "decimal") else sql_type
-        if used_as_time:
-            return "TIMESTAMPTZ"
-        return "DOUBLE" if "number" in (kind.family for kind in column.kinds) else "VARCHAR"
+    def _sql_type(self, column: Column, model: int | None) -> str | None:
+        if model is None:
+            return None
+        chunk = batch_of([_typed(_empty(column, model))])
+        with self._workspace.relation("FROM chunk", chunk=chunk) as relation:
+            return str(relation.types[0])
+
+    def _parsed(self, expression: str) -> Node:
+        sql = f"SELECT json_serialize_sql({literal(f'SELECT {expression}')})::VARCHAR"
+        return json.loads(self._workspace.query(sql)[0][0].as_py())
+
+    def _stop_the_clock(self, plan: Plan) -> None:
+        """Each chunk has a query of its own, for which DuckDB would read the clock anew."""
+        now = f"'{plan.options.now.isoformat()}'::TIMESTAMPTZ"
+        own_names = {column.name.lower() for column in plan.all_columns}
+        for node in list(_nodes(self.tree)):
+            name = str(node.get("function_name") or node.get("column_names", [""])[0]).lower()
+            if name in _NOW and (node["class"] == "FUNCTION" or name not in own_names):
+                constant = next(_nodes(self._parsed(f"{now}::TIMESTAMP::{_NOW[name]}")))
+                node.clear()
+                node.update(constant)
 
 
 def _typed(array: pa.Array) -> pa.Array:

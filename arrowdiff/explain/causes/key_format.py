@@ -14,7 +14,6 @@ from arrowdiff.engine.columns.buffers import Mask
 from arrowdiff.explain.cells import PairedRows
 from arrowdiff.explain.rule import Rule
 from arrowdiff.plan.column import Column
-from arrowdiff.plan.loosening import Loosening
 from arrowdiff.plan.plan import LEFT, RIGHT
 
 Aspect = Literal["case", "padding", "leading_zeros"]
@@ -23,6 +22,7 @@ Key = tuple[str | None, ...]
 _SAMPLE_KEYS = 2_000
 _MOST_ROWS_SEEN = 500_000
 _LEAST_PAIRS = 2
+_SWITCHES = {"case": "ignore_case", "padding": "trim", "leading_zeros": "strip_zeros"}
 _LEADING_ZEROS = re.compile(r"^0+(?=[0-9])")
 
 
@@ -57,12 +57,8 @@ class KeyFormat(Rule):
         yield from (cls(keys[n].name, aspects) for n, aspects in ignoring.items() if aspects)
 
     @property
-    def loosening(self) -> Loosening:
-        return Loosening(
-            ignore_case="case" in self.ignoring,
-            trim="padding" in self.ignoring,
-            strip_zeros="leading_zeros" in self.ignoring,
-        )
+    def switches(self) -> tuple[str, ...]:
+        return tuple(_SWITCHES[aspect] for aspect in self.ignoring)
 
     def needed(self, rows: PairedRows) -> Mask:
         """The pairs that would not have met without this rule."""

@@ -17,59 +17,55 @@ from arrowdiff.engine.matching.sieve import Sieve
 from arrowdiff.engine.matching.uniqueness import KeyCheck, joined_ends, rises
 from arrowdiff.engine.matching.window import in_step
 from arrowdiff.engine.resources.prefetch import Prefetch
-from arrowdiff.engine.resources.workspace import Workspace
-from arrowdiff.engine.scans.side import Chunks, Side, side_by_side
-from arrowdiff.engine.settling import Settler
-from arrowdiff.options import Options
+from arrowdiff.engine.scans.scan import Scan
+from arrowdiff.engine.scans.side import Chunks, estimated_total, side_by_side
+from arrowdiff.engine.unmatched import Unmatched
 from arrowdiff.plan.plan import LEFT, RIGHT, Plan
 
 _CHUNKS_AHEAD = 1
 _VERDICTS_AHEAD = 5
 
 
-class Flow:
-    def __init__(
-        self,
-        sides: Sequence[Side],
-        plan: Plan,
-        options: Options,
-        workspace: Workspace,
-        keep_identical: bool = False,
-    ) -> None:
-        self._sides, self._plan, self._options = sides, plan, options
-        self._workspace, self._budget = workspace, workspace.budget
+def compare(plan: Plan, left: Scan, right: Scan, keep_identical: bool = False) -> JudgedRows:
+    """Judge every row of two scans of the plan's carried columns."""
+    return _Pass(plan, (left, right), keep_identical).run()
+
+
+class _Pass:
+    def __init__(self, plan: Plan, scans: Sequence[Scan], keep_identical: bool) -> None:
+        self._scans, self._sides = scans, [scan.side for scan in scans]
+        self._workspace = workspace = scans[LEFT].side.workspace
+        self._budget = workspace.budget
         self._keys = Keys(plan, workspace)
-        pair_repeats = bool(plan.keys) and options.duplicates == "pair"
-        manner = {"keep_identical": keep_identical, "pair_repeats": pair_repeats}
-        self._sieve = Sieve(plan, self._keys, **manner) if options.sieve else None
+        manner = {"keep_identical": keep_identical, "pair_repeats": plan.pairs_repeats}
+        self._sieve = Sieve(plan, self._keys, **manner) if plan.options.sieve else None
         self._judge = Judge(plan, self._keys, workspace, **manner)
         self._readers = ExitStack()
-        self._checks: list[KeyCheck] = []
-        if plan.keys and not pair_repeats:
-            self._checks = [KeyCheck(side, plan, self._keys, workspace) for side in sides]
+        is_checked = plan.keys and not plan.pairs_repeats
+        self._checks = [KeyCheck(scan, plan, self._keys) for scan in scans if is_checked]
 
     def run(self) -> JudgedRows:
         ahead = self._budget.ahead(_CHUNKS_AHEAD)
         with self._readers:
             feeds = [
-                Prefetch(self._readers, self._keyed(side), ahead, side.source.cancel)
-                for side in self._sides
+                Prefetch(self._readers, self._keyed(scan), ahead, scan.side.source.cancel)
+                for scan in self._scans
             ]
-            rows = [side.estimated_rows() for side in self._sides]
-            total = None if None in rows else sum(filter(None, rows))
+            total = estimated_total(self._sides)
             if total and total > self._budget.chunk_rows:
                 self._workspace.warm_up()
             yield from self._match(feeds, total, level=0)
 
-    def _keyed(self, side: Side) -> Chunks:
-        with closing(side.chunks(self._plan.carried, self._plan.keys)) as chunks:
+    def _keyed(self, scan: Scan) -> Chunks:
+        side = scan.side.index
+        with closing(scan.chunks()) as chunks:
             for chunk in chunks:
-                keyed = self._keys.attach(side.index, chunk)
+                keyed = self._keys.attach(side, chunk)
                 if self._checks:
-                    self._checks[side.index].add(keyed)
+                    self._checks[side].add(keyed)
                 yield keyed
         if self._checks:
-            self._checks[side.index].finish(self._options.hide_values)
+            self._checks[side].finish()
 
     def _match(
         self, feeds: Sequence[Iterator[pa.RecordBatch]], rows: int | None, level: int
@@ -89,7 +85,11 @@ class Flow:
                 yield from self._ahead_once_dense(self._judge.decide(found))
             drains = [_added(feed, pool) for feed, pool in zip(feeds, pools, strict=True)]
             yield from side_by_side(self._sides, drains)
-            yield from Settler(pools, self._sieve, self._judge, self._budget).settle(self._match)
+            unmatched = Unmatched(pools, self._sieve, self._judge, self._budget)
+            for bucket in (yield from unmatched.judge()):
+                # Copies of one row cancel as the window passes over them again.
+                share = sum(int(it.rows * (it.sizes[bucket] / it.sizes.sum())) for it in pools)
+                yield from self._match([pool.read(bucket) for pool in pools], share, level + 1)
 
     def _ahead_once_dense(self, verdicts: JudgedRows) -> JudgedRows:
         """Where most rows differ, the caller's thread has enough to do with shaping them."""

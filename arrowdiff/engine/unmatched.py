@@ -1,6 +1,6 @@
 """Judging the rows that were set aside in buckets, once no more can come."""
 
-from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from collections.abc import Generator, Iterable, Sequence
 
 import numpy as np
 import pyarrow as pa
@@ -16,22 +16,21 @@ from arrowdiff.engine.resources.budget import Budget
 from arrowdiff.engine.resources.prefetch import together
 from arrowdiff.errors import ArrowDiffError
 from arrowdiff.plan.plan import LEFT, RIGHT
-
-#: Judges two streams of keyed chunks, given about how many rows they hold and their level.
-Match = Callable[[Sequence[Iterator[pa.RecordBatch]], int, int], JudgedRows]
+from arrowdiff_connectors.interface import Option
 
 
-class Settler:
+class Unmatched:
     def __init__(
         self, pools: Sequence[Buckets], sieve: Sieve | None, judge: Judge, budget: Budget
     ) -> None:
         self._pools, self._sieve, self._judge, self._budget = pools, sieve, judge, budget
 
-    def settle(self, match_again: Match) -> JudgedRows:
+    def judge(self) -> Generator[Judged, None, list[int]]:
+        """Returns the buckets that are too large, and have to be split again."""
         pools, budget = self._pools, self._budget
         if not any(pool.is_sorted for pool in pools):
             yield from self._in_memory([_joined(pool.loose) for pool in pools])
-            return
+            return []
         for pool in pools:
             pool.sort()
         sizes = (pools[LEFT].sizes + pools[RIGHT].sizes).tolist()
@@ -47,8 +46,13 @@ class Settler:
         jobs = [work(fitting[n :: budget.workers]) for n in range(budget.workers)]
         for judged in together(jobs, budget.ahead(1)):
             yield from judged
-        for group in oversized:
-            yield from self._oversized(group.start, match_again)
+        to_split = []
+        for bucket in (group.start for group in oversized):
+            if pools[LEFT].level + 1 < MOST_LEVELS and all(pool.sizes[bucket] for pool in pools):
+                to_split.append(bucket)
+            else:
+                yield from self._unsplittable(bucket)
+        return to_split
 
     def _fitting(self, buckets: range) -> JudgedRows:
         """Twins are found while they are still packed, so only the residue is widened again."""
@@ -61,23 +65,23 @@ class Settler:
         ]
         return self._in_memory(sides, lambda side, rows: packers[side].unpack(rows))
 
-    def _oversized(self, bucket: int, match_again: Match) -> JudgedRows:
-        """Split the bucket again. Copies of one row cancel as the window passes over them."""
+    def _unsplittable(self, bucket: int) -> JudgedRows:
         pools = self._pools
         streams = [pool.read(bucket) for pool in pools]
         sizes = [int(pool.sizes[bucket]) for pool in pools]
         if not all(sizes):
             for side, stream in enumerate(streams):
                 yield from (one_sided(side, self._judge.carried(rows)) for rows in stream)
-        elif (level := pools[LEFT].level + 1) < MOST_LEVELS:
-            rows = sum(int(it.rows * (it.sizes[bucket] / it.sizes.sum())) for it in pools)
-            yield from match_again(streams, rows, level)
         elif sum(sizes) <= self._budget.one_key_bytes:
             yield from self._in_memory(list(map(_joined, streams)))
         else:
             raise ArrowDiffError(
                 f"the rows of one key need {sum(sizes) // 10**6 + 1}MB to be paired, which is more "
-                "than half of memory_limit. Add a column to --key, or raise --memory-limit."
+                "than half of the limit. Add a column to ",
+                Option("key"),
+                ", or raise ",
+                Option("memory_limit"),
+                ".",
             )
 
     def _in_memory(

@@ -1,20 +1,18 @@
 """Which aligned values are certainly the same. Doubt is for the judge to settle."""
 
-from contextlib import suppress
-
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from arrowdiff.engine.columns import arrays
 from arrowdiff.engine.columns.buffers import Mask, from_numpy, integers, take, to_mask
+from arrowdiff.engine.equality.casts import cast_alike
 from arrowdiff.engine.equality.terms import keep_apart
 from arrowdiff.plan.column import Column
 from arrowdiff.plan.kinds import TIMES, Kind
 from arrowdiff.plan.plan import Plan
 
 _BOTH_HALVES = 0x0101
-_UNITS = ("s", "ms", "us", "ns")
 
 
 def can_be_twins(left: Kind, right: Kind) -> bool:
@@ -45,7 +43,7 @@ def in_one_type(left: pa.Array, right: pa.Array) -> tuple[pa.Array, pa.Array] | 
         left, right = _shared_codes(left, right)
     if left.type == right.type:
         return left, right
-    return _cast_alike(arrays.decoded(left), arrays.decoded(right))
+    return cast_alike(arrays.decoded(left), arrays.decoded(right))
 
 
 def same_values(left: pa.Array, right: pa.Array, among: Mask | None = None) -> Mask | bool:
@@ -90,31 +88,3 @@ def _shared_codes(left: pa.DictionaryArray, right: pa.DictionaryArray) -> tuple[
     # Codes are given in order, so unless a word repeats, the left side's stay as they are.
     keeps_its_codes = len(words[0]) and codes[len(words[0]) - 1].as_py() == len(words[0]) - 1
     return left.indices if keeps_its_codes else take(codes, left.indices), theirs
-
-
-def _cast_alike(left: pa.Array, right: pa.Array) -> tuple[pa.Array, pa.Array] | None:
-    """Only by casts that lose nothing."""
-    kinds = left.type, right.type
-    shared = arrays.common_type(*kinds)
-    if shared is not None and all(map(pa.types.is_decimal128, kinds)):
-        # It holds every value of both, and checking that again would treble the time.
-        return left.cast(shared, safe=False), right.cast(shared, safe=False)
-    if all(map(pa.types.is_timestamp, kinds)):
-        shared = pa.timestamp(max((kind.unit for kind in kinds), key=_UNITS.index), "UTC")
-    elif any(map(pa.types.is_floating, kinds)) and any(map(pa.types.is_integer, kinds)):
-        shared = pa.float64()
-    elif pa.date32() in kinds and any(kind in (pa.string(), pa.large_string()) for kind in kinds):
-        return _dates_and_text(left, right)
-    try:
-        return None if shared is None else (left.cast(shared), right.cast(shared))
-    except pa.ArrowInvalid:
-        return None
-
-
-def _dates_and_text(left: pa.Array, right: pa.Array) -> tuple[pa.Array, pa.Array] | None:
-    """Only a year of four digits is written in a way that the judge would parse."""
-    with suppress(pa.ArrowInvalid):
-        return left.cast(pa.date32()), right.cast(pa.date32())
-    texts = left.cast(pa.large_string()), right.cast(pa.large_string())
-    dates = texts[0] if left.type == pa.date32() else texts[1]
-    return texts if pc.max(pc.binary_length(dates)).as_py() in (None, len("2000-01-01")) else None

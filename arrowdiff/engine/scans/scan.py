@@ -1,0 +1,45 @@
+"""A frozen request for some rows and columns of one side."""
+
+from contextlib import closing
+from dataclasses import dataclass
+
+import pyarrow as pa
+
+from arrowdiff.engine.columns.buffers import columns_of, with_column
+from arrowdiff.engine.scans.side import Chunks, Side
+from arrowdiff.engine.scans.where import RowFilter
+from arrowdiff.plan.column import Column
+from arrowdiff_connectors.interface import Narrowing
+
+
+@dataclass(frozen=True)
+class Scan:
+    """`narrowing` tells the source what it may leave out. `row_filter` alone decides what stays."""
+
+    side: Side
+    columns: tuple[Column, ...]
+    order_by: tuple[Column, ...] = ()
+    row_filter: RowFilter | None = None
+    narrowing: Narrowing | None = None
+
+    @property
+    def columns_read(self) -> tuple[Column, ...]:
+        return self.columns + (self.row_filter.columns if self.row_filter else ())
+
+    def chunks(self) -> Chunks:
+        """A column that this side lacks is all NULL."""
+        side, count = self.side.index, len(self.columns)
+        wanted = [column.positions[side] for column in self.columns_read]
+        positions = sorted({position for position in wanted if position is not None}) or [0]
+        place_of = {position: place for place, position in enumerate([*positions, None])}
+        places = [place_of[position] for position in wanted]
+        order = [p for column in self.order_by if (p := column.positions[side]) is not None]
+        with closing(self.side.batches(positions, order, self.narrowing)) as batches:
+            for batch in batches:
+                batch = with_column(batch, pa.nulls(batch.num_rows))
+                chunk = columns_of(batch, places[:count])
+                if self.row_filter:
+                    read = [batch.column(place) for place in places[count:]]
+                    chunk = chunk.filter(self.row_filter.mask(side, read))
+                if chunk.num_rows:
+                    yield chunk

@@ -1,0 +1,116 @@
+"""Two equal rows are both inside a `where` condition, or both outside it."""
+
+import datetime as dt
+import time
+import uuid
+from decimal import Decimal
+
+import pyarrow as pa
+import pytest
+
+import arrowdiff
+
+NOON = dt.datetime(2024, 1, 2, 12)
+ID = uuid.UUID(int=0xABCDEF << 100)
+#: The same value in several types, and conditions that hold for it.
+SAME = {
+    "fifteen": (
+        [
+            *(pa.array([15], it) for it in (pa.int8(), pa.uint64(), pa.decimal128(9, 0))),
+            *(pa.array([it]) for it in (15.0, Decimal("15.00"), "15", "15.0", "1.5e1")),
+            pa.array(["15.0"], pa.json_()),
+        ],
+        ["c // 10 = 1", "c::VARCHAR = '15'", "c::DOUBLE = 15"],
+    ),
+    "a tenth": (
+        [pa.array([0.1], pa.float32()), *(pa.array([it]) for it in (0.1, Decimal("0.1"), ".1"))],
+        ["c::DOUBLE > 0.1", "c::DOUBLE < 0.11"],
+    ),
+    "zero": ([pa.array([it]) for it in (0.0, -0.0, 0, "-0")], ["signbit(c::DOUBLE)", "c::INT = 0"]),
+    "true": ([pa.array([it]) for it in (True, 1, "T", "1.0")], ["c::VARCHAR = '1'", "c::BOOLEAN"]),
+    "noon": (
+        [
+            *(pa.array([NOON], pa.timestamp(*it)) for it in (["s"], ["ns"], ["us", "Asia/Tokyo"])),
+            *(pa.array([it]) for it in ("2024-01-02T07:00:00-05:00", "2024-01-02 12:00")),
+        ],
+        ["c::VARCHAR LIKE '%+00'", "hour(c) = 12"],
+    ),
+    "a day": (
+        [pa.array([it]) for it in (NOON.date(), NOON.replace(hour=0), "2024-01-01T23:00-01:00")],
+        ["length(c::VARCHAR) = 10", "c >= '2024-01-02'"],
+    ),
+    "a clock": ([pa.array([it]) for it in (NOON.time(), "12:00")], ["c::VARCHAR = '12:00:00'"]),
+    "a second": (
+        [pa.array([1], pa.duration("s")), pa.array([10**9], pa.duration("ns"))],
+        ["c = INTERVAL 1 SECOND"],
+    ),
+    "a UUID": (
+        [pa.array([ID.bytes], pa.uuid()), pa.array([str(ID).upper()]), pa.array([ID.bytes])],
+        ["c::VARCHAR LIKE '%abcdef%'", "c IS NOT NULL"],
+    ),
+    "bytes": ([pa.array(["é"]), pa.array(["é".encode()])], ["c::VARCHAR = 'é'", "c IS NOT NULL"]),
+    "an object": (
+        [
+            *(pa.array([it]) for it in ({"a": 100, "b": "x"}, {"b": "x", "a": 100.0})),
+            *(pa.array([it], pa.json_()) for it in ('{"b":"x", "a":1e2}', '{"a":100,"b":"x"}')),
+        ],
+        ["c::VARCHAR LIKE '%a%b%'", "c.a::DOUBLE = 100"],
+    ),
+}
+
+
+def summary(left, right, where):
+    sides = (pa.table({"id": range(len(side)), "c": side}) for side in (left, right))
+    with arrowdiff.diff(*sides, "id", where=where) as d:
+        return d.summary()
+
+
+@pytest.mark.parametrize("value", SAME)
+def test_equal_values_stay_together(value):
+    forms, conditions = SAME[value]
+    for n, left in enumerate(forms):
+        for right in forms[:n]:
+            if summary(left, right, None).n_identical:
+                found = [summary(left, right, it) for it in conditions if _binds(left, right, it)]
+                assert all(it.n_identical == it.n_total for it in found), (left, right)
+                assert found[-1].n_identical == 1, (left, right)
+
+
+def _binds(left, right, condition):
+    return "//" not in condition or not {left.type, right.type} <= {pa.string(), pa.json_()}
+
+
+@pytest.mark.parametrize(
+    ("left", "extra", "where"),
+    [
+        (pa.array([NOON]), "2024-01-01T23:30:00-05:00", "c >= '2024-01-02'"),
+        (pa.array([NOON.date()]), "2024-01-01 10:00", "c > '2024-01-01'"),
+        (pa.array([9]), "5.4", "c > 5"),
+        (pa.array([9], pa.int8()), 1000, "c > 5"),
+        (pa.array([2.0**25], pa.float32()), 2.0**24 + 1, "c > 16777216"),
+        (pa.array([Decimal("9.0")]), Decimal("5.01"), "c > 5"),
+    ],
+)
+def test_an_extra_row_is_not_rounded_out_of_the_condition(left, extra, where):
+    right = pa.array([extra])
+    right = pa.concat_arrays([left.cast(right.type), right])
+    found = summary(left, right, where)
+    assert (found.n_identical, found.n_right_only) == (1, 1)
+
+
+@pytest.mark.parametrize("now", ["now()", "current_timestamp", "localtimestamp"])
+def test_now_is_one_moment(now):
+    soon = dt.datetime.now(dt.UTC) + dt.timedelta(seconds=0.3)
+    table = pa.table({"t": [soon - dt.timedelta(days=1), soon]})
+    with arrowdiff.diff(table, table, where=f"t < {now} AND t < current_date + 2") as d:
+        early = dt.datetime.now(dt.UTC) < soon
+        first = d.summary().n_total
+        time.sleep(0.3)
+        assert d.rows(identical=True).read_all().num_rows == first
+        assert first == 1 or not early
+
+
+@pytest.mark.parametrize("where", ["c > random()", "c > row_number() OVER ()"])
+def test_a_condition_that_could_part_equal_rows_is_refused(where):
+    with pytest.raises(arrowdiff.ArrowDiffError, match="the row alone"):
+        summary([1], [1], where)
