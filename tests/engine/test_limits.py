@@ -67,7 +67,7 @@ def test_one_key_a_million_times():
     assert (summary.n_identical, summary.n_left_only) == (999_997, 3)
     summary = arrowdiff.diff(left, right, columns=["id"], memory_limit="32MB").summary()
     assert (summary.n_identical, summary.n_left_only) == (999_997, 3)
-    with pytest.raises(ArrowDiffError, match="raise --memory-limit"):
+    with pytest.raises(ArrowDiffError, match="raise memory_limit"):
         arrowdiff.diff(left, right, "id", duplicates="pair", memory_limit="32MB").summary()
 
 

@@ -36,6 +36,8 @@ def converted(
     """SQL for the value of the model's type that may equal each one. A time is given in ticks."""
     if kind.family == model.family in TIMES:
         return _ticks(Term(add(sql_form(array, kind)), kind), model)
+    if (kind.family, model.family) == ("uuid", "binary"):
+        return add(sql_form(array, kind))
     text = add(as_text(array, kind))
     if kind.family == "json" and not model.children:
         text = f"TRY({text} ->> '$')"
@@ -43,9 +45,7 @@ def converted(
         return _ticks(times.parse_time(Term(text, TEXT), model.family), model)
     if model.family == "binary":
         return f"encode({text})"
-    if model.family == "uuid":
-        text = f"replace({text}, '0x', '')"
-    elif model.family in NUMBERS:
+    if model.family in NUMBERS:
         text = numbers.parse_number(Term(text, TEXT), Kind("bool", "bool")).sql
         text = f"TRY_CAST({text} AS DOUBLE)" if model.family == "bool" else text
     return f"TRY_CAST({f'TRY_CAST({text} AS JSON)' if model.children else text} AS {sql_type})"

@@ -103,13 +103,9 @@ class RowFilter:
         )
         if wanted.tick:
             result = result.cast(f"int{arrow_type.bit_width}", safe=False).view(arrow_type)
-        elif wanted.family == "uuid":
-            result = result.cast(pa.large_string())
-        result = arrays.plain(result)
-        fits &= are_equal(
-            self._workspace, (array, result), (kind, kind_of(pa.field("", result.type)))
-        )
-        return result, kind_of(pa.field("", result.type))
+        result_kind = kind_of(pa.field("", result.type))
+        fits &= are_equal(self._workspace, (array, result), (kind, result_kind))
+        return result, result_kind
 
     def _evaluate(self, side: int, columns: Sequence[tuple[pa.Array, Kind]]) -> pa.BooleanArray:
         values, selected = [], []
