@@ -39,7 +39,8 @@ def report_data(result: Result | TableResults) -> dict[str, Any]:
         for t in result.tables
     ]
     head = _head("tables", result.equal, outline.tables_verdict(result))
-    return _plain(head | _sources(result.left, result.right) | {"tables": tables})
+    caveats = {"not_compared": list(map(asdict, result.not_compared)), "warnings": result.warnings}
+    return _plain(head | _sources(result.left, result.right) | {"tables": tables} | caveats)
 
 
 def of_schemas(entries: Sequence[SchemaEntry], left: str, right: str) -> dict[str, Any]:

@@ -13,7 +13,8 @@ Tone = Literal["plain", "muted", "strong", "good", "bad", "warning", "left", "ri
 class Span(NamedTuple):
     """A run of text. `code` is for names and values; `marked` is the part of one that changed.
 
-    `fallback` stands in for a symbol that the output's encoding lacks.
+    `fallback` stands in for a symbol that the output's encoding lacks. A page draws a bar
+    for a `share`, which is between 0 and 100.
     """
 
     text: str
@@ -21,6 +22,7 @@ class Span(NamedTuple):
     code: bool = False
     marked: bool = False
     fallback: str | None = None
+    share: float | None = None
 
 
 Text: TypeAlias = "str | Span | Sequence[Text]"

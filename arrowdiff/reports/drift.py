@@ -7,7 +7,7 @@ from typing import NamedTuple
 from arrowdiff.reports import values
 from arrowdiff.reports.document import ARROW, Block, Paragraph, Section, Table, Text, muted
 from arrowdiff.reports.wording import MOST_LINES, left_out, signed
-from arrowdiff.result import ColumnStats, SideStats, Value
+from arrowdiff.result import ColumnStats, Result, SideStats, Value
 
 TITLE = "Statistical drift"
 STATISTICS = ("nulls", "distinct", "min", "max", "mean")
@@ -24,9 +24,15 @@ class Figure(NamedTuple):
     delta: str = ""
 
 
-def figures(column: ColumnStats) -> list[Figure]:
-    """A figure for each of `STATISTICS`."""
-    return [_figure(column, statistic) for statistic in STATISTICS]
+def moved_first(stats: Sequence[ColumnStats]) -> list[tuple[ColumnStats, list[Figure]]]:
+    """Each column, with a figure for each of `STATISTICS`."""
+    found = ((column, [_figure(column, name) for name in STATISTICS]) for column in stats)
+    return sorted(found, key=lambda pair: not has_moved(*pair))
+
+
+def has_moved(column: ColumnStats, figures: Sequence[Figure]) -> bool:
+    shifted = any(bin_.left != bin_.right for bin_ in column.distribution)
+    return shifted or any(figure.moved for figure in figures) or not (column.left and column.right)
 
 
 def label(column: ColumnStats) -> Text:
@@ -40,13 +46,12 @@ def notes(stats: Sequence[ColumnStats]) -> list[Block]:
     return [Paragraph(muted("A distinct count with ~ is an estimate."))] if estimated else []
 
 
-def section(stats: Sequence[ColumnStats]) -> Section:
-    found = [(column, figures(column)) for column in stats]
-    # Where some must go, those that moved stay.
-    found.sort(key=lambda pair: not any(figure.moved for figure in pair[1]))
+def section(result: Result) -> Section | None:
+    if not (stats := result.stats):
+        return None
     moved: list[list[Text]] = []
     still: list[list[Text]] = []
-    for column, own in found[:MOST_LINES]:
+    for column, own in moved_first(stats)[:MOST_LINES]:
         changes = [pair for pair in zip(STATISTICS, own, strict=True) if pair[1].moved]
         for line, (statistic, figure) in enumerate(changes):
             moved.append(["" if line else label(column), statistic, figure.text, figure.delta])

@@ -11,7 +11,6 @@ from arrowdiff.reports.document import (
     Paragraph,
     Section,
     Span,
-    Status,
     Table,
     Text,
     joined,
@@ -24,8 +23,11 @@ from arrowdiff.result.tables import TableOutcome, TableResults
 
 Builder = Callable[[Result], Section | None]
 
-#: The sections that say why the tables differ, and those that say what the verdict rests on.
-REASONS = (sections.causes, sections.unexplained, sections.likely_edits, sections.suggested_key)
+#: The sections that say how the tables differ, and those that say what the verdict rests on.
+FINDINGS = (
+    *(sections.causes, sections.unexplained, sections.likely_edits, sections.suggested_key),
+    *(sections.schema_drift, sections.changed_columns, sections.samples, drift.section),
+)
 CAVEATS = (sections.not_compared, sections.options, sections.rules, sections.warnings)
 
 _LOOSENING = frozenset(
@@ -44,19 +46,8 @@ def of_report(result: Result | TableResults) -> Document:
 
 
 def of_result(result: Result) -> Document:
-    found = built(
-        result, [*REASONS, sections.schema_drift, sections.changed_columns, sections.samples]
-    )
-    if result.stats:
-        found.append(drift.section(result.stats))
-    facts = list(sides(result).items)
-    if counts := _counts(result):
-        facts.append(("Rows", counts))
-    return Document(status(result), verdict(result), [Facts(facts)], found + built(result, CAVEATS))
-
-
-def status(result: Result) -> Status:
-    return "pass" if result.equal else "drift"
+    counts = [("Rows", _counts(result))] * bool(sections.n_mismatching(result))
+    return head(result, *counts)._replace(sections=built(result, [*FINDINGS, *CAVEATS]))
 
 
 def built(result: Result, builders: Iterable[Builder]) -> list[Section]:
@@ -93,10 +84,7 @@ def _only(side: str) -> tuple[str, str]:
 def _all_match(result: Result) -> Text:
     total = result.summary.n_total
     claim = {0: "no rows were found", 1: "the one row matches"}.get(total)
-    return [
-        claim or f"all {total:,} rows match",
-        *([", ", _limits(result)] * bool(_limits(result))),
-    ]
+    return joined([claim or f"all {total:,} rows match", *_limits(result)])
 
 
 def _limits(result: Result) -> list[Text]:
@@ -107,18 +95,18 @@ def _limits(result: Result) -> list[Text]:
     left_out = [counted(columns, "column")] * bool(columns)
     left_out += ["some rows"] * (columns < len(result.not_compared))
     limits: list[Text] = [["given ", listed(allowances)]] * bool(allowances)
-    limits += [["with ", listed(left_out), " not compared"]] * bool(left_out)
-    return joined(limits)
+    return limits + [["with ", listed(left_out), " not compared"]] * bool(left_out)
 
 
-def sides(result: Result) -> Facts:
+def head(result: Result, *more: tuple[Text, Text]) -> Document:
     left, right = (
         [Span(side.source, code=True), muted(f" ({counted(side.rows, 'row')})")]
         for side in (result.left, result.right)
     )
     key = values.names(result.key) or "none, so whole rows are counted"
     hidden = [("Values", "hidden")] * result.values_hidden
-    return Facts([("Left", left), ("Right", right), ("Key", key), *hidden])
+    facts = Facts([("Left", left), ("Right", right), ("Key", key), *hidden, *more])
+    return Document("pass" if result.equal else "drift", verdict(result), [facts])
 
 
 def _counts(result: Result) -> Text:
@@ -126,7 +114,7 @@ def _counts(result: Result) -> Text:
     return joined(
         f"{count:,} {STATUS_LABELS[status].text} ({percent(getattr(summary, f'pct_{status}'))})"
         for status in ("identical", "different", "left_only", "right_only")
-        if (count := getattr(summary, f"n_{status}")) and sections.n_mismatching(result)
+        if (count := getattr(summary, f"n_{status}"))
     )
 
 
@@ -144,18 +132,21 @@ def of_schemas(entries: Sequence[SchemaEntry], left: str, right: str) -> Documen
 
 def of_tables(results: TableResults) -> Document:
     details = [detail for table in by_urgency(results) if (detail := table_detail(table))]
-    return tables_overview(results)._replace(sections=details)
+    overview = tables_overview(results)
+    return overview._replace(sections=[*overview.sections, *details])
 
 
 def tables_overview(results: TableResults) -> Document:
     tables = by_urgency(results)
     headers = ["Table", "Status", "Identical", "Different", "Left only", "Right only", "Notes"]
     overview = Table(headers, list(map(_overview_row, tables)), range(2, 6))
+    left_out = ((item.name, item.reason) for item in results.not_compared)
     failed = any(table.status == "error" for table in tables) or not tables
     return Document(
         "error" if failed else "pass" if results.equal else "drift",
         tables_verdict(results),
         [_sources(results.left, results.right), *[overview] * bool(tables)],
+        [*filter(None, [sections.left_out_of_comparison(left_out), sections.warnings(results)])],
     )
 
 
@@ -168,6 +159,7 @@ def tables_verdict(results: TableResults) -> Text:
         return "No tables were found, so nothing was compared."
     if results.equal:
         limited = any(table.result and _limits(table.result) for table in results.tables)
+        limited |= bool(results.not_compared)
         claim = "The one table is equal" if total == 1 else f"All {total:,} tables are equal"
         return f"{claim}{', within the limits noted below' * limited}."
     counts = Counter[str](table.status for table in results.tables)
@@ -183,13 +175,13 @@ def tables_verdict(results: TableResults) -> Text:
 
 
 def _overview_row(table: TableOutcome) -> list[Text]:
-    head = [values.name(table.name), _TABLE_LABELS[table.status]]
+    first = [values.name(table.name), _TABLE_LABELS[table.status]]
     if table.result is None:
-        return [*head, "", "", "", "", ""]
+        return [*first, "", "", "", "", ""]
     summary = table.result.summary
     counts = (summary.n_identical, summary.n_different, summary.n_left_only, summary.n_right_only)
     notes = ["schema drift"] * summary.schema_drift + ["no key"] * (not table.result.key)
-    return [*head, *(f"{count:,}" for count in counts), ", ".join(notes)]
+    return [*first, *(f"{count:,}" for count in counts), ", ".join(notes)]
 
 
 def table_detail(table: TableOutcome) -> Section | None:

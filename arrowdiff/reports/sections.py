@@ -1,6 +1,6 @@
 """The sections of the report on one result. Each is None when it has nothing to say."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from arrowdiff.reports import values
@@ -18,8 +18,9 @@ from arrowdiff.reports.document import (
     muted,
 )
 from arrowdiff.reports.sample_table import STATUS_LABELS, sample_table
-from arrowdiff.reports.wording import MOST_LINES, agreeing, counted, first_of, left_out, percent
+from arrowdiff.reports.wording import MOST_LINES, agreeing, counted, first_of, left_out, with_bar
 from arrowdiff.result import Cause, Result, Sample, SchemaEntry
+from arrowdiff.result.tables import TableResults
 
 VALUES_HIDDEN = "Values are hidden, so no rows are shown."
 
@@ -120,7 +121,7 @@ def _schema_row(entry: SchemaEntry) -> list[Text]:
 
 def changed_columns(result: Result) -> Section | None:
     rows = [
-        [values.name(column.column), f"{column.n_different:,}", percent(column.pct_different)]
+        [values.name(column.column), f"{column.n_different:,}", with_bar(column.pct_different)]
         for column in result.columns
         if column.n_different
     ]
@@ -157,13 +158,19 @@ def _sampled(result: Result, rows: Sequence[Sample], total: int, noun: str) -> l
 
 
 def not_compared(result: Result) -> Section | None:
-    """Columns that share a reason share a line."""
-    by_reason: dict[str, list[Text]] = {}
-    for item in result.not_compared:
-        if item.column is not None:
-            by_reason.setdefault(item.reason, []).append(values.name(item.column))
-    items: list[Text] = [[first_of(names), ": ", reason] for reason, names in by_reason.items()]
-    items += [item.reason for item in result.not_compared if item.column is None]
+    return left_out_of_comparison((item.column, item.reason) for item in result.not_compared)
+
+
+def left_out_of_comparison(reasons: Iterable[tuple[str | None, str]]) -> Section | None:
+    """Names that share a reason share a line."""
+    names: dict[str, list[str]] = {}
+    unnamed: list[Text] = []
+    for name, reason in reasons:
+        if name is None:
+            unnamed.append(reason)
+        else:
+            names.setdefault(reason, []).append(name)
+    items = [*([values.names(names[reason]), ": ", reason] for reason in names), *unnamed]
     return Section("Not compared", _bullets(items, "reason")) if items else None
 
 
@@ -187,5 +194,5 @@ def rules(result: Result) -> Section | None:
     return Section("Accepted rules", [table, *left_out(len(rows), "rule")]) if rows else None
 
 
-def warnings(result: Result) -> Section | None:
+def warnings(result: Result | TableResults) -> Section | None:
     return Section("Warnings", _bullets(result.warnings, "warning")) if result.warnings else None

@@ -7,7 +7,7 @@ from decimal import Decimal
 from itertools import groupby
 from typing import NamedTuple
 
-from arrowdiff.reports.document import ARROW, Span, Text, Tone, abridged, muted
+from arrowdiff.reports.document import ARROW, Span, Text, Tone, abridged, muted, plain
 from arrowdiff.reports.escaping import escape, is_visible, visible
 from arrowdiff.reports.wording import first_of
 from arrowdiff.result import Spelt, Value
@@ -65,7 +65,7 @@ def spelt(cell: Value, room: int = ROOM) -> str:
     text = characters(cell)
     if len(text) <= room and _PLAIN.fullmatch(text):
         return f"'{text}'" if _is_quoted(cell) else text
-    return "".join(span.text for span in value(cell, room=room))
+    return plain(value(cell, room=room))
 
 
 def change(left: Value, right: Value, room: int = ROOM) -> Change:

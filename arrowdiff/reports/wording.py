@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 
-from arrowdiff.reports.document import Paragraph, Text, joined, muted
+from arrowdiff.reports.document import Paragraph, Span, Text, joined, muted
 
 #: How many lines a table or list of columns has, and how many names stand in one line.
 MOST_LINES = 200
@@ -25,6 +25,10 @@ def percent(share: float) -> str:
     if 99.99 < share < 100:
         return ">99.99%"
     return f"{share:.2f}".rstrip("0").rstrip(".") + "%"
+
+
+def with_bar(share: float) -> Span:
+    return Span(percent(share), share=share)
 
 
 def signed(amount: float, digits: int = 6) -> str:

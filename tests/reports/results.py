@@ -19,7 +19,7 @@ from arrowdiff.result import (
     Spelt,
     Summary,
 )
-from arrowdiff.result.tables import TableOutcome, TableResults
+from arrowdiff.result.tables import LeftOut, TableOutcome, TableResults
 
 HOSTILE = [
     "\x1b[31mred\x1b]0;title\x07\x9b2J",
@@ -176,4 +176,6 @@ def many_tables():
             TableOutcome("planes", "left_only"),
             TableOutcome("weather", "error", error="the table is corrupt"),
         ),
+        not_compared=(LeftOut("turnover", "it is a view"), LeftOut(None, "notes.txt is no table")),
+        warnings=("both sides are read in one snapshot",),
     )

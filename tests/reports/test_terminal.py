@@ -154,6 +154,13 @@ def test_many_tables_list_each_and_detail_those_that_need_it():
     assert re.findall(r"(?m)^Table (\w+)", report) == ["weather", "flights", "log"]
 
 
+@pytest.mark.parametrize("format", FORMATS)
+def test_many_tables_say_what_was_left_out(format):
+    report = render(results.many_tables(), format)
+    for said in ("turnover", "it is a view", "notes.txt is no table", "read in one snapshot"):
+        assert report.count(said) == 1
+
+
 def test_an_equal_table_still_shows_what_was_not_compared():
     limited = results.equal(not_compared=(NotCompared("note", "ignored"),))
     report = render(TableResults("l", "r", (TableOutcome("t", "equal", limited),)))

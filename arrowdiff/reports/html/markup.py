@@ -38,11 +38,11 @@ class Markup:
     def text(self, text: Text) -> str:
         drawn = ""
         for code, run in groupby((span for span in spans(text) if span.text), lambda s: s.code):
-            inner = "".join(map(self._span, run))
+            inner = "".join(map(self.span, run))
             drawn += self.tag("code", inner, "code", dir="ltr") if code else inner
         return drawn
 
-    def _span(self, span: Span) -> str:
+    def span(self, span: Span) -> str:
         if span.marked:
             return self.tag("mark", escaped(span.text), span.tone, "marked")
         if span.tone == "plain":

@@ -17,16 +17,13 @@ _markup = Markup()
 
 def of_report(result: Result | TableResults) -> str:
     if isinstance(result, Result):
-        head = Document(outline.status(result), outline.verdict(result), [outline.sides(result)])
-        return _interactive(head, panels.of_result(result, level=2))
-    return _interactive(outline.tables_overview(result), panels.of_tables(result))
+        return of_document(outline.head(result), panels.of_result(result, level=2))
+    return of_document(outline.tables_overview(result), panels.of_tables(result))
 
 
-def of_document(document: Document) -> str:
-    return _interactive(document, _markup.blocks(document.sections))
-
-
-def _interactive(document: Document, body: str) -> str:
+def of_document(document: Document, more: str = "") -> str:
+    """`more` is HTML, to go under the document's sections."""
+    body = _markup.blocks(document.sections) + more
     return around(document, body, asset("report.css"), asset("report.js"))
 
 

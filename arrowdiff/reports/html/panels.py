@@ -3,15 +3,21 @@
 from collections.abc import Sequence
 
 from arrowdiff.reports import drift, outline, sections, values
-from arrowdiff.reports.document import Paragraph, Section, Table, muted
+from arrowdiff.reports.document import Paragraph, Section, Span, Table, Text, muted
 from arrowdiff.reports.html import plots, preview
 from arrowdiff.reports.html.assets import filled
 from arrowdiff.reports.html.markup import Markup
-from arrowdiff.reports.wording import counted, duration, left_out, percent
+from arrowdiff.reports.wording import counted, duration, left_out, with_bar
 from arrowdiff.result import ColumnStats, Result, Sample
 from arrowdiff.result.tables import TableResults
 
-_markup = Markup()
+
+class _WithBars(Markup):
+    def span(self, span: Span) -> str:
+        return super().span(span) + ("" if span.share is None else plots.share_bar(span.share))
+
+
+_markup = _WithBars()
 _tag, _text = _markup.tag, _markup.text
 
 _MOST_ROWS_LISTED = 20
@@ -31,13 +37,13 @@ def of_result(result: Result, level: int) -> str:
     explanation = result.explanation
     unexplained = explanation.unexplained if explanation else ()
     edits = explanation.likely_edits if explanation else ()
-    columns = _changed_columns(result, level) + _schema(result, level)
+    schema = Section("Schema", sections.schema_blocks(result.schema, _MOST_COLUMNS_LISTED))
     panels = [
         _tag("div", drawn(sections.causes, sections.suggested_key), "causes"),
         _cards(result),
         _rows(result, sections.unexplained(result), unexplained, level),
         _rows(result, sections.likely_edits(result), edits, level),
-        _tag("div", columns, "columns"),
+        _tag("div", drawn(sections.changed_columns, lambda _: schema), "columns"),
         _preview(result, level),
         _drift(result.stats, level) if result.stats else "",
         _tag("div", drawn(*outline.CAVEATS), "columns"),
@@ -49,9 +55,9 @@ def of_tables(results: TableResults) -> str:
     folds = []
     for table in outline.by_urgency(results):
         if table.result:
-            about = _markup.blocks([outline.sides(table.result)]) + of_result(table.result, level=3)
-            verdict = outline.verdict(table.result)
-            title = _tag("h2", _text(values.name(table.name))) + _tag("span", _text(verdict))
+            head = outline.head(table.result)
+            about = _markup.blocks(head.lead) + of_result(table.result, level=3)
+            title = _tag("h2", _text(values.name(table.name))) + _tag("span", _text(head.verdict))
             folds.append(_tag("details", _tag("summary", title) + about, "table"))
         elif failure := outline.table_detail(table):
             folds.append(_markup.blocks([failure]))
@@ -63,18 +69,17 @@ def _cards(result: Result) -> str:
     cards = [_card("Total rows", f"{summary.n_total:,}", "a pair counts once")]
     for status, label in _CARD_LABELS.items():
         count, share = getattr(summary, f"n_{status}"), getattr(summary, f"pct_{status}")
-        detail = _text(percent(share)) + plots.share_bar(share)
-        cards.append(_card(label, f"{count:,}", detail, status * bool(count)))
+        cards.append(_card(label, f"{count:,}", with_bar(share), status * bool(count)))
     drifting, columns = outline.n_drifting(result.schema), counted(len(result.schema), "column")
     cards.append(
         _card("Schema changes", f"{drifting:,}", f"in {columns}", "different" * bool(drifting))
     )
-    cards.append(_card("Duration", duration(result.seconds), ""))
+    cards.append(_card("Duration", _text(duration(result.seconds)), ""))
     return _tag("dl", "".join(cards), "cards")
 
 
-def _card(label: str, figure: str, detail: str, tone: str = "") -> str:
-    parts = _tag("dt", label) + _tag("dd", _text(figure), "figure") + _tag("dd", detail, "detail")
+def _card(label: str, figure: str, detail: Text, tone: str = "") -> str:
+    parts = _tag("dt", label) + _tag("dd", figure, "figure") + _tag("dd", _text(detail), "detail")
     return _tag("div", parts, tone)
 
 
@@ -86,25 +91,6 @@ def _rows(result: Result, section: Section | None, samples: Sequence[Sample], le
         return _markup.blocks([section], level)
     words = _markup.blocks(block for block in section.blocks if not isinstance(block, Table))
     return _markup.section(section.title, words + preview.draw(result, samples), level)
-
-
-def _changed_columns(result: Result, level: int) -> str:
-    if (section := sections.changed_columns(result)) is None:
-        return ""
-    table, *notes = section.blocks
-    assert isinstance(table, Table)
-    shares = (column.pct_different for column in result.columns if column.n_different)
-    rows = (
-        _markup.row([*map(_text, cells[:-1]), _text(cells[-1]) + plots.share_bar(share)], {1, 2})
-        for cells, share in zip(table.rows, shares, strict=False)
-    )
-    inner = _markup.table(table.headers, rows, table.numeric) + _markup.blocks(notes)
-    return _markup.section(section.title, inner, level, "changes")
-
-
-def _schema(result: Result, level: int) -> str:
-    blocks = sections.schema_blocks(result.schema, _MOST_COLUMNS_LISTED)
-    return _markup.blocks([Section("Schema", blocks)], level)
 
 
 def _preview(result: Result, level: int) -> str:
@@ -130,11 +116,8 @@ def _preview(result: Result, level: int) -> str:
 def _drift(stats: Sequence[ColumnStats], level: int) -> str:
     plotted = any(column.distribution for column in stats)
     headers = ["Column", *["Distribution"] * plotted, *map(str.capitalize, drift.STATISTICS)]
-    found = [(column, drift.figures(column)) for column in stats]
-    if len(found) > _MOST_COLUMNS_LISTED:
-        found.sort(key=lambda pair: not _moved(*pair))
     rows = []
-    for column, figures in found[:_MOST_COLUMNS_LISTED]:
+    for column, figures in drift.moved_first(stats)[:_MOST_COLUMNS_LISTED]:
         cells = [
             _text(figure.text) + _tag("div", _text(figure.delta), "delta")
             if figure.moved
@@ -142,7 +125,7 @@ def _drift(stats: Sequence[ColumnStats], level: int) -> str:
             for figure in figures
         ]
         plot = [plots.distribution(column.distribution)] * plotted
-        moved = "moved" * _moved(column, figures)
+        moved = "moved" * drift.has_moved(column, figures)
         rows.append(_markup.row([_text(drift.label(column)), *plot, *cells], (), moved))
     inner = filled(
         "drift.html",
@@ -151,11 +134,3 @@ def _drift(stats: Sequence[ColumnStats], level: int) -> str:
     )
     notes = [*left_out(len(stats), "column", _MOST_COLUMNS_LISTED), *drift.notes(stats)]
     return _markup.section(drift.TITLE, inner + _markup.blocks(notes), level)
-
-
-def _moved(column: ColumnStats, figures: Sequence[drift.Figure]) -> bool:
-    return (
-        any(figure.moved for figure in figures)
-        or any(bin_.left != bin_.right for bin_ in column.distribution)
-        or not (column.left and column.right)
-    )
