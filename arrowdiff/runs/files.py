@@ -1,35 +1,18 @@
-"""Writing a file whole or not at all, and reading JSON that may be damaged."""
+"""Private folders, and reading JSON that may be damaged."""
 
 import json
-import os
-import secrets
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any
 
 from arrowdiff.errors import ArrowDiffError
-
-
-@contextmanager
-def writing(path: Path) -> Iterator[BinaryIO]:
-    """A file that appears under its name only once it is complete."""
-    draft = path.with_name(f".{secrets.token_hex(8)}.tmp")
-    try:
-        with draft.open("xb") as file:
-            yield file
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
+from arrowdiff.files import whole_file
 
 
 def keep_out_of_git(folder: Path) -> None:
     """Make a folder that only its owner can read, and that ignores itself."""
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     if not (ignore := folder / ".gitignore").exists():
-        with writing(ignore) as file:
+        with whole_file(ignore) as file:
             file.write(b"*\n")
 
 

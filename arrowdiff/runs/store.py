@@ -8,7 +8,8 @@ from pathlib import Path
 from typing import TypeAlias
 
 from arrowdiff.errors import ArrowDiffError
-from arrowdiff.runs.files import parse_json, read_bytes, writing
+from arrowdiff.files import whole_file
+from arrowdiff.runs.files import parse_json, read_bytes
 from arrowdiff.runs.receipt import Receipt, dump, parse_receipt
 from arrowdiff_connectors.interface import redact
 
@@ -48,7 +49,7 @@ class Store:
         with self._using("write to"):
             self.folder.mkdir(parents=True, exist_ok=True)
             if not path.exists():
-                with writing(path) as file:
+                with whole_file(path) as file:
                     file.write(dump(receipt.as_json()).encode())
 
     def paths(self) -> list[Path]:

@@ -11,8 +11,10 @@ from typing import Any
 
 import pyarrow as pa
 
+from arrowdiff.errors import ArrowDiffError
+from arrowdiff.files import whole_file
 from arrowdiff.plan import kinds
-from arrowdiff.runs.files import keep_out_of_git, writing
+from arrowdiff.runs.files import keep_out_of_git
 from arrowdiff.runs.recording.environment import hash_file, hash_listing, hash_text, short_path
 from arrowdiff_connectors import ReadOptions, Source, SourceError, open_source
 from arrowdiff_connectors.interface import local_root
@@ -179,12 +181,14 @@ def _keep(source: Source, copy: Path) -> str | None:
         if not copy.exists():
             options = pa.ipc.IpcWriteOptions(compression="zstd")
             with (
-                writing(copy) as file,
+                whole_file(copy) as file,
                 source.read() as reader,
                 pa.ipc.new_stream(file, reader.schema, options=options) as writer,
             ):
                 for batch in reader:
                     writer.write_batch(batch)
+    except ArrowDiffError as error:
+        return f"no copy was kept ({str(error).removesuffix('.')})"
     except (OSError, SourceError, pa.ArrowException) as error:
         return f"no copy was kept ({getattr(error, 'strerror', None) or type(error).__name__})"
     return None

@@ -22,7 +22,7 @@ _MEASURES = {"seconds": "duration", "rows": "rows"}
 
 def page(head: Document, body: str, navigation: str = "") -> str:
     """`body` and `navigation` are HTML."""
-    return around(head, _markup.tag("div", body, "panels") + navigation, asset("documents.css"))
+    return around(head, _markup.tag("div", body, "panels") + navigation, asset("runs.css"))
 
 
 def diff_panels(found: RunDiff, data: tuple[str, Result] | None = None) -> str:

@@ -14,7 +14,8 @@ from arrowdiff.adapters.cli.commands import print_report
 from arrowdiff.adapters.cli.flags import flags_for, settings_from
 from arrowdiff.adapters.cli.runs.shared import StoreCommand
 from arrowdiff.adapters.process import say
-from arrowdiff.jobs.files import refuse_clashes, whole_files, writing
+from arrowdiff.files import whole_file
+from arrowdiff.jobs.files import refuse_clashes
 from arrowdiff.jobs.settings import SETTINGS, STREAM, options_among
 from arrowdiff.options import SIDES
 from arrowdiff.reports import FORMATS, data, draw, report_data
@@ -62,8 +63,8 @@ def _report(
     # A store can be the working folder, which must stay open to reports in other formats.
     folder = [store.folder] if Path(output).suffix == ".json" else []
     refuse_clashes([output], [*folder, *store.paths(), *map(Path, references)])
-    with whole_files([output]) as files, writing(output):
-        files[output].write(render(chosen).encode())
+    with whole_file(output) as file:
+        file.write(render(chosen).encode())
 
 
 @click.command("list", cls=StoreCommand, params=_report_flags())

@@ -1,0 +1,88 @@
+"""Writing files that appear whole or not at all."""
+
+import os
+import shutil
+import stat
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+from typing import BinaryIO
+
+from arrowdiff.errors import ArrowDiffError
+from arrowdiff.signals import postponed
+from arrowdiff.streams import discard_rest
+
+
+@contextmanager
+def whole_files(names: Iterable[str]) -> Iterator[dict[str, BinaryIO]]:
+    """Open files to write. They all appear when the block ends cleanly, or none does."""
+    with ExitStack() as renaming, ExitStack() as stack:
+        files = {name: stack.enter_context(_draft(name)) for name in names}
+        yield files
+        # A full disk shows here, before any of the files has taken its name.
+        for name, file in files.items():
+            with writing(name):
+                file.flush()
+                if stat.S_ISREG(os.fstat(file.fileno()).st_mode):
+                    os.fsync(file.fileno())
+                file.close()
+        renaming.enter_context(postponed())
+
+
+@contextmanager
+def whole_file(path: str | Path) -> Iterator[BinaryIO]:
+    """One such file, for a block that does nothing but write it."""
+    with whole_files([str(path)]) as files, writing(str(path)):
+        yield files[str(path)]
+
+
+@contextmanager
+def _draft(name: str) -> Iterator[BinaryIO]:
+    """Write to a hidden neighbour, which takes the name only if the block ends cleanly."""
+    with writing(name):
+        # A device or a pipe, such as /dev/null or >(gzip), cannot be replaced.
+        in_place = Path(name).exists() and not Path(name).is_file()
+        path = Path(name) if in_place else Path(os.path.realpath(name))
+        draft = path if in_place else path.with_name(f".arrowdiff-{os.urandom(6).hex()}.tmp")
+        if path.exists() and not os.access(path, os.W_OK):
+            raise ArrowDiffError(f"cannot write {name}: it is read-only.")
+    try:
+        with ExitStack() as stack:
+            with writing(name):
+                file = stack.enter_context(draft.open("wb" if in_place else "xb"))
+                stack.enter_context(abandoned_on_error(file))
+                if not in_place and path.exists():
+                    shutil.copymode(path, draft)
+            yield file
+        if not in_place:
+            with writing(name):
+                draft.replace(path)
+    finally:
+        if not in_place:
+            with suppress(OSError):
+                draft.unlink()
+
+
+@contextmanager
+def abandoned_on_error(file: BinaryIO) -> Iterator[None]:
+    """After an error the file gets no more bytes.
+
+    A footer would make a short export look whole, and a flush could wait on a pipe for ever.
+    """
+    try:
+        yield
+    except BaseException:
+        if not file.closed:
+            discard_rest(file)
+        raise
+
+
+@contextmanager
+def writing(name: str) -> Iterator[None]:
+    """Turn a failure to write into an error that names the file."""
+    try:
+        yield
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        raise ArrowDiffError(f"cannot write {name}: {error.strerror or error}.") from error
