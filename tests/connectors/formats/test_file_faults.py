@@ -225,7 +225,7 @@ def test_a_disk_that_fills_at_any_point_names_the_option(path, scratch):
     for room in (0, needed // 2, needed - 1):
         with full_disk(room):
             found = outcome(path, scratch)
-        assert "--temp-dir" in found
+        assert "temp_dir" in found
 
 
 @pytest.mark.parametrize("room", [0, 100])
@@ -233,12 +233,12 @@ def test_a_full_disk_is_no_fault_of_a_pipe(monkeypatch, scratch, room):
     monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(encoded("parquet"))))
     with full_disk(room):
         found = outcome("-", scratch)
-    assert "--temp-dir" in found
+    assert "temp_dir" in found
 
 
 @pytest.mark.parametrize("suffix", ["csv"])
 def test_a_missing_temporary_folder_names_the_option(path, tmp_path):
-    assert "--temp-dir" in outcome(path, tmp_path / "missing")
+    assert "temp_dir" in outcome(path, tmp_path / "missing")
 
 
 @pytest.mark.parametrize("suffix", BINARY)
@@ -284,4 +284,4 @@ class TestThreads:
         save(path, encoded("csv", 600))
         with full_disk(3000):
             found = outcome(path, scratch, threads=2)
-        assert "--temp-dir" in found
+        assert "temp_dir" in found
