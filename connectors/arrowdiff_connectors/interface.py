@@ -5,6 +5,7 @@ This is private to the two packages, which are released together.
 
 from arrowdiff_connectors import locations, metadata
 from arrowdiff_connectors.errors import import_extra
+from arrowdiff_connectors.frames import is_labelled_alike
 from arrowdiff_connectors.messages import Message, MessageError, Option, Spelling
 from arrowdiff_connectors.narrowing import Condition, Narrowing, Part
 from arrowdiff_connectors.registry import local_root
@@ -26,6 +27,7 @@ __all__ = [
     "buffers",
     "cached_property",
     "import_extra",
+    "is_labelled_alike",
     "local_root",
     "locations",
     "metadata",

@@ -5,9 +5,9 @@ import os
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 from arrowdiff_connectors import locations
 from arrowdiff_connectors.errors import SourceError
@@ -161,7 +161,7 @@ def _choose(location: str, options: ReadOptions) -> Connector:
     if Path(path).is_dir():
         connector = _for_folder(Path(path), options)
     elif Path(path).is_file():
-        connector = for_file(Path(path), options)
+        connector = for_file(path, options, partial(Path(path).open, "rb"))
     else:
         connector = _PIPE
     if path != location and "table" not in connector.load().accepts:
@@ -193,17 +193,17 @@ def _for_folder(path: Path, options: ReadOptions) -> Connector:
     return connector if connector and connector.reads_folders else _FOLDER
 
 
-def for_file(path: Path, options: ReadOptions) -> Connector:
-    """The connector for a regular file: by the format option, its name, or its first bytes."""
+def for_file(name: str, options: ReadOptions, open_file: Callable[[], IO[bytes]]) -> Connector:
+    """The connector for a file: by the format option, its name, or its first bytes."""
     if options.format:
         return by_format(options.format)
-    connector = by_suffix(path.name)
+    connector = by_suffix(name)
     # Both SQLite and DuckDB files are commonly called .db.
-    if not connector or path.suffix.lower() == ".db":
-        with path.open("rb") as file:
+    if not connector or name.lower().endswith(".db"):
+        with open_file() as file:
             connector = by_magic(file.read(MAGIC_LENGTH)) or connector
     if not connector:
-        raise unknown_format()
+        raise _unknown_format("its format is unknown")
     return connector
 
 
@@ -212,7 +212,7 @@ def by_format(name: str) -> Connector:
     name = name.lower()
     found = _find(lambda c: c.name.lower() == name or f".{name}" in c.suffixes)
     if not found:
-        raise unknown_format(f"there is no format {name!r}")
+        raise _unknown_format(f"there is no format {name!r}")
     return found
 
 
@@ -230,7 +230,7 @@ def by_magic(start: bytes) -> Connector | None:
     return BUILT_IN[names[0]] if names else None
 
 
-def unknown_format(cause: str = "its format is unknown") -> SourceError:
+def _unknown_format(cause: str) -> SourceError:
     known = ", ".join(connector.name for connector in _connectors())
     rest = " ".join([f" to one of: {known}.", *_plugins()[1]])
     return SourceError(cause, ". Set ", Option("format"), rest)

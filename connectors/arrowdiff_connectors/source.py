@@ -40,7 +40,7 @@ class Source(ABC):
         #: Where to make a private folder for scratch files; None means the system's.
         self.temp_dir = temp_dir
         #: What reports and errors call this source. It holds no password.
-        self.name = redact(str(location)) if isinstance(location, str | Path) else "in-memory data"
+        self.name = redact(self._default_name())
         #: What a reader of the report should know. Warnings quote no cell value.
         self.warnings: list[str] = []
         #: What it holds but does not give, and why: a column by its name, or with None, some rows.
@@ -133,6 +133,9 @@ class Source(ABC):
         if self._stamps not in (None, stamps):
             raise SourceError(CHANGED)
         self._stamps = stamps
+
+    def _default_name(self) -> str:
+        return str(self.location) if isinstance(self.location, str | Path) else "in-memory data"
 
     def _adopt(self, inner: "Source") -> None:
         """Let a source that reads for this one use its threads, and be cancelled with it."""

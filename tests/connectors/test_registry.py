@@ -1,6 +1,5 @@
 """Which connector reads a location, and which local path that is."""
 
-from contextlib import suppress
 from pathlib import Path
 
 import adbc_driver_sqlite.dbapi as sqlite
@@ -159,16 +158,27 @@ def test_a_glob_cannot_climb_out_of_its_root():
         values("in/*/../../secret.csv")
 
 
+def unless_refused(action, location):
+    try:
+        return action(location)
+    except SourceError:
+        return None
+
+
 _PIECES = [*"/\\#*?[]%:.~\0 a", "file://", "sqlite://", "s3://", "x://", ".csv", "%00", "\ud800"]
 
 
 @settings(derandomize=True, deadline=None, database=None, max_examples=300)
 @given(st.lists(st.sampled_from([*_PIECES, "a" * 300]), max_size=6).map("".join))
 def test_any_text_is_routed_or_refused(location):
-    with suppress(SourceError):
-        assert isinstance(local_root(location), Path | None)
-    with suppress(SourceError):
-        assert route(location)
+    plain, found = locations.plain(location), unless_refused(route, location)
+    if locations.scheme_of(plain):
+        assert found == {"sqlite": "Sqlite", "s3": "S3"}.get(locations.scheme_of(plain), "Adbc")
+        assert (local_root(location) is not None) == (found == "Sqlite")
+    else:
+        is_folder = locations.exists(plain) or locations.has_wildcard(plain)
+        assert found == ("Folder" if is_folder else None)
+        assert isinstance(local_root(location), Path)
 
 
 _NAMES = [*"#*?[]%=!-a/", "**", "t.csv", "p=1", "%ff", "é", "\0", "\ud800"]
@@ -179,5 +189,7 @@ _NAMES = [*"#*?[]%=!-a/", "**", "t.csv", "p=1", "%ff", "é", "\0", "\ud800"]
 def test_any_path_or_glob_in_a_folder_is_read_or_refused(name):
     Path("in/p=1").mkdir(parents=True, exist_ok=True)
     Path("in/p=1/t.csv").write_text("n\n1\n")
-    with suppress(SourceError):
-        assert values(f"in/{name}")["n"] == [1]
+    found = unless_refused(values, f"in/{name}")
+    if name.strip("/") in ("", "*", "**", "p=1", "p=1/t.csv", "*/t.csv", "**/t.csv"):
+        assert found is not None
+    assert found in (None, {"n": [1]}, {"n": [1], "p": [1]})

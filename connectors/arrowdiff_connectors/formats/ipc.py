@@ -6,6 +6,7 @@ import pyarrow as pa
 
 from arrowdiff_connectors.errors import SourceError
 from arrowdiff_connectors.formats.columnar import ColumnarSource, with_sound_names
+from arrowdiff_connectors.metadata import unstored_index
 from arrowdiff_connectors.source import Batches
 from arrowdiff_connectors.support.caching import cached_property
 
@@ -41,6 +42,7 @@ class IpcSource(ColumnarSource):
         with self.open_file() as file:
             stream = _as_stream(file)
             reader = pa.ipc.open_file(file) if stream is None else pa.ipc.open_stream(stream)
+            self.left_out += unstored_index(reader.schema)
             return with_sound_names(reader.schema)
 
 

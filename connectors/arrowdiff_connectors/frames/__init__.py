@@ -11,7 +11,7 @@ from typing import Any
 import pyarrow as pa
 
 from arrowdiff_connectors.errors import SourceError
-from arrowdiff_connectors.metadata import number_field
+from arrowdiff_connectors.metadata import number_field, unstored_index
 from arrowdiff_connectors.options import ReadOptions
 from arrowdiff_connectors.source import Batches, Source
 from arrowdiff_connectors.support.caching import cached_property
@@ -33,6 +33,20 @@ def is_instance(value: object, module: str, name: str) -> bool:
 
 def is_frame(value: object) -> bool:
     return hasattr(type(value), "__arrow_c_stream__") or _is_lazy(value) or _is_series(value)
+
+
+def is_labelled_alike(left: Any, right: Any) -> bool:
+    """Whether two pandas objects have the same labels, in an index that is left out."""
+    if not all(is_instance(getattr(it, "index", None), "pandas", "Index") for it in (left, right)):
+        return False
+    from arrowdiff_connectors.frames.pandas_table import index_left_out
+
+    return (
+        any(index_left_out(it.index) for it in (left, right))
+        and left.index.name is right.index.name is None
+        and left.index.inferred_type == right.index.inferred_type
+        and left.index.sort_values().equals(right.index.sort_values())
+    )
 
 
 def _is_series(value: object) -> bool:
@@ -93,7 +107,9 @@ class FrameSource(Source):
         if _is_polars(data):
             schema = _stream(self._polars_frame.clear().lazy().collect()).schema
             return pa.schema([number_field(f.name) if f.name in self._huge else f for f in schema])
-        return (_stream(data) if self.rereadable else self._only_reader).schema
+        schema = (_stream(data) if self.rereadable else self._only_reader).schema
+        self.left_out += unstored_index(schema)
+        return schema
 
     def _all_batches(self) -> Iterator[pa.RecordBatch]:
         data = self.location
@@ -114,8 +130,9 @@ class FrameSource(Source):
 
     @cached_property
     def _pandas_table(self) -> pa.Table:
-        from arrowdiff_connectors.frames.pandas_table import to_table
+        from arrowdiff_connectors.frames.pandas_table import index_left_out, to_table
 
+        self.left_out += index_left_out(self.location.index)
         return to_table(self.location)
 
     def _polars_batches(self) -> Batches:

@@ -35,6 +35,17 @@ _FAMILIES: dict[str, tuple[type, ...]] = {
 _Column = tuple[pa.Field, Any]
 
 
+def index_left_out(index: pd.Index) -> list[tuple[str | None, str]]:
+    """An unnamed index of integers is no column, but it may say more than where a row stands."""
+    if (
+        index.name is not None
+        or index.inferred_type != "integer"
+        or index.equals(pd.RangeIndex(len(index)))
+    ):
+        return []
+    return [("index", "an unnamed pandas index of integers; name it to compare it")]
+
+
 def to_table(frame: pd.DataFrame) -> pa.Table:
     """An index is data, unless it has no name and only numbers the rows."""
     columns = []

@@ -1,7 +1,7 @@
 """Delta Lake tables, read as their log says by the deltalake package."""
 
 from collections.abc import Sequence
-from contextlib import AbstractContextManager
+from functools import partial
 from pathlib import Path, PureWindowsPath
 from typing import Any
 from urllib.parse import unquote
@@ -10,11 +10,11 @@ import pyarrow as pa
 
 from arrowdiff_connectors import locations
 from arrowdiff_connectors.errors import SourceError, import_extra, library_faults
-from arrowdiff_connectors.options import ReadOptions
 from arrowdiff_connectors.source import Batches, Source
 from arrowdiff_connectors.support.caching import cached_property
-from arrowdiff_connectors.support.redact import redact
 from arrowdiff_connectors.support.releases import require_release
+
+_faults = partial(library_faults, "a Delta table")
 
 
 class DeltaSource(Source):
@@ -22,13 +22,12 @@ class DeltaSource(Source):
 
     accepts = frozenset({"table_version"})
 
-    def __init__(
-        self, location: Any, options: ReadOptions | None = None, temp_dir: Path | None = None
-    ) -> None:
-        super().__init__(location, options, temp_dir)
-        self.name = redact(str(getattr(location, "table_uri", location)))
-        if self.options.table_version:
-            self.name += f" (version {self.options.table_version})"
+    def _default_name(self) -> str:
+        name, version = (
+            getattr(self.location, "table_uri", self.location),
+            self.options.table_version,
+        )
+        return f"{name} (version {version})" if version else str(name)
 
     def schema(self) -> pa.Schema:
         return self._schema
@@ -87,7 +86,3 @@ def _leaves_its_folder(path: str) -> bool:
     return (
         bool(parts.anchor) or ".." in parts.parts or ":" in path.partition("/")[0].partition("=")[0]
     )
-
-
-def _faults() -> AbstractContextManager[None]:
-    return library_faults("a Delta table")

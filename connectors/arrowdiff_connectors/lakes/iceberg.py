@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from contextlib import AbstractContextManager
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -10,12 +10,12 @@ import pyarrow as pa
 
 from arrowdiff_connectors import locations
 from arrowdiff_connectors.errors import SourceError, import_extra, library_faults
-from arrowdiff_connectors.options import ReadOptions
 from arrowdiff_connectors.source import Batches, Source
 from arrowdiff_connectors.support.caching import cached_property
 from arrowdiff_connectors.support.releases import require_release
 
 _METADATA = ".metadata.json"
+_faults = partial(library_faults, "an Iceberg table")
 
 
 class IcebergSource(Source):
@@ -23,14 +23,9 @@ class IcebergSource(Source):
 
     accepts = frozenset({"table_version"})
 
-    def __init__(
-        self, location: Any, options: ReadOptions | None = None, temp_dir: Path | None = None
-    ) -> None:
-        super().__init__(location, options, temp_dir)
-        if not isinstance(location, str):
-            self.name = ".".join(location.name())
-        if self.options.table_version:
-            self.name += f" (snapshot {self.options.table_version})"
+    def _default_name(self) -> str:
+        name = self.location if isinstance(self.location, str) else ".".join(self.location.name())
+        return f"{name} (snapshot {version})" if (version := self.options.table_version) else name
 
     def schema(self) -> pa.Schema:
         return self._schema
@@ -172,7 +167,3 @@ def _s3_io(uri: str) -> Any:
 
     settings = {"s3.region": s3.region(uri.split("/")[2]), "s3.endpoint": s3.endpoint()}
     return PyArrowFileIO({name: value for name, value in settings.items() if value})
-
-
-def _faults() -> AbstractContextManager[None]:
-    return library_faults("an Iceberg table")

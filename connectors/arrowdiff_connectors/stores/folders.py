@@ -87,10 +87,12 @@ class FolderSource(Source):
     def tables(self) -> dict[str, Source]:
         listing, pattern = self._start
         entries = listing.matches(pattern or ("*",))
-        if any(entry.is_folder and hive.is_partition(entry.name) for entry in entries):
-            raise SourceError("it holds the partitions of one table, not several tables.")
+        if listing.spark_logs or any(it.is_folder and hive.is_partition(it.name) for it in entries):
+            raise SourceError("it holds the parts of one table, not several tables.")
         files = self._data_among([entry for entry in entries if not entry.is_folder])
-        entries = [entry for entry in entries if entry.is_folder or entry in files]
+        unknown = [entry.name for entry in entries if not entry.is_folder and entry not in files]
+        self.left_out[:] = (listing.left_out | dict.fromkeys(unknown, "not known as data")).items()
+        entries = [entry for entry in entries if entry.name not in unknown]
         if not entries:
             raise SourceError("it holds no table.")
         stems = Counter(map(_stem, entries))
@@ -180,6 +182,10 @@ class FolderSource(Source):
         if self._text_columns:
             layout = Layout(parts, self.options.text_columns)
         self.warnings += layout.warnings
+        passed_over = self._start[0].left_out
+        for why in dict.fromkeys(passed_over.values()):
+            names = [name for name in passed_over if passed_over[name] == why]
+            self.left_out.append((None, f"{some_names(names)}: {why}"))
         return parts, layout
 
     def _describe(self, file: Entry, schemas: dict[bytes, pa.Schema]) -> Part:
@@ -214,6 +220,7 @@ class FolderSource(Source):
             self._reading = None
             if connector.name not in _TEXT_FORMATS:
                 self._release(file)
+        self.left_out += [item for item in source.left_out if item not in self.left_out]
         for warning in source.warnings:
             crowded = len(self.warnings) >= _MOST_FILE_WARNINGS
             if (warning := Message(file.name, ": ", warning)) not in self.warnings:

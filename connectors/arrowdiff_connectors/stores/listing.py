@@ -11,6 +11,7 @@ from pyarrow import fs
 
 from arrowdiff_connectors import registry
 from arrowdiff_connectors.errors import SourceError
+from arrowdiff_connectors.stores.spark_log import SPARK_LOG, committed_names
 
 #: A folder with one of these in it is a table only as its log says.
 _TABLE_LOGS = {"_delta_log": "Delta", ".hoodie": "Hudi"}
@@ -31,6 +32,9 @@ class Listing:
     def __init__(self, filesystem: fs.FileSystem, root: str) -> None:
         self.filesystem = filesystem
         self.root = Entry("", root, True, None, None)
+        #: What was passed over though it may hold rows, by name, and why.
+        self.left_out: dict[str, str] = {}
+        self.spark_logs: set[str] = set()
 
     def table_format(self) -> str | None:
         """`Delta`, `Iceberg` or `Hudi`, where the root is such a table."""
@@ -40,10 +44,23 @@ class Listing:
         """The files that match, and all below the folders that match."""
         self._refuse_part_of_table()
         found = (file for entry in self.matches(pattern) for file in self._walk(entry))
-        return _in_order(found)
+        return self._committed(_in_order(found), whole=not pattern)
 
     def matches(self, pattern: Sequence[str]) -> list[Entry]:
         return _in_order(self._match(self.root, pattern))
+
+    def _committed(self, files: list[Entry], whole: bool) -> list[Entry]:
+        """Spark gives each file a name of its own, but for a task's files in other partitions."""
+        for log in self.spark_logs:
+            folder, unseen = log.removesuffix(SPARK_LOG), committed_names(self.filesystem, log)
+            for file in (file for file in files if file.path.startswith(folder)):
+                if (name := PurePosixPath(file.name).name) in unseen:
+                    unseen[name] -= 1
+                else:
+                    self.left_out[file.name] = "not committed by the Spark stream"
+            if whole and folder.startswith(self.root.path) and +unseen:
+                raise SourceError(f"{min(+unseen)} is missing, though {SPARK_LOG} lists it.")
+        return [file for file in files if file.name not in self.left_out]
 
     def _match(self, entry: Entry, pattern: Sequence[str]) -> Iterator[Entry]:
         if not pattern:
@@ -66,10 +83,13 @@ class Listing:
         if table_format := self._table_format(infos):
             raise _inside_table(folder.name or "it", table_format)
         for info in infos:
-            name = info.base_name
-            if not fnmatchcase(name, pattern) or (_is_hidden(name) and name[0] != pattern[0]):
+            if not fnmatchcase(info.base_name, pattern):
                 continue
-            name = f"{folder.name}/{name}".lstrip("/")
+            name = f"{folder.name}/{info.base_name}".lstrip("/")
+            if _is_hidden(info.base_name) and info.base_name[0] != pattern[0]:
+                if _may_hold_rows(info):
+                    self.left_out[name] = "hidden by the first character of its name"
+                continue
             if info.type not in (fs.FileType.File, fs.FileType.Directory):
                 raise SourceError(f"{name} is a broken link, or no regular file.")
             is_folder = info.type == fs.FileType.Directory
@@ -87,6 +107,7 @@ class Listing:
         return infos
 
     def _table_format(self, infos: list[fs.FileInfo]) -> str | None:
+        self.spark_logs |= {info.path for info in infos if info.base_name == SPARK_LOG}
         for info in infos:
             if info.base_name in _TABLE_LOGS:
                 return _TABLE_LOGS[info.base_name]
@@ -101,7 +122,7 @@ class Listing:
         path = PurePosixPath(self.root.path)
         while "=" in path.name or path.name == "data":
             path = path.parent
-            markers = [f"{path}/{name}" for name in (*_TABLE_LOGS, "metadata")]
+            markers = [f"{path}/{name}" for name in (*_TABLE_LOGS, SPARK_LOG, "metadata")]
             try:
                 infos = [
                     i for i in self.filesystem.get_file_info(markers) if i.type.name != "NotFound"
@@ -141,6 +162,14 @@ def some_names(names: Sequence[str]) -> str:
 
 def _is_hidden(name: str) -> bool:
     return name.startswith((".", "~$")) or (name.startswith("_") and "=" not in name)
+
+
+def _may_hold_rows(hidden: fs.FileInfo) -> bool:
+    """Not a marker, a checksum, a lock, or a tool's own folder such as .git."""
+    name = hidden.base_name
+    if hidden.type == fs.FileType.Directory:
+        return name.startswith("_") and name != SPARK_LOG
+    return not name.startswith(("._", "~$")) and registry.by_suffix(name) is not None
 
 
 def _inside_table(folder: str, table_format: str) -> SourceError:

@@ -13,7 +13,6 @@ from typing import Any
 from arrowdiff_connectors import registry
 from arrowdiff_connectors.errors import SourceError
 from arrowdiff_connectors.locations import STANDARD_INPUT
-from arrowdiff_connectors.options import ReadOptions
 from arrowdiff_connectors.source import Source
 from arrowdiff_connectors.stores.delegate import DelegatingSource
 
@@ -27,12 +26,8 @@ _readers: dict[object, Source] = {}
 class PipeSource(DelegatingSource):
     _was_opened = False
 
-    def __init__(
-        self, location: Any, options: ReadOptions | None = None, temp_dir: Path | None = None
-    ) -> None:
-        super().__init__(location, options, temp_dir)
-        if location == STANDARD_INPUT:
-            self.name = "standard input"
+    def _default_name(self) -> str:
+        return "standard input" if self.location == STANDARD_INPUT else self.location
 
     def open_delegate(self) -> Source:
         if self._was_opened:
@@ -79,14 +74,9 @@ class PipeSource(DelegatingSource):
         """The connector, and the extension that tells it the dialect."""
         if not start:
             raise SourceError("nothing came through it. Did the command that feeds it fail?")
-        name = Path(registry.without_compression(self.location))
-        if self.options.format:
-            connector = registry.by_format(self.options.format)
-            suffix = f".{self.options.format.lower()}"
-        elif found := registry.by_suffix(name.name) or registry.by_magic(start):
-            connector, suffix = found, name.suffix
-        else:
-            raise registry.unknown_format()
+        connector = registry.for_file(self.location, self.options, lambda: io.BytesIO(start))
+        suffix = Path(registry.without_compression(self.location)).suffix
+        suffix = f".{self.options.format.lower()}" if self.options.format else suffix
         return connector, suffix if suffix in connector.suffixes else ""
 
 

@@ -81,7 +81,9 @@ class S3Source(DelegatingSource):
 
     def _open_object(self, info: fs.FileInfo, fragment: str) -> Source:
         key, self._object = info.path, info
-        connector = self._connector(key)
+        connector = registry.for_file(
+            key, self.options, lambda: self.filesystem.open_input_file(key)
+        )
         if fragment and "table" not in connector.load().accepts:
             raise SourceError(
                 f"there is no such object, and {info.base_name} holds only one table."
@@ -98,16 +100,6 @@ class S3Source(DelegatingSource):
             chunks = iter(lambda: remote.read(_CHUNK_BYTES), b"")
             path = self.copy_to_scratch(".".join(["object", *extensions[-2:]]), chunks)
         return reader(f"{path}{fragment}", self.options, self.temp_dir)
-
-    def _connector(self, key: str) -> registry.Connector:
-        if self.options.format:
-            return registry.by_format(self.options.format)
-        if connector := registry.by_suffix(key):
-            return connector
-        with self.filesystem.open_input_file(key) as remote:
-            if connector := registry.by_magic(remote.read(registry.MAGIC_LENGTH)):
-                return connector
-        raise registry.unknown_format()
 
 
 class _S3Folder(FolderSource):

@@ -4,6 +4,7 @@ import datetime as dt
 import io
 import random
 
+import duckdb
 import pyarrow as pa
 import pyarrow.orc as orc
 import pyarrow.parquet as pq
@@ -149,3 +150,13 @@ def test_int96_that_no_type_holds_is_refused_by_name(tmp_path):
     table = pa.table({"far": FAR[:1], "fine": pa.array([1], pa.timestamp("ns"))})
     with pytest.raises(SourceError, match=r"'fine'.*'far'"):
         read(int96(table, tmp_path))
+
+
+@pytest.mark.parametrize("value", ["interval 1 day", "[interval 1 day]", "{'a': 1}::variant"])
+def test_a_variant_or_an_interval_is_not_compared_by_its_encoding(tmp_path, value):
+    path = tmp_path / "t.parquet"
+    duckdb.sql(f"copy (select [1] as a, {value} as v, 2 as b) to '{path}'")
+    with open_source(path) as source:
+        assert source.read([0, 2]).read_all().to_pylist() == [{"a": [1], "b": 2}]
+        with pytest.raises(SourceError, match=r"'v' is (INTERVAL|VARIANT)"):
+            source.read().read_all()

@@ -1,14 +1,17 @@
 """Parquet files."""
 
 from collections.abc import Sequence
-from itertools import compress
+from itertools import accumulate, compress, pairwise
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from arrowdiff_connectors.errors import SourceError
 from arrowdiff_connectors.formats.columnar import ColumnarSource, all_rows, with_sound_names
-from arrowdiff_connectors.formats.parquet.row_groups import RowGroup
-from arrowdiff_connectors.metadata import inferred_field
+from arrowdiff_connectors.formats.parquet.logical_types import encoded_leaves
+from arrowdiff_connectors.formats.parquet.row_groups import RowGroup, open_reader
+from arrowdiff_connectors.messages import Option
+from arrowdiff_connectors.metadata import inferred_field, unstored_index
 from arrowdiff_connectors.source import Batches
 from arrowdiff_connectors.support.caching import cached_property
 
@@ -31,16 +34,20 @@ class ParquetSource(ColumnarSource):
 
     def batches(self, columns: Sequence[int], order_by: Sequence[int]) -> Batches:
         # Columns are chosen by leaf position: names may repeat, or hold the dots of a path.
-        first_leaves = [0]
-        for field in self._schema:
-            first_leaves.append(first_leaves[-1] + _count_leaves(field.type))
-        leaves = [range(first_leaves[c], first_leaves[c + 1]) for c in columns]
+        leaves = list(map(_leaves_of(self._schema).__getitem__, columns))
+        encoded = encoded_leaves(self._metadata.schema)
+        for column, own in zip(columns, leaves, strict=True):
+            if kind := next(filter(None, map(encoded.get, own)), None):
+                name = self._schema.names[column]
+                raise SourceError(
+                    f"column {name!r} is {kind}. Leave it out with ", Option("ignore"), "."
+                )
         with self.open_file() as file:
             yield from all_rows(self._read(file, leaves), self._metadata.num_rows)
 
     def _read(self, file: pa.NativeFile, columns: list[range]) -> Batches:
         """Each column is given as its leaves."""
-        reader = self._parquet_file(file).reader
+        reader = self._reader(file)
         column_groups = [
             columns[n : n + _GROUP_COLUMNS] for n in range(0, len(columns), _GROUP_COLUMNS)
         ]
@@ -69,22 +76,17 @@ class ParquetSource(ColumnarSource):
             self.check_cancelled()
             yield batch
 
-    def _parquet_file(self, file: pa.NativeFile) -> pq.ParquetFile:
-        return pq.ParquetFile(
+    def _reader(self, file: pa.NativeFile) -> pq.ParquetReader:
+        groups = map(self._metadata.row_group, range(self._metadata.num_row_groups))
+        return open_reader(
             file,
-            metadata=self._metadata,
+            self._metadata,
+            # Without a buffer a row group is loaded whole, which is faster while it is small.
+            (1 << 16) * any(group.total_byte_size > _SMALL_GROUP_BYTES for group in groups),
             read_dictionary=self._dictionary_leaves,
             coerce_int96_timestamp_unit=self._int96_unit,
-            pre_buffer=False,  # it would double the memory
-            buffer_size=self._buffer_size,
             page_checksum_verification=True,
         )
-
-    @cached_property
-    def _buffer_size(self) -> int:
-        """Without a buffer a row group is loaded whole, which is faster while it is small."""
-        groups = map(self._metadata.row_group, range(self._metadata.num_row_groups))
-        return (1 << 16) * any(group.total_byte_size > _SMALL_GROUP_BYTES for group in groups)
 
     @cached_property
     def _metadata(self) -> pq.FileMetaData:
@@ -94,7 +96,8 @@ class ParquetSource(ColumnarSource):
     @cached_property
     def _schema(self) -> pa.Schema:
         with self.open_file() as file:
-            schema = with_sound_names(self._parquet_file(file).schema_arrow)
+            schema = with_sound_names(self._reader(file).schema_arrow)
+        self.left_out += unstored_index(schema)
         # INT96 declares no unit, so the one that the values called for is no schema drift.
         paths = {self._metadata.schema.column(leaf).path for leaf in self._int96_leaves}
         return pa.schema([inferred_field(f) if f.name in paths else f for f in schema])
@@ -123,14 +126,17 @@ class ParquetSource(ColumnarSource):
     def _dictionary_leaves(self) -> list[int]:
         if not self._metadata.num_row_groups:
             return []
-        texts, leaf = [], 0
-        for field in self._metadata.schema.to_arrow_schema():
-            if field.type in _TEXT_TYPES:
-                texts.append(leaf)
-            leaf += _count_leaves(field.type)
+        schema = self._metadata.schema.to_arrow_schema()
+        columns = zip(schema.types, _leaves_of(schema), strict=True)
+        texts = [leaves[0] for kind, leaves in columns if kind in _TEXT_TYPES]
         with self.open_file() as file:
             chunks = RowGroup(file, self._metadata, 0).chunks(texts)
             return list(compress(texts, map(_has_small_dictionary, chunks)))
+
+
+def _leaves_of(schema: pa.Schema) -> list[range]:
+    edges = accumulate(map(_count_leaves, schema.types), initial=0)
+    return [range(*pair) for pair in pairwise(edges)]
 
 
 def _leaves(columns: list[range]) -> list[int]:

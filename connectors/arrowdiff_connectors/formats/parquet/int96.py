@@ -11,6 +11,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from arrowdiff_connectors.errors import SourceError
+from arrowdiff_connectors.formats.parquet.row_groups import open_reader
 
 _MOST_MICROSECONDS = 2**63 // 1000
 
@@ -45,17 +46,9 @@ def exact_unit(
 def _ticks(
     file: pa.NativeFile, metadata: pq.FileMetaData, leaf: int, unit: str
 ) -> Iterator[np.ndarray]:
-    reader = pq.ParquetFile(
-        file,
-        metadata=metadata,
-        coerce_int96_timestamp_unit=unit,
-        pre_buffer=False,
-        buffer_size=1 << 16,
-    ).reader
+    reader = open_reader(file, metadata, coerce_int96_timestamp_unit=unit)
     for group in range(metadata.num_row_groups):
-        for batch in reader.iter_batches(
-            1 << 16, [group], column_indices=[leaf], use_threads=False
-        ):
+        for batch in reader.iter_batches(1 << 16, [group], [leaf], use_threads=False):
             values = batch.column(0)
             while values.type.num_fields:
                 values = values.field(0) if pa.types.is_struct(values.type) else values.values

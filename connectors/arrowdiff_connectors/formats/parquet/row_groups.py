@@ -2,6 +2,7 @@
 
 import math
 from itertools import islice
+from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -13,6 +14,14 @@ _MOST_BATCH_ROWS = 1 << 17
 _USUAL_PAGE_BYTES = 1 << 20
 _MOST_PAGE_BYTES = 96 << 20
 _SAMPLE_ROWS = 32
+
+
+def open_reader(
+    file: pa.NativeFile, metadata: pq.FileMetaData, buffer_size: int = 1 << 16, **options: Any
+) -> pq.ParquetReader:
+    """Buffering ahead would double the memory."""
+    options |= {"metadata": metadata, "buffer_size": buffer_size}
+    return pq.ParquetFile(file, pre_buffer=False, **options).reader
 
 
 class RowGroup:
@@ -45,10 +54,8 @@ class RowGroup:
         A reader raises instead, so one opens the chunks first. It reads no row of them.
         """
         if leaves:
-            probe = pq.ParquetFile(
-                self._file, metadata=self._metadata, pre_buffer=False, buffer_size=64
-            )
-            next(probe.reader.iter_batches(0, [self._index], leaves, use_threads=False), None)
+            probe = open_reader(self._file, self._metadata, 64)
+            next(probe.iter_batches(0, [self._index], leaves, use_threads=False), None)
         return list(map(self._facts.column, leaves))
 
     def _repeated_bytes(self, texts: list[int]) -> float:
@@ -57,14 +64,9 @@ class RowGroup:
             return 0
         chunks = zip(texts, self.chunks(texts), strict=True)
         coded = [leaf for leaf, chunk in chunks if chunk.has_dictionary_page]
-        reader = pq.ParquetFile(
-            self._file,
-            metadata=self._metadata,
-            read_dictionary=coded,
-            pre_buffer=False,
-            buffer_size=1 << 16,
-            arrow_extensions_enabled=False,
-        ).reader
+        reader = open_reader(
+            self._file, self._metadata, read_dictionary=coded, arrow_extensions_enabled=False
+        )
         samples = (reader.iter_batches(_SAMPLE_ROWS, [self._index], [it], False) for it in coded)
         return sum(_likely_bytes(rows[0]) for sample in samples for rows in islice(sample, 1))
 
