@@ -68,7 +68,7 @@ def test_a_name_that_tells_no_format(cli):
         (
             ["2024-01-31", "2024-02-01"],
             ["31/01/2024", "01/02/2024"],
-            "--right-date-format '%d/%m/%Y'",
+            "--right-date-format %d/%m/%Y",
         ),
     ],
 )
