@@ -1,5 +1,6 @@
 """Assertions about tables, for pytest, unittest and the like."""
 
+import warnings
 from pathlib import Path
 from typing import Any
 
@@ -10,9 +11,11 @@ from arrowdiff.jobs.run import run
 from arrowdiff.jobs.settings import SETTINGS
 from arrowdiff.reports import render
 from arrowdiff.result import Result
+from arrowdiff_connectors.interface import is_labelled_alike
 
 __all__ = ["TablesDiffer", "assert_equal"]
 
+_LABEL = "index label"
 _ARGUMENTS = {
     setting.option or name: name
     for name, setting in SETTINGS.items()
@@ -50,4 +53,23 @@ def assert_equal(
     if outcome.breaches:
         message = f"{outcome.reason}\n\n{render(outcome.report, 'table')}"
         raise TablesDiffer(message, outcome.report)
+    if _labels_hold_other_rows(given, found, outcome.report):
+        warnings.warn(
+            "the rows match, but under other index labels. An unnamed pandas index of integers "
+            'is not compared: name it with rename_axis("id") to compare it.',
+            stacklevel=2,
+        )
     return outcome.report
+
+
+def _labels_hold_other_rows(
+    given: dict[str, Any], found: config_file.Config, result: Result
+) -> bool:
+    sides = {side: given[side] for side in ("left", "right")}
+    if not is_labelled_alike(*sides.values()):
+        return False
+    labelled = {side: frame.rename_axis(_LABEL) for side, frame in sides.items()}
+    if columns := given.get("columns"):
+        labelled["columns"] = [_LABEL, *([columns] if isinstance(columns, str) else columns)]
+    again = run(Job.parse(given | labelled, found.without_actions("left", "right"))).report
+    return isinstance(again, Result) and again.summary.n_identical < result.summary.n_identical

@@ -66,3 +66,13 @@ def test_frames_that_differ_only_in_an_unnamed_index_of_labels_fail(labels):
     assert_equal(frame, frame.copy(), "index")
     with pytest.raises(TablesDiffer):
         assert_equal(frame, frame.set_axis(labels[::-1]))
+
+
+@pytest.mark.parametrize("options", [{}, {"columns": "v"}, {"key": "v"}])
+def test_other_rows_under_the_same_index_labels_are_a_warning(options, recwarn):
+    left = pd.Series({101: 10, 205: 20}, name="v")
+    assert_equal(left, left[::-1], **options)
+    assert_equal(left, left.reset_index(drop=True), **options)
+    assert not recwarn
+    with pytest.warns(UserWarning, match="index"):
+        assert_equal(left, left.set_axis([205, 101]), **options)
