@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 from arrowdiff.engine.columns.buffers import from_texts
 from arrowdiff.engine.columns.formatting import as_json, as_text
 from arrowdiff.errors import ArrowDiffError
-from arrowdiff.jobs.files import abandoned_on_error, writing
+from arrowdiff.files import abandoned_on_error, writing
 from arrowdiff.jobs.job import Export
 from arrowdiff.plan.kinds import kind_of
 from arrowdiff_connectors.interface import metadata

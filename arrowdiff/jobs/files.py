@@ -1,80 +1,10 @@
-"""Files that appear whole or not at all, and never in the place of a source."""
+"""An output never takes the place of a source."""
 
 import os
-import shutil
-from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from collections.abc import Iterable
 from pathlib import Path
-from typing import BinaryIO
 
 from arrowdiff.errors import ArrowDiffError
-from arrowdiff.jobs.streams import discard_rest
-from arrowdiff.signals import postponed
-
-
-@contextmanager
-def whole_files(names: Iterable[str]) -> Iterator[dict[str, BinaryIO]]:
-    """Open files to write. They all appear when the block ends cleanly, or none does."""
-    with ExitStack() as renaming, ExitStack() as stack:
-        files = {name: stack.enter_context(_whole_file(name)) for name in names}
-        yield files
-        # A full disk shows here, before any of the files has taken its name.
-        for name, file in files.items():
-            with writing(name):
-                file.close()
-        renaming.enter_context(postponed())
-
-
-@contextmanager
-def _whole_file(name: str) -> Iterator[BinaryIO]:
-    """Write to a hidden neighbour, which takes the name only if the block ends cleanly."""
-    with writing(name):
-        # A device or a pipe, such as /dev/null or >(gzip), cannot be replaced.
-        in_place = Path(name).exists() and not Path(name).is_file()
-        path = Path(name) if in_place else _real(name)
-        draft = path if in_place else path.with_name(f".arrowdiff-{os.urandom(6).hex()}.tmp")
-        if path.exists() and not os.access(path, os.W_OK):
-            raise ArrowDiffError(f"cannot write {name}: it is read-only.")
-    try:
-        with ExitStack() as stack:
-            with writing(name):
-                file = stack.enter_context(draft.open("wb" if in_place else "xb"))
-                stack.enter_context(abandoned_on_error(file))
-                if not in_place and path.exists():
-                    shutil.copymode(path, draft)
-            yield file
-        if not in_place:
-            with writing(name):
-                draft.replace(path)
-    finally:
-        if not in_place:
-            with suppress(OSError):
-                draft.unlink()
-
-
-@contextmanager
-def abandoned_on_error(file: BinaryIO) -> Iterator[None]:
-    """After an error the file gets no more bytes.
-
-    A footer would make a short export look whole, and a flush could wait on a pipe for ever.
-    """
-    try:
-        yield
-    except BaseException:
-        if not file.closed:
-            discard_rest(file)
-        raise
-
-
-@contextmanager
-def writing(name: str) -> Iterator[None]:
-    """Turn a failure to write into an error that names the file."""
-    try:
-        yield
-    except BrokenPipeError:
-        raise
-    except OSError as error:
-        raise ArrowDiffError(f"cannot write {name}: {error.strerror or error}.") from error
 
 
 def refuse_clashes(outputs: Iterable[str], inputs: Iterable[Path]) -> None:
@@ -82,7 +12,7 @@ def refuse_clashes(outputs: Iterable[str], inputs: Iterable[Path]) -> None:
     read = {_identity(path) for path in inputs if os.path.isfile(path) or os.path.isdir(path)}  # noqa: PTH112, PTH113
     written: set[Path] = set()
     for name in outputs:
-        path = _real(name)
+        path = Path(os.path.realpath(name))  # `resolve` would raise on a loop of links
         if any(_identity(part) in read for part in (path, *path.parents)):
             raise ArrowDiffError(
                 f"cannot write {name}: it is part of what this comparison reads. "
@@ -91,11 +21,6 @@ def refuse_clashes(outputs: Iterable[str], inputs: Iterable[Path]) -> None:
         if path in written and str(path) != os.devnull:
             raise ArrowDiffError(f"{name} is named for two outputs. Give each a file of its own.")
         written.add(path)
-
-
-def _real(name: str) -> Path:
-    """Unlike `Path.resolve`, this does not raise on a loop of links."""
-    return Path(os.path.realpath(name))
 
 
 def _identity(path: Path) -> tuple[int, int] | None:

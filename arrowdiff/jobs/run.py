@@ -9,7 +9,8 @@ from typing import Any, BinaryIO
 import arrowdiff
 from arrowdiff.errors import blaming
 from arrowdiff.evaluation import NO_ROW_MEETS_WHERE
-from arrowdiff.jobs.files import refuse_clashes, whole_files, writing
+from arrowdiff.files import whole_files, writing
+from arrowdiff.jobs.files import refuse_clashes
 from arrowdiff.jobs.job import Job
 from arrowdiff.jobs.settings import STREAM
 from arrowdiff.options import SIDES, Options
