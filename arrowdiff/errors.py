@@ -1,6 +1,5 @@
 """The errors that arrowdiff raises, and help with wording them."""
 
-import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import fields
@@ -11,10 +10,6 @@ from arrowdiff_connectors.interface import Message, MessageError, import_extra, 
 
 # A column that is kept as text on one side alone would still meet numbers.
 _OF_ONE_SIDE = frozenset(option.name for option in fields(ReadOptions)) - {"text_columns"}
-_SPELLING_FLAG = re.compile(
-    r"(?<= )--(no-)?(?:input-(?=format))?((?<=input-)format"
-    r"|delimiter|encoding|skip-rows|header|quotes|null-values|decimal|thousands|date-format)\b"
-)
 
 
 class ArrowDiffError(MessageError):
@@ -44,10 +39,7 @@ def blaming(side: str, source_name: str) -> Iterator[None]:
 
 def for_one_side(side: str, advice: str) -> Message:
     """A source's advice with that side's own options. Those for both would misread the other."""
-    flagged = Message(advice).with_text(
-        lambda text: _SPELLING_FLAG.sub(rf"--\1{side}-\2", text) if side else text
-    )
-    return flagged.on_side(side, _OF_ONE_SIDE)
+    return Message(advice).on_side(side, _OF_ONE_SIDE)
 
 
 def near_misses(name: str, known: Iterable[str]) -> str:

@@ -31,6 +31,8 @@ Doubles = NDArray[np.float64]
 
 #: Below this a double holds every digit of a number, so arithmetic on it hides no difference.
 LARGEST_SAFE = 1e15
+#: The relative error of one operation on doubles.
+EPSILON = 2.0**-52
 _GLANCE_ROWS = 16
 _MAY_SPELL_ANYTHING = ("text", "mixed")
 
@@ -96,10 +98,19 @@ class Values:
         """The numbers as floats, which makes trying many guesses quick."""
         return self if self.kind.family == "float" else self.like(from_numpy(self.numbers))
 
-    @property
-    def precision(self) -> float:
-        """The relative error that storing a number on this side can bring."""
-        return 2.0**-23 if self.kind.bits == 32 else 2.0**-52
+    @cached_property
+    def readings(self) -> list[Doubles]:
+        """A program takes a float32 for its exact value, or for its shortest decimal."""
+        if self.kind.bits != 32:
+            return [self.numbers]
+        return [self.numbers, self.like(self.text.cast(pa.float64())).numbers]
+
+    def are_near(self, expected: Doubles, slack: Doubles) -> Mask:
+        """A float32 must be the nearest one: its next neighbour is a real error."""
+        if self.kind.bits == 32:
+            ends = ((expected + it).astype(np.float32) for it in (-slack, slack))
+            return (next(ends) <= self.numbers) & (self.numbers <= next(ends))
+        return np.abs(self.numbers - expected) <= slack
 
     @cached_property
     def instants(self) -> pa.TimestampArray:

@@ -19,10 +19,9 @@ _MOST_COLUMNS_FOR_TWO_EDITS = 24
 
 
 def likely_edits(
-    one_sided: list[Iterable[pa.RecordBatch]], plan: Plan, workspace: Workspace
+    sides: list[pa.RecordBatch | None], plan: Plan, workspace: Workspace, only_unique: bool = False
 ) -> Judged | None:
     """Pairs that differ in one column, or in two of at least five."""
-    sides = [_first_rows(batches, workspace.budget.memory // 16) for batches in one_sided]
     left, right = sides
     width = len(plan.values)
     if left is None or right is None or width < 2:
@@ -41,6 +40,8 @@ def likely_edits(
             totals[side][free[side]] - sum(hashes[side][n, free[side]] for n in edited)
             for side in (LEFT, RIGHT)
         ]
+        if only_unique and 2 * len(np.unique(rests[LEFT])) < len(rests[LEFT]):
+            return np.full(len(rests[LEFT]), NO_PARTNER)
         return propose_partners(*rests)
 
     for choices in _edits(width):
@@ -66,11 +67,11 @@ def _edits(width: int) -> Iterator[list[tuple[int, ...]]]:
         yield list(combinations(range(width), 2))
 
 
-def _first_rows(batches: Iterable[pa.RecordBatch], most_bytes: int) -> pa.RecordBatch | None:
+def first_rows(batches: Iterable[pa.RecordBatch], workspace: Workspace) -> pa.RecordBatch | None:
     kept, rows, size = [], 0, 0
     for batch in batches:
         kept.append(batch)
         rows, size = rows + len(batch), size + batch.nbytes
-        if rows >= MOST_ROWS or size >= most_bytes:
+        if rows >= MOST_ROWS or size >= workspace.budget.memory // 16:
             break
     return arrays.concatenate(kept)[:MOST_ROWS] if kept else None

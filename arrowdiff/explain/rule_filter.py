@@ -10,6 +10,7 @@ from arrowdiff.engine.columns.buffers import Mask, count_true
 from arrowdiff.engine.judged import Judged, split_pairs
 from arrowdiff.engine.resources.workspace import Workspace
 from arrowdiff.explain.causes import Segment
+from arrowdiff.explain.causes.segment import in_any
 from arrowdiff.explain.cells import PairedRows
 from arrowdiff.explain.rule import CellRule, Rule
 from arrowdiff.plan.plan import Plan
@@ -37,12 +38,19 @@ class RuleFilter:
         if judged.status == "different" and self._cell_rules:
             return self._of_pairs(judged, keep_identical)
         covered = Covered([judged])
-        for segment in self._segments:
-            if segment.status == judged.status and covered.rest:
-                rows = covered.rest[0]
-                inside = segment.contains(rows.sides[segment.side], self._plan, self._workspace)
-                covered.explained[segment] = count_true(inside)
-                covered.rest = [] if inside.all() else [rows.where(~inside)]
+        own = [it for it in self._segments if it.status == judged.status]
+        if not own:
+            return covered
+        rows, side = judged.sides[own[0].side], own[0].side
+        # A row in both a lost and a new slice has changed, and no rule says how.
+        opposite = [it for it in self._segments if it not in own]
+        open_rows = ~in_any(opposite, rows, side, self._plan, self._workspace)
+        rest = np.ones(judged.count, bool)
+        for segment in own:
+            inside = rest & open_rows & in_any([segment], rows, side, self._plan, self._workspace)
+            covered.explained[segment] = count_true(inside)
+            rest &= ~inside
+        covered.rest = [judged.where(rest)] if rest.any() else []
         return covered
 
     def _of_pairs(self, judged: Judged, keep_identical: bool) -> Covered:

@@ -12,6 +12,7 @@ import pyarrow as pa
 
 from arrowdiff.engine.answers.ledger import Ledger
 from arrowdiff.engine.answers.sample_choice import choose_samples
+from arrowdiff.engine.columns.buffers import count_true, from_numpy
 from arrowdiff.engine.inputs import Inputs
 from arrowdiff.engine.judged import JudgedRows
 from arrowdiff.engine.key_search import find_key
@@ -19,9 +20,10 @@ from arrowdiff.engine.matching.uniqueness import DuplicateKeyError
 from arrowdiff.engine.scans.side import Side, side_by_side
 from arrowdiff.explain import cell_search, segment_search
 from arrowdiff.explain.accepted import AcceptedRules, with_rules
-from arrowdiff.explain.causes import KeyFormat, Rename
+from arrowdiff.explain.causes import KeyFormat, Rename, Segment
+from arrowdiff.explain.causes.segment import in_any
 from arrowdiff.explain.cells import PairedRows
-from arrowdiff.explain.near_twins import likely_edits
+from arrowdiff.explain.near_twins import first_rows, likely_edits
 from arrowdiff.explain.renames import guess_renames
 from arrowdiff.explain.rule import Rule
 from arrowdiff.explain.rule_filter import RuleFilter
@@ -62,7 +64,11 @@ class CauseSearch:
         choose = partial(choose_samples, plan=self.plan, workspace=self._workspace, limit=limit)
         edits = None
         if not self.plan.keys:
-            edits = likely_edits([self._rows(it) for it in _ONE_SIDED], self.plan, self._workspace)
+            edits = likely_edits(
+                [first_rows(self._rows(it), self._workspace) for it in _ONE_SIDED],
+                self.plan,
+                self._workspace,
+            )
         changes = {n: int(mask.sum()) for n, mask in edits.differs.items()} if edits else {}
         return Explanation(
             causes=tuple(self._causes),
@@ -185,18 +191,58 @@ class CauseSearch:
         with closing(side_by_side(sides, [read(side) for side in sides])) as steps:
             for _ in _reporting(steps, self._inputs.reporter("Sampling rows")):
                 pass
-        segments: list[Rule] = []
+        found: list[tuple[Segment, Cause]] = []
         for status in statuses:
             bystanders = partial(self._rows, "left_only") if status == "different" else tuple
             base = bases[RIGHT if status == "right_only" else LEFT]
             search = segment_search.SegmentSearch(
                 status, partial(self._rows, status), bystanders, base, self.plan, self._inputs
             )
-            for segment, cause in search.run():
-                self._causes.append(cause)
-                segments += [segment] * cause.acceptable
-        if segments:
+            found += search.run()
+        changed = self._changed_slices([it for it, cause in found if cause.acceptable])
+        for segment, cause in found:
+            if segment in changed:
+                note = (
+                    f", but rows like them are {'missing' if segment.side else 'new'}: they changed"
+                )
+                texts = {it: getattr(cause, it) + note for it in ("text", "text_without_values")}
+                cause = replace(cause, n_explained=0, acceptable=False, **texts)
+            self._causes.append(cause)
+        if segments := [it for it, cause in found if cause.acceptable and it not in changed]:
             self._ledger = self._covered(segments)[0]
+
+    def _changed_slices(self, segments: list[Segment]) -> list[Segment]:
+        """Rows that changed without a key, or in their key, look like a lost and a new slice."""
+        plan, workspace = self.plan, self._workspace
+        sides = [first_rows(self._rows(status), workspace) for status in _ONE_SIDED]
+        if not segments or sides[LEFT] is None or sides[RIGHT] is None:
+            return []
+        keyless = replace(plan, keys=(), values=plan.keys + plan.values)
+        # Rows that agree only in columns of few values are no sign of anything.
+        edits = likely_edits(sides, keyless, workspace, only_unique=True)
+
+        def count(segment: Segment, rows: pa.RecordBatch | None, side: int) -> int:
+            return 0 if rows is None else count_true(in_any([segment], rows, side, plan, workspace))
+
+        def have_changed(it: Segment) -> bool:
+            """Its rows are back on the other side, in the same slice or nearly the same."""
+            back = count(it, sides[1 - it.side], 1 - it.side)
+            edited = count(it, edits.sides[it.side] if edits else None, it.side)
+            return 2 * max(back, edited) >= count(it, sides[it.side], it.side) > 0
+
+        changed = list(filter(have_changed, segments))
+        returned = {
+            other
+            for it in changed
+            for other in segments
+            for rows in [
+                sides[other.side].filter(
+                    from_numpy(in_any([it], sides[other.side], other.side, plan, workspace))
+                )
+            ]
+            if other.side != it.side and count(other, rows, other.side)
+        }
+        return [*changed, *returned]
 
     def _covered(self, rules: Sequence[Rule]) -> tuple[Ledger, Counter[Rule], Counter[Rule]]:
         """What the rules leave, and for each, how much it explains and how much it misses."""

@@ -16,7 +16,7 @@ from arrowdiff.engine.equality.sql_form import sql_form
 from arrowdiff.engine.inputs import Inputs
 from arrowdiff.engine.matching.keys import Keys, fingerprints
 from arrowdiff.explain import slices
-from arrowdiff.explain.causes.segment import ORDERED_FAMILIES, Condition, Constant, Segment
+from arrowdiff.explain.causes.segment import ORDERED_FAMILIES, Condition, Constant, Segment, in_any
 from arrowdiff.explain.sampling import Reservoir
 from arrowdiff.plan.plan import LEFT, RIGHT, Plan
 from arrowdiff.result import Cause, Status, Value
@@ -163,10 +163,7 @@ class SegmentSearch:
         return reservoir
 
     def _in_any(self, segments: Sequence[Segment], rows: pa.RecordBatch) -> Mask:
-        inside = np.zeros(len(rows), bool)
-        for segment in segments:
-            inside |= segment.contains(rows, self._plan, self._inputs.workspace)
-        return inside
+        return in_any(segments, rows, self._side, self._plan, self._inputs.workspace)
 
     def _ranks(self, rows: pa.RecordBatch, n: int) -> Indexes:
         kind = self._plan.carried[n].kinds[self._side]

@@ -131,3 +131,32 @@ def test_hidden_values_are_in_no_cause():
     assert {cause.kind for cause in result.explanation.causes} == {"recode", "segment"}
     report = arrowdiff.render(result, "json")
     assert "SECRET" not in report and "east" not in report
+
+
+@pytest.mark.parametrize("key", [None, ["id", "amount"], ["id", "region"]], ids=str)
+def test_a_slice_that_changed_is_not_accepted_as_lost_and_new(key):
+    left = orders(2000)
+    change = {"region": "EAST"} if key and "region" in key else {"amount": 1000.0}
+    right = [row | change if row["region"] == "east" else row for row in left]
+    with compare(left, right, key) as d:
+        slices = [cause for cause in d.explain().causes if cause.kind == "segment"]
+        assert not any(cause.acceptable for cause in slices)
+        assert all("they changed" in cause.text for cause in slices)
+        assert slices or d.explain().causes[0].kind == "key_format"
+
+
+def test_a_window_that_moved_on_is_lost_and_new():
+    whole = orders(3000)
+    with compare(whole[:2500], whole[500:]) as d:
+        assert [cause.acceptable for cause in d.explain().causes] == [True, True]
+
+
+def test_stored_rules_forgive_no_row_that_is_in_a_lost_and_a_new_slice():
+    left = orders(100)
+    right = [row | {"amount": -9.0} if row["region"] == "east" else row for row in left]
+    east = [{"column": "region", "values": ["east"]}]
+    rules = [
+        {"kind": "segment", "status": it, "conditions": east} for it in ("left_only", "right_only")
+    ]
+    with compare(left, right, None, rules=rules) as d:
+        assert d.summary().n_left_only == d.summary().n_right_only > 0

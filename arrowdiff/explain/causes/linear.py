@@ -11,7 +11,7 @@ import numpy as np
 from arrowdiff.engine.columns.buffers import Mask
 from arrowdiff.explain.causes.rounding import check_decimals, grid, is_steps, likely_decimals
 from arrowdiff.explain.causes.time_zone import common_gap, is_zone_offset, shifted
-from arrowdiff.explain.cells import LARGEST_SAFE, Cells, Doubles
+from arrowdiff.explain.cells import EPSILON, LARGEST_SAFE, Cells, Doubles, Values
 from arrowdiff.explain.rule import CellRule
 from arrowdiff.quantities import spell_duration
 
@@ -81,17 +81,27 @@ class Linear(CellRule):
     def holds(self, cells: Cells) -> Mask:
         if self.of:
             return cells.right.are(shifted(cells.left.instants, round(self.b * 1e9)))
-        left, right = cells.left, cells.right
-        line = self.a * left.numbers + self.b
-        size = np.abs(self.a * left.numbers) + abs(self.b)
-        slack = 4 * max(left.precision, right.precision) * size
+        held = np.any([self._holds(x, cells.right) for x in cells.left.readings], axis=0)
+        if cells.right.kind.bits == 32 and self.decimals is None:
+            x, (a, divisor, b) = (
+                cells.left.numbers.astype("f4"),
+                np.array([self.a, 1 / (self.a or 1), self.b], "f4"),
+            )
+            held |= (cells.right.numbers == x * a + b) | (
+                bool(a) & (cells.right.numbers == x / divisor + b)
+            )
+        return held
+
+    def _holds(self, x: Doubles, right: Values) -> Mask:
+        line, size = self.a * x + self.b, np.abs(self.a * x) + abs(self.b)
+        slack = 4 * EPSILON * size
         if self.decimals is None:
             # Past this size the slack would cover a change in an exact number's last digit.
             largest = LARGEST_SAFE / 10.0 ** (min(right.kind.scale, _MOST_EXACT_DECIMALS) + 1)
             safe = (right.kind.family == "float") | (size < largest)
-            return (np.abs(right.numbers - line) <= slack) & safe
+            return right.are_near(line, slack) & safe
         steps = np.rint(right.numbers * 10.0**self.decimals)
-        near = np.abs(right.numbers - line) <= 0.5 / 10.0**self.decimals + slack
+        near = np.abs(steps / 10.0**self.decimals - line) <= 0.5 / 10.0**self.decimals + slack
         return near & is_steps(right, np.where(near, steps, np.nan), self.decimals)
 
     def sentence_without_values(self) -> str:

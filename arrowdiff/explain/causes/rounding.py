@@ -8,7 +8,7 @@ from typing import Literal, Self, get_args
 import numpy as np
 
 from arrowdiff.engine.columns.buffers import Mask, from_numpy
-from arrowdiff.explain.cells import LARGEST_SAFE, Cells, Doubles, Values
+from arrowdiff.explain.cells import EPSILON, LARGEST_SAFE, Cells, Doubles, Values
 from arrowdiff.explain.rule import NumberRule, counted
 
 Mode = Literal["half_up", "half_even", "nearest", "cut", "floor", "ceiling"]
@@ -38,9 +38,13 @@ class Rounding(NumberRule):
         return 2
 
     def holds(self, cells: Cells) -> Mask:
-        left = cells.left
-        scaled = left.numbers * 10.0**self.decimals
-        slack = 2 * left.precision * np.abs(scaled)
+        scaled = [numbers * 10.0**self.decimals for numbers in cells.left.readings]
+        if cells.left.kind.bits == cells.right.kind.bits == 32:
+            scaled.append(scaled[0].astype(np.float32).astype(np.float64))
+        return np.any([self._holds(cells, it) for it in scaled], axis=0)
+
+    def _holds(self, cells: Cells, scaled: Doubles) -> Mask:
+        left, slack = cells.left, 2 * EPSILON * np.abs(scaled)
         # A float such as 2.675 lies just beside a tie or a step, and programs differ on its side.
         unsure = (left.kind.family == "float") & (left.numbers * 1024 % 1 != 0)
         sign, size = np.sign(scaled), np.abs(scaled)
@@ -101,7 +105,7 @@ def likely_decimals(values: Values) -> list[int]:
 def is_steps(values: Values, steps: Doubles, decimals: int) -> Mask:
     """Where each value is that many steps of the last decimal."""
     expected = steps / 10.0**decimals if decimals > 0 else steps * 10.0**-decimals
-    close = np.abs(values.numbers - expected) <= 2 * values.precision * np.abs(expected)
+    close = values.are_near(expected, 2 * EPSILON * np.abs(expected))
     close &= np.abs(steps) < LARGEST_SAFE / 10
     kind = values.kind
     if kind.family in ("float", "integer") or 0 < kind.whole_digits + kind.scale <= 15:

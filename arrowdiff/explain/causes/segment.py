@@ -1,9 +1,11 @@
 """The missing, added or changed rows are a slice of the table."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from decimal import ROUND_CEILING, ROUND_FLOOR, Context, Decimal
 from typing import Any, Literal
 
+import numpy as np
 import pyarrow as pa
 
 from arrowdiff.engine.columns.buffers import Mask, to_mask
@@ -58,14 +60,6 @@ class Segment(Rule):
     def columns(self) -> list[str]:
         return [str(condition["column"]) for condition in self.conditions]
 
-    def contains(self, rows: pa.RecordBatch, plan: Plan, workspace: Workspace) -> Mask:
-        def select(_: object, operands: Operands) -> str:
-            indexes = [plan.index_of[name] for name in self.columns]
-            terms = [operands.term(rows[n], plan.carried[n].kinds[self.side]) for n in indexes]
-            return " AND ".join(map(_test, terms, self.conditions))
-
-        return to_mask(project(workspace, [self], select)[0])
-
     def sentence(self) -> str:
         return f"rows with {self._slice()} {_FATES[self.status]}"
 
@@ -82,6 +76,18 @@ class Segment(Rule):
 
     def _slice(self) -> str:
         return " and ".join(map(_words, self.conditions))
+
+
+def in_any(
+    segments: Sequence[Segment], rows: pa.RecordBatch, side: int, plan: Plan, workspace: Workspace
+) -> Mask:
+    def select(segment: Segment, operands: Operands) -> str:
+        indexes = [plan.index_of[name] for name in segment.columns]
+        terms = [operands.term(rows[n], plan.carried[n].kinds[side]) for n in indexes]
+        return " AND ".join(map(_test, terms, segment.conditions))
+
+    masks = map(to_mask, project(workspace, segments, select))
+    return np.any([np.zeros(len(rows), bool), *masks], axis=0)
 
 
 def _words(condition: dict[str, Any]) -> str:
