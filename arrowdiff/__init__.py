@@ -7,6 +7,7 @@ The names in `__all__` are public, and so are those of `arrowdiff.testing`, `arr
 import importlib
 from typing import TYPE_CHECKING, Any
 
+from arrowdiff.display import Displayable
 from arrowdiff.version import __version__
 
 if TYPE_CHECKING:
@@ -41,6 +42,7 @@ _HOMES = {
     **dict.fromkeys(("Cause", "Explanation", "Result", "Summary"), "result"),
 }
 _PUBLIC_MODULES = ("runs", "spark", "testing")
+Displayable.draw = lambda result: importlib.import_module("arrowdiff.reports").notebook_html(result)
 
 
 def __getattr__(name: str) -> Any:

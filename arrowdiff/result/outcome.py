@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
+from arrowdiff.display import Displayable
 from arrowdiff.result.causes import AcceptedRule, Explanation
 from arrowdiff.result.samples import Sample
 from arrowdiff.result.statistics import ColumnStats
@@ -88,7 +89,7 @@ class SideFacts:
 
 
 @dataclass(frozen=True)
-class Result:
+class Result(Displayable):
     """Everything that a report shows. It holds no file or connection.
 
     `columns` lists every compared column but the key, the most changed first. `sample_columns`
@@ -117,12 +118,6 @@ class Result:
     @property
     def equal(self) -> bool:
         return self.summary.equal
-
-    def _repr_html_(self) -> str:
-        # Notebooks look for this method here, so this one import has to run upward.
-        from arrowdiff.reports import notebook_html
-
-        return notebook_html(self)
 
     def without_values(self) -> "Result":
         """The same result with no cell value in it, be it a key, a statistic or in a cause."""
