@@ -100,8 +100,8 @@ def types_drift(left: Kind, right: Kind) -> bool:
 
 def are_one_nested_type(left: Kind, right: Kind) -> bool:
     """Whether both are the same list or struct, whose equal values are stored in one way."""
-    parts = [[(part.family, part.name, part.tick) for part in it.walk()] for it in (left, right)]
-    families = {family for family, _, _ in parts[0]}
+    parts = [[(p.family, p.name, p.tick, p.child_names) for p in it.walk()] for it in (left, right)]
+    families = {part.family for part in left.walk()}
     return bool(left.children) and parts[0] == parts[1] and not families & MANY_SPELLINGS
 
 

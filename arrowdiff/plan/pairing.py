@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import pyarrow as pa
 
 from arrowdiff.errors import ArrowDiffError, near_misses
+from arrowdiff_connectors.interface import Message, Option
 
 Groups = dict[str, list[int]]
 
@@ -110,12 +111,12 @@ class NameIndex:
             return self._names[name]
         if len(matches := self._folded.get(fold(name), set())) == 1:
             return next(iter(matches))
+        naming = Message(Option(option) if option.isidentifier() else option, f" names {name!r}")
         if matches:
             choices = " or ".join(map(repr, sorted(matches)))
-            raise ArrowDiffError(f"{option} names {name!r}, which could be {choices}. Name one.")
+            raise ArrowDiffError(naming, f", which could be {choices}. Name one.")
         if "," in name and all(fold(part) in self._folded for part in name.split(",")):
-            raise ArrowDiffError(f"{option} names {name!r} as one column. Pass a list of names.")
+            raise ArrowDiffError(naming, " as one column. Pass a list of names.")
         raise ArrowDiffError(
-            f"{option} names {name!r}, but neither side has such a column. "
-            + near_misses(name, self._names)
+            naming, ", but neither side has such a column. ", near_misses(name, self._names)
         )
