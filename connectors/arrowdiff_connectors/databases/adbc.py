@@ -1,6 +1,7 @@
 """Any ADBC driver: by URI scheme, name, manifest, library or connection profile."""
 
 import importlib
+from contextlib import suppress
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -12,12 +13,14 @@ from arrowdiff_connectors.databases.generic import Generic
 from arrowdiff_connectors.databases.session import AdbcSession, Session
 from arrowdiff_connectors.errors import SourceError
 from arrowdiff_connectors.locations import scheme_of
+from arrowdiff_connectors.messages import Option
 
 _DIALECTS = {
     "duckdb": ("duckdb_file", "Duckdb"),
     "postgresql": ("postgresql", "Postgres"),
     "sqlite": ("sqlite", "Sqlite"),
 }
+_SNOWFLAKE_PRECISION = "adbc.snowflake.sql.client_option.max_timestamp_precision"
 
 
 class AdbcSource(ServerSource):
@@ -34,7 +37,11 @@ class AdbcSource(ServerSource):
             if error.status_code != adbc.AdbcStatusCode.NOT_FOUND or scheme == "profile":
                 raise
             database = _from_package(driver or scheme, options)
-        return dialect_for(AdbcSession.on(database))
+        with suppress(adbc.Error):  # no other driver has this option
+            # By default, Snowflake's driver turns the year 9999 into 1816 without a word.
+            if database.get_option(_SNOWFLAKE_PRECISION) == "nanoseconds":
+                database.set_options(**{_SNOWFLAKE_PRECISION: "nanoseconds_error_on_overflow"})
+        return dialect_for(AdbcSession.on(database, self.resources))
 
     def _connection_options(self, scheme: str) -> dict[str, str]:
         """The address goes to the driver as it is, unless a password must be put into it."""
@@ -56,7 +63,9 @@ def _from_package(driver: str, options: dict[str, str]) -> adbc.AdbcDatabase:
     if not package.isidentifier() or not find_spec(package):
         raise SourceError(
             f"no ADBC driver {driver!r} is installed. Install its manifest or its Python package, "
-            "or set the driver option to the path of its library."
+            "or give the path of its library as ",
+            Option("driver"),
+            ".",
         )
     uri = options.pop("uri")
     return importlib.import_module(package).connect(

@@ -9,6 +9,7 @@ from urllib.parse import quote, unquote
 from arrowdiff_connectors.databases.base import DatabaseSource
 from arrowdiff_connectors.errors import SourceError
 from arrowdiff_connectors.locations import split_fragment
+from arrowdiff_connectors.messages import Option
 
 _FILE_SCHEME = re.compile(r"^[A-Za-z][\w+]+://(?:/(?=[A-Za-z]:[/\\]))?")
 _URI = re.compile(r"([\w+.-]+)://([^/?#]*)([^?#]*)(?:\?([^#]*))?(?:#(.*))?", re.DOTALL)
@@ -83,7 +84,8 @@ class ServerSource(DatabaseSource):
         if _is_ambiguous(self.address):
             raise SourceError(
                 "it is unclear where its password ends. Write / ? # and @ as %2F %3F %23 and %40, "
-                "or use the options password_env and table."
+                "or set ",
+                *(Option("password_env"), " and ", Option("table"), "."),
             )
         scheme, authority, path, parameters, _ = parts.groups("")
         account, _, hosts = authority.rpartition("@")
@@ -103,7 +105,7 @@ class ServerSource(DatabaseSource):
             return None
         if variable not in os.environ:
             # The name is not repeated: it may be the password itself, given by mistake.
-            raise SourceError("the environment variable that password_env names is not set.")
+            raise SourceError("the variable that ", Option("password_env"), " names is not set.")
         self.secrets.add(os.environ[variable])
         return os.environ[variable]
 

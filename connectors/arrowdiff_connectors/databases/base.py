@@ -17,8 +17,10 @@ from arrowdiff_connectors.databases.dialect import Dialect, SelectedColumn, Tabl
 from arrowdiff_connectors.databases.naming import find_table
 from arrowdiff_connectors.databases.session import Session
 from arrowdiff_connectors.errors import SourceError
+from arrowdiff_connectors.messages import Option
 from arrowdiff_connectors.options import ReadOptions
 from arrowdiff_connectors.source import Batches, Source
+from arrowdiff_connectors.support.caching import cached_property
 from arrowdiff_connectors.support.redact import MASK, redact
 
 _T = TypeVar("_T")
@@ -45,11 +47,6 @@ class DatabaseSource(Source):
         #: What `close` releases.
         self.resources = ExitStack()
         self._opened: Dialect[Session] | None = None
-        # Not `cached_property`, which in Python 3.11 makes all sources wait for each other.
-        self._target: Target | None = None
-        self._columns: list[SelectedColumn] | None = None
-        self._primary_key: list[str] = []
-        self._estimated_rows: int | None = None
         self._read: Batches | None = None
         self._lock = threading.Lock()
         self._is_closed = False
@@ -62,29 +59,29 @@ class DatabaseSource(Source):
     def connect(self) -> Dialect[Session]: ...
 
     def schema(self) -> pa.Schema:
-        return pa.schema([column.field for column in self._find_columns()])
+        return pa.schema([column.field for column in self._columns])
 
     def primary_key(self) -> list[str]:
-        self._find_target()
         return list(self._primary_key)
 
     def estimated_rows(self) -> int | None:
-        self._find_target()
-        return self._estimated_rows
+        return self._target.rows if isinstance(self._target, Table) else None
 
     def tables(self) -> dict[str, Source]:
         if self._fragment or self.options.table or self.options.query:
             raise SourceError("it names one table or query. Name only the database.")
+        found = sorted(self._catalogue(), key=lambda table: table.label)
+        self.left_out = [(it.label, f"a {it.kind}") for it in found if it.kind not in ("", "table")]
         return {
             table.label: type(self)(
                 self.location, replace(self.options, table=table.label), self.temp_dir
             )
-            for table in sorted(self._catalogue(), key=lambda table: table.label)
-            if table.listed
+            for table in found
+            if table.kind == "table"
         }
 
     def batches(self, columns: Sequence[int], order_by: Sequence[int]) -> Batches:
-        known = self._find_columns()
+        known = self._columns
         order = [known[position].field.name for position in order_by]
         if order != self._primary_key:
             order = []
@@ -127,14 +124,13 @@ class DatabaseSource(Source):
             if self._is_closed:
                 self.close()
 
-    def _fetch(self, columns: Sequence[SelectedColumn], order: Sequence[str]) -> Batches:
+    def _fetch(self, columns: Sequence[SelectedColumn], order: list[str]) -> Batches:
         with (
             self.using() as dialect,
-            closing(dialect.fetch(self._find_target(), columns, order)) as batches,
+            closing(dialect.fetch(self._target, columns, order * dialect.has_key_order)) as batches,
         ):
             for batch in batches:
                 yield assemble(batch, columns)
-            self.warnings += [text for text in dialect.warnings if text not in self.warnings]
 
     def _end_read(self) -> None:
         """A connection carries one result at a time; a second would take over the first's rows."""
@@ -142,28 +138,26 @@ class DatabaseSource(Source):
         if read is not None:
             read.close()
 
-    def _find_target(self) -> Target:
-        """Look up all but the columns at once: the connection is busy once a read has begun."""
-        if self._target is not None:
-            return self._target
+    @cached_property
+    def _target(self) -> Target:
         names = {self._fragment, self.options.table} - {"", None}
         if len(names) + (self.options.query is not None) > 1:
-            raise SourceError("give only one of #table, the table option and the query option.")
-        if self.options.query is not None:
-            self._target = _FINAL_SEMICOLON.sub("", self.options.query)
-        else:
-            table = find_table(self._catalogue(), names.pop() if names else None)
-            self._primary_key, self._estimated_rows = self._look_up(
-                lambda dialect: (dialect.primary_key(table), dialect.estimated_rows(table))
+            raise SourceError(
+                "give only one of #table, ", Option("table"), " and ", Option("query"), "."
             )
-            self._target = table
-        return self._target
+        if self.options.query is not None:
+            return _FINAL_SEMICOLON.sub("", self.options.query)
+        return find_table(self._catalogue(), names.pop() if names else None)
 
-    def _find_columns(self) -> list[SelectedColumn]:
-        if self._columns is None:
-            target = self._find_target()
-            self._columns = self._look_up(lambda dialect: dialect.columns(target))
-        return self._columns
+    @cached_property
+    def _primary_key(self) -> list[str]:
+        table = self._target
+        return [] if isinstance(table, str) else self._look_up(lambda it: it.primary_key(table))
+
+    @cached_property
+    def _columns(self) -> list[SelectedColumn]:
+        target = self._target
+        return self._look_up(lambda dialect: dialect.columns(target))
 
     def _catalogue(self) -> list[Table]:
         return self._look_up(lambda dialect: dialect.catalogue())
@@ -201,7 +195,7 @@ class DatabaseSource(Source):
                 with ExitStack() as on_failure:
                     on_failure.push(self.resources)
                     dialect = self.connect()
-                    self.resources.callback(dialect.session.close)
+                    dialect.warnings = self.warnings
                     if not dialect.session.borrowed:
                         dialect.begin()
                     on_failure.pop_all()

@@ -44,4 +44,4 @@ class ConnectionSource(DatabaseSource):
             _in_use.discard(id(self.location))
 
     def connect(self) -> Dialect[Session]:
-        return dialect_for(AdbcSession(self.location.adbc_connection, None))
+        return dialect_for(AdbcSession(self.location.adbc_connection, borrowed=True))

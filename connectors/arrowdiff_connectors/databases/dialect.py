@@ -12,6 +12,7 @@ import pyarrow as pa
 
 from arrowdiff_connectors.databases.session import Session
 from arrowdiff_connectors.errors import SourceError
+from arrowdiff_connectors.messages import Option
 from arrowdiff_connectors.metadata import mixed_field
 from arrowdiff_connectors.source import Batches
 
@@ -26,8 +27,10 @@ class Table:
     name: str
     #: Whether the name alone finds it.
     in_default_schema: bool
-    #: False for a view, a partition or a system table, which is read only when it is named.
-    listed: bool
+    #: `table`, `view` and so on. It is empty for a partition or a system table.
+    kind: str
+    #: An estimate.
+    rows: int | None = None
     catalog: str = ""
 
     @property
@@ -69,9 +72,12 @@ def mixed_column(
 
 
 class Dialect(ABC, Generic[SessionT]):
+    #: Whether an index gives the rows in the order of the primary key, with no sort.
+    has_key_order = True
+
     def __init__(self, session: SessionT) -> None:
         self.session = session
-        #: What the reads have found that the source should warn of.
+        #: The source's own list.
         self.warnings: list[str] = []
 
     @abstractmethod
@@ -93,9 +99,6 @@ class Dialect(ABC, Generic[SessionT]):
     ) -> Batches:
         """Yield the columns' expressions. `order` is the primary key, or empty."""
 
-    def estimated_rows(self, table: Table) -> int | None:
-        return None
-
     def scope(self) -> AbstractContextManager[object]:
         """What surrounds each use of the session."""
         return nullcontext()
@@ -113,9 +116,16 @@ class Dialect(ABC, Generic[SessionT]):
             return f"({target}\n)"  # the line break ends a trailing comment
         return ".".join(map(self.quote, filter(None, (target.catalog, target.schema, target.name))))
 
+    def rows_of(self, target: Target) -> str:
+        """The FROM clause that the columns' expressions refer to."""
+        return f"{self.relation(target)} t"
+
+    def reference(self, name: str) -> str:
+        return f"t.{self.quote(name)}"  # without the alias, some read a quoted name as a string
+
 
 def is_stored(target: Target) -> bool:
-    return isinstance(target, Table) and target.listed
+    return isinstance(target, Table) and target.kind == "table"
 
 
 def refuse_misfits(marks: pa.Array) -> None:
@@ -148,6 +158,8 @@ def assemble(fetched: pa.RecordBatch, columns: Sequence[SelectedColumn]) -> pa.R
         except pa.ArrowInvalid as error:
             raise SourceError(
                 f"column {column.field.name!r} holds a value that is not a valid {array.type} "
-                f"({error}). Ignore it, or cast it to binary or text in a query."
+                f"({error}). Cast it to binary or text in a query, or set ",
+                Option("ignore", column.field.name),
+                ".",
             ) from error
     return pa.RecordBatch.from_arrays(arrays, names=[column.field.name for column in columns])

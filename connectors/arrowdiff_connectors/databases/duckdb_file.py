@@ -1,8 +1,5 @@
 """DuckDB databases, through the ADBC driver that ships inside the duckdb package."""
 
-from collections.abc import Sequence
-from pathlib import Path
-
 import adbc_driver_duckdb
 import adbc_driver_manager as adbc
 import duckdb
@@ -13,7 +10,6 @@ from arrowdiff_connectors.databases.duckdb_types import exact_columns
 from arrowdiff_connectors.databases.session import AdbcSession
 from arrowdiff_connectors.databases.typed import TypedDialect
 from arrowdiff_connectors.errors import SourceError
-from arrowdiff_connectors.source import Batches
 from arrowdiff_connectors.support.scratch import ScratchFolder
 
 _OFFLINE = {"autoinstall_known_extensions": "false", "autoload_known_extensions": "false"}
@@ -21,47 +17,51 @@ _OFFLINE = {"autoinstall_known_extensions": "false", "autoload_known_extensions"
 _MEMORY_LIMIT = "512MB"
 _TAKEN_NAMES = ("", "main", "memory", "system", "temp")
 _CATALOGUE = """
-    SELECT table_schema, table_name, table_schema = current_schema() OR table_catalog = 'temp',
-           table_type = 'BASE TABLE', table_catalog
-    FROM information_schema.tables WHERE table_catalog IN (current_database(), 'temp')"""
+    SELECT schema_name, name, schema_name = current_schema() OR database_name = 'temp',
+           kind, rows, database_name
+    FROM (SELECT *, table_name AS name, if(temporary, '', 'table') AS kind, estimated_size AS rows
+          FROM duckdb_tables() UNION ALL BY NAME
+          SELECT *, view_name AS name, if(temporary, '', 'view') AS kind FROM duckdb_views())
+    WHERE database_name IN (current_database(), 'temp') AND NOT internal"""
 
 
 class DuckdbFileSource(DatabaseFileSource):
     def connect(self) -> "Duckdb":
+        """The file is attached to an empty database, whose settings no other user of it shares."""
         path = self.existing_path()
-        spill = ScratchFolder(self.temp_dir)
         database = adbc.AdbcDatabase(
             driver=adbc_driver_duckdb.driver_path(),
             entrypoint="duckdb_adbc_init",
-            temp_directory=self.resources.enter_context(spill),
+            temp_directory=self.resources.enter_context(ScratchFolder(self.temp_dir)),
             memory_limit=_MEMORY_LIMIT,
+            **_OFFLINE,
         )
-        return _AttachedDuckdb(AdbcSession.on(database), path)
+        dialect = Duckdb(AdbcSession.on(database, self.resources))
+        name = path.name.lstrip(".").partition(".")[0]  # as a view in the file may call it
+        alias = dialect.quote(f"{name}_db" if name.lower() in _TAKEN_NAMES else name)
+        dialect.session.execute(f"ATTACH {literal(str(path))} AS {alias} (READ_ONLY, TYPE duckdb)")
+        dialect.session.execute(f"USE {alias}.main")
+        return dialect
 
 
 class Duckdb(TypedDialect[AdbcSession]):
+    has_key_order = False
+
     def begin(self) -> None:
         for name, value in {**_OFFLINE, "enable_progress_bar": "false", "TimeZone": "UTC"}.items():
             self.session.execute(f"SET {name} = '{value}'")
-        self._choose_database()
         self.session.execute("BEGIN TRANSACTION READ ONLY")
-
-    def _choose_database(self) -> None:
-        """The connection's own, unless a file is to be attached."""
 
     def catalogue(self) -> list[Table]:
         return [Table(*row) for row in self.session.rows(_CATALOGUE)]
 
     def primary_key(self, table: Table) -> list[str]:
-        found = self.session.rows(
-            "SELECT unnest(constraint_column_names) FROM duckdb_constraints()"
-            f" WHERE constraint_type = 'PRIMARY KEY' AND {_is_table(table)}"
-        )
+        names = ", ".join(map(literal, (table.catalog, table.schema, table.name)))
+        found = self.session.rows(f"""
+            SELECT unnest(constraint_column_names) FROM duckdb_constraints()
+            WHERE constraint_type = 'PRIMARY KEY'
+                  AND (database_name, schema_name, table_name) = ({names})""")
         return [name for (name,) in found]
-
-    def estimated_rows(self, table: Table) -> int | None:
-        sql = f"SELECT max(estimated_size) FROM duckdb_tables() WHERE {_is_table(table)}"
-        return self.session.rows(sql)[0][0]
 
     def declared_columns(self, target: Target) -> list[SelectedColumn]:
         rows = self.rows_of(target)
@@ -73,28 +73,3 @@ class Duckdb(TypedDialect[AdbcSession]):
         return exact_columns(
             names, types, lambda cells: self.session.describe(f"SELECT {cells} FROM {rows} LIMIT 0")
         )
-
-    def fetch(
-        self, target: Target, columns: Sequence[SelectedColumn], order: Sequence[str]
-    ) -> Batches:
-        return super().fetch(target, columns, ())  # DuckDB sorts, even by a primary key
-
-
-class _AttachedDuckdb(Duckdb):
-    """A file attached to an empty database, whose settings no other user of the file shares."""
-
-    def __init__(self, session: AdbcSession, path: Path) -> None:
-        super().__init__(session)
-        self._path = path
-
-    def _choose_database(self) -> None:
-        name = self._path.name.lstrip(".").partition(".")[0]  # as a view in the file may call it
-        alias = self.quote(f"{name}_db" if name.lower() in _TAKEN_NAMES else name)
-        path = literal(str(self._path))
-        self.session.execute(f"ATTACH {path} AS {alias} (READ_ONLY, TYPE duckdb)")
-        self.session.execute(f"USE {alias}.main")
-
-
-def _is_table(table: Table) -> str:
-    names = ", ".join(map(literal, (table.catalog, table.schema, table.name)))
-    return f"(database_name, schema_name, table_name) = ({names})"

@@ -1,6 +1,6 @@
 """The dialect for a database that only ADBC and standard SQL describe."""
 
-from collections.abc import Sequence
+import re
 from contextlib import suppress
 from typing import Any
 
@@ -11,16 +11,22 @@ from arrowdiff_connectors.databases.dialect import SelectedColumn, Table, Target
 from arrowdiff_connectors.databases.session import AdbcSession
 from arrowdiff_connectors.databases.typed import TypedDialect
 from arrowdiff_connectors.errors import SourceError
-from arrowdiff_connectors.source import Batches
 
 _BACKTICK_VENDORS = ("bigquery", "databricks", "hive", "mariadb", "mysql", "spanner", "spark")
+_MICROSECONDS = (
+    "SQL Server's driver gives {!r} in microseconds, so the seventh digit of a DATETIME2 is not "
+    "compared. To compare it, convert the column to text in a query."
+)
 
 
 class Generic(TypedDialect[AdbcSession]):
     """Values are as exact as the driver makes them."""
 
+    has_key_order = False
+
     def __init__(self, session: AdbcSession, vendor: str) -> None:
         super().__init__(session)
+        self._vendor = vendor
         self._mark = "`" if any(name in vendor for name in _BACKTICK_VENDORS) else '"'
 
     def begin(self) -> None:
@@ -36,13 +42,13 @@ class Generic(TypedDialect[AdbcSession]):
     def catalogue(self) -> list[Table]:
         default = self._current("db_schema")
         found = self._objects(adbc.GetObjectsDepth.TABLES)
-        schemas = {schema for _, schema, table in found if _is_base_table(table)}
+        schemas = {schema for _, schema, table in found if _kind(table) == "table"}
         return [
             Table(
                 schema,
                 table["table_name"],
                 in_default_schema=schema in (default, "") or (not default and schemas == {schema}),
-                listed=_is_base_table(table),
+                kind=_kind(table) if schema.lower() != "information_schema" else "",
                 catalog=catalog,
             )
             for catalog, schema, table in found
@@ -63,15 +69,14 @@ class Generic(TypedDialect[AdbcSession]):
         if isinstance(target, str) and ";" in target:
             raise SourceError("with this driver, the query must be one SELECT with no ; inside.")
         described = self.session.describe(f"SELECT * FROM {self.rows_of(target)} WHERE 1 = 0")
+        for field in described:
+            unit = field.type.unit if pa.types.is_timestamp(field.type) else ""
+            if unit == "us" and re.search("sql ?server|mssql", self._vendor):
+                self.warnings.append(_MICROSECONDS.format(field.name))
         return [
             SelectedColumn(field.with_nullable(True), [self.reference(field.name)])
             for field in described
         ]
-
-    def fetch(
-        self, target: Target, columns: Sequence[SelectedColumn], order: Sequence[str]
-    ) -> Batches:
-        return super().fetch(target, columns, ())  # a warehouse's key has no index behind it
 
     def quote(self, name: str) -> str:
         return self._mark + name.replace(self._mark, 2 * self._mark) + self._mark
@@ -94,5 +99,5 @@ class Generic(TypedDialect[AdbcSession]):
         ]
 
 
-def _is_base_table(table: dict[str, Any]) -> bool:
-    return table["table_type"].upper() in ("TABLE", "BASE TABLE")
+def _kind(table: dict[str, Any]) -> str:
+    return table["table_type"].lower().replace("_", " ").removeprefix("base ")

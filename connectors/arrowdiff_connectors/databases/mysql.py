@@ -26,8 +26,13 @@ _BEGIN = (
     "START TRANSACTION WITH CONSISTENT SNAPSHOT",
 )
 _CATALOGUE = """
-    SELECT table_schema, table_name, table_type, DATABASE() FROM information_schema.tables"""
-_SYSTEM_SCHEMAS = ("information_schema", "mysql", "performance_schema", "sys")
+    SELECT table_schema, table_name, BINARY table_schema = DATABASE(),
+           CASE WHEN NOT ifnull(BINARY table_schema = DATABASE(), table_schema NOT IN
+                    ('information_schema', 'mysql', 'performance_schema', 'sys')) THEN ''
+                WHEN table_type IN ('BASE TABLE', 'SYSTEM VERSIONED') THEN 'table'
+                ELSE lower(table_type) END,
+           table_rows
+    FROM information_schema.tables"""
 # A read-only transaction does not stop these from writing a file on the server.
 _WRITES_FILE = re.compile(r"(?:out|dump)file\b", re.IGNORECASE)
 
@@ -37,7 +42,8 @@ class MysqlSource(ServerSource):
         settings = _settings(self.uri())
         self.secrets.add(settings["password"])
         # PyMySQL would encode it as Latin-1.
-        return Mysql(MysqlSession({**settings, "password": settings["password"].encode()}))
+        settings["password"] = settings["password"].encode()
+        return Mysql(MysqlSession(settings, self.resources))
 
 
 def _settings(uri: Uri) -> dict[str, Any]:
@@ -84,31 +90,24 @@ class Mysql(TypedDialect[MysqlSession]):
 
     def catalogue(self) -> list[Table]:
         return [
-            Table(
-                schema,
-                name,
-                in_default_schema=schema == default,
-                listed=kind in ("BASE TABLE", "SYSTEM VERSIONED")
-                and (schema == default if default else schema not in _SYSTEM_SCHEMAS),
-            )
-            for schema, name, kind, default in self.session.rows(_CATALOGUE)
+            Table(schema, name, is_default == "1", kind, int(rows or 0) or None)
+            for schema, name, is_default, kind, rows in self.session.rows(_CATALOGUE)
         ]
 
     def primary_key(self, table: Table) -> list[str]:
         indexes = self.session.rows(f"SHOW KEYS FROM {self.relation(table)}")
         return [column for _, _, index, _, column, *_ in indexes if index == "PRIMARY"]
 
-    def estimated_rows(self, table: Table) -> int | None:
-        sql = f"SELECT max(table_rows) FROM information_schema.tables WHERE {_is_table(table)}"
-        return int(self.session.rows(sql)[0][0] or 0) or None
-
     def declared_columns(self, target: Target) -> list[SelectedColumn]:
         from arrowdiff_connectors.databases.mysql_types import exact_column  # it needs the extra
 
         if isinstance(target, str) and _WRITES_FILE.search(target):
             raise SourceError("the query may not write, so it cannot mention OUTFILE or DUMPFILE.")
-        fields = self.session.describe(f"SELECT * FROM {self.rows_of(target)} LIMIT 0")
         marked = self._marked_text(target) if isinstance(target, Table) else {}
+        fields = self.session.describe(f"SELECT * FROM {self.rows_of(target)} LIMIT 0")
+        if len(marked) > len(fields):  # a star leaves INVISIBLE columns out
+            cells = ", ".join(map(self.reference, marked))
+            fields = self.session.describe(f"SELECT {cells} FROM {self.rows_of(target)} LIMIT 0")
         return [
             exact_column(field, self.reference(field.name), marked.get(field.name))
             for field in fields
@@ -117,19 +116,19 @@ class Mysql(TypedDialect[MysqlSession]):
     def quote(self, name: str) -> str:
         return "`" + name.replace("`", "``") + "`"
 
-    def _marked_text(self, table: Table) -> dict[str, pa.DataType]:
-        """MariaDB sends JSON and UUID columns as plain text. Its JSON is a check constraint."""
+    def _marked_text(self, table: Table) -> dict[str, pa.DataType | None]:
+        """Every column, with its type if MariaDB sends it as plain text. Its JSON is a check."""
         columns = self.session.rows(
             "SELECT column_name, data_type FROM information_schema.columns"
-            f" WHERE {_is_table(table)}"
+            f" WHERE {_is_table(table)} ORDER BY ordinal_position"
         )
-        marked = {name: pa.uuid() for name, kind in columns if kind == "uuid"}
+        marked = {name: pa.uuid() if kind == "uuid" else None for name, kind in columns}
         if "MariaDB" in self.session.rows("SELECT VERSION()")[0][0]:
             checks = self.session.rows(
                 "SELECT check_clause FROM information_schema.check_constraints"
                 f" WHERE {_is_table(table, 'constraint_schema')}"
             )
-            for name, _ in columns:
+            for name in marked:
                 # The clause is shown in the quotes of the server's mode.
                 quoted = (self.quote(name), super().quote(name))
                 if any((f"json_valid({cell})",) in checks for cell in quoted):

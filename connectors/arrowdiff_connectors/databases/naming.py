@@ -9,7 +9,7 @@ from arrowdiff_connectors.errors import SourceError
 
 
 def find_table(tables: Sequence[Table], name: str | None) -> Table:
-    listed = [table for table in tables if table.listed]
+    listed = [table for table in tables if table.kind == "table"]
     if name is None:
         if len(listed) == 1:
             return listed[0]

@@ -41,8 +41,10 @@ _SAVE, _UNDO, _RELEASE = (f"{verb} arrowdiff" for verb in ("SAVEPOINT", "ROLLBAC
 _AUTOCOMMIT = "adbc.connection.autocommit"
 _CATALOGUE = """
     SELECT nspname, relname, pg_table_is_visible(c.oid),
-           relkind IN ('r', 'p') AND NOT relispartition
-           AND nspname !~ '^pg_' AND nspname <> 'information_schema'
+           CASE WHEN relispartition OR nspname ~ '^pg_|^information_schema$' THEN ''
+                WHEN relkind = 'v' THEN 'view' WHEN relkind = 'm' THEN 'materialized view'
+                WHEN relkind = 'f' THEN 'foreign table' ELSE 'table' END,
+           CASE WHEN reltuples > 0 THEN reltuples::int8 END
     FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace
     WHERE relkind IN ('r', 'p', 'v', 'm', 'f')"""
 # The catalogue's rows are those of the snapshot, while the function gives the present file.
@@ -56,7 +58,7 @@ class PostgresSource(ServerSource):
     def connect(self) -> "Postgres":
         driver = import_extra("adbc_driver_postgresql", "postgresql")
         require_release("adbc_driver_postgresql", "1.13")
-        return Postgres(AdbcSession.on(driver.connect(_for_libpq(self.uri()))))
+        return Postgres(AdbcSession.on(driver.connect(_for_libpq(self.uri())), self.resources))
 
 
 def _for_libpq(uri: Uri) -> str:
@@ -98,14 +100,9 @@ class Postgres(TypedDialect[AdbcSession]):
         found = self.session.rows(f"""
             SELECT attname FROM pg_constraint
             JOIN pg_attribute ON attrelid = conrelid AND attnum = ANY (conkey)
-            WHERE contype = 'p' AND conrelid = {self._identifier(table)}
+            WHERE contype = 'p' AND conrelid = {literal(self.relation(table))}::regclass
             ORDER BY array_position(conkey, attnum)""")
         return [name for (name,) in found]
-
-    def estimated_rows(self, table: Table) -> int | None:
-        sql = f"SELECT reltuples::int8 FROM pg_class WHERE oid = {self._identifier(table)}"
-        [(rows,)] = self.session.rows(sql)
-        return rows if rows > 0 else None
 
     def declared_columns(self, target: Target) -> list[SelectedColumn]:
         described = self.session.describe(f"SELECT * FROM {self.relation(target)} t LIMIT 0")
@@ -123,9 +120,6 @@ class Postgres(TypedDialect[AdbcSession]):
 
     def reference(self, name: str) -> str:
         return f"t.c{self._names.index(name)}"
-
-    def _identifier(self, table: Table) -> str:
-        return f"{literal(self.relation(table))}::regclass"
 
     @contextmanager
     def _own_transaction(self) -> Iterator[None]:

@@ -2,8 +2,8 @@
 
 import threading
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping
-from contextlib import closing, contextmanager, suppress
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, suppress
 from typing import Any, Self
 
 import adbc_driver_manager as adbc
@@ -14,71 +14,21 @@ from arrowdiff_connectors.source import CANCELLED, Batches
 
 
 class Session(ABC):
-    #: True for the user's own connection, whose transaction and settings are left as they are.
-    borrowed = False
-    _cancelled = False
-
-    @abstractmethod
-    def rows(self, sql: str) -> list[tuple[Any, ...]]:
-        """Run a statement whose result is small."""
-
-    @abstractmethod
-    def stream(self, sql: str, options: Mapping[str, str]) -> Batches:
-        """Run a statement, with the driver's options for it, in constant memory."""
-
-    @abstractmethod
-    def cancel(self) -> None:
-        """From any thread, make the running statement fail soon."""
-
-    @abstractmethod
-    def close(self) -> None: ...
-
-    def _refuse_if_cancelled(self) -> None:
-        """A cancelled statement may go on, or end with no error and a result that is not whole."""
-        if self._cancelled:
-            raise SourceError(CANCELLED)
-
-
-class AdbcSession(Session):
-    """It uses ADBC's low-level classes, since the DB-API layer imports pandas."""
-
-    def __init__(self, connection: adbc.AdbcConnection, database: adbc.AdbcDatabase | None) -> None:
-        self.connection = connection
-        self.borrowed = database is None
-        #: False while interrupting a statement would spoil the user's transaction.
-        self.may_interrupt = True
-        self._database = database
-        self._running: adbc.AdbcStatement | None = None
+    def __init__(self, borrowed: bool = False) -> None:
+        #: True for the user's own connection, whose transaction and settings are left as they are.
+        self.borrowed = borrowed
+        self._interrupt: Callable[[], None] | None = None
+        self._cancelled = False
         # Cancelling a statement while it is being released would crash the process.
         self._lock = threading.Lock()
 
-    @classmethod
-    def on(cls, database: adbc.AdbcDatabase) -> Self:
-        """Connect to a database, and take over closing it."""
-        try:
-            return cls(adbc.AdbcConnection(database), database)
-        except BaseException:
-            database.close()
-            raise
-
-    def vendor(self) -> str:
-        """What the driver calls its database, in lower case; empty if it does not say."""
-        with suppress(adbc.Error):
-            facts = _import(self.connection.get_info([adbc.AdbcInfoCode.VENDOR_NAME.value]))
-            for fact in facts.read_all().to_pylist():
-                return str(fact["info_value"]).lower()
-        return ""
-
-    def execute(self, sql: str) -> None:
-        with self._statement(sql, {}) as statement:
-            statement.execute_update()
-
-    def describe(self, sql: str) -> pa.Schema:
-        with self._statement(sql, {}) as statement, _import(statement.execute_query()[0]) as reader:
-            reader.read_all()
-            return reader.schema
+    @abstractmethod
+    def _result(
+        self, sql: str, options: Mapping[str, str]
+    ) -> AbstractContextManager[Iterable[pa.RecordBatch]]: ...
 
     def rows(self, sql: str) -> list[tuple[Any, ...]]:
+        """Run a statement whose result is small."""
         with closing(self.stream(sql, {})) as batches:
             return [
                 row
@@ -87,44 +37,83 @@ class AdbcSession(Session):
             ]
 
     def stream(self, sql: str, options: Mapping[str, str]) -> Batches:
-        with (
-            self._statement(sql, options) as statement,
-            _import(statement.execute_query()[0]) as reader,
-        ):
+        """Run a statement, with the driver's options for it, in constant memory."""
+        with self._result(sql, options) as batches:
             try:
-                for batch in reader:
-                    self._refuse_if_cancelled()
+                for batch in batches:
+                    if self._cancelled:  # not every driver can stop a statement
+                        break
                     yield batch
-                self._refuse_if_cancelled()
+                # A cancelled statement may end with no error and a result that is not whole.
+                if self._cancelled:
+                    raise SourceError(CANCELLED)
             except BaseException:
                 self.cancel()  # or the next statement waits for the rest of this one's rows
                 raise
 
     def cancel(self) -> None:
+        """From any thread, make the running statement fail soon."""
         with self._lock:
-            if self._running is not None:
+            if self._interrupt:
                 self._cancelled = True
-                with suppress(adbc.Error):  # not every driver can; `stream` then stops the read
-                    if self.may_interrupt:
-                        self._running.cancel()
+                self._interrupt()
 
-    def close(self) -> None:
-        if self._database is not None:
-            self.connection.close()
-            self._database.close()
+    @contextmanager
+    def _cancellable(self, interrupt: Callable[[], None]) -> Iterator[None]:
+        self._interrupt, self._cancelled = interrupt, False
+        try:
+            yield
+        finally:
+            with self._lock:
+                self._interrupt = None
+
+
+class AdbcSession(Session):
+    """It uses ADBC's low-level classes, since the DB-API layer imports pandas."""
+
+    def __init__(self, connection: adbc.AdbcConnection, borrowed: bool = False) -> None:
+        super().__init__(borrowed)
+        self.connection = connection
+        #: False while interrupting a statement would spoil the user's transaction.
+        self.may_interrupt = True
+
+    @classmethod
+    def on(cls, database: adbc.AdbcDatabase, resources: ExitStack) -> Self:
+        return cls(resources.enter_context(adbc.AdbcConnection(resources.enter_context(database))))
+
+    def vendor(self) -> str:
+        """What the driver calls its database, in lower case; empty if it does not say."""
+        with suppress(adbc.Error):
+            facts = self.connection.get_info([adbc.AdbcInfoCode.VENDOR_NAME.value])
+            for fact in pa.RecordBatchReader.from_stream(facts).read_all().to_pylist():
+                return str(fact["info_value"]).lower()
+        return ""
+
+    def execute(self, sql: str) -> None:
+        with self._statement(sql, {}) as statement:
+            statement.execute_update()
+
+    def describe(self, sql: str) -> pa.Schema:
+        with self._result(sql, {}) as reader:
+            return reader.read_all().schema
+
+    @contextmanager
+    def _result(self, sql: str, options: Mapping[str, str]) -> Iterator[pa.RecordBatchReader]:
+        with (
+            self._statement(sql, options) as statement,
+            pa.RecordBatchReader.from_stream(statement.execute_query()[0]) as reader,
+        ):
+            yield reader
 
     @contextmanager
     def _statement(self, sql: str, options: Mapping[str, str]) -> Iterator[adbc.AdbcStatement]:
+        def interrupt() -> None:
+            with suppress(adbc.Error):
+                if self.may_interrupt:
+                    statement.cancel()
+
         with adbc.AdbcStatement(self.connection) as statement:
             statement.set_options(**options)
             statement.set_sql_query(sql)
-            self._running, self._cancelled = statement, False
-            try:
+            with self._cancellable(interrupt):
                 yield statement
-            finally:
-                with self._lock:
-                    self._running = None
-
-
-def _import(handle: adbc.ArrowArrayStreamHandle) -> pa.RecordBatchReader:
-    return pa.RecordBatchReader.from_stream(handle)

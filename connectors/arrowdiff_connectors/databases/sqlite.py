@@ -43,12 +43,17 @@ _AFFINITIES = {
     "blob": ("BLOB",),
     "real": ("REAL", "FLOA", "DOUB"),
 }
+_KINDS = {"table": "table", "virtual": "table", "view": "view"}
 _BATCH_ROWS = "adbc.sqlite.query.batch_rows"
 _BATCH_BYTES = 4 << 20
 _MOST_BATCH_ROWS = 1 << 15
 _SAMPLE_ROWS = 256
 # How a query plan shows a UNION, INTERSECT or EXCEPT, or several rows of VALUES.
 _COMPOUND = re.compile(r"COMPOUND|MERGE|RECURSIVE|CONSTANT ROWS|VALUES CLAUSE")
+_ROUNDED = (
+    "SQLite may have rounded integers above 2^53 in column {!r}: in a UNION, it makes "
+    "them doubles after a REAL column. Write a + before that column to keep them."
+)
 
 
 class SqliteSource(DatabaseFileSource):
@@ -60,7 +65,13 @@ class SqliteSource(DatabaseFileSource):
         at_rest = not any(self._sidecar(kind).exists() for kind in ("wal", "journal"))
         mode = "immutable=1" if at_rest and not os.access(path.parent, os.W_OK) else "mode=ro"
         database = adbc_driver_sqlite.connect(f"{path.as_uri()}?{mode}")
-        return _SqliteFile(AdbcSession.on(database), path)
+        session = AdbcSession.on(database, self.resources)
+        session.rows("PRAGMA busy_timeout = 2000")
+        # SQLite reads the missing part of a last page as zeros.
+        [(_, page_bytes)] = session.rows("SELECT * FROM pragma_page_count, pragma_page_size")
+        if path.stat().st_size % page_bytes:
+            raise SourceError("the file is cut short or damaged: it ends in the middle of a page.")
+        return Sqlite(session)
 
     def check_unchanged(self) -> None:
         self.schema()  # the snapshot begins here
@@ -82,7 +93,6 @@ class Sqlite(Dialect[AdbcSession]):
     _row_bytes = 1.0
 
     def begin(self) -> None:
-        self.session.rows("PRAGMA busy_timeout = 2000")
         self.session.execute("PRAGMA query_only = true")
         self.session.execute("BEGIN")
 
@@ -94,7 +104,7 @@ class Sqlite(Dialect[AdbcSession]):
                 schema,
                 name,
                 in_default_schema=schema == ("temp" if name in temporary else "main"),
-                listed=kind in ("table", "virtual") and not name.startswith("sqlite_"),
+                kind="" if name.startswith("sqlite_") else _KINDS.get(kind, ""),
             )
             for schema, name, kind in found
         ]
@@ -122,9 +132,9 @@ class Sqlite(Dialect[AdbcSession]):
         classes = {column.field.name: _classes_of(column.field) for column in columns}
         seeds = [_SEEDS[kind] for kinds in classes.values() for kind in kinds or ["integer"]]
         misfit = "0" if self.is_steady(target) else self._misfit(classes)
-        rows = f"SELECT {select_list(columns)}, {misfit} FROM {self._rows_of(target)}"
+        rows = f"SELECT {select_list(columns)}, {misfit} FROM {self.rows_of(target)}"
         if order:
-            keys = ", ".join(map(self._reference, order))
+            keys = ", ".join(map(self.reference, order))
             rows = f"SELECT * FROM ({rows} ORDER BY {keys})"
         # Inside a subquery, the seed would lend its affinity to the rows.
         sql = f"SELECT {', '.join(seeds)}, 0 UNION ALL {rows}"
@@ -138,11 +148,8 @@ class Sqlite(Dialect[AdbcSession]):
                 if may_round:
                     rounded.update(compress(names, map(_may_be_rounded, batch.columns)))
                 yield batch if number else batch.slice(1)
-        self.warnings += [
-            f"SQLite may have rounded integers above 2^53 in column {name!r}: in a UNION, it makes "
-            "them doubles after a REAL column. Write a + before that column to keep them."
-            for name in sorted(rounded)
-        ]
+        warnings = map(_ROUNDED.format, sorted(rounded))
+        self.warnings += [text for text in warnings if text not in self.warnings]
 
     def _is_compound(self, target: Target) -> bool:
         if is_stored(target):
@@ -155,9 +162,9 @@ class Sqlite(Dialect[AdbcSession]):
         # A cell comes as one number: its length, and the first letter of its class.
         cells = ", ".join(
             f"ifnull(length({cell}), 0) << 8 | unicode(typeof({cell}))"
-            for cell in map(self._reference, classes)
+            for cell in map(self.reference, classes)
         )
-        sql = f"SELECT {cells} FROM {self._rows_of(target)} {clause}"
+        sql = f"SELECT {cells} FROM {self.rows_of(target)} {clause}"
         with closing(self.session.stream(sql, {_BATCH_ROWS: str(_SAMPLE_ROWS)})) as batches:
             for batch in filter(len, batches):
                 codes = np.stack([np.from_dlpack(column) for column in batch.columns])
@@ -169,7 +176,7 @@ class Sqlite(Dialect[AdbcSession]):
                             kinds.add(kind)
 
     def _column(self, name: str, classes: set[str]) -> SelectedColumn:
-        cell = self._reference(name)
+        cell = self.reference(name)
         members = {kind: _CLASSES[kind] for kind in _CLASSES if kind in classes}
         if not members:
             return null_column(name)
@@ -181,32 +188,16 @@ class Sqlite(Dialect[AdbcSession]):
     def _misfit(self, classes: Mapping[str, Iterable[str]]) -> str:
         """SQL that is 1 for a row with a value outside the classes of its column."""
         cases = " ".join(
-            f"WHEN {_none_of(self._reference(name), [*sorted(kinds), 'null'])} THEN 1"
+            f"WHEN {_none_of(self.reference(name), [*sorted(kinds), 'null'])} THEN 1"
             for name, kinds in classes.items()
         )
         return f"CASE {cases} ELSE 0 END"
 
-    def _rows_of(self, target: Target) -> str:
+    def rows_of(self, target: Target) -> str:
         if is_stored(target):
             return f"{self.relation(target)} AS t"
         # The OFFSET makes SQLite compute each value once, however often it is mentioned.
         return f"(SELECT * FROM {self.relation(target)} LIMIT -1 OFFSET 0) AS t"
-
-    def _reference(self, name: str) -> str:
-        return f"t.{self.quote(name)}"  # without the alias, an unknown name is read as a string
-
-
-class _SqliteFile(Sqlite):
-    def __init__(self, session: AdbcSession, path: Path) -> None:
-        super().__init__(session)
-        self._path = path
-
-    def begin(self) -> None:
-        super().begin()
-        # SQLite reads the missing part of a last page as zeros.
-        [(_, page_bytes)] = self.session.rows("SELECT * FROM pragma_page_count, pragma_page_size")
-        if self._path.stat().st_size % page_bytes:
-            raise SourceError("the file is cut short or damaged: it ends in the middle of a page.")
 
 
 def _may_be_rounded(values: pa.Array) -> bool:

@@ -32,13 +32,6 @@ class TypedDialect(Dialect[SessionT]):
     def declared_columns(self, target: Target) -> list[SelectedColumn]:
         """The columns, from their types alone."""
 
-    def rows_of(self, target: Target) -> str:
-        """The FROM clause that the columns' expressions refer to."""
-        return f"{self.relation(target)} t"
-
-    def reference(self, name: str) -> str:
-        return f"t.{self.quote(name)}"  # without the alias, some read a quoted name as a string
-
     def columns(self, target: Target) -> list[SelectedColumn]:
         columns = self.declared_columns(target)
         doubtful = {at: column.fallback for at, column in enumerate(columns) if column.fallback}

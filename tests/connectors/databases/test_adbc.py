@@ -7,6 +7,7 @@ import adbc_driver_duckdb
 import pyarrow as pa
 import pytest
 
+import arrowdiff
 from arrowdiff_connectors import ReadOptions, SourceError, open_source
 from arrowdiff_connectors.databases.session import AdbcSession
 from arrowdiff_connectors.metadata import holds
@@ -83,6 +84,16 @@ def test_an_unknown_database_is_read_through_adbc_alone(request, kind, monkeypat
     assert read(address, driver=kind, query="SELECT c FROM p_k;").to_pydict() == {"c": [2]}
     with pytest.raises(SourceError, match="one SELECT"):
         read(address, driver=kind, query="SELECT 1) t; DROP TABLE pxk; SELECT * FROM (SELECT 1")
+
+
+def test_a_report_says_that_sql_server_gives_microseconds(duckdb, monkeypatch):
+    duckdb.run("CREATE TABLE t (id INT, seen TIMESTAMP)")
+    monkeypatch.setattr(AdbcSession, "vendor", lambda _: "microsoft sql server")
+    with arrowdiff.diff(
+        f"{duckdb.path}#t", pa.table({"id": [1]}), left_driver="duckdb"
+    ) as compared:
+        [warning] = [text for text in compared.result().warnings if "DATETIME2" in text]
+    assert "'seen' in microseconds" in warning
 
 
 @pytest.fixture(params=["sqlite", "duckdb", "postgresql"])

@@ -68,7 +68,7 @@ def test_tables_are_listed_without_views_and_read_like_named_ones(database):
     database.run("CREATE TABLE u (a INT)", "CREATE VIEW w AS SELECT 1 AS a")
     with open_source(database.uri) as whole:
         tables = whole.tables()
-    assert list(tables) == ["t", "u"]
+    assert (list(tables), whole.left_out) == (["t", "u"], [("w", "a view")])
     with tables["t"] as source:
         assert source.name == database.at("t")
         assert (source.primary_key(), source.read().read_all().num_rows) == (["id"], 3)

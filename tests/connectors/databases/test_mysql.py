@@ -1,4 +1,4 @@
-"""MariaDB's types, and the settings that would alter or hide values."""
+"""MySQL's and MariaDB's types, and the settings that would alter or hide values."""
 
 import uuid
 from datetime import UTC, date, datetime, time
@@ -8,10 +8,12 @@ import numpy as np
 import pyarrow as pa
 import pytest
 
+import arrowdiff
 from arrowdiff_connectors import SourceError, open_source
 from arrowdiff_connectors.databases.mysql import _settings
 from arrowdiff_connectors.metadata import holds
 from tests.connectors import checks
+from tests.connectors.databases import scratch
 
 LONG = "9" * 35 + "." + "9" * 30
 # The SQL type, a value in SQL, its Arrow type, and what is read.
@@ -42,10 +44,13 @@ PLAIN = [
     ("SET('a', 'b')", "'b,a'", pa.string(), "a,b"),
     ("BINARY(2)", "X'ff'", pa.binary(), b"\xff\0"),
     ("BLOB", "''", pa.binary(), b""),
+    ("POINT", "POINT(0, 0)", pa.binary(), bytes(4) + b"\1\1" + bytes(19)),
+]
+ONLY_MYSQL = [("JSON", "'{\"a\":  1}'", pa.json_(), '{"a": 1}')]
+ONLY_MARIADB = [
     ("JSON", "'{\"a\":  1}'", pa.json_(), '{"a":  1}'),
     ("UUID", f"'{uuid.UUID(int=1)}'", pa.uuid(), uuid.UUID(int=1)),
     ("INET6", "'::1'", pa.string(), "::1"),
-    ("POINT", "POINT(0, 0)", pa.binary(), bytes(4) + b"\1\1" + bytes(19)),
 ]
 # The SQL type, a value that fits Arrow's type, and one that comes as text.
 MISFITS = [
@@ -76,17 +81,18 @@ def stored(mariadb, types, *rows):
         mariadb.run(*(f"SET GLOBAL {name} = DEFAULT" for name in names))
 
 
-def test_each_type_is_read_exactly(mariadb):
-    types, values, arrow_types, expected = zip(*PLAIN, strict=True)
-    table = stored(mariadb, types, values)
+def test_each_type_is_read_exactly(either_mysql):
+    cases = PLAIN + (ONLY_MYSQL if isinstance(either_mysql, scratch.Mysql) else ONLY_MARIADB)
+    types, values, arrow_types, expected = zip(*cases, strict=True)
+    table = stored(either_mysql, types, values)
     assert table.schema.types == list(arrow_types)
     assert [column.to_pylist() for column in table.columns] == [[v, None] for v in expected]
 
 
-def test_values_that_arrow_cannot_hold_come_as_text(mariadb):
+def test_values_that_arrow_cannot_hold_come_as_text(either_mysql):
     types, fitting, misfits = zip(*MISFITS, strict=True)
     rows = ([f"'{str(value).removesuffix('+00:00')}'" for value in r] for r in (fitting, misfits))
-    table = stored(mariadb, types, *rows)
+    table = stored(either_mysql, types, *rows)
     assert {holds(field) for field in table.schema} == {"mixed"}
     for column, value, misfit in zip(table.columns, fitting, misfits, strict=True):
         assert column.to_pylist() == [
@@ -94,6 +100,28 @@ def test_values_that_arrow_cannot_hold_come_as_text(mariadb):
             {"value": None, "text": misfit},
             {"value": None, "text": None},
         ]
+
+
+def test_an_invisible_column_is_compared(either_mysql):
+    for name, secret in (("t", 1), ("u", 2)):
+        either_mysql.run(
+            f"CREATE TABLE {name} (secret INT INVISIBLE, id INT PRIMARY KEY)",
+            f"INSERT INTO {name} (id, secret) VALUES (7, {secret})",
+        )
+    assert either_mysql.read().to_pydict() == {"secret": [1], "id": [7]}
+    with arrowdiff.diff(either_mysql.at("t"), either_mysql.at("u"), key=["id"]) as comparison:
+        assert comparison.summary().n_different == 1
+
+
+def test_a_generated_invisible_primary_key_is_a_column(mysql):
+    mysql.run(
+        "SET sql_generate_invisible_primary_key = ON",
+        "CREATE TABLE t (v INT)",
+        "INSERT INTO t VALUES (5)",
+    )
+    with open_source(mysql.uri) as whole, whole.tables()["t"] as source:
+        assert source.primary_key() == ["my_row_id"]
+        assert source.read(order_by=[0]).read_all().to_pylist() == [{"my_row_id": 1, "v": 5}]
 
 
 def test_computed_columns_are_exact(mariadb):

@@ -218,6 +218,18 @@ def test_partitions_are_listed_as_their_parent(postgresql):
         assert list(source.tables()) == ["other.t", "t"]
 
 
+def test_what_is_no_plain_table_is_listed_as_left_out(postgresql):
+    postgresql.run(
+        "CREATE MATERIALIZED VIEW m AS SELECT 1 AS a",
+        "CREATE EXTENSION file_fdw",
+        "CREATE SERVER files FOREIGN DATA WRAPPER file_fdw",
+        "CREATE FOREIGN TABLE f (a int) SERVER files OPTIONS (filename 'absent')",
+    )
+    with open_source(postgresql.uri) as source:
+        assert source.tables() == {}
+    assert source.left_out == [("f", "a foreign table"), ("m", "a materialized view")]
+
+
 def test_the_planner_supplies_the_estimate(postgresql):
     postgresql.fill(50)
     postgresql.run("ANALYZE t")
