@@ -99,6 +99,7 @@ class DatabaseSource(Source):
                 yield batch
 
     def cancel(self) -> None:
+        super().cancel()
         if dialect := self._opened:
             dialect.session.cancel()
 
