@@ -41,6 +41,8 @@ class ReadOptions:
             if value is not None and type(value) is not kind:
                 wanted = {str: "text", int: "a whole number", bool: "true or false"}
                 raise SourceError(f"{option.name} must be {wanted.get(kind, 'a list of texts')}.")
+            if kind is int and (value or 0) < 0:
+                raise SourceError(f"{option.name} must not be negative.")
             if kind is tuple and not all(isinstance(item, str) for item in value or ()):
                 raise SourceError(f"{option.name} must be a list of texts.")
             object.__setattr__(self, option.name, option.default if value is None else value)

@@ -346,3 +346,25 @@ def test_quotes_can_be_plain_text(file):
         "id": [1, 2, 3, 4],
         '"said"': ['"Hi" she said', '"open', '""', None],
     }
+
+
+@pytest.mark.parametrize("strays", [[0], [2], [6], [5, 6], [1, 2]])
+def test_a_row_with_a_stray_comma_is_no_header(file, strays):
+    towns = ["Washington, DC" if n in strays else "Leeds" for n in range(7)]
+    found = refusal(file("name,town\n" + "".join(f"w{n},{t}\n" for n, t in enumerate(towns))))
+    assert f"line {strays[0] + 2} has 3 field(s)" in found
+    assert "skip_rows" not in found
+
+
+def test_an_option_that_fails_on_the_file_is_not_advised(file):
+    assert "quotes" not in refusal(file('a,b\n1,"x,y"\n2,"open\n'))
+    assert "skip_rows" not in refusal(file("Trees\n" + CLEAN + '4,"x"y,"1,2"\n'))
+
+
+def test_an_option_is_advised_though_a_fault_lies_far_below(file):
+    assert "skip_rows=1" in refusal(file("Trees\n" + CLEAN + "4,yew,1\n" * 100 + "5\n"))
+
+
+@pytest.mark.parametrize("encoding", ["utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"])
+def test_the_encoding_that_is_advised_reads_the_file(file, encoding):
+    assert f"encoding={encoding!r}" in refusal(file(CLEAN.encode(encoding)))

@@ -1,6 +1,7 @@
 """Excel workbooks, written by XlsxWriter and openpyxl."""
 
 import math
+import re
 import zipfile
 from datetime import date, datetime, time, timedelta
 
@@ -205,3 +206,25 @@ def test_the_smallest_step_in_one_cell_is_found(book, monkeypatch):
     check_smallest_steps(
         lambda rows, side: book([rows[0], *(row.values() for row in rows)], side), steps
     )
+
+
+def with_cell(path, cell):
+    """A copy of a workbook, with this XML in the place of cell B2."""
+    copy = path.with_stem("edited")
+    with zipfile.ZipFile(path) as whole, zipfile.ZipFile(copy, "w") as edited:
+        for name in whole.namelist():
+            edited.writestr(name, re.sub(rb'<c r="B2".*?</c>', cell.encode(), whole.read(name)))
+    return copy
+
+
+def test_a_text_formula_needs_a_saved_result_though_an_empty_one_will_do(book):
+    path = book([["id", "v"], [1, 2]])
+    unsaved = with_cell(path, '<c r="B2" t="str"><f>A2</f></c>')
+    assert "cell B2 holds a formula" in refusal(unsaved)
+    assert values(with_cell(path, '<c r="B2" t="str"><f>A2</f><v/></c>'))["v"] == [""]
+
+
+@pytest.mark.parametrize("noted", [0, 1, 3])
+def test_a_row_with_a_note_beside_it_is_no_header(book, noted):
+    rows = [["oak", "Leeds", "check this" if n == noted else None] for n in range(4)]
+    assert read(book([["tree", "town"], *rows])).column_names == ["tree", "town", ""]

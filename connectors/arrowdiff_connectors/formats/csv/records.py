@@ -5,38 +5,32 @@ quoted CRLF at the edge of a block, and knows no line numbers.
 """
 
 import re
-from collections.abc import Iterator
-from typing import NamedTuple
+from collections.abc import Generator
+from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
-from arrowdiff_connectors.errors import SourceError
-from arrowdiff_connectors.formats.csv.style import PLAIN_QUOTES, CsvStyle
-from arrowdiff_connectors.formats.text.arrays import cut, matches, positions
-from arrowdiff_connectors.formats.text.notes import Tally
+from arrowdiff_connectors.formats.csv.fields import Records, parse
+from arrowdiff_connectors.formats.csv.style import PLAIN_QUOTES, read_style
+from arrowdiff_connectors.formats.text.arrays import cut, mismatches
+from arrowdiff_connectors.formats.text.notes import MisreadError, Tally
 from arrowdiff_connectors.formats.text.stream import MOST_ROW_BYTES, TextStream
+from arrowdiff_connectors.options import ReadOptions
 from arrowdiff_connectors.support.buffers import Vector, bytes_and_edges, from_numpy
 
 _QUOTE, _SPACE, _CR, _LF = b'" \r\n'
 
-
-class Records(NamedTuple):
-    """Whole records with their line ends, and the line on which each starts."""
-
-    text: pa.Array
-    lines: Vector
+Parsed = Generator[tuple[Records, list[pa.Array]], None, None]
 
 
 class RecordReader:
-    def __init__(self, stream: TextStream, style: CsvStyle) -> None:
+    def __init__(self, stream: TextStream, path: Path, options: ReadOptions) -> None:
         self.blank = Tally()
         self.bare = Tally()
+        self.style = style = read_style(stream, path, options)
         self._stream = stream
-        self._style = style
         self._delimiter = ord(style.delimiter)
-        self._line = style.line
         self._is_edge = np.zeros(256, bool)
         self._is_edge[[self._delimiter, _CR, _LF, _QUOTE]] = True
         mark = rf"\x{self._delimiter:02x}"
@@ -47,16 +41,17 @@ class RecordReader:
             opener = rf'"(?:(?<![^{mark}\r\n]")|(?<={mark} "))'
         self._quoted_field = re.compile(rf'{opener}(?:[^"]++|"")*+("?)'.encode())
 
-    def __iter__(self) -> Iterator[Records]:
+    def __iter__(self) -> Parsed:
         stream = self._stream
         while True:
             if stream.ended and stream.pending[-1:] not in b"\r\n":
                 stream.pending += b"\n"
             records = self._take()
-            yield self._without_blanks(records) if len(self._style.names) > 1 else records
+            records = self._without_blanks(records) if len(self.style.names) > 1 else records
+            yield records, parse(records, self.style)
             if stream.ended:
                 return
-            stream.fill(self._line)
+            stream.fill()
 
     def _take(self) -> Records:
         """Take the whole records off the stream's pending text."""
@@ -68,34 +63,36 @@ class RecordReader:
         quotes = self._quotes(text, data, line_ends)
         if ended and len(quotes) % 2:
             opened = np.flatnonzero(data[quotes[::2] - 1] != _QUOTE)[-1]
-            line = self._line + np.searchsorted(line_ends, quotes[2 * opened])
-            raise SourceError(f"the quote that opens on line {line} never closes. ", PLAIN_QUOTES)
+            line = self._stream.line + np.searchsorted(line_ends, quotes[2 * opened])
+            raise MisreadError(
+                line, f"the quote that opens on line {line} never closes.", PLAIN_QUOTES
+            )
         last_lines = np.flatnonzero(np.searchsorted(quotes, line_ends) % 2 == 0)
         edges = np.concatenate([[0], line_ends[last_lines] + 1])
-        lines = self._line + np.concatenate([[0], last_lines + 1])
+        lines = self._stream.line + np.concatenate([[0], last_lines + 1])
 
         count = len(last_lines)
-        if len(self._style.names) > 1 and (ended or len(text) < MOST_ROW_BYTES // 2):
+        if len(self.style.names) > 1 and (ended or len(text) < MOST_ROW_BYTES // 2):
             # Bare delimiters are a row of NULLs only if a real row follows, so they wait for one.
             filled = len(text[: edges[-1]].rstrip(self._filler))
             count = int(np.searchsorted(edges, filled))
             if ended:
                 self.bare.add(lines[count:-1])
-        self._stream.pending, self._line = text[edges[count] :], int(lines[count])
+        self._stream.advance(edges[count], int(lines[count]))
         edges = edges[: count + 1]
-        if self._style.spaced:
+        if self.style.spaced:
             data, edges = self._without_spaces(data[: edges[-1]], edges, quotes)
         return Records(cut(data, edges), lines[:count])
 
     def _quotes(self, text: bytes, data: Vector, line_ends: Vector) -> Vector:
         """The quotes that open and close quoted text, in turn."""
-        if not self._style.quotes:
+        if not self.style.quotes:
             return np.empty(0, np.int64)
         quotes = np.flatnonzero(data == _QUOTE)
         # The text ends in a line end, so position -1 serves as the edge before the first field.
         before = data.take(quotes[::2] - 1)
         opens = self._is_edge.take(before)
-        if self._style.spaced:
+        if self.style.spaced:
             opens |= (before == _SPACE) & (data.take(quotes[::2] - 2) == self._delimiter)
         if not opens.all():
             # A quote inside an unquoted field, as in 5" nail, is text, and upsets the count.
@@ -105,10 +102,11 @@ class RecordReader:
         closes = self._is_edge.take(data.take(quotes[1::2] + 1))
         if not closes.all():
             at = 2 * int(closes.argmin())
-            opened, closed = self._line + np.searchsorted(line_ends, quotes[at : at + 2])
-            raise SourceError(
+            opened, closed = self._stream.line + np.searchsorted(line_ends, quotes[at : at + 2])
+            raise MisreadError(
+                closed,
                 f"the quote that opens on line {opened} never closes, or text follows its close "
-                f"on line {closed}. A quote inside a quoted field must be doubled. ",
+                f"on line {closed}. A quote inside a quoted field must be doubled.",
                 PLAIN_QUOTES,
             )
         return quotes
@@ -122,9 +120,8 @@ class RecordReader:
         data, edges = bytes_and_edges(records.text)
         if not (data.take(edges[:-1]) <= _SPACE).any():
             return records
-        blank = matches(records.text, self._blank_pattern)
-        self.blank.add(records.lines[positions(blank)])
-        kept = positions(pc.invert(blank))
+        kept = mismatches(records.text, self._blank_pattern)
+        self.blank.add(np.delete(records.lines, kept))
         return Records(records.text.take(from_numpy(kept)), records.lines[kept])
 
 

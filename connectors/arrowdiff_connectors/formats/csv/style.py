@@ -3,22 +3,26 @@
 import re
 from collections import Counter
 from dataclasses import dataclass
+from pathlib import Path
 
 from arrowdiff_connectors.errors import SourceError
 from arrowdiff_connectors.formats.text.header import SAMPLE_ROWS, Row, check_header, numbered_name
-from arrowdiff_connectors.formats.text.notes import Tally
+from arrowdiff_connectors.formats.text.notes import MisreadError, Tally
 from arrowdiff_connectors.formats.text.scanned import check_width
-from arrowdiff_connectors.formats.text.stream import BLOCK_BYTES, HOLDS_NUL
+from arrowdiff_connectors.formats.text.stream import BLOCK_BYTES, TextStream
 from arrowdiff_connectors.messages import Message, Option
 from arrowdiff_connectors.options import ReadOptions
 
-PLAIN_QUOTES = Message("If the file's quotes are plain text, set ", Option("quotes", False), ".")
+PLAIN_QUOTES = "the file's quotes are plain text", Option("quotes", False)
+_USUAL_DELIMITERS = {".tsv": "\t", ".psv": "|"}
 # A comma comes last: of these, it is the one that values hold most often.
 _DELIMITERS = "\t;|,"
 # Stands in for a quote that is plain text while the header is studied. It is as long in bytes.
 _PLAIN_QUOTE = "\x01"
 _SAMPLE_CHARACTERS = 1 << 16
 _LINE_END = re.compile(r"\r\n?|\n")
+# A CR at the end of the pending text may be half of a CRLF.
+_LINE = re.compile(rb"[^\r\n]*+(?:\r?\n|\r(?=.))", re.DOTALL)
 _CUT_IN_QUOTES = re.compile(r' ?"(?:[^"]++|"")*+\Z')
 _SEP_LINE = re.compile(r'"?sep=([^\r\n"])"?[,;\t]*(?:\r\n?|\n)', re.IGNORECASE)
 _BLANK_LINES = re.compile(r"(?:[ \t]*+(?:\r\n?|\n))*+")
@@ -34,9 +38,6 @@ class CsvStyle:
     spaced: bool
     #: False where a quote is a character like any other.
     quotes: bool
-    #: Where the rows start.
-    offset: int
-    line: int
     warnings: list[str]
 
 
@@ -68,10 +69,12 @@ class _Record:
         return Row(self.line, [_unquote(field) for field in fields])
 
 
-def find_style(
-    head: str, whole: bool, line: int, options: ReadOptions, usual_delimiter: str
-) -> CsvStyle:
-    """Study the start of a file, or the `whole` of it, which begins on this line."""
+def read_style(stream: TextStream, path: Path, options: ReadOptions) -> CsvStyle:
+    """Study the start of a file, and leave the stream at the first row."""
+    _skip_lines(stream, options.skip_rows or 0)
+    head, whole, line = stream.pending.decode(), stream.ended, stream.line
+    suffixes = (suffix.lower() for suffix in path.suffixes[-2:])
+    usual_delimiter = next(filter(None, map(_USUAL_DELIMITERS.get, suffixes)), ",")
     warnings, start = [], 0
     quotes = options.quotes is not False
     head = head if quotes else head.replace('"', _PLAIN_QUOTE)
@@ -93,23 +96,18 @@ def find_style(
         )
     first, *body = records
     if "\0" in "".join(first.fields) and options.header is not False:
-        raise SourceError("its header ", HOLDS_NUL)
+        raise SourceError("its header holds NUL bytes. Is it a CSV file?")
     check_width(len(first.fields))
-    _refuse_bad_quotes(first)
-    if below := _first_below_title(records):
-        raise SourceError(
-            f"line {first.line} has {len(first.fields)} field(s), but the lines from {below.line} "
-            f"on have {len(below.fields)}. If a title stands above the header, skip it with ",
-            Option("skip_rows", below.line - 1),
-            ".",
-        )
+    _refuse_title(records)
 
     spaced = any(f.startswith(" ") and f.strip() for f in first.fields[1:]) and all(
         record.is_spaced for record in records
     )
     if spaced:
         warnings.append("Stripped the space that follows every delimiter, on every line.")
-    warnings += check_header([record.row(spaced) for record in records], options)
+    # A ragged row is refused when it is parsed. Till then it must not pass for a header.
+    regular = [r for r in records if len(r.fields) in (len(first.fields), _width(first, body))]
+    warnings += check_header([record.row(spaced) for record in regular], options)
     names = first.row(spaced).cells
     if options.header is False:
         names = [numbered_name(position) for position in range(len(names))]
@@ -122,10 +120,30 @@ def find_style(
         if width != len(names):
             which = "every row" if width > len(names) else "the header"
             warnings.append(f"Ignored the delimiter that ends {which}.")
-    line += len(_LINE_END.findall(head, 0, end))
-    offset = len(head[:end].encode())
+    stream.advance(len(head[:end].encode()), line + len(_LINE_END.findall(head, 0, end)))
     names = names if quotes else [name.replace(_PLAIN_QUOTE, '"') for name in names]
-    return CsvStyle(delimiter, names[:width], width, spaced, quotes, offset, line, warnings)
+    return CsvStyle(delimiter, names[:width], width, spaced, quotes, warnings)
+
+
+def ragged(line: int, found: int, expected: int) -> MisreadError:
+    cause = f"line {line} has {found} field(s) where {expected} are expected."
+    if found < expected:
+        return MisreadError(line, f"{cause} The file may be cut off, or the line may be a note.")
+    return MisreadError(line, f"{cause} A field that holds the delimiter must be quoted.")
+
+
+def _skip_lines(stream: TextStream, count: int) -> None:
+    """Skip lines, and fill the stream."""
+    stream.fill()
+    while (line := stream.line) <= count:
+        position = 0
+        while line <= count and (skipped := _LINE.match(stream.pending, position)):
+            line, position = line + 1, skipped.end()
+        stream.advance(position, line)
+        if not stream.ended:
+            stream.fill()
+        elif line <= count:
+            raise SourceError(f"nothing is left of it after the {count:,} lines to skip.")
 
 
 def _given_delimiter(options: ReadOptions) -> str | None:
@@ -214,15 +232,20 @@ def _first_below_title(records: list[_Record]) -> _Record | None:
     return records[above] if count >= max(2, 0.9 * (len(records) - above)) else None
 
 
-def _refuse_bad_quotes(record: _Record) -> None:
-    if any(field.startswith('"') and _unquote(field) is field for field in record.fields):
-        raise SourceError(
-            f"line {record.line} has a quote that does not close at the end of its field. "
-            "If the line is a title, skip it with ",
-            Option("skip_rows"),
-            ". ",
-            PLAIN_QUOTES,
-        )
+def _refuse_title(records: list[_Record]) -> None:
+    first, below = records[0], _first_below_title(records)
+    skip = (
+        "a title stands above the header",
+        Option("skip_rows", below.line - 1 if below else first.line),
+    )
+    if any(field.startswith('"') and _unquote(field) is field for field in first.fields):
+        cause = f"line {first.line} has a quote that does not close at the end of its field."
+        raise MisreadError(first.line, cause, skip, PLAIN_QUOTES)
+    if below:
+        rest = f"the lines from {below.line} on have {len(below.fields)}"
+        cause = f"line {first.line} has {len(first.fields)} field(s), but {rest}."
+        lone = [("it has one column", Option("delimiter", "tab"))] * (len(first.fields) == 1)
+        raise MisreadError(below.line, cause, skip, *lone)
 
 
 def _unquote(field: str) -> str:

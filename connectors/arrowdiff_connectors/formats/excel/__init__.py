@@ -12,15 +12,10 @@ from arrowdiff_connectors import locations
 from arrowdiff_connectors.errors import SourceError, import_extra
 from arrowdiff_connectors.formats.excel.cells import CellCensus
 from arrowdiff_connectors.formats.text.columns import lookalike_warnings
-from arrowdiff_connectors.formats.text.header import (
-    SAMPLE_ROWS,
-    Row,
-    check_header,
-    numbered_name,
-    rows_to_skip,
-)
-from arrowdiff_connectors.formats.text.notes import Tally, name_all
+from arrowdiff_connectors.formats.text.header import SAMPLE_ROWS, Row, check_header, numbered_name
+from arrowdiff_connectors.formats.text.notes import Tally
 from arrowdiff_connectors.formats.text.scanned import Block, Parsing, ScannedSource, check_width
+from arrowdiff_connectors.support.names import name_all
 
 if TYPE_CHECKING:
     from arrowdiff_connectors.formats.excel.workbook import Workbook
@@ -33,9 +28,7 @@ _BLOCK_CHARACTERS = 4 << 20
 class ExcelSource(ScannedSource):
     """`book.xlsx#Sheet`, or `book.xlsx` where only one sheet has values."""
 
-    accepts = frozenset(
-        {"table", "skip_rows", "header", "null_values", "decimal", "thousands", "date_format"}
-    )
+    accepts = ScannedSource.accepts | {"table", "skip_rows", "header"}
 
     @property
     def path(self) -> Path:
@@ -62,9 +55,7 @@ class ExcelSource(ScannedSource):
                 ) from error
 
     def _sheet(self, book: "Workbook") -> str:
-        location = str(self.location)
-        wanted = self.options.table or location[len(locations.file_part(location)) + 1 :]
-        if wanted:
+        if wanted := self.options.table or locations.split_fragment(str(self.location))[1]:
             # Excel allows no two names that differ only in case.
             found = [name for name in book.sheets if name.casefold() == wanted.casefold()]
             if not found:
@@ -83,7 +74,7 @@ class ExcelSource(ScannedSource):
         return filled[0]
 
     def _scan_rows(self, rows: Iterator[_SheetRow]) -> Parsing:
-        skipped = rows_to_skip(self.options)
+        skipped = self.options.skip_rows or 0
         rows = (row for row in rows if row[0] > skipped)
         sample = list(islice(rows, SAMPLE_ROWS))
         if not sample:

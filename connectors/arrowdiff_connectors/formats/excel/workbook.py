@@ -14,7 +14,7 @@ from openpyxl.cell.text import Text
 from openpyxl.reader.excel import ExcelReader
 from openpyxl.styles.stylesheet import apply_stylesheet
 from openpyxl.utils import get_column_letter
-from openpyxl.worksheet._reader import FORMULA_TAG, WorkSheetParser
+from openpyxl.worksheet._reader import FORMULA_TAG, VALUE_TAG, WorkSheetParser
 from openpyxl.xml.constants import SHARED_STRINGS, SHEET_MAIN_NS, STYLES_TYPE
 from openpyxl.xml.functions import iterparse
 
@@ -35,7 +35,8 @@ class _Parser(WorkSheetParser):  # type: ignore[misc]
     def parse_cell(self, element: Any) -> dict[str, Any]:
         cell = super().parse_cell(element)
         if cell["value"] is None and element.find(FORMULA_TAG) is not None:
-            if element.get("t") != "str":
+            # Empty text is saved as an empty element.
+            if element.get("t") != "str" or element.find(VALUE_TAG) is None:
                 raise SourceError(
                     f"cell {get_column_letter(cell['column'])}{cell['row']} holds a formula with "
                     "no saved result. Open the workbook in a spreadsheet program and save it."

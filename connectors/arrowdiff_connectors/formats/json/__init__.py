@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator
+from contextlib import closing
 
 import numpy as np
 import pyarrow as pa
@@ -13,7 +14,7 @@ from arrowdiff_connectors.formats.json.rows import Members, RowReader
 from arrowdiff_connectors.formats.text.columns import lookalike_warnings
 from arrowdiff_connectors.formats.text.scanned import Block, Parsing, ScannedSource, check_width
 from arrowdiff_connectors.formats.text.stream import TextStream
-from arrowdiff_connectors.support.buffers import Vector, from_numpy
+from arrowdiff_connectors.support.buffers import Vector, from_numpy, to_numpy
 
 # Rows with few of many fields take far more room as columns than as text.
 _MOST_BLOCK_CELLS = 1 << 21
@@ -26,13 +27,13 @@ _ONE_OBJECT = (
 class JsonSource(ScannedSource):
     """Each key that any row has is a column."""
 
-    accepts = frozenset({"encoding", "null_values", "decimal", "thousands", "date_format"})
+    accepts = ScannedSource.accepts | {"encoding"}
 
     def scan(self) -> Parsing:
         slots: dict[str, int] = {}
         censuses: list[FieldCensus] = []
         rows = 0
-        with TextStream(self.path, self.options.encoding) as stream:
+        with closing(TextStream(self.path, self.options.encoding)) as stream:
             for members in RowReader(stream):
                 member_slots = _assign_slots(members, slots)
                 censuses += [FieldCensus(n, self.options) for n in list(slots)[len(censuses) :]]
@@ -54,7 +55,7 @@ class JsonSource(ScannedSource):
 def _assign_slots(members: Members, slots: dict[str, int]) -> Vector:
     """The slot of each member's key. New keys are added to `slots`."""
     keys = members.keys.dictionary_encode()
-    indices: Vector = np.from_dlpack(keys.indices)
+    indices: Vector = to_numpy(keys.indices)
     found = []
     for index, written in enumerate(keys.dictionary.to_pylist()):
         try:
@@ -64,7 +65,7 @@ def _assign_slots(members: Members, slots: dict[str, int]) -> Vector:
             name.encode()
         except ValueError:
             member = int((indices == index).argmax())
-            raise members.refuse(member, "has a key that is not a valid JSON string") from None
+            raise members.refuse(member, "has a key that is not a valid JSON string.") from None
         found.append(slots.setdefault(name, len(slots)))
         check_width(len(slots))
     return np.array(found, np.int64).take(indices)
@@ -81,7 +82,7 @@ def _blocks(members: Members, slots: Vector, censuses: list[FieldCensus]) -> Ite
         grid = np.full(len(censuses) * n_rows, -1, np.int32)
         grid[cells] = numbers
         if len(overwritten := np.flatnonzero(grid[cells] != numbers)):
-            raise members.refuse(start + overwritten[0], "has a row that repeats a key")
+            raise members.refuse(start + overwritten[0], "has a row that repeats a key.")
         columns = {}
         for slot in np.flatnonzero(np.bincount(slots[start:end])).tolist():
             picks = grid[slot * n_rows : (slot + 1) * n_rows]

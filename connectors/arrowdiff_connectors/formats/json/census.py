@@ -8,13 +8,13 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from arrowdiff_connectors.formats.text.arrays import matches, null_out, positions, strings
+from arrowdiff_connectors.formats.text.arrays import mismatches, null_out, strings
 from arrowdiff_connectors.formats.text.columns import TextCensus
 from arrowdiff_connectors.formats.text.numbers import NumberCensus
 from arrowdiff_connectors.formats.text.scanned import SpooledColumn
 from arrowdiff_connectors.metadata import inferred_field
 from arrowdiff_connectors.options import ReadOptions
-from arrowdiff_connectors.support.buffers import bytes_and_edges
+from arrowdiff_connectors.support.buffers import bytes_and_edges, from_numpy
 
 # JSON has no such numbers, but Python and Spark write them.
 _NON_FINITE = {"NaN": "nan", "Infinity": "inf"}
@@ -30,8 +30,7 @@ class _RepeatedKeyError(ValueError):
 
 
 def _check_keys(pairs: list[tuple[str, Any]]) -> list[Any]:
-    members = dict(pairs)
-    if len(members) < len(pairs):
+    if len(dict(pairs)) < len(pairs):
         raise _RepeatedKeyError
     return pairs
 
@@ -42,11 +41,11 @@ _DECODER = json.JSONDecoder(object_pairs_hook=_check_keys, parse_int=len, parse_
 
 def first_fault(values: pa.Array) -> tuple[int, str] | None:
     """The position of the first value that is not valid JSON, and what is wrong with it."""
-    involved = pc.invert(matches(values, _SIMPLE_VALUE))
-    texts = values.filter(involved).to_pylist()
+    involved = mismatches(values, _SIMPLE_VALUE)
+    texts = values.take(from_numpy(involved)).to_pylist()
     if all(texts) and not _fault(f"[{','.join(texts)}]"):
         return None
-    faults = zip(positions(involved), map(_fault, texts), strict=True)
+    faults = zip(involved, map(_fault, texts), strict=True)
     return next((position, fault) for position, fault in faults if fault)
 
 
@@ -56,11 +55,11 @@ def _fault(text: str) -> str | None:
         if "\\ud" in text or "\\uD" in text:
             json.dumps(value, ensure_ascii=False).encode()
     except _RepeatedKeyError:
-        return "has an object that repeats a key"
+        return "has an object that repeats a key."
     except UnicodeEncodeError:
-        return "has half of a surrogate pair, which is no character"
+        return "has half of a surrogate pair, which is no character."
     except ValueError:
-        return "is not valid JSON"
+        return "is not valid JSON."
     return None
 
 
@@ -73,7 +72,6 @@ class FieldCensus:
         self._null_values = options.null_values
         self._kinds: set[str] = set()
         self._numbers = NumberCensus()
-        self._has_non_finite = False
 
     def add(self, values: pa.Array) -> pa.Array:
         """Count in checked values, and return them with NULL for each that stands for it."""
@@ -87,7 +85,6 @@ class FieldCensus:
         if self._kinds == {"string"} and self.text.is_undecided:
             self.text.add(_decode_strings(present))
         elif self._kinds == {"number"} and not self._numbers.add(present):
-            self._has_non_finite = True
             self._numbers.add_non_finite()
             finite = null_out(present, ["NaN", "Infinity", "-Infinity"]).drop_null()
             if not self._numbers.add(finite):
@@ -112,7 +109,7 @@ class FieldCensus:
         def convert(values: pa.Array) -> pa.Array:
             if self.holds_strings:
                 return text.convert(_decode_strings(values))
-            if self._has_non_finite and self._kinds == {"number"}:
+            if not self._numbers.all_finite and self._kinds == {"number"}:
                 for written, plain in _NON_FINITE.items():
                     values = pc.replace_substring(values, written, plain)
             return values.cast(field.type)

@@ -5,7 +5,7 @@ numpy and leaves each value as it is written, for `values` to check.
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,8 +13,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from arrowdiff_connectors.errors import SourceError
-from arrowdiff_connectors.formats.text.arrays import cut, matches, positions
-from arrowdiff_connectors.formats.text.stream import HOLDS_NUL, TextStream
+from arrowdiff_connectors.formats.text.arrays import cut, mismatches
+from arrowdiff_connectors.formats.text.stream import TextStream
 from arrowdiff_connectors.support.buffers import Vector, from_numpy
 
 MOST_DEPTH = 64
@@ -35,38 +35,30 @@ class Members:
     rows: Vector
     keys: pa.Array
     values: pa.Array
-    #: The block of text, its first line, and where in it each member starts.
-    text: bytes
-    first_line: int
-    starts: Vector
-
-    def refuse(self, member: int, fault: str) -> SourceError:
-        line = self.first_line + self.text.count(b"\n", 0, self.starts[member])
-        return SourceError(f"line {line} {fault}.")
+    #: The error for a fault in the member of this number.
+    refuse: Callable[[int, str], SourceError]
 
 
 class RowReader:
     def __init__(self, stream: TextStream) -> None:
         self._stream = stream
-        self._line = 1
         self._in_array = False
         self._has_rows = False
 
     def __iter__(self) -> Iterator[Members]:
         stream = self._stream
         while not stream.ended and not stream.pending.strip(_WHITE.encode()):
-            stream.fill(self._line)
+            stream.fill()
         if opening := re.match(rf"{_GAP}\[".encode(), stream.pending):
             self._in_array = True
-            self._advance(opening.end())
+            stream.advance(opening.end())
         while True:
-            if members := self._take():
-                yield members
+            yield from self._take()
             if stream.ended:
                 return self._check_end()
-            stream.fill(self._line)
+            stream.fill()
 
-    def _take(self) -> Members | None:
+    def _take(self) -> Iterator[Members]:
         """Take the whole rows off the stream's pending text."""
         text = self._stream.pending
         at, marks, depths = _punctuation(text)
@@ -79,10 +71,11 @@ class RowReader:
         own = np.flatnonzero(depths == 1)
         at, marks = at[own], marks[own]
         closes = np.flatnonzero(_DEPTH_STEP.take(marks) < 0)
+        comma = "," * (self._in_array and self._has_rows)
+        if len(at) and not re.fullmatch(rf"{_GAP}{comma}{_GAP}\{{".encode(), text[: at[0] + 1]):
+            raise self._refuse_rest()
         if not len(closes):
-            self._check_first_gap(at[0] if len(at) else None)
-            return None
-        self._check_first_gap(at[0])
+            return
         at, marks = at[: closes[-1] + 1], marks[: closes[-1] + 1]
         pieces = cut(text, at)
         self._check_order(pieces, at, marks)
@@ -92,18 +85,15 @@ class RowReader:
         edges = np.column_stack([at[colons] + 1, at[colons + 1]]).ravel()
         spans = cut(text, np.append(edges, at[-1]))
         values = spans.take(from_numpy(np.arange(0, len(edges), 2)))
-        members = Members(
+        yield Members(
             n_rows=len(closes),
             rows=np.cumsum(marks == _OPEN, dtype=np.int32)[colons] - 1,
             keys=pieces.take(from_numpy(colons - 1)),
             values=pc.ascii_trim(values, _WHITE),
-            text=text,
-            first_line=self._line,
-            starts=at[colons],
+            refuse=lambda member, fault: self._refuse(at[colons[member]], fault),
         )
         self._has_rows = True
-        self._advance(at[-1] + 1)
-        return members
+        self._stream.advance(at[-1] + 1)
 
     def _check_order(self, pieces: pa.Array, at: Vector, marks: Vector) -> None:
         """Each piece runs from one mark to the next. Keys and values are checked later."""
@@ -115,20 +105,11 @@ class RowReader:
         wrong = ~(is_key | is_value | is_empty_row | is_gap)
         others = np.flatnonzero(is_empty_row | is_gap)
         allowed = rf"\{{{_GAP}|\}}{_GAP}{',' * self._in_array}{_GAP}"
-        wrong[others[positions(pc.invert(matches(pieces.take(from_numpy(others)), allowed)))]] = 1
+        wrong[others[mismatches(pieces.take(from_numpy(others)), allowed)]] = True
         if wrong.any():
             piece = int(wrong.argmax())
             advice = _NOT_ROWS if this[piece] == _CLOSE else ""
             raise self._refuse(at[piece + 1], f"is not valid JSON. {advice}".strip())
-
-    def _check_first_gap(self, first_mark: int | None) -> None:
-        if first_mark is None:
-            return
-        comma = "," * (self._in_array and self._has_rows)
-        if not re.compile(rf"{_GAP}{comma}{_GAP}\{{".encode()).fullmatch(
-            self._stream.pending, 0, first_mark + 1
-        ):
-            raise self._refuse_rest()
 
     def _check_end(self) -> None:
         rest = self._stream.pending.strip(_WHITE.encode())
@@ -146,18 +127,10 @@ class RowReader:
     def _refuse_rest(self) -> SourceError:
         text = self._stream.pending
         start = len(text) - len(text.lstrip(f",{_WHITE}".encode()))
-        if b"\0" in text[:4]:
-            return self._refuse(0, HOLDS_NUL)
         return self._refuse(start, f"is not where a JSON row starts. {_NOT_ROWS}")
 
     def _refuse(self, position: int, fault: str) -> SourceError:
-        line = self._line + self._stream.pending.count(b"\n", 0, position)
-        return SourceError(f"line {line} ", fault)
-
-    def _advance(self, size: int) -> None:
-        text = self._stream.pending
-        self._line += int(np.count_nonzero(np.frombuffer(text, np.uint8, size) == ord("\n")))
-        self._stream.pending = text[size:]
+        return SourceError(f"line {self._stream.line_at(position)} {fault}")
 
 
 def _punctuation(text: bytes) -> tuple[Vector, Vector, Vector]:

@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from arrowdiff_connectors.support.buffers import Vector
+from arrowdiff_connectors.support.buffers import Vector, to_mask
 
 
 def cut(data: bytes | Vector, edges: Vector) -> pa.Array:
@@ -20,9 +20,9 @@ def strings(values: Iterable[str]) -> pa.Array:
     return cut(b"".join(encoded), np.cumsum([0, *map(len, encoded)]))
 
 
-def positions(mask: pa.Array) -> Vector:
-    """Where a boolean array is true."""
-    return np.from_dlpack(pc.indices_nonzero(mask)).astype(np.int64)
+def mismatches(values: pa.Array, pattern: str) -> Vector:
+    """The positions of the values that do not match."""
+    return np.flatnonzero(~to_mask(matches(values, pattern)))
 
 
 def matches(values: pa.Array, pattern: str) -> pa.Array:

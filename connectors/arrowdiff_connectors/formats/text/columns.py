@@ -8,7 +8,6 @@ import pyarrow as pa
 
 from arrowdiff_connectors.formats.text.arrays import null_out
 from arrowdiff_connectors.formats.text.lookalikes import Lookalikes
-from arrowdiff_connectors.formats.text.notes import name_all
 from arrowdiff_connectors.formats.text.numbers import NumberCensus
 from arrowdiff_connectors.formats.text.scanned import SpooledColumn
 from arrowdiff_connectors.formats.text.spellings import DateSpelling, NumberSpelling
@@ -16,6 +15,7 @@ from arrowdiff_connectors.messages import Message, Option
 from arrowdiff_connectors.metadata import inferred_field
 from arrowdiff_connectors.options import ReadOptions
 from arrowdiff_connectors.support.buffers import bytes_and_edges
+from arrowdiff_connectors.support.names import fold, name_all
 
 
 class TextCensus:
@@ -26,12 +26,12 @@ class TextCensus:
         self.has_empty_text = False
         self._has_values = False
         self._spelling = NumberSpelling(options)
-        free = _fold(name) not in _folded(options.text_columns)
+        free = fold(name) not in _folded(options.text_columns)
         counted = free and (plain_numbers or not self._spelling.is_plain)
         self._numbers = NumberCensus() if counted else None
         self._dates = DateSpelling(options.date_format) if free and options.date_format else None
         self._lookalikes = Lookalikes() if free else None
-        self._is_text = not free
+        self.is_text = not free
 
     def add(self, values: pa.Array) -> None:
         if values.null_count == len(values):
@@ -62,12 +62,12 @@ class TextCensus:
             field = field.with_type(self._dates.type)
         elif self._numbers:
             field = self._numbers.field(self.name)
-        elif not (self._has_values or self.has_empty_text or self._is_text):
+        elif not (self._has_values or self.has_empty_text or self.is_text):
             field = field.with_type(pa.null())
-        self._is_text = not (self._numbers or self._dates)
+        self.is_text = not (self._numbers or self._dates)
 
         def convert(values: pa.Array) -> pa.Array:
-            if self._is_text:
+            if self.is_text:
                 return values
             values = null_out(values, [""]) if self.has_empty_text else values
             if self._dates:
@@ -75,11 +75,6 @@ class TextCensus:
             return self._spelling.to_plain(values).cast(field.type)
 
         return SpooledColumn(inferred_field(field), slot, convert)
-
-    @property
-    def is_text(self) -> bool:
-        """Whether the column was settled as text."""
-        return self._is_text
 
     @property
     def is_undecided(self) -> bool:
@@ -93,7 +88,7 @@ class TextCensus:
 
     def doubt(self) -> Message | None:
         """What a column that was settled as text looks like, and how to read it so."""
-        looked_at = self._lookalikes if self._is_text and self._has_values else None
+        looked_at = self._lookalikes if self.is_text and self._has_values else None
         return looked_at.doubt() if looked_at else None
 
 
@@ -110,8 +105,8 @@ def lookalike_warnings(censuses: Iterable[TextCensus]) -> list[str]:
 
 def unknown_text_columns(names: Sequence[str], options: ReadOptions) -> list[str]:
     """A warning, not a refusal: the option also reaches the other side and a folder's files."""
-    known = set(map(_fold, names))
-    unknown = [name for name in options.text_columns if _fold(name) not in known]
+    known = set(map(fold, names))
+    unknown = [name for name in options.text_columns if fold(name) not in known]
     lacked = Message(
         Option("text_columns"), f" names {name_all('column', unknown)}, which it lacks."
     )
@@ -120,8 +115,4 @@ def unknown_text_columns(names: Sequence[str], options: ReadOptions) -> list[str
 
 @lru_cache(maxsize=2)
 def _folded(names: tuple[str, ...]) -> frozenset[str]:
-    return frozenset(map(_fold, names))
-
-
-def _fold(name: str) -> str:
-    return name.strip().casefold()
+    return frozenset(map(fold, names))

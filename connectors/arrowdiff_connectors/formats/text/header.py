@@ -4,8 +4,8 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from arrowdiff_connectors.errors import SourceError
 from arrowdiff_connectors.formats.text.lookalikes import DATE_PATTERN
+from arrowdiff_connectors.formats.text.notes import MisreadError, advice
 from arrowdiff_connectors.messages import Message, Option
 from arrowdiff_connectors.options import ReadOptions
 
@@ -22,12 +22,6 @@ class Row(NamedTuple):
     cells: list[str]
 
 
-def rows_to_skip(options: ReadOptions) -> int:
-    if (options.skip_rows or 0) < 0:
-        raise SourceError("skip_rows must not be negative.")
-    return options.skip_rows or 0
-
-
 def numbered_name(position: int) -> str:
     """The name of a column where there is no header."""
     return f"column{position + 1}"
@@ -38,20 +32,11 @@ def check_header(rows: Sequence[Row], options: ReadOptions, unit: str = "line") 
     if options.header is not None:
         return []
     first, *body = rows
-    top, as_header, as_data = (
-        f"{unit} {first.number}",
-        Option("header", True),
-        Option("header", False),
-    )
+    top = f"{unit} {first.number}"
     if options.skip_rows is None and (header := _header_below_title(rows)):
-        raise SourceError(
-            f"{top} looks like a title, and {unit} {header.number} like the header. "
-            "Skip to it with ",
-            Option("skip_rows", header.number - 1),
-            f", or keep {top} as the header with ",
-            as_header,
-            ".",
-        )
+        cause = f"{top} looks like a title, and {unit} {header.number} like the header."
+        skip = "so", Option("skip_rows", header.number - 1)
+        raise MisreadError(first.number, cause, skip, ("not", Option("header", True)))
     names = _names_above_values(first, body)
     if not names or not all(map(_VALUE.fullmatch, names)):
         return []
@@ -59,24 +44,26 @@ def check_header(rows: Sequence[Row], options: ReadOptions, unit: str = "line") 
     counting = len(names) > 1 and [cell for cell in first.cells if cell] == [
         str(n) for n in range(len(names))
     ]
+    as_data = "it is data", Option("header", False)
     if counting or all(map(_YEAR.fullmatch, names)):
-        return [Message(f"Took {top} as the header. If it is data, set ", as_data, ".")]
-    ways = "Read it as data with ", as_data, ", or as the columns' names with ", as_header, "."
-    raise SourceError(f"{top} looks like data, not like a header. ", *ways)
+        return [Message(f"Took {top} as the header.", advice(*as_data))]
+    as_names = "it names the columns", Option("header", True)
+    raise MisreadError(
+        first.number, f"{top} looks like data, not like a header.", as_data, as_names
+    )
 
 
 def _header_below_title(rows: Sequence[Row]) -> Row | None:
-    """The first of the fullest rows, if it is all words and the first row has gaps."""
-    filled = [[cell for cell in row.cells if cell.strip()] for row in rows[:_MOST_TITLE_ROWS]]
-    fullest = max(filled, key=len)
-    header = rows[filled.index(fullest)]
+    """The first of the fullest rows, if it is all words and fills gaps of the first row."""
+    filled = [{n for n, cell in enumerate(row.cells) if cell.strip()} for row in rows]
+    at = filled.index(max(filled[:_MOST_TITLE_ROWS], key=len))
     # The first name alone is missing above the index of a data frame.
-    gaps = [
-        position
-        for position, cell in enumerate(header.cells)
-        if position and cell.strip() and not "".join(rows[0].cells[position : position + 1]).strip()
-    ]
-    return header if gaps and not any(map(_VALUE.fullmatch, fullest)) else None
+    gaps = filled[at] - filled[0] - {0}
+    if not gaps or any(map(_VALUE.fullmatch, rows[at].cells)):
+        return None
+    # A row with a stray cell heads nothing: the rows below leave that column empty.
+    used = [bool(gaps & columns) for columns in filled[at + 1 :]]
+    return rows[at] if 2 * sum(used) > len(used) or (any(used) and len(filled[0]) == 1) else None
 
 
 def _names_above_values(first: Row, body: Sequence[Row]) -> list[str]:

@@ -1,10 +1,10 @@
 """Text that looks like numbers or dates. It stays text, and a warning names the option to set."""
 
 import re
-from functools import lru_cache
 from itertools import product
 from typing import NamedTuple
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -13,10 +13,13 @@ from arrowdiff_connectors.formats.text.spellings import (
     APOSTROPHES,
     IMPLIED_TIMES,
     SPACES,
+    DateSpelling,
     number_pattern,
+    parse_date,
 )
 from arrowdiff_connectors.messages import Message, Option
 from arrowdiff_connectors.metadata import NUMBER_PATTERN
+from arrowdiff_connectors.support.buffers import from_numpy
 
 
 class _Lookalike(NamedTuple):
@@ -92,23 +95,6 @@ _LOOKALIKES = (
     ),
 )
 
-# What strptime reads for each directive.
-_DIRECTIVES = {
-    "%d": "(?:0?[1-9]|[12][0-9]|3[01])",
-    "%m": "(?:0?[1-9]|1[0-2])",
-    "%b": "(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)",
-    "%B": "(?i:january|february|march|april|may|june|july|august|september|october|november"
-    "|december)",
-    "%Y": "[0-9]{4}",
-    "%y": "[0-9]{2}",
-    "%H": "(?:[01]?[0-9]|2[0-3])",
-    "%I": "(?:0?[1-9]|1[0-2])",
-    "%M": "[0-5][0-9]",
-    "%S": "[0-5][0-9]",
-    "%f": "[0-9]{1,6}",
-    "%p": "(?i:am|pm)",
-    "%z": "(?:Z|[+-][0-9]{2}:?[0-5][0-9])",
-}
 _CLOCKS = ("%H:%M", "%H:%M:%S", "%H:%M:%S.%f", "%I:%M", "%I:%M:%S", "%I:%M:%S.%f")
 _TIMES = [
     clock + end
@@ -118,6 +104,7 @@ _TIMES = [
 _PART = "(?:[0-9]+|[A-Za-z]+)"
 _SHAPE = re.compile(rf"{_PART}([-/., ]*){_PART}([-/., ]*)[0-9]+(?:(,?[ T])(.+))?")
 _LONGEST_DATE = 60
+_TRIED = 400
 
 
 class Lookalikes:
@@ -167,31 +154,26 @@ class Lookalikes:
         return Message(f"{looks_like}, and were read as text. ", advice) if advice else None
 
     def _add_dates(self, values: pa.Array) -> bool:
-        if self._date_formats is None:
-            if not all_match(values, DATE_PATTERN):
-                return False
+        if self._date_formats is None and all_match(values, DATE_PATTERN):
             self._date_formats = _formats_like(values[0].as_py()[:_LONGEST_DATE])
-        self._date_formats = [f for f in self._date_formats if all_match(values, _pattern(f))]
+        if self._date_formats:
+            # Python parses dates slowly, so of many distinct ones an even spread is tried.
+            distinct = pc.unique(values)
+            tried = distinct.take(
+                from_numpy(np.arange(0, len(distinct), len(distinct) // _TRIED + 1))
+            )
+            self._date_formats = [f for f in self._date_formats if DateSpelling(f).add(tried)]
         return bool(self._date_formats) or all_match(values, DATE_PATTERN)
 
 
 def _formats_like(text: str) -> list[str]:
-    """The formats that fit this date. They hold nothing of it but its punctuation."""
+    """The formats that may fit this date. They hold nothing of it but its punctuation."""
     if not (shape := _SHAPE.fullmatch(text)):
         return []
     first, second, gap, time = shape.groups()
-    ends = [gap + f for f in _TIMES if re.fullmatch(_pattern(f), time)] if time else [""]
-    formats = [
+    ends = [gap + f for f in _TIMES if parse_date(time, f)] if time else [""]
+    return [
         f"{parts[0]}{first}{parts[1]}{second}{parts[2]}{'' if end in IMPLIED_TIMES else end}"
         for month, year, end in product(("%m", "%b", "%B"), ("%Y", "%y"), ends)
         for parts in (("%d", month, year), (month, "%d", year), (year, month, "%d"))
     ]
-    return [date_format for date_format in formats if re.fullmatch(_pattern(date_format), text)]
-
-
-@lru_cache(maxsize=1024)
-def _pattern(date_format: str) -> str:
-    pattern = re.sub("%.", lambda found: _DIRECTIVES[found[0]], date_format.replace(".", "[.]"))
-    if "%M" in date_format:
-        return pattern
-    return f"{pattern}(?:{'|'.join(map(_pattern, IMPLIED_TIMES))})?"

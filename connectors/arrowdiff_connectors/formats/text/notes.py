@@ -1,38 +1,42 @@
-"""Short lists of lines and columns, for warnings."""
+"""What a reader tells of a file: the lines that it skipped, and options that may read it better."""
 
-from collections.abc import Collection, Sequence
-from itertools import islice
+from collections.abc import Sequence
 
+from arrowdiff_connectors.errors import SourceError
+from arrowdiff_connectors.messages import Message, Option
 from arrowdiff_connectors.support.buffers import Vector
+from arrowdiff_connectors.support.names import listing
 
 _MOST_LISTED = 8
-_MOST_NAME_LENGTH = 60
+
+
+class MisreadError(SourceError):
+    """A fault on this line that an option may mend. A remedy is a case, and its option."""
+
+    def __init__(self, line: int, cause: str, *remedies: tuple[str, Option]) -> None:
+        super().__init__(cause, *(advice(*remedy) for remedy in remedies))
+        self.line, self.cause, self.remedies = line, cause, remedies
+
+
+def advice(case: str, option: Option) -> Message:
+    return Message(f" If {case}, set ", option, ".")
 
 
 class Tally:
     """Counts lines, or a sheet's rows, and remembers the first few."""
 
     def __init__(self, unit: str = "line") -> None:
-        self.count = 0
+        self._count = 0
         self._unit = unit
         self._first: list[str] = []
 
     def add(self, numbers: Sequence[int] | Vector) -> None:
-        self.count += len(numbers)
+        self._count += len(numbers)
         self._first += map(str, numbers[: _MOST_LISTED - len(self._first)])
 
     def skipped(self, what: str) -> list[str]:
         """A warning, if anything was counted."""
-        if not self.count:
-            return []
-        return [f"Skipped {_listing(self._unit, self._first, self.count)}: {what}."]
-
-
-def name_all(unit: str, names: Collection[str]) -> str:
-    listed = [repr(name[:_MOST_NAME_LENGTH]) for name in islice(names, _MOST_LISTED)]
-    return _listing(unit, listed, len(names))
-
-
-def _listing(unit: str, listed: list[str], count: int) -> str:
-    more = f" and {count - len(listed):,} more" if count > len(listed) else ""
-    return f"{unit}{'s' * (count > 1)} {', '.join(listed)}{more}"
+        numbers = listing(self._first, _MOST_LISTED, self._count)
+        return (
+            [f"Skipped {self._unit}{'s' * (self._count > 1)} {numbers}: {what}."] if numbers else []
+        )

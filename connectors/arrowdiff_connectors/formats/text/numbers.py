@@ -6,7 +6,7 @@ import pyarrow.compute as pc
 
 from arrowdiff_connectors.formats.text.arrays import all_match
 from arrowdiff_connectors.metadata import NUMBER_PATTERN, number_field
-from arrowdiff_connectors.support.buffers import Vector, bytes_and_edges
+from arrowdiff_connectors.support.buffers import Vector, bytes_and_edges, to_numpy
 
 _INT64_DIGITS = 18
 _DECIMAL128_DIGITS = 38
@@ -19,7 +19,7 @@ class NumberCensus:
         self.scale = 0
         self._whole_digits = 1
         self._fits_int64 = True
-        self._fits_decimal = True
+        self.all_finite = True
 
     def add(self, values: pa.Array) -> bool:
         """Count in values that are not NULL. False if one of them is no plain number."""
@@ -42,14 +42,14 @@ class NumberCensus:
         return True
 
     def add_non_finite(self) -> None:
-        self._fits_int64 = self._fits_decimal = False
+        self._fits_int64 = self.all_finite = False
 
     def field(self, name: str) -> pa.Field:
         """A cast of the text to this field's type is exact."""
         precision = self._whole_digits + self.scale
         if self._fits_int64:
             return pa.field(name, pa.int64())
-        if self._fits_decimal and precision <= _DECIMAL128_DIGITS:
+        if self.all_finite and precision <= _DECIMAL128_DIGITS:
             # A common precision spares a cast where the two sides differ in their largest value.
             return pa.field(name, pa.decimal128(max(precision, _INT64_DIGITS), self.scale))
         return number_field(name)
@@ -68,7 +68,7 @@ def _digits_without_exponents(values: pa.Array) -> tuple[int, int] | None:
     whole, scale = lengths, 0
     if not_digits:
         signed = data.take(starts) == ord("-")
-        point = np.from_dlpack(pc.find_substring(values, "."))
+        point = to_numpy(pc.find_substring(values, "."))
         pointed = point >= 0
         if not_digits != np.count_nonzero(signed) + np.count_nonzero(pointed):
             return None
@@ -86,10 +86,10 @@ def _digits(values: pa.Array) -> tuple[int, int]:
     """The most digits before and after the point, as written or with the exponent applied."""
 
     def length_without(pattern: str) -> Vector:
-        return np.from_dlpack(pc.binary_length(pc.replace_substring_regex(values, pattern, "")))
+        return to_numpy(pc.binary_length(pc.replace_substring_regex(values, pattern, "")))
 
     exponents = pc.replace_substring_regex(values, r"^[^eE]*(?:[eE]\+?(-?))?", r"\10")
-    exponent = np.from_dlpack(exponents.cast(pa.int32()))
+    exponent = to_numpy(exponents.cast(pa.int32()))
     whole = length_without(r"^-|[.eE].*") + exponent.clip(min=0)
     scale = length_without(r"^[^.]*\.?|[eE].*") - exponent.clip(max=0)
     return int(whole.max()), int(scale.max())

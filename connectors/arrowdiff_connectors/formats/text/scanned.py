@@ -42,9 +42,9 @@ def check_width(columns: int) -> None:
 class ScannedSource(FileSource):
     """The last row can change a column's type, so `schema` reads the whole file."""
 
+    accepts = frozenset({"null_values", "decimal", "thousands", "date_format"})
     _columns: list[SpooledColumn] | None = None
     _scratch: ScratchFolder | None = None
-    _cancelled = False
 
     @abstractmethod
     def scan(self) -> Parsing:
@@ -81,14 +81,10 @@ class ScannedSource(FileSource):
                 ]
                 yield pa.RecordBatch.from_arrays(arrays, schema=schema)
 
-    def cancel(self) -> None:
-        self._cancelled = True
-
     def close(self) -> None:
         scratch, self._scratch = self._scratch, None
         if scratch:
             scratch.cleanup()
-        self._cancelled = False
 
     def _spool(self) -> None:
         with self._at_rest(), scratch_faults(), ExitStack() as on_failure:
@@ -111,7 +107,8 @@ class ScannedSource(FileSource):
         # Each slot of a block is a batch of its own: slots can then appear late, and be read alone.
         self._index: list[tuple[int, dict[int, int]]] = []
         written = 0
-        while self._scratch and not self._cancelled:
+        while self._scratch:
+            self.check_cancelled()
             try:
                 rows, slots = next(scan)
             except StopIteration as end:

@@ -98,9 +98,7 @@ class DateSpelling:
 
     def _microseconds(self, text: str) -> int:
         for date_format in self._formats:
-            try:
-                moment = datetime.strptime(text, date_format)
-            except ValueError:
+            if not (moment := parse_date(text, date_format)):
                 continue
             # With no separators and no padding, 2024111 is two different days.
             if text.isdigit() and moment.strftime(date_format) != text:
@@ -110,6 +108,13 @@ class DateSpelling:
             moment = moment if moment.tzinfo else moment.replace(tzinfo=UTC)
             return (moment - _EPOCH) // timedelta(microseconds=1)
         raise ValueError("not a date in this format")
+
+
+def parse_date(text: str, date_format: str) -> datetime | None:
+    try:
+        return datetime.strptime(text, date_format)
+    except ValueError:
+        return None
 
 
 def _reads_back(date_format: str) -> bool:

@@ -1,27 +1,31 @@
 """A text file as blocks of valid UTF-8, whatever its compression and encoding."""
 
 import codecs
+import re
+from contextlib import suppress
 from pathlib import Path
-from typing import Self
 
 import numpy as np
 import pyarrow as pa
 
 from arrowdiff_connectors.errors import SourceError
-from arrowdiff_connectors.messages import Message, Option
+from arrowdiff_connectors.formats.text.notes import advice
+from arrowdiff_connectors.messages import Option
 
 BLOCK_BYTES = 4 << 20
 MOST_ROW_BYTES = 64 << 20
-HOLDS_NUL = Message("holds NUL bytes. If it is UTF-16, set ", Option("encoding", "utf-16-le"), ".")
+_USUAL_ENCODINGS = ("utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
 # pzstd starts with a frame that is to be skipped.
 _COMPRESSIONS = {b"\x1f\x8b": "gzip", b"\x28\xb5\x2f\xfd": "zstd", b"\x50\x2a\x4d\x18": "zstd"}
 
 
 class TextStream:
-    """The reader takes `pending`, puts back the row that is not whole yet, and calls `fill`."""
+    """The reader takes the whole rows off `pending`, and calls `fill` for more."""
 
     def __init__(self, path: Path, encoding: str | None) -> None:
         self.pending = b""
+        #: The line on which the pending text starts.
+        self.line = 1
         self.ended = False
         self._encoding = encoding or "UTF-8"
         try:
@@ -29,7 +33,6 @@ class TextStream:
         except (LookupError, ValueError):
             raise SourceError(f"{encoding} names no known text encoding.") from None
         self._decoder = codecs.getincrementaldecoder(self._encoding)()
-        self._line = 1
         self._at_start = True
         with path.open("rb") as file:
             magic = file.read(4)
@@ -39,12 +42,12 @@ class TextStream:
         self._compression = _COMPRESSIONS.get(magic) or _COMPRESSIONS.get(magic[:2])
         self._file = pa.input_stream(pa.OSFile(str(path)), compression=self._compression)
 
-    def fill(self, line: int) -> None:
-        """Add a block to the pending text, which starts on this line."""
+    def fill(self) -> None:
+        """Add a block to the pending text."""
         room = MOST_ROW_BYTES - len(self.pending)
         if room <= 0:
             raise SourceError(
-                f"the row that starts on line {line} is longer than the limit of "
+                f"the row that starts on line {self.line} is longer than the limit of "
                 f"{MOST_ROW_BYTES >> 20} MiB. Look there for a quote or bracket that never closes."
             )
         # Doubling keeps the cost of a long row in line with its length.
@@ -58,25 +61,41 @@ class TextStream:
         self.ended = len(raw) < size
         self.pending += self._recode(raw)
 
+    def advance(self, size: int, line: int | None = None) -> None:
+        """Drop pending bytes. `line` is where the rest starts, if the reader has counted."""
+        self.line, self.pending = line or self.line_at(size), self.pending[size:]
+
+    def line_at(self, position: int) -> int:
+        before = np.frombuffer(self.pending, np.uint8, position)
+        return self.line + int(np.count_nonzero(before == ord("\n")))
+
+    def close(self) -> None:
+        self._file.close()
+
     def _recode(self, raw: bytes) -> bytes:
         try:
             text = self._decoder.decode(raw, self.ended)
             if self._at_start and text:
+                # UTF-16 without a byte order mark is valid UTF-8, of which every other byte is NUL.
+                if "\0" in text[:2] and _fitting_encoding(raw):
+                    raise UnicodeError
                 text, self._at_start = text.removeprefix("\ufeff"), False
-            block = text.encode()
+            return text.encode()
         except UnicodeError as error:
             before = error.object[: error.start] if isinstance(error, UnicodeDecodeError) else b""
-            line = self._line + before.count(b"\n")
-            raise SourceError(
-                f"line {line} is not {self._encoding} text. Name the file's encoding with ",
-                Option("encoding"),
-                ", such as cp1252 or utf-16-le.",
-            ) from None
-        self._line += int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord("\n")))
-        return block
+            line = self.line_at(len(self.pending)) + before.count(b"\n")
+            fitting = _fitting_encoding(raw)
+            way = advice(
+                f"it is {fitting or 'text in another encoding'}", Option("encoding", fitting)
+            )
+            raise SourceError(f"line {line} is not {self._encoding} text.", way) from None
 
-    def __enter__(self) -> Self:
-        return self
 
-    def __exit__(self, *_: object) -> None:
-        self._file.close()
+def _fitting_encoding(raw: bytes) -> str | None:
+    """The first of the usual encodings in which these bytes are text with some punctuation."""
+    for encoding in _USUAL_ENCODINGS:
+        with suppress(UnicodeError):
+            text = codecs.getincrementaldecoder(encoding)().decode(raw)
+            if re.search(r'[\r\n,"]', text) and "\0" not in text:
+                return encoding
+    return None
