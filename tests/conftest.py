@@ -1,16 +1,18 @@
 """Fixtures for every test folder, and the rule that CI skips nothing."""
 
+import importlib
 import os
+import pkgutil
 import shutil
 import signal
+from contextlib import suppress
+from functools import cache
 
 import pytest
-from hypothesis.internal.conjecture import providers
 
+import arrowdiff
+import arrowdiff_connectors
 from arrowdiff.signals import STOPPING
-
-# Hypothesis mixes in constants from the modules that happen to be imported, whatever the seed.
-providers._get_local_constants = lambda: providers._local_constants
 
 pytest_plugins = ["tests.adapters.fixtures", "tests.connectors.databases.fixtures"]
 
@@ -38,6 +40,21 @@ def _fail_if_skipped_in_ci(report):
         report.outcome = "failed"
         report.longrepr = f"a skipped test is a failure in CI: {report.longrepr}"
     return report
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("hypothesis"):
+        _import_every_module()
+
+
+@cache
+def _import_every_module():
+    """Hypothesis draws on the constants of imported modules, so earlier tests must not matter."""
+    for package in (arrowdiff, arrowdiff_connectors):
+        for module in pkgutil.walk_packages(package.__path__, f"{package.__name__}."):
+            # Some need an extra that is not installed.
+            with suppress(ImportError, arrowdiff.ArrowDiffError):
+                importlib.import_module(module.name)
 
 
 @pytest.fixture(autouse=True)
