@@ -8,7 +8,7 @@ def fold(name: str) -> str:
     return name.strip().casefold()
 
 
-def listing(items: Sequence[str], most: int = 5, total: int = 0) -> str:
+def some_names(items: Sequence[str], most: int = 5, total: int = 0) -> str:
     """The first few items. `total` counts them all, where only some are at hand."""
     more = (total or len(items)) - most
     return ", ".join(items[:most]) + (f" and {more:,} more" if more > 0 else "")
@@ -16,4 +16,4 @@ def listing(items: Sequence[str], most: int = 5, total: int = 0) -> str:
 
 def name_all(unit: str, names: Collection[str]) -> str:
     """Such as `columns 'a', 'b'`."""
-    return f"{unit}{'s' * (len(names) > 1)} {listing([repr(name[:60]) for name in names], 8)}"
+    return f"{unit}{'s' * (len(names) > 1)} {some_names([repr(name[:60]) for name in names], 8)}"

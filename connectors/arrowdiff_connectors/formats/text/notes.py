@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from arrowdiff_connectors.errors import SourceError
 from arrowdiff_connectors.messages import Message, Option
 from arrowdiff_connectors.support.buffers import Vector
-from arrowdiff_connectors.support.names import listing
+from arrowdiff_connectors.support.names import some_names
 
 _MOST_LISTED = 8
 
@@ -36,7 +36,7 @@ class Tally:
 
     def skipped(self, what: str) -> list[str]:
         """A warning, if anything was counted."""
-        numbers = listing(self._first, _MOST_LISTED, self._count)
+        numbers = some_names(self._first, _MOST_LISTED, self._count)
         return (
             [f"Skipped {self._unit}{'s' * (self._count > 1)} {numbers}: {what}."] if numbers else []
         )
