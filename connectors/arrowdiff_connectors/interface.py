@@ -9,7 +9,7 @@ from arrowdiff_connectors.frames import is_labelled_alike
 from arrowdiff_connectors.messages import Message, MessageError, Option, Spelling
 from arrowdiff_connectors.narrowing import Condition, Narrowing, Part
 from arrowdiff_connectors.registry import local_root
-from arrowdiff_connectors.support import buffers
+from arrowdiff_connectors.support import buffers, names
 from arrowdiff_connectors.support.caching import cached_property
 from arrowdiff_connectors.support.redact import redact
 from arrowdiff_connectors.support.releases import require_release
@@ -31,6 +31,7 @@ __all__ = [
     "local_root",
     "locations",
     "metadata",
+    "names",
     "redact",
     "require_release",
 ]

@@ -18,8 +18,9 @@ from arrowdiff_connectors.source import CHANGED, Batches, Source
 from arrowdiff_connectors.stores import hive
 from arrowdiff_connectors.stores.delegate import DelegatingSource, refuse_unheeded_choice
 from arrowdiff_connectors.stores.layout import Layout, Part
-from arrowdiff_connectors.stores.listing import Entry, Listing, data_files, some_names
+from arrowdiff_connectors.stores.listing import Entry, Listing, data_files
 from arrowdiff_connectors.support.caching import cached_property
+from arrowdiff_connectors.support.names import some_names
 
 _FORMAT = Option("format")
 _MOST_FILE_WARNINGS = 10

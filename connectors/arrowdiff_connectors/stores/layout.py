@@ -11,7 +11,8 @@ from arrowdiff_connectors.messages import Option
 from arrowdiff_connectors.metadata import holds, inferred_from
 from arrowdiff_connectors.stores import hive
 from arrowdiff_connectors.stores.evolution import common_field, conform, is_text, plain_type
-from arrowdiff_connectors.stores.listing import Entry, some_names
+from arrowdiff_connectors.stores.listing import Entry
+from arrowdiff_connectors.support.names import fold, some_names
 
 #: A column's name, and how many columns of that name come before it in a file.
 _Column = tuple[str, int]
@@ -152,16 +153,12 @@ def _spellings(headers: Sequence[Sequence[str]]) -> dict[str, str]:
     ambiguous = {
         folded
         for names in headers
-        for folded, count in Counter(_fold(name) for name in set(names)).items()
+        for folded, count in Counter(fold(name) for name in set(names)).items()
         if count > 1
     }
     first: dict[str, str] = {}
     return {
-        name: name if _fold(name) in ambiguous else first.setdefault(_fold(name), name)
+        name: name if fold(name) in ambiguous else first.setdefault(fold(name), name)
         for names in headers
         for name in names
     }
-
-
-def _fold(name: str) -> str:
-    return name.strip().casefold()

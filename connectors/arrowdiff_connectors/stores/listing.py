@@ -15,7 +15,6 @@ from arrowdiff_connectors.stores.spark_log import SPARK_LOG, committed_names
 
 #: A folder with one of these in it is a table only as its log says.
 _TABLE_LOGS = {"_delta_log": "Delta", ".hoodie": "Hudi"}
-_MOST_NAMED = 3
 
 
 class Entry(NamedTuple):
@@ -153,11 +152,6 @@ def data_files(
     notes = {file for file in known if file.name.lower().endswith(".txt")}
     skipped = notes if len(notes) < len(known) else set()
     return {file: known[file] for file in files if file in known and file not in skipped}
-
-
-def some_names(names: Sequence[str]) -> str:
-    more = len(names) - _MOST_NAMED
-    return ", ".join(names[:_MOST_NAMED]) + (f" and {more:,} more" if more > 0 else "")
 
 
 def _is_hidden(name: str) -> bool:
