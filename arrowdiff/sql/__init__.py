@@ -11,9 +11,11 @@ from arrowdiff.engine.resources.workspace import register_functions
 from arrowdiff.errors import ArrowDiffError
 from arrowdiff.options import SIDES
 from arrowdiff.sql import sides, statements
-from arrowdiff.sql.request import DEFAULTS, make_request, parse_arguments
+from arrowdiff.sql.request import PARAMETERS, make_request, parse_arguments
 
 __all__ = ["register"]
+
+_NAMES = {"key": "pk", "tolerance": "numeric_tolerance", "rename": "AS in a query"}
 
 
 def register(connection: duckdb.DuckDBPyConnection) -> None:
@@ -28,12 +30,8 @@ def register(connection: duckdb.DuckDBPyConnection) -> None:
         )
     try:
         _add_functions(connection)
-        for name, defaults in (
-            ("table_diff", DEFAULTS),
-            ("table_diff_summary", DEFAULTS),
-            ("schema_diff", {}),
-        ):
-            connection.execute(_macro(name, defaults)).fetchall()
+        for name in ("table_diff", "table_diff_summary", "schema_diff"):
+            connection.execute(_macro(name)).fetchall()
     except duckdb.Error as error:
         raise ArrowDiffError(f"cannot register the SQL functions: {error}") from error
 
@@ -55,10 +53,10 @@ def _add_functions(connection: duckdb.DuckDBPyConnection) -> None:
             )  # type: ignore[call-overload]
 
 
-def _macro(name: str, defaults: dict[str, str]) -> str:
-    parameters = [f'"{side}"' for side in SIDES]
-    parameters += [f'"{parameter}" := {default}' for parameter, default in defaults.items()]
-    arguments = ", ".join(f"'{it}': \"{it}\"" for it in (*SIDES, *defaults))
+def _macro(name: str) -> str:
+    optional = () if name == "schema_diff" else PARAMETERS
+    parameters = [f'"{side}"' for side in SIDES] + [f'"{it}" := NULL' for it in optional]
+    arguments = ", ".join(f"'{it}': \"{it}\"" for it in (*SIDES, *optional))
     statement = (
         f"arrowdiff_statement('{name}', to_json({{{arguments}}})::VARCHAR, "
         "current_setting('default_collation'))"
@@ -75,5 +73,8 @@ def _statement(function: str, arguments_json: str, default_collation: str) -> st
     both = [sides.noted(side, arguments[side]) for side in SIDES]
     if function == "schema_diff":
         return statements.schema_rows(both)
-    request = make_request(both, arguments, default_collation)
+    try:
+        request = make_request(both, arguments, default_collation)
+    except ArrowDiffError as error:
+        raise ArrowDiffError(error.message.spelt(lambda it: _NAMES.get(it.name, it.name))) from None
     return statements.rows(request) if function == "table_diff" else statements.summary(request)

@@ -1,7 +1,6 @@
 """A call's arguments, checked and turned into a plan."""
 
 import json
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -9,37 +8,22 @@ from typing import Any
 from duckdb.sqltypes import DuckDBPyType
 
 from arrowdiff.engine.equality import Term
+from arrowdiff.engine.equality.native_form import can_meet, term_of
 from arrowdiff.errors import ArrowDiffError
 from arrowdiff.options import SIDES, Options
 from arrowdiff.plan.column import Column
-from arrowdiff.plan.kinds import NESTED, NUMBERS, Kind
+from arrowdiff.plan.kinds import NESTED
 from arrowdiff.plan.plan import Plan, make_plan
-from arrowdiff.sql.native_values import term_of
 from arrowdiff.sql.sides import Query
 
-#: The parameters after the two sides, in order, with their defaults as SQL.
-DEFAULTS = {
-    "pk": "NULL",
-    "require_matching_columns": "true",
-    "upcast_types": "false",
-    "numeric_tolerance": "NULL",
-    "timestamp_precision": "NULL",
-    "null_equals_empty": "false",
-    "columns": "NULL",
-    "ignore": "NULL",
-    "prefix": "'diff_'",
-    "context": "NULL",
-}
+#: The parameters after the two sides, in order. Each is NULL unless it is given.
+PARAMETERS = (
+    *("pk", "require_matching_columns", "upcast_types"),
+    *("numeric_tolerance", "timestamp_precision", "null_equals_empty"),
+    *("columns", "ignore", "prefix", "context"),
+)
 
 _OPTIONS = {"pk": "key", "numeric_tolerance": "tolerance"}
-# The engine's messages name options and flags as the Python API and the command line do.
-_REWORDINGS = {
-    "^key (?=names|must)": "pk ",
-    "^tolerance ": "numeric_tolerance ",
-    r"with --rename\.$": "with AS in a query.",
-}
-_MEET_ANYTHING = {"null", "text", "json", "mixed"}
-_MEET_EACH_OTHER = (NUMBERS, {"uuid", "binary"}, {"struct", "map"})
 
 
 @dataclass(frozen=True)
@@ -97,15 +81,8 @@ def make_request(
     if not given.get("key"):
         raise ArrowDiffError("pk is required. Name the key, as pk := 'id' or pk := ['id', 'day'].")
     schemas = [side.schema for side in sides]
-    try:
-        options = Options.parse(**given)
-        plan = make_plan(schemas, options)
-    except ArrowDiffError as error:
-        message = str(error)
-        for pattern, wording in _REWORDINGS.items():
-            message = re.sub(pattern, wording, message)
-        raise ArrowDiffError(message) from None
-
+    options = Options.parse(**given)
+    plan = make_plan(schemas, options)
     _check_keys(plan, sides, options.prefix)
     if strict:
         _require_matching(plan, sides)
@@ -159,15 +136,7 @@ def _mismatch(column: Column, sides: Sequence[Query]) -> str:
 
 
 def _can_meet(column: Column, sides: Sequence[Query]) -> bool:
-    return _have_common_type(*(term.kind for term in terms_of(column, sides)))
-
-
-def _have_common_type(left: Kind, right: Kind) -> bool:
-    families = {left.family, right.family}
-    if families == {"list"}:
-        return _have_common_type(left.children[0], right.children[0])
-    alike = len(families) == 1 or any(families <= group for group in _MEET_EACH_OTHER)
-    return alike or bool(families & _MEET_ANYTHING)
+    return can_meet(*(term.kind for term in terms_of(column, sides)))
 
 
 def _refuse_collated_names(plan: Plan, sides: Sequence[Query]) -> None:

@@ -1,16 +1,18 @@
 """The SQL that each function runs on the caller's connection."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+
+from duckdb.sqltypes import DuckDBPyType
 
 from arrowdiff.engine.answers.output import row_names
 from arrowdiff.engine.columns.formatting import json_string
 from arrowdiff.engine.equality import Term, canonical, equal, literal, numbers, sort_key
-from arrowdiff.engine.equality.terms import first_of
+from arrowdiff.engine.equality.native_form import AS_TEXT, term_of
+from arrowdiff.engine.equality.terms import first_of, function
 from arrowdiff.options import SIDES
 from arrowdiff.plan.column import Column
 from arrowdiff.plan.pairing import pair_columns
 from arrowdiff.plan.plan import LEFT, RIGHT
-from arrowdiff.sql.native_values import as_json, as_text
 from arrowdiff.sql.request import Request, status_of, terms_of, types_of
 from arrowdiff.sql.sides import ROW, Query
 
@@ -117,7 +119,7 @@ def _refusal(request: Request) -> str:
     keys = request.plan.keys
     complaints = []
     for n, side in enumerate(SIDES):
-        cells = ", ".join(f"coalesce({as_text(_raw(key)[n])}, 'NULL')" for key in keys)
+        cells = ", ".join(f"coalesce({AS_TEXT.format(_raw(key)[n])}, 'NULL')" for key in keys)
         repeats = f"SELECT {side}_key FROM arrowdiff_{side} GROUP BY ALL HAVING count(*) > 1"
         complaints.append(
             f"(SELECT 'the {side} side (such as ' || min(concat_ws(', ', {cells})) || ')' "
@@ -141,7 +143,7 @@ def _key(key: Column, sides: Sequence[Query]) -> str:
     values = _raw(key)
     left, right = (term.kind for term in terms_of(key, sides))
     if status_of(key, sides) != "identical" and not numbers.common_type(left, right):
-        values = list(map(as_text, values))
+        values = list(map(AS_TEXT.format, values))
     return first_of([("left_key IS NULL", values[RIGHT])], values[LEFT])
 
 
@@ -149,7 +151,7 @@ def _diff_data(request: Request) -> str:
     entries = ["NULL"]
     for n, column in enumerate(request.plan.values):
         left, right = (
-            as_json(value, sql_type)
+            _as_json(value, sql_type)
             for value, sql_type in zip(_raw(column), types_of(column, request.sides), strict=True)
             if sql_type is not None
         )
@@ -158,6 +160,40 @@ def _diff_data(request: Request) -> str:
         entries.append(first_of([(f"differs{n}", entry)], "NULL"))
     document = f"('{{' || concat_ws(',', {', '.join(entries)}) || '}}')::JSON"
     return first_of([("status = 'different'", document)], "NULL")
+
+
+def _as_json(value: str, sql_type: DuckDBPyType) -> str:
+    """JSON text. `to_json` alone respells decimals and FLOATs, and leaves NaN bare."""
+
+    def joined(items: str, spell: Callable[[str], str]) -> str:
+        return f"array_to_string(list_transform({items}, {function(spell)}), ',')"
+
+    def item(it: str) -> str:
+        return _as_json(it, sql_type.children[1 if sql_type.id == "map" else 0][1])
+
+    def entry(it: str) -> str:
+        return f"to_json({it}.key::VARCHAR) || ':' || {item(f'{it}.value')}"
+
+    match sql_type.id:
+        case "float" | "double":
+            spelt = numbers.spelt(term_of(value, sql_type))
+            text = first_of([(f"isfinite({value})", spelt)], f"""'"' || {spelt} || '"'""")
+        case "decimal":
+            text = rf"regexp_replace({value}::VARCHAR, '^(-?)\.', '\10.')"
+        case "list" | "array":
+            text = f"'[' || {joined(value, item)} || ']'"
+        case "map":
+            text = f"'{{' || {joined(f'map_entries({value})', entry)} || '}}'"
+        case "struct" if sql_type.children:
+            fields = ", ".join(
+                f"{literal(json_string(name) + ':')} || "
+                + _as_json(f"struct_extract_at({value}, {n})", field_type)
+                for n, (name, field_type) in enumerate(sql_type.children, 1)
+            )
+            text = f"'{{' || concat_ws(',', {fields}) || '}}'"
+        case _:
+            text = f"to_json({value})::VARCHAR"
+    return f"({first_of([(f'{value} IS NULL', literal('null'))], text)})"
 
 
 def _quoted(name: str) -> str:
