@@ -30,7 +30,6 @@ _OPTIONS = {"pk": "key", "numeric_tolerance": "tolerance"}
 class Request:
     sides: Sequence[Query]
     plan: Plan
-    prefix: str
 
 
 def parse_arguments(arguments_json: str) -> dict[str, Any]:
@@ -94,7 +93,7 @@ def make_request(
     plan = make_plan(schemas, replace(options, ignore=(*options.ignore, *left_out)))
     if default_collation:
         _refuse_collated_names(plan, sides)
-    return Request(sides, plan, options.prefix)
+    return Request(sides, plan)
 
 
 def _switch(given: dict[str, Any], name: str, default: bool) -> bool:

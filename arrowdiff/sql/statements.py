@@ -27,7 +27,7 @@ def rows(request: Request) -> str:
         selected += [*_raw(column), first_of([(f"differs{n}", "'different'")], unchanged)]
     for column in plan.context:
         selected += _raw(column)
-    names = map(_quoted, row_names(plan, request.prefix))
+    names = map(_quoted, row_names(plan, plan.options.prefix))
     columns = ", ".join(f"{it} AS {name}" for it, name in zip(selected, names, strict=True))
     # DuckDB drops a branch, its check and all, when a filter can match none of its rows. It cannot
     # know that of the second branch, which has a row only if a key repeats.
