@@ -4,9 +4,11 @@ from typing import Any
 
 from arrowdiff.errors import ArrowDiffError
 from arrowdiff.runs.comparing.diffing import diff
+from arrowdiff.runs.comparing.run_diff import spelt
 from arrowdiff.runs.layout import printable
 from arrowdiff.runs.receipt import SCHEMA_VERSION, Receipt, heading
 from arrowdiff.runs.store import Folder, Store
+from arrowdiff_connectors.interface import Spelling
 
 MOST_ENTRIES = 500
 
@@ -32,8 +34,11 @@ def show_run(store: Folder | None, reference: str) -> dict[str, Any]:
     return _bounded(Store(store).find(reference).as_json())
 
 
-def diff_runs(store: Folder | None, left: str, right: str) -> dict[str, Any]:
-    return _bounded(diff(Store(store).find(left), Store(store).find(right)).as_json())
+def diff_runs(
+    store: Folder | None, left: str, right: str, spelling: Spelling = str
+) -> dict[str, Any]:
+    found = diff(Store(store).find(left), Store(store).find(right))
+    return _bounded(spelt(found, spelling).as_json())
 
 
 def _bounded(data: dict[str, Any]) -> dict[str, Any]:

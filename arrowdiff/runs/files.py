@@ -1,6 +1,7 @@
-"""Private folders, and reading JSON that may be damaged."""
+"""Folders, and reading JSON that may be damaged."""
 
 import json
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +15,16 @@ def keep_out_of_git(folder: Path) -> None:
     if not (ignore := folder / ".gitignore").exists():
         with whole_file(ignore) as file:
             file.write(b"*\n")
+
+
+def files_in(path: Path, skip: Callable[[Path], bool] = lambda path: False) -> Iterator[Path]:
+    """`rglob` would pass over a folder that cannot be read, and a hash would seem whole."""
+    if not path.is_dir():
+        yield path
+        return
+    for inner in sorted(path.iterdir()):
+        if not skip(inner) and (inner.is_file() or (inner.is_dir() and not inner.is_symlink())):
+            yield from files_in(inner, skip)
 
 
 def read_bytes(path: Path, most_megabytes: int) -> bytes:

@@ -56,6 +56,7 @@ ASSET: dict[str, Shape] = {
     "exists": FactType.SWITCH,
     "generation": FactType.TEXT,
     "content_hash": FactType.HASH,
+    "exact_hash": FactType.HASH,
     "bytes_hash": FactType.HASH,
     "rows": FactType.COUNT,
     "bytes": FactType.BYTES,
@@ -156,12 +157,9 @@ def _fits(value: Any, shape: FactType | tuple[str, ...]) -> bool:
         case FactType.SECONDS:
             return type(value) in (int, float) and 0 <= value < _LARGEST_COUNT
         case FactType.NUMBER:
-            return math.isfinite(value) if type(value) is float else _is_small_int(value)
+            whole = type(value) is int and abs(value) < _LARGEST_COUNT
+            return whole or (type(value) is float and math.isfinite(value))
     return isinstance(value, str)
-
-
-def _is_small_int(value: Any) -> bool:
-    return type(value) is int and abs(value) < _LARGEST_COUNT
 
 
 def printable(value: Any) -> Any:
@@ -180,15 +178,11 @@ def merge(into: dict[str, Any], more: Mapping[str, Any]) -> None:
             into[key] = value
 
 
-def inner_shape(shape: Shape, key: str) -> Shape:
-    assert isinstance(shape, dict | Named)
-    return shape.entry if isinstance(shape, Named) else shape[key]
-
-
 def shape_at(place: Place) -> Shape:
     shape: Shape = GROUPS
     for key in place:
-        shape = inner_shape(shape, key)
+        assert isinstance(shape, dict | Named)
+        shape = shape.entry if isinstance(shape, Named) else shape[key]
     return shape
 
 

@@ -5,7 +5,7 @@ import json
 import os
 import re
 import secrets
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -20,6 +20,8 @@ KEY_VARIABLE = "ARROWDIFF_RUNS_KEY"
 HIDDEN = "***"
 
 _DIGEST = re.compile(r"hmac:(?P<key>[0-9a-f]{8}):[0-9a-f]{32}")
+# What an error may quote of a text: a number, or a quoted item.
+_PIECE = re.compile(r"""[0-9][0-9.]*[0-9]|(?<=["'])[^"',]+(?=["'])""")
 _SHORTEST_KEY = 16
 # Shorter text turns up by chance: a private value in an error, and a secret in a hash.
 _SHORTEST_IN_ERRORS = 4
@@ -35,38 +37,29 @@ def key_of(value: str) -> str | None:
 class Privacy:
     """One run's secrets. Everything that goes into its receipt passes through `scrubbed`."""
 
-    def __init__(self, public: Iterable[str] = ()) -> None:
+    def __init__(self, public: Iterable[str] = (), declared: Iterable[object] = ()) -> None:
         self.public = set(public)
-        self._secrets: set[str] = set()
+        self._secrets = {text for value in declared for text in _spellings(str(value or ""))}
         self._private: set[str] = set()
 
-    def declare_secret(self, value: str) -> None:
-        self._secrets |= _spellings(value)
-
-    def keep_out_of_errors(self, value: str) -> None:
-        for part in (value, value.partition("=")[2]):
+    def keep_out_of_errors(self, value: object) -> None:
+        for part in _parts(value):
             if len(part) >= _SHORTEST_IN_ERRORS:
                 self._private |= _spellings(part)
 
     def parameters(self, values: Mapping[str, Any]) -> dict[str, str]:
         """Parameters as they are stored: public ones as text, and the others as digests."""
-        stored = {}
-        for name, value in values.items():
-            text = canonical(value)
-            if name in self.public:
-                stored[str(name)] = text
-                continue
-            stored[str(name)] = self.digest(text, str(name))
-            for inner in _texts_in(value):
-                self.keep_out_of_errors(inner)
-        return stored
+        return {
+            str(name): canonical(value) if name in self.public else self.digest(value, str(name))
+            for name, value in values.items()
+        }
 
-    def digest(self, value: str, label: str = "") -> str:
+    def digest(self, value: object, label: str = "") -> str:
         """The label keeps two parameters that hold the same value from showing it."""
-        if key_of(value):
-            return value
+        if key_of(text := canonical(value)):
+            return text
         # A secret inside the value may be rotated without the value counting as changed.
-        text = _without(printable(value), self._secrets)
+        text = _without(printable(text), self._secrets)
         if text == HIDDEN:
             return HIDDEN
         self.keep_out_of_errors(value)
@@ -125,12 +118,18 @@ def _ordered(value: Any) -> Any:
     return [_ordered(item) for item in value] if isinstance(value, list | tuple) else value
 
 
-def _texts_in(value: Any) -> list[str]:
-    if isinstance(value, Mapping):
-        value = list(value.values())
-    if isinstance(value, list | tuple | set | frozenset):
-        return [text for item in value for text in _texts_in(item)]
-    return [value] if isinstance(value, str) else []
+def _parts(value: Any) -> Iterator[str]:
+    """A value as text, and all that it holds. A list may be given as text too."""
+    value = value.tolist() if hasattr(value, "tolist") else value
+    if value is None or isinstance(value, bool):
+        return
+    if isinstance(value, Collection) and not isinstance(value, str | bytes | range):
+        for item in (*value, *(value.values() if isinstance(value, Mapping) else ())):
+            yield from _parts(item)
+        return
+    text = str(value)
+    yield from (text, *_PIECE.findall(text))
+    yield from (listed := text.partition("=")[2] or text, *map(str.strip, listed.split(",")))
 
 
 def _spellings(value: str) -> set[str]:

@@ -1,6 +1,5 @@
 """The receipt of one run: its one constructor, and its stored form."""
 
-import json
 import re
 import secrets
 from collections.abc import Mapping
@@ -77,15 +76,12 @@ class Draft:
     started_at: datetime = field(default_factory=lambda: datetime.now(UTC))
     id: str = field(default_factory=lambda: secrets.token_hex(6))
 
-    def safe_facts(self) -> dict[str, Any]:
-        return self.privacy.scrubbed(checked(self.facts, GROUPS, "run"), GROUPS)
-
     def safe_warnings(self) -> list[str]:
         return [self.privacy.text(warning) for warning in dict.fromkeys(self.warnings)]
 
     def seal(self) -> Receipt:
         """The one constructor of new receipts."""
-        facts = self.safe_facts()
+        facts = self.privacy.scrubbed(checked(self.facts, GROUPS, "run"), GROUPS)
         # Errors are cut after scrubbing, since half a secret would not be recognised.
         for step in (facts["execution"], *facts["execution"].get("nodes", {}).values()):
             if len(step.get("error", "")) > _LONGEST_ERROR:
@@ -141,7 +137,3 @@ def parse_time(text: str, name: str) -> datetime:
         return time.astimezone(UTC) if time.tzinfo else time.replace(tzinfo=UTC)
     except (ValueError, OverflowError):
         raise LayoutError(f"{name} must be an ISO 8601 time.") from None
-
-
-def dump(data: Any) -> str:
-    return json.dumps(data, indent=2, ensure_ascii=False, allow_nan=False) + "\n"

@@ -1,5 +1,6 @@
 """A folder of receipts. Each writer makes a file of its own, so none needs a lock."""
 
+import json
 import os
 import re
 from collections.abc import Iterator
@@ -10,7 +11,7 @@ from typing import TypeAlias
 from arrowdiff.errors import ArrowDiffError
 from arrowdiff.files import whole_file
 from arrowdiff.runs.files import parse_json, read_bytes
-from arrowdiff.runs.receipt import Receipt, dump, parse_receipt
+from arrowdiff.runs.receipt import Receipt, parse_receipt
 from arrowdiff_connectors.interface import redact
 
 Folder: TypeAlias = str | os.PathLike[str]
@@ -50,7 +51,8 @@ class Store:
             self.folder.mkdir(parents=True, exist_ok=True)
             if not path.exists():
                 with whole_file(path) as file:
-                    file.write(dump(receipt.as_json()).encode())
+                    text = json.dumps(receipt.as_json(), indent=2, ensure_ascii=False)
+                    file.write(f"{text}\n".encode())
 
     def paths(self) -> list[Path]:
         """The receipts' files, the latest run first."""

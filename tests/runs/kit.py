@@ -21,7 +21,7 @@ _USUAL = {
     "code": {"hash": "c1", "files": {"job.py": "f1"}, "commit": "g1", "release": "1.0"},
     "runtime": {"python": "3.11.7", "packages": {"pandas": "2.2.3"}},
     "invocation": {"parameters": {"rate": "5"}, "actor": "ada"},
-    "inputs": {"sources": {"in": {"content_hash": "i1", "rows": 10}}},
+    "inputs": {"sources": {"in": {"content_hash": "i1", "exact_hash": "x1", "rows": 10}}},
     "execution": {
         "status": "succeeded",
         "seconds": 10,
@@ -32,7 +32,14 @@ _USUAL = {
     },
     "quality": {"checks": {"unique": {"kind": "check", "status": "passed", "failures": 0}}},
     "output": {
-        "assets": {"out": {"content_hash": "o1", "rows": 10, "columns": {"id": {"type": "int64"}}}}
+        "assets": {
+            "out": {
+                "content_hash": "o1",
+                "exact_hash": "x2",
+                "rows": 10,
+                "columns": {"id": {"type": "int64"}},
+            }
+        }
     },
 }
 

@@ -11,6 +11,7 @@ import pyarrow as pa
 
 from arrowdiff import runs
 from arrowdiff.runs.receipt import parse_receipt
+from arrowdiff.runs.recording.environment import hash_text
 from tests.runs.kit import FIXTURES, kinds
 
 RECEIPT_1 = FIXTURES / "receipt-1.json"
@@ -83,7 +84,10 @@ def test_code_and_parameters_have_the_same_hashes():
 def test_data_of_every_type_has_the_same_hashes():
     record_every_type()
     stored, made = runs.load("previous", store=STORE_1), runs.load()
+    assets = made.inputs["sources"] | made.output["assets"]
+    exact = [asset.pop("exact_hash") for asset in assets.values() if "content_hash" in asset]
     assert (made.inputs, made.output) == (stored.inputs, stored.output)
+    assert hash_text("".join(exact))[:16] == "3ae5a4b5790cab30"
 
 
 def test_a_store_gives_the_same_report_and_its_kept_rows(cli):
@@ -91,6 +95,8 @@ def test_a_store_gives_the_same_report_and_its_kept_rows(cli):
     report = json.loads(cli("diff", "--json", "--data", "-k", "id").out)
     (sample,) = report["data"]["samples"]
     assert (sample["left"], sample["right"]) == ({"amount": 1}, {"amount": 2})
+    assert "recorded only the content hash" in report["data"]["warnings"][0]
+    report["not_compared"] = [it for it in report["not_compared"] if "exact" not in it["field"]]
     stored = json.loads((FIXTURES / "runs-diff-1.json").read_bytes())
     for field in ("schema_version", "left", "right", "differences", "warnings"):
         assert report[field] == stored[field]

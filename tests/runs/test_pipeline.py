@@ -90,7 +90,7 @@ def test_one_cell_of_an_input(cli):
     replace_in("orders.csv", "7,107", "7,108")
     run_pipeline()
     text = only_explanation("input", "inputs.sources[orders.csv].content_hash")
-    assert "the input orders.csv changed, with as many rows as before" in text
+    assert "the input orders.csv changed its values but not its row count" in text
     data = json.loads(cli("diff", "--data", "-k", "id", "--json").out)["data"]
     assert data["asset"] == "totals.csv"
     assert (data["summary"]["n_different"], data["summary"]["n_identical"]) == (1, 19)

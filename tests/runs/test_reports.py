@@ -65,7 +65,7 @@ def test_an_output_of_10_000_columns_gives_short_reports(cli):
     for nulls in (0, 1):
         columns = {f"c{n}": {"type": f"t{nulls}", "nulls": nulls} for n in range(10_000)}
         stored(receipt({"output/assets/out": {"columns": columns, "content_hash": f"o{nulls}"}}))
-    for command, note in (("diff", "19,951 more differences"), ("show", "9,803 more fields")):
+    for command, note in (("diff", "19,951 more differences"), ("show", "9,804 more fields")):
         report = cli(command).out
         assert note in report
         assert len(report) < 20_000

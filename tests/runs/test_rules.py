@@ -136,6 +136,6 @@ def test_the_same_is_said_only_of_what_was_compared():
     secret = {"invocation/parameters/token": "***"}
     (explanation,) = runs.diff(receipt(secret), receipt(secret | MOVED)).explanations
     assert "not compared: a secret and the row order of in." in explanation.text
-    assert "--code" in explanation.text
+    assert explanation.text.endswith("with the option code.")
     dirty = {"code/dirty": True}
     assert kinds(runs.diff(receipt(dirty), receipt(dirty | MOVED))) == ["unexplained"]

@@ -2,9 +2,12 @@ import json
 import shutil
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
+from decimal import Decimal
 from pathlib import Path
+from types import SimpleNamespace
 from urllib.parse import quote
 
+import numpy as np
 import pytest
 
 from arrowdiff import runs
@@ -103,6 +106,33 @@ def test_secrets_planted_by_every_route_are_nowhere(cli, monkeypatch, capfd):
     everything = "\n".join([store_text(), *printed, *cli("list")])
     assert "***" in store_text()
     assert [line for line in everything.splitlines() if MARK in line] == []
+
+
+@pytest.mark.parametrize(
+    "value",
+    [
+        [1, 55443322],
+        {"a": {"ids": (55443322,)}},
+        {55443322: "x"},
+        {Decimal(55443322)},
+        np.arange(55442000, 55444000),
+        "[1, 55443322]",
+        "7,55443322",
+        SimpleNamespace(id=55443322),
+    ],
+    ids=lambda value: type(value).__name__,
+)
+def test_a_number_inside_a_private_parameter_stays_out_of_an_error(value):
+    with pytest.raises(KeyError), runs.record("job", code=[], params={"ids": value}):
+        raise KeyError(55443322)
+    assert runs.load().execution["error"] == "KeyError: ***"
+
+
+@pytest.mark.parametrize("value", ['["adams", "baker"]', "adams,baker", "--who=baker,adams"])
+def test_an_item_of_a_list_given_as_text_stays_out_of_an_error(value):
+    with pytest.raises(KeyError), runs.record("job", code=[], params={"names": value}):
+        raise KeyError("baker")
+    assert "baker" not in store_text()
 
 
 def record(**settings):

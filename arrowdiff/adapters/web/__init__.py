@@ -1,12 +1,11 @@
 """A read-only view of a store of runs, on loopback."""
 
-import signal
 import socket
 from collections.abc import Callable
-from contextlib import ExitStack
 from pathlib import Path
 
 from arrowdiff.errors import ArrowDiffError, require_extra
+from arrowdiff.signals import handled
 
 _LOOPBACK = "127.0.0.1"
 
@@ -23,11 +22,9 @@ def serve(store: Path, port: int, announce: Callable[[str], None]) -> None:
         raise ArrowDiffError(
             f"cannot listen on port {port}: {error.strerror}. Choose another with --port."
         ) from error
-    with listener, ExitStack() as handlers:
-        config = uvicorn.Config(application(store), log_level="warning", lifespan="off", ws="none")
-        server = uvicorn.Server(config)
-        # To be stopped is how a server ends, and no error.
-        for number in (signal.SIGINT, signal.SIGTERM):
-            handlers.callback(signal.signal, number, signal.signal(number, server.handle_exit))
+    config = uvicorn.Config(application(store), log_level="warning", lifespan="off", ws="none")
+    server = uvicorn.Server(config)
+    # To be stopped is how a server ends, and no error.
+    with listener, handled(server.handle_exit):
         announce(f"http://{_LOOPBACK}:{listener.getsockname()[1]}/")
         server.run([listener])

@@ -1,8 +1,7 @@
 """The routes. All are GET, and name runs by reference, so no request can name a file."""
 
-from collections.abc import Callable
+from functools import partial
 from pathlib import Path
-from typing import Any
 
 from starlette.applications import Starlette
 from starlette.middleware import Middleware
@@ -11,6 +10,7 @@ from starlette.requests import Request
 from starlette.responses import HTMLResponse, JSONResponse, Response
 from starlette.routing import Route
 
+from arrowdiff.adapters.cli.advice import as_flag
 from arrowdiff.adapters.web import pages
 from arrowdiff.errors import ArrowDiffError
 from arrowdiff.runs import answers
@@ -22,45 +22,39 @@ _HEADERS = {
     "Cross-Origin-Resource-Policy": "same-origin",
     "X-Content-Type-Options": "nosniff",
 }
+_json = partial(JSONResponse, headers=_HEADERS)
 
 
 def application(store: Path) -> Starlette:
-    def list_runs(request: Request) -> dict[str, Any]:
+    def list_runs(request: Request) -> Response:
         limit = request.query_params.get("limit", _DEFAULT_LIMIT)
         number = int(limit) if limit.isdecimal() and len(limit) < 10 else 0
-        return answers.list_runs(store, number, request.query_params.get("name"))
+        return _json(answers.list_runs(store, number, request.query_params.get("name")))
 
-    def show_run(request: Request) -> dict[str, Any]:
-        return answers.show_run(store, request.path_params["run"])
+    def show_run(request: Request) -> Response:
+        return _json(answers.show_run(store, request.path_params["run"]))
 
-    def diff_runs(request: Request) -> dict[str, Any]:
+    def diff_runs(request: Request) -> Response:
         query = request.query_params
-        return answers.diff_runs(store, query.get("left", "previous"), query.get("right", "latest"))
+        left, right = query.get("left", "previous"), query.get("right", "latest")
+        return _json(answers.diff_runs(store, left, right, as_flag))
 
     def page(request: Request) -> Response:
         query = request.query_params
-        try:
-            html = pages.view(store, query.get("left"), query.get("right"), query.get("run"))
-        except ArrowDiffError as error:
-            return HTMLResponse(pages.refusal(store, error), 400, _HEADERS)
+        html = pages.view(store, query.get("left"), query.get("right"), query.get("run"))
         return HTMLResponse(html, headers=_HEADERS)
+
+    def refuse(request: Request, error: Exception) -> Response:
+        if request.url.path == "/":
+            return HTMLResponse(pages.refusal(store, error), 400, _HEADERS)
+        return _json({"error": str(error)}, status_code=400)
 
     routes = [
         Route("/", page),
-        Route("/api/runs", _json(list_runs)),
-        Route("/api/runs/{run}", _json(show_run)),
-        Route("/api/diff", _json(diff_runs)),
+        Route("/api/runs", list_runs),
+        Route("/api/runs/{run}", show_run),
+        Route("/api/diff", diff_runs),
     ]
     # Another site can point its own name at loopback, and the browser then lets it read answers.
     hosts = Middleware(TrustedHostMiddleware, allowed_hosts=["127.0.0.1", "localhost"])
-    return Starlette(routes=routes, middleware=[hosts])
-
-
-def _json(answer: Callable[[Request], dict[str, Any]]) -> Callable[[Request], Response]:
-    def endpoint(request: Request) -> Response:
-        try:
-            return JSONResponse(answer(request), headers=_HEADERS)
-        except ArrowDiffError as error:
-            return JSONResponse({"error": str(error)}, 400, _HEADERS)
-
-    return endpoint
+    return Starlette(routes=routes, middleware=[hosts], exception_handlers={ArrowDiffError: refuse})

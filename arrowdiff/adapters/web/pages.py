@@ -6,11 +6,13 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urlencode
 
+from arrowdiff.adapters.cli.advice import as_flag
 from arrowdiff.errors import ArrowDiffError
 from arrowdiff.options import SIDES
 from arrowdiff.reports.document import Document, Paragraph, Section, Span, Text, joined, muted
 from arrowdiff.reports.html.markup import Markup, escaped
 from arrowdiff.runs import answers, diff
+from arrowdiff.runs.comparing.run_diff import spelt
 from arrowdiff.runs.reports import documents, page
 from arrowdiff.runs.store import Store
 
@@ -36,12 +38,12 @@ def view(store: Path, left: str | None, right: str | None, run: str | None) -> s
         receipt = Store(store).find(run or left or right or "")
         picked = {} if run else {"left" if left else "right": receipt.id}
         return _page(documents.of_run(receipt), listing, picked or {"run": receipt.id})
-    found = diff(Store(store).find(left), Store(store).find(right))
+    found = spelt(diff(Store(store).find(left), Store(store).find(right)), as_flag)
     navigation = _navigation(listing, {"left": found.left.id, "right": found.right.id})
     return page.page(documents.overview(found), page.diff_panels(found), navigation)
 
 
-def refusal(store: Path, error: ArrowDiffError) -> str:
+def refusal(store: Path, error: Exception) -> str:
     listing: dict[str, Any] = {"runs": [], "more": False, "unreadable": []}
     with suppress(ArrowDiffError):
         listing = answers.list_runs(store, _MOST_LISTED)

@@ -1,7 +1,7 @@
-"""A hash of a table's content that ignores row order, column order and file format.
+"""Two hashes of a table, which ignore the order of its rows and columns.
 
-It tells two runs apart. It is no verdict: a diff compares the values themselves. Receipts store
-it, so what goes into it must not change.
+The content hash also ignores types and spelling, so different tables can share it. The exact hash
+takes each value as it is. Receipts store both, so what goes into them must not change.
 """
 
 import hashlib
@@ -36,6 +36,7 @@ class ColumnDigest:
 @dataclass(frozen=True)
 class Digest:
     content_hash: str
+    exact_hash: str
     rows: int
     columns: tuple[ColumnDigest, ...]
 
@@ -50,24 +51,42 @@ def _digest(side: Side, workspace: Workspace) -> Digest:
     columns = [Column(field.name, (n,), (field,)) for n, field in enumerate(side.schema())]
     order = sorted(range(len(columns)), key=lambda n: (fold(columns[n].name), columns[n].name))
     profiles = [Profile(column.kinds[0], len(columns)) for column in columns]
-    total = rows = 0
+    total = exact_total = rows = 0
     with closing(Scan(side, tuple(columns)).chunks()) as chunks:
         for chunk in chunks:
             profile_chunk(profiles, chunk, workspace)
             operands = Operands()
             values = [spelt_alike(chunk[n], profiles[n].kind, operands.add) for n in order]
-            # A sum of 128-bit numbers would be a double.
-            halves = workspace.query(
-                "SELECT sum((h >> 64)::UBIGINT)::VARCHAR, sum((h & 18446744073709551615)::UBIGINT)"
-                f"::VARCHAR FROM (SELECT md5_number({sort_key(values)}) AS h FROM chunk)",
-                chunk=operands.batch(),
-            )
-            high, low = (int(half[0].as_py()) for half in halves.columns)
-            total, rows = total + (high << 64) + low, rows + chunk.num_rows
-    content = json.dumps([[fold(columns[n].name) for n in order], rows, total])
+            total += _sum_of_hashes(values, operands, workspace)
+            operands = Operands()
+            values = [operands.term(chunk[n], profiles[n].kind).sql for n in order]
+            # Without any text, DuckDB would make a short key a number.
+            exact_total += _sum_of_hashes([*values, "''"], operands, workspace)
+            rows += chunk.num_rows
+    content = [[fold(columns[n].name) for n in order], rows, total]
+    types = [
+        [columns[n].name, [(part.name, part.tick, part.inferred) for part in kind.walk()]]
+        for n in order
+        for kind in columns[n].kinds
+    ]
     digests = [
         ColumnDigest(c.name, p.kind.name, s.nulls, s.distinct, s.distinct_is_estimate, s.mean)
         for c, p in zip(columns, profiles, strict=True)
         for s in [p.stats()]
     ]
-    return Digest(hashlib.sha256(content.encode()).hexdigest(), rows, tuple(digests))
+    return Digest(_hash(content), _hash([types, rows, exact_total]), rows, tuple(digests))
+
+
+def _sum_of_hashes(values: list[str], operands: Operands, workspace: Workspace) -> int:
+    # A sum of 128-bit numbers would be a double.
+    halves = workspace.query(
+        "SELECT sum((h >> 64)::UBIGINT)::VARCHAR, sum((h & 18446744073709551615)::UBIGINT)"
+        f"::VARCHAR FROM (SELECT md5_number({sort_key(values)}) AS h FROM chunk)",
+        chunk=operands.batch(),
+    )
+    high, low = (int(half[0].as_py()) for half in halves.columns)
+    return (high << 64) + low
+
+
+def _hash(data: object) -> str:
+    return hashlib.sha256(json.dumps(data).encode()).hexdigest()

@@ -14,6 +14,7 @@ Evaluation: TypeAlias = Iterator[Difference | NotCompared]
 
 NEITHER = "neither run recorded it"
 SECRET = "it is a declared secret"
+ONLY_ALIKE = "a run recorded only the content hash, which different tables can share"
 
 # A measurement has moved when it is this share above the smaller one, and by this much.
 _NOISE_SHARE = 0.25
@@ -92,12 +93,17 @@ class _Walk:
     def _assets(self, place: Place, left: Any, right: Any) -> Evaluation:
         if not any(key in side for key in ("content_hash", "bytes_hash") for side in (left, right)):
             yield NotCompared((*place, "content_hash"), NEITHER)
-        same = "content_hash" in left and left["content_hash"] == right.get("content_hash")
+        alike = "content_hash" in left and left["content_hash"] == right.get("content_hash")
+        exact = left.get("exact_hash"), right.get("exact_hash")
+        same_bytes = "bytes_hash" in left and left["bytes_hash"] == right.get("bytes_hash")
+        if alike and None in exact and not same_bytes:
+            yield NotCompared((*place, "exact_hash"), ONLY_ALIKE)
         for found in self.records(place, ASSET, left, right):
-            inside = found.path[len(place) :]
+            inside, unknown = found.path[len(place) :], isinstance(found, NotCompared)
             aggregate = len(inside) == 3 and inside[2] in _SAME_IF_THE_ROWS_ARE
-            unhashed = inside == ("exists",) and isinstance(found, NotCompared)
-            if not (same and aggregate) and not unhashed:
+            if inside == ("exact_hash",) and (unknown or not alike):
+                continue
+            if not (alike and aggregate) and not (unknown and inside == ("exists",)):
                 yield found
 
 

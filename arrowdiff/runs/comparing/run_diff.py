@@ -1,11 +1,12 @@
 """What a comparison of two runs found, as frozen data."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from dataclasses import field as dataclass_field
 from typing import Any
 
 from arrowdiff.runs.layout import Place, field_name
 from arrowdiff.runs.receipt import Receipt, heading
+from arrowdiff_connectors.interface import Message, Spelling
 
 SCHEMA_VERSION = 1
 
@@ -75,6 +76,12 @@ class RunDiff:
             "not_compared": [_place(each) | {"reason": each.reason} for each in self.not_compared],
             "warnings": list(self.warnings),
         }
+
+
+def spelt(found: RunDiff, spelling: Spelling) -> RunDiff:
+    """With the options that its explanations advise, as an adapter's users write them."""
+    texts = (replace(it, text=Message(it.text).spelt(spelling)) for it in found.explanations)
+    return replace(found, explanations=tuple(texts))
 
 
 def _place(item: _Placed) -> dict[str, Any]:

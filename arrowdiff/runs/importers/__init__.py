@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -22,13 +23,10 @@ def import_runs(
     secrets: Mapping[str, str] | None = None,
 ) -> list[Receipt]:
     """The runs in these files and folders, the earliest first. Nothing is stored yet."""
-    privacy = Privacy(public)
-    for secret in (secrets or {}).values():
-        privacy.declare_secret(secret)
+    privacy = Privacy(public, [*(secrets or {}).values(), *dbt.secrets()])
 
     def sealed(draft: Draft) -> Receipt:
-        draft.name = name or draft.name
-        return draft.seal()
+        return replace(draft, name=name or draft.name).seal()
 
     receipts = []
     events: list[Any] = []
@@ -55,11 +53,11 @@ def import_runs(
 
 def _files(path: Path) -> list[Path]:
     try:
-        files = sorted(path.iterdir()) if path.is_dir() else None
+        if not path.is_dir():
+            return [path]
+        files = sorted(path.iterdir())
     except OSError as error:
         raise ArrowDiffError(f"cannot read {path}: {error.strerror}.") from error
-    if files is None:
-        return [path]
     results = [file for file in files if file.name == dbt.RESULTS]
     return results or [file for file in files if file.suffix in _SUFFIXES]
 

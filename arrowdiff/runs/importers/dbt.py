@@ -13,7 +13,6 @@ from arrowdiff.runs.recording.environment import hash_listing, hash_text
 
 RESULTS = "run_results.json"
 
-_SECRET_VARIABLES = "DBT_ENV_SECRET"
 _FAILURES = ("error", "fail", "runtime error", "partial success")
 _CHECK_STATUSES = {"pass": "passed", "success": "passed", "warn": "warned", "skipped": "skipped"}
 _TESTS = ("test.", "unit_test.")
@@ -24,10 +23,11 @@ def recognises(document: Any) -> bool:
     return isinstance(document, dict) and {"metadata", "results", "args"} <= document.keys()
 
 
+def secrets() -> list[str]:
+    return [value for name, value in os.environ.items() if name.startswith("DBT_ENV_SECRET")]
+
+
 def draft(run: dict[str, Any], folder: Path, privacy: Privacy) -> Draft:
-    for variable, value in os.environ.items():
-        if variable.startswith(_SECRET_VARIABLES):
-            privacy.declare_secret(value)
     metadata, arguments, results = run["metadata"], run["args"], run["results"]
     names = _short_names([result["unique_id"] for result in results])
     tests = [result for result in results if result["unique_id"].startswith(_TESTS)]
@@ -100,7 +100,6 @@ def _project(
     """The code, inputs, contracts and outputs of the nodes that the run selected."""
     nodes = manifest["nodes"]
     selected = {unique: nodes[unique] for unique in names if unique in nodes}
-    seeds = {unique: node for unique, node in selected.items() if unique.startswith("seed.")}
     code = {
         unique: _code_hash(node, privacy)
         for unique, node in nodes.items()
@@ -119,8 +118,9 @@ def _project(
     }
     # A large seed has its path for a checksum.
     hashed = {
-        unique: {"bytes_hash": seed["checksum"]["checksum"]} if _has_hash(seed) else {}
-        for unique, seed in seeds.items()
+        unique: {"bytes_hash": checksum["checksum"]} if checksum["name"] == "sha256" else {}
+        for unique, node in selected.items()
+        if unique.startswith("seed.") and (checksum := node["checksum"])
     }
     built = [step for step in steps if step["status"] == "success" and step.get("relation_name")]
     contracts = {
@@ -140,10 +140,6 @@ def _project(
             "assets": {names[step["unique_id"]]: {"uri": step["relation_name"]} for step in built}
         },
     }
-
-
-def _has_hash(node: dict[str, Any]) -> bool:
-    return node["checksum"]["name"] == "sha256"
 
 
 def _code_hash(node: dict[str, Any], privacy: Privacy) -> str:

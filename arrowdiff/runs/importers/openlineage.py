@@ -75,7 +75,7 @@ def _draft(root: _Run, children: list[_Run], privacy: Privacy) -> Draft:
     family = [root, *children]
     facts: dict[str, Any] = {}
     for run in (*children, root):
-        merge(facts, _surroundings(run, privacy))
+        merge(facts, _context(run, privacy))
         merge(facts, {"quality": {"checks": dict(_checks(run)) or None}})
     nodes: dict[str, Any] = {}
     for child in children:
@@ -106,7 +106,7 @@ def _draft(root: _Run, children: list[_Run], privacy: Privacy) -> Draft:
     return Draft(root.job, "openlineage", privacy, facts, warnings, root.start, run_id)
 
 
-def _surroundings(run: _Run, privacy: Privacy) -> dict[str, Any]:
+def _context(run: _Run, privacy: Privacy) -> dict[str, Any]:
     for variable in _get(run.facets, "environmentVariables.environmentVariables") or ():
         privacy.keep_out_of_errors(variable["value"])
     given = _get(run.facets, "executionParameters.parameters") or ()

@@ -3,9 +3,8 @@
 import glob
 import math
 import os
-import re
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Iterable, Mapping
+from contextlib import nullcontext, suppress
 from pathlib import Path
 from typing import Any
 
@@ -14,12 +13,11 @@ import pyarrow as pa
 from arrowdiff.errors import ArrowDiffError
 from arrowdiff.files import whole_file
 from arrowdiff.plan import kinds
-from arrowdiff.runs.files import keep_out_of_git
+from arrowdiff.runs.files import files_in, keep_out_of_git
 from arrowdiff.runs.recording.environment import hash_file, hash_listing, hash_text, short_path
 from arrowdiff_connectors import ReadOptions, Source, SourceError, open_source
-from arrowdiff_connectors.interface import local_root
+from arrowdiff_connectors.interface import local_root, locations
 
-_URI = re.compile(r"[A-Za-z][A-Za-z0-9+.-]+://")
 # The mean of a few values, or of one value repeated, gives cells away.
 _FEWEST_DISTINCT_FOR_MEAN = 10
 
@@ -30,25 +28,22 @@ def uri_of(location: Any) -> str | None:
     if not isinstance(location, str | os.PathLike):
         return None
     text = os.fsdecode(location)
-    return text if _URI.match(text) else short_path(text)
+    return text if locations.scheme_of(text) else short_path(text)
 
 
 def local_path(location: Any) -> Path | None:
     uri = uri_of(location)
-    return Path(uri) if uri and not _URI.match(uri) else None
+    return Path(uri) if uri and not locations.scheme_of(uri) else None
 
 
-def stamps(location: Any) -> list[tuple[Path, int, int]] | None:
+def stamps(location: Any) -> list[tuple[Path, int, int]]:
     """What changes when a local file or folder is written."""
     uri = uri_of(location)
-    try:
-        root = local_root(uri) if uri else None
-        stats = [(file, file.stat()) for file in _files(root)] if root else None
-    except (OSError, SourceError):
-        return None
-    return [
-        (file, stat.st_size, max(stat.st_mtime_ns, stat.st_ctime_ns)) for file, stat in stats or ()
-    ] or None
+    with suppress(OSError, SourceError):
+        if uri and (root := local_root(uri)):
+            stats = [(file, file.stat()) for file in files_in(root)]
+            return [(file, it.st_size, max(it.st_mtime_ns, it.st_ctime_ns)) for file, it in stats]
+    return []
 
 
 def outside(files: dict[str, str], uris: Iterable[str]) -> dict[str, str]:
@@ -56,7 +51,7 @@ def outside(files: dict[str, str], uris: Iterable[str]) -> dict[str, str]:
     roots = set()
     for uri in uris:
         with suppress(OSError, SourceError):
-            if "*" in uri and not _URI.match(uri):
+            if "*" in uri and local_path(uri):
                 roots |= set(map(os.path.realpath, glob.glob(uri, recursive=True)))  # noqa: PTH207
             elif root := local_root(uri):
                 roots.add(os.path.realpath(root))
@@ -86,14 +81,13 @@ def fingerprint(
     try:
         if facts["uri"] and _is_pipe(facts["uri"]):
             return facts, one_shot
-        with _opened(location, reading) as source:
+        source = open_source(location, reading)
+        with nullcontext() if source is location else source:
             if not source.rereadable:
                 return facts, one_shot
             trouble = "it cannot be read as a table, so its bytes were hashed"
             facts |= _table_facts(source)
-            if keep_in is None:
-                return facts, None
-            return facts, _keep(source, kept_copy(keep_in, facts["content_hash"]))
+            return facts, _keep(source, kept_copy(keep_in, facts)) if keep_in else None
     except Exception as error:  # noqa: BLE001 (a source that cannot be hashed must not stop the run)
         if path is None:
             # The message may quote a row.
@@ -111,18 +105,9 @@ def _is_pipe(uri: str) -> bool:
     return uri == "-" or bool(root and root.exists() and not (root.is_file() or root.is_dir()))
 
 
-def kept_copy(folder: Path, content_hash: str) -> Path:
-    return folder / f"{hash_text(content_hash)[:32]}.arrows"
-
-
-@contextmanager
-def _opened(location: Any, reading: ReadOptions | None) -> Iterator[Source]:
-    source = open_source(location, reading)
-    try:
-        yield source
-    finally:
-        if source is not location:
-            source.close()
+def kept_copy(folder: Path, asset: Mapping[str, Any]) -> Path:
+    """The first release named a copy by its content hash, which was all that it recorded."""
+    return folder / f"{hash_text(asset.get('exact_hash') or asset['content_hash'])[:32]}.arrows"
 
 
 def _table_facts(source: Source) -> dict[str, Any]:
@@ -139,8 +124,8 @@ def _table_facts(source: Source) -> dict[str, Any]:
             "distinct_estimate" if column.distinct_is_estimate else "distinct": column.distinct,
             "mean": None if mean is None or telling or not math.isfinite(mean) else mean,
         }
-    facts = {"content_hash": digest.content_hash, "rows": digest.rows, "columns": columns}
-    return facts | {"exists": True}
+    hashes = {"content_hash": digest.content_hash, "exact_hash": digest.exact_hash}
+    return hashes | {"rows": digest.rows, "columns": columns, "exists": True}
 
 
 def _type_name(kind: kinds.Kind) -> str | None:
@@ -153,29 +138,14 @@ def _type_name(kind: kinds.Kind) -> str | None:
 
 
 def _byte_facts(path: Path) -> dict[str, Any]:
-    files = _files(path)
-    if path.is_dir():
-        hashed = hash_listing(
-            {file.relative_to(path).as_posix(): hash_file(file) for file in files}
-        )
-    else:
-        hashed = hash_file(path)
+    files = list(files_in(path))
+    hashes = {file.relative_to(path).as_posix(): hash_file(file) for file in files}
+    hashed = hash_listing(hashes) if path.is_dir() else hashes["."]
     return {"exists": True, "bytes_hash": hashed, "bytes": sum(f.stat().st_size for f in files)}
 
 
-def _files(path: Path) -> list[Path]:
-    """`rglob` would pass over a folder that cannot be read, and the hash would seem whole."""
-    if not path.is_dir():
-        return [path]
-    found = []
-    for inner in sorted(path.iterdir()):
-        if inner.is_file() or (inner.is_dir() and not inner.is_symlink()):
-            found += _files(inner)
-    return found
-
-
 def _keep(source: Source, copy: Path) -> str | None:
-    """Copies are named by their content, so runs with the same output share one."""
+    """Copies are named by their exact hash, so runs with the same output share one."""
     try:
         keep_out_of_git(copy.parent)
         if not copy.exists():

@@ -1,14 +1,14 @@
 """Recording a data diff as a run."""
 
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 from arrowdiff.options import SIDES, Options
 from arrowdiff.result import Result
 from arrowdiff.runs.recording import interpreter
-from arrowdiff.runs.recording.lifecycle import Recording, ending
+from arrowdiff.runs.recording.lifecycle import Recording
 from arrowdiff.version import __version__
 
 # These options can quote cell values or credentials.
@@ -57,23 +57,19 @@ def recording(
     """Record the comparison in the block. Each side that can be read again is hashed first."""
     settings = options.as_json()
     public = [name for name in settings if not name.endswith(_PRIVATE_OPTIONS)]
-    run = Recording("diff", "diff", store, params=settings, public=public)
-    run.label(release=f"arrowdiff {__version__}")
+    release = f"arrowdiff {__version__}"
+    run = Recording("diff", "diff", store, params=settings, public=public, release=release)
     run.note({"runtime": interpreter.describe()})
-
-    def announce() -> None:
+    try:
+        with run:
+            try:
+                for side, source in zip(SIDES, (left, right), strict=True):
+                    run.add_input(source, side, {}, options.reading(side))
+                yield RecordedComparison(run)
+            except Exception as error:
+                # The message of a failed comparison may quote keys.
+                run.note({"execution": {"error": type(error).__name__}})
+                raise
+    finally:
         if run.receipt:
             note(f"recorded as {run.receipt.id}")
-
-    with ExitStack() as stack:
-        stack.callback(announce)
-        stack.enter_context(run)
-        try:
-            for side, source in zip(SIDES, (left, right), strict=True):
-                run.add_input(source, side, {}, options.reading(side))
-            yield RecordedComparison(run)
-        except BaseException as error:
-            # The message of a failed comparison may quote keys.
-            if ending(error)["status"] == "failed":
-                run.note({"execution": {"error": type(error).__name__}})
-            raise

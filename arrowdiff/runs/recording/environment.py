@@ -7,11 +7,12 @@ import platform
 import re
 import shutil
 import subprocess
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable
 from pathlib import Path
 from typing import Any
 
 from arrowdiff.errors import ArrowDiffError
+from arrowdiff.runs.files import files_in
 from arrowdiff.runs.recording import interpreter
 
 _LOCK_FILES = (
@@ -45,9 +46,14 @@ def short_path(path: str | os.PathLike[str]) -> str:
 
 def code_facts(paths: Iterable[str | os.PathLike[str]], data: Collection[str]) -> dict[str, Any]:
     """Hashes of the code, and the state of git. Files and folders in `data` are not code."""
+
+    def no_code(path: Path) -> bool:
+        generated = path.name in _GENERATED_FOLDERS or (path / "pyvenv.cfg").exists()
+        return generated or path.name.startswith(".") or short_path(path) in data
+
     roots = [Path(path) for path in paths]
     try:
-        files = {short_path(file): hash_file(file) for root in roots for file in _walk(root, data)}
+        files = {short_path(it): hash_file(it) for root in roots for it in files_in(root, no_code)}
     except OSError as error:
         raise ArrowDiffError(f"cannot read the code {error.filename}: {error.strerror}.") from error
     folder = Path() if not roots else roots[0] if roots[0].is_dir() else roots[0].parent
@@ -73,18 +79,6 @@ def _state_of(tracked: Path) -> str:
         return hash_file(tracked) if tracked.is_file() else "deleted"
     except OSError:
         return "unreadable"
-
-
-def _walk(root: Path, data: Collection[str]) -> Iterator[Path]:
-    if not root.is_dir():
-        yield root
-        return
-    for path in sorted(root.iterdir()):
-        generated = path.name in _GENERATED_FOLDERS or (path / "pyvenv.cfg").exists()
-        if generated or path.name.startswith(".") or short_path(path) in data:
-            continue
-        if path.is_file() or (path.is_dir() and not path.is_symlink()):
-            yield from _walk(path, data)
 
 
 def machine_facts() -> dict[str, Any]:

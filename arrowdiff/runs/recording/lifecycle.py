@@ -22,6 +22,8 @@ from arrowdiff_connectors import ReadOptions
 
 # File systems round the time of a write down, by up to this much.
 _FILE_CLOCK_SECONDS = 2
+# What only the user can say about a run lies in these groups, or else in the invocation.
+_LABELS = {"release": "code", "environment": "runtime", "upstream": "inputs"}
 
 
 def ending(error: BaseException | None) -> dict[str, Any]:
@@ -59,10 +61,9 @@ class Recording:
         secrets: Mapping[str, str] | None = None,
         keep_outputs: bool = False,
         may_join: bool = False,
+        **labels: Any,
     ) -> None:
-        privacy = Privacy(public)
-        for secret in (secrets or {}).values():
-            privacy.declare_secret(str(secret or ""))
+        privacy = Privacy(public, (secrets or {}).values())
         parameters = privacy.parameters(params or {}) | dict.fromkeys(secrets or {}, HIDDEN)
         self.draft = Draft(name, origin, privacy, {"execution": {}})
         #: Set once the receipt is in the store.
@@ -78,6 +79,8 @@ class Recording:
         self._cleanup = ExitStack()
         self._start = time.perf_counter()
         self.note({"invocation": {"parameters": parameters}})
+        for label, value in labels.items():
+            self.note({_LABELS.get(label, "invocation"): {label: None if value == {} else value}})
 
     def as_wrapper(self, reports: Path) -> Wrapper:
         return Wrapper(reports, self.draft.id, self._store.folder, self._keep_outputs)
@@ -92,27 +95,6 @@ class Recording:
             merge(self.draft.facts, facts)
             if self._wrapper:
                 self._wrapper.tell(facts, self.draft.privacy)
-
-    def label(
-        self,
-        release: str | None = None,
-        environment: str | None = None,
-        trigger: str | None = None,
-        actor: str | None = None,
-        partition: str | None = None,
-        backfill: bool | None = None,
-        upstream: Mapping[str, str] | None = None,
-    ) -> None:
-        """Add what only the user can say about a run."""
-        why = {"trigger": trigger, "actor": actor, "partition": partition, "backfill": backfill}
-        self.note(
-            {
-                "code": {"release": release},
-                "runtime": {"environment": environment},
-                "invocation": why,
-                "inputs": {"upstream": upstream or None},
-            }
-        )
 
     def add_input(
         self,
@@ -180,7 +162,7 @@ class Recording:
             measured["peak_memory"] = peak_memory()
         if error and execution.get("status") == "succeeded":
             del execution["status"]
-        self.note({"execution": measured | _without_nodes(execution)})
+        self.note({"execution": {key: measured[key] for key in measured.keys() - execution}})
 
     def _finish(self, error: BaseException | None) -> None:
         if self._wrapper:
@@ -260,7 +242,3 @@ def _name_of(source: Any, name: str | None) -> str:
     raise ArrowDiffError(
         "data in memory needs a name: use run.input(data, name=...) or run.output(data, name=...)."
     )
-
-
-def _without_nodes(execution: Mapping[str, Any]) -> dict[str, Any]:
-    return {key: value for key, value in execution.items() if key != "nodes"}

@@ -5,8 +5,8 @@ import numbers
 import os
 import threading
 import time
-from collections.abc import Iterable, Mapping
-from contextlib import AbstractContextManager
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from types import TracebackType
 from typing import Any, Literal, Self
@@ -116,25 +116,18 @@ class Run:
 
     def watermark(self, name: str, *, before: object = None, after: object = None) -> None:
         """Say from where an incremental read started, and where it ended. Both are kept as text."""
-        mark = {"before": _text(before), "after": _text(after)}
-        self._recording.note({"inputs": {"watermarks": {name: mark}}})
+        ends = {"before": _text(before), "after": _text(after)}
+        self._recording.note({"inputs": {"watermarks": {name: ends}}})
 
     def report(self, **metrics: Any) -> None:
         """Set metrics of the whole run. They are those of `Node.report`."""
         self._recording.note({"execution": _plain(metrics)})
 
 
-class _Block(AbstractContextManager[Run]):
-    def __init__(self, recording: Recording) -> None:
-        self._recording = recording
-
-    def __enter__(self) -> Run:
-        return Run(self._recording.__enter__())
-
-    def __exit__(
-        self, kind: type | None, error: BaseException | None, traceback: TracebackType | None
-    ) -> None:
-        self._recording.__exit__(kind, error, traceback)
+@contextmanager
+def _recorded(recording: Recording) -> Iterator[Run]:
+    with recording:
+        yield Run(recording)
 
 
 def record(
@@ -179,10 +172,16 @@ def record(
         secrets=secrets,
         keep_outputs=keep_outputs,
         may_join=True,
+        release=release,
+        environment=environment,
+        trigger=trigger,
+        actor=actor,
+        partition=_text(partition),
+        backfill=backfill,
+        upstream=upstream,
     )
-    recording.label(release, environment, trigger, actor, _text(partition), backfill, upstream)
     recording.note({"runtime": interpreter.describe()})
-    return _Block(recording)
+    return _recorded(recording)
 
 
 def _listed(values: Any) -> list[Any]:

@@ -108,12 +108,12 @@ def of_run(receipt: Receipt) -> Document:
     return Document(None, verdict, [about], sections + _warnings(receipt.warnings))
 
 
-def of_list(listing: Mapping[str, Any]) -> Document:
+def of_list(listing: Mapping[str, Any], way_to_more: str = "") -> Document:
     runs = listing["runs"]
     verdict = f"{counted(len(runs), 'run')}, the latest first." if runs else "There are no runs."
     rows = [list(run_cells(run).values()) for run in runs]
     table = [Table(list(run_cells(runs[0])), rows, numeric=(4,))] if runs else []
-    rest = [Paragraph(muted("There are more: raise --limit."))] if listing["more"] else []
+    rest = [Paragraph(muted(f"There are more: {way_to_more}."))] if listing["more"] else []
     unreadable = listing["unreadable"]
     sections = [Section("Could not be read", [Bullets(unreadable)])] if unreadable else []
     return Document(None, verdict, [*table, *rest], sections)

@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +11,7 @@ import click
 
 import arrowdiff
 from arrowdiff import runs
+from arrowdiff.adapters.cli.advice import as_flag
 from arrowdiff.adapters.cli.commands import print_report
 from arrowdiff.adapters.cli.flags import flags_for, settings_from
 from arrowdiff.adapters.cli.runs.shared import StoreCommand
@@ -23,9 +25,11 @@ from arrowdiff.reports.document import Document
 from arrowdiff.result import Result
 from arrowdiff.runs import answers
 from arrowdiff.runs.comparing.outputs import locate_outputs
+from arrowdiff.runs.comparing.run_diff import spelt
 from arrowdiff.runs.reports import documents, page
 from arrowdiff.runs.store import Store
 from arrowdiff_connectors import open_source
+from arrowdiff_connectors.interface import Message
 
 _SUFFIXES = {".md": "markdown", ".json": "json", ".html": "html"}
 _DATA_SETTINGS = ("key", "ignore", "tolerance", "limit", "hide_values", "explain")
@@ -73,7 +77,7 @@ def _report(
 def list_(name: str | None, limit: int, **flags: Any) -> None:
     """List the runs, the latest first."""
     listing = answers.list_runs(flags["store"], limit, name)
-    _report(flags, documents.of_list(listing), listing)
+    _report(flags, documents.of_list(listing, "raise --limit"), listing)
 
 
 @click.command(cls=StoreCommand, params=_report_flags())
@@ -107,7 +111,7 @@ def diff(left_run: str, right_run: str, name: str | None, **flags: Any) -> None:
     if (settings or flags["asset"]) and not flags["data"]:
         flag = next(iter(settings), "asset").replace("_", "-")
         raise click.UsageError(f"--{flag} needs --data.", click.get_current_context())
-    found = runs.diff(left_run, right_run, store=flags["store"], name=name)
+    found = spelt(runs.diff(left_run, right_run, store=flags["store"], name=name), as_flag)
     rows = _rows(found, flags["asset"], Store(flags["store"]), settings) if flags["data"] else None
     _report(
         flags,
@@ -121,13 +125,15 @@ def diff(left_run: str, right_run: str, name: str | None, **flags: Any) -> None:
 def _rows(
     found: runs.RunDiff, asset: str | None, store: Store, settings: Mapping[str, Any]
 ) -> tuple[str, Result]:
-    asset, *places = locate_outputs(found.left, found.right, asset, store.kept_outputs)
+    asset, places, doubts = locate_outputs(found.left, found.right, asset, store.kept_outputs)
     with ExitStack() as stack:
         left, right = (stack.enter_context(open_source(place)) for place in places)
         for side, source in zip(SIDES, (left, right), strict=True):
             source.name = f"the output of run {getattr(found, side).id}"
         comparison = stack.enter_context(arrowdiff.diff(left, right, **options_among(settings)))
-        return asset, comparison.result(explain=settings.get("explain", False))
+        result = comparison.result(explain=settings.get("explain", False))
+    warnings = (Message(warning).spelt(as_flag) for warning in result.warnings)
+    return asset, replace(result, warnings=(*doubts, *warnings))
 
 
 @click.command(cls=StoreCommand)

@@ -65,39 +65,15 @@ _PUBLIC = _repeated(
 @click.option("--backfill/--no-backfill", default=None, help="Whether it fills in the past.")
 @_repeated("--upstream", metavar="NAME=RUN", help="A run that this one builds on.")
 @click.argument("command", nargs=-1, required=True)
-def record(
-    command: Sequence[str],
-    name: str | None,
-    inputs: Sequence[str],
-    outputs: Sequence[str],
-    code: Sequence[str],
-    params: dict[str, str],
-    secrets: dict[str, str],
-    public: Sequence[str],
-    keep_outputs: bool,
-    store: Path,
-    **labels: Any,
-) -> int:
+def record(command: Sequence[str], name: str | None, code: Sequence[str], **flags: Any) -> int:
     """Run a command and leave a receipt. Its output and exit code pass through.
 
     Put -- before the command.
     """
     code = code or commands.scripts_in(command)
-    recording = Recording(
-        name or commands.default_name(command),
-        "command",
-        store,
-        inputs=inputs,
-        outputs=outputs,
-        code=code,
-        params=params,
-        public=public,
-        secrets=secrets,
-        keep_outputs=keep_outputs,
-    )
-    recording.label(**labels)
+    recording = Recording(name or commands.default_name(command), "command", code=code, **flags)
     try:
-        return commands.wrap(recording, command, {*inputs, *outputs, *code})
+        return commands.wrap(recording, command, {*flags["inputs"], *flags["outputs"], *code})
     finally:
         if receipt := recording.receipt:
             for warning in receipt.warnings:
@@ -110,20 +86,14 @@ def record(
 @_NAME
 @_SECRET
 @_PUBLIC
-def import_(
-    paths: Sequence[Path],
-    name: str | None,
-    secrets: dict[str, str],
-    public: Sequence[str],
-    store: Path,
-) -> None:
+def import_(paths: Sequence[Path], store: Path, **flags: Any) -> None:
     """Make receipts from dbt artifacts, OpenLineage events or Duckle receipts.
 
     Each PATH is a file or a folder, such as dbt's target. The ids are printed, one on each line.
     """
     from arrowdiff.runs.importers import import_runs
 
-    for receipt in import_runs(paths, name, public, secrets):
+    for receipt in import_runs(paths, **flags):
         Store(store).add(receipt)
         for warning in receipt.warnings:
             say(f"warning: {warning}")

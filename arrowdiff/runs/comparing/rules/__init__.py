@@ -3,6 +3,7 @@
 from arrowdiff.runs.comparing.rules import changes, execution, remainder
 from arrowdiff.runs.comparing.rules.evidence import Evidence, Rule
 from arrowdiff.runs.comparing.run_diff import Explanation
+from arrowdiff_connectors.interface import Message, Option
 
 RULES: tuple[Rule, ...] = (
     execution.failure,
@@ -24,10 +25,11 @@ RULES: tuple[Rule, ...] = (
 
 def explain(evidence: Evidence) -> tuple[Explanation, ...]:
     if evidence.left.name != evidence.right.name:
-        note = (
+        note = Message(
             f"The runs have different names, {evidence.left.name} and {evidence.right.name}, "
-            "so no cause is given. To compare runs of one pipeline, record them with the same "
-            "--name."
+            "so no cause is given. To compare runs of one pipeline, record them with the same ",
+            Option("name"),
+            ".",
         )
         return (Explanation("unrelated", note, ()),)
     found: tuple[Explanation, ...] = ()

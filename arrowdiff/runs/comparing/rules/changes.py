@@ -60,13 +60,9 @@ def parameters(evidence: Evidence, found: Sequence[Explanation]) -> Iterator[Exp
 
 def _more_than_locations(evidence: Evidence, left: list[str], right: list[str]) -> bool:
     """To read or write the same thing somewhere else is no change of parameters."""
-    places = evidence.at("inputs", "sources", ..., "uri") + evidence.at(
-        "output", "assets", ..., "uri"
-    )
-    moved = {each.left: each.right for each in places}
-    return [moved.get(word.removeprefix("./"), word.removeprefix("./")) for word in left] != [
-        word.removeprefix("./") for word in right
-    ]
+    moved = {each.left: each.right for each in evidence.at(..., ..., ..., "uri")}
+    left, right = ([word.removeprefix("./") for word in words] for words in (left, right))
+    return [moved.get(word, word) for word in left] != right
 
 
 def inputs(evidence: Evidence, found: Sequence[Explanation]) -> Iterator[Explanation]:
@@ -81,7 +77,8 @@ def inputs(evidence: Evidence, found: Sequence[Explanation]) -> Iterator[Explana
     by_source: dict[str, list[Difference]] = {}
     for each in changed:
         by_source.setdefault(entry(each), []).append(each)
-    tables = _tables(evidence) - unhashed
+    inexact = {entry(each) for each in evidence.unknown("inputs", "sources", ..., "exact_hash")}
+    sources = evidence.right.inputs.get("sources", {})
     clauses, cited = [], []
     for name, signs in by_source.items():
         fields = {detail(each): each for each in signs}
@@ -89,21 +86,20 @@ def inputs(evidence: Evidence, found: Sequence[Explanation]) -> Iterator[Explana
             what = how(fields[""])
         elif "exists" in fields:
             what = "appeared" if fields["exists"].right else "went missing"
-        elif "bytes_hash" in fields and "content_hash" not in fields and name in tables:
-            what = "came with the same rows in another order or encoding"
         elif "rows" in fields:
             what = f"{how(fields['rows'])} rows"
+        elif "content_hash" in fields:
+            what = "changed its values but not its row count"
+        elif "exact_hash" in fields:
+            what = "changed the types or the spelling of its values"
+        elif name not in unhashed | inexact and "exact_hash" in sources[name]:
+            what = "came with the same rows in another order or encoding"
         else:
-            what = "changed" + (", with as many rows as before" if "content_hash" in fields else "")
+            what = "changed"
         clauses.append(f"the input {name} {what}")
         cited += [each for each in signs if len(each.path) <= 4] or signs
     if clauses:
         yield evidence.because("input", few(clauses), cited)
-
-
-def _tables(evidence: Evidence) -> set[str]:
-    sources = evidence.right.inputs.get("sources", {})
-    return {name for name, source in sources.items() if "content_hash" in source}
 
 
 def watermarks(evidence: Evidence, found: Sequence[Explanation]) -> Iterator[Explanation]:

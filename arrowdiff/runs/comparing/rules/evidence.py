@@ -53,10 +53,11 @@ class Evidence:
         moved = [each for each in self.of_content("output") if not _is_of_schema(each)]
         return [each for each in moved if len(each.path) <= 4] or moved
 
-    def output_is_same(self) -> bool:
-        """True only where the hash of every output was compared."""
+    def sameness(self) -> str:
+        """A sentence to add, only where an exact hash of every output was compared."""
         unknown = [each for each in self.unknown("output") if leaves_content_open(each)]
-        return bool(self.right.output.get("assets")) and not (unknown or self.of_content("output"))
+        same = self.right.output.get("assets") and not (unknown or self.of_content("output"))
+        return " The output is the same." if same else ""
 
     def effect(self) -> tuple[str, list[Difference]]:
         """The most important way in which the right run turned out otherwise."""
@@ -82,9 +83,7 @@ class Evidence:
         """An explanation that sets a cause, worded as a clause, beside its effect."""
         effect, signs = self.effect()
         text = f"{effect} after {cause}." if effect else f"{cause[0].upper()}{cause[1:]}."
-        if self.output_is_same():
-            text += " The output is the same."
-        return Explanation(kind, text, (*evidence, *signs))
+        return Explanation(kind, text + self.sameness(), (*evidence, *signs))
 
 
 #: A rule gets the evidence, and what the rules before it have concluded.
@@ -111,7 +110,7 @@ def detail(found: Difference | NotCompared) -> str:
 
 
 def leaves_content_open(unknown: NotCompared) -> bool:
-    return detail(unknown) in ("", "content_hash", "bytes_hash")
+    return detail(unknown) in ("", "content_hash", "exact_hash", "bytes_hash")
 
 
 def from_to(difference: Difference) -> str:

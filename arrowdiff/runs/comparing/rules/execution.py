@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 
-from arrowdiff.options import SIDES
 from arrowdiff.runs.comparing.rules.evidence import (
     Evidence,
     detail,
@@ -26,10 +25,8 @@ def failure(evidence: Evidence, found: Sequence[Explanation]) -> Iterator[Explan
     failed_alike = evidence.left.status == evidence.right.status == "failed"
     details = evidence.of_steps("error") + evidence.at("execution", "exit_code")
     if ended_badly or (failed_alike and details):
-        runs = zip(
-            SIDES, (evidence.left, evidence.right), (evidence.right, evidence.left), strict=True
-        )
-        text = " ".join(filter(None, (_ending(*run) for run in runs)))
+        left, right = evidence.left, evidence.right
+        text = f"{_ending('left', left, right)} {_ending('right', right, left)}".strip()
         yield Explanation("failure", text, (*statuses, *details))
 
 
@@ -108,8 +105,7 @@ def quality(evidence: Evidence, found: Sequence[Explanation]) -> Iterator[Explan
         for name, each in sorted(telling.items(), key=lambda item: item[1].right != "failed")
     ]
     if clauses:
-        same = " The output is the same." if evidence.output_is_same() else ""
-        yield Explanation("quality", f"T{few(clauses)[1:]}.{same}", tuple(changed))
+        yield Explanation("quality", f"T{few(clauses)[1:]}.{evidence.sameness()}", tuple(changed))
 
 
 def _given_changed(found: Sequence[Explanation]) -> bool:

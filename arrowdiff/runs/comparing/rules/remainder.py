@@ -7,9 +7,11 @@ from arrowdiff.runs.comparing.rules.evidence import Evidence, leaves_content_ope
 from arrowdiff.runs.comparing.run_diff import Explanation
 from arrowdiff.runs.privacy import HIDDEN
 from arrowdiff.runs.readable import few
+from arrowdiff_connectors.interface import Message, Option
 
 _EXPLAIN_NO_OUTPUT = ("quality", "retries")
-_DECLARE_CODE = "Name all of the job's code with --code."
+_OWN_ORIGINS = ("command", "python", "diff")
+_DECLARE_CODE = Message(" Name all of the job's code with the option ", Option("code"), ".")
 
 
 def output_alone(evidence: Evidence, found: Sequence[Explanation]) -> Iterator[Explanation]:
@@ -21,21 +23,19 @@ def output_alone(evidence: Evidence, found: Sequence[Explanation]) -> Iterator[E
     if commit := evidence.at("code", "commit"):
         text = (
             f"{effect} changed with the commit, although the hashed code is the same. "
-            f"The job may use code that was not declared. {_DECLARE_CODE}"
+            "The job may use code that was not declared."
         )
-        yield Explanation("code", text, (*commit, *moved))
+        yield Explanation("code", Message(text, _DECLARE_CODE), (*commit, *moved))
     elif blind:
         text = f"{effect} changed for no reason on record, but {few(blind)} could not be compared."
-        text += f" {_DECLARE_CODE}" if evidence.code_is_open() else ""
-        upstream = evidence.at("inputs", "upstream")
-        yield Explanation("unexplained", text, (*moved, *upstream))
+        text = Message(text, _DECLARE_CODE) if evidence.code_is_open() else text
+        yield Explanation("unexplained", text, (*moved, *evidence.at("inputs", "upstream")))
     else:
         text = (
             f"{effect} changed with the same hashed code, parameters and inputs, so the job is "
-            f"non-deterministic or reads something undeclared{_never_compared(evidence)}. "
-            f"{_DECLARE_CODE}"
+            f"non-deterministic or reads something undeclared{_never_compared(evidence)}."
         )
-        yield Explanation("nondeterministic", text, tuple(moved))
+        yield Explanation("nondeterministic", Message(text, _DECLARE_CODE), tuple(moved))
 
 
 def _never_compared(evidence: Evidence) -> str:
@@ -62,11 +62,7 @@ def _blind_spots(evidence: Evidence) -> list[str]:
             spots.append(f"the input {each.path[2]}" if each.path[2:] else f"the {each.field}")
         elif each.path[1] in ("parameters", "command") and each.reason not in (NEITHER, SECRET):
             spots.append(f"the {each.path[1]}")
-    if evidence.unknown("inputs", "sources") and evidence.right.origin not in (
-        "command",
-        "python",
-        "diff",
-    ):
+    if evidence.unknown("inputs", "sources") and evidence.right.origin not in _OWN_ORIGINS:
         spots = spots if any("input" in spot for spot in spots) else [*spots, "the inputs"]
     return spots
 
@@ -85,7 +81,7 @@ def duration(evidence: Evidence, found: Sequence[Explanation]) -> Iterator[Expla
 def nothing(evidence: Evidence, found: Sequence[Explanation]) -> Iterator[Explanation]:
     if found:
         return
-    same = " The output is the same." if evidence.output_is_same() else ""
+    same = evidence.sameness()
     if evidence.differences:
         fields = few(f"{each.group}.{each.field}" for each in evidence.differences)
         text = f"No rule applies to what differs: {fields}.{same}"
