@@ -3,19 +3,38 @@
 import json
 import random
 from collections import Counter
+from datetime import timedelta
 from itertools import combinations_with_replacement, product
 
+import numpy as np
 import pyarrow as pa
 import pytest
 
 import arrowdiff
+from arrowdiff.engine.columns.arrays import plain
+from arrowdiff.engine.equality.twins import can_be_twins, same_values
+from arrowdiff.plan.kinds import kind_of
 from tests.engine import oracle
-from tests.engine.columns import FAMILIES
+from tests.engine.columns import FAMILIES, STATED_PAIRS, TYPE_PAIRS, array, field, pair_name, table
 
 STATUSES = ("identical", "different", "left_only", "right_only")
-TYPE_PAIRS = [
-    pair for family in FAMILIES.values() for pair in combinations_with_replacement(family, 2)
+ROW_NUMBER = ((pa.int32(), [0]),) * 2
+ALL_OF_TEXT = {"trim": True, "ignore_case": True, "null_equals_empty": True}
+BANDS = {"tolerance", "rel_tolerance", "time_tolerance"}
+LOOSENINGS = [
+    {"tolerance": 1},
+    {"rel_tolerance": 0.25},
+    {"time_tolerance": timedelta(seconds=1)},
+    {"timestamp_precision": "minute"},
+    *({name: True} for name in ALL_OF_TEXT),
 ]
+#: Conditions on the first column, which holds integers, and what they mean.
+CONDITIONS = {
+    "c0 >= 3": lambda row: row[0] is not None and row[0] >= 3,
+    "c0 BETWEEN -30 AND 150 AND c0 % 2 = 0": lambda row: row[0] in range(-30, 151, 2),
+    "c0 IN (1, 3, 300) OR c0 IS NULL": lambda row: row[0] in (1, 3, 300, None),
+    "NOT c0 < 2.5": lambda row: row[0] is not None and row[0] > 2,
+}
 WAYS = {
     "sieve": ({}, {}),
     "join": ({"sieve": False}, {}),
@@ -25,23 +44,12 @@ WAYS = {
 }
 
 
-def table(rows, types, batch_rows=1000):
-    """Each batch is built apart, so dictionaries differ between batches."""
-    schema = pa.schema((f"c{n}", kind) for n, kind in enumerate(types))
-    batches = [
-        pa.record_batch(
-            [pa.array([row[n] for row in part], kind) for n, kind in enumerate(types)], schema
-        )
-        for part in (rows[start : start + batch_rows] for start in range(0, len(rows), batch_rows))
-    ]
-    return pa.Table.from_batches(batches, schema)
-
-
 def check(sides, columns, keys, batch_rows=(1000, 1000), **options):
     """`columns` holds, for each column, each side's type and values."""
     likes = [[column[side][1][0] for column in columns] for side in (0, 1)]
     pair = options.get("duplicates") == "pair"
-    expected = oracle.compare(sides, likes, keys, options.get("tolerance", 0), pair)
+    where = CONDITIONS.get(options.get("where"))
+    expected = oracle.compare(sides, likes, keys, oracle.Loose.among(options), pair, where)
     tables = [
         table(sides[side], [column[side][0] for column in columns], batch_rows[side])
         for side in (0, 1)
@@ -61,14 +69,102 @@ def check(sides, columns, keys, batch_rows=(1000, 1000), **options):
         assert Counter(int(name[1:]) for it in documents for name in it) == changes
 
 
-@pytest.mark.parametrize("types", TYPE_PAIRS, ids=lambda pair: f"{pair[0][0]}~{pair[1][0]}")
-def test_every_value_against_every_other(types):
-    number = (pa.int32(), [0])
+def every_pair(types):
+    """Two sides whose rows hold each value of one type beside each of the other."""
     pairs = list(product([*types[0][1], None], [*types[1][1], None]))
-    sides = [[(n, pair[side]) for n, pair in enumerate(pairs)] for side in (0, 1)]
-    check(sides, [(number, number), types], keys=1)
-    check(sides[::-1], [(number, number), types[::-1]], keys=1, tolerance=0.5)
-    check(sides, [(number, number), types], keys=0)
+    return [[(n, pair[side]) for n, pair in enumerate(pairs)] for side in (0, 1)]
+
+
+@pytest.mark.parametrize("types", TYPE_PAIRS + STATED_PAIRS, ids=pair_name)
+def test_every_value_against_every_other(types):
+    sides = every_pair(types)
+    check(sides, [ROW_NUMBER, types], keys=1)
+    check(sides[::-1], [ROW_NUMBER, types[::-1]], keys=1, tolerance=0.5)
+    if types in TYPE_PAIRS:
+        check(sides, [ROW_NUMBER, types], keys=0)
+
+
+@pytest.mark.parametrize("types", TYPE_PAIRS + STATED_PAIRS, ids=pair_name)
+def test_twins_are_equal(types):
+    """One pair at a time, since a single value that has no cast keeps a whole array from twins."""
+    kinds = [kind_of(field("", kind)) for kind, _ in types]
+    cells = [[(it, plain(array([it], kind))) for it in (*values, None)] for kind, values in types]
+    for (left, one), (right, other) in product(*cells):
+        are_twins = can_be_twins(*kinds) and np.all(same_values(one, other))
+        assert not are_twins or oracle.equal(left, right), (left, right)
+
+
+@pytest.mark.parametrize("types", STATED_PAIRS, ids=pair_name)
+@pytest.mark.parametrize("options", [{}, ALL_OF_TEXT], ids=["exact", "loose"])
+def test_values_that_match_without_a_key_are_equal(types, options):
+    """Where the oracle has canonical values of its own, the tests above hold the engine to them."""
+    sides = every_pair(types)
+    tables = [table(rows, [pa.int32(), types[side][0]]) for side, rows in enumerate(sides)]
+    with arrowdiff.diff(*tables, **options) as d:
+        unmatched = {json.loads(it)["c0"] for it in d.rows().read_all()["diff_data"].to_pylist()}
+    matched = [
+        (left, right) for (n, left), (_, right) in zip(*sides, strict=True) if n not in unmatched
+    ]
+    assert len(matched) > 1
+    assert not [pair for pair in matched if not oracle.equal(*pair, oracle.Loose(**options))]
+
+
+def loosened_cases():
+    """Each loosening, on the pairs of types that it reaches. A sample stands for the numbers."""
+    pairs = {name: list(combinations_with_replacement(it, 2)) for name, it in FAMILIES.items()}
+    stated = [*pairs["documents"], *pairs["mixed"], *STATED_PAIRS]
+    times = [*pairs["instants"], *pairs["clocks"], *pairs["durations"]]
+    against_text = [it for it in TYPE_PAIRS[::3] if isinstance(it[1][1][0], str)]
+    texts = [
+        *pairs["text"][:2],
+        *pairs["structs"],
+        *pairs["uuids"],
+        *against_text,
+        *stated[:2],
+        *stated[2::2],
+    ]
+    reach = [
+        ({"rel_tolerance": 0.25}, [*pairs["numbers"][::4], *pairs["lists"], *stated]),
+        ({"timestamp_precision": "second"}, times),
+        ({"timestamp_precision": "month"}, times[1::4]),
+        ({"time_tolerance": timedelta(seconds=1)}, times[::2]),
+        *(({name: True}, texts[n::3]) for n, name in enumerate(ALL_OF_TEXT)),
+        (ALL_OF_TEXT, texts),
+    ]
+    return [
+        pytest.param(options, types, id=f"{'+'.join(options)}-{pair_name(types)}")
+        for options, reached in reach
+        for types in reached
+    ]
+
+
+@pytest.mark.parametrize(("options", "types"), loosened_cases())
+def test_every_loosening(options, types):
+    sides = every_pair(types)
+    check(sides, [ROW_NUMBER, types], keys=1, **options)
+    if types in TYPE_PAIRS and not BANDS & set(options):
+        check(sides, [ROW_NUMBER, types], keys=0, **options)
+
+
+@pytest.mark.parametrize("types", TYPE_PAIRS + STATED_PAIRS, ids=pair_name)
+def test_two_equal_rows_are_both_in_or_both_out(types):
+    """A value's text shows all that any condition could see of it."""
+    rows = [
+        pair
+        for pair in zip(*every_pair(types), strict=True)
+        if oracle.equal(pair[0][1], pair[1][1])
+    ]
+    tables = [table([it[side] for it in rows], [pa.int32(), types[side][0]]) for side in (0, 1)]
+    # Each row is there several times, and is let in by another bit of its text's hash each time.
+    tables = [
+        pa.concat_tables(it.append_column("bit", pa.array([n] * len(it))) for n in range(12))
+        for it in tables
+    ]
+    where = "(hash(c1::VARCHAR) >> bit::UBIGINT) & 1 = 1"
+    with arrowdiff.diff(*tables, ["c0", "bit"], where=where) as d:
+        one_sided = set(d.rows().read_all()["c0"].to_pylist())
+        assert not [pair for pair in rows if pair[0][0] in one_sided]
+        assert 0 < d.summary().n_identical < len(tables[0])
 
 
 def random_sides(chance, columns, keys, repeats):
@@ -110,8 +206,10 @@ def test_random_tables(seed, shrink):
     if mode == "pair":
         columns, keys = [*columns[:2], integers], 2
         options = options | {"duplicates": "pair"}
-    if keys and chance.random() < 0.3:
-        options = options | {"tolerance": 1}
+    for loosening in chance.sample(LOOSENINGS, chance.choice([0, 0, 1, 3])):
+        options = options | loosening if keys or not BANDS & set(loosening) else options
+    if chance.random() < 0.3:
+        options = options | {"where": chance.choice(list(CONDITIONS))}
 
     left, right = random_sides(chance, columns, keys, repeats=mode == "pair")
     if mode == "one repeat" and left:
@@ -133,8 +231,6 @@ def test_random_tables(seed, shrink):
 @pytest.mark.parametrize("mode", ["keyed", "keyless", "pair"])
 def test_no_verdict_rests_on_a_fingerprint(mode, monkeypatch, shrink):
     """With only three fingerprints in all, the answers stay the same."""
-    import numpy as np
-
     from arrowdiff.engine.columns.buffers import from_numpy, to_numpy
     from arrowdiff.engine.matching.fingerprint import Fingerprinter
 

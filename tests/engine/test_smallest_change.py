@@ -9,7 +9,7 @@ import pytest
 
 import arrowdiff
 from tests.engine import oracle
-from tests.engine.columns import FAMILIES
+from tests.engine.columns import FAMILIES, array, field
 
 ROWS = 20_000
 TYPES = {str(kind): (kind, values) for family in FAMILIES.values() for kind, values in family}
@@ -24,14 +24,15 @@ def test_one_cell(name):
         (m, n) for m, n in permutations(range(len(pool)), 2) if not oracle.equal(pool[m], pool[n])
     ]
     # NaN is unequal to itself for Arrow, which would keep its column off the quickest route.
-    calm = [n for n, value in enumerate(pool) if value == value]
-    picks = np.random.default_rng(chance.randrange(2**32)).choice(calm, ROWS)
+    ordinary = [n for n, value in enumerate(pool) if value == value]
+    picks = np.random.default_rng(chance.randrange(2**32)).choice(ordinary, ROWS)
 
     def side(row, pick, ids):
         chosen = picks.copy()
         chosen[row] = pick
-        column = pa.array([pool[n] for n in chosen[ids]], kind)
-        return pa.Table.from_batches(pa.table({"id": ids, "v": column}).to_batches(3_000))
+        column = array([pool[n] for n in chosen[ids]], kind)
+        schema = pa.schema([("id", pa.int64()), field("v", kind)])
+        return pa.Table.from_batches(pa.table([ids, column], schema=schema).to_batches(3_000))
 
     everything = np.arange(ROWS)
     for route in ("in step", "in runs", "in buckets"):
