@@ -14,12 +14,13 @@ if TYPE_CHECKING:
     from arrowdiff.api import diff, render
     from arrowdiff.comparison import Comparison
     from arrowdiff.errors import ArrowDiffError
-    from arrowdiff.options import AUTO
+    from arrowdiff.options import AUTO, POSITION
     from arrowdiff.result import Cause, Explanation, Result, Summary
     from arrowdiff.sql import register
 
 __all__ = [
     "AUTO",
+    "POSITION",
     "ArrowDiffError",
     "Cause",
     "Comparison",
@@ -34,7 +35,7 @@ __all__ = [
 
 # Names load on first use, so that `arrowdiff --help` does not wait for DuckDB.
 _HOMES = {
-    "AUTO": "options",
+    **dict.fromkeys(("AUTO", "POSITION"), "options"),
     "ArrowDiffError": "errors",
     "Comparison": "comparison",
     "register": "sql",

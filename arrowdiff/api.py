@@ -21,7 +21,8 @@ def diff(
 
     A side is a path, a URI, a data frame, a DuckDB relation, any object with
     `__arrow_c_stream__`, or a connector's `Source`. `key` names the columns that identify a row;
-    `arrowdiff.AUTO` finds them, and without a key the tables are compared as multisets.
+    `arrowdiff.AUTO` finds them, `arrowdiff.POSITION` pairs rows by their number, and without a key
+    the tables are compared as multisets.
 
     The options are those of the command line, such as `tolerance`, `ignore`, `rename`, `where`
     and `memory_limit`. `progress(stage, rows_read, total_or_none)` is called as work goes on.

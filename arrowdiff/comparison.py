@@ -117,8 +117,8 @@ class Comparison(Handle):
         `stats`, `explain` and `identical` (samples of rows that agree) each take another read.
         """
         limit = self._options.limit if limit is None else Options.parse(limit=limit).limit
-        if stats or explain or identical:
-            self._require_rereading("a result with statistics, causes or identical rows")
+        if stats or explain or identical or self._options.by:
+            self._require_rereading("a result with statistics, causes, groups or identical rows")
         with self._working():
             return self._evaluation.result(limit, stats, explain, identical)
 

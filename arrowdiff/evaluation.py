@@ -7,7 +7,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from arrowdiff.engine.answers.breakdown import breakdown
 from arrowdiff.engine.answers.ledger import Ledger
+from arrowdiff.engine.answers.profiles import column_profiles
 from arrowdiff.engine.answers.sample_choice import as_samples, choose_samples
 from arrowdiff.engine.inputs import Inputs
 from arrowdiff.engine.judged import JudgedRows
@@ -17,7 +19,9 @@ from arrowdiff.options import AUTO, SIDES, Options
 from arrowdiff.plan.column import Column
 from arrowdiff.plan.plan import Plan, describe_schemas
 from arrowdiff.result import (
+    Breakdown,
     ColumnChanges,
+    ColumnProfile,
     ColumnStats,
     NotCompared,
     Result,
@@ -46,10 +50,10 @@ class Evaluation:
     @cached_property
     def _with_rules(self) -> Options:
         if not self._given.rules:
-            return self._given
+            return self.inputs.options
         from arrowdiff.explain.accepted import with_rules
 
-        return with_rules(self._given, self.inputs.schemas)
+        return with_rules(self.inputs.options, self.inputs.schemas)
 
     @cached_property
     def options(self) -> Options:
@@ -61,8 +65,8 @@ class Evaluation:
 
         if (found := find_key(self.inputs, options)) is None:
             raise no_key_found()
-        self._notes.append(found[1])
-        return replace(options, key=found[0])
+        self._notes.append(found.note)
+        return replace(options, key=found.columns, renamed_keys=found.renames)
 
     @cached_property
     def plan(self) -> Plan:
@@ -168,16 +172,31 @@ class Evaluation:
             samples=choose_samples(
                 ledger.replay, ledger.changes, plan, self.inputs.workspace, limit
             ),
-            not_compared=(*plan.not_compared, *self._left_out_by_sources()),
+            not_compared=(
+                *plan.not_compared,
+                *(NotCompared(it, "ignored") for it in self.inputs.left_out),
+                *self._left_out_by_sources(),
+            ),
             options=self._given.as_json(),
             rules=rules.report(pairs) if rules else (),
             stats=self.stats if stats else None,
             explanation=self.search.explanation(limit) if explain else None,
             identical_samples=self._identical_samples(min(limit, summary.n_identical) * identical),
+            profiles=self._profiles,
+            by=self._breakdown if self._given.by else None,
             warnings=self._warnings(is_void=not any(side.rows for side in sides)),
             seconds=time.perf_counter() - self._started,
         )
         return result.without_values() if self._given.hide_values else result
+
+    @cached_property
+    def _profiles(self) -> tuple[ColumnProfile, ...]:
+        return column_profiles(self.ledger, self.plan, self.inputs.workspace)
+
+    @cached_property
+    def _breakdown(self) -> Breakdown:
+        with closing(self.all_rows()) as rows:
+            return breakdown(rows, self.plan, self.inputs.workspace)
 
     def _identical_samples(self, limit: int) -> tuple[Sample, ...]:
         samples: list[Sample] = []

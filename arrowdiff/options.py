@@ -23,13 +23,16 @@ _LEAST_MEMORY = 32 * 10**6
 
 class Auto(enum.Enum):
     AUTO = "auto"
+    POSITION = "position"
 
     def __repr__(self) -> str:
-        return "arrowdiff.AUTO"
+        return f"arrowdiff.{self.name}"
 
 
 #: As `key`: take the declared primary key, or else find one.
 AUTO = Auto.AUTO
+#: As `key`: pair the rows by their number.
+POSITION = Auto.POSITION
 
 Parser = Callable[[Any], Any]
 Shape = Literal["names", "pairs", "per_column", "per_column_switch", "switch", "value", "data"]
@@ -50,7 +53,7 @@ def _some_names(value: object) -> tuple[str, ...]:
 
 
 def _key(value: object) -> tuple[str, ...] | Auto:
-    return AUTO if value is AUTO else _names(value)
+    return value if isinstance(value, Auto) else _names(value)
 
 
 def _renames(value: object) -> dict[str, str]:
@@ -141,11 +144,16 @@ class Options:
         "names", _key, "The columns that identify a row. Without them, rows are counted.", ()
     )
     columns: tuple[str, ...] | None = _option(
-        "names", _some_names, "Compare only these columns.", None
+        "names", _some_names, "Compare only these columns or patterns.", None
     )
-    ignore: tuple[str, ...] = _option("names", _names, "Leave these columns out.", ())
+    ignore: tuple[str, ...] = _option(
+        "names", _names, "Leave out these columns, patterns or fields (m.seen).", ()
+    )
     rename: Mapping[str, str] = _option(
         "pairs", _renames, "Pair a left column with a right column of another name."
+    )
+    loose_names: bool = _option(
+        "switch", _switch, "Pair names across case, underscores, spaces and hyphens.", False
     )
     where: str | None = _option(
         "value", _text, "Compare only the rows that meet this DuckDB SQL condition.", None
@@ -184,6 +192,9 @@ class Options:
     context: tuple[str, ...] = _option(
         "names", _names, "Uncompared columns to show beside mismatches; * for all.", ()
     )
+    by: str | None = _option(
+        "value", _text, "Give the rate of mismatches for each value of this column.", None
+    )
     prefix: str = _option("value", _text, "The prefix of the status and data columns.", "diff_")
     limit: int = _option("value", _at_least(0), "The most sample rows in a report.", 20)
     hide_values: bool = _option("switch", _switch, "Keep cell values out of reports.", False)
@@ -206,6 +217,10 @@ class Options:
     read_right: ReadOptions = field(default_factory=ReadOptions)
     #: What accepted rules set aside in key columns, as the names of switches in a `Loosening`.
     key_formats: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    #: For a column, the left and the right type whose difference a rule accepts.
+    accepted_types: Mapping[str, tuple[str, str]] = field(default_factory=dict)
+    #: Key columns that are paired under another name. That is still schema drift.
+    renamed_keys: Mapping[str, str] = field(default_factory=dict)
     #: What `now()` means in `where`, for every read and on every machine.
     now: datetime = field(default_factory=lambda: datetime.now(UTC), compare=False)
 

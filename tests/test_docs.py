@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 
 
 def blocks(page, language):
@@ -41,7 +41,7 @@ def test_examples_run(page, tmp_path):
     }
     in_order = dict.fromkeys(re.findall("^```(sh|python)$", page.read_text("utf-8"), re.MULTILINE))
     printed = "".join(run(commands[language], tmp_path) for language in in_order)
-    if page.name == "README.md":
+    if page == PAGES[0]:
         assert printed.startswith(blocks(page, "text")[0].partition("…")[0])
 
 

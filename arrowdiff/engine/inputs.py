@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Generator, Sequence
 from contextlib import ExitStack, closing
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -11,12 +12,15 @@ from arrowdiff.engine.divide import compare_tables
 from arrowdiff.engine.judged import JudgedRows
 from arrowdiff.engine.resources.budget import Budget
 from arrowdiff.engine.resources.workspace import Workspace
+from arrowdiff.engine.scans.derived import Numbered, WithoutFields
 from arrowdiff.engine.scans.scan import Scan
 from arrowdiff.engine.scans.side import Side, estimated_total, side_by_side
 from arrowdiff.engine.scans.where import RowFilter
 from arrowdiff.errors import ArrowDiffError, blaming
-from arrowdiff.options import SIDES, Options
+from arrowdiff.options import POSITION, SIDES, Options
 from arrowdiff.plan.column import Column
+from arrowdiff.plan.fields import ignored_fields
+from arrowdiff.plan.pairing import fold, unique_names
 from arrowdiff.plan.plan import LEFT, Plan, make_plan
 from arrowdiff_connectors import Source, open_source
 from arrowdiff_connectors.interface import Message, Option, cached_property, redact
@@ -32,6 +36,8 @@ class Inputs:
     def __init__(self, left: Any, right: Any, options: Options, progress: Progress | None) -> None:
         self.workspace = Workspace(Budget.of(options), options.temp_dir)
         self.warnings: list[str] = []
+        #: The fields inside columns that are ignored.
+        self.left_out: list[str] = []
         self._options = options
         self._progress = progress
         with ExitStack() as stack:
@@ -42,6 +48,13 @@ class Inputs:
                 raise ArrowDiffError(
                     "both sides are the same stream, which can be read only once. Open it twice."
                 )
+            left, right = (side.source for side in self.sides)
+            shared = left.shared_connection
+            self._share_a_connection = left is right or (
+                shared is not None and shared is right.shared_connection
+            )
+            #: What the options say of the sides as they are now.
+            self.options = self._numbered(self._without_fields(options))
             self._resources = stack.pop_all()
 
     @cached_property
@@ -53,7 +66,7 @@ class Inputs:
 
         if self._progress:
             self._progress("Reading the schemas", 0, None)
-        if self._share_a_connection():
+        if self._share_a_connection:
             return [side.schema() for side in self.sides]
         with closing(side_by_side(self.sides, [read(side) for side in self.sides])) as schemas:
             return list(schemas)
@@ -73,7 +86,7 @@ class Inputs:
         yield from compare_tables(plan, left, right, keep_identical)
 
     def prepare_to_read(self) -> None:
-        if self._share_a_connection():
+        if self._share_a_connection:
             self.sides[LEFT].fill_cache()
 
     def require_rereading(self, purpose: str) -> None:
@@ -119,10 +132,43 @@ class Inputs:
                 if not _heeds(side.source, name):
                     raise ArrowDiffError(Option(name), f" does not apply to {side}.")
 
-    def _share_a_connection(self) -> bool:
-        left, right = (side.source for side in self.sides)
-        shared = left.shared_connection
-        return left is right or (shared is not None and shared is right.shared_connection)
+    def _without_fields(self, options: Options) -> Options:
+        if not any("." in name for name in options.ignore):
+            return options
+        fields = ignored_fields(self.schemas, options)
+        self.left_out = list(fields)
+        if fields:
+            self._derive(
+                lambda side: WithoutFields(
+                    side.source,
+                    [
+                        (position, path)
+                        for column, path in fields.values()
+                        if (position := column.positions[side.index]) is not None
+                    ],
+                )
+            )
+        return replace(options, ignore=tuple(it for it in options.ignore if it not in fields))
+
+    def _numbered(self, options: Options) -> Options:
+        if options.key is not POSITION:
+            return options
+        taken = [fold(name) for schema in self.schemas for name in schema.names]
+        for side in (side for side in self.sides if not side.source.has_order):
+            raise ArrowDiffError(
+                Option("key", POSITION),
+                f" needs rows in an order, and {side} has none. "
+                "Name a key, or read a query with ORDER BY.",
+            )
+        (name,) = unique_names(["row"], reserved=taken)
+        self._derive(lambda side: Numbered(side.source, name))
+        return replace(options, key=(name,))
+
+    def _derive(self, derived: Callable[[Side], Source]) -> None:
+        self.sides = [
+            Side(it.index, derived(it), self.workspace, self._options.cache) for it in self.sides
+        ]
+        del self.schemas
 
 
 def _heeds(source: Source, option: str) -> bool:

@@ -2,10 +2,10 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing
-from dataclasses import replace
-from itertools import combinations, islice
+from dataclasses import dataclass, field, replace
+from itertools import combinations, islice, product
 from typing import Any
 
 import numpy as np
@@ -15,11 +15,13 @@ from arrowdiff.engine.inputs import Inputs
 from arrowdiff.engine.matching.keys import Keys
 from arrowdiff.engine.matching.uniqueness import DuplicateKeyError
 from arrowdiff.engine.scans.scan import Scan
+from arrowdiff.engine.scans.side import Side
 from arrowdiff.errors import ArrowDiffError
 from arrowdiff.options import Options
 from arrowdiff.plan.column import Column
 from arrowdiff.plan.loosening import REACH
-from arrowdiff.plan.plan import Plan
+from arrowdiff.plan.pairing import loose_fold
+from arrowdiff.plan.plan import LEFT, RIGHT, Plan
 from arrowdiff_connectors.interface import Option
 
 MOST_KEY_COLUMNS = 6
@@ -35,17 +37,21 @@ _NAMED_LIKE_A_KEY = re.compile(r"(?i)(id|key|code|number|no|num)$")
 _ODD = np.uint64(0x9E3779B97F4A7C15)
 
 
-def find_key(inputs: Inputs, options: Options) -> tuple[tuple[str, ...], str] | None:
-    """The key's columns and a sentence about them, or None if there is no key."""
+@dataclass(frozen=True)
+class FoundKey:
+    columns: tuple[str, ...]
+    note: str
+    #: The right side's names for the columns that it calls something else.
+    renames: Mapping[str, str] = field(default_factory=dict)
+
+
+def find_key(inputs: Inputs, options: Options) -> FoundKey | None:
     no_loosening: dict[str, Any] = {option: {} for option in REACH}
-    exact = replace(options, key=(), duplicates="error", **no_loosening)
+    exact = replace(options, key=(), duplicates="error", by=None, **no_loosening)
     plan = inputs.plan(exact)
-    shared = {column.fields[side].name: column.name for column in plan.values for side in (1, 0)}
-    for side in inputs.sides:
-        declared = side.primary_key()
-        if declared and all(name in shared for name in declared):
-            key = tuple(shared[name] for name in declared)
-            return key, f"Chose the key ({', '.join(key)}), which {side} declares."
+    for follow_renames, side in product((False, True), inputs.sides):
+        if found := _declared_key(inputs, plan, side, follow_renames):
+            return found
 
     inputs.require_rereading("Guessing a key")
     columns = sorted(plan.values, key=_unlikeliness)[:_MOST_CANDIDATE_COLUMNS]
@@ -64,7 +70,46 @@ def find_key(inputs: Inputs, options: Options) -> tuple[tuple[str, ...], str] | 
     if not best[1]:
         return None
     key = best[1]
-    return key, f"Chose the key ({', '.join(key)}): unique on both sides, checked on all rows."
+    note = f"Chose the key ({', '.join(key)}): unique on both sides, checked on all rows."
+    return FoundKey(key, note)
+
+
+def _declared_key(inputs: Inputs, plan: Plan, side: Side, follow_renames: bool) -> FoundKey | None:
+    own = {
+        it.fields[side.index].name: it for it in plan.chosen if it.positions[side.index] is not None
+    }
+    declared = side.primary_key()
+    if not declared or not set(declared) <= set(own):
+        return None
+    key, renames = [], {}
+    for place, column in enumerate(own[name] for name in declared):
+        pair = [column.name] * 2
+        if not column.on_both_sides:
+            if not follow_renames or not (other := _renamed(inputs, plan, side, column, place)):
+                return None
+            pair[1 - side.index] = other
+            renames[pair[LEFT]] = pair[RIGHT]
+        key.append(pair[LEFT])
+    note = f"Chose the key ({', '.join(key)}), which {side} declares."
+    note += "".join(f" The right side calls {left} {right}." for left, right in renames.items())
+    return FoundKey(tuple(key), note, renames)
+
+
+def _renamed(inputs: Inputs, plan: Plan, side: Side, column: Column, place: int) -> str | None:
+    """The other side's name for a key column: by its spelling, its place, or its values."""
+    lonely = [it.name for it in plan.chosen if it.positions[side.index] is None]
+    ours, theirs = side.primary_key(), inputs.sides[1 - side.index].primary_key()
+    found = [name for name in lonely if loose_fold(name) == loose_fold(column.name)]
+    if not found and len(theirs) == len(ours):
+        found = [name for name in lonely if name == theirs[place]]
+    if not found and len(ours) == 1 and all(it.source.rereadable for it in inputs.sides):
+        for name in lonely[:_MOST_VERIFICATIONS]:
+            left, right = (column.name, name) if side.index == LEFT else (name, column.name)
+            options = replace(
+                plan.options, key=(left,), columns=(left,), context=(), renamed_keys={left: right}
+            )
+            found += [name] * (_matched_share(inputs, options) >= _GOOD_MATCH)
+    return found[0] if len(found) == 1 else None
 
 
 def no_key_found() -> ArrowDiffError:

@@ -9,7 +9,7 @@ import pyarrow as pa
 from arrowdiff.engine.columns.buffers import Mask, batch_of, from_numpy, to_mask
 from arrowdiff.engine.equality import Term, equal, sort_key, value_order
 from arrowdiff.engine.equality.sql_form import sql_form
-from arrowdiff.engine.equality.twins import can_be_twins, same_values
+from arrowdiff.engine.equality.twins import can_be_twins, only_twins_are_equal, same_values
 from arrowdiff.engine.resources.workspace import Workspace
 from arrowdiff.plan.column import Column
 from arrowdiff.plan.kinds import Kind
@@ -51,10 +51,9 @@ def project(
 
 def are_equal(workspace: Workspace, sides: Sequence[pa.Array], kinds: Sequence[Kind]) -> Mask:
     """Where two arrays agree exactly. Only what the sieve would doubt goes to the judge."""
-    same = np.zeros(len(sides[0]), bool)
-    if can_be_twins(*kinds):
-        same |= same_values(sides[0], sides[1])
-    if not same.all() and any(kind.family != "text" for kind in kinds):
+    found = can_be_twins(*kinds) and same_values(sides[0], sides[1])
+    same = np.zeros(len(sides[0]), bool) | found
+    if not same.all() and (found is False or not only_twins_are_equal(*kinds)):
         doubtful = [side.filter(from_numpy(~same)) for side in sides]
 
         def verdict(_: object, operands: Operands) -> str:

@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from arrowdiff.engine.cells import PairedRows
 from arrowdiff.engine.columns.buffers import count_true
 from arrowdiff.engine.judged import JudgedRows
 from arrowdiff.engine.resources.workspace import Workspace
 from arrowdiff.errors import ArrowDiffError, near_misses
-from arrowdiff.explain.causes import RULES, KeyFormat, Rename, Segment, Swap
-from arrowdiff.explain.cells import PairedRows
+from arrowdiff.explain.causes import RULES, KeyFormat, Rename, Segment, Swap, TypeChange
 from arrowdiff.explain.rule import CellRule, Rule
 from arrowdiff.explain.rule_filter import RuleFilter
 from arrowdiff.options import Options
@@ -48,7 +48,10 @@ def with_rules(options: Options, schemas: Sequence[pa.Schema]) -> Options:
         if isinstance(rule, Rename) and (rule.to in right or rule.column not in right)
     }
     formats = {rule.column: rule.switches for rule in rules if isinstance(rule, KeyFormat)}
-    return replace(options, rename={**renames, **options.rename}, key_formats=formats)
+    types = {it.column: (it.left_type, it.right_type) for it in rules if isinstance(it, TypeChange)}
+    return replace(
+        options, rename={**renames, **options.rename}, key_formats=formats, accepted_types=types
+    )
 
 
 class AcceptedRules:
@@ -79,19 +82,28 @@ class AcceptedRules:
         )
 
     def report(self, pairs: int) -> tuple[AcceptedRule, ...]:
-        renamed = {entry.column_name for entry in self._plan.schema if entry.right_name}
+        entries = {entry.column_name: entry for entry in self._plan.schema}
+
+        def count(rule: Rule) -> int:
+            if not isinstance(rule, Rename | TypeChange):
+                return self.absorbed[rule]
+            entry = entries[self._plan.names.find(rule.column, "rules")]
+            if isinstance(rule, Rename):
+                return pairs * bool(entry.right_name)
+            return pairs * (
+                (entry.left_type, entry.right_type) == (rule.left_type, rule.right_type)
+            )
+
         return tuple(
             AcceptedRule(
-                rule.kind,
-                getattr(rule, "column", None),
-                rule.sentence(),
-                rule.sentence_without_values(),
-                rule.unit,
-                pairs * (rule.column in renamed)
-                if isinstance(rule, Rename)
-                else self.absorbed[rule],
+                it.kind,
+                getattr(it, "column", None),
+                it.sentence(),
+                it.sentence_without_values(),
+                it.unit,
+                count(it),
             )
-            for rule in self._in_force
+            for it in self._in_force
         )
 
 

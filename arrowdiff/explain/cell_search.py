@@ -7,11 +7,11 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow.compute as pc
 
+from arrowdiff.engine.cells import PairedRows
 from arrowdiff.engine.columns.buffers import Mask, count_true
 from arrowdiff.engine.judged import Judged
 from arrowdiff.engine.resources.workspace import Workspace
 from arrowdiff.explain.causes import CELL_RULES, Recode, Swap
-from arrowdiff.explain.cells import PairedRows
 from arrowdiff.explain.rule import CellRule
 from arrowdiff.plan.plan import Plan
 

@@ -7,10 +7,10 @@ from dataclasses import replace
 import numpy as np
 import pyarrow.compute as pc
 
+from arrowdiff.engine.answers.sampling import joined
+from arrowdiff.engine.cells import Cells, PairedRows
 from arrowdiff.engine.inputs import Inputs
 from arrowdiff.explain.causes import CELL_RULES, NullFill, Recode, Rename
-from arrowdiff.explain.cells import Cells, PairedRows
-from arrowdiff.explain.sampling import joined
 from arrowdiff.plan.plan import LEFT, RIGHT, Plan
 
 _SAMPLE_ROWS = 2_000

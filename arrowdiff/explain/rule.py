@@ -9,8 +9,8 @@ from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
 
+from arrowdiff.engine.cells import Cells, PairedRows
 from arrowdiff.engine.columns.buffers import Mask, to_mask
-from arrowdiff.explain.cells import Cells, PairedRows
 from arrowdiff.result import Cause
 
 _LONGEST_QUOTE = 40

@@ -6,12 +6,12 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from arrowdiff.engine.cells import PairedRows
 from arrowdiff.engine.columns.buffers import Mask, count_true
 from arrowdiff.engine.judged import Judged, split_pairs
 from arrowdiff.engine.resources.workspace import Workspace
 from arrowdiff.explain.causes import Segment
 from arrowdiff.explain.causes.segment import in_any
-from arrowdiff.explain.cells import PairedRows
 from arrowdiff.explain.rule import CellRule, Rule
 from arrowdiff.plan.plan import Plan
 

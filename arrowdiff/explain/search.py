@@ -11,7 +11,10 @@ import numpy as np
 import pyarrow as pa
 
 from arrowdiff.engine.answers.ledger import Ledger
+from arrowdiff.engine.answers.profiles import column_profiles
 from arrowdiff.engine.answers.sample_choice import choose_samples
+from arrowdiff.engine.answers.sampling import sample_changes
+from arrowdiff.engine.cells import PairedRows
 from arrowdiff.engine.columns.buffers import count_true, from_numpy
 from arrowdiff.engine.inputs import Inputs
 from arrowdiff.engine.judged import JudgedRows
@@ -20,14 +23,12 @@ from arrowdiff.engine.matching.uniqueness import DuplicateKeyError
 from arrowdiff.engine.scans.side import Side, side_by_side
 from arrowdiff.explain import cell_search, segment_search
 from arrowdiff.explain.accepted import AcceptedRules, with_rules
-from arrowdiff.explain.causes import KeyFormat, Rename, Segment
+from arrowdiff.explain.causes import KeyFormat, Rename, Segment, TypeChange
 from arrowdiff.explain.causes.segment import in_any
-from arrowdiff.explain.cells import PairedRows
 from arrowdiff.explain.near_twins import first_rows, likely_edits
 from arrowdiff.explain.renames import guess_renames
 from arrowdiff.explain.rule import Rule
 from arrowdiff.explain.rule_filter import RuleFilter
-from arrowdiff.explain.sampling import sample_changes
 from arrowdiff.plan.plan import LEFT, RIGHT, Plan
 from arrowdiff.result import Cause, Explanation, Status
 
@@ -53,8 +54,17 @@ class CauseSearch:
             if self._ledger.changes:
                 self._explain_cells()
             self._explain_slices()
+        pairs = self._ledger.counts["identical"] + self._ledger.counts["different"]
+        renames = [Rename(*names) for names in plan.options.renamed_keys.items()]
+        retyped = [
+            TypeChange(it.column_name, str(it.left_type), str(it.right_type))
+            for it in self.plan.schema
+            if it.drift and it.status == "type_differs"
+        ]
+        self._causes += [rule.cause(pairs, 0) for rule in (*renames, *retyped)]
         if not plan.keys and any(ledger.counts[status] for status in _ONE_SIDED):
-            self._suggested_key = (find_key(inputs, self.plan.options) or ((),))[0]
+            found = find_key(inputs, self.plan.options)
+            self._suggested_key = found.columns if found and not found.renames else ()
 
     def unexplained(self) -> JudgedRows:
         return self._ledger.replay()
@@ -77,6 +87,7 @@ class CauseSearch:
             n_likely_edits=edits.count if edits else 0,
             likely_edits=choose(lambda: [edits] if edits else [], changes),
             suggested_key=self._suggested_key,
+            profiles=column_profiles(ledger, self.plan, self._workspace),
         )
 
     def close(self) -> None:
@@ -117,9 +128,7 @@ class CauseSearch:
 
     def _explain_cells(self) -> None:
         plan, ledger, workspace = self.plan, self._ledger, self._workspace
-        sample = sample_changes(
-            ledger.replay("different"), ledger.changes, _SAMPLE_CELLS, workspace.budget.memory // 16
-        )
+        sample = sample_changes(ledger, _SAMPLE_CELLS, workspace.budget.memory // 16)
         names = [plan.carried[n].name for n in sample.differs]
         candidates = []
         for position, mask in enumerate(sample.differs.values()):

@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from arrowdiff.engine.answers.sampling import Reservoir
 from arrowdiff.engine.columns import arrays
 from arrowdiff.engine.columns.buffers import Indexes, Mask, from_numpy, take, to_mask, to_numpy
 from arrowdiff.engine.columns.formatting import as_values
@@ -17,7 +18,6 @@ from arrowdiff.engine.inputs import Inputs
 from arrowdiff.engine.matching.keys import Keys, fingerprints
 from arrowdiff.explain import slices
 from arrowdiff.explain.causes.segment import ORDERED_FAMILIES, Condition, Constant, Segment, in_any
-from arrowdiff.explain.sampling import Reservoir
 from arrowdiff.plan.plan import LEFT, RIGHT, Plan
 from arrowdiff.result import Cause, Status, Value
 

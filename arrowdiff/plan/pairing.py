@@ -1,8 +1,10 @@
 """Which left column goes with which right column, and which of them a user's name means."""
 
+import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from fnmatch import fnmatchcase
 
 import pyarrow as pa
 
@@ -25,6 +27,11 @@ def fold(name: str) -> str:
     return name.strip().casefold()
 
 
+def loose_fold(name: str) -> str:
+    """What is left of a name for `loose_names`: OrderID, order_id and "Order id" are one."""
+    return re.sub(r"[\s_-]+", "", name).casefold()
+
+
 def unique_names(names: Iterable[str], reserved: Iterable[str] = ()) -> list[str]:
     """Give a name that is taken the first free suffix of `_2`, `_3` and so on."""
     names = list(names)
@@ -41,7 +48,9 @@ def unique_names(names: Iterable[str], reserved: Iterable[str] = ()) -> list[str
     return result
 
 
-def pair_columns(left: pa.Schema, right: pa.Schema, rename: Mapping[str, str]) -> list[Pairing]:
+def pair_columns(
+    left: pa.Schema, right: pa.Schema, rename: Mapping[str, str], loosely: bool = False
+) -> list[Pairing]:
     """Pair columns by `rename`, then by exact name, then by folded name if unambiguous."""
     partners: dict[int, int] = {}
     for left_name, right_name in rename.items():
@@ -59,7 +68,7 @@ def pair_columns(left: pa.Schema, right: pa.Schema, rename: Mapping[str, str]) -
         return groups
 
     left_names, right_names = left.names, right.names
-    for spell in (str, fold):
+    for spell in (str, fold, loose_fold)[: 2 + loosely]:
         candidates = unpaired(right_names, partners.values(), spell)
         for name, positions in unpaired(left_names, partners, spell).items():
             spellings = (
@@ -68,6 +77,14 @@ def pair_columns(left: pa.Schema, right: pa.Schema, rename: Mapping[str, str]) -
             )
             if len(spellings[0]) == len(spellings[1]) == 1:
                 partners.update(zip(positions, candidates[name], strict=False))
+            elif spell is loose_fold and spellings[1]:
+                lefts, rights = (" and ".join(map(repr, sorted(it))) for it in spellings)
+                raise ArrowDiffError(
+                    Option("loose_names"),
+                    f" cannot tell how to pair {lefts} with {rights}. Say it with ",
+                    Option("rename"),
+                    ".",
+                )
 
     right_only = sorted(set(range(len(right))) - set(partners.values()))
     names = unique_names([*left_names, *(right_names[n] for n in right_only)])
@@ -96,26 +113,42 @@ def _renamed(name: str, names: list[str], side: str) -> int:
 class NameIndex:
     """Finds the pairing that a user means, by either side's name for it."""
 
-    def __init__(self, pairings: Sequence[Pairing], right: pa.Schema) -> None:
+    def __init__(self, pairings: Sequence[Pairing], right: pa.Schema, loosely: bool) -> None:
         right_names = right.names
+        self._fold = loose_fold if loosely else fold
         self._names = {pairing.name: pairing.name for pairing in pairings}
         self._folded: dict[str, set[str]] = defaultdict(set)
         for pairing in pairings:
-            self._folded[fold(pairing.name)].add(pairing.name)
+            self._folded[self._fold(pairing.name)].add(pairing.name)
             if pairing.right is not None:
                 self._names.setdefault(right_names[pairing.right], pairing.name)
-                self._folded[fold(right_names[pairing.right])].add(pairing.name)
+                self._folded[self._fold(right_names[pairing.right])].add(pairing.name)
+
+    def matches(self, name: str) -> list[str]:
+        """The columns of that name or, where there is none, those that fit it as a pattern."""
+        if name in self._names:
+            return [self._names[name]]
+        if found := self._folded.get(self._fold(name)):
+            return sorted(found)
+        spellings = self._names.items()
+        return list(
+            dict.fromkeys(it for own, it in spellings if fnmatchcase(fold(own), fold(name)))
+        )
+
+    def find_all(self, name: str, option: str) -> list[str]:
+        is_pattern = name not in self._names and self._fold(name) not in self._folded
+        return (is_pattern and self.matches(name)) or [self.find(name, option)]
 
     def find(self, name: str, option: str) -> str:
         if name in self._names:
             return self._names[name]
-        if len(matches := self._folded.get(fold(name), set())) == 1:
+        if len(matches := self._folded.get(self._fold(name), set())) == 1:
             return next(iter(matches))
         naming = Message(Option(option) if option.isidentifier() else option, f" names {name!r}")
         if matches:
             choices = " or ".join(map(repr, sorted(matches)))
             raise ArrowDiffError(naming, f", which could be {choices}. Name one.")
-        if "," in name and all(fold(part) in self._folded for part in name.split(",")):
+        if "," in name and all(self._fold(part) in self._folded for part in name.split(",")):
             raise ArrowDiffError(naming, " as one column. Pass a list of names.")
         raise ArrowDiffError(
             naming, ", but neither side has such a column. ", near_misses(name, self._names)

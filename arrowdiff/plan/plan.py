@@ -1,6 +1,6 @@
 """The plan: what is compared and how. It holds every refusal that needs no rows."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -12,9 +12,9 @@ from arrowdiff.plan import warnings
 from arrowdiff.plan.column import Column
 from arrowdiff.plan.kinds import NULL, types_drift
 from arrowdiff.plan.loosening import BANDS, EXACT, REACH, loosening_for
-from arrowdiff.plan.pairing import NameIndex, pair_columns
+from arrowdiff.plan.pairing import NameIndex, loose_fold, pair_columns
 from arrowdiff.result import NotCompared, SchemaEntry
-from arrowdiff_connectors.interface import Option
+from arrowdiff_connectors.interface import Message, Option
 
 MOST_COLUMNS = 10_000
 LEFT, RIGHT = 0, 1
@@ -69,21 +69,26 @@ class Plan:
         return next(column for column in self.all_columns if column.name == found)
 
 
-def describe_schemas(schemas: Sequence[pa.Schema], options: Options) -> tuple[SchemaEntry, ...]:
+def describe_schemas(
+    schemas: Sequence[pa.Schema], options: Options, keys: Sequence[str] = ()
+) -> tuple[SchemaEntry, ...]:
     """Compare the schemas alone, even where the rows could not be."""
-    columns, names = _columns(schemas, options)
+    columns, names = paired_columns(schemas, replace(options, renamed_keys={}))
     left_out = _left_out(columns, names, options, keys=[])
-    return tuple(_schema_entry(column, column.name in left_out) for column in columns)
+    for name in (*keys, *options.renamed_keys.values()):
+        left_out.pop(name, None)
+    accepted = {names.find(name, "rules"): types for name, types in options.accepted_types.items()}
+    return tuple(_schema_entry(it, it.name in left_out, accepted.get(it.name)) for it in columns)
 
 
 def make_plan(schemas: Sequence[pa.Schema], options: Options) -> Plan:
     assert isinstance(options.key, tuple), "an automatic key is chosen before planning"
-    columns, names = _columns(schemas, options)
+    columns, names = paired_columns(schemas, options)
     by_name = {column.name: column for column in columns}
     key_names = list(dict.fromkeys(names.find(name, "key") for name in options.key))
     left_out = _left_out(columns, names, options, key_names)
     chosen = [column for column in columns if column.name not in left_out]
-    _refuse_unshared(chosen, [by_name[name] for name in key_names], schemas)
+    _refuse_unshared(chosen, [by_name[name] for name in key_names], schemas, options)
 
     formats = {
         names.find(name, "rules"): replace(EXACT, **dict.fromkeys(switches, True))
@@ -103,13 +108,15 @@ def make_plan(schemas: Sequence[pa.Schema], options: Options) -> Plan:
     context = {names.find(name, "context") for name in options.context if name != EVERY_COLUMN}
     if EVERY_COLUMN in options.context:
         context = set(by_name)
+    if options.by:
+        context.add(names.find(options.by, "by"))
     return Plan(
         keys=tuple(keys),
         values=tuple(values),
         context=tuple(c for c in columns if c.name in context and c.name not in compared),
         all_columns=tuple(columns),
         chosen=tuple(chosen),
-        schema=tuple(_schema_entry(column, column.name in left_out) for column in columns),
+        schema=describe_schemas(schemas, options, key_names),
         not_compared=tuple(_not_compared(columns, left_out, options)),
         warnings=(
             *warnings.respelt_names(chosen, options),
@@ -121,13 +128,20 @@ def make_plan(schemas: Sequence[pa.Schema], options: Options) -> Plan:
     )
 
 
-def _columns(schemas: Sequence[pa.Schema], options: Options) -> tuple[list[Column], NameIndex]:
+def paired_columns(
+    schemas: Sequence[pa.Schema], options: Options
+) -> tuple[list[Column], NameIndex]:
     for side, schema in zip(SIDES, schemas, strict=True):
         if len(schema) > MOST_COLUMNS:
             raise ArrowDiffError(
                 f"the {side} side has {len(schema):,} columns, and the limit is {MOST_COLUMNS:,}."
             )
-    pairings = pair_columns(schemas[LEFT], schemas[RIGHT], options.rename)
+    pairings = pair_columns(
+        schemas[LEFT],
+        schemas[RIGHT],
+        {**options.renamed_keys, **options.rename},
+        options.loose_names,
+    )
     columns = []
     for pairing in pairings:
         positions = (pairing.left, pairing.right)
@@ -136,7 +150,7 @@ def _columns(schemas: Sequence[pa.Schema], options: Options) -> tuple[list[Colum
             for schema, position in zip(schemas, positions, strict=True)
         )
         columns.append(Column(pairing.name, positions, fields))
-    return columns, NameIndex(pairings, schemas[RIGHT])
+    return columns, NameIndex(pairings, schemas[RIGHT], options.loose_names)
 
 
 def _left_out(
@@ -144,37 +158,45 @@ def _left_out(
 ) -> dict[str, str]:
     """The columns that the options leave out, with the reason."""
     reasons = {}
+    wanted = {it for name in options.columns or () for it in names.find_all(name, "columns")}
     if options.columns is not None:
-        wanted = {names.find(name, "columns") for name in options.columns}.union(keys)
-        reasons = {c.name: "not among the chosen columns" for c in columns if c.name not in wanted}
+        kept = wanted.union(keys)
+        reasons = {c.name: "not among the chosen columns" for c in columns if c.name not in kept}
     for name in options.ignore:
-        if (found := names.find(name, "ignore")) in keys:
+        found = names.find_all(name, "ignore")
+        if set(found) <= set(keys):
             raise ArrowDiffError(f"{name!r} is both in the key and ignored. Take it out of one.")
-        reasons[found] = "ignored"
-    if options.columns and all(names.find(name, "columns") in reasons for name in options.columns):
+        reasons |= {it: "ignored" for it in found if it not in keys}
+    if wanted and wanted <= set(reasons):
         raise ArrowDiffError("every chosen column is also ignored, so none would be compared.")
     return reasons
 
 
 def _refuse_unshared(
-    chosen: list[Column], keys: list[Column], schemas: Sequence[pa.Schema]
+    chosen: list[Column], keys: list[Column], schemas: Sequence[pa.Schema], options: Options
 ) -> None:
+    alike = set.intersection(*({loose_fold(name) for name in it.names} for it in schemas))
+
+    def advice(names: Iterable[str]) -> Message:
+        would_pair = not options.loose_names and alike.intersection(map(loose_fold, names))
+        return Message(
+            "Pair names with ", Option("loose_names", True) if would_pair else Option("rename"), "."
+        )
+
     for key in keys:
         if not key.on_both_sides:
             side = key.positions.index(None)
             raise ArrowDiffError(
                 f"key column {key.name!r} is not in the {SIDES[side]} side. "
-                f"{near_misses(key.name, schemas[side].names)} Pair two names with ",
-                Option("rename"),
-                ".",
+                f"{near_misses(key.name, schemas[side].names)} ",
+                advice([key.name]),
             )
     if not any(column.on_both_sides for column in chosen):
         left, right = (", ".join(map(repr, schema.names[:6])) or "none" for schema in schemas)
         raise NothingSharedError(
             f"the sides share no column to compare. The left side's begin with {left}; "
-            f"the right side's with {right}. Pair names with ",
-            Option("rename"),
-            ".",
+            f"the right side's with {right}. ",
+            advice(alike),
         )
 
 
@@ -201,7 +223,7 @@ def _named_loosenings(names: NameIndex, options: Options) -> dict[str, dict[str,
     return named
 
 
-def _schema_entry(column: Column, left_out: bool) -> SchemaEntry:
+def _schema_entry(column: Column, left_out: bool, accepted: tuple[str, str] | None) -> SchemaEntry:
     try:
         kinds = column.kinds
     except ArrowDiffError:
@@ -223,7 +245,7 @@ def _schema_entry(column: Column, left_out: bool) -> SchemaEntry:
         left,
         right,
         "type_differs" if differs else "identical",
-        differs and not left_out,
+        differs and not left_out and (left, right) != accepted,
         None if left_name == right_name else right_name,
     )
 

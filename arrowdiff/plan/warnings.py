@@ -11,13 +11,13 @@ from arrowdiff_connectors.interface import Message, Option
 
 
 def respelt_names(chosen: list[Column], options: Options) -> Iterator[str]:
-    renamed = {fold(name) for name in options.rename}
+    renamed = {fold(name) for name in (*options.rename, *options.renamed_keys)}
     respelt = [
         f"{left.name!r} with {right.name!r}"
         for left, right in (column.fields for column in chosen if column.on_both_sides)
         if left.name != right.name and fold(left.name) not in renamed
     ]
-    if respelt:
+    if respelt and not options.loose_names:
         yield f"Paired by ignoring case and spaces in names: {listing(respelt)}."
 
 

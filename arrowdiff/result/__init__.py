@@ -7,18 +7,23 @@ from arrowdiff.result.outcome import (
     Result,
     SchemaEntry,
     SideFacts,
-    Summary,
 )
+from arrowdiff.result.profiles import Breakdown, ColumnProfile, Gaps, Group, Transition
 from arrowdiff.result.samples import Sample, Spelt, Status, Value
 from arrowdiff.result.statistics import Bin, ColumnStats, SideStats
+from arrowdiff.result.summary import Summary
 
 __all__ = [
     "AcceptedRule",
     "Bin",
+    "Breakdown",
     "Cause",
     "ColumnChanges",
+    "ColumnProfile",
     "ColumnStats",
     "Explanation",
+    "Gaps",
+    "Group",
     "NotCompared",
     "Result",
     "Sample",
@@ -28,5 +33,6 @@ __all__ = [
     "Spelt",
     "Status",
     "Summary",
+    "Transition",
     "Value",
 ]

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
+from arrowdiff.result.profiles import ColumnProfile
 from arrowdiff.result.samples import Sample
 
 
@@ -13,6 +14,7 @@ class Cause:
 
     It explains `n_explained` differing cells or rows, and `n_exceptions` do not follow it. One
     that is not `acceptable` only says where to look. `text_without_values` quotes no cell.
+    `examples` and `exceptions` sample the two kinds of rows.
     """
 
     kind: str
@@ -24,6 +26,8 @@ class Cause:
     n_explained: int
     n_exceptions: int
     acceptable: bool = True
+    examples: tuple[Sample, ...] = field(default=(), repr=False, compare=False)
+    exceptions: tuple[Sample, ...] = field(default=(), repr=False, compare=False)
 
     def as_rule(self) -> dict[str, Any]:
         """This cause as an item for the `rules` option."""
@@ -31,7 +35,9 @@ class Cause:
         return {"kind": self.kind, **column, **self.parameters}
 
     def without_values(self) -> "Cause":
-        return replace(self, text=self.text_without_values, parameters={})
+        return replace(
+            self, text=self.text_without_values, parameters={}, examples=(), exceptions=()
+        )
 
 
 @dataclass(frozen=True)
@@ -54,7 +60,8 @@ class Explanation:
     """The causes, and the rows with a difference that none of them covers.
 
     `unexplained` samples those rows. Without a key, `likely_edits` samples the `n_likely_edits`
-    pairs of a removed and an added row that are nearly the same.
+    pairs of a removed and an added row that are nearly the same. `profiles` describes the
+    unexplained cells of each column.
     """
 
     causes: tuple[Cause, ...]
@@ -63,7 +70,9 @@ class Explanation:
     n_likely_edits: int = 0
     likely_edits: tuple[Sample, ...] = field(default=(), repr=False)
     suggested_key: tuple[str, ...] = ()
+    profiles: tuple[ColumnProfile, ...] = field(default=(), repr=False)
 
     def without_values(self) -> "Explanation":
         causes = tuple(cause.without_values() for cause in self.causes)
-        return replace(self, causes=causes, unexplained=(), likely_edits=())
+        profiles = tuple(profile.without_values() for profile in self.profiles)
+        return replace(self, causes=causes, unexplained=(), likely_edits=(), profiles=profiles)

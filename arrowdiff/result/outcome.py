@@ -1,4 +1,4 @@
-"""The counts, and the whole result that reports are made from."""
+"""The whole result that reports are made from."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
@@ -6,46 +6,10 @@ from typing import Any, Literal
 
 from arrowdiff.display import Displayable
 from arrowdiff.result.causes import AcceptedRule, Explanation
+from arrowdiff.result.profiles import Breakdown, ColumnProfile
 from arrowdiff.result.samples import Sample
 from arrowdiff.result.statistics import ColumnStats
-
-
-@dataclass(frozen=True)
-class Summary:
-    """A matched pair of rows counts once. Percentages are of `n_total`, and 0 with no rows."""
-
-    n_identical: int
-    n_different: int
-    n_left_only: int
-    n_right_only: int
-    schema_drift: bool
-
-    @property
-    def n_total(self) -> int:
-        return self.n_identical + self.n_different + self.n_left_only + self.n_right_only
-
-    @property
-    def equal(self) -> bool:
-        return self.n_identical == self.n_total and not self.schema_drift
-
-    @property
-    def pct_identical(self) -> float:
-        return self._percent(self.n_identical)
-
-    @property
-    def pct_different(self) -> float:
-        return self._percent(self.n_different)
-
-    @property
-    def pct_left_only(self) -> float:
-        return self._percent(self.n_left_only)
-
-    @property
-    def pct_right_only(self) -> float:
-        return self._percent(self.n_right_only)
-
-    def _percent(self, count: int) -> float:
-        return 100 * count / self.n_total if count else 0.0
+from arrowdiff.result.summary import Summary
 
 
 @dataclass(frozen=True)
@@ -94,7 +58,7 @@ class Result(Displayable):
 
     `columns` lists every compared column but the key, the most changed first. `sample_columns`
     names the same columns in the left side's order, then the context columns. `options` holds the
-    options that were set, as JSON values.
+    options that were set, as JSON values. `profiles` describes each column that changed.
     """
 
     left: SideFacts
@@ -114,6 +78,8 @@ class Result(Displayable):
     explanation: Explanation | None = None
     identical_samples: tuple[Sample, ...] = field(default=(), repr=False)
     values_hidden: bool = False
+    profiles: tuple[ColumnProfile, ...] = field(default=(), repr=False)
+    by: Breakdown | None = field(default=None, repr=False)
 
     @property
     def equal(self) -> bool:
@@ -131,4 +97,6 @@ class Result(Displayable):
             stats=self.stats and tuple(column.without_values() for column in self.stats),
             explanation=self.explanation and self.explanation.without_values(),
             values_hidden=True,
+            profiles=tuple(profile.without_values() for profile in self.profiles),
+            by=self.by and self.by.without_values(),
         )

@@ -8,7 +8,7 @@ import pyarrow as pa
 from arrowdiff.engine.answers.tables import schema_table
 from arrowdiff.errors import ArrowDiffError, require_extra
 from arrowdiff.handle import Handle
-from arrowdiff.options import AUTO, Options, option_names
+from arrowdiff.options import Auto, Options, option_names
 from arrowdiff.result import Result, Summary
 from arrowdiff_connectors import SourceError
 from arrowdiff_connectors.interface import require_release
@@ -23,10 +23,11 @@ _MOST_BUCKETS = 1_000_000
 _HONOURED = {
     *("columns", "ignore", "rename", "where", "duplicates", "rules", "context", "prefix"),
     *("tolerance", "rel_tolerance", "timestamp_precision", "time_tolerance"),
-    *("null_equals_empty", "ignore_case", "trim"),
+    *("null_equals_empty", "ignore_case", "trim", "loose_names"),
     *("limit", "hide_values", "memory_limit", "threads", "sieve"),
 }
 _INSTEAD = {
+    "by": "Group the DataFrame that rows() gives.",
     "cache": "Each side is read once.",
     "progress": "Spark's own UI shows the tasks.",
     "temp_dir": "Temporary files go where spark.local.dir says.",
@@ -111,8 +112,8 @@ def _require_spark() -> None:
 
 
 def _parse(key: object, given: dict[str, Any]) -> Options:
-    if key is AUTO:
-        raise ArrowDiffError("key=AUTO is not available on Spark. Name the key's columns.")
+    if isinstance(key, Auto):
+        raise ArrowDiffError(f"key={key.name} is not available on Spark. Name the key's columns.")
     given = {name: value for name, value in given.items() if value is not None}
     for name in given:
         if name not in _HONOURED and name in (*option_names(), *_INSTEAD):

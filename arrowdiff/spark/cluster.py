@@ -45,6 +45,10 @@ class Cluster:
         assignment = Assignment(schemas.arrow, options, buckets or _shuffle_partitions(left))
         with assignment.opened() as evaluation:
             self._plan = plan = evaluation.plan
+            for name in evaluation.inputs.left_out:
+                raise ArrowDiffError(
+                    f"ignore cannot name the field {name!r} on Spark. Use dropFields."
+                )
             self._columns_read = evaluation.scans[LEFT].columns_read
             schemas.refuse_unreadable(self._columns_read)
             self.schema = schemas.entries(plan)

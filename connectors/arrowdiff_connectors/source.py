@@ -31,6 +31,8 @@ class Source(ABC):
     accepts: ClassVar[frozenset[str]] = frozenset()
     #: How many threads the whole comparison may use. A read may take its share.
     most_threads = 1
+    #: False where two reads may give the rows in different orders, as a database's table does.
+    has_order = True
 
     def __init__(
         self, location: Any, options: ReadOptions | None = None, temp_dir: Path | None = None

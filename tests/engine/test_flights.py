@@ -53,7 +53,8 @@ def test_the_rewrite_has_four_causes_and_five_bugs(scenarios):
 
 def test_five_broken_values_are_no_cause(scenarios):
     with compare(scenarios["migration"]) as d:
-        assert (d.explain().causes, d.explain().n_unexplained) == ((), 5)
+        assert {cause.kind for cause in d.explain().causes} == {"type_change"}
+        assert d.explain().n_unexplained == 5
 
 
 def test_without_a_key_two_edits_and_a_lost_row_show(scenarios):

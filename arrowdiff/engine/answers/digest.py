@@ -9,7 +9,7 @@ import json
 from contextlib import closing
 from dataclasses import dataclass
 
-from arrowdiff.engine.answers.statistics import Profile, profile_chunk
+from arrowdiff.engine.answers.statistics import RunningStats, add_chunk
 from arrowdiff.engine.equality import sort_key
 from arrowdiff.engine.equality.spelling import spelt_alike
 from arrowdiff.engine.queries import Operands
@@ -50,16 +50,16 @@ def digest_source(source: Source) -> Digest:
 def _digest(side: Side, workspace: Workspace) -> Digest:
     columns = [Column(field.name, (n,), (field,)) for n, field in enumerate(side.schema())]
     order = sorted(range(len(columns)), key=lambda n: (fold(columns[n].name), columns[n].name))
-    profiles = [Profile(column.kinds[0], len(columns)) for column in columns]
+    running = [RunningStats(column.kinds[0], len(columns)) for column in columns]
     total = exact_total = rows = 0
     with closing(Scan(side, tuple(columns)).chunks()) as chunks:
         for chunk in chunks:
-            profile_chunk(profiles, chunk, workspace)
+            add_chunk(running, chunk, workspace)
             operands = Operands()
-            values = [spelt_alike(chunk[n], profiles[n].kind, operands.add) for n in order]
+            values = [spelt_alike(chunk[n], running[n].kind, operands.add) for n in order]
             total += _sum_of_hashes(values, operands, workspace)
             operands = Operands()
-            values = [operands.term(chunk[n], profiles[n].kind).sql for n in order]
+            values = [operands.term(chunk[n], running[n].kind).sql for n in order]
             # Without any text, DuckDB would make a short key a number.
             exact_total += _sum_of_hashes([*values, "''"], operands, workspace)
             rows += chunk.num_rows
@@ -71,7 +71,7 @@ def _digest(side: Side, workspace: Workspace) -> Digest:
     ]
     digests = [
         ColumnDigest(c.name, p.kind.name, s.nulls, s.distinct, s.distinct_is_estimate, s.mean)
-        for c, p in zip(columns, profiles, strict=True)
+        for c, p in zip(columns, running, strict=True)
         for s in [p.stats()]
     ]
     return Digest(_hash(content), _hash([types, rows, exact_total]), rows, tuple(digests))

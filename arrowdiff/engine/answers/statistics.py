@@ -32,7 +32,7 @@ _MEASURES = NUMBERS - {"bool"}
 _HAVE_EXTREMES = {"bool", "integer", "decimal", "float", "text", *TIMES}
 
 
-class Profile:
+class RunningStats:
     """What is known of one column of one side."""
 
     def __init__(self, kind: Kind, columns: int) -> None:
@@ -116,10 +116,10 @@ class Profile:
             categories[text[:_LONGEST_LABEL]] += count
 
 
-def profile_chunk(profiles: Sequence[Profile], chunk: pa.RecordBatch, workspace: Workspace) -> None:
-    hashes = column_hashes(chunk.columns, [profile.kind for profile in profiles], workspace)
-    for profile, array, hashed in zip(profiles, chunk.columns, hashes, strict=True):
-        profile.add(array, hashed)
+def add_chunk(running: Sequence[RunningStats], chunk: pa.RecordBatch, workspace: Workspace) -> None:
+    hashes = column_hashes(chunk.columns, [stats.kind for stats in running], workspace)
+    for stats, array, hashed in zip(running, chunk.columns, hashes, strict=True):
+        stats.add(array, hashed)
 
 
 def column_hashes(
@@ -144,12 +144,12 @@ def column_statistics(
     scans: Sequence[Scan], on_progress: Callable[[], None]
 ) -> tuple[ColumnStats, ...]:
     sides, columns = [scan.side for scan in scans], scans[0].columns
-    profiles = [[Profile(c.kinds[side.index], len(columns)) for c in columns] for side in sides]
+    running = [[RunningStats(c.kinds[side.index], len(columns)) for c in columns] for side in sides]
 
     def read(scan: Scan) -> Generator[bool, None, None]:
         with closing(scan.chunks()) as chunks:
             for chunk in chunks:
-                profile_chunk(profiles[scan.side.index], chunk, scan.side.workspace)
+                add_chunk(running[scan.side.index], chunk, scan.side.workspace)
                 yield True
 
     with closing(side_by_side(sides, list(map(read, scans)))) as steps:
@@ -162,11 +162,11 @@ def column_statistics(
             None if column.positions[1] is None else right.stats(),
             _distribution(left, right),
         )
-        for column, left, right in zip(columns, *profiles, strict=True)
+        for column, left, right in zip(columns, *running, strict=True)
     )
 
 
-def _distribution(left: Profile, right: Profile) -> tuple[Bin, ...]:
+def _distribution(left: RunningStats, right: RunningStats) -> tuple[Bin, ...]:
     families = {side.kind.family for side in (left, right)} - {"null"}
     histograms = left.histogram, right.histogram
     if families <= _MEASURES:

@@ -31,18 +31,18 @@ def as_text(array: pa.Array, kind: Kind) -> pa.LargeStringArray:
         case "json":
             return array.storage.cast(_TEXT)
         case "binary":
-            return _each(array, lambda value: "0x" + value.hex())
+            return each(array, lambda value: "0x" + value.hex())
         case "uuid":
-            return _each(array.storage, lambda value: str(uuid.UUID(bytes=value)))
+            return each(array.storage, lambda value: str(uuid.UUID(bytes=value)))
         case "interval":
-            return _each(sql_form(array, kind), _spell_interval)
+            return each(sql_form(array, kind), _spell_interval)
         case "duration":
             return join(array.view(pa.int64()).cast(_TEXT), f" {array.type.unit}")
         case "float" if array.type == pa.float16():
             array = array.cast(pa.float32())
         case "decimal" if kind.scale > 6:
             # Arrow would write a small value with an exponent.
-            return _each(array, "{:f}".format)
+            return each(array, "{:f}".format)
         case "instant" | "time" if not pa.types.is_date32(array.type):
             return _spell_time(array)
     return array.cast(_TEXT)
@@ -76,7 +76,7 @@ def as_valid_json(array: pa.Array, kind: Kind) -> pa.LargeStringArray:
         return text
 
     texts = as_json(array, kind)
-    return _each(texts, checked) if any(it.family == "json" for it in kind.walk()) else texts
+    return each(texts, checked) if any(it.family == "json" for it in kind.walk()) else texts
 
 
 def as_values(array: pa.Array, kind: Kind) -> list[Value]:
@@ -105,7 +105,7 @@ def json_string(text: str) -> str:
     return json.dumps(text, ensure_ascii=False)
 
 
-def _each(array: pa.Array, spell: Callable[[Any], str]) -> pa.LargeStringArray:
+def each(array: pa.Array, spell: Callable[[Any], str]) -> pa.LargeStringArray:
     texts = from_texts(["" if value is None else spell(value) for value in array.to_pylist()])
     return pc.if_else(array.is_valid(), texts, _NO_TEXT)
 
@@ -136,7 +136,7 @@ def _quoted(text: pa.Array, kind: Kind) -> pa.LargeStringArray:
     if not needs_escapes.true_count:
         return quoted
     return pc.replace_with_mask(
-        quoted, needs_escapes, _each(text.filter(needs_escapes), json_string)
+        quoted, needs_escapes, each(text.filter(needs_escapes), json_string)
     )
 
 

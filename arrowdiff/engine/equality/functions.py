@@ -86,6 +86,28 @@ def _json_form(strict: bool = False, plainly: bool = False) -> Function:
     return Function(canonical, ("VARCHAR", *_SWITCHES), "VARCHAR")
 
 
+def json_without(text: str, path: tuple[str, ...]) -> str:
+    """The document without the field at this path, in each item where it passes through a list."""
+
+    def without(value: Any, path: tuple[str, ...]) -> Any:
+        if isinstance(value, list):
+            return [without(item, path) for item in value]
+        if not isinstance(value, dict):
+            return value
+        kept = ((key, item) for key, item in value.items() if (key,) != path)
+        return {key: without(it, path[1:]) if key == path[0] else it for key, it in kept}
+
+    value = _parse(text)
+    return _write(without(value, path), plainly=True) if isinstance(value, dict | list) else text
+
+
+def json_value(text: str, in_any_order: bool = False) -> str | None:
+    """One spelling for each object or list, and None for other text."""
+    if not isinstance(value := _parse(text), list if in_any_order else dict | list):
+        return None
+    return _write(sorted(value, key=_write) if in_any_order else value)
+
+
 def _json_equal(
     left: str,
     right: str,

@@ -23,6 +23,16 @@ def can_be_twins(left: Kind, right: Kind) -> bool:
     return not keep_apart(left, right) and (not marked or left.family == right.family)
 
 
+def only_twins_are_equal(left: Kind, right: Kind) -> bool:
+    """Whether, without a loosening, the judge could add nothing to what `same_values` tells."""
+    families = {left.family, right.family}
+    is_flat = len(families) == 1 and families <= {"bool", "text", "binary", *TIMES}
+    exact = families <= {"integer", "decimal"}
+    return (
+        is_flat or exact or (families <= {"integer", "float"} and 32 not in (left.bits, right.bits))
+    )
+
+
 def shareable_columns(plan: Plan) -> frozenset[int]:
     """The columns whose equal values are the very same, as 0.0 and -0.0 are not."""
 

@@ -14,6 +14,7 @@ from arrowdiff.explain.causes.swap import Swap
 from arrowdiff.explain.causes.time_precision import TimePrecision
 from arrowdiff.explain.causes.time_zone import TimeZone
 from arrowdiff.explain.causes.truncation import Truncation
+from arrowdiff.explain.causes.type_change import TypeChange
 from arrowdiff.explain.causes.whitespace import Whitespace
 from arrowdiff.explain.rule import CellRule, Rule
 
@@ -32,7 +33,17 @@ CELL_RULES: tuple[type[CellRule], ...] = (
     NullFill,
     Recode,
 )
-_ALL: tuple[type[Rule], ...] = (*CELL_RULES, Rename, Segment, KeyFormat)
+_ALL: tuple[type[Rule], ...] = (*CELL_RULES, Rename, Segment, KeyFormat, TypeChange)
 RULES = {rule.kind: rule for rule in _ALL}
 
-__all__ = ["CELL_RULES", "RULES", "KeyFormat", "NullFill", "Recode", "Rename", "Segment", "Swap"]
+__all__ = [
+    "CELL_RULES",
+    "RULES",
+    "KeyFormat",
+    "NullFill",
+    "Recode",
+    "Rename",
+    "Segment",
+    "Swap",
+    "TypeChange",
+]

@@ -6,8 +6,8 @@ from typing import Literal, Self, get_args
 
 import pyarrow.compute as pc
 
+from arrowdiff.engine.cells import Cells
 from arrowdiff.engine.columns.buffers import Mask
-from arrowdiff.explain.cells import Cells
 from arrowdiff.explain.rule import CellRule
 
 To = Literal["upper", "lower", "title", "capitalize"]

@@ -6,8 +6,8 @@ from typing import Self
 
 import numpy as np
 
+from arrowdiff.engine.cells import Cells
 from arrowdiff.engine.columns.buffers import Mask, from_numpy
-from arrowdiff.explain.cells import Cells
 from arrowdiff.explain.rule import NumberRule
 
 

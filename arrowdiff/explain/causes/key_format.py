@@ -10,8 +10,8 @@ from typing import Literal, Self, get_args
 
 import numpy as np
 
+from arrowdiff.engine.cells import PairedRows
 from arrowdiff.engine.columns.buffers import Mask
-from arrowdiff.explain.cells import PairedRows
 from arrowdiff.explain.rule import Rule
 from arrowdiff.plan.column import Column
 from arrowdiff.plan.plan import LEFT, RIGHT

@@ -8,10 +8,10 @@ from typing import Literal, Self
 
 import numpy as np
 
+from arrowdiff.engine.cells import EPSILON, LARGEST_SAFE, Cells, Doubles, Values
 from arrowdiff.engine.columns.buffers import Mask
 from arrowdiff.explain.causes.rounding import check_decimals, grid, is_steps, likely_decimals
 from arrowdiff.explain.causes.time_zone import common_gap, is_zone_offset, shifted
-from arrowdiff.explain.cells import EPSILON, LARGEST_SAFE, Cells, Doubles, Values
 from arrowdiff.explain.rule import CellRule
 from arrowdiff.quantities import spell_duration
 

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal, Self
 
+from arrowdiff.engine.cells import Cells
 from arrowdiff.engine.columns.buffers import Mask
-from arrowdiff.explain.cells import Cells
 from arrowdiff.explain.rule import CellRule, quote
 
 _MOST_STAND_INS = 3

@@ -7,8 +7,8 @@ from typing import Self
 
 import pyarrow.compute as pc
 
+from arrowdiff.engine.cells import Cells
 from arrowdiff.engine.columns.buffers import Mask, from_texts, to_mask
-from arrowdiff.explain.cells import Cells
 from arrowdiff.explain.rule import CellRule, counted, quote
 
 MOST_ENTRIES = 24

@@ -7,8 +7,8 @@ from typing import Literal, Self, get_args
 
 import numpy as np
 
+from arrowdiff.engine.cells import EPSILON, LARGEST_SAFE, Cells, Doubles, Values
 from arrowdiff.engine.columns.buffers import Mask, from_numpy
-from arrowdiff.explain.cells import EPSILON, LARGEST_SAFE, Cells, Doubles, Values
 from arrowdiff.explain.rule import NumberRule, counted
 
 Mode = Literal["half_up", "half_even", "nearest", "cut", "floor", "ceiling"]

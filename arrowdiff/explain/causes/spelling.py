@@ -13,9 +13,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from arrowdiff.engine.cells import Cells, PairedRows, Values, only_where
 from arrowdiff.engine.columns.buffers import Mask, to_mask
 from arrowdiff.engine.equality import literal
-from arrowdiff.explain.cells import Cells, PairedRows, Values, only_where
 from arrowdiff.explain.rule import CellRule
 from arrowdiff.plan.kinds import NUMBER
 

@@ -6,8 +6,8 @@ from typing import Self
 
 import numpy as np
 
+from arrowdiff.engine.cells import Cells, PairedRows
 from arrowdiff.engine.columns.buffers import Mask
-from arrowdiff.explain.cells import Cells, PairedRows
 from arrowdiff.explain.rule import CellRule
 
 

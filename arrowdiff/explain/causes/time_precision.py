@@ -7,8 +7,8 @@ from typing import Literal, Self, get_args
 import numpy as np
 import pyarrow as pa
 
+from arrowdiff.engine.cells import Cells, only_where
 from arrowdiff.engine.columns.buffers import Mask, from_numpy, to_numpy
-from arrowdiff.explain.cells import Cells, only_where
 from arrowdiff.explain.rule import TimeRule
 from arrowdiff.plan.kinds import kind_of
 from arrowdiff.quantities import NANOSECONDS

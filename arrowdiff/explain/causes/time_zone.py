@@ -11,8 +11,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from arrowdiff.engine.cells import Cells, only_where
 from arrowdiff.engine.columns.buffers import Mask, from_numpy, to_mask, to_numpy
-from arrowdiff.explain.cells import Cells, only_where
 from arrowdiff.explain.rule import TimeRule
 from arrowdiff.quantities import spell_duration
 

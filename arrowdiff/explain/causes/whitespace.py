@@ -8,10 +8,10 @@ from typing import Literal, Self
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from arrowdiff.engine.cells import Cells
 from arrowdiff.engine.columns.buffers import Mask
 from arrowdiff.engine.columns.formatting import join
 from arrowdiff.engine.equality.terms import WHITE_SPACE
-from arrowdiff.explain.cells import Cells
 from arrowdiff.explain.rule import CellRule, counted
 
 _WIDEST_PADDING = 1 << 16

@@ -2,6 +2,8 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -18,14 +20,14 @@ from arrowdiff.engine.columns.buffers import (
     to_numpy,
 )
 from arrowdiff.engine.columns.formatting import as_text
-from arrowdiff.engine.equality import Term, numbers, times
+from arrowdiff.engine.equality import Term, times
 from arrowdiff.engine.equality.sql_form import sql_form
 from arrowdiff.engine.judged import Judged
 from arrowdiff.engine.queries import are_equal
 from arrowdiff.engine.resources.workspace import Workspace
 from arrowdiff.plan.kinds import NUMBERS, TEXT, Kind, kind_of
 from arrowdiff.plan.plan import LEFT, RIGHT, Plan
-from arrowdiff_connectors.interface import cached_property
+from arrowdiff_connectors.interface import cached_property, metadata
 
 Doubles = NDArray[np.float64]
 
@@ -33,6 +35,7 @@ Doubles = NDArray[np.float64]
 LARGEST_SAFE = 1e15
 #: The relative error of one operation on doubles.
 EPSILON = 2.0**-52
+_FEW_CELLS = 40
 _GLANCE_ROWS = 16
 _MAY_SPELL_ANYTHING = ("text", "mixed")
 
@@ -47,11 +50,18 @@ class Values:
         return len(self.array)
 
     def where(self, mask: Mask) -> "Values":
-        return Values(self.array.filter(from_numpy(mask)), self.kind, self._workspace)
+        if mask.all():
+            return self
+        part = Values(self.array.filter(from_numpy(mask)), self.kind, self._workspace)
+        known = vars(self)
+        vars(part).update({it: known[it][mask] for it in ("numbers", "seconds") if it in known})
+        if "instants" in known and self.is_text:
+            vars(part)["instants"] = self.instants.filter(from_numpy(mask))
+        return part
 
     def like(self, array: pa.Array, kind: Kind | None = None) -> "Values":
         """Other values for the same rows."""
-        return Values(array, kind or kind_of(pa.field("", array.type)), self._workspace)
+        return Values(array, kind or _kind_of(array.type), self._workspace)
 
     @cached_property
     def present(self) -> Mask:
@@ -85,18 +95,24 @@ class Values:
 
     @cached_property
     def numbers(self) -> Doubles:
-        if self.is_text:
-            doubles = self.evaluate(numbers.as_double(numbers.parse_number(Term("c0", TEXT), TEXT)))
+        if self.is_text or self.kind.family == "json":
+            doubles = only_where(self.text, self.matches(metadata.NUMBER_PATTERN)).cast(
+                pa.float64()
+            )
         elif self.kind.family in NUMBERS - {"bool"}:
-            doubles = self.array.cast(pa.float64(), safe=False)
+            doubles = arrays.decoded(self.array).cast(pa.float64(), safe=False)
         else:
             return np.full(len(self), np.nan)
         values = to_numpy(doubles)
         return np.where(to_mask(doubles.is_valid()) & np.isfinite(values), values, np.nan)
 
+    def of_numbers(self, numbers: NDArray[Any]) -> "Values":
+        """Other numbers for the same rows. NaN stands for none."""
+        return self.like(from_numpy(numbers, np.isfinite(numbers)))
+
     def roughly(self) -> "Values":
         """The numbers as floats, which makes trying many guesses quick."""
-        return self if self.kind.family == "float" else self.like(from_numpy(self.numbers))
+        return self if self.kind.family == "float" else self.of_numbers(self.numbers)
 
     @cached_property
     def readings(self) -> list[Doubles]:
@@ -115,7 +131,7 @@ class Values:
     @cached_property
     def instants(self) -> pa.TimestampArray:
         """Without a zone, in UTC."""
-        if self.is_text:
+        if self.is_text and self.matches(r"^\d{4}-\d\d-\d\d").any():
             nanoseconds = times.parse_time(Term("c0", TEXT), "instant")
             return self.evaluate(f"TRY_CAST({nanoseconds} AS BIGINT)").view(pa.timestamp("ns"))
         if self.kind.family != "instant":
@@ -128,7 +144,7 @@ class Values:
     @cached_property
     def seconds(self) -> Doubles:
         """The instants roughly, for guessing."""
-        tick = kind_of(pa.field("", self.instants.type)).tick
+        tick = _kind_of(self.instants.type).tick
         return np.where(
             to_mask(self.instants.is_valid()), to_numpy(self.instants) * (tick / 1e9), np.nan
         )
@@ -147,6 +163,9 @@ class Values:
             encoded.indices
         )
 
+    def matches(self, pattern: str) -> Mask:
+        return to_mask(pc.match_substring_regex(self.text, pattern))
+
     def is_spelt(self, text: str) -> Mask:
         return to_mask(pc.equal(self.text, from_texts([text])[0]))
 
@@ -159,7 +178,7 @@ class Values:
         return self.equals(self.like(expected))
 
 
-@dataclass(frozen=True)
+@dataclass
 class Cells:
     left: Values
     right: Values
@@ -170,12 +189,23 @@ class Cells:
     def where(self, mask: Mask) -> "Cells":
         return self if mask.all() else Cells(self.left.where(mask), self.right.where(mask))
 
+    @cached_property
+    def few(self) -> "Cells":
+        """Some from all over, for guesses that go value by value."""
+        return self.where(np.arange(len(self)) % -(-max(1, len(self)) // _FEW_CELLS) == 0)
+
+    @cached_property
+    def texts(self) -> list[tuple[str, str]]:
+        """The `few` that have a value on both sides."""
+        pairs = zip(self.few.left.text.to_pylist(), self.few.right.text.to_pylist(), strict=True)
+        return [pair for pair in pairs if None not in pair]
+
 
 class PairedRows:
     """Judged pairs, with their columns by name. Each view is worked out once, for all rules."""
 
     def __init__(self, judged: Judged, plan: Plan, workspace: Workspace) -> None:
-        self.judged, self._plan, self._workspace = judged, plan, workspace
+        self.judged, self.plan, self.workspace = judged, plan, workspace
         self._cells: dict[str, Cells] = {}
 
     def __getitem__(self, name: str) -> Cells:
@@ -184,13 +214,21 @@ class PairedRows:
         return self._cells[name]
 
     def values(self, name: str, side: int) -> Values:
-        index, rows = self._plan.index_of[name], self.judged.sides[side]
+        index, rows = self.plan.index_of[name], self.judged.sides[side]
         assert rows is not None
-        return Values(rows.column(index), self._plan.carried[index].kinds[side], self._workspace)
+        return Values(rows.column(index), self.plan.carried[index].kinds[side], self.workspace)
+
+    def changed(self, name: str) -> Cells:
+        return self[name].where(self.differs(name))
 
     def differs(self, name: str) -> Mask:
-        mask = self.judged.differs.get(self._plan.index_of[name])
+        mask = self.judged.differs.get(self.plan.index_of[name])
         return np.zeros(self.judged.count, bool) if mask is None else mask
+
+
+@lru_cache
+def _kind_of(arrow: pa.DataType) -> Kind:
+    return kind_of(pa.field("", arrow))
 
 
 def only_where(array: pa.Array, mask: Mask) -> pa.Array:

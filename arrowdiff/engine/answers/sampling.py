@@ -1,10 +1,11 @@
 """Even samples of a stream of rows, in bounded memory."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 
 import numpy as np
 import pyarrow as pa
 
+from arrowdiff.engine.answers.ledger import Ledger
 from arrowdiff.engine.columns import arrays
 from arrowdiff.engine.columns.buffers import Mask, take
 from arrowdiff.engine.judged import Judged
@@ -54,19 +55,21 @@ def joined(parts: Iterable[Judged]) -> Judged:
     return Judged(parts[0].status, len(left), left, right, differs)
 
 
-def sample_changes(
-    different: Iterable[Judged], changes: Mapping[int, int], rows: int, most_bytes: int
-) -> Judged:
+def sample_changes(ledger: Ledger, rows: int, most_bytes: int) -> Judged:
     """Pairs among which each changed column has about `rows` changes, or all that it has."""
+    changes, total = ledger.changes, ledger.counts["different"]
     random = np.random.default_rng(0)
     parts = []
-    for judged in different:
+    for judged in ledger.replay("different"):
         row_bytes = sum(side.nbytes for side in judged.sides if side is not None) / judged.count
-        wanted = max(8, min(rows, most_bytes / row_bytes / len(changes)))
+        # One draw serves all columns, so together they never take more than the rarest does.
+        room = most_bytes / row_bytes
+        wanted = max(8, min(rows, max(room / len(changes), room * min(changes.values()) / total)))
         draws = random.random(judged.count)
         picked = np.zeros(judged.count, bool)
         for n, mask in judged.differs.items():
             picked |= mask & (draws < wanted / changes[n])
+        picked[0] |= not parts
         if picked.any():
             parts.append(judged.where(picked))
     return joined(parts)

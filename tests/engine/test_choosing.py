@@ -1,0 +1,116 @@
+"""Loose names, patterns, fields inside columns, rows by position, and keys under another name."""
+
+import sqlite3
+from contextlib import closing
+
+import pyarrow as pa
+import pytest
+
+import arrowdiff
+from arrowdiff import ArrowDiffError
+
+
+def result(left, right, key=None, explain=False, **options):
+    sides = (pa.table(it) if isinstance(it, dict) else it for it in (left, right))
+    with arrowdiff.diff(*sides, key, **options) as d:
+        return d.result(explain=explain)
+
+
+def test_loose_names_pair_across_case_and_separators():
+    left, right = {"OrderID": [1], "Ship To": ["a"]}, {"order_id": [1], "ship-to": ["b"]}
+    with pytest.raises(ArrowDiffError, match="loose_names=True"):
+        result(left, right, "OrderID")
+    found = result(left, right, "order id", loose_names=True)
+    assert (found.summary.n_different, found.summary.schema_drift, found.warnings) == (1, False, ())
+
+
+def test_an_ambiguous_loose_pair_is_refused():
+    with pytest.raises(ArrowDiffError, match="'a b' and 'a_b' with 'AB'"):
+        result({"a_b": [1], "a b": [2]}, {"AB": [1]}, loose_names=True)
+
+
+def test_patterns_choose_columns_and_spare_the_key():
+    left = {"id": [1], "_load_id": [1], "a*": [1], "ab": [1]}
+    right = {"id": [1], "_load_id": [2], "a*": [2], "ab": [1], "_extra": [0]}
+    found = result(left, right, "id", ignore=["*id", "_*", "a*"])
+    assert found.equal and [it.column for it in found.columns] == ["ab"]
+    assert [it.column for it in found.not_compared] == ["_load_id", "a*", "_extra"]
+    assert result(left, right, "id", columns=["A?"]).summary.n_different == 1
+    with pytest.raises(ArrowDiffError, match="neither side"):
+        result(left, right, "id", ignore=["z*"])
+
+
+def json_column(*texts):
+    return pa.array(texts, pa.json_())
+
+
+@pytest.mark.parametrize(
+    ("left", "right"),
+    [
+        ([{"w": 1, "seen": 1}] * 2, [{"seen": 2, "w": 1}, {"seen": 2, "w": 2}]),
+        ([{"w": 1, "seen": 1}] * 2, [{"w": 1}, {"w": 2}]),
+        ([[{"w": 1, "seen": 1}]] * 2, [[{"w": 1, "seen": 2}], [{"w": 2, "seen": 1}]]),
+        ([{"seen": 1}] * 2, [{"seen": 2}, None]),
+        ([{"w": 1, "seen": 1}] * 2, ['{"w": 1, "seen": 5}', '{"w": 2}']),
+        (
+            json_column(*['{"w":1e40,"seen":1}'] * 2),
+            json_column('{"w":1e40}', f'{{"w":{10**40 + 1}}}'),
+        ),
+    ],
+)
+def test_a_field_can_be_ignored(left, right):
+    found = result({"id": [1, 2], "m": left}, {"id": [1, 2], "m": right}, "id", ignore=["m.seen"])
+    assert [sample.key for sample in found.samples] == [(2,)]
+    assert [it.column for it in found.not_compared] == ["m.seen"]
+
+
+def test_a_literal_name_wins_over_a_field_and_a_wrong_field_is_refused():
+    left, right = ({"m": [{"seen": n}], "m.seen": [n], "t": ["x"]} for n in (1, 2))
+    assert not result(left, right, ignore=["m.seen"]).equal
+    with pytest.raises(ArrowDiffError, match="Did you mean 'seen'"):
+        result(left, right, ignore=["m.sen"])
+    with pytest.raises(ArrowDiffError, match="Only a struct or JSON"):
+        result(left, right, ignore=["t.x"])
+
+
+def test_rows_by_position(shrink):
+    shrink()
+    left = {"row": list(range(100))}
+    right = {"row": [0.001, 2, 1, *range(3, 101)]}
+    found = result(left, right, arrowdiff.POSITION, tolerance=0.01, explain=True)
+    assert found.key == ("row_2",)
+    assert [(it.status, it.key) for it in found.samples] == [
+        ("different", (2,)),
+        ("different", (3,)),
+        ("right_only", (101,)),
+    ]
+
+
+def database(path, script):
+    with closing(sqlite3.connect(path)) as connection:
+        connection.executescript(script)
+    return path
+
+
+@pytest.mark.parametrize("right_key", ["customer_id INT", "number INT PRIMARY KEY", "number INT"])
+def test_a_primary_key_is_followed_through_a_rename(tmp_path, right_key):
+    rows = "INSERT INTO t VALUES (1, 'Elm St'), (2, 'Oak St'), (3, '{}')"
+    left, right = (
+        database(tmp_path / f"{n}.db", f"CREATE TABLE t ({key}, Address TEXT); {rows.format(n)}")
+        for n, key in enumerate(("CustomerId INT PRIMARY KEY", right_key))
+    )
+    found = result(left, right, arrowdiff.AUTO, explain=True)
+    assert (found.key, found.summary.n_different) == (("CustomerId",), 1)
+    assert found.summary.schema_drift
+    assert [cause.kind for cause in found.explanation.causes] == ["rename"]
+    accepted = result(left, right, arrowdiff.AUTO, rules=found.explanation.causes).summary
+    assert (accepted.n_different, accepted.schema_drift) == (1, False)
+
+
+def test_a_change_of_type_is_accepted_for_that_column_and_pair_alone():
+    left = {"id": [1], "a": [1], "b": [1]}
+    (cause,) = result(left, left | {"a": [1.0]}, "id", explain=True).explanation.causes
+    assert (cause.kind, cause.text) == ("type_change", "a went from int64 to float64")
+    assert result(left, left | {"a": [1.0]}, "id", rules=[cause]).equal
+    for change in ({"a": [1.5]}, {"a": ["1"]}, {"a": [1.0], "b": [1.0]}):
+        assert not result(left, left | change, "id", rules=[cause]).equal
