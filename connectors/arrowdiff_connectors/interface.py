@@ -4,6 +4,12 @@ This is private to the two packages, which are released together.
 """
 
 from arrowdiff_connectors import locations, metadata
+from arrowdiff_connectors.definitions import (
+    ColumnDefinition,
+    Constraint,
+    ForeignKey,
+    TableDefinition,
+)
 from arrowdiff_connectors.errors import import_extra
 from arrowdiff_connectors.frames import is_labelled_alike
 from arrowdiff_connectors.messages import Message, MessageError, Option, Spelling
@@ -16,7 +22,10 @@ from arrowdiff_connectors.support.releases import require_release
 from arrowdiff_connectors.support.scratch import ScratchFolder
 
 __all__ = [
+    "ColumnDefinition",
     "Condition",
+    "Constraint",
+    "ForeignKey",
     "Message",
     "MessageError",
     "Narrowing",
@@ -24,6 +33,7 @@ __all__ = [
     "Part",
     "ScratchFolder",
     "Spelling",
+    "TableDefinition",
     "buffers",
     "cached_property",
     "import_extra",

@@ -26,6 +26,8 @@ class ReadOptions:
     date_format: str | None = _option(str, "How dates are spelt, such as %d/%m/%Y.")
     text_columns: tuple[str, ...] = _option(tuple, "Columns to keep as text.", ())
     table: str | None = _option(str, "The table or sheet to read, where a source holds several.")
+    schema: str | None = _option(str, "The schema of a database that holds the tables.")
+    views: bool | None = _option(bool, "Whether a database's views count among its tables.")
     query: str | None = _option(str, "A query to read in place of a table.")
     driver: str | None = _option(str, "An ADBC driver's name, manifest or library.")
     password_env: str | None = _option(str, "The environment variable that holds the password.")

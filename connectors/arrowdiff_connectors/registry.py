@@ -5,7 +5,7 @@ import os
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import cache, partial
+from functools import cache
 from pathlib import Path
 from typing import IO, Any
 
@@ -161,7 +161,7 @@ def _choose(location: str, options: ReadOptions) -> Connector:
     if Path(path).is_dir():
         connector = _for_folder(Path(path), options)
     elif Path(path).is_file():
-        connector = for_file(path, options, partial(Path(path).open, "rb"))
+        connector = for_file(path, options, lambda: Path(path).open("rb"))  # noqa: SIM115
     else:
         connector = _PIPE
     if path != location and "table" not in connector.load().accepts:

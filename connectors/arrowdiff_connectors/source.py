@@ -9,8 +9,9 @@ from typing import Any, ClassVar, Self
 
 import pyarrow as pa
 
+from arrowdiff_connectors.definitions import Constraint, TableDefinition
 from arrowdiff_connectors.errors import SourceError
-from arrowdiff_connectors.narrowing import Narrowing, Part
+from arrowdiff_connectors.narrowing import Condition, Narrowing, Part
 from arrowdiff_connectors.options import ReadOptions
 from arrowdiff_connectors.support.redact import redact
 
@@ -33,6 +34,8 @@ class Source(ABC):
     most_threads = 1
     #: False where two reads may give the rows in different orders, as a database's table does.
     has_order = True
+    #: Whether `table_constraints` can tell them for a table, as a database can.
+    has_constraints: ClassVar[bool] = False
 
     def __init__(
         self, location: Any, options: ReadOptions | None = None, temp_dir: Path | None = None
@@ -68,14 +71,14 @@ class Source(ABC):
         read holds in a `finally`, since the caller may stop early.
         """
 
-    def narrowed(
+    def narrowed_batches(
         self, columns: Sequence[int], order_by: Sequence[int], narrowing: Narrowing
     ) -> Batches:
         """`batches`, for a source that can leave out rows which are not wanted."""
         return self.batches(columns, order_by)
 
-    def parts(self, column: int | None) -> list[Part]:
-        """All the rows in parts that `narrowed` can read, with this column's bounds; or none."""
+    def row_parts(self, column: int | None) -> list[Part]:
+        """All the rows in parts that can be read alone, with this column's bounds; or none."""
         return []
 
     def primary_key(self) -> list[str]:
@@ -89,6 +92,35 @@ class Source(ABC):
     def tables(self) -> dict[str, "Source"]:
         """The tables of a database, workbook or folder, by name. The caller closes each."""
         raise SourceError("it holds one table, not several.")
+
+    def open_table(self, name: str) -> "Source":
+        """One of its tables. A database finds it without listing the others."""
+        tables = self.tables()
+        found = tables.pop(name, None)
+        for other in tables.values():
+            other.close()
+        if found is None:
+            raise SourceError(f"it has no table {name!r}.")
+        return found
+
+    def table_constraints(self) -> list[Constraint] | None:
+        """None where the source cannot tell."""
+        return None
+
+    def table_definition(self) -> TableDefinition | None:
+        """How a database declares the table. None for a query, a file and the like."""
+        return None
+
+    def renew_snapshot(self) -> bool:
+        """Give up the snapshot, so that the next read takes a new one. False for data at rest."""
+        return False
+
+    def declared_schema(self) -> pa.Schema | None:
+        """For a source whose `schema` surveys the rows: what it is if they hold no surprise."""
+        return None
+
+    def confine_survey(self, conditions: Sequence[Condition]) -> None:  # noqa: B027
+        """Before `schema`: survey only the rows that meet these tests of `declared_schema`."""
 
     def files(self) -> list[Path]:
         """The regular local files that hold the data. They must not change while it is read."""
@@ -108,12 +140,22 @@ class Source(ABC):
         """Release connections and scratch files. Closing twice is harmless."""
 
     def read(
-        self,
-        columns: Sequence[int] | None = None,
-        order_by: Sequence[int] = (),
-        narrowing: Narrowing | None = None,
+        self, columns: Sequence[int] | None = None, order_by: Sequence[int] = ()
     ) -> pa.RecordBatchReader:
         """Stream the rows. The stream raises rather than end early or change its types."""
+        return self._read_checked(columns, order_by, None)
+
+    def read_narrowed(
+        self, columns: Sequence[int], order_by: Sequence[int], narrowing: Narrowing | None
+    ) -> pa.RecordBatchReader:
+        """`read`, perhaps without some of the rows that are not wanted."""
+        if narrowing is None or type(self).narrowed_batches is Source.narrowed_batches:
+            return self.read(columns, order_by)
+        return self._read_checked(columns, order_by, narrowing)
+
+    def _read_checked(
+        self, columns: Sequence[int] | None, order_by: Sequence[int], narrowing: Narrowing | None
+    ) -> pa.RecordBatchReader:
         if self._was_read and not self.rereadable:
             raise SourceError("this stream was read already, and can be read only once.")
         self.check_unchanged()
@@ -151,7 +193,7 @@ class Source(ABC):
         narrowing: Narrowing | None = None,
     ) -> Batches:
         wanted = columns, order_by
-        batches = self.narrowed(*wanted, narrowing) if narrowing else self.batches(*wanted)
+        batches = self.narrowed_batches(*wanted, narrowing) if narrowing else self.batches(*wanted)
         # Whoever reads a batch under another schema reinterprets its bytes without a word.
         types = schema.types
         with closing(batches):

@@ -92,7 +92,7 @@ class Side:
             self.require_rereading("this")
         self._was_read = True
         with blaming(self._word, self.source.name):
-            for batch in self.source.read(positions, order_by, narrowing):
+            for batch in self.source.read_narrowed(positions, order_by, narrowing):
                 # Decoding a huge batch whole would double it.
                 for start in range(0, batch.num_rows, self.budget.chunk_rows):
                     part = batch.slice(start, self.budget.chunk_rows)

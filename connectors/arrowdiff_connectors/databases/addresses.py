@@ -32,6 +32,24 @@ class DatabaseFileSource(DatabaseSource):
     def files(self) -> list[Path]:
         return [self.path]
 
+    def check_unchanged(self) -> None:
+        """The file must stay as the snapshot found it, whichever of its tables took that."""
+        database = self._link.database
+        if not database.snapshot and not self._link.is_closed:
+            self.run(lambda _: None)
+        log = self.live_log()
+        self._stamps, first_log = database.file_state or (None, None)
+        try:
+            super().check_unchanged()
+        except SourceError:
+            if log is None or log != (first_log or log):
+                raise
+        database.file_state = self._stamps, first_log or log
+
+    def live_log(self) -> int | None:
+        """The inode of a log that keeps the snapshot whole while the file changes."""
+        return None
+
     def existing_path(self) -> Path:
         """The drivers make a missing file, or give a misleading reason for it."""
         if not self.path.is_file():
@@ -95,7 +113,7 @@ class ServerSource(DatabaseSource):
             password = unquote(written)
         uri = Uri(scheme.lower(), user, password, hosts, path, parameters)
         for secret in filter(None, (written, password, uri.pairs().get("password"))):
-            self.secrets |= {secret, quote(secret, safe="")}
+            self.secrets.update((secret, quote(secret, safe="")))
         return uri
 
     def password(self) -> str | None:

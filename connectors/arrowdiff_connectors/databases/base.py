@@ -1,38 +1,38 @@
-"""What all database sources share: choosing the table, one session, and errors without secrets."""
+"""What all database sources share: choosing the table, and reading it from one snapshot."""
 
 import re
-import threading
-import time
 from abc import abstractmethod
-from collections.abc import Callable, Collection, Iterator, Sequence
-from concurrent.futures import Future, wait
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, Self, TypeVar
 
 import pyarrow as pa
 
-from arrowdiff_connectors.databases.dialect import Dialect, SelectedColumn, Table, Target, assemble
-from arrowdiff_connectors.databases.naming import find_table
+from arrowdiff_connectors.databases.dialect import Dialect, Request, SelectedColumn, assemble
+from arrowdiff_connectors.databases.link import Database, Link, driver_errors
+from arrowdiff_connectors.databases.naming import Catalogue
 from arrowdiff_connectors.databases.session import Session
+from arrowdiff_connectors.databases.targets import Table, Target, is_stored
+from arrowdiff_connectors.definitions import Constraint, TableDefinition
 from arrowdiff_connectors.errors import SourceError
 from arrowdiff_connectors.messages import Option
+from arrowdiff_connectors.narrowing import Condition, Narrowing
 from arrowdiff_connectors.options import ReadOptions
 from arrowdiff_connectors.source import Batches, Source
 from arrowdiff_connectors.support.caching import cached_property
-from arrowdiff_connectors.support.redact import MASK, redact
 
 _T = TypeVar("_T")
-_CANCEL_SECONDS = 1.0
-_POLL_SECONDS = 0.1
+_ORDER_BY = re.compile(r"\border\s+by\b(?:[^()]|\([^()]*\))*\Z", re.IGNORECASE)
 _FINAL_SEMICOLON = re.compile(r";\s*+(?:--[^\n']*+\s*+)*+\Z")
 
 
 class DatabaseSource(Source):
     """A table or a query. Every read sees the snapshot that the first use of the source took."""
 
-    accepts = frozenset({"query", "table"})
+    accepts = frozenset({"query", "schema", "table", "views"})
+    has_constraints = True
 
     def __init__(
         self, location: Any, options: ReadOptions | None = None, temp_dir: Path | None = None
@@ -40,184 +40,196 @@ class DatabaseSource(Source):
         super().__init__(location, options, temp_dir)
         #: The location without its `#table`.
         self.address, self._fragment = self.split_location()
-        if self.options.table and isinstance(location, str | Path) and not self._fragment:
-            self.name += f"#{self.options.table}"
-        #: Texts to take out of a driver's errors.
-        self.secrets: set[str] = set()
-        #: What `close` releases.
-        self.resources = ExitStack()
-        self._opened: Dialect[Session] | None = None
-        self._read: Batches | None = None
-        self._lock = threading.Lock()
-        self._is_closed = False
+        self.name = self._full_name()
+        self.has_order = bool(_ORDER_BY.search(self.options.query or ""))
+        self._link = Link(Database())
+        #: The snapshot in which the values were surveyed, and SQL for the rows if not all were.
+        self._surveyed_in: object | None = None
+        self._surveyed_rows = ""
 
     @abstractmethod
     def split_location(self) -> tuple[Any, str]:
         """The database, and the table that the location names or the empty string."""
 
     @abstractmethod
-    def connect(self) -> Dialect[Session]: ...
+    def connect(self) -> Dialect[Session]:
+        """It leaves what must be closed in `resources`, and each password in `secrets`."""
+
+    @property
+    def resources(self) -> ExitStack:
+        return self._link.database.resources
+
+    @property
+    def secrets(self) -> set[str]:
+        return self._link.database.secrets
 
     def schema(self) -> pa.Schema:
-        return pa.schema([column.field for column in self._columns])
+        return pa.schema([column.field for column in self.selected_columns])
+
+    def declared_schema(self) -> pa.Schema | None:
+        declared = self._declared_columns
+        return (
+            pa.schema([it.field for it in declared])
+            if any(it.fallback for it in declared)
+            else None
+        )
+
+    def confine_survey(self, conditions: Sequence[Condition]) -> None:
+        if not self._surveyed_in and self.declared_schema():
+            declared = self._declared_columns
+            narrowing = Narrowing(tuple(conditions))
+            [self._surveyed_rows] = self.run(lambda it: it.filters().clauses(declared, narrowing))
 
     def primary_key(self) -> list[str]:
         return list(self._primary_key)
 
     def estimated_rows(self) -> int | None:
-        return self._target.rows if isinstance(self._target, Table) else None
+        return self.target.rows if isinstance(self.target, Table) else None
 
     def tables(self) -> dict[str, Source]:
         if self._fragment or self.options.table or self.options.query:
             raise SourceError("it names one table or query. Name only the database.")
-        found = sorted(self._catalogue(), key=lambda table: table.label)
-        self.left_out = [(it.label, f"a {it.kind}") for it in found if it.kind not in ("", "table")]
-        return {
-            table.label: type(self)(
-                self.location, replace(self.options, table=table.label), self.temp_dir
-            )
-            for table in found
-            if table.kind == "table"
-        }
+        listed, self.left_out[:] = self._catalogue().listing()
+        return {label: self._child(table) for label, table in listed.items()}
+
+    def open_table(self, name: str) -> Source:
+        return self._child(self._catalogue().find(name))
+
+    def table_definition(self) -> TableDefinition | None:
+        return self._definition
+
+    def table_constraints(self) -> list[Constraint] | None:
+        table, definition = self.target, self._definition
+        if not isinstance(table, Table) or not definition or definition.is_view:
+            return None
+        return definition.constraints(lambda parent: self._catalogue().label_of(parent, table))
 
     def batches(self, columns: Sequence[int], order_by: Sequence[int]) -> Batches:
-        known = self._columns
-        order = [known[position].field.name for position in order_by]
-        if order != self._primary_key:
+        return self.where(columns, order_by, [""])
+
+    def narrowed_batches(
+        self, columns: Sequence[int], order_by: Sequence[int], narrowing: Narrowing
+    ) -> Batches:
+        known = self.selected_columns
+        clauses = self.run(lambda dialect: dialect.filters().clauses(known, narrowing))
+        yield from self.where(columns, order_by, clauses)
+
+    def where(
+        self, columns: Sequence[int], order_by: Sequence[int], clauses: Sequence[str]
+    ) -> Batches:
+        """The rows for which any of these SQL conditions holds. No row may meet two of them."""
+        known = self.selected_columns
+        wanted, order = ([known[at] for at in positions] for positions in (columns, order_by))
+        for column in wanted:
+            if not column.readable:
+                raise SourceError(
+                    f"your role may not read column {column.field.name!r}. Leave it out with ",
+                    Option("ignore", column.field.name),
+                    ".",
+                )
+        if order and [column.field.name for column in order] != self._primary_key:
             order = []
-        self._end_read()
-        read = self._read = self._fetch([known[position] for position in columns], order)
-        with closing(read):
-            while True:
-                with self._holding():
-                    # A generator that was closed under its reader would just end.
-                    if self._read is not read:
-                        raise SourceError("the read was cut short by another read of the source.")
-                    batch = next(read, None)
-                if batch is None:
-                    return
-                yield batch
+        yield from self._link.stream(self._fetch(Request(self.target, wanted, order), clauses))
+
+    def renew_snapshot(self) -> bool:
+        self._link.look_up(lambda: self._link.database.end_snapshot())
+        return True
 
     def cancel(self) -> None:
         super().cancel()
-        if dialect := self._opened:
-            dialect.session.cancel()
+        self._link.cancel()
 
     def close(self) -> None:
-        """If another thread is still inside the driver, that one closes when it comes out."""
-        self._is_closed = True
-        if self._lock.acquire(blocking=False):
-            try:
-                self._end_read()
-                self._opened = None
-                self.resources.close()
-            finally:
-                self._lock.release()
+        self._link.close()
+
+    def run(self, ask: Callable[[Dialect[Session]], _T]) -> _T:
+        """Ask the database something, in the snapshot. It ends a read that is under way."""
+
+        def asked() -> _T:
+            with self.using() as dialect:
+                return ask(dialect)
+
+        return self._link.look_up(asked)
 
     @contextmanager
-    def _holding(self) -> Iterator[None]:
-        try:
-            with self._lock:
-                if self._is_closed:
-                    raise SourceError("the source is closed, and its snapshot is gone.")
-                yield
-        finally:
-            if self._is_closed:
-                self.close()
-
-    def _fetch(self, columns: Sequence[SelectedColumn], order: list[str]) -> Batches:
-        with (
-            self.using() as dialect,
-            closing(dialect.fetch(self._target, columns, order * dialect.has_key_order)) as batches,
-        ):
-            for batch in batches:
-                yield assemble(batch, columns)
-
-    def _end_read(self) -> None:
-        """A connection carries one result at a time; a second would take over the first's rows."""
-        read, self._read = self._read, None
-        if read is not None:
-            read.close()
+    def using(self) -> Iterator[Dialect[Session]]:
+        with driver_errors(self.secrets):
+            dialect = self._link.database.begun(self.connect)
+            dialect.warnings, dialect.left_out = self.warnings, self.left_out
+            with dialect.scope():
+                if self._surveyed_in:
+                    dialect.hold(self.target)
+                yield dialect
 
     @cached_property
-    def _target(self) -> Target:
+    def target(self) -> Target:
         names = {self._fragment, self.options.table} - {"", None}
         if len(names) + (self.options.query is not None) > 1:
             raise SourceError(
                 "give only one of #table, ", Option("table"), " and ", Option("query"), "."
             )
-        if self.options.query is not None:
-            return _FINAL_SEMICOLON.sub("", self.options.query)
-        return find_table(self._catalogue(), names.pop() if names else None)
+        if self.options.query is None:
+            return self._catalogue().choose(names.pop() if names else None)
+        if self.options.schema:
+            raise SourceError(Option("schema"), " does not apply to a query. Name it in the query.")
+        return _FINAL_SEMICOLON.sub("", self.options.query)
+
+    @cached_property
+    def selected_columns(self) -> list[SelectedColumn]:
+        target, known = self.target, self.__dict__.pop("_declared_columns", None)
+
+        def survey(dialect: Dialect[Session]) -> list[SelectedColumn]:
+            declared = known or dialect.declared_columns(target)
+            columns = dialect.surveyed(target, declared, self._surveyed_rows)
+            self._surveyed_in = self._link.database.snapshot
+            return columns
+
+        return self.run(survey)
+
+    @cached_property
+    def _declared_columns(self) -> list[SelectedColumn]:
+        target = self.target
+        return [] if self._surveyed_in else self.run(lambda it: it.declared_columns(target))
 
     @cached_property
     def _primary_key(self) -> list[str]:
-        table = self._target
-        return [] if isinstance(table, str) else self._look_up(lambda it: it.primary_key(table))
+        table = self.target
+        if isinstance(table, str):
+            return []
+        if table.primary_key is not None:
+            return list(table.primary_key)
+        return self.run(lambda dialect: dialect.primary_key(table))
 
     @cached_property
-    def _columns(self) -> list[SelectedColumn]:
-        target = self._target
-        return self._look_up(lambda dialect: dialect.columns(target))
+    def _definition(self) -> TableDefinition | None:
+        table = self.target
+        return None if isinstance(table, str) else self.run(lambda it: it.definition(table))
 
-    def _catalogue(self) -> list[Table]:
-        return self._look_up(lambda dialect: dialect.catalogue())
+    def _fetch(self, request: Request, clauses: Sequence[str]) -> Batches:
+        with self.using() as dialect:
+            surveyed = self._surveyed_in is self._link.database.snapshot and not self._surveyed_rows
+            steady = surveyed and is_stored(request.target) and not dialect.session.borrowed
+            for clause in clauses:
+                part = replace(request, where=clause, steady=steady)
+                with closing(dialect.fetch(part)) as batches:
+                    for batch in batches:
+                        yield assemble(batch, request.columns)
 
-    def _look_up(self, ask: Callable[[Dialect[Session]], _T]) -> _T:
-        """Ask on another thread: one that waits inside a driver cannot take a Ctrl-C."""
-        answer: Future[_T] = Future()
+    def _catalogue(self) -> Catalogue:
+        def look_up(name: str | None) -> list[Table]:
+            return self.run(lambda dialect: dialect.catalogue(name, self.options.schema))
 
-        def run() -> None:
-            try:
-                with self._holding(), self.using() as dialect:
-                    found = ask(dialect)
-                answer.set_result(found)
-            except BaseException as error:  # noqa: BLE001
-                answer.set_exception(error)
+        return Catalogue(look_up, self.options.schema, bool(self.options.views))
 
-        thread = threading.Thread(target=run, name="arrowdiff-database", daemon=True)
-        try:
-            thread.start()
-            while not answer.done():
-                wait([answer], _POLL_SECONDS)  # a signal does not end every wait
-            return answer.result()
-        finally:
-            deadline = time.monotonic() + _CANCEL_SECONDS
-            while not answer.done() and time.monotonic() < deadline:
-                self.cancel()  # repeated, since one that lands between two statements is lost
-                wait([answer], _POLL_SECONDS)
-            if answer.done():
-                thread.join()
+    def _child(self, table: Table) -> Self:
+        schema = self.options.schema if table.in_default_schema else None
+        options = replace(self.options, table=table.label, schema=schema)
+        child = type(self)(self.location, options, self.temp_dir)
+        child._link, child.target = Link(self._link.database), table
+        return child
 
-    @contextmanager
-    def using(self) -> Iterator[Dialect[Session]]:
-        with driver_errors(self.secrets):
-            if self._opened is None:
-                with ExitStack() as on_failure:
-                    on_failure.push(self.resources)
-                    dialect = self.connect()
-                    dialect.warnings = self.warnings
-                    if not dialect.session.borrowed:
-                        dialect.begin()
-                    on_failure.pop_all()
-                self._opened = dialect
-            with self._opened.scope():
-                yield self._opened
-
-
-@contextmanager
-def driver_errors(secrets: Collection[str] = ()) -> Iterator[None]:
-    """Raise a `SourceError` in place of a driver's own error, which may quote a password."""
-    try:
-        yield
-    except SourceError:
-        raise
-    except Exception as error:  # noqa: BLE001
-        text = str(error) or type(error).__name__
-        for secret in sorted(filter(None, secrets), key=len, reverse=True):
-            text = text.replace(secret, MASK)
-        failure = SourceError(f"the database cannot be read: {redact(text).strip()}")
-        try:
-            raise failure from None
-        finally:
-            failure.__context__ = None
+    def _full_name(self) -> str:
+        table, schema = self._fragment or self.options.table or "", self.options.schema
+        if schema and not table.casefold().startswith(f"{schema}.".casefold()):
+            table = f"{schema}.{table or '*'}"
+        return self.name.removesuffix(f"#{self._fragment}") + f"#{table}" * bool(table)

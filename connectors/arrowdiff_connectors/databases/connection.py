@@ -25,8 +25,10 @@ class ConnectionSource(DatabaseSource):
         self, location: Any, options: ReadOptions | None = None, temp_dir: Path | None = None
     ) -> None:
         super().__init__(location, options, temp_dir)
-        self.name = "ADBC connection" + (f"#{self.options.table}" if self.options.table else "")
         self.shared_connection = location
+
+    def _default_name(self) -> str:
+        return "ADBC connection"
 
     def split_location(self) -> tuple[Any, str]:
         return self.location, ""

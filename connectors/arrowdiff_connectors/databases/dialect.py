@@ -10,36 +10,16 @@ from typing import Generic, TypeVar
 import numpy as np
 import pyarrow as pa
 
+from arrowdiff_connectors.databases.filters import Filters
 from arrowdiff_connectors.databases.session import Session
+from arrowdiff_connectors.databases.targets import Table, Target
+from arrowdiff_connectors.definitions import TableDefinition
 from arrowdiff_connectors.errors import SourceError
 from arrowdiff_connectors.messages import Option
 from arrowdiff_connectors.metadata import mixed_field
 from arrowdiff_connectors.source import Batches
 
 SessionT = TypeVar("SessionT", bound=Session, covariant=True)
-
-
-@dataclass(frozen=True)
-class Table:
-    """An entry of a database's catalogue."""
-
-    schema: str
-    name: str
-    #: Whether the name alone finds it.
-    in_default_schema: bool
-    #: `table`, `view` and so on. It is empty for a partition or a system table.
-    kind: str
-    #: An estimate.
-    rows: int | None = None
-    catalog: str = ""
-
-    @property
-    def label(self) -> str:
-        return self.name if self.in_default_schema else f"{self.schema}.{self.name}"
-
-
-#: A table, or the text of a query.
-Target = Table | str
 
 
 @dataclass(frozen=True)
@@ -52,6 +32,27 @@ class SelectedColumn:
     #: SQL that is true for a value that the field cannot hold, and the column that can.
     misfit: str = ""
     fallback: "SelectedColumn | None" = None
+    #: SQL for the value as the database holds it.
+    cell: str = ""
+    #: The database's name for its type, where a filter must know more than the field tells.
+    sql_type: str = ""
+    #: The bytes of an average value, where the driver cannot size its batches.
+    width: float = 0
+    #: False where the user has no right to read it.
+    readable: bool = True
+
+
+@dataclass(frozen=True)
+class Request:
+    """What one statement is to fetch."""
+
+    target: Target
+    columns: Sequence[SelectedColumn]
+    #: The primary key, or nothing.
+    order: Sequence[SelectedColumn] = ()
+    where: str = ""
+    #: Whether it is sure to meet the values that the survey met.
+    steady: bool = False
 
 
 def null_column(name: str) -> SelectedColumn:
@@ -72,40 +73,64 @@ def mixed_column(
 
 
 class Dialect(ABC, Generic[SessionT]):
+    name = ""
     #: Whether an index gives the rows in the order of the primary key, with no sort.
     has_key_order = True
 
     def __init__(self, session: SessionT) -> None:
         self.session = session
-        #: The source's own list.
+        #: The lists of the source that is using it.
         self.warnings: list[str] = []
+        self.left_out: list[tuple[str | None, str]] = []
 
     @abstractmethod
     def begin(self) -> None:
         """Start the read-only snapshot of a connection that is not borrowed."""
 
-    @abstractmethod
-    def catalogue(self) -> list[Table]: ...
+    def end(self) -> bool:
+        """Give up the snapshot. False where that takes closing the connection."""
+        return False
 
     @abstractmethod
-    def columns(self, target: Target) -> list[SelectedColumn]: ...
+    def catalogue(self, name: str | None, schema: str | None) -> list[Table]:
+        """At least the tables that the name may mean, or all. `schema` is the user's choice."""
 
     @abstractmethod
     def primary_key(self, table: Table) -> list[str]: ...
 
+    def definition(self, table: Table) -> TableDefinition | None:
+        return None
+
     @abstractmethod
-    def fetch(
-        self, target: Target, columns: Sequence[SelectedColumn], order: Sequence[str]
-    ) -> Batches:
-        """Yield the columns' expressions. `order` is the primary key, or empty."""
+    def declared_columns(self, target: Target) -> list[SelectedColumn]:
+        """The columns, from their types alone."""
+
+    @abstractmethod
+    def surveyed(
+        self, target: Target, declared: Sequence[SelectedColumn], where: str
+    ) -> list[SelectedColumn]:
+        """The columns, in types that hold every value of these rows."""
+
+    @abstractmethod
+    def fetch(self, request: Request) -> Batches:
+        """Yield the columns' expressions."""
+
+    def filters(self) -> Filters:
+        return Filters()
 
     def scope(self) -> AbstractContextManager[object]:
         """What surrounds each use of the session."""
         return nullcontext()
 
-    def is_steady(self, target: Target) -> bool:
-        """Whether a read is sure to meet the values that an earlier statement met."""
-        return is_stored(target) and not self.session.borrowed
+    def hold(self, target: Target) -> None:
+        """Make sure that the snapshot still has the target's rows, and keeps them."""
+
+    def rows_where(self, target: Target, where: str) -> str:
+        return self.rows_of(target) + f" WHERE {where}" * bool(where)
+
+    def order_by(self, request: Request) -> str:
+        cells = ", ".join(column.cell for column in request.order if self.has_key_order)
+        return cells and f" ORDER BY {cells}"
 
     def quote(self, name: str) -> str:
         return '"' + name.replace('"', '""') + '"'
@@ -124,10 +149,6 @@ class Dialect(ABC, Generic[SessionT]):
         return f"t.{self.quote(name)}"  # without the alias, some read a quoted name as a string
 
 
-def is_stored(target: Target) -> bool:
-    return isinstance(target, Table) and target.kind == "table"
-
-
 def refuse_misfits(marks: pa.Array) -> None:
     """Raise if a row is marked with 1: it holds a value that its column's type cannot."""
     if np.from_dlpack(marks).any():
@@ -142,6 +163,10 @@ def select_list(columns: Iterable[SelectedColumn]) -> str:
 
 def literal(text: str) -> str:
     return "'" + text.replace("'", "''") + "'"
+
+
+def literals(texts: Iterable[str]) -> str:
+    return ", ".join(map(literal, texts))
 
 
 def build_all(columns: Iterable[SelectedColumn], results: Iterable[pa.Array]) -> list[pa.Array]:

@@ -1,31 +1,148 @@
-"""From the name that a user gives to a table of the catalogue."""
+"""From the names that a user gives to the tables of the catalogue."""
 
 import difflib
 import re
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 
-from arrowdiff_connectors.databases.dialect import Table
+from arrowdiff_connectors.databases.targets import Table
 from arrowdiff_connectors.errors import SourceError
+from arrowdiff_connectors.messages import Option
+
+_PART = re.compile(r"""(?:^|\.)(?:(["`])((?:\1\1|(?!\1).)*+)\1(?=\.|\Z)|([^.]*))""", re.DOTALL)
+_MOST_SHOWN = 10
 
 
-def find_table(tables: Sequence[Table], name: str | None) -> Table:
-    listed = [table for table in tables if table.kind == "table"]
-    if name is None:
-        if len(listed) == 1:
-            return listed[0]
-        problem = f"it has {len(listed)} tables. Name one after a #, or give a query."
-        near = sorted(table.label for table in listed)
-    else:
-        unquoted = re.sub(r'"((?:[^"]|"")*+)"', lambda part: part[1].replace('""', '"'), name)
-        for fold, wanted in ((str, name), (str, unquoted), (str.casefold, name.casefold())):
-            found = [table for table in tables if fold(table.label) == wanted] or [
-                table for table in tables if fold(f"{table.schema}.{table.name}") == wanted
-            ]
-            if len(found) == 1:
-                return found[0]
-            if found:
-                raise SourceError(f"several tables are called {name!r}. Read one with a query.")
-        problem = f"it has no table {name!r}."
-        near = difflib.get_close_matches(name, [table.label for table in listed], 11, cutoff=0)
-    shown = ", ".join(near[:10]) + ", ..." * (len(near) > 10)
-    raise SourceError(f"{problem} Its tables: {shown}." if near else problem)
+def parts_of(name: str) -> list[str]:
+    """`db."a.b".t` gives its three parts, without their quotes."""
+    found = _PART.findall(name)
+    return [quoted.replace(2 * mark, mark) if mark else bare for mark, quoted, bare in found]
+
+
+def candidates(name: str) -> list[str]:
+    """What the table may be called, without its schema. Any dot may belong to its name."""
+    pieces = name.split(".")
+    endings = [parts_of(name)[-1], *(".".join(pieces[at:]) for at in range(len(pieces)))]
+    spellings = (spell(it) for it in endings for spell in (str, str.upper, str.lower))
+    return [it for it in dict.fromkeys(spellings) if "\0" not in it]
+
+
+def spelt_as(known: Iterable[str], names: Iterable[str]) -> tuple[str, ...]:
+    """The names in the case of the known ones, for a database to which case means nothing."""
+    by_folded = {name.lower(): name for name in known}
+    return tuple(by_folded.get(name.lower(), name) for name in names)
+
+
+class Catalogue:
+    """`look_up` gives the tables that a name may mean, or with None, all of them."""
+
+    def __init__(
+        self, look_up: Callable[[str | None], list[Table]], schema: str | None, views: bool
+    ) -> None:
+        self._look_up, self._schema, self._views = look_up, schema, views
+
+    def listing(self) -> tuple[dict[str, Table], list[tuple[str | None, str]]]:
+        """The tables by name, and what is left out."""
+        found = sorted(filter(lambda it: it.kind, self._tables(None)), key=lambda it: it.label)
+        inside = [table for table in found if table.in_default_schema or not self._schema]
+        labels = Counter(table.label for table in inside)
+        listed: dict[str, Table] = {}
+        left_out: list[tuple[str | None, str]] = []
+        for table in inside:
+            label = table.label if labels[table.label] == 1 else _quoted(table)
+            if self._is_listed(table):
+                listed[label] = table
+            else:
+                left_out.append(
+                    (label, f"{'an' if table.kind[0] in 'aeiou' else 'a'} {table.kind}")
+                )
+        others = Counter(it.schema for it in found if self._schema and not it.in_default_schema)
+        left_out += [
+            (None, f"the schema {schema}, with {count} table{'s' * (count > 1)}")
+            for schema, count in sorted(others.items())
+        ]
+        return listed, left_out
+
+    def choose(self, name: str | None) -> Table:
+        """The table that a source is to read, which needs no name if it is the only one."""
+        if name is None:
+            listed, _ = self.listing()
+            if len(listed) != 1:
+                problem = f"it has {len(listed)} tables. Name one after a #, or give a query."
+                raise SourceError(problem + _some_of("Its tables", listed))
+            return next(iter(listed.values()))
+        table = self.find(name)
+        if self._schema and not table.in_default_schema:
+            raise SourceError(
+                f"{name!r} is not in the schema that ", Option("schema"), " names. Give only one."
+            )
+        return table
+
+    def find(self, name: str) -> Table:
+        """Only a name that is misspelt, or in an odd case, costs a listing."""
+        for wanted in (name, None):
+            tables = self._tables(wanted)
+            if found := _matching(tables, name):
+                return found
+        labels = [table.label for table in tables if self._is_listed(table)]
+        near = difflib.get_close_matches(name, labels, _MOST_SHOWN + 1, cutoff=0)
+        raise SourceError(f"it has no table {name!r}." + _some_of("Its tables", near))
+
+    def label_of(self, parts: Sequence[str], beside: Table) -> str:
+        """How the listing names a table that another one refers to."""
+        schema, name = parts
+        if schema == beside.schema:
+            return replace(beside, name=name).label
+        tables = self._tables(_quoted(Table(schema, name, False, "")))
+        return next((it.label for it in tables if (it.schema, it.name) == parts), ".".join(parts))
+
+    def _is_listed(self, table: Table) -> bool:
+        return table.kind == "table" or (self._views and bool(table.kind))
+
+    def _tables(self, name: str | None) -> list[Table]:
+        """A schema that the user chose takes the place of the default one."""
+        tables = self._look_up(name)
+        if not self._schema:
+            return tables
+        schemas = {table.schema for table in tables}
+        chosen = {self._schema, parts_of(self._schema)[-1]} & schemas or {
+            schema for schema in schemas if schema.casefold() == self._schema.casefold()
+        }
+        if name is None and len(chosen) != 1:
+            known = sorted({table.schema for table in tables if table.kind})
+            raise SourceError(
+                f"it has no schema {self._schema!r} with a table." + _some_of("Its schemas", known)
+            )
+        return [replace(table, in_default_schema={table.schema} == chosen) for table in tables]
+
+
+def _matching(tables: Sequence[Table], name: str) -> Table | None:
+    """As it is written, then by its parts, and then in any case."""
+    parts = parts_of(name)
+    for fold in (str, str.casefold):
+        for join, wanted in ((lambda names: [".".join(names)], [name]), (list, parts)):
+            for count in (1, 2, 3):
+                found = [
+                    table
+                    for table in tables
+                    if (count > 1 or table.in_default_schema)
+                    and list(map(fold, join([table.catalog, table.schema, table.name][-count:])))
+                    == list(map(fold, wanted))
+                ]
+                if len(found) > 1:
+                    raise SourceError(f"several tables are called {name!r}. Read one with a query.")
+                if found:
+                    return found[0]
+    return None
+
+
+def _quoted(table: Table) -> str:
+    parts = (table.schema, table.name)[table.in_default_schema :]
+    return ".".join('"' + part.replace('"', '""') + '"' for part in parts)
+
+
+def _some_of(heading: str, names: Iterable[str]) -> str:
+    names = list(names)
+    shown = ", ".join(names[:_MOST_SHOWN]) + ", ..." * (len(names) > _MOST_SHOWN)
+    return f" {heading}: {shown}." if names else ""

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from arrowdiff_connectors.databases.base import driver_errors
 from arrowdiff_connectors.databases.dialect import SelectedColumn, assemble, select_list
-from arrowdiff_connectors.databases.duckdb_types import exact_columns, may_be_infinite, may_wrap
+from arrowdiff_connectors.databases.duckdb.types import exact_columns, may_be_infinite, may_wrap
+from arrowdiff_connectors.databases.link import driver_errors
 from arrowdiff_connectors.options import ReadOptions
 from arrowdiff_connectors.source import Batches, Source
 from arrowdiff_connectors.support.caching import cached_property
@@ -36,6 +36,9 @@ class RelationSource(Source):
 
     def schema(self) -> pa.Schema:
         return pa.schema([column.field for column in self._columns])
+
+    def renew_snapshot(self) -> bool:
+        return True  # each read runs it again
 
     def batches(self, columns: Sequence[int], order_by: Sequence[int]) -> Batches:
         wanted = [self._columns[position] for position in columns]

@@ -89,9 +89,15 @@ class AdbcSession(Session):
                 return str(fact["info_value"]).lower()
         return ""
 
-    def execute(self, sql: str) -> None:
+    def execute(self, sql: str) -> int:
+        """Run statements in one round trip. Some drivers count the last one's rows."""
         with self._statement(sql, {}) as statement:
-            statement.execute_update()
+            return statement.execute_update()
+
+    def prepare(self, sql: str) -> pa.Schema:
+        """The columns of a statement, without running it."""
+        with self._statement(sql, {}) as statement:
+            return pa.schema(statement.execute_schema())
 
     def describe(self, sql: str) -> pa.Schema:
         with self._result(sql, {}) as reader:

@@ -4,7 +4,6 @@ Infinite dates, 24:00 and a decimal's NaN are such misfits. One aggregate in the
 the columns that hold any, and only those are read as a wider type.
 """
 
-from abc import abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import closing
 from dataclasses import replace
@@ -14,13 +13,14 @@ import pyarrow as pa
 
 from arrowdiff_connectors.databases.dialect import (
     Dialect,
+    Request,
     SelectedColumn,
     SessionT,
-    Target,
     mixed_column,
     refuse_misfits,
     select_list,
 )
+from arrowdiff_connectors.databases.targets import Target
 from arrowdiff_connectors.source import Batches
 
 
@@ -28,30 +28,25 @@ class TypedDialect(Dialect[SessionT]):
     #: The driver's options for a statement that reads rows.
     read_options: ClassVar[Mapping[str, str]] = {}
 
-    @abstractmethod
-    def declared_columns(self, target: Target) -> list[SelectedColumn]:
-        """The columns, from their types alone."""
-
-    def columns(self, target: Target) -> list[SelectedColumn]:
-        columns = self.declared_columns(target)
+    def surveyed(
+        self, target: Target, declared: Sequence[SelectedColumn], where: str
+    ) -> list[SelectedColumn]:
+        columns = list(declared)
         doubtful = {at: column.fallback for at, column in enumerate(columns) if column.fallback}
         if doubtful:
-            checks = ", ".join(f"max({_mark([columns[at].misfit])})" for at in doubtful)
-            [found] = self.session.rows(f"SELECT {checks} FROM {self.rows_of(target)}")
+            checks = ", ".join(f"max({mark([columns[at].misfit])})" for at in doubtful)
+            [found] = self.session.rows(f"SELECT {checks} FROM {self.rows_where(target, where)}")
             for (at, fallback), has_misfits in zip(doubtful.items(), found, strict=True):
-                columns[at] = fallback if int(has_misfits or 0) else columns[at]
+                if int(has_misfits or 0):
+                    columns[at] = replace(fallback, cell=columns[at].cell)
         return columns
 
-    def fetch(
-        self, target: Target, columns: Sequence[SelectedColumn], order: Sequence[str]
-    ) -> Batches:
-        misfits = [c.misfit for c in columns if c.misfit and not self.is_steady(target)]
-        sql = f"SELECT {select_list(columns)}"
+    def fetch(self, request: Request) -> Batches:
+        misfits = [it.misfit for it in request.columns if it.misfit and not request.steady]
+        sql = f"SELECT {select_list(request.columns)}"
         if misfits:
-            sql += f", {_mark(misfits)}"
-        sql += f" FROM {self.rows_of(target)}"
-        if order:
-            sql += f" ORDER BY {', '.join(map(self.reference, order))}"
+            sql += f", {mark(misfits)}"
+        sql += f" FROM {self.rows_where(request.target, request.where)}{self.order_by(request)}"
         with closing(self.session.stream(sql, self.read_options)) as batches:
             for batch in filter(len, batches):
                 if misfits:
@@ -95,5 +90,5 @@ def decimal_type(precision: int, scale: int) -> pa.DataType | None:
     return (pa.decimal128 if precision <= 38 else pa.decimal256)(precision, scale)
 
 
-def _mark(conditions: Iterable[str]) -> str:
+def mark(conditions: Iterable[str]) -> str:
     return f"CASE {' '.join(f'WHEN {condition} THEN 1' for condition in conditions)} ELSE 0 END"

@@ -30,7 +30,7 @@ _TEXT_FORMATS = ("csv", "json")
 class FolderSource(Source):
     """A subclass reads from elsewhere by replacing `start`, `open_entry` and `files`."""
 
-    accepts = DelegatingSource.accepts - {"query", "table_version"}
+    accepts = DelegatingSource.accepts - {"query", "table_version", "schema", "views"}
 
     def __init__(
         self, location: str, options: ReadOptions | None = None, temp_dir: Path | None = None
@@ -185,8 +185,8 @@ class FolderSource(Source):
         self.warnings += layout.warnings
         passed_over = self._start[0].left_out
         for why in dict.fromkeys(passed_over.values()):
-            names = [name for name in passed_over if passed_over[name] == why]
-            self.left_out.append((None, f"{some_names(names)}: {why}"))
+            files = [name for name in passed_over if passed_over[name] == why]
+            self.left_out.append((None, f"{some_names(files)}: {why}"))
         return parts, layout
 
     def _describe(self, file: Entry, schemas: dict[bytes, pa.Schema]) -> Part:

@@ -5,6 +5,7 @@ import signal
 import pytest
 
 from arrowdiff_connectors.databases.postgresql import Postgres
+from arrowdiff_connectors.databases.session import Session
 from tests.connectors.databases import scratch, servers
 
 
@@ -82,6 +83,24 @@ def duckdb(tmp_path):
 @pytest.fixture(params=["sqlite", "duckdb", "postgresql", "mariadb"])
 def database(request):
     return request.getfixturevalue(request.param)
+
+
+@pytest.fixture(params=["sqlite", "duckdb", "postgresql", "mariadb", "mysql"])
+def any_database(request):
+    return request.getfixturevalue(request.param)
+
+
+@pytest.fixture
+def statements(monkeypatch):
+    """The SQL of each statement that gives rows, as the sources run them."""
+    seen, stream = [], Session.stream
+
+    def recorded(session, sql, options):
+        seen.append(sql)
+        return stream(session, sql, options)
+
+    monkeypatch.setattr(Session, "stream", recorded)
+    return seen
 
 
 @pytest.fixture(params=["postgresql", "mariadb"])

@@ -17,6 +17,10 @@ _OUR_BACKENDS = "FROM pg_stat_activity WHERE application_name = 'arrowdiff'"
 class Database:
     uri: str
 
+    def write_meanwhile(self, statement):
+        """While a source has the database open."""
+        getattr(self, "run_elsewhere", self.run)(statement)
+
     def at(self, table="t"):
         return f"{self.uri}#{table}"
 

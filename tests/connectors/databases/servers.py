@@ -29,8 +29,25 @@ def postgresql_server():
             "host all postgres 127.0.0.1/32 trust\nhost all all 127.0.0.1/32 scram-sha-256\n"
         )
         command = [programs / "postgres", "-D", data, "-p", str(port), "-h", "127.0.0.1"]
+        command += ["-c", "wal_level=logical"]
         # The gentler SIGINT never finishes if it comes during crash recovery.
         with _running([*command, "-k", "", "-F"], home, account, "ready to accept", signal.SIGQUIT):
+            yield port
+
+
+@contextmanager
+def pgbouncer(server_port):
+    """Yield the port of a pool that lends its one connection for a transaction at a time."""
+    with _home() as (home, account):
+        port = _free_port()
+        (home / "users").write_text('"postgres" ""\n"tenant" "secret"\n')
+        (home / "pool.ini").write_text(
+            f"[databases]\n* = host=127.0.0.1 port={server_port}\n[pgbouncer]\n"
+            f"listen_addr = 127.0.0.1\nlisten_port = {port}\nunix_socket_dir =\n"
+            "auth_type = trust\nauth_file = users\npool_mode = transaction\ndefault_pool_size = 1\n"
+        )
+        command = [find_program("pgbouncer"), "pool.ini"]
+        with _running(command, home, account, "process up", signal.SIGKILL):
             yield port
 
 

@@ -10,7 +10,7 @@ import pytest
 
 import arrowdiff
 from arrowdiff_connectors import SourceError, open_source
-from arrowdiff_connectors.databases.mysql import _settings
+from arrowdiff_connectors.databases.mysql.settings import settings_for
 from arrowdiff_connectors.metadata import holds
 from tests.connectors import checks
 from tests.connectors.databases import scratch
@@ -141,7 +141,7 @@ def test_a_function_in_a_query_cannot_write(mariadb):
 
 def test_a_parameter_that_would_be_ignored_is_refused(mariadb):
     with pytest.raises(SourceError, match="ssl_verify_cert"):
-        open_source(f"{mariadb.uri}?ssl-mode=REQUIRED").schema()
+        open_source(f"{mariadb.uri}?useSSL=true").schema()
 
 
 def test_a_missing_option_file_is_refused(mariadb, tmp_path):
@@ -152,7 +152,7 @@ def test_a_missing_option_file_is_refused(mariadb, tmp_path):
 def test_the_name_of_the_host_is_verified_without_a_ca_of_ones_own():
     pymysql = pytest.importorskip("pymysql")
     uri = open_source("mysql://me@127.0.0.1/shop?ssl_verify_identity=true").uri()
-    assert pymysql.connect(**_settings(uri), defer_connect=True).ctx.check_hostname
+    assert pymysql.connect(**settings_for(uri), defer_connect=True).ctx.check_hostname
 
 
 def test_a_server_without_tls_is_refused_where_tls_is_asked_for(mariadb):

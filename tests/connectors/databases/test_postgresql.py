@@ -188,6 +188,7 @@ def test_text_in_another_encoding_arrives_as_utf_8(postgresql):
 def test_a_policy_does_not_hide_rows_unless_asked_to(postgresql):
     postgresql.fill(5)
     postgresql.run(
+        "DROP ROLE IF EXISTS tenant",
         "CREATE ROLE tenant IN ROLE pg_read_all_data",
         "ALTER TABLE t ENABLE ROW LEVEL SECURITY",
         "CREATE POLICY few ON t USING (id < 2)",

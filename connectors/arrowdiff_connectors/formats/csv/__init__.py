@@ -47,7 +47,7 @@ class CsvSource(ScannedSource):
         for case, option in fault.remedies:
             if option.name in options.given():
                 continue
-            mended = replace(options, **{option.name: option.value})
+            mended = replace(options, **{option.name: option.value})  # type: ignore[arg-type]
             try:
                 with closing(TextStream(self.path, options.encoding)) as stream:
                     for _ in RecordReader(stream, self.path, mended):

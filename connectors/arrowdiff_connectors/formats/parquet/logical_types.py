@@ -11,7 +11,7 @@ _NODE = re.compile(
 
 def encoded_leaves(schema: pq.ParquetSchema) -> dict[int, str]:
     """The first leaf of each. Only the schema's text tells the type of a group."""
-    found, leaf = {}, 0
+    found, leaf = dict[int, str](), 0
     for is_group, kind in _NODE.findall(str(schema)):
         found |= {leaf: kind.upper()} if kind else {}
         leaf += not is_group

@@ -25,6 +25,10 @@ _MISFITS = {
 
 def exact_column(described: pa.Field, cell: str) -> SelectedColumn:
     """The column for a field as the driver describes it. `cell` refers to its value in SQL."""
+    return replace(_column(described, cell), cell=cell, sql_type=_type_name(described))
+
+
+def _column(described: pa.Field, cell: str) -> SelectedColumn:
     name, kind, text = described.name, _type_name(described), f"{cell}::text"
     modifier = int(described.metadata.get(b"POSTGRESQL:typmod", -1)) - 4
     if kind == "numeric":

@@ -1,5 +1,6 @@
 """How each MySQL type is fetched, so that its text loses nothing, and parsed."""
 
+from dataclasses import replace
 from typing import Any
 
 import pyarrow as pa
@@ -18,6 +19,8 @@ _INTEGER_BITS = {
     FIELD_TYPE.LONG: 32,
     FIELD_TYPE.LONGLONG: 64,
 }
+# A filter cannot hold these against plain numbers and bytes.
+_UNLIKE_THEIR_VALUES = {FIELD_TYPE.YEAR: "year", FIELD_TYPE.GEOMETRY: "geometry"}
 _DATES = {
     FIELD_TYPE.DATE: pa.date32(),
     FIELD_TYPE.NEWDATE: pa.date32(),
@@ -26,8 +29,13 @@ _DATES = {
 }
 
 
-def exact_column(described: Any, cell: str, marked: pa.DataType | None) -> SelectedColumn:
-    """The column for a field packet. `marked` is the type of a column that comes as text."""
+def exact_column(described: Any, cell: str, sql_type: str = "") -> SelectedColumn:
+    """The column for a field packet. `sql_type` tells what MariaDB sends as plain text."""
+    sql_type = _UNLIKE_THEIR_VALUES.get(described.type_code, sql_type)
+    return replace(_column(described, cell, sql_type), cell=cell, sql_type=sql_type)
+
+
+def _column(described: Any, cell: str, sql_type: str) -> SelectedColumn:
     name, code = described.name, described.type_code
     is_unsigned = bool(described.flags & FLAG.UNSIGNED)
 
@@ -58,11 +66,11 @@ def exact_column(described: Any, cell: str, marked: pa.DataType | None) -> Selec
         return or_text(column, is_no_time, f"CONCAT({cell})")
     if code == FIELD_TYPE.NULL:
         return null_column(name)
-    if marked == pa.uuid():
+    if sql_type == "uuid":
         return cast_column(
-            pa.field(name, marked), f"UNHEX(REPLACE({cell}, '-', ''))", pa.binary(16)
+            pa.field(name, pa.uuid()), f"UNHEX(REPLACE({cell}, '-', ''))", pa.binary(16)
         )
-    if marked or code == FIELD_TYPE.JSON:
+    if sql_type == "json" or code == FIELD_TYPE.JSON:
         return parsed(pa.json_())
     is_binary = described.charsetnr == _BINARY_CHARACTER_SET
     return SelectedColumn(pa.field(name, pa.binary()), [cell]) if is_binary else parsed(pa.string())

@@ -21,14 +21,21 @@ _MISFIT_TEXTS = {"INTERVAL": r"\d{7}:\d\d:\d\d", **dict.fromkeys(_TIMES, "24:00:
 
 
 def exact_columns(
-    names: Sequence[str], types: Sequence[str], describe: Callable[[str], pa.Schema]
+    names: Sequence[str],
+    types: Sequence[str],
+    describe: Callable[[str], pa.Schema],
+    cells: Sequence[str] | None = None,
 ) -> list[SelectedColumn]:
     """The columns for these SQL types. `describe` gives the Arrow schema of a select list."""
-    cells = [f"#{position}" for position in range(1, len(names) + 1)]
+    cells = cells or [f"#{position}" for position in range(1, len(names) + 1)]
     expressions = list(map(_expression, cells, types))
     exported = describe(", ".join(expressions)).types
     return [
-        or_text(_column(name, kind, expression, arrow), _misfit(cell, kind), f"{cell}::VARCHAR")
+        or_text(
+            replace(_column(name, kind, expression, arrow), cell=cell, sql_type=kind),
+            _misfit(cell, kind),
+            f"{cell}::VARCHAR",
+        )
         for name, kind, cell, expression, arrow in zip(
             names, types, cells, expressions, exported, strict=True
         )

@@ -26,6 +26,7 @@ class MysqlSession(Session):
         greeting = settings["connect_timeout"]
         self._connection = self._driver.connect(**self._settings, read_timeout=greeting)
         self._connection._read_timeout = None
+        self.is_mariadb = "MariaDB" in self._connection.get_server_info()
         resources.enter_context(self._connection)
 
     def rows(self, sql: str) -> list[tuple[Any, ...]]:

@@ -9,6 +9,7 @@ import os
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import closing
+from dataclasses import replace
 from itertools import compress
 from pathlib import Path
 
@@ -19,20 +20,22 @@ import pyarrow as pa
 from arrowdiff_connectors.databases.addresses import DatabaseFileSource
 from arrowdiff_connectors.databases.dialect import (
     Dialect,
+    Request,
     SelectedColumn,
-    Table,
-    Target,
-    is_stored,
-    literal,
     mixed_column,
     null_column,
     refuse_misfits,
     select_list,
 )
 from arrowdiff_connectors.databases.session import AdbcSession
+from arrowdiff_connectors.databases.sqlite import catalogue
+from arrowdiff_connectors.databases.sqlite.filters import SqliteFilters
+from arrowdiff_connectors.databases.targets import Table, Target, is_stored
+from arrowdiff_connectors.definitions import TableDefinition
 from arrowdiff_connectors.errors import SourceError
 from arrowdiff_connectors.metadata import holds
 from arrowdiff_connectors.source import Batches
+from arrowdiff_connectors.support.buffers import Vector
 
 _CLASSES = {"integer": pa.int64(), "real": pa.float64(), "text": pa.string(), "blob": pa.binary()}
 _SEEDS = {"integer": "0", "real": "0.0", "text": "''", "blob": "x''"}
@@ -43,7 +46,6 @@ _AFFINITIES = {
     "blob": ("BLOB",),
     "real": ("REAL", "FLOA", "DOUB"),
 }
-_KINDS = {"table": "table", "virtual": "table", "view": "view"}
 _BATCH_ROWS = "adbc.sqlite.query.batch_rows"
 _BATCH_BYTES = 4 << 20
 _MOST_BATCH_ROWS = 1 << 15
@@ -57,8 +59,6 @@ _ROUNDED = (
 
 
 class SqliteSource(DatabaseFileSource):
-    _log: int | None = None
-
     def connect(self) -> "Sqlite":
         path = self.existing_path()
         # In a read-only folder SQLite cannot make the files that it reads a WAL database with.
@@ -73,72 +73,67 @@ class SqliteSource(DatabaseFileSource):
             raise SourceError("the file is cut short or damaged: it ends in the middle of a page.")
         return Sqlite(session)
 
-    def check_unchanged(self) -> None:
-        self.schema()  # the snapshot begins here
+    def live_log(self) -> int | None:
         log = self._sidecar("wal")
-        inode = log.stat().st_ino if log.exists() else None
-        self._log = self._log or inode
-        try:
-            super().check_unchanged()
-        except SourceError:
-            # A live WAL database changes on disk, but the snapshot lasts as long as its log.
-            if inode is None or inode != self._log:
-                raise
+        return log.stat().st_ino if log.exists() else None
 
     def _sidecar(self, kind: str) -> Path:
         return Path(f"{self.path.resolve()}-{kind}")
 
 
 class Sqlite(Dialect[AdbcSession]):
-    _row_bytes = 1.0
+    name = "sqlite"
 
     def begin(self) -> None:
         self.session.execute("PRAGMA query_only = true")
         self.session.execute("BEGIN")
+        self.session.rows("PRAGMA schema_version")  # the snapshot begins with the first read
 
-    def catalogue(self) -> list[Table]:
-        found = self.session.rows("SELECT schema, name, type FROM pragma_table_list")
-        temporary = {name for schema, name, _ in found if schema == "temp"}
-        return [
-            Table(
-                schema,
-                name,
-                in_default_schema=schema == ("temp" if name in temporary else "main"),
-                kind="" if name.startswith("sqlite_") else _KINDS.get(kind, ""),
-            )
-            for schema, name, kind in found
-        ]
+    def catalogue(self, name: str | None, schema: str | None) -> list[Table]:
+        return catalogue.tables(self.session, name)
 
     def primary_key(self, table: Table) -> list[str]:
-        sql = f"SELECT name FROM {_table_info(table)} WHERE pk > 0 ORDER BY pk"
-        return [name for (name,) in self.session.rows(sql)]
+        return list(catalogue.primary_key(self.session, table))
 
-    def columns(self, target: Target) -> list[SelectedColumn]:
+    def definition(self, table: Table) -> TableDefinition:
+        return catalogue.definition(self.session, table)
+
+    def declared_columns(self, target: Target) -> list[SelectedColumn]:
+        """A declared type counts only for a column that holds no value."""
         names = self.session.describe(f"SELECT * FROM {self.relation(target)} LIMIT 0").names
-        declared = {}
-        if isinstance(target, Table):
-            declared = dict(self.session.rows(f"SELECT name, type FROM {_table_info(target)}"))
-        classes: dict[str, set[str]] = {name: set() for name in names}
-        self._survey(target, classes, f"LIMIT {_SAMPLE_ROWS}")
+        types = catalogue.types(self.session, target) if isinstance(target, Table) else {}
+        return [self._column(target, name, _affinity(types.get(name, ""))) for name in names]
+
+    def surveyed(
+        self, target: Target, declared: Sequence[SelectedColumn], where: str
+    ) -> list[SelectedColumn]:
+        classes: dict[str, set[str]] = {column.field.name: set() for column in declared}
+        first = self._survey(target, classes, f"LIMIT {_SAMPLE_ROWS}")
         # The driver cannot be interrupted, so random rows come too, to end a batch now and then.
-        self._survey(target, classes, f"WHERE {self._misfit(classes)} OR random() & 255 = 0")
+        rest = self._survey(target, classes, f"WHERE {self._misfit(classes)} OR random() & 255 = 0")
         return [
-            self._column(name, classes[name] or _affinity(declared.get(name, ""))) for name in names
+            replace(self._column(target, name, found) if found else column, width=width)
+            for column, (name, found), width in zip(
+                declared, classes.items(), np.maximum(first, rest), strict=True
+            )
         ]
 
-    def fetch(
-        self, target: Target, columns: Sequence[SelectedColumn], order: Sequence[str]
-    ) -> Batches:
+    def filters(self) -> SqliteFilters:
+        return SqliteFilters(self.session.rows("PRAGMA encoding") == [("UTF-8",)])
+
+    def fetch(self, request: Request) -> Batches:
+        target, columns = request.target, request.columns
         classes = {column.field.name: _classes_of(column.field) for column in columns}
         seeds = [_SEEDS[kind] for kinds in classes.values() for kind in kinds or ["integer"]]
-        misfit = "0" if self.is_steady(target) else self._misfit(classes)
-        rows = f"SELECT {select_list(columns)}, {misfit} FROM {self.rows_of(target)}"
-        if order:
-            keys = ", ".join(map(self.reference, order))
-            rows = f"SELECT * FROM ({rows} ORDER BY {keys})"
+        misfit = "0" if request.steady else self._misfit(classes)
+        rows = (
+            f"SELECT {select_list(columns)}, {misfit} FROM {self.rows_where(target, request.where)}"
+        )
+        if request.order:
+            rows = f"SELECT * FROM ({rows}{self.order_by(request)})"
         # Inside a subquery, the seed would lend its affinity to the rows.
         sql = f"SELECT {', '.join(seeds)}, 0 UNION ALL {rows}"
-        size = max(1, min(_MOST_BATCH_ROWS, int(_BATCH_BYTES / self._row_bytes)))
+        size = max(1, min(_MOST_BATCH_ROWS, int(_BATCH_BYTES / sum(it.width for it in columns))))
         names = [column.field.name for column in columns for _ in column.expressions]
         may_round = self._is_compound(target)
         rounded: set[str] = set()
@@ -157,8 +152,9 @@ class Sqlite(Dialect[AdbcSession]):
         plan = self.session.rows(f"EXPLAIN QUERY PLAN SELECT * FROM {self.relation(target)}")
         return any(_COMPOUND.search(step[-1]) for step in plan)
 
-    def _survey(self, target: Target, classes: dict[str, set[str]], clause: str) -> None:
-        """Note the storage classes and the size of the rows that the clause picks."""
+    def _survey(self, target: Target, classes: dict[str, set[str]], clause: str) -> Vector:
+        """Note the storage classes of the rows that the clause picks, and give their widths."""
+        widths = np.full(len(classes), 8.0)
         # A cell comes as one number: its length, and the first letter of its class.
         cells = ", ".join(
             f"ifnull(length({cell}), 0) << 8 | unicode(typeof({cell}))"
@@ -168,22 +164,25 @@ class Sqlite(Dialect[AdbcSession]):
         with closing(self.session.stream(sql, {_BATCH_ROWS: str(_SAMPLE_ROWS)})) as batches:
             for batch in filter(len, batches):
                 codes = np.stack([np.from_dlpack(column) for column in batch.columns])
-                self._row_bytes = max(self._row_bytes, ((codes >> 8) + 8).sum() / len(batch))
+                widths = np.maximum(widths, (codes >> 8).mean(axis=1) + 8)
                 for kind in _CLASSES:
                     present = (codes & 255 == ord(kind[0])).any(axis=1)
                     for kinds, is_present in zip(classes.values(), present, strict=True):
                         if is_present:
                             kinds.add(kind)
+        return widths
 
-    def _column(self, name: str, classes: set[str]) -> SelectedColumn:
+    def _column(self, target: Target, name: str, classes: set[str]) -> SelectedColumn:
         cell = self.reference(name)
+        # In a view or a query, a value need not be of the class that its affinity would give it.
+        raw = cell if is_stored(target) else f"+{cell}"
         members = {kind: _CLASSES[kind] for kind in _CLASSES if kind in classes}
         if not members:
-            return null_column(name)
+            return replace(null_column(name), cell=raw)
         if len(members) == 1:
-            return SelectedColumn(pa.field(name, *members.values()), [cell])
+            return SelectedColumn(pa.field(name, *members.values()), [cell], cell=raw)
         parts = [f"CASE typeof({cell}) WHEN '{kind}' THEN {cell} END" for kind in members]
-        return mixed_column(name, members, parts)
+        return replace(mixed_column(name, members, parts), cell=raw)
 
     def _misfit(self, classes: Mapping[str, Iterable[str]]) -> str:
         """SQL that is 1 for a row with a value outside the classes of its column."""
@@ -210,10 +209,6 @@ def _may_be_rounded(values: pa.Array) -> bool:
 
 def _none_of(cell: str, classes: Iterable[str]) -> str:
     return " AND ".join(f"typeof({cell}) <> '{kind}'" for kind in classes)
-
-
-def _table_info(table: Table) -> str:
-    return f"pragma_table_xinfo({literal(table.name)}, {literal(table.schema)})"
 
 
 def _affinity(declared: str) -> set[str]:

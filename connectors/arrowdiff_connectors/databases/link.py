@@ -1,0 +1,198 @@
+"""How sources share one connection and one snapshot, and use it from any thread."""
+
+import threading
+import time
+from collections.abc import Callable, Collection, Iterator
+from concurrent.futures import Future, wait
+from contextlib import ExitStack, closing, contextmanager, suppress
+from typing import Any, TypeVar
+from weakref import WeakSet
+
+from arrowdiff_connectors.databases.dialect import Dialect
+from arrowdiff_connectors.databases.session import Session
+from arrowdiff_connectors.errors import SourceError
+from arrowdiff_connectors.source import Batches
+from arrowdiff_connectors.support.redact import MASK, redact
+
+_T = TypeVar("_T")
+_CANCEL_SECONDS = 1.0
+_POLL_SECONDS = 0.1
+
+
+class Database:
+    """A connection, which is open from the first use until the last of its users is closed."""
+
+    def __init__(self) -> None:
+        self.lock = threading.Lock()
+        self.users: WeakSet[Link] = WeakSet()
+        #: The one whose statement is running, or ran last.
+        self.user: Link | None = None
+        self.read: Batches | None = None
+        #: What `disconnect` releases.
+        self.resources = ExitStack()
+        #: Texts to take out of a driver's errors.
+        self.secrets: set[str] = set()
+        self.dialect: Dialect[Session] | None = None
+        #: How a database's file looked when the snapshot was taken.
+        self.file_state: Any = None
+        #: Stands for the present snapshot; None between two.
+        self.snapshot: object | None = None
+
+    def begun(self, connect: Callable[[], Dialect[Session]]) -> Dialect[Session]:
+        if self.dialect and not self.snapshot:
+            with suppress(Exception):  # the server may have dropped an idle connection
+                self._begin(self.dialect)
+        if not self.dialect or not self.snapshot:
+            self.disconnect()
+            with ExitStack() as on_failure:
+                on_failure.callback(self.disconnect)
+                self.dialect = connect()
+                self._begin(self.dialect)
+                on_failure.pop_all()
+        return self.dialect
+
+    def end_read(self) -> None:
+        """A connection carries one result at a time; a second would take over the first's rows."""
+        read, self.read = self.read, None
+        if read is not None:
+            read.close()
+
+    def end_snapshot(self) -> None:
+        self.end_read()
+        self.snapshot = None
+        with suppress(Exception):  # a lost connection holds nothing
+            if self.dialect and (self.dialect.session.borrowed or self.dialect.end()):
+                return
+        self.disconnect()
+
+    def disconnect(self) -> None:
+        self.dialect = self.snapshot = self.file_state = None
+        self.resources.close()
+
+    def tidy(self) -> None:
+        """If a thread is still inside the driver, that one does this when it comes out."""
+        if self.lock.acquire(blocking=False):
+            try:
+                if self.user not in self.users:
+                    self.end_read()
+                    self.user = None
+                if not self.users:
+                    self.disconnect()
+            finally:
+                self.lock.release()
+
+    def _begin(self, dialect: Dialect[Session]) -> None:
+        if not dialect.session.borrowed:
+            dialect.begin()
+        self.snapshot = object()
+
+
+class Link:
+    """One source's use of a database."""
+
+    def __init__(self, database: Database) -> None:
+        self.database = database
+        self.is_closed = False
+
+    def look_up(self, ask: Callable[[], _T]) -> _T:
+        """Ask on another thread: one that waits inside a driver cannot take a Ctrl-C."""
+        answer: Future[_T] = Future()
+
+        def run() -> None:
+            try:
+                with self._turn():
+                    found = ask()
+                answer.set_result(found)
+            except BaseException as error:  # noqa: BLE001
+                answer.set_exception(error)
+
+        thread = threading.Thread(target=run, name="arrowdiff-database", daemon=True)
+        try:
+            thread.start()
+            while not answer.done():
+                wait([answer], _POLL_SECONDS)  # a signal does not end every wait
+            return answer.result()
+        finally:
+            deadline = time.monotonic() + _CANCEL_SECONDS
+            while not answer.done() and time.monotonic() < deadline:
+                self.cancel()  # repeated, since one that lands between two statements is lost
+                wait([answer], _POLL_SECONDS)
+            if answer.done():
+                thread.join()
+
+    def stream(self, read: Batches) -> Batches:
+        with self._turn() as database:
+            database.read = read
+        try:
+            with closing(read):
+                while True:
+                    with self._holding(database):
+                        # A generator that was closed under its reader would just end.
+                        if database.read is not read:
+                            raise SourceError(
+                                "the read was cut short by another use of the source."
+                            )
+                        batch = next(read, None)
+                    if batch is None:
+                        return
+                    yield batch
+        finally:
+            if database.read is read:
+                database.read = None
+
+    def cancel(self) -> None:
+        if self.database.user is self and (dialect := self.database.dialect):
+            dialect.session.cancel()
+
+    def close(self) -> None:
+        self.is_closed = True
+        self._leave()
+
+    def _leave(self) -> None:
+        self.database.users.discard(self)
+        self.database.tidy()
+
+    @contextmanager
+    def _turn(self) -> Iterator[Database]:
+        """While another table is being read, this one moves to a connection of its own."""
+        while True:
+            with self._holding(database := self.database):
+                other = database.user is not self and database.user in database.users
+                if not (other and database.read):
+                    database.end_read()
+                    database.user = self
+                    database.users.add(self)
+                    yield database
+                    return
+            self._leave()
+            self.database = Database()
+
+    @contextmanager
+    def _holding(self, database: Database) -> Iterator[None]:
+        try:
+            with database.lock:
+                if self.is_closed:
+                    raise SourceError("the source is closed, and its snapshot is gone.")
+                yield
+        finally:
+            if self.is_closed:
+                database.users.discard(self)
+            database.tidy()
+
+
+@contextmanager
+def driver_errors(secrets: Collection[str] = ()) -> Iterator[None]:
+    """Raise a `SourceError` in place of a driver's own error, which may quote a password."""
+    try:
+        yield
+    except SourceError:
+        raise
+    except Exception as error:  # noqa: BLE001
+        text = str(error) or type(error).__name__
+        for secret in sorted(filter(None, secrets), key=len, reverse=True):
+            text = text.replace(secret, MASK)
+        failure = SourceError(f"the database cannot be read: {redact(text).strip()}")
+        try:
+            raise failure from None
+        finally:
+            failure.__context__ = None

@@ -1,0 +1,139 @@
+"""What MySQL's and MariaDB's information schema says about their tables."""
+
+import re
+from collections import defaultdict
+from dataclasses import dataclass
+from itertools import groupby
+
+from arrowdiff_connectors.databases.mysql.filters import text_literal
+from arrowdiff_connectors.databases.mysql.session import MysqlSession
+from arrowdiff_connectors.databases.naming import candidates
+from arrowdiff_connectors.databases.targets import Table
+from arrowdiff_connectors.definitions import ColumnDefinition, ForeignKey, TableDefinition
+
+_SYSTEM = "table_schema IN ('information_schema', 'mysql', 'performance_schema', 'sys')"
+_TABLES = f"""
+    SELECT table_schema, table_name, CAST(table_schema AS BINARY) = DATABASE(),
+           CASE WHEN {_SYSTEM} AND NOT table_schema <=> DATABASE() THEN ''
+                WHEN table_type IN ('BASE TABLE', 'SYSTEM VERSIONED') THEN 'table'
+                ELSE lower(table_type) END,
+           table_rows
+    FROM information_schema.tables WHERE """
+
+
+@dataclass(frozen=True)
+class CatalogueColumn:
+    name: str
+    #: Such as `int`, `uuid`, `json`, or with its character set, `varchar latin1`.
+    sql_type: str
+    readable: bool
+
+
+def quote(name: str) -> str:
+    return "`" + name.replace("`", "``") + "`"
+
+
+def tables(session: MysqlSession, name: str | None, schema: str | None) -> list[Table]:
+    """A server's other databases are no part of the one that the URI names."""
+    [(default,)] = session.rows("SELECT DATABASE()")
+    if name is not None:
+        tests = [f"table_name = {text_literal(it)}" for it in candidates(name)]
+        found = session.rows(_TABLES + (" OR ".join(tests) or "false"))
+    elif chosen := schema or default:
+        found = session.rows(f"{_TABLES} table_schema = {text_literal(chosen)}")
+    if name is None and (not chosen or (schema and not found)):
+        found = session.rows(f"{_TABLES} NOT {_SYSTEM}")
+    return [
+        Table(database, table, is_default == "1", kind, int(rows or 0) or None)
+        for database, table, is_default, kind, rows in found
+    ]
+
+
+def columns(session: MysqlSession, table: Table) -> list[CatalogueColumn]:
+    """Those that the user has some right to. MariaDB's JSON is text with a check."""
+    found = session.rows(f"""
+        SELECT column_name, concat_ws(' ', data_type, character_set_name), privileges
+        FROM information_schema.columns WHERE {_is_table(table)} ORDER BY ordinal_position""")
+    checks = []
+    if session.is_mariadb and any(kind.startswith("longtext") for _, kind, _ in found):
+        checks = session.rows(f"""
+            SELECT check_clause FROM information_schema.check_constraints
+            WHERE {_is_table(table, "constraint_schema")}""")
+
+    def is_json(name: str) -> bool:
+        """The clause is shown in the quotes of the server's mode."""
+        quoted = (quote(name), '"' + name.replace('"', '""') + '"')
+        return any((f"json_valid({cell})",) in checks for cell in quoted)
+
+    return [
+        CatalogueColumn(name, "json" if is_json(name) else kind, "select" in rights)
+        for name, kind, rights in found
+    ]
+
+
+def unique_keys(session: MysqlSession, table: Table) -> dict[str, tuple[str, ...]]:
+    """By the name of the index. Only a primary key counts if it is on the start of a column."""
+    found = session.rows(f"""
+        SELECT index_name, column_name, sub_part FROM information_schema.statistics
+        WHERE {_is_table(table)} AND non_unique = 0 ORDER BY index_name, seq_in_index""")
+    keys: dict[str, tuple[str, ...]] = defaultdict(tuple)
+    for index, column, _ in found:
+        keys[index] += (column,)
+    partial = {index for index, column, part in found if part or not column} - {"PRIMARY"}
+    return {index: key for index, key in keys.items() if index not in partial}
+
+
+def definition(session: MysqlSession, table: Table) -> TableDefinition:
+    declared = session.rows(f"""
+        SELECT column_name, column_type, is_nullable, column_default, extra, character_set_name
+        FROM information_schema.columns WHERE {_is_table(table)} ORDER BY ordinal_position""")
+    references = session.rows(f"""
+        SELECT constraint_name, referenced_table_schema, referenced_table_name,
+               column_name, referenced_column_name
+        FROM information_schema.key_column_usage
+        WHERE {_is_table(table)} AND referenced_table_name IS NOT NULL
+        ORDER BY constraint_name, ordinal_position""")
+    transactions = session.rows(f"""
+        SELECT transactions FROM information_schema.tables
+        JOIN information_schema.engines USING (engine) WHERE {_is_table(table)}""")
+    foreign_keys = []
+    for (_, *parent), rows in groupby(references, key=lambda row: row[:3]):
+        *_, own, theirs = zip(*rows, strict=True)
+        foreign_keys.append(ForeignKey(own, tuple(parent), theirs))
+    keys = unique_keys(session, table)
+    return TableDefinition(
+        "mysql",
+        (table.schema, table.name),
+        tuple(_column(session, *row) for row in declared),
+        tuple(foreign_keys),
+        is_view=table.kind == "view",
+        transactional=transactions != [("NO",)],
+        primary_key=keys.pop("PRIMARY", ()),
+        unique_keys=tuple(keys.values()),
+    )
+
+
+def _column(
+    session: MysqlSession,
+    name: str,
+    kind: str,
+    nullable: str,
+    default: str | None,
+    extra: str,
+    charset: str | None,
+) -> ColumnDefinition:
+    has_none = default is None or (session.is_mariadb and default == "NULL")
+    return ColumnDefinition(
+        name,
+        kind,
+        nullable=nullable == "YES",
+        has_default=not has_none or "auto_increment" in extra,
+        generated=bool(re.search("(?:VIRTUAL|STORED) GENERATED", extra)),
+        on_update="on update" in extra.lower(),
+        charset=charset or "",
+    )
+
+
+def _is_table(table: Table, schema_column: str = "table_schema") -> str:
+    schema, name = map(text_literal, (table.schema, table.name))
+    return f"{schema_column} = {schema} AND table_name = {name}"

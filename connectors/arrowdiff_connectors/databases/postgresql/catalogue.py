@@ -1,0 +1,88 @@
+"""What PostgreSQL's catalogue says about its tables."""
+
+from dataclasses import replace
+from typing import Any
+
+from arrowdiff_connectors.databases.dialect import literal, literals
+from arrowdiff_connectors.databases.naming import candidates
+from arrowdiff_connectors.databases.session import Session
+from arrowdiff_connectors.databases.targets import Table
+from arrowdiff_connectors.definitions import ColumnDefinition, ForeignKey, TableDefinition
+
+
+def _names(table: str, numbers: str) -> str:
+    """SQL for the names of a table's columns of these numbers, in their order."""
+    return f"""ARRAY(SELECT attname::text FROM unnest({numbers}) WITH ORDINALITY k(number, place)
+               JOIN pg_attribute ON attrelid = {table} AND attnum = number ORDER BY place)"""
+
+
+_TABLES = f"""
+    SELECT nspname, relname, pg_table_is_visible(c.oid),
+           CASE WHEN relispartition OR nspname ~ '^pg_|^information_schema$' THEN ''
+                WHEN relkind = 'v' THEN 'view' WHEN relkind = 'm' THEN 'materialized view'
+                WHEN relkind = 'f' THEN 'foreign table' ELSE 'table' END,
+           CASE WHEN reltuples > 0 THEN reltuples::int8 END, current_database(),
+           {_names("c.oid", "conkey")},
+           CASE WHEN NOT has_table_privilege(c.oid, 'SELECT') THEN ARRAY(
+               SELECT attname::text FROM pg_attribute WHERE attrelid = c.oid AND attnum > 0
+               AND NOT has_column_privilege(c.oid, attnum, 'SELECT')) ELSE '{{}}' END
+    FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace
+    LEFT JOIN pg_constraint ON conrelid = c.oid AND contype = 'p'
+    WHERE relkind IN ('r', 'p', 'v', 'm', 'f')"""
+_COLUMNS = """
+    WITH RECURSIVE typed AS (
+        SELECT attnum, attname, attgenerated, attidentity, atttypid AS type, atttypmod AS size,
+               attnotnull AS required, atthasdef AS filled
+        FROM pg_attribute WHERE attrelid = {table} AND attnum > 0 AND NOT attisdropped
+        UNION ALL
+        SELECT attnum, attname, attgenerated, attidentity, typbasetype, typtypmod,
+               required OR typnotnull, filled OR typdefault IS NOT NULL
+        FROM typed JOIN pg_type t ON t.oid = type WHERE typtype = 'd')
+    SELECT attname, format_type(type, size), NOT required, filled OR attidentity <> '',
+           attgenerated <> '', attidentity = 'a',
+           ARRAY(SELECT enumlabel::text FROM pg_enum WHERE enumtypid IN (type, typelem)
+                 ORDER BY enumsortorder)
+    FROM typed JOIN pg_type t ON t.oid = type WHERE typtype <> 'd' ORDER BY attnum"""
+_UNIQUE_KEYS = f"""
+    SELECT {_names("indrelid", "(indkey::int2[])[:indnkeyatts - 1]")} FROM pg_index
+    WHERE indrelid = {{table}} AND indisunique AND indisvalid AND NOT indisprimary
+          AND indpred IS NULL AND indexprs IS NULL"""
+# A key that refers to a partitioned table has a copy for each partition.
+_FOREIGN_KEYS = f"""
+    SELECT {_names("conrelid", "conkey")}, ARRAY[nspname::text, relname::text],
+           {_names("confrelid", "confkey")}, condeferrable
+    FROM pg_constraint k JOIN pg_class c ON c.oid = confrelid
+    JOIN pg_namespace n ON n.oid = relnamespace
+    WHERE contype = 'f' AND conrelid = {{table}} AND NOT EXISTS (
+        SELECT FROM pg_constraint p WHERE p.oid = k.conparentid AND p.conrelid = k.conrelid)
+    ORDER BY conname"""
+
+
+def tables(session: Session, name: str | None) -> list[Table]:
+    sql = _TABLES
+    if name is not None:
+        sql += f" AND relname IN ({literals(candidates(name)) or 'NULL'})"
+    return [Table(*map(_frozen, row)) for row in session.rows(sql)]
+
+
+def _frozen(fact: Any) -> Any:
+    return tuple(fact) if isinstance(fact, list) else fact
+
+
+def definition(session: Session, table: Table, relation: str) -> TableDefinition:
+    columns, unique_keys, foreign_keys = (
+        session.rows(sql.format(table=f"{literal(relation)}::regclass"))
+        for sql in (_COLUMNS, _UNIQUE_KEYS, _FOREIGN_KEYS)
+    )
+    return TableDefinition(
+        "postgresql",
+        (table.schema, table.name),
+        tuple(replace(ColumnDefinition(*row[:-1]), labels=tuple(row[-1])) for row in columns),
+        tuple(
+            ForeignKey(tuple(own), tuple(parent), tuple(theirs), deferrable)
+            for own, parent, theirs, deferrable in foreign_keys
+        ),
+        is_view=table.kind.endswith("view"),
+        primary_key=table.primary_key or (),
+        unique_keys=tuple(tuple(key) for (key,) in unique_keys),
+    )

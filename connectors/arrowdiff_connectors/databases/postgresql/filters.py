@@ -1,0 +1,61 @@
+"""Conditions and lists of keys in PostgreSQL's SQL."""
+
+from collections.abc import Sequence
+
+from arrowdiff_connectors.databases.dialect import SelectedColumn, literal
+from arrowdiff_connectors.databases.filters import Filters, Key, Operand
+
+_TYPES = {
+    "integer": "int8",
+    "decimal": "numeric",
+    "number": "numeric",
+    "float": "float8",
+    "boolean": "bool",
+    "text": "text",
+    "padded": "bpchar",
+    "binary": "bytea",
+    "date": "date",
+    "time": "time",
+    "timestamp": "timestamp",
+    "instant": "timestamptz",
+    "uuid": "uuid",
+}
+
+
+class PostgresFilters(Filters):
+    kinds = frozenset(_TYPES)
+
+    def __init__(self, is_utf_8: bool) -> None:
+        self._is_utf_8 = is_utf_8
+
+    def operand(
+        self, column: SelectedColumn, kind: str, texts: Sequence[str], ordered: bool
+    ) -> Operand | None:
+        if kind != "text":
+            return Operand(column.expressions[0], kind)
+        # Another encoding may lack a character, and sorts as UTF-8 does only against ASCII.
+        if any("\0" in text or not (self._is_utf_8 or text.isascii()) for text in texts):
+            return None
+        if ordered:
+            return Operand(f'{column.cell}::text COLLATE "C"', kind)
+        if column.sql_type == "bpchar":
+            return Operand(column.cell, "padded")  # as text, it would miss its index
+        return Operand(f"{column.cell}::text", kind)
+
+    def literal(self, kind: str, text: str) -> str:
+        return f"{literal(_input(kind, text))}::{_TYPES[kind]}"
+
+    def membership(self, operands: Sequence[Operand], keys: Sequence[Key]) -> str:
+        """One constant for each column is parsed far sooner than one for each value."""
+        arrays = map(_array, (operand.kind for operand in operands), zip(*keys, strict=True))
+        cells = ", ".join(operand.sql for operand in operands)
+        return f"({cells}) IN (SELECT * FROM unnest({', '.join(arrays)}))"
+
+
+def _input(kind: str, text: str) -> str:
+    return rf"\x{text}" if kind == "binary" else text
+
+
+def _array(kind: str, texts: Sequence[str]) -> str:
+    items = (_input(kind, text).replace("\\", "\\\\").replace('"', '\\"') for text in texts)
+    return literal('{"' + '","'.join(items) + '"}') + f"::{_TYPES[kind]}[]"

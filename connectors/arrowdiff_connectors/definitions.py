@@ -1,0 +1,74 @@
+"""What a database declares about a table, beyond its values."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Literal
+
+
+@dataclass(frozen=True)
+class Constraint:
+    """`referenced_table` is spelt as `Source.tables` would name it."""
+
+    kind: Literal["not_null", "primary_key", "unique", "foreign_key"]
+    columns: tuple[str, ...]
+    referenced_table: str = ""
+    referenced_columns: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class ColumnDefinition:
+    name: str
+    #: In the database's own words, with its size. A domain gives its base type.
+    type: str
+    nullable: bool = True
+    #: Whether an INSERT that leaves it out fills it in, as for a serial column too.
+    has_default: bool = False
+    #: Whether it is computed from other columns.
+    generated: bool = False
+    #: PostgreSQL's GENERATED ALWAYS AS IDENTITY.
+    identity_always: bool = False
+    #: MySQL's ON UPDATE CURRENT_TIMESTAMP.
+    on_update: bool = False
+    #: MySQL's character set.
+    charset: str = ""
+    #: The values of a PostgreSQL enum, also where it is the element of an array.
+    labels: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class ForeignKey:
+    columns: tuple[str, ...]
+    #: The schema and the name of the table that it refers to.
+    parent: tuple[str, ...]
+    parent_columns: tuple[str, ...]
+    deferrable: bool = False
+
+
+@dataclass(frozen=True)
+class TableDefinition:
+    #: `postgresql`, `mysql` (for MariaDB too), `sqlite` or `duckdb`.
+    dialect: str
+    #: The schema and the name, without quotes.
+    name: tuple[str, ...]
+    #: In the order of the source's schema.
+    columns: tuple[ColumnDefinition, ...]
+    foreign_keys: tuple[ForeignKey, ...] = ()
+    is_view: bool = False
+    #: False for a MySQL engine that cannot roll back, such as MyISAM.
+    transactional: bool = True
+    #: SQLite's STRICT.
+    strict: bool = False
+    primary_key: tuple[str, ...] = ()
+    #: Those that hold for all rows and for whole columns, whether constraints or indexes.
+    unique_keys: tuple[tuple[str, ...], ...] = ()
+
+    def constraints(self, name_of: Callable[[tuple[str, ...]], str]) -> list[Constraint]:
+        """`name_of` spells the table that a foreign key refers to."""
+        found = [Constraint("not_null", (it.name,)) for it in self.columns if not it.nullable]
+        found += [Constraint("primary_key", self.primary_key)] * bool(self.primary_key)
+        found += [Constraint("unique", key) for key in sorted(self.unique_keys)]
+        found += [
+            Constraint("foreign_key", key.columns, name_of(key.parent), key.parent_columns)
+            for key in self.foreign_keys
+        ]
+        return list(dict.fromkeys(found))
