@@ -82,16 +82,16 @@ class Values:
         return to_mask(pc.string_is_ascii(self.text)) | ~self.present
 
     @cached_property
-    def glance(self) -> frozenset[tuple[int, object]]:
-        """The first few values, roughly, each with its row."""
+    def glance(self) -> list[str | None]:
+        """The first few values, roughly."""
         head = self.like(self.array[:_GLANCE_ROWS], self.kind)
         views = zip(
             head.numbers.tolist(), head.seconds.tolist(), head.text.to_pylist(), strict=True
         )
-        return frozenset(
-            (row, next((f"{it:.6g}" for it in (number, time) if it == it), text))
-            for row, (number, time, text) in enumerate(views)
-        )
+        return [
+            next((f"{it:.6g}" for it in (number, time) if it == it), text)
+            for number, time, text in views
+        ]
 
     @cached_property
     def numbers(self) -> Doubles:
@@ -105,6 +105,14 @@ class Values:
             return np.full(len(self), np.nan)
         values = to_numpy(doubles)
         return np.where(to_mask(doubles.is_valid()) & np.isfinite(values), values, np.nan)
+
+    @cached_property
+    def integers(self) -> pa.Array:
+        """The whole numbers that 64 bits hold, exactly."""
+        if self.kind.family == "integer":
+            return arrays.decoded(self.array)
+        fits = self.matches(r"^-?(0|[1-9][0-9]{0,18})$") & (np.abs(self.numbers) < 9.2e18)
+        return only_where(self.text, fits).cast(pa.int64())
 
     def of_numbers(self, numbers: NDArray[Any]) -> "Values":
         """Other numbers for the same rows. NaN stands for none."""
@@ -163,6 +171,13 @@ class Values:
             encoded.indices
         )
 
+    def beyond_ascii(self, change: Callable[[str], str | None], others: pa.Array) -> pa.Array:
+        """`mapped` for the text that is not ASCII, and `others` for the rest."""
+        if self.is_ascii.all():
+            return others
+        changed = self.where(~self.is_ascii).mapped(change)
+        return pc.replace_with_mask(others, from_numpy(~self.is_ascii), changed)
+
     def matches(self, pattern: str) -> Mask:
         return to_mask(pc.match_substring_regex(self.text, pattern))
 
@@ -174,12 +189,18 @@ class Values:
         same = are_equal(self._workspace, (self.array, other.array), (self.kind, other.kind))
         return self.present & other.present & same
 
+    def agrees_with(self, other: "Values") -> Mask:
+        """Where they are equal, or both NULL."""
+        return self.equals(other) | ~(self.present | other.present)
+
     def are(self, expected: pa.Array) -> Mask:
         return self.equals(self.like(expected))
 
 
 @dataclass
 class Cells:
+    """The same rows of both sides."""
+
     left: Values
     right: Values
 
@@ -189,10 +210,31 @@ class Cells:
     def where(self, mask: Mask) -> "Cells":
         return self if mask.all() else Cells(self.left.where(mask), self.right.where(mask))
 
+    def at_most(self, count: int) -> "Cells":
+        """Some from all over."""
+        return self.where(np.arange(len(self)) % -(-max(1, len(self)) // count) == 0)
+
+    def reversed(self) -> "Cells":
+        return Cells(self.right, self.left)
+
     @cached_property
     def few(self) -> "Cells":
-        """Some from all over, for guesses that go value by value."""
-        return self.where(np.arange(len(self)) % -(-max(1, len(self)) // _FEW_CELLS) == 0)
+        """For guesses that go value by value."""
+        return self.at_most(_FEW_CELLS)
+
+    @cached_property
+    def relative_gaps(self) -> Doubles:
+        left, right = self.left.numbers, self.right.numbers
+        return np.abs(left - right) / np.maximum(np.abs(left), np.abs(right))
+
+    @property
+    def are_text(self) -> bool:
+        return self.left.is_text and self.right.is_text
+
+    @cached_property
+    def are_numbers(self) -> bool:
+        """Whether some pair holds two numbers."""
+        return not np.isnan(self.left.numbers + self.right.numbers).all()
 
     @cached_property
     def texts(self) -> list[tuple[str, str]]:

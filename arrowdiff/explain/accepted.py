@@ -14,28 +14,60 @@ from arrowdiff.engine.columns.buffers import count_true
 from arrowdiff.engine.judged import JudgedRows
 from arrowdiff.engine.resources.workspace import Workspace
 from arrowdiff.errors import ArrowDiffError, near_misses
-from arrowdiff.explain.causes import RULES, KeyFormat, Rename, Segment, Swap, TypeChange
+from arrowdiff.explain import conditions as slices
+from arrowdiff.explain.causes import (
+    OTHER_RULES,
+    STEPS,
+    KeyFormat,
+    Rename,
+    Segment,
+    Swap,
+    TypeChange,
+)
+from arrowdiff.explain.change import CHAIN, Change
 from arrowdiff.explain.rule import CellRule, Rule
 from arrowdiff.explain.rule_filter import RuleFilter
+from arrowdiff.explain.step import Step
 from arrowdiff.options import Options
 from arrowdiff.plan.plan import RIGHT, Plan
 from arrowdiff.result import AcceptedRule
 
+_STEPS = {step.kind: step for step in STEPS}
+_OTHER_RULES = {rule.kind: rule for rule in OTHER_RULES}
+
 
 def parse_rules(given: Sequence[Mapping[str, Any]]) -> list[Rule]:
-    rules = []
+    rules, known = [], [*_STEPS, CHAIN, *_OTHER_RULES]
     for number, data in enumerate(given, 1):
         kind = str(data.get("kind"))
-        if kind not in RULES:
-            raise ArrowDiffError(f"rule {number} has no known kind. {near_misses(kind, RULES)}")
+        if kind not in known:
+            raise ArrowDiffError(f"rule {number} has no known kind. {near_misses(kind, known)}")
         try:
-            rule = RULES[kind].from_data({k: v for k, v in data.items() if k != "kind"})
-            if isinstance(rule, Segment) and rule.status == "different":
-                raise ValueError("a slice of changed rows explains no value")
+            rules.append(_parse(kind, {k: v for k, v in data.items() if k != "kind"}))
         except ValueError as error:
             raise ArrowDiffError(f"rule {number} ({kind}) cannot be used: {error}.") from None
-        rules.append(rule)
     return list(dict.fromkeys(rules))
+
+
+def _parse(kind: str, data: dict[str, Any]) -> Rule:
+    if kind in _OTHER_RULES:
+        rule = _OTHER_RULES[kind].from_data(data)
+        if isinstance(rule, Segment) and rule.status == "different":
+            raise ValueError("a slice of changed rows explains no value")
+        return rule
+    if not isinstance(column := data.pop("column", None), str):
+        raise ValueError("it needs column")
+    within = slices.checked(data.pop("conditions")) if "conditions" in data else ()
+    steps = data.pop("steps", None) if kind == CHAIN else [{"kind": kind, **data}]
+    if not isinstance(steps, list) or (kind == CHAIN and data):
+        raise ValueError("it has column, steps and perhaps conditions")
+    return Change(column, tuple(map(_parse_step, steps)), within)
+
+
+def _parse_step(data: object) -> Step:
+    if not isinstance(data, Mapping) or str(data.get("kind")) not in _STEPS:
+        raise ValueError(f"each step needs a kind among: {', '.join(_STEPS)}")
+    return _STEPS[data["kind"]].from_data({k: v for k, v in data.items() if k != "kind"})
 
 
 def with_rules(options: Options, schemas: Sequence[pa.Schema]) -> Options:
@@ -117,13 +149,11 @@ def _bound(rule: Rule, plan: Plan) -> Rule:
             raise ArrowDiffError(f"the {rule.kind} rule names {name!r}, which is not {what}.")
         return found
 
-    if isinstance(rule, Segment):
-        carried = "compared or given as context"
-        conditions = [
-            {**condition, "column": find(name, plan.index_of, carried)}
-            for name, condition in zip(rule.columns, rule.conditions, strict=True)
-        ]
-        return replace(rule, conditions=conditions)
+    if isinstance(rule, Segment | Change) and rule.conditions:
+        names = slices.columns(rule.conditions)
+        found = (find(name, plan.index_of, "compared or given as context") for name in names)
+        conditions = [it | {"column": next(found)} for it in rule.conditions]
+        rule = replace(rule, conditions=conditions)
     if isinstance(rule, KeyFormat):
         return replace(rule, column=find(rule.column, keys, "in the key"))
     if isinstance(rule, CellRule):

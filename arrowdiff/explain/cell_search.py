@@ -7,21 +7,25 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow.compute as pc
 
-from arrowdiff.engine.cells import PairedRows
+from arrowdiff.engine.cells import Cells, PairedRows
 from arrowdiff.engine.columns.buffers import Mask, count_true
 from arrowdiff.engine.judged import Judged
 from arrowdiff.engine.resources.workspace import Workspace
-from arrowdiff.explain.causes import CELL_RULES, Recode, Swap
+from arrowdiff.explain.causes import STEPS, Recode
+from arrowdiff.explain.chains import chains
+from arrowdiff.explain.change import Change
 from arrowdiff.explain.rule import CellRule
 from arrowdiff.plan.plan import Plan
 
-_LEAST_CELLS = 3
+LEAST_CELLS = 3
 _MOST_CAUSES_IN_A_COLUMN = 3
 _MOST_GUESSES_OF_A_KIND = 3
 #: The share of a column's still unexplained sample that a guess must cover to be worth checking.
 _LEAST_COVERAGE = 0.25
 #: A later kind is preferred to an earlier one only if it explains clearly more.
 _NEARLY_AS_MANY = 0.95
+_LEAST_RECODED = 0.8
+_LEAST_IN_A_SLICE = 12
 
 
 @dataclass(eq=False)
@@ -33,6 +37,21 @@ class Candidate:
     #: Unchanged cells that the rule would have changed.
     contradicted: int = 0
 
+    @property
+    def rank(self) -> tuple[int, ...]:
+        """The shortest first, and of those the one that ends in the most specific step."""
+        steps = self.rule.steps if isinstance(self.rule, Change) else ()
+        return len(steps), *(STEPS.index(type(step)) for step in reversed(steps))
+
+    @property
+    def recode(self) -> Recode | None:
+        first = self.rule.steps[0] if isinstance(self.rule, Change) else None
+        return first if isinstance(first, Recode) else None
+
+    @property
+    def is_convincing(self) -> bool:
+        return is_convincing(self.explained, self.contradicted)
+
 
 def is_convincing(explained: int, exceptions: int) -> bool:
     """A rule must hold nearly everywhere, or with many rows, far more often than not."""
@@ -42,44 +61,66 @@ def is_convincing(explained: int, exceptions: int) -> bool:
     return explained >= 0.6 * total and explained - exceptions >= 4 * total**0.5
 
 
-def guess(column: str, later_columns: list[str], sample: PairedRows) -> list[Candidate]:
+def guess(column: str, cells: Cells) -> list[Candidate]:
     """Guess again on what the best guess leaves, since a column can have several causes."""
-    cells = sample[column]
     candidates: dict[CellRule, Candidate] = {}
     unexplained = np.ones(len(cells), bool)
-    for attempt in range(_MOST_CAUSES_IN_A_COLUMN):
+
+    def plausible(changes: Iterable[Change]) -> list[Candidate]:
+        return _plausible((it for it in changes if it not in candidates), cells, unexplained)
+
+    def gain(candidate: Candidate) -> int:
+        return count_true(candidate.covers & unexplained)
+
+    for _ in range(_MOST_CAUSES_IN_A_COLUMN):
         rest = cells.where(unexplained)
-        found: list[Candidate] = []
-        for kind in CELL_RULES:
-            rules: Iterable[CellRule] = kind.guess(column, rest)
-            if kind is Swap and not attempt:
-                rules = Swap.between(column, later_columns, sample)
-            found += _plausible((r for r in rules if r not in candidates), sample, unexplained)
+        found = [
+            candidate
+            for kind in STEPS
+            for candidate in plausible(Change(column, (step,)) for step in kind.guess(rest))
+        ]
+        left_over = len(rest) - max((gain(it) for it in found if not it.recode), default=0)
+        if left_over >= max(LEAST_CELLS, (1 - _NEARLY_AS_MANY) * len(rest)):
+            found += plausible(chains(column, rest))
         if not found:
             break
         candidates |= {candidate.rule: candidate for candidate in found}
-        unexplained &= ~max(found, key=lambda it: count_true(it.covers & unexplained)).covers
+        unexplained &= ~max(found, key=gain).covers
         if count_true(unexplained) < 2:
             break
     return list(candidates.values())
 
 
-def _plausible(rules: Iterable[CellRule], sample: PairedRows, rest: Mask) -> list[Candidate]:
+def _plausible(changes: Iterable[Change], cells: Cells, rest: Mask) -> list[Candidate]:
     found = []
-    for rule in rules:
-        covers = rule.check(sample)[1]
-        count = count_true(covers & rest)
-        if isinstance(rule, Recode):
-            found.append(Candidate(rule, covers))
-        elif count and count >= _LEAST_COVERAGE * count_true(rest):
-            cells = sample[rule.column].where(covers)
-            evidence = cells.left.where(rule.is_evidence(cells)).text
-            is_enough = len(evidence) >= _LEAST_COVERAGE * len(cells)
-            if is_enough and len(pc.unique(evidence)) >= rule.least_distinct:
-                found.append(Candidate(rule, covers))
-    if not found or isinstance(found[0].rule, Recode):
+    for change in changes:
+        applies = change.applies(cells.left)
+        found.append(Candidate(change, applies & change.holds(cells) if applies.any() else applies))
+    if found and found[0].recode:
         return found
-    return sorted(found, key=lambda it: -count_true(it.covers))[:_MOST_GUESSES_OF_A_KIND]
+    kept: list[Candidate] = []
+    for candidate in sorted(found, key=lambda it: -count_true(it.covers)):
+        count = count_true(candidate.covers & rest)
+        if (
+            count
+            and count >= _LEAST_COVERAGE * count_true(rest)
+            and _has_evidence(candidate, cells)
+        ):
+            kept.append(candidate)
+        if len(kept) == _MOST_GUESSES_OF_A_KIND:
+            break
+    return kept
+
+
+def _has_evidence(candidate: Candidate, cells: Cells) -> bool:
+    change = candidate.rule
+    assert isinstance(change, Change)
+    cells = cells.where(candidate.covers)
+    evidence = cells.left.where(change.steps[0].is_evidence(cells))
+    if len(evidence) < _LEAST_COVERAGE * len(cells):
+        return False
+    first = evidence.like(evidence.array[:20], evidence.kind)
+    return any(len(pc.unique(it.text)) >= change.least_distinct for it in (first, evidence))
 
 
 def check_everywhere(
@@ -88,7 +129,7 @@ def check_everywhere(
     changes: Mapping[str, int],
     plan: Plan,
     workspace: Workspace,
-) -> list[Candidate]:
+) -> None:
     """Count on all pairs, twins too. Stop early if every candidate is already refuted."""
     for judged in verdicts:
         if not judged.count or judged.status not in ("different", "identical"):
@@ -102,42 +143,67 @@ def check_everywhere(
         candidates = [it for it in candidates if it.contradicted < changes[it.rule.column]]
         if not candidates:
             break
-    return [it for it in candidates if is_convincing(it.explained, it.contradicted)]
 
 
 def choose(candidates: Sequence[Candidate]) -> list[Candidate]:
     """One cause for each change in one column: the most specific of those that explain most."""
-    entries = [it for it in candidates if isinstance(it.rule, Recode)]
-    others = [it for it in candidates if it not in entries and it.explained >= _LEAST_CELLS]
+    convincing = [it for it in candidates if it.is_convincing]
+    others = [it for it in convincing if not it.recode and it.explained >= LEAST_CELLS]
     chosen: list[Candidate] = []
     unexplained = np.ones(len(candidates[0].covers), bool)
-    while True:
-        others = [
-            it for it in others if count_true(it.covers & unexplained) > count_true(it.covers) / 2
-        ]
-        if not others:
-            break
-        most = max(it.explained for it in others)
-        near_best = [it for it in others if it.explained >= _NEARLY_AS_MANY * most]
-        best = min(
-            near_best,
-            key=lambda it: (CELL_RULES.index(type(it.rule)), it.contradicted - it.explained),
-        )
-        chosen.append(best)
+    while others := [
+        it for it in others if count_true(it.covers & unexplained) > count_true(it.covers) / 2
+    ]:
+        chosen.append(best := _best(others))
         unexplained &= ~best.covers
-    entries = [it for it in entries if count_true(it.covers & unexplained) > 1]
-    return chosen + _as_one_recode(entries)
+    entries = [it for it in convincing if it.recode and count_true(it.covers & unexplained) > 1]
+    return chosen + _as_one_recode(entries, unexplained)
 
 
-def _as_one_recode(entries: list[Candidate]) -> list[Candidate]:
+def _best(candidates: Sequence[Candidate]) -> Candidate:
+    most = max(it.explained for it in candidates)
+    near_best = [it for it in candidates if it.explained >= _NEARLY_AS_MANY * most]
+    near_best.sort(key=lambda it: (it.rank, it.contradicted - it.explained))
+    best = near_best[0]
+    for other in near_best:
+        # A further step that only a few cells need, such as a trim, is still part of the cause.
+        lead = other.explained - other.contradicted - best.explained + best.contradicted
+        if other.rank[0] > best.rank[0] and lead >= LEAST_CELLS:
+            best = other
+    return best
+
+
+def _as_one_recode(entries: list[Candidate], unexplained: Mask) -> list[Candidate]:
     mapping: dict[str, str] = {}
     totals: Counter[str] = Counter()
+    covers = np.zeros_like(unexplained)
     for entry in entries:
-        assert isinstance(entry.rule, Recode)
-        if mapping.keys().isdisjoint(entry.rule.mapping):
-            mapping |= entry.rule.mapping
+        assert entry.recode
+        if mapping.keys().isdisjoint(entry.recode.mapping):
+            mapping |= entry.recode.mapping
             totals.update(explained=entry.explained, contradicted=entry.contradicted)
-    if totals["explained"] < max(_LEAST_CELLS, 2 * len(mapping)):
+            covers |= entry.covers
+    is_most = count_true(covers & unexplained) >= _LEAST_RECODED * count_true(unexplained)
+    if not is_most or totals["explained"] < max(LEAST_CELLS, 2 * len(mapping)):
         return []
-    rule = Recode(entries[0].rule.column, dict(sorted(mapping.items())))
-    return [Candidate(rule, entries[0].covers, totals["explained"], totals["contradicted"])]
+    rule = Change(entries[0].rule.column, (Recode(dict(sorted(mapping.items()))),))
+    return [Candidate(rule, covers, totals["explained"], totals["contradicted"])]
+
+
+def worth_a_slice(candidates: Sequence[Candidate], chosen: Sequence[Candidate]) -> Candidate | None:
+    """The guess that fits most of the changed cells, where many unchanged ones speak against it."""
+
+    def is_doubted(candidate: Candidate) -> bool:
+        return 10 * candidate.contradicted > candidate.explained
+
+    unexplained = np.ones(len(candidates[0].covers), bool)
+    for candidate in (it for it in chosen if not is_doubted(it)):
+        unexplained &= ~candidate.covers
+    # The check stopped early for these, so they are weighed by the sample.
+    fitting = [
+        Candidate(it.rule, it.covers, count_true(it.covers))
+        for it in candidates
+        if isinstance(it.rule, Change) and not it.recode and is_doubted(it)
+        if 2 * count_true(it.covers & unexplained) > count_true(unexplained) >= _LEAST_IN_A_SLICE
+    ]
+    return _best(fitting) if fitting else None

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import replace
+from operator import eq
 
 import numpy as np
 import pyarrow.compute as pc
@@ -10,7 +11,7 @@ import pyarrow.compute as pc
 from arrowdiff.engine.answers.sampling import joined
 from arrowdiff.engine.cells import Cells, PairedRows
 from arrowdiff.engine.inputs import Inputs
-from arrowdiff.explain.causes import CELL_RULES, NullFill, Recode, Rename
+from arrowdiff.explain.causes import STEPS, NullFill, Recode, Rename
 from arrowdiff.plan.plan import LEFT, RIGHT, Plan
 
 _SAMPLE_ROWS = 2_000
@@ -33,7 +34,7 @@ def guess_renames(inputs: Inputs, plan: Plan) -> list[Rename]:
         (score, n, m)
         for n, left in enumerate(values[LEFT])
         for m, right in enumerate(values[RIGHT])
-        if search_rules or left.glance & right.glance
+        if search_rules or any(map(eq, left.glance, right.glance))
         if (score := _likeness(Cells(left, right), search_rules)) >= _LEAST_SHARE
     ]
     renames: dict[int, int] = {}
@@ -72,13 +73,13 @@ def _likeness(cells: Cells, search_rules: bool) -> float:
     best = float(same.sum())
     if search_rules and not same.all():
         # A rule must not win over a column that agrees without one.
-        best = max([best, *(held - 0.5 for held in _held_by_rules(cells, cells.where(~same)))])
+        best = max([best, *(held - 0.5 for held in _held_by_steps(cells, cells.where(~same)))])
     return (best - chance) / (len(cells) - chance)
 
 
-def _held_by_rules(cells: Cells, changed: Cells) -> Iterator[int]:
+def _held_by_steps(cells: Cells, changed: Cells) -> Iterator[int]:
     distinct = len(pc.unique(cells.left.text))
-    for kind in CELL_RULES:
-        for rule in () if kind in (NullFill, Recode) else kind.guess("", changed):
-            if distinct > rule.least_distinct + 2:
-                yield int((rule.applies(cells) & rule.holds(cells)).sum())
+    for kind in STEPS:
+        for step in () if kind in (NullFill, Recode) else kind.guess(changed):
+            if distinct > step.least_distinct + 2:
+                yield int((step.applies(cells.left) & step.holds(cells)).sum())

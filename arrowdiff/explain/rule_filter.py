@@ -24,6 +24,11 @@ class Covered:
     explained: Counter[Rule] = field(default_factory=Counter)
     #: Changed cells that speak against a rule.
     missed: Counter[Rule] = field(default_factory=Counter)
+    #: The rows that each rule explains, under True, and those that speak against it.
+    rows: dict[tuple[Rule, bool], Mask] = field(default_factory=dict)
+
+    def mark(self, rule: Rule, follows: bool, rows: Mask) -> None:
+        self.rows[rule, follows] = rows | self.rows.get((rule, follows), False)
 
 
 class RuleFilter:
@@ -49,6 +54,7 @@ class RuleFilter:
         for segment in own:
             inside = rest & open_rows & in_any([segment], rows, side, self._plan, self._workspace)
             covered.explained[segment] = count_true(inside)
+            covered.mark(segment, True, inside)
             rest &= ~inside
         covered.rest = [judged.where(rest)] if rest.any() else []
         return covered
@@ -65,6 +71,7 @@ class RuleFilter:
                 applies, holds = rule.check(rows)
             for n in changed:
                 covered.explained[rule] += count_true(differs[n] & holds)
+                covered.mark(rule, True, differs[n] & holds)
                 differs[n] = differs[n] & ~holds
                 failures.append((rule, n, judged.differs[n] & applies & ~holds))
                 if rule.is_about_named_values:
@@ -74,10 +81,9 @@ class RuleFilter:
             disputed = failed & ~differs[n]
             if not rule.is_about_named_values:
                 disputed &= ~by_named_values[n]
-            covered.missed[rule] += count_true(failed & differs[n])
             if disputed.any():
-                covered.missed[rule] += count_true(
-                    rule.would_change(rows[rule.column].where(disputed))
-                )
+                disputed[disputed] = rule.would_change(rows[rule.column].where(disputed))
+            covered.missed[rule] += count_true(missed := failed & differs[n] | disputed)
+            covered.mark(rule, False, missed)
         covered.rest = split_pairs(replace(judged, differs=differs), keep_identical)
         return covered

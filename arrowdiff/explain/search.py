@@ -1,11 +1,10 @@
 """The search for causes, from the shape of the tables down to their cells."""
 
-from collections import Counter
-from collections.abc import Callable, Generator, Iterator, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Iterator, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import replace
 from functools import partial
-from typing import TypeVar
 
 import numpy as np
 import pyarrow as pa
@@ -13,28 +12,27 @@ import pyarrow as pa
 from arrowdiff.engine.answers.ledger import Ledger
 from arrowdiff.engine.answers.profiles import column_profiles
 from arrowdiff.engine.answers.sample_choice import choose_samples
-from arrowdiff.engine.answers.sampling import sample_changes
 from arrowdiff.engine.cells import PairedRows
-from arrowdiff.engine.columns.buffers import count_true, from_numpy
+from arrowdiff.engine.columns.buffers import Mask, count_true, from_numpy
 from arrowdiff.engine.inputs import Inputs
-from arrowdiff.engine.judged import JudgedRows
+from arrowdiff.engine.judged import Judged, JudgedRows
 from arrowdiff.engine.key_search import find_key
 from arrowdiff.engine.matching.uniqueness import DuplicateKeyError
-from arrowdiff.engine.scans.side import Side, side_by_side
-from arrowdiff.explain import cell_search, segment_search
 from arrowdiff.explain.accepted import AcceptedRules, with_rules
 from arrowdiff.explain.causes import KeyFormat, Rename, Segment, TypeChange
 from arrowdiff.explain.causes.segment import in_any
+from arrowdiff.explain.cell_causes import CellCauses
+from arrowdiff.explain.cell_search import is_convincing
+from arrowdiff.explain.examples import MOST_EXAMPLES, Examples, in_columns
 from arrowdiff.explain.near_twins import first_rows, likely_edits
 from arrowdiff.explain.renames import guess_renames
-from arrowdiff.explain.rule import Rule
+from arrowdiff.explain.rule import CellRule, Rule
 from arrowdiff.explain.rule_filter import RuleFilter
+from arrowdiff.explain.segment_search import LEAST_ROWS, BaseSamples, SegmentSearch
 from arrowdiff.plan.plan import LEFT, RIGHT, Plan
-from arrowdiff.result import Cause, Explanation, Status
+from arrowdiff.result import Cause, Explanation, Sample, Status
+from arrowdiff_connectors.interface import cached_property
 
-T = TypeVar("T")
-
-_SAMPLE_CELLS = 1_000
 _ONE_SIDED: tuple[Status, ...] = ("left_only", "right_only")
 
 
@@ -45,12 +43,15 @@ class CauseSearch:
         self._inputs, self._workspace = inputs, inputs.workspace
         self.plan, self._ledger = plan, ledger
         self._ledgers = ExitStack()
-        self._causes: list[Cause] = []
+        self._causes: dict[Rule, Cause] = {}
+        self._examples: list[Examples] = []
+        self._contradicted: list[CellRule] = []
         self._suggested_key: tuple[str, ...] = ()
         inputs.prepare_to_read()
         # Guesses do arithmetic on NaN and on what lies behind NULLs.
         with np.errstate(all="ignore"):
             self._pair_what_belongs_together()
+            self._bases = BaseSamples(inputs, self.plan)
             if self._ledger.changes:
                 self._explain_cells()
             self._explain_slices()
@@ -61,7 +62,7 @@ class CauseSearch:
             for it in self.plan.schema
             if it.drift and it.status == "type_differs"
         ]
-        self._causes += [rule.cause(pairs, 0) for rule in (*renames, *retyped)]
+        self._causes |= {rule: rule.cause(pairs, 0) for rule in (*renames, *retyped)}
         if not plan.keys and any(ledger.counts[status] for status in _ONE_SIDED):
             found = find_key(inputs, self.plan.options)
             self._suggested_key = found.columns if found and not found.renames else ()
@@ -80,8 +81,10 @@ class CauseSearch:
                 self._workspace,
             )
         changes = {n: int(mask.sum()) for n, mask in edits.differs.items()} if edits else {}
+        with np.errstate(all="ignore"):
+            causes = tuple(self._with_examples(min(limit, max(3, limit // 20))))
         return Explanation(
-            causes=tuple(self._causes),
+            causes=causes,
             n_unexplained=ledger.counts.total() - ledger.counts["identical"],
             unexplained=choose(ledger.replay, ledger.changes),
             n_likely_edits=edits.count if edits else 0,
@@ -121,90 +124,41 @@ class CauseSearch:
         for rule in guesses:
             if isinstance(rule, Rename):
                 changed = ledger.changes[plan.index_of[plan.names.find(rule.column, "rename")]]
-                self._causes.append(rule.cause(pairs - changed, changed))
+                self._causes[rule] = rule.cause(pairs - changed, changed)
             else:
-                self._causes.append(rule.cause(rules.absorbed[rule], 0))
+                self._causes[rule] = rule.cause(rules.absorbed[rule], 0)
         self.plan, self._ledger = plan, ledger
 
     def _explain_cells(self) -> None:
-        plan, ledger, workspace = self.plan, self._ledger, self._workspace
-        sample = sample_changes(ledger, _SAMPLE_CELLS, workspace.budget.memory // 16)
-        names = [plan.carried[n].name for n in sample.differs]
-        candidates = []
-        for position, mask in enumerate(sample.differs.values()):
-            rows = PairedRows(
-                sample.where(mask & (np.cumsum(mask) <= 2 * _SAMPLE_CELLS)), plan, workspace
-            )
-            candidates += cell_search.guess(names[position], names[position + 1 :], rows)
-        candidates = self._checked(candidates)
-
-        chosen: list[cell_search.Candidate] = []
-        for name in names:
-            swapped = any(name in it.rule.columns for it in chosen)
-            if not swapped and (own := [it for it in candidates if it.rule.column == name]):
-                chosen += cell_search.choose(own)
+        chosen = CellCauses(self._inputs, self.plan, self._ledger, self._bases).find()
         while chosen:
-            rest, explained, missed = self._covered([it.rule for it in chosen])
-            causes = [
-                it.rule.cause(explained[it.rule], it.contradicted + missed[it.rule])
+            rest, explained, missed, examples = self._covered([it.rule for it in chosen])
+            causes: dict[Rule, Cause] = {
+                it.rule: it.rule.cause(explained[it.rule], it.contradicted + missed[it.rule])
                 for it in chosen
-            ]
+            }
             kept = [
                 it
-                for it, cause in zip(chosen, causes, strict=True)
-                if cell_search.is_convincing(cause.n_explained, cause.n_exceptions)
+                for it, cause in zip(chosen, causes.values(), strict=True)
+                if is_convincing(cause.n_explained, cause.n_exceptions)
             ]
             if len(kept) == len(chosen):
-                self._causes += causes
+                self._causes |= causes
                 self._ledger = rest
+                self._examples.append(examples)
+                self._contradicted = [it.rule for it in chosen if it.contradicted]
                 return
             chosen = kept
 
-    def _checked(self, candidates: list[cell_search.Candidate]) -> list[cell_search.Candidate]:
-        """Only the columns in question are read, unless repeated keys need all to pair rows."""
-        if not candidates:
-            return []
-        options = replace(self.plan.options, context=())
-        if options.duplicates != "pair":
-            options = replace(
-                options, columns=tuple(n for it in candidates for n in it.rule.columns)
-            )
-        plan = self._inputs.plan(options)
-        changes = {self.plan.carried[n].name: count for n, count in self._ledger.changes.items()}
-        verdicts = self._inputs.compare(plan, keep_identical=True)
-        with closing(verdicts):
-            reported = _reporting(verdicts, self._inputs.reporter("Checking causes"))
-            return cell_search.check_everywhere(
-                candidates, reported, changes, plan, self._workspace
-            )
-
     def _explain_slices(self) -> None:
         counts = self._ledger.counts
-        statuses = [
-            it for it in (*_ONE_SIDED, "different") if counts[it] >= segment_search.LEAST_ROWS
-        ]
-        if not statuses:
-            return
-        bases = [segment_search.new_base_sample(self._inputs) for _ in self._inputs.sides]
-
-        scans = self._inputs.scans(self.plan, self.plan.carried)
-
-        def read(side: Side) -> Generator[bool, None, None]:
-            with closing(scans[side.index].chunks()) as chunks:
-                for chunk in chunks:
-                    bases[side.index].add(chunk)
-                    yield True
-
-        needed = {RIGHT if status == "right_only" else LEFT for status in statuses}
-        sides = [side for side in self._inputs.sides if side.index in needed]
-        with closing(side_by_side(sides, [read(side) for side in sides])) as steps:
-            for _ in _reporting(steps, self._inputs.reporter("Sampling rows")):
-                pass
+        statuses = [it for it in (*_ONE_SIDED, "different") if counts[it] >= LEAST_ROWS]
+        bases = self._bases.of(RIGHT if it == "right_only" else LEFT for it in statuses)
         found: list[tuple[Segment, Cause]] = []
         for status in statuses:
             bystanders = partial(self._rows, "left_only") if status == "different" else tuple
             base = bases[RIGHT if status == "right_only" else LEFT]
-            search = segment_search.SegmentSearch(
+            search = SegmentSearch(
                 status, partial(self._rows, status), bystanders, base, self.plan, self._inputs
             )
             found += search.run()
@@ -216,9 +170,10 @@ class CauseSearch:
                 )
                 texts = {it: getattr(cause, it) + note for it in ("text", "text_without_values")}
                 cause = replace(cause, n_explained=0, acceptable=False, **texts)
-            self._causes.append(cause)
+            self._causes[segment] = cause
         if segments := [it for it, cause in found if cause.acceptable and it not in changed]:
-            self._ledger = self._covered(segments)[0]
+            self._ledger, _, _, examples = self._covered(segments)
+            self._examples.append(examples)
 
     def _changed_slices(self, segments: list[Segment]) -> list[Segment]:
         """Rows that changed without a key, or in their key, look like a lost and a new slice."""
@@ -244,29 +199,73 @@ class CauseSearch:
             other
             for it in changed
             for other in segments
-            for rows in [
-                sides[other.side].filter(
-                    from_numpy(in_any([it], sides[other.side], other.side, plan, workspace))
-                )
-            ]
-            if other.side != it.side and count(other, rows, other.side)
+            if other.side != it.side and (rows := sides[other.side]) is not None
+            for inside in [in_any([it], rows, other.side, plan, workspace)]
+            if count(other, rows.filter(from_numpy(inside)), other.side)
         }
         return [*changed, *returned]
 
-    def _covered(self, rules: Sequence[Rule]) -> tuple[Ledger, Counter[Rule], Counter[Rule]]:
+    def _covered(
+        self, rules: Sequence[Rule]
+    ) -> tuple[Ledger, Counter[Rule], Counter[Rule], Examples]:
         """What the rules leave, and for each, how much it explains and how much it misses."""
-        cover = RuleFilter(rules, self.plan, self._workspace)
+        rule_filter, ledger = RuleFilter(rules, self.plan, self._workspace), self._ledger
         explained: Counter[Rule] = Counter()
         missed: Counter[Rule] = Counter()
+        examples = Examples(ledger.replay, self.plan, self._workspace)
 
         def rest() -> JudgedRows:
-            for judged in self._ledger.replay():
-                covered = cover.apply(judged)
+            for number, judged in enumerate(ledger.replay()):
+                covered = rule_filter.apply(judged)
                 explained.update(covered.explained)
                 missed.update(covered.missed)
+                examples.note(number, judged, covered.rows)
                 yield from covered.rest
 
-        return self._record(rest()), explained, missed
+        return self._record(rest()), explained, missed, examples
+
+    def _with_examples(self, count: int) -> Iterator[Cause]:
+        samples: dict[Hashable, list[Sample]] = defaultdict(list)
+        for examples in (*self._examples, *self._unchanged_exceptions) if count else ():
+            for name, rows in examples.samples(count).items():
+                samples[name] += rows
+        for rule, cause in self._causes.items():
+            columns = rule.columns if isinstance(rule, CellRule) else ()
+            follow, differ = (
+                tuple(in_columns(it, columns) for it in samples[rule, follows][:count])
+                for follows in (True, False)
+            )
+            yield replace(cause, examples=follow, exceptions=differ)
+
+    @cached_property
+    def _unchanged_exceptions(self) -> list[Examples]:
+        """A cell that escaped a change may be in no mismatching row, so this takes a pass."""
+        if not self._contradicted:
+            return []
+        plan, workspace = self.plan, self._workspace
+        kept: list[Judged] = []
+        examples = Examples(lambda: kept, plan, workspace)
+        wanted = dict.fromkeys(self._contradicted, MOST_EXAMPLES)
+
+        def escaped(judged: Judged) -> dict[Hashable, Mask]:
+            rows = PairedRows(judged, plan, workspace)
+            checks = ((rule, *rule.check(rows)) for rule in wanted)
+            return {
+                (it, False): said & ~held & ~rows.differs(it.column) for it, said, held in checks
+            }
+
+        with closing(self._inputs.compare(plan, keep_identical=True)) as verdicts:
+            for judged in (it for it in verdicts if it.count and it.status not in _ONE_SIDED):
+                picked = np.zeros(judged.count, bool)
+                for rule, rows in zip(wanted, escaped(judged).values(), strict=True):
+                    picked |= (first := rows & (np.cumsum(rows) <= wanted[rule]))
+                    wanted[rule] -= count_true(first)
+                if picked.any():
+                    kept.append(judged.where(picked))
+                    examples.note(len(kept) - 1, kept[-1], escaped(kept[-1]))
+                if not any(wanted.values()):
+                    break
+        return [examples]
 
     def _record(self, verdicts: JudgedRows) -> Ledger:
         ledger = Ledger(verdicts, self._workspace, self._inputs.reporter("Checking causes"))
@@ -277,9 +276,3 @@ class CauseSearch:
     def _rows(self, status: Status) -> Iterator[pa.RecordBatch]:
         for judged in self._ledger.replay(status):
             yield judged.right if status == "right_only" else judged.left
-
-
-def _reporting(items: Iterator[T], report: Callable[[], None]) -> Iterator[T]:
-    for item in items:
-        report()
-        yield item

@@ -1,9 +1,11 @@
 """Finding the slices that rows of one status fall in, judged against the rows that do not."""
 
 import math
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections import deque
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import closing
 from decimal import Decimal
+from typing import TypeVar
 
 import numpy as np
 import pyarrow as pa
@@ -16,11 +18,14 @@ from arrowdiff.engine.columns.formatting import as_values
 from arrowdiff.engine.equality.sql_form import sql_form
 from arrowdiff.engine.inputs import Inputs
 from arrowdiff.engine.matching.keys import Keys, fingerprints
+from arrowdiff.engine.scans.side import side_by_side
 from arrowdiff.explain import slices
-from arrowdiff.explain.causes.segment import ORDERED_FAMILIES, Condition, Constant, Segment, in_any
+from arrowdiff.explain.causes.segment import Segment, in_any
+from arrowdiff.explain.conditions import ORDERED_FAMILIES, Condition, Constant
 from arrowdiff.plan.plan import LEFT, RIGHT, Plan
 from arrowdiff.result import Cause, Status, Value
 
+T = TypeVar("T")
 Rows = Callable[[], Iterable[pa.RecordBatch]]
 
 LEAST_ROWS = 3
@@ -29,16 +34,47 @@ _BASE_ROWS = 16_000
 _MOST_SEGMENTS = 3
 _MOST_ROUNDS = 3
 _MOST_COLUMNS = 60
+_NEARLY_ALL = 0.9
 #: Chance must be this much less likely than the number of slices that could have been tried.
 _MARGIN = math.log(1_000)
 
 
-def new_base_sample(inputs: Inputs) -> Reservoir:
-    return Reservoir(_BASE_ROWS, inputs.workspace.budget.memory // 32)
+class BaseSamples:
+    """A sample of each side's rows, taken when it is first needed."""
+
+    def __init__(self, inputs: Inputs, plan: Plan) -> None:
+        self._inputs, self._plan = inputs, plan
+        self._taken: dict[int, Reservoir] = {}
+
+    def of(self, sides: Iterable[int]) -> dict[int, Reservoir]:
+        inputs, scans = self._inputs, self._inputs.scans(self._plan, self._plan.carried)
+
+        def read(side: int) -> Generator[bool, None, None]:
+            sample = Reservoir(_BASE_ROWS, inputs.workspace.budget.memory // 32)
+            with closing(scans[side].chunks()) as chunks:
+                for chunk in chunks:
+                    sample.add(chunk)
+                    yield True
+            self._taken[side] = sample
+
+        if missing := sorted(set(sides) - set(self._taken)):
+            jobs = side_by_side([inputs.sides[n] for n in missing], list(map(read, missing)))
+            with closing(jobs):
+                deque(reporting(jobs, inputs.reporter("Sampling rows")), maxlen=0)
+        return self._taken
+
+
+def reporting(items: Iterator[T], report: Callable[[], None]) -> Iterator[T]:
+    for item in items:
+        report()
+        yield item
 
 
 class SegmentSearch:
-    """`targets` gives the rows to explain, and `bystanders` those that count neither way."""
+    """`targets` gives the rows to explain, and `bystanders` those that count neither way.
+
+    `at_risk` marks the rows that could have been targets, where not all could.
+    """
 
     def __init__(
         self,
@@ -48,7 +84,9 @@ class SegmentSearch:
         base: Reservoir,
         plan: Plan,
         inputs: Inputs,
+        at_risk: Callable[[pa.RecordBatch], Mask] = lambda rows: np.ones(len(rows), bool),
     ) -> None:
+        self._at_risk = at_risk
         self._status, self._targets, self._bystanders = status, targets, bystanders
         self._side = RIGHT if status == "right_only" else LEFT
         self._base, self._plan, self._inputs = base, plan, inputs
@@ -61,7 +99,9 @@ class SegmentSearch:
         ]
 
     def run(self) -> Iterator[tuple[Segment, Cause]]:
-        others = self._untouched(self._base.sample())
+        if (base := self._base.sample()) is None or not (at_risk := self._at_risk(base)).any():
+            return
+        others = self._untouched(base.filter(from_numpy(at_risk)))
         while others is not None and len(self._found) < _MOST_SEGMENTS:
             if (found := self._next_segment(others)) is None:
                 return
@@ -72,6 +112,10 @@ class SegmentSearch:
         """A guess is checked on all rows, and those that it gets wrong join the sample."""
         targets = self._sample(self._targets(), lambda rows: ~self._in_any(self._found, rows))
         if targets.seen < LEAST_ROWS or (sample := targets.sample()) is None:
+            return None
+        rate = targets.seen / (targets.seen + len(others) * self._base.weight)
+        # Where nearly every row changed, the few that did not are the news.
+        if self._status == "different" and rate >= _NEARLY_ALL:
             return None
         parts = [(sample, True, targets.weight), (others, False, self._base.weight)]
         best: tuple[Segment, Cause] | None = None
@@ -92,7 +136,7 @@ class SegmentSearch:
                     continue
             total, inside = self._check(segment)
             exceptions = total - explained
-            if self._is_proven(explained, exceptions, targets.seen, cost):
+            if self._is_proven(explained, exceptions, rate, cost):
                 best = segment, segment.cause(explained, exceptions)
             if not exceptions or (survivors := self._untouched(inside)) is None:
                 break
@@ -124,17 +168,17 @@ class SegmentSearch:
 
         def inside(rows: pa.RecordBatch) -> Mask:
             report()
-            return self._in_any([segment], rows) & ~self._in_any(self._found, rows)
+            found = self._in_any([segment], rows) & ~self._in_any(self._found, rows)
+            if found.any():
+                found[found] = self._at_risk(rows.filter(from_numpy(found)))
+            return found
 
         with closing(scan.chunks()) as chunks:
             sample = self._sample(chunks, inside)
         return sample.seen - self._sample(self._bystanders(), inside).seen, sample.sample()
 
-    def _is_proven(self, explained: int, exceptions: int, targets: int, cost: float) -> bool:
+    def _is_proven(self, explained: int, exceptions: int, rate: float, cost: float) -> bool:
         if explained < max(LEAST_ROWS, slices.LEAST_PURITY * (explained + exceptions)):
-            return False
-        rate = targets / self._base.seen
-        if rate >= 1:
             return False
         purity = explained / (explained + exceptions)
         surprise = explained * math.log(purity / rate)
@@ -149,7 +193,7 @@ class SegmentSearch:
         own = fingerprints(self._keys.attach(self._side, rows))
         hashes, touched = from_numpy(own), np.zeros(len(rows), bool)
         for stream in (self._targets, self._bystanders):
-            for batch in stream():
+            for batch in filter(len, stream()):
                 theirs = from_numpy(fingerprints(self._keys.attach(self._side, batch)))
                 touched |= np.isin(own, to_numpy(theirs.filter(pc.is_in(theirs, hashes))))
         return None if touched.all() else take(rows, np.flatnonzero(~touched))

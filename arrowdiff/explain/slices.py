@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from arrowdiff.engine.columns.buffers import Indexes, Mask, count_true
-from arrowdiff.explain.causes.segment import MOST_CONDITIONS
+from arrowdiff.explain.conditions import MOST_CONDITIONS
 
 NULL_RANK = 0
 LEAST_PURITY = 0.9

@@ -1,11 +1,14 @@
 """A table of changes that jobs really make: the values before, the change, and a near miss."""
 
+import json
 import math
+import re
 import unicodedata
 from dataclasses import dataclass
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, date, datetime, timedelta
 from decimal import ROUND_HALF_EVEN, ROUND_HALF_UP, Decimal
 from typing import Any
+from uuid import UUID
 from zoneinfo import ZoneInfo
 
 import numpy as np
@@ -55,6 +58,50 @@ def sparse(chance):
 
 def with_sentinel(chance):
     return chance.choice([-1, chance.randrange(1000)])
+
+
+def long_id(chance):
+    return chance.randrange(2**60, 2**62)
+
+
+def count(chance):
+    return chance.randrange(70_000)
+
+
+def second(chance):
+    return moment(chance).replace(microsecond=0)
+
+
+def clock(chance):
+    return second(chance).time()
+
+
+def words(chance):
+    return [chance.choice(["a b", "NULL", 'q"', "x,y", "c"]), name(chance), code(chance)]
+
+
+def document(chance):
+    return json.dumps({"to": name(chance), "n": count(chance)}, separators=(",", ":"))
+
+
+def identifier(chance):
+    return str(UUID(int=chance.getrandbits(128)))
+
+
+def phone(chance):
+    return f"({chance.randrange(100, 999)}) 555-{chance.randrange(1000, 9999)}"
+
+
+def cyrillic(chance):
+    return f"{chance.choice(['Москва', 'Київ', 'Omsk'])} {count(chance)}"
+
+
+def since(start, unit):
+    return lambda at: (at - datetime.fromisoformat(start)) / timedelta(**{unit: 1})
+
+
+def as_array(items):
+    return "{" + ",".join('"' + item.replace('"', '\\"') + '"' for item in items) + "}"
 
 
 def moved(left, right):
@@ -156,6 +203,137 @@ CHANGES = [
         day,
         lambda x: x if x.day > 12 else x.replace(month=x.day, day=x.month),
     ),
+    Change("float64", "v passed through double precision (float64)", long_id, float),
+    Change(
+        "float64", "v passed through double precision (float64)", long_id, lambda x: int(float(x))
+    ),
+    Change(
+        "significant_digits",
+        "v was cut to 15 significant digits",
+        long_id,
+        lambda x: x // 10**4 * 10**4,
+    ),
+    Change(
+        "significant_digits",
+        "v was rounded to 4 significant digits",
+        lambda chance: 10 ** chance.uniform(-3, 7),
+        lambda x: float(f"{x:.4g}"),
+    ),
+    Change(
+        "float_noise",
+        "v differs by floating-point noise, within 1e-14 of its size",
+        lambda chance: chance.uniform(1, 500),
+        lambda x: x * 1.1 / 60 * 60 / 1.1,
+    ),
+    Change(
+        "wrap",
+        "v wrapped around in a signed 16-bit integer",
+        count,
+        lambda x: (x + 2**15) % 2**16 - 2**15,
+    ),
+    Change(
+        "time_number",
+        "v went from times to seconds since 1970-01-01",
+        second,
+        lambda x: int(since("1970-01-01", "seconds")(x)),
+    ),
+    Change(
+        "time_number",
+        "v went from times to spreadsheet serials",
+        second,
+        since("1899-12-30", "days"),
+    ),
+    Change(
+        "time_number",
+        "v went from days since 1970-01-01 to times",
+        lambda chance: chance.randrange(10_000, 20_000),
+        lambda x: date(1970, 1, 1) + timedelta(x),
+    ),
+    Change(
+        "time_number",
+        "v went from times to seconds",
+        clock,
+        lambda x: 3600 * x.hour + 60 * x.minute + x.second,
+    ),
+    Change(
+        "time_as_interval",
+        "v holds the same time, as a time of day or as an interval",
+        clock,
+        lambda x: timedelta(hours=x.hour, minutes=x.minute, seconds=x.second),
+    ),
+    Change("affix", "v gained the suffix ' kg'", count, "{} kg".format),
+    Change(
+        "affix",
+        "v lost the prefix 'SKU-'",
+        lambda chance: f"SKU-{state(chance)}{count(chance)}",
+        lambda x: x[4:],
+    ),
+    Change(
+        "replacement",
+        "v had ' ' and '(' and ')' and '-' removed",
+        phone,
+        lambda x: re.sub(r"\D", "", x),
+    ),
+    Change("replacement", "v had ' ' replaced by '_'", name, lambda x: x.replace(" ", "_")),
+    Change(
+        "decoding",
+        "v was written as utf-8 and read as cp866",
+        cyrillic,
+        lambda x: x.encode().decode("cp866"),
+    ),
+    Change(
+        "decoding",
+        "v was written as cp1251 and read as cp1252",
+        cyrillic,
+        lambda x: x.encode("cp1251").decode("cp1252"),
+    ),
+    Change(
+        "json_text",
+        "v holds the same JSON, with other spacing or key order",
+        document,
+        lambda x: json.dumps(json.loads(x), sort_keys=True),
+    ),
+    Change("list_order", "v holds the same items in another order", words, sorted),
+    Change(
+        "list_order",
+        "v holds the same items in another order, with '|' between them",
+        lambda chance: "|".join(words(chance)),
+        lambda x: "|".join(sorted(x.split("|"))),
+    ),
+    Change(
+        "uuid_text",
+        "v holds the same UUIDs, written another way",
+        identifier,
+        lambda x: UUID(x).bytes,
+    ),
+    Change("postgresql_text", "v became PostgreSQL's text for an array", words, as_array),
+    Change("chain", "v was trimmed, then went to upper case", padded, lambda x: x.strip().upper()),
+    Change(
+        "chain",
+        "v moved from UTC to Europe/Berlin, then was cut to the minute",
+        moment,
+        lambda x: moved("UTC", "Europe/Berlin")(x).replace(second=0, microsecond=0),
+    ),
+    Change(
+        "chain",
+        "v was multiplied by 100, then was cut to whole numbers",
+        real,
+        lambda x: int(x * 100),
+    ),
+    Change(
+        "chain",
+        "v was rounded to 2 decimals, then went from numbers like 1234.5 to numbers "
+        "like 1,234.5, "
+        "then gained the prefix '$'",
+        lambda chance: chance.uniform(-9000, 9000),
+        lambda x: f"{'-' * (x < 0)}${abs(x):,.2f}",
+    ),
+    Change(
+        "chain",
+        "v was trimmed, then '' became NULL",
+        lambda chance: chance.choice([padded(chance), " " * chance.randrange(4)]),
+        lambda x: x.strip() or None,
+    ),
     Change("null_fill", "in v, NULL became '0'", sparse, lambda x: x or 0),
     Change("null_fill", "in v, '-1' became NULL", with_sentinel, lambda x: None if x == -1 else x),
     Change("null_fill", "in v, every value became NULL", real, lambda x: None),
@@ -168,10 +346,17 @@ CHANGES = [
 ]
 
 
-def broken(value, chance):
+def broken(value, chance, others=()):
     """Another value of the same type, which no rule would give."""
+    value = next((it for it in (value, *others) if it is not None), None)
     if isinstance(value, str):
         return f"bug {chance.random()}"
-    if hasattr(value, "year"):
+    if isinstance(value, list):
+        return [*value, "bug"]
+    if isinstance(value, bytes):
+        return value[::-1]
+    if hasattr(value, "year") or isinstance(value, timedelta):
         return value + timedelta(days=chance.randrange(400, 4000))
+    if isinstance(value, int | float) and abs(value) > 2**53:
+        return value // 3
     return (value or 0) + chance.randrange(2_000, 900_000)

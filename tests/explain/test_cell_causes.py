@@ -1,29 +1,16 @@
 import random
-import tomllib
 from datetime import timedelta
 
 import pyarrow as pa
 import pytest
-import tomli_w
 
 import arrowdiff
 from tests.explain.changes import CHANGES, broken, moment, name, price, real
+from tests.explain.kit import as_stored, explain, of_values, tables
 
 ROWS = 300
-
-
-def tables(left, right):
-    ids = list(range(len(next(iter(left.values())))))
-    return pa.table({"id": ids} | left), pa.table({"id": ids} | right)
-
-
-def explain(left, right, **options):
-    with arrowdiff.diff(*tables(left, right), key="id", **options) as d:
-        return d.explain(), sorted(d.unexplained().read_all()["id"].to_pylist())
-
-
-def as_stored(causes):
-    return tomllib.loads(tomli_w.dumps({"rules": [cause.as_rule() for cause in causes]}))["rules"]
+# An unchanged cell follows these too.
+SAME_VALUE = ("float_noise", "json_text", "list_order")
 
 
 @pytest.mark.parametrize("change", CHANGES, ids=lambda change: change.text)
@@ -33,7 +20,7 @@ def test_a_cause_is_named_and_bugs_stay(change):
     right = list(map(change.apply, left))
     bugs = [5, 150]
     for row in bugs:
-        right[row] = broken(right[row], chance)
+        right[row] = broken(right[row], chance, right)
     explanation, unexplained = explain({"v": left}, {"v": right})
     assert [(c.kind, c.text) for c in explanation.causes] == [(change.kind, change.text)]
     assert unexplained == bugs
@@ -44,20 +31,18 @@ def test_a_cause_is_named_and_bugs_stay(change):
         assert d.result().rules[0].n_absorbed == explanation.causes[0].n_explained
 
 
-@pytest.mark.parametrize("change", CHANGES, ids=lambda change: change.text)
+@pytest.mark.parametrize(
+    "change", [it for it in CHANGES if it.kind not in SAME_VALUE], ids=lambda change: change.text
+)
 def test_a_change_to_only_some_rows_is_no_cause(change):
     chance = random.Random(1)
     left = [change.make(chance) for _ in range(ROWS)]
     changed = pa.array(list(map(change.apply, left)))
-    if changed.type != pa.array(left).type and changed.type != pa.null():
-        # The changed rows must stand in one column with the others.
-        left_as_is = [None if value is None else str(value) for value in left]
-        right = [
-            str(change.apply(v)) if chance.random() < 0.3 else it
-            for v, it in zip(left, left_as_is, strict=True)
-        ]
-    else:
-        right = [change.apply(v) if chance.random() < 0.3 else v for v in left]
+    # The changed rows must stand in one column with the others.
+    is_retyped = changed.type not in (pa.array(left).type, pa.null())
+    right = [change.apply(v) if chance.random() < 0.3 else v for v in left]
+    if is_retyped:
+        left, right = ([None if v is None else str(v) for v in side] for side in (left, right))
     explanation, unexplained = explain({"v": left}, {"v": right})
     assert explanation.causes == ()
     assert len(unexplained) == explanation.n_unexplained > 10
@@ -74,13 +59,13 @@ def test_planted_causes_give_back_exactly_the_planted_bugs(seed):
     bugs = sorted(chance.sample(range(ROWS), chance.randrange(6)))
     for row in bugs:
         values = right[chance.choice(list(right))]
-        values[row] = broken(values[row], chance)
+        values[row] = broken(values[row], chance, values)
     explanation, unexplained = explain(left, right)
     assert [cause.kind for cause in explanation.causes] == [change.kind for change in changes]
     assert unexplained == bugs
 
 
-@pytest.mark.parametrize("seed", range(20))
+@pytest.mark.parametrize("seed", range(40))
 def test_random_edits_and_losses_yield_no_cause(seed):
     chance = random.Random(seed)
     rows = chance.choice([12, 60, 1000])
@@ -88,14 +73,14 @@ def test_random_edits_and_losses_yield_no_cause(seed):
     left = [
         {"id": n} | {f"c{c}": make(chance) for c, make in enumerate(makers)} for n in range(rows)
     ]
-    rate = chance.choice([0.02, 0.1, 0.3])
+    rate = chance.choice([0.02, 0.1, 0.3, 0.45])
     right = [
         row | {f"c{c}": make(chance) for c, make in enumerate(makers) if chance.random() < rate}
         for row in left
         if chance.random() > rate
     ]
     with arrowdiff.diff(pa.Table.from_pylist(left), pa.Table.from_pylist(right), key="id") as d:
-        assert d.explain().causes == ()
+        assert of_values(d.explain().causes) == ()
         assert d.explain().n_unexplained == d.rows().read_all().num_rows
 
 
@@ -229,6 +214,23 @@ def test_a_value_rounded_wrongly_fails_an_accepted_rule():
             "explains no value",
         ),
         ({"kind": "segment", "status": "left_only", "conditions": []}, "conditions"),
+        (
+            {
+                "kind": "case",
+                "column": "v",
+                "to": "upper",
+                "conditions": [{"column": "w", "min": 1}],
+            },
+            "neither side",
+        ),
+        ({"kind": "chain", "column": "v", "steps": [{"kind": "float32"}] * 4}, "1 and 3 steps"),
+        ({"kind": "chain", "column": "v", "steps": [{"kind": "swap"}]}, "each step needs a kind"),
+        (
+            {"kind": "chain", "column": "v", "steps": [{"kind": "json_text"}, {"kind": "float32"}]},
+            "no one value",
+        ),
+        ({"kind": "float_noise", "column": "v", "bound": 0.01}, "its bound must"),
+        ({"kind": "decoding", "column": "v", "written": "utf-8", "read": "rot13"}, "its encodings"),
     ],
 )
 def test_a_bad_rule_is_refused(rule, message):

@@ -1,14 +1,13 @@
 """Text went to another letter case."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Literal, Self, get_args
 
 import pyarrow.compute as pc
 
-from arrowdiff.engine.cells import Cells
-from arrowdiff.engine.columns.buffers import Mask
-from arrowdiff.explain.rule import CellRule
+from arrowdiff.engine.cells import Cells, Values
+from arrowdiff.explain.step import Step
 
 To = Literal["upper", "lower", "title", "capitalize"]
 
@@ -16,21 +15,27 @@ _WORDS = {"title": "title case", "capitalize": "sentence case"}
 
 
 @dataclass(frozen=True)
-class Case(CellRule):
+class Case(Step):
     kind = "case"
     to: To
 
     @classmethod
-    def guess(cls, column: str, changed: Cells) -> Iterator[Self]:
-        if changed.left.is_text and changed.right.is_text:
-            yield from (cls(column, to) for to in get_args(To))
+    def guess(cls, changed: Cells) -> Iterator[Self]:
+        if changed.are_text:
+            yield from (cls(to) for to in get_args(To))
 
-    def holds(self, cells: Cells) -> Mask:
-        held = cells.right.are(pc.call_function(f"utf8_{self.to}", [cells.left.text]))
-        # Databases change letter by letter; Python and Java make SS of ß.
-        rest = cells.where(unsettled := ~held & ~cells.left.is_ascii)
-        held[unsettled] = rest.right.are(rest.left.mapped(getattr(str, self.to)))
-        return held
+    @classmethod
+    def openings(cls, changed: Cells) -> Iterable[Self]:
+        return cls.guess(changed)
 
-    def sentence(self) -> str:
-        return f"{self.column} went to {_WORDS.get(self.to, f'{self.to} case')}"
+    @property
+    def ways(self) -> int:
+        """Databases change letter by letter; Python and Java make SS of ß."""
+        return 2
+
+    def predict(self, left: Values, way: int) -> Values:
+        text = pc.call_function(f"utf8_{self.to}", [left.text])
+        return left.like(left.beyond_ascii(getattr(str, self.to), text) if way else text)
+
+    def phrase(self) -> str:
+        return f"went to {_WORDS.get(self.to, f'{self.to} case')}"

@@ -1,4 +1,4 @@
-"""One-sided rows pair up once a key's case, padding or leading zeros are set aside."""
+"""One-sided rows pair up once a key's case, padding, leading zeros or UUID form is set aside."""
 
 import heapq
 import re
@@ -12,17 +12,24 @@ import numpy as np
 
 from arrowdiff.engine.cells import PairedRows
 from arrowdiff.engine.columns.buffers import Mask
+from arrowdiff.engine.equality.canonical import ANY_UUID
 from arrowdiff.explain.rule import Rule
 from arrowdiff.plan.column import Column
 from arrowdiff.plan.plan import LEFT, RIGHT
 
-Aspect = Literal["case", "padding", "leading_zeros"]
+Aspect = Literal["case", "padding", "leading_zeros", "uuid_form"]
 Key = tuple[str | None, ...]
 
 _SAMPLE_KEYS = 2_000
 _MOST_ROWS_SEEN = 500_000
 _LEAST_PAIRS = 2
-_SWITCHES = {"case": "ignore_case", "padding": "trim", "leading_zeros": "strip_zeros"}
+_SWITCHES = {
+    "case": "ignore_case",
+    "padding": "trim",
+    "leading_zeros": "strip_zeros",
+    "uuid_form": "any_uuid",
+}
+_UUID = re.compile(ANY_UUID)
 _LEADING_ZEROS = re.compile(r"^0+(?=[0-9])")
 
 
@@ -50,7 +57,7 @@ class KeyFormat(Rule):
         if most < _LEAST_PAIRS:
             return
         for n in textual:
-            subsets = (it for size in range(4) for it in combinations(get_args(Aspect), size))
+            subsets = (it for size in range(5) for it in combinations(get_args(Aspect), size))
             ignoring[n] = next(
                 list(it) for it in subsets if _count_pairs(samples, ignoring | {n: it}) >= most
             )
@@ -66,7 +73,9 @@ class KeyFormat(Rule):
         return np.asarray(cells.left.present & ~cells.left.equals(cells.right))
 
     def sentence(self) -> str:
-        aspects = " and ".join(aspect.replace("_", " ") for aspect in self.ignoring)
+        aspects = " and ".join(
+            aspect.replace("_", " ").replace("uuid", "UUID") for aspect in self.ignoring
+        )
         return f"the key {self.column} differs only in {aspects}"
 
 
@@ -74,6 +83,8 @@ def _plain(text: str | None, aspects: Sequence[str]) -> str | None:
     if text is None:
         return None
     text = text.strip() if "padding" in aspects else text
+    if "uuid_form" in aspects and (match := _UUID.fullmatch(text)):
+        return "".join(match.groups()).lower()
     text = _LEADING_ZEROS.sub("", text) if "leading_zeros" in aspects else text
     return text.casefold() if "case" in aspects else text
 

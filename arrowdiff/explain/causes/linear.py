@@ -2,22 +2,29 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from fractions import Fraction
-from itertools import chain
+from itertools import chain, islice
 from typing import Literal, Self
 
 import numpy as np
 
 from arrowdiff.engine.cells import EPSILON, LARGEST_SAFE, Cells, Doubles, Values
 from arrowdiff.engine.columns.buffers import Mask
-from arrowdiff.explain.causes.rounding import check_decimals, grid, is_steps, likely_decimals
+from arrowdiff.explain.causes.rounding import (
+    MOST_DECIMALS,
+    check_decimals,
+    grid,
+    is_steps,
+    likely_decimals,
+)
 from arrowdiff.explain.causes.time_zone import common_gap, is_zone_offset, shifted
-from arrowdiff.explain.rule import CellRule
+from arrowdiff.explain.lines import Line, line_through, roundings
+from arrowdiff.explain.step import Step, is_beyond_noise
 from arrowdiff.quantities import spell_duration
 
 # More decimals than this are taken to be those of a float that was written out.
 _MOST_EXACT_DECIMALS = 5
-_LEAST_POINTS = 3
+_MOST_OPENINGS = 2
+_DAY = 86_400
 # Rounded data cannot show all the digits of these: inch, foot, yard, mile, nautical mile, pound,
 # ounce, US gallon, calorie.
 _UNIT_FACTORS = (
@@ -34,7 +41,7 @@ _UNIT_FACTORS = (
 
 
 @dataclass(frozen=True)
-class Linear(CellRule):
+class Linear(Step):
     """With `of` "seconds" the column holds times, and they moved by `b` seconds."""
 
     kind = "linear"
@@ -49,38 +56,71 @@ class Linear(CellRule):
             raise ValueError("times can only be moved, by b seconds, and by less than 285 years")
 
     @classmethod
-    def guess(cls, column: str, changed: Cells) -> Iterator[Self]:
+    def guess(cls, changed: Cells) -> Iterator[Self]:
         gap = common_gap(changed)
         if gap and abs(gap) < 9e9 and not is_zone_offset(gap):
-            yield cls(column, b=gap, of="seconds")
-        changed = changed.where(~np.isnan(changed.left.numbers + changed.right.numbers))
-        x, y = changed.left.numbers, changed.right.numbers
-        if min(len(np.unique(x)), len(np.unique(y))) < _LEAST_POINTS:
+            yield cls(b=gap, of="seconds")
+        if not changed.are_numbers:
+            return
+        changed = changed.where(~np.isnan(changed.relative_gaps) & is_beyond_noise(changed))
+        if (line := line_through(changed)) is None:
             return
         changed = Cells(changed.left.roughly(), changed.right.roughly())
-        best, most = None, len(x) // 2
+        best, most = None, len(changed) // 2
         for decimals in (None, *likely_decimals(changed.right)):
-            factors = () if decimals is None else _factors_that_round_right(x, y, decimals)
-            for a, b in chain(((factor, 0) for factor in factors), _plain_lines(x, y)):
-                rule = cls(column, a, b, decimals)
-                if (a, b) != (1, 0) and (held := np.count_nonzero(rule.holds(changed))) > most:
+            room = 1e-6 * line.size + (0 if decimals is None else 10.0**-decimals)
+            if line.miss > room or most >= len(changed):
+                continue
+            factors = () if decimals is None else _factors_that_round_right(line, decimals)
+            for a, b in chain(((factor, 0) for factor in factors), line.plain_forms()):
+                step = cls(a, b, decimals)
+                if (a, b) != (1, 0) and (held := np.count_nonzero(step.holds(changed))) > most:
                     # A later line has more to fit with, so it must do clearly better.
-                    best, most = rule, int(held) + len(x) // 50
-                if most >= len(x):
+                    best, most = step, int(held) + len(changed) // 50
+                if most >= len(changed):
                     break
         if best:
             yield best
+
+    @classmethod
+    def openings(cls, changed: Cells) -> Iterator[Self]:
+        gaps = changed.right.seconds - changed.left.seconds
+        if not np.isnan(gaps).all() and 0 < abs(days := np.ceil(np.nanmedian(gaps) / _DAY)) < 1e5:
+            yield from (cls(b=int(n * _DAY), of="seconds") for n in (days, days - 1) if n)
+        if not (line := line_through(changed)) or line.miss <= 1e-14 * line.size:
+            return
+        forms = list(islice(line.plain_forms(), _MOST_OPENINGS))
+        for decimals in likely_decimals(changed.right)[:1]:
+            forms[:0] = _lines_before_a_cut(changed, decimals)
+        if forms[:1] != [(1, 0)]:
+            yield from (cls(a, b) for a, b in forms)
+
+    @property
+    def ways(self) -> int:
+        """A program may divide where the rule multiplies."""
+        return 0 if self.decimals is not None else 1 if self.of or not self.a else 2
+
+    def predict(self, left: Values, way: int) -> Values:
+        if self.of:
+            return left.like(shifted(left.instants, round(self.b * 1e9)))
+        numbers = left.readings[-1]
+        line = (numbers / (1 / self.a) if way else numbers * self.a) + self.b
+        is_safe = np.maximum(np.abs(numbers), np.abs(line)) < LARGEST_SAFE
+        return left.of_numbers(np.where(is_safe, line, np.nan))
+
+    def is_evidence(self, changed: Cells) -> Mask:
+        return is_beyond_noise(changed)
 
     @property
     def least_distinct(self) -> int:
         return 2 + (self.a != 1) + (self.b != 0) + (self.decimals is not None)
 
-    def applies(self, cells: Cells) -> Mask:
-        return ~np.isnan(cells.left.seconds if self.of else cells.left.numbers)
+    def applies(self, left: Values) -> Mask:
+        return ~np.isnan(left.seconds if self.of else left.numbers)
 
     def holds(self, cells: Cells) -> Mask:
         if self.of:
-            return cells.right.are(shifted(cells.left.instants, round(self.b * 1e9)))
+            return super().holds(cells)
         held = np.any([self._holds(x, cells.right) for x in cells.left.readings], axis=0)
         if cells.right.kind.bits == 32 and self.decimals is None:
             x, (a, divisor, b) = (
@@ -104,16 +144,16 @@ class Linear(CellRule):
         near = np.abs(steps / 10.0**self.decimals - line) <= 0.5 / 10.0**self.decimals + slack
         return near & is_steps(right, np.where(near, steps, np.nan), self.decimals)
 
-    def sentence_without_values(self) -> str:
+    def phrase_without_values(self) -> str:
         """Where the left value is 0, `b` is the right one."""
         if self.b and not self.of:
-            return f"{self.column} changed by a linear rule with a constant"
-        return self.sentence()
+            return "changed by a linear rule with a constant"
+        return self.phrase()
 
-    def sentence(self) -> str:
+    def phrase(self) -> str:
         if self.of:
             gap = spell_duration(abs(round(self.b * 1e9)))
-            return f"{self.column} moved {gap} {'later' if self.b > 0 else 'earlier'}"
+            return f"moved {gap} {'later' if self.b > 0 else 'earlier'}"
         a, b = f"{self.a:.12g}", f"{abs(self.b):.12g}"
         if self.a == 1:
             change = f"{'rose' if self.b > 0 else 'fell'} by {b}"
@@ -126,60 +166,52 @@ class Linear(CellRule):
         else:
             change = f"was multiplied by {a}"
         rounded = "" if self.decimals is None else f", then rounded to {grid(self.decimals)}"
-        return f"{self.column} {change}{rounded}"
+        return f"{change}{rounded}"
 
 
-def _factors_that_round_right(x: Doubles, y: Doubles, decimals: int) -> list[float]:
+def _lines_before_a_cut(changed: Cells, decimals: int) -> Iterator[tuple[float, float]]:
+    """A value that was cut is half a step from where rounding would have put it."""
+    x, y, half = changed.left.numbers, changed.right.numbers, 0.5 / 10.0**decimals
+    for middle in (y + half * np.sign(y), y + half, y - half):
+        line = line_through(Cells(changed.left, changed.right.of_numbers(middle)))
+        if line and line.miss <= half:
+            forms: list[tuple[float, float]]
+            forms = [(a, 0) for a in _factors_that_round_right(line, decimals)]
+            for a in dict.fromkeys(a for a, _ in islice(line.plain_forms(), 40)):
+                shifts = line.y - a * line.x
+                forms += [
+                    (a, b) for b in _fewest_digits(*_most_shared(shifts - half, shifts + half))
+                ]
+            held = {
+                (a, b): np.mean(np.abs(a * x + b - middle) <= half * 1.000001) for a, b in forms
+            }
+            if max(held.values(), default=0) >= 0.8:
+                yield max(held, key=lambda form: held[form])
+
+
+def _factors_that_round_right(line: Line, decimals: int) -> list[float]:
     """Each row allows a range of factors. These lie where the most ranges overlap."""
-    x, y = x[x != 0], y[x != 0]
+    x, y = line.x[line.x != 0], line.y[line.x != 0]
     half = 0.5 / 10.0**decimals * (1 + 1e-9)
-    lows, highs = np.sort(np.sort([(y - half) / x, (y + half) / x], axis=0), axis=1)
-    overlaps = np.arange(1, len(x) + 1) - np.searchsorted(highs, lows)
-    low = float(lows[overlaps.argmax()])
-    high = float(highs[np.searchsorted(highs, low)])
-    if not np.isfinite(low + high):
-        return []
-    plain = [a for a in _roundings((low + high) / 2) if low <= a <= high][:1]
+    low, high = _most_shared(*np.sort([(y - half) / x, (y + half) / x], axis=0))
+    plain = _plainest(low, high)
     units = [a for unit in _UNIT_FACTORS for a in (unit, 1 / unit) if low <= a <= high]
     # Over a wide range, that a unit fits is chance.
     return units + plain if high - low < 1e-3 * abs(low) else plain
 
 
-def _plain_lines(x: Doubles, y: Doubles) -> Iterator[tuple[float, float]]:
-    """Lines close to the best fit, those with the fewest digits first."""
-    order = np.argsort(x, kind="stable")
-    low, high = order[: len(x) // 2], order[-(len(x) // 2) :]
-    apart = x[high] != x[low]
-    if not apart.any():
-        return
-    slope = float(np.median((y[high] - y[low])[apart] / (x[high] - x[low])[apart]))
-    errors = np.abs(y - slope * x - np.median(y - slope * x))
-    inliers = errors <= 4 * np.median(errors)
-    spread = x[inliers] - x[inliers].mean()
-    if spread.any():
-        slope = float((spread * (y[inliers] - y[inliers].mean())).sum() / (spread**2).sum())
-    if not slope or not np.isfinite(slope):
-        return
-    slopes = _roundings(slope)
-    yield from ((a, 0) for a in slopes)
-    for a in slopes:
-        shifts = y - a * x
-        middle = float(np.median(shifts))
-        if np.isfinite(middle) and np.median(np.abs(shifts - middle)) <= 8 * np.median(
-            errors
-        ) + 1e-9 * abs(middle):
-            yield from ((a, b) for b in _roundings(middle) if b)
+def _most_shared(lows: Doubles, highs: Doubles) -> tuple[float, float]:
+    """Where the most of these ranges overlap."""
+    lows, highs = np.sort(lows), np.sort(highs)
+    overlaps = np.arange(1, len(lows) + 1) - np.searchsorted(highs, lows)
+    low = float(lows[overlaps.argmax()])
+    return low, float(highs[np.searchsorted(highs, low)])
 
 
-def _roundings(number: float) -> list[float]:
-    """The number to ever more digits, as itself, as a divisor such as 2.54, and as a fraction."""
-    forms = []
-    for digits in range(1, 18):
-        forms.append(float(f"{number:.{digits}g}"))
-        if digits < 8 and abs(number) > 1e-300:
-            forms.append(1 / float(f"{1 / number:.{digits}g}"))
-        if digits == 3:
-            forms.append(float(Fraction(number).limit_denominator(12)))
-    return [
-        int(it) if it.is_integer() and abs(it) < 1e15 else it for it in dict.fromkeys(forms) if it
-    ]
+def _fewest_digits(low: float, high: float) -> list[float]:
+    middles = (round((low + high) / 2, decimals) for decimals in range(MOST_DECIMALS))
+    return [it for it in middles if low <= it <= high][:1]
+
+
+def _plainest(low: float, high: float) -> list[float]:
+    return [it for it in roundings((low + high) / 2) if low <= it <= high][:1]

@@ -5,15 +5,16 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal, Self
 
-from arrowdiff.engine.cells import Cells
+from arrowdiff.engine.cells import Cells, Values
 from arrowdiff.engine.columns.buffers import Mask
-from arrowdiff.explain.rule import CellRule, quote
+from arrowdiff.explain.rule import quote
+from arrowdiff.explain.step import Step, commonest
 
 _MOST_STAND_INS = 3
 
 
 @dataclass(frozen=True)
-class NullFill(CellRule):
+class NullFill(Step):
     kind = "null_fill"
     change: Literal["filled", "nulled", "emptied"]
     value: str | None = None
@@ -23,35 +24,41 @@ class NullFill(CellRule):
             raise ValueError("it needs a value, unless its change is 'emptied'")
 
     @classmethod
-    def guess(cls, column: str, changed: Cells) -> Iterator[Self]:
+    def guess(cls, changed: Cells) -> Iterator[Self]:
         left, right = changed.left, changed.right
-        for value, _ in Counter(right.where(~left.present).text.to_pylist()).most_common(1):
-            yield cls(column, "filled", value or "")
+        if left.present.all() and right.present.all():
+            return
+        for value in commonest(right.where(~left.present).text.to_pylist()):
+            yield cls("filled", value or "")
         lost = Counter(left.where(~right.present).text.drop_null().to_pylist())
         if len(lost) > 1:
-            yield cls(column, "emptied")
-        yield from (cls(column, "nulled", value) for value, _ in lost.most_common(_MOST_STAND_INS))
+            yield cls("emptied")
+        yield from (cls("nulled", value) for value, _ in lost.most_common(_MOST_STAND_INS))
 
     @property
     def is_about_named_values(self) -> bool:
         return self.change != "emptied"
 
-    def applies(self, cells: Cells) -> Mask:
+    @property
+    def ways(self) -> int:
+        return 0
+
+    def applies(self, left: Values) -> Mask:
         if self.change == "nulled":
-            return cells.left.is_spelt(self.value or "")
-        return cells.left.present ^ (self.change == "filled")
+            return left.is_spelt(self.value or "")
+        return left.present ^ (self.change == "filled")
 
     def holds(self, cells: Cells) -> Mask:
         if self.change == "filled":
             return cells.right.is_spelt(self.value or "")
         return ~cells.right.present
 
-    def sentence(self) -> str:
-        return self._sentence(quote(self.value or ""))
+    def phrase(self) -> str:
+        return self._phrase(quote(self.value or ""))
 
-    def sentence_without_values(self) -> str:
-        return self._sentence("a constant")
+    def phrase_without_values(self) -> str:
+        return self._phrase("a constant")
 
-    def _sentence(self, value: str) -> str:
+    def _phrase(self, value: str) -> str:
         changes = {"filled": f"NULL became {value}", "nulled": f"{value} became NULL"}
-        return f"in {self.column}, {changes.get(self.change, 'every value became NULL')}"
+        return changes.get(self.change, "every value became NULL")

@@ -3,22 +3,26 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from decimal import Decimal
+from math import ceil
 from typing import Literal, Self, get_args
 
 import numpy as np
 
 from arrowdiff.engine.cells import EPSILON, LARGEST_SAFE, Cells, Doubles, Values
 from arrowdiff.engine.columns.buffers import Mask, from_numpy
-from arrowdiff.explain.rule import NumberRule, counted
+from arrowdiff.explain.lines import line_through
+from arrowdiff.explain.rule import counted
+from arrowdiff.explain.step import NumberStep, is_beyond_noise
 
 Mode = Literal["half_up", "half_even", "nearest", "cut", "floor", "ceiling"]
 
 MOST_DECIMALS = 15
+_NUMBERS_LOOKED_AT = 60
 _VERBS = {"cut": "cut", "floor": "rounded down", "ceiling": "rounded up"}
 
 
 @dataclass(frozen=True)
-class Rounding(NumberRule):
+class Rounding(NumberStep):
     """`half_up` takes a half away from zero, and `nearest` lets it go either way."""
 
     kind = "rounding"
@@ -29,51 +33,68 @@ class Rounding(NumberRule):
         check_decimals(self.decimals)
 
     @classmethod
-    def guess(cls, column: str, changed: Cells) -> Iterator[Self]:
+    def guess(cls, changed: Cells) -> Iterator[Self]:
+        if not changed.are_numbers:
+            return
+        gaps = np.abs(changed.left.numbers - changed.right.numbers)
         for decimals in likely_decimals(changed.right):
-            yield from (cls(column, decimals, mode) for mode in get_args(Mode))
+            if np.mean(gaps <= 1.001 * 10.0**-decimals) >= 0.2:
+                yield from (cls(decimals, mode) for mode in get_args(Mode))
+
+    @classmethod
+    def openings(cls, changed: Cells) -> Iterator[Self]:
+        """Half the points of a rounded number lie within a quarter of a step of the line."""
+        if (line := line_through(changed)) and line.miss > 1e-12 * line.size:
+            steps = -np.log10(4 * line.miss / abs(line.slope))
+            if abs(steps - round(steps)) < 0.25 and abs(steps) < MOST_DECIMALS:
+                yield from (cls(round(steps), mode) for mode in ("half_up", "half_even", "cut"))
 
     @property
     def least_distinct(self) -> int:
         return 2
 
+    @property
+    def ways(self) -> int:
+        return 2
+
+    def is_evidence(self, changed: Cells) -> Mask:
+        return is_beyond_noise(changed)
+
+    def predict(self, left: Values, way: int) -> Values:
+        steps = self._steps(left, left.readings[-1] * 10.0**self.decimals)[way]
+        is_safe = np.abs(steps) < LARGEST_SAFE / 10
+        return left.of_numbers(np.where(is_safe, _number_of(steps, self.decimals), np.nan))
+
     def holds(self, cells: Cells) -> Mask:
         scaled = [numbers * 10.0**self.decimals for numbers in cells.left.readings]
         if cells.left.kind.bits == cells.right.kind.bits == 32:
             scaled.append(scaled[0].astype(np.float32).astype(np.float64))
-        return np.any([self._holds(cells, it) for it in scaled], axis=0)
+        held = np.zeros(len(cells), bool)
+        for steps, other in (self._steps(cells.left, it) for it in scaled):
+            held |= is_steps(cells.right, steps, self.decimals)
+            if not np.array_equal(steps, other, equal_nan=True):
+                held |= is_steps(cells.right, other, self.decimals)
+        return held
 
-    def _holds(self, cells: Cells, scaled: Doubles) -> Mask:
-        left, slack = cells.left, 2 * EPSILON * np.abs(scaled)
-        # A float such as 2.675 lies just beside a tie or a step, and programs differ on its side.
-        unsure = (left.kind.family == "float") & (left.numbers * 1024 % 1 != 0)
-        sign, size = np.sign(scaled), np.abs(scaled)
+    def _steps(self, left: Values, scaled: Doubles) -> tuple[Doubles, Doubles]:
+        """A float such as 2.675 lies beside a tie or a step, and programs differ on its side."""
+        slack = 2 * EPSILON * np.abs(scaled)
+        unsure = (left.kind.family == "float") & (np.rint(it := left.numbers * 1024) != it)
         if self.mode in _VERBS:
-            cut = {"cut": np.trunc, "floor": np.floor, "ceiling": np.ceil}[self.mode]
-            steps = np.where(
-                np.abs(scaled - np.rint(scaled)) <= slack, np.rint(scaled), cut(scaled)
-            )
-            other = np.where(unsure, cut(scaled), steps)
-        else:
-            down = np.floor(size)
-            tie = np.abs(size - down - 0.5) <= slack
-            up = np.where(
-                tie, down % 2 == 1 if self.mode == "half_even" else True, size - down > 0.5
-            )
-            steps = sign * (down + up)
-            other = sign * (down + (up ^ (tie & (unsure | (self.mode == "nearest")))))
-        held = is_steps(cells.right, steps, self.decimals)
-        return (
-            held
-            if np.array_equal(steps, other)
-            else held | is_steps(cells.right, other, self.decimals)
+            cut = {"cut": np.trunc, "floor": np.floor, "ceiling": np.ceil}[self.mode](scaled)
+            steps = np.where(np.abs(scaled - np.rint(scaled)) <= slack, np.rint(scaled), cut)
+            return steps, np.where(unsure, cut, steps)
+        sign, size = np.sign(scaled), np.abs(scaled)
+        down = np.floor(size)
+        tie = np.abs(size - down - 0.5) <= slack
+        up = np.where(tie, down % 2 == 1 if self.mode == "half_even" else True, size - down > 0.5)
+        return sign * (down + up), sign * (
+            down + (up ^ (tie & (unsure | (self.mode == "nearest"))))
         )
 
-    def sentence(self) -> str:
+    def phrase(self) -> str:
         halves = ", halves to even" if self.mode == "half_even" else ""
-        return (
-            f"{self.column} was {_VERBS.get(self.mode, 'rounded')} to {grid(self.decimals)}{halves}"
-        )
+        return f"was {_VERBS.get(self.mode, 'rounded')} to {grid(self.decimals)}{halves}"
 
 
 def check_decimals(decimals: int) -> None:
@@ -90,6 +111,7 @@ def grid(decimals: int) -> str:
 def likely_decimals(values: Values) -> list[int]:
     """How many decimals nearly all the numbers have at most, so that a few bugs do not count."""
     numbers = values.numbers[~np.isnan(values.numbers)]
+    numbers = numbers[:: len(numbers) // _NUMBERS_LOOKED_AT + 1]
     digits = 7 if values.kind.bits == 32 else 15
     places = [
         -int(Decimal(f"{number:.{digits}g}").normalize().as_tuple().exponent)
@@ -98,13 +120,18 @@ def likely_decimals(values: Values) -> list[int]:
     ]
     if not len(numbers):
         return []
-    quantiles = np.quantile(places or [0], [0.6, 0.9, 1], method="higher")
-    return sorted({int(n) for n in quantiles if abs(n) <= MOST_DECIMALS})
+    places = sorted(places) or [0]
+    quantiles = (places[ceil(share * (len(places) - 1))] for share in (0.6, 0.9, 1))
+    return sorted({n for n in quantiles if abs(n) <= MOST_DECIMALS})
+
+
+def _number_of(steps: Doubles, decimals: int) -> Doubles:
+    return steps / 10.0**decimals if decimals > 0 else steps * 10.0**-decimals
 
 
 def is_steps(values: Values, steps: Doubles, decimals: int) -> Mask:
     """Where each value is that many steps of the last decimal."""
-    expected = steps / 10.0**decimals if decimals > 0 else steps * 10.0**-decimals
+    expected = _number_of(steps, decimals)
     close = values.are_near(expected, 2 * EPSILON * np.abs(expected))
     close &= np.abs(steps) < LARGEST_SAFE / 10
     kind = values.kind

@@ -1,8 +1,6 @@
 """The same thing is written another way."""
 
-import re
 import unicodedata
-from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
@@ -13,11 +11,20 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from arrowdiff.engine.cells import Cells, PairedRows, Values, only_where
-from arrowdiff.engine.columns.buffers import Mask, to_mask
-from arrowdiff.engine.equality import literal
-from arrowdiff.explain.rule import CellRule
-from arrowdiff.plan.kinds import NUMBER
+from arrowdiff.engine.cells import Cells, Values
+from arrowdiff.engine.columns.buffers import Mask
+from arrowdiff.explain.causes.decoding import decoded
+from arrowdiff.explain.formats import (
+    DATE_FORMATS,
+    ISO,
+    NUMBER_FORMATS,
+    PLAIN_NUMBER,
+    as_dates,
+    as_numbers,
+    date_formats,
+    number_formats,
+)
+from arrowdiff.explain.step import Step, commonest
 
 
 def _recoded(text: str, written: str, read: str, errors: str = "strict") -> str | None:
@@ -25,11 +32,6 @@ def _recoded(text: str, written: str, read: str, errors: str = "strict") -> str 
         return text.encode(written).decode(read, errors)
     except UnicodeError:
         return None
-
-
-def _misread_as_cp1252(text: str) -> str:
-    """Windows passes the five bytes that cp1252 lacks through as they are."""
-    return "".join(bytes([b]).decode("cp1252", "ignore") or chr(b) for b in text.encode())
 
 
 def _without_accents(text: str) -> str:
@@ -44,7 +46,7 @@ _RESPELLINGS: dict[str, tuple[str, Callable[[str], str | None]]] = {
         for form in ("NFC", "NFD", "NFKC", "NFKD")
     },
     "utf8_as_latin1": ("is UTF-8 misread as Latin-1", lambda t: _recoded(t, "utf-8", "latin-1")),
-    "utf8_as_cp1252": ("is UTF-8 misread as Windows-1252", _misread_as_cp1252),
+    "utf8_as_cp1252": ("is UTF-8 misread as Windows-1252", lambda t: decoded(t.encode(), "cp1252")),
     "cp1252_as_utf8": (
         "is Windows-1252 misread as UTF-8",
         lambda text: _recoded(text, "cp1252", "utf-8", "replace"),
@@ -61,32 +63,11 @@ _RESPELLINGS: dict[str, tuple[str, Callable[[str], str | None]]] = {
     ),
     "no_accents": ("lost its accents", _without_accents),
 }
-#: How one number looks in each format: the mark that groups its digits, and its decimal mark.
-_NUMBER_FORMATS = {
-    "1234.5": ("", "."),
-    "1234,5": ("", ","),
-    "1,234.5": (",", "."),
-    "1.234,5": (".", ","),
-    "1 234,5": (" ", ","),
-    "1'234.5": ("'", "."),
+#: The plain format, which formats some values fit, and the values as read in one.
+_NOTATIONS = {
+    "number_format": (PLAIN_NUMBER, number_formats, as_numbers),
+    "date_format": (ISO, date_formats, as_dates),
 }
-_ISO = "ISO 8601"
-_DAYS = (
-    *(f"%d{mark}%m{mark}%{year}" for year in "Yy" for mark in "/.-"),
-    *(f"%m{mark}%d{mark}%{year}" for year in "Yy" for mark in "/-"),
-    *(
-        "%Y/%m/%d",
-        "%Y%m%d",
-        "%d %b %Y",
-        "%d-%b-%Y",
-        "%d-%b-%y",
-        "%b %d, %Y",
-        "%B %d, %Y",
-        "%d %B %Y",
-    ),
-)
-_CLOCKS = ("", " %H:%M", " %H:%M:%S", " %I:%M %p", " %I:%M:%S %p")
-_DATE_FORMATS = (_ISO, *(day + clock for day, clock in product(_DAYS, _CLOCKS)))
 _OTHER_CHANGES = {
     "lost_zeros": "lost its leading zeros",
     "added_zeros": "was padded with leading zeros to {width} characters",
@@ -97,7 +78,7 @@ _OTHER_CHANGES = {
 
 
 @dataclass(frozen=True)
-class Spelling(CellRule):
+class Spelling(Step):
     kind = "spelling"
     change: str
     width: int | None = None
@@ -109,101 +90,98 @@ class Spelling(CellRule):
             raise ValueError(f"its change is one of: {', '.join(changes)}")
         if self.change == "added_zeros" and not 0 < (self.width or 0) <= 1000:
             raise ValueError("it needs a width between 1 and 1000")
-        formats = {"number_format": _NUMBER_FORMATS, "date_format": _DATE_FORMATS}.get(self.change)
+        formats = {"number_format": NUMBER_FORMATS, "date_format": DATE_FORMATS}.get(self.change)
         if formats and not {self.left_format, self.right_format} <= set(formats):
             examples = ", ".join(list(formats)[:6])
             raise ValueError(f"it needs a left_format and a right_format, such as: {examples}")
 
     @classmethod
-    def guess(cls, column: str, changed: Cells) -> Iterator[Self]:
+    def guess(cls, changed: Cells) -> Iterator[Self]:
         left, right = changed.left, changed.right
         if left.instants.null_count < len(left):
-            yield cls(column, "day_month_swapped")
-        if not left.is_text and not right.is_text:
-            # An integer such as 20240131 is not worth the search.
-            return
-        if not left.is_ascii.all():
-            yield from (cls(column, change) for change in _RESPELLINGS)
-        yield cls(column, "lost_zeros")
-        padded = (text for text in right.text.drop_null().to_pylist() if text.startswith("0"))
-        for width, _ in Counter(map(len, padded)).most_common(1):
-            yield cls(column, "added_zeros", min(width, 1000))
-        for formats in product(_number_formats(left), _number_formats(right)):
-            yield cls(column, "number_format", None, *formats)
-        for formats in product(_date_formats(left), _date_formats(right)):
-            yield cls(column, "date_format", None, *formats)
+            yield cls("day_month_swapped")
+        if left.is_text or right.is_text:
+            yield from cls._of_text(changed)
+            padded = (text for _, text in changed.texts if text.startswith("0"))
+            yield from (cls("added_zeros", min(n, 1000)) for n in commonest(map(len, padded)))
+        yield from cls._of_formats(changed)
 
-    def holds(self, cells: Cells) -> Mask:
-        left, right = cells.left, cells.right
+    @classmethod
+    def _of_text(cls, changed: Cells) -> Iterator[Self]:
+        if changed.left.is_text and not changed.left.is_ascii.all():
+            yield from map(cls, _RESPELLINGS)
+        if changed.left.is_text and changed.left.matches("^0[0-9]").any():
+            yield cls("lost_zeros")
+
+    @classmethod
+    def _of_formats(cls, changed: Cells) -> Iterator[Self]:
+        for change, (_, find, _) in _NOTATIONS.items():
+            is_respelt = changed.left.is_text or changed.right.is_text or change == "date_format"
+            if is_respelt and (lefts := find(changed.few.left)):
+                for pair in product(lefts, find(changed.few.right)):
+                    if changed.are_text or len(set(pair)) > 1:
+                        yield cls(change, None, *pair)
+
+    @classmethod
+    def openings(cls, changed: Cells) -> Iterator[Self]:
+        yield from cls._of_text(changed)
+        for change, (plain, find, _) in _NOTATIONS.items():
+            found = find(changed.few.left)
+            yield from (cls(change, None, it, plain) for it in cls._odd(found, changed.few.left))
+
+    @classmethod
+    def closings(cls, changed: Cells) -> Iterator[Self]:
+        for change, (plain, find, _) in _NOTATIONS.items():
+            found = find(changed.few.right)
+            yield from (cls(change, None, plain, it) for it in cls._odd(found, changed.few.right))
+
+    @staticmethod
+    def _odd(formats: list[str], values: Values) -> list[str]:
+        """Those of the formats that are needed, since the values do not all read as they are."""
+        is_read = ~(np.isnan(values.numbers) & np.isnan(values.seconds)) | ~values.present
+        odd = [it for it in formats if it not in (ISO, PLAIN_NUMBER)]
+        return [it for it in odd if it == "%Y%m%d" or not is_read.all()]
+
+    @property
+    def ways(self) -> int:
+        return int(self.change not in _NOTATIONS or self.right_format == _NOTATIONS[self.change][0])
+
+    @property
+    def can_be_undone(self) -> bool:
+        """From the plain format to another."""
+        return not self.ways and self.left_format == _NOTATIONS[self.change][0]
+
+    def undo(self, right: Values) -> Values:
+        return _NOTATIONS[self.change][2](right, self.right_format)
+
+    def predict(self, left: Values, way: int) -> Values:
         match self.change:
             case "lost_zeros":
-                return right.are(pc.replace_substring_regex(left.text, "^0+([0-9])", r"\1"))
+                return left.like(pc.replace_substring_regex(left.text, "^0+([0-9])", r"\1"))
             case "added_zeros":
-                return right.are(pc.utf8_lpad(left.text, self.width, "0"))
+                return left.like(pc.utf8_lpad(left.text, self.width, "0"))
             case "day_month_swapped":
-                return right.are(_with_day_and_month_swapped(left))
+                return left.like(_with_day_and_month_swapped(left))
             case "number_format" | "date_format":
-                return self._check_formats(cells)[1]
-        held = right.are(left.text) & left.is_ascii
-        rest = cells.where(beyond_ascii := ~left.is_ascii)
-        held[beyond_ascii] = rest.right.are(rest.left.mapped(_RESPELLINGS[self.change][1]))
-        return held
+                return _NOTATIONS[self.change][2](left, self.left_format)
+        return left.like(left.beyond_ascii(_RESPELLINGS[self.change][1], left.text))
 
-    def check(self, rows: PairedRows) -> tuple[Mask, Mask]:
-        if self.change in ("number_format", "date_format"):
-            return self._check_formats(rows[self.column])
-        return super().check(rows)
-
-    def _check_formats(self, cells: Cells) -> tuple[Mask, Mask]:
+    def applies(self, left: Values) -> Mask:
         """A new format has nothing to say of what is no number or date, such as n/a."""
-        read = _as_plain_numbers if self.change == "number_format" else _as_dates
-        left = read(cells.left, self.left_format)
-        return left.present, left.equals(read(cells.right, self.right_format))
+        return self.predict(left, 0).present if self.change in _NOTATIONS else left.present
 
-    def sentence(self) -> str:
+    def holds(self, cells: Cells) -> Mask:
+        right = self.undo(cells.right) if self.change in _NOTATIONS else cells.right
+        return right.equals(self.predict(cells.left, 0))
+
+    def phrase(self) -> str:
         if self.change in _RESPELLINGS:
-            return f"{self.column} {_RESPELLINGS[self.change][0]}"
+            return f"{_RESPELLINGS[self.change][0]}"
         if self.change == "number_format" and self.left_format == self.right_format:
-            return f"{self.column} spells the same numbers another way"
+            return "spells the same numbers another way"
         if self.change == "date_format" and self.left_format == self.right_format:
-            return f"{self.column} spells the same times another way"
-        return f"{self.column} {_OTHER_CHANGES[self.change].format(**self.parameters())}"
-
-
-def _as_plain_numbers(values: Values, number_format: str | None) -> Values:
-    if not values.is_text:
-        return values
-    group, point = _NUMBER_FORMATS[number_format or ""]
-    groups = "[ \xa0\u202f]" if group == " " else re.escape(group)
-    whole = f"0|[1-9][0-9]{{0,2}}({groups}[0-9]{{3}})*" if group else "0|[1-9][0-9]*"
-    pattern = f"^[+-]?({whole})({re.escape(point)}[0-9]+)?([eE][+-]?[0-9]{{1,4}})?$"
-    text = only_where(values.text, to_mask(pc.match_substring_regex(values.text, pattern)))
-    text = pc.replace_substring_regex(text, f"^\\+|{groups}" if group else "^\\+", "")
-    return values.like(pc.replace_substring(text, point, "."), NUMBER)
-
-
-def _number_formats(values: Values) -> list[str]:
-    formats = list(_NUMBER_FORMATS) if values.is_text else ["1234.5"]
-    return [it for it in formats if _as_plain_numbers(values, it).present.mean() >= 0.5]
-
-
-def _as_dates(values: Values, date_format: str | None) -> Values:
-    if date_format == _ISO:
-        return values.like(values.instants)
-    return values.like(values.evaluate(f"try_strptime(c0, {literal(date_format or '')})"))
-
-
-def _date_formats(values: Values) -> list[str]:
-    if values.instants.null_count <= len(values) / 2:
-        return [_ISO]
-    if (
-        not values.is_text
-        or to_mask(pc.match_substring_regex(values.text, "[0-9]{2}")).mean() < 0.5
-    ):
-        return []
-    tries = ", ".join(f"try_strptime(c0, {literal(it)}) IS NOT NULL" for it in _DATE_FORMATS[1:])
-    parsed = to_mask(values.evaluate(f"[{tries}]").flatten()).reshape(len(values), -1)
-    return [_DATE_FORMATS[n + 1] for n in np.flatnonzero(parsed.mean(axis=0) >= 0.5)]
+            return "spells the same times another way"
+        return f"{_OTHER_CHANGES[self.change].format(**self.parameters())}"
 
 
 def _with_day_and_month_swapped(values: Values) -> pa.Array:

@@ -1,6 +1,7 @@
 """Two columns changed places."""
 
-from collections.abc import Iterator
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -17,38 +18,29 @@ class Swap(CellRule):
     other: str
 
     @classmethod
-    def guess(cls, column: str, changed: Cells) -> Iterator[Self]:
-        """One column cannot show a swap; see `between`."""
-        return iter(())
-
-    @classmethod
-    def between(cls, column: str, later: list[str], changed: PairedRows) -> Iterator[Self]:
-        """Swaps with later columns that change in about the same rows."""
-        for other in later:
-            if changed.differs(other).mean() > 0.5 and _shares_a_value(changed, column, other):
-                yield cls(column, other)
+    def among(cls, columns: Sequence[str], changed: PairedRows) -> Iterator[Self]:
+        """Found by look-up, since a wide table has very many pairs of columns."""
+        earlier: dict[object, list[str]] = defaultdict(list)
+        for column in columns if len(columns) > 1 else ():
+            cells = changed[column]
+            pairs = enumerate(zip(cells.left.glance, cells.right.glance, strict=True))
+            moves = [(row, left, right) for row, (left, right) in pairs if left != right]
+            mirrors = Counter(it for row, left, right in moves for it in earlier[row, right, left])
+            yield from (cls(it, column) for it, n in mirrors.most_common(2) if 2 * n > len(moves))
+            for move in moves:
+                earlier[move].append(column)
 
     @property
     def columns(self) -> tuple[str, ...]:
         return self.column, self.other
-
-    def holds(self, cells: Cells) -> Mask:
-        """For one column's left values and the other's right ones."""
-        return cells.left.equals(cells.right) | ~(cells.left.present | cells.right.present)
 
     def would_change(self, cells: Cells) -> Mask:
         return np.ones(len(cells), bool)
 
     def check(self, rows: PairedRows) -> tuple[Mask, Mask]:
         one, other = rows[self.column], rows[self.other]
-        held = self.holds(Cells(one.left, other.right)) & self.holds(Cells(other.left, one.right))
+        held = one.left.agrees_with(other.right) & other.left.agrees_with(one.right)
         return np.ones_like(held), held
 
     def sentence(self) -> str:
         return f"{self.column} and {self.other} changed places"
-
-
-def _shares_a_value(rows: PairedRows, column: str, other: str) -> bool:
-    """A quick test, since a wide table has very many pairs of columns."""
-    one, two = rows[column], rows[other]
-    return bool(one.left.glance & two.right.glance and two.left.glance & one.right.glance)

@@ -7,9 +7,9 @@ from typing import Literal, Self, get_args
 import numpy as np
 import pyarrow as pa
 
-from arrowdiff.engine.cells import Cells, only_where
-from arrowdiff.engine.columns.buffers import Mask, from_numpy, to_numpy
-from arrowdiff.explain.rule import TimeRule
+from arrowdiff.engine.cells import Cells, Values
+from arrowdiff.engine.columns.buffers import from_numpy, to_numpy
+from arrowdiff.explain.step import TimeStep
 from arrowdiff.plan.kinds import kind_of
 from arrowdiff.quantities import NANOSECONDS
 
@@ -20,7 +20,7 @@ _CALENDAR = {"month": "datetime64[M]", "year": "datetime64[Y]"}
 
 
 @dataclass(frozen=True)
-class TimePrecision(TimeRule):
+class TimePrecision(TimeStep):
     kind = "time_precision"
     to: Unit
     mode: Mode = "cut"
@@ -30,17 +30,27 @@ class TimePrecision(TimeRule):
             raise ValueError("times can be cut to a month or a year, but not rounded")
 
     @classmethod
-    def guess(cls, column: str, changed: Cells) -> Iterator[Self]:
+    def guess(cls, changed: Cells) -> Iterator[Self]:
         right = changed.right.instants.drop_null()
         for unit in get_args(Unit) if len(right) else ():
-            if np.mean(cls(column, unit)._ticks(right) == to_numpy(right)) >= 0.5:
+            if np.mean(cls(unit)._ticks(right) == to_numpy(right)) >= 0.5:
                 modes = ("cut",) if unit in _CALENDAR else get_args(Mode)
-                yield from (cls(column, unit, mode) for mode in modes)
+                yield from (cls(unit, mode) for mode in modes)
 
-    def holds(self, cells: Cells) -> Mask:
-        left = cells.left.instants
-        ticks = only_where(from_numpy(self._ticks(left)), self.applies(cells))
-        return cells.right.are(ticks.view(left.type))
+    @classmethod
+    def openings(cls, changed: Cells) -> Iterator[Self]:
+        """A time that was cut and then moved lies on no grid, but its gaps fill one unit."""
+        gaps = changed.right.seconds - changed.left.seconds
+        if len(gaps := gaps[~np.isnan(gaps)]) > 3:
+            width = float(np.subtract(*np.quantile(gaps, [0.9, 0.1])))
+            units = (
+                it for it in get_args(Unit) if 0.5 < width * 1e9 / NANOSECONDS.get(it, 1e30) < 1.1
+            )
+            yield from map(cls, units)
+
+    def predict(self, left: Values, way: int) -> Values:
+        ticks = from_numpy(self._ticks(left.instants), self.applies(left))
+        return left.like(ticks.view(left.instants.type))
 
     def _ticks(self, instants: pa.TimestampArray) -> np.typing.NDArray[np.int64]:
         ticks = to_numpy(instants)
@@ -54,5 +64,5 @@ class TimePrecision(TimeRule):
             steps += np.where(2 * rest == step, tie_goes_up, 2 * rest > step)
         return steps * step
 
-    def sentence(self) -> str:
-        return f"{self.column} was {'cut' if self.mode == 'cut' else 'rounded'} to the {self.to}"
+    def phrase(self) -> str:
+        return f"was {'cut' if self.mode == 'cut' else 'rounded'} to the {self.to}"

@@ -2,8 +2,9 @@
 
 import zoneinfo
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
-from datetime import UTC, datetime, timedelta
+from functools import cache, partial
 from itertools import permutations
 from typing import Self
 
@@ -11,9 +12,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from arrowdiff.engine.cells import Cells, only_where
-from arrowdiff.engine.columns.buffers import Mask, from_numpy, to_mask, to_numpy
-from arrowdiff.explain.rule import TimeRule
+from arrowdiff.engine.cells import Cells, Values, only_where
+from arrowdiff.engine.columns.buffers import count_true, from_numpy, to_mask, to_numpy
+from arrowdiff.explain.step import TimeStep
 from arrowdiff.quantities import spell_duration
 
 # Many zones share one set of rules. Of those that fit, these are the names that people expect.
@@ -23,13 +24,14 @@ _WELL_KNOWN = (
     *("America/Sao_Paulo", "America/Halifax", "Europe/Moscow", "Asia/Kolkata", "Asia/Tokyo"),
 )
 _TICKS_IN_A_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
-_PROBES = 48
+_PROBES = 24
+_GRAINS = (86_400, 3600, 60)
 _MOST_OFFSETS = 6
 _WIDEST_OFFSET = 26 * 3600
 
 
 @dataclass(frozen=True)
-class TimeZone(TimeRule):
+class TimeZone(TimeStep):
     """Either `offset_minutes`, or the two zones whose clocks the sides show."""
 
     kind = "time_zone"
@@ -49,33 +51,44 @@ class TimeZone(TimeRule):
             raise ValueError("its offset_minutes must stand alone, and be within 26 hours")
 
     @classmethod
-    def guess(cls, column: str, changed: Cells) -> Iterator[Self]:
-        gap = common_gap(changed)
-        if not is_zone_offset(gap):
+    def guess(cls, changed: Cells) -> Iterator[Self]:
+        if is_zone_offset(gap := common_gap(changed)):
+            yield cls(int(gap // 60))
+            yield from (cls(None, *zones) for zones in _fitting_zones(changed, grain=0.5))
+
+    @classmethod
+    def openings(cls, changed: Cells) -> Iterator[Self]:
+        """For times that were then cut or rounded, so that each gap falls short by up to a unit."""
+        right, gaps = changed.right.seconds, changed.right.seconds - changed.left.seconds
+        if not np.mean(np.abs(gaps) <= _WIDEST_OFFSET + _GRAINS[0]) >= 0.5:
             return
-        yield cls(column, offset_minutes=int(gap // 60))
-        for zones in _fitting_zones(changed):
-            yield cls(column, None, *zones)
+        grain = next((it for it in _GRAINS if np.mean(right % it == 0) >= 0.8), 1)
+        offsets = np.arange(-95, 96) * 900
+        offsets = offsets[np.lexsort((np.abs(offsets), offsets % 1800, offsets % 3600 > 0))]
+        short = offsets[:, None] - gaps[None, :]
+        fits = [(short >= low) & (short < low + grain) for low in (-1e-3, -grain / 2 - 1e-3)]
+        counts = np.max([it.sum(axis=1) for it in fits], axis=0)
+        if counts.max() >= 0.4 * len(gaps) and counts[0] < 0.95 * counts.max():
+            yield cls(int(offsets[counts.argmax()] // 60))
+            yield from (cls(None, *zones) for zones in _fitting_zones(changed, grain))
 
-    def holds(self, cells: Cells) -> Mask:
-        left = cells.left.instants
+    @property
+    def ways(self) -> int:
+        """A clock shows some times twice, and either reading will do."""
+        return 1 if self.left_zone in (None, "UTC") else 2
+
+    def predict(self, left: Values, way: int) -> Values:
         if self.offset_minutes is not None:
-            return cells.right.are(shifted(left, self.offset_minutes * 60 * 10**9))
-        left = only_where(left, np.abs(cells.left.seconds) < 2e11)
-        held = np.zeros(len(cells), bool)
-        # A clock shows some times twice, and either reading will do.
-        for which in ("earliest",) if self.left_zone == "UTC" else ("earliest", "latest"):
-            instants = pc.assume_timezone(left, self.left_zone, ambiguous=which, nonexistent=which)
-            clock = pc.local_timestamp(instants.view(pa.timestamp(left.type.unit, self.right_zone)))
-            held |= cells.right.are(clock)
-        return held
+            return left.like(shifted(left.instants, self.offset_minutes * 60 * 10**9))
+        times = only_where(left.instants, np.abs(left.seconds) < 2e11)
+        return left.like(_clock(_instants(times, self.left_zone, way), self.right_zone))
 
-    def sentence(self) -> str:
+    def phrase(self) -> str:
         if self.offset_minutes is None:
-            return f"{self.column} moved from {self.left_zone} to {self.right_zone}"
+            return f"moved from {self.left_zone} to {self.right_zone}"
         gap = spell_duration(abs(self.offset_minutes) * 60 * 10**9)
         direction = "later" if self.offset_minutes > 0 else "earlier"
-        return f"{self.column} moved {gap} {direction}, as from one time zone to another"
+        return f"moved {gap} {direction}, as from one time zone to another"
 
 
 def common_gap(cells: Cells) -> float:
@@ -101,35 +114,50 @@ def shifted(instants: pa.TimestampArray, nanoseconds: int) -> pa.TimestampArray:
     return only_where(from_numpy(values + ticks), fits).view(instants.type)
 
 
-def _fitting_zones(changed: Cells) -> list[tuple[str, str]]:
-    """The few pairs of zones that best fit some of the times of each gap."""
+def _instants(clock: pa.TimestampArray, zone: str | None, way: int = 0) -> pa.TimestampArray:
+    which = ("earliest", "latest")[way]
+    return pc.assume_timezone(clock, zone, ambiguous=which, nonexistent=which)
+
+
+def _clock(instants: pa.TimestampArray, zone: str | None) -> pa.TimestampArray:
+    return pc.local_timestamp(instants.view(pa.timestamp(instants.type.unit, zone)))
+
+
+@cache
+def _zone_names() -> tuple[list[str], list[str]]:
+    """The well-known ones, and all."""
+    known = zoneinfo.available_timezones()
+    others = sorted(name for name in known if "/" in name and not name.startswith("Etc"))
+    return [name for name in ("UTC", *_WELL_KNOWN) if name in known], others
+
+
+def _fitting_zones(changed: Cells, grain: float) -> list[tuple[str, str]]:
+    """The few pairs of zones that best fit some of the times of each gap, to within `grain`."""
     left, gaps = changed.left.seconds, np.round(changed.right.seconds - changed.left.seconds)
-    usable = (np.abs(left) < 4e9) & (np.abs(gaps) <= _WIDEST_OFFSET) & (gaps % 900 == 0)
-    values, counts = np.unique(gaps[usable], return_counts=True)
-    probes: list[tuple[datetime, float]] = []
+    usable = (np.abs(left) < 4e9) & (np.abs(gaps) <= _WIDEST_OFFSET + grain)
+    values, counts = np.unique(gaps[usable & (gaps % 900 == 0)], return_counts=True)
+    rows = [np.flatnonzero(usable)[: 8 * _PROBES]] if grain >= 1 else []
     for gap in values[np.argsort(-counts)][:_MOST_OFFSETS]:
-        moments = np.sort(left[usable & (gaps == gap)])
+        own = np.flatnonzero(usable & (gaps == gap))
         # The first and last lie nearest to a change of the clocks, where zones differ.
-        picks = np.unique(np.linspace(0, len(moments) - 1, _PROBES // 2).astype(int))
-        probes += [(datetime.fromtimestamp(0, UTC) + _seconds(moments[n]), gap) for n in picks]
+        picks = np.linspace(0, len(own) - 1, _PROBES).astype(int)
+        rows.append(own[np.argsort(left[own])][np.unique(picks)])
+    if not rows:
+        return []
+    probes = np.concatenate(rows)
+    seconds = np.floor(left[probes]).astype(np.int64)
+    instants = cache(partial(_instants, from_numpy(seconds).view(pa.timestamp("s"))))
 
     def fit(zones: tuple[str, str]) -> int:
-        left_zone, right_zone = map(zoneinfo.ZoneInfo, zones)
-        clocks = (at.replace(tzinfo=left_zone).astimezone(right_zone) for at, _ in probes)
-        return sum(
-            clock.replace(tzinfo=UTC) - at == _seconds(gap)
-            for clock, (at, gap) in zip(clocks, probes, strict=True)
-        )
+        short = to_numpy(_clock(instants(zones[0]), zones[1])) - seconds - gaps[probes]
+        return max(count_true((short >= low) & (short <= low + grain)) for low in (0, -grain / 2))
 
-    known = zoneinfo.available_timezones()
-    names = [name for name in ("UTC", *_WELL_KNOWN) if name in known]
+    names, others = _zone_names()
     pairs = sorted(permutations(names, 2), key=lambda zones: "UTC" not in zones)
     fits = {zones: fit(zones) for zones in pairs}
-    if len(values) > 1 and fits and max(fits.values()) < 0.9 * len(probes):
-        others = sorted(name for name in known if "/" in name and not name.startswith("Etc"))
-        fits |= {zones: fit(zones) for name in others for zones in permutations(("UTC", name), 2)}
-    return sorted(fits, key=lambda zones: -fits[zones])[:3]
-
-
-def _seconds(count: float) -> timedelta:
-    return timedelta(seconds=float(count))
+    if grain < 1 and len(values) > 1 and max(fits.values(), default=0) < 0.9 * len(probes):
+        for zones in (it for name in others for it in permutations(("UTC", name), 2)):
+            with suppress(pa.ArrowInvalid):  # Arrow may know fewer zones than Python
+                fits[zones] = fit(zones)
+    best = sorted(fits, key=lambda zones: -fits[zones])[:3]
+    return [zones for zones in best if 2 * fits[zones] >= len(probes)]

@@ -1,19 +1,18 @@
 """Text was cut at some length."""
 
-from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal, Self
 
 import pyarrow.compute as pc
 
-from arrowdiff.engine.cells import Cells
-from arrowdiff.engine.columns.buffers import Mask
-from arrowdiff.explain.rule import CellRule, counted
+from arrowdiff.engine.cells import Cells, Values
+from arrowdiff.explain.rule import counted
+from arrowdiff.explain.step import Step, commonest
 
 
 @dataclass(frozen=True)
-class Truncation(CellRule):
+class Truncation(Step):
     kind = "truncation"
     length: int
     of: Literal["characters", "bytes"] = "characters"
@@ -23,26 +22,28 @@ class Truncation(CellRule):
             raise ValueError("its length must be 1 or more")
 
     @classmethod
-    def guess(cls, column: str, changed: Cells) -> Iterator[Self]:
-        if not (changed.left.is_text and changed.right.is_text):
+    def guess(cls, changed: Cells) -> Iterator[Self]:
+        if not changed.are_text:
             return
-        texts = zip(changed.left.text.to_pylist(), changed.right.text.to_pylist(), strict=True)
-        cut = [right for left, right in texts if left and right and left.startswith(right)]
-        for length, _ in Counter(map(len, cut)).most_common(1):
-            yield cls(column, length)
+        cut = [right for left, right in changed.texts if right and left.startswith(right)]
+        yield from map(cls, commonest(map(len, cut)))
         if not all(text.isascii() for text in cut):
-            yield cls(column, max(len(text.encode()) for text in cut), "bytes")
+            yield cls(max(len(text.encode()) for text in cut), "bytes")
+
+    @classmethod
+    def openings(cls, changed: Cells) -> Iterator[Self]:
+        if changed.are_text:
+            cut = (len(right) for left, right in changed.texts if 0 < len(right) < len(left))
+            yield from map(cls, commonest(cut))
 
     @property
     def least_distinct(self) -> int:
         return 2
 
-    def holds(self, cells: Cells) -> Mask:
+    def predict(self, left: Values, way: int) -> Values:
         if self.of == "characters":
-            return cells.right.are(pc.utf8_slice_codeunits(cells.left.text, 0, self.length))
-        return cells.right.are(
-            cells.left.mapped(lambda text: text.encode()[: self.length].decode(errors="ignore"))
-        )
+            return left.like(pc.utf8_slice_codeunits(left.text, 0, self.length))
+        return left.like(left.mapped(lambda it: it.encode()[: self.length].decode(errors="ignore")))
 
-    def sentence(self) -> str:
-        return f"{self.column} was cut at {counted(self.length, self.of.removesuffix('s'))}"
+    def phrase(self) -> str:
+        return f"was cut at {counted(self.length, self.of.removesuffix('s'))}"

@@ -1,6 +1,5 @@
 """Text gained or lost white space."""
 
-from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Literal, Self
@@ -8,11 +7,11 @@ from typing import Literal, Self
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from arrowdiff.engine.cells import Cells
-from arrowdiff.engine.columns.buffers import Mask
+from arrowdiff.engine.cells import Cells, Values
 from arrowdiff.engine.columns.formatting import join
 from arrowdiff.engine.equality.terms import WHITE_SPACE
-from arrowdiff.explain.rule import CellRule, counted
+from arrowdiff.explain.rule import counted
+from arrowdiff.explain.step import Step, commonest
 
 _WIDEST_PADDING = 1 << 16
 
@@ -33,7 +32,7 @@ _CHANGES: dict[str, tuple[str, Callable[[pa.Array], pa.Array]]] = {
 
 
 @dataclass(frozen=True)
-class Whitespace(CellRule):
+class Whitespace(Step):
     """The paddings take a `width`, and `add` takes the white space put `before` and `after`."""
 
     kind = "whitespace"
@@ -52,35 +51,37 @@ class Whitespace(CellRule):
             raise ValueError("it can add nothing but white space")
 
     @classmethod
-    def guess(cls, column: str, changed: Cells) -> Iterator[Self]:
-        if not (changed.left.is_text and changed.right.is_text):
+    def guess(cls, changed: Cells) -> Iterator[Self]:
+        if not (changed.left.is_text or changed.right.is_text):
             return
-        yield from (cls(column, change) for change in _CHANGES)  # type: ignore[arg-type]
-        texts = zip(changed.left.text.to_pylist(), changed.right.text.to_pylist(), strict=True)
-        grown = [(x, y) for x, y in texts if x and y and x in y and x.strip() == y.strip()]
-        for width, _ in Counter(len(right) for _, right in grown).most_common(1):
+        yield from cls.openings(changed)
+        grown = [(x, y) for x, y in changed.texts if x and x in y != x and x.strip() == y.strip()]
+        for width in commonest(len(right) for _, right in grown):
             if width <= _WIDEST_PADDING:
-                yield from (cls(column, "pad_end", width), cls(column, "pad_start", width))
-        margins = Counter(right.partition(left)[::2] for left, right in grown)
-        for (before, after), _ in margins.most_common(1):
-            yield cls(column, "add", None, before or None, after or None)
+                yield from (cls("pad_end", width), cls("pad_start", width))
+        for before, after in commonest(right.partition(left)[::2] for left, right in grown):
+            yield cls("add", None, before or None, after or None)
 
-    def holds(self, cells: Cells) -> Mask:
-        text = cells.left.text
+    @classmethod
+    def openings(cls, changed: Cells) -> Iterator[Self]:
+        if changed.left.is_text and changed.left.matches(f"[{WHITE_SPACE}]").any():
+            yield from map(cls, _CHANGES)
+
+    def predict(self, left: Values, way: int) -> Values:
         if self.change == "add":
-            return cells.right.are(join(self.before or "", text, self.after or ""))
+            return left.like(join(self.before or "", left.text, self.after or ""))
         if self.change in _CHANGES:
-            return cells.right.are(_CHANGES[self.change][1](text))
+            return left.like(_CHANGES[self.change][1](left.text))
         pad = pc.utf8_rpad if self.change == "pad_end" else pc.utf8_lpad
-        return cells.right.are(pad(text, self.width))
+        return left.like(pad(left.text, self.width))
 
-    def sentence(self) -> str:
+    def phrase(self) -> str:
         if self.change == "add":
             ends = (("before", self.before), ("after", self.after))
             added = " and ".join(f"{space!r} {end} it" for end, space in ends if space)
-            return f"{self.column} gained white space: {added}"
+            return f"gained white space: {added}"
         if self.change in _CHANGES:
-            return f"{self.column} {_CHANGES[self.change][0]}"
+            return f"{_CHANGES[self.change][0]}"
         end = self.change.removeprefix("pad_")
         width = counted(self.width or 0, "character")
-        return f"{self.column} was padded with spaces at the {end} to {width}"
+        return f"was padded with spaces at the {end} to {width}"

@@ -1,0 +1,123 @@
+"""Text gained or lost a prefix or a suffix, such as a currency or a unit."""
+
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from itertools import product
+from os.path import commonprefix
+from typing import Literal, Self
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from arrowdiff.engine.cells import Cells, Values, only_where
+from arrowdiff.engine.columns.formatting import join
+from arrowdiff.explain.rule import quote
+from arrowdiff.explain.step import Step, commonest
+
+_LONGEST = 200
+_AROUND_A_NUMBER = re.compile(r"-?([^\d-]*)-?\d(?:.*\d)?(\D*)")
+_SHARED_BY = 0.75
+
+
+@dataclass(frozen=True)
+class Affix(Step):
+    kind = "affix"
+    change: Literal["added", "removed"]
+    prefix: str | None = None
+    suffix: str | None = None
+
+    def __post_init__(self) -> None:
+        if not 0 < len(self.prefix or "") + len(self.suffix or "") <= 2 * _LONGEST:
+            raise ValueError(f"it needs a prefix or a suffix of up to {_LONGEST} characters")
+
+    @classmethod
+    def guess(cls, changed: Cells) -> Iterator[Self]:
+        yield from cls.closings(changed)
+        yield from cls.openings(changed)
+
+    @classmethod
+    def openings(cls, changed: Cells) -> Iterator[Self]:
+        if changed.left.is_text:
+            pairs = [(right, left) for left, right in changed.texts]
+            yield from (cls("removed", *it) for it in _affixes(pairs, changed.right.is_text))
+
+    @classmethod
+    def closings(cls, changed: Cells) -> Iterator[Self]:
+        if changed.right.is_text:
+            yield from (cls("added", *it) for it in _affixes(changed.texts, changed.left.is_text))
+
+    @property
+    def least_distinct(self) -> int:
+        return 3
+
+    @property
+    def can_be_undone(self) -> bool:
+        return self.change == "added"
+
+    def undo(self, right: Values) -> Values:
+        bare = self._without(right)
+        return right.like(only_where(bare, right.matches(self._pattern)))
+
+    def predict(self, left: Values, way: int) -> Values:
+        if self.change == "removed":
+            return left.like(self._without(left))
+        return left.like(join(self.prefix or "", left.text, self.suffix or ""))
+
+    def _without(self, values: Values) -> pa.Array:
+        return pc.replace_substring_regex(values.text, self._pattern, r"\1\2\3")
+
+    @property
+    def _pattern(self) -> str:
+        """A minus sign may stand before a currency."""
+        prefix, suffix = map(literal_pattern, (self.prefix or "", self.suffix or ""))
+        return rf"(?s)\A(?:{prefix}(.*)|(-){prefix}(\d.*)){suffix}\z"
+
+    def phrase(self) -> str:
+        ends = (("prefix", self.prefix), ("suffix", self.suffix))
+        return self._verb + " and ".join(f"the {end} {quote(text)}" for end, text in ends if text)
+
+    def phrase_without_values(self) -> str:
+        ends = (("a prefix", self.prefix), ("a suffix", self.suffix))
+        return self._verb + " and ".join(end for end, text in ends if text)
+
+    @property
+    def _verb(self) -> str:
+        return "gained " if self.change == "added" else "lost "
+
+
+def literal_pattern(text: str) -> str:
+    return "".join(f"\\x{{{ord(character):x}}}" for character in text)
+
+
+def _affixes(pairs: list[tuple[str, str]], is_text: bool) -> list[tuple[str | None, str | None]]:
+    """What the second text of each pair has around the first. White space is another kind."""
+    found: list[tuple[str, ...]] = commonest(y.partition(x)[::2] for x, y in pairs if x and x in y)
+    if not is_text or all(_AROUND_A_NUMBER.fullmatch(x) and x[-1].isdigit() for x, _ in pairs):
+        numbers = filter(None, (_AROUND_A_NUMBER.fullmatch(y) for _, y in pairs))
+        found += commonest(it.groups() for it in numbers)
+    if is_text:
+        suffixes = _new_starts([(x[::-1], y[::-1]) for x, y in pairs])
+        found += product(_new_starts(pairs), (suffix[::-1] for suffix in suffixes))
+    return [
+        (prefix or None, suffix or None)
+        for prefix, suffix in dict.fromkeys(found)
+        if (prefix + suffix).strip() and max(len(prefix), len(suffix)) <= _LONGEST
+    ]
+
+
+def _new_starts(pairs: list[tuple[str, str]]) -> list[str]:
+    """How most of the second texts begin, less what the first ones begin with."""
+    old, new = _shared_start(x.strip() for x, _ in pairs), _shared_start(y for _, y in pairs)
+    if old.casefold().startswith(new.casefold()):
+        return [""]
+    return list(dict.fromkeys([new[: max(0, len(new) - len(old))], new]))
+
+
+def _shared_start(texts: Iterable[str]) -> str:
+    ordered = sorted(text[:_LONGEST] for text in texts)
+    span = max(1, round(_SHARED_BY * len(ordered)))
+    starts = (
+        commonprefix([one, other]) for one, other in zip(ordered, ordered[span:], strict=False)
+    )
+    return max(starts, key=len, default="")

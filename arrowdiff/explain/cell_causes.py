@@ -1,0 +1,116 @@
+"""From the changed cells of every column to the rules that hold on all rows."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import closing
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+import pyarrow as pa
+
+from arrowdiff.engine.answers.ledger import Ledger
+from arrowdiff.engine.answers.sampling import sample_changes
+from arrowdiff.engine.cells import Cells, PairedRows, Values
+from arrowdiff.engine.columns.buffers import Mask, from_numpy
+from arrowdiff.engine.inputs import Inputs
+from arrowdiff.explain import cell_search
+from arrowdiff.explain import conditions as slices
+from arrowdiff.explain.causes import Swap
+from arrowdiff.explain.cell_search import Candidate
+from arrowdiff.explain.change import Change
+from arrowdiff.explain.segment_search import BaseSamples, SegmentSearch, reporting
+from arrowdiff.plan.plan import LEFT, Plan
+
+_SAMPLE_CELLS = 1_000
+#: Each search for a slice reads the left side, and a wide table has many columns to search for.
+_MOST_FRUITLESS_SEARCHES = 3
+
+
+class CellCauses:
+    def __init__(self, inputs: Inputs, plan: Plan, ledger: Ledger, bases: BaseSamples) -> None:
+        self._inputs, self._workspace = inputs, inputs.workspace
+        self._plan, self._ledger, self._bases = plan, ledger, bases
+
+    def find(self) -> list[Candidate]:
+        guesses = self._guess()
+        self._check([it for candidates in guesses.values() for it in candidates])
+        chosen: dict[str, list[Candidate]] = {}
+        for name, candidates in guesses.items():
+            swapped = any(name in it.rule.columns for own in chosen.values() for it in own)
+            if candidates and not swapped:
+                chosen[name] = cell_search.choose(candidates)
+        doubted = (cell_search.worth_a_slice(guesses[name], own) for name, own in chosen.items())
+        sliced = list(self._within_slices(list(filter(None, doubted))))
+        self._check(sliced)
+        for new in (it for it in sliced if it.is_convincing):
+            own = chosen[new.rule.column]
+            own[:] = [
+                *(it for it in own if it in sliced or not (it.covers & new.covers).any()),
+                new,
+            ]
+        return [candidate for own in chosen.values() for candidate in own]
+
+    def _guess(self) -> dict[str, list[Candidate]]:
+        plan, workspace = self._plan, self._workspace
+        sample = sample_changes(self._ledger, _SAMPLE_CELLS, workspace.budget.memory // 16)
+        rows = PairedRows(sample, plan, workspace)
+        picks = {
+            plan.carried[n].name: mask & (np.cumsum(mask) <= 2 * _SAMPLE_CELLS)
+            for n, mask in sample.differs.items()
+        }
+        found = {name: cell_search.guess(name, rows[name].where(it)) for name, it in picks.items()}
+        for swap in Swap.among(list(picks), rows):
+            found[swap.column].append(Candidate(swap, swap.check(rows)[1][picks[swap.column]]))
+        return found
+
+    def _check(self, candidates: list[Candidate]) -> None:
+        """Only the columns in question are read, unless repeated keys need all to pair rows."""
+        if not candidates:
+            return
+        rules = [it.rule for it in candidates]
+        tested = [
+            n for it in rules if isinstance(it, Change) for n in slices.columns(it.conditions)
+        ]
+        options = replace(self._plan.options, context=tuple(tested), by=None)
+        if options.duplicates != "pair":
+            options = replace(options, columns=tuple(n for it in rules for n in it.columns))
+        plan = self._inputs.plan(options)
+        changes = {self._plan.carried[n].name: count for n, count in self._ledger.changes.items()}
+        with closing(self._inputs.compare(plan, keep_identical=True)) as verdicts:
+            reported = reporting(verdicts, self._inputs.reporter("Checking causes"))
+            cell_search.check_everywhere(candidates, reported, changes, plan, self._workspace)
+
+    def _within_slices(self, doubted: Sequence[Candidate]) -> Iterator[Candidate]:
+        fruitless = 0
+        for candidate in sorted(doubted, key=lambda it: -it.explained):
+            change = candidate.rule
+            assert isinstance(change, Change)
+            found = [segment.conditions for segment, _ in self._slice_search(change).run()]
+            yield from (Candidate(replace(change, conditions=it), candidate.covers) for it in found)
+            if (fruitless := fruitless + (not found)) == _MOST_FRUITLESS_SEARCHES:
+                return
+
+    def _slice_search(self, change: Change) -> SegmentSearch:
+        """It sets the rows that the change explains against those that it wrongly predicts."""
+        plan, workspace = self._plan, self._workspace
+        index = plan.index_of[change.column]
+
+        def changed(explained: bool) -> Iterator[pa.RecordBatch]:
+            for judged in self._ledger.replay("different"):
+                if index in judged.differs and judged.left is not None:
+                    holds = change.check(PairedRows(judged, plan, workspace))[1]
+                    yield judged.left.filter(
+                        from_numpy(judged.differs[index] & (holds == explained))
+                    )
+
+        def bystanders() -> Iterator[pa.RecordBatch]:
+            yield from changed(explained=False)
+            yield from (judged.left for judged in self._ledger.replay("left_only"))
+
+        def at_risk(rows: pa.RecordBatch) -> Mask:
+            left = Values(rows[index], plan.carried[index].kinds[LEFT], workspace)
+            return change.applies(left) & change.would_change(Cells(left, left))
+
+        base = self._bases.of([LEFT])[LEFT]
+        targets = partial(changed, explained=True)
+        return SegmentSearch("different", targets, bystanders, base, plan, self._inputs, at_risk)

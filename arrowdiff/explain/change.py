@@ -1,0 +1,105 @@
+"""The rule for one column's values: up to three steps, in all rows or within a slice."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from arrowdiff.engine.cells import Cells, PairedRows, Values
+from arrowdiff.engine.columns.buffers import Mask
+from arrowdiff.explain import conditions as slices
+from arrowdiff.explain.conditions import Condition
+from arrowdiff.explain.rule import CellRule
+from arrowdiff.explain.step import Step
+from arrowdiff.plan.plan import LEFT
+
+CHAIN = "chain"
+MOST_STEPS = 3
+
+
+@dataclass(frozen=True)
+class Change(CellRule):
+    steps: tuple[Step, ...]
+    #: Tests of the left row.
+    conditions: Sequence[Condition] = ()
+
+    def __post_init__(self) -> None:
+        if not 0 < len(self.steps) <= MOST_STEPS:
+            raise ValueError(f"it needs between 1 and {MOST_STEPS} steps")
+        steps = list(self.steps)
+        while steps and steps[-1].can_be_undone:
+            steps.pop()
+        for step in (step for step in steps[:-1] if not step.ways):
+            raise ValueError(f"this {step.kind} step gives no one value for the next to start from")
+
+    def __hash__(self) -> int:
+        return hash(repr(self))
+
+    @property
+    def kind(self) -> str:  # type: ignore[override]
+        return CHAIN if self.steps[1:] else self.steps[0].kind
+
+    def parameters(self) -> dict[str, Any]:
+        steps = [{"kind": step.kind, **step.parameters()} for step in self.steps]
+        own = {"steps": steps} if steps[1:] else self.steps[0].parameters()
+        return own | ({"conditions": list(self.conditions)} if self.conditions else {})
+
+    def check(self, rows: PairedRows) -> tuple[Mask, Mask]:
+        cells = rows[self.column]
+        applies = self.applies(cells.left)
+        if self.conditions:
+            left, plan = rows.judged.left, rows.plan
+            applies = applies & slices.in_any([self.conditions], left, LEFT, plan, rows.workspace)
+        return applies, applies & self.holds(cells) if applies.any() else applies
+
+    def applies(self, left: Values) -> Mask:
+        return self.steps[0].applies(left)
+
+    def holds(self, cells: Cells) -> Mask:
+        return _holds(self.steps, cells) if self.steps[1:] else self.steps[0].holds(cells)
+
+    def would_change(self, cells: Cells) -> Mask:
+        return ~self.holds(Cells(cells.left, cells.left))
+
+    @property
+    def is_about_named_values(self) -> bool:
+        return self.steps[0].is_about_named_values
+
+    @property
+    def least_distinct(self) -> int:
+        """Each further step is one of many that were tried, so it needs more evidence."""
+        return sum(step.least_distinct + 2 for step in self.steps) - 2
+
+    def sentence(self) -> str:
+        where = f" where {slices.words(self.conditions, 'is NULL')}" * bool(self.conditions)
+        return self._sentence([step.phrase() for step in self.steps]) + where
+
+    def sentence_without_values(self) -> str:
+        columns = " and ".join(slices.columns(self.conditions))
+        where = f" within a slice by {columns}" * bool(columns)
+        return self._sentence([step.phrase_without_values() for step in self.steps]) + where
+
+    def _sentence(self, phrases: Sequence[str]) -> str:
+        subject = f"in {self.column}," if self.steps[0].kind == "null_fill" else self.column
+        return f"{subject} {', then '.join(phrases)}"
+
+
+def _holds(steps: Sequence[Step], cells: Cells) -> Mask:
+    """A step passes on as it is a value that it has nothing to say of."""
+    first, last = steps[0], steps[-1]
+    if len(steps) > 1 and last.can_be_undone:
+        return _holds(steps[:-1], Cells(cells.left, last.undo(cells.right)))
+    applies = first.applies(cells.left)
+    held = np.zeros(len(cells), bool)
+    if len(passed := cells.where(~applies)):
+        is_last = len(steps) == 1
+        held[~applies] = passed.left.equals(passed.right) if is_last else _holds(steps[1:], passed)
+    for way in range(first.ways if steps[1:] else 1):
+        if len(rest := cells.where(is_open := applies & ~held)):
+            if not steps[1:]:
+                held[is_open] = first.holds(rest)
+            elif (new := first.predict(rest.left, way)).present.any():
+                # Where no value could be predicted, no later step may start from NULL.
+                held[is_open] = new.present & _holds(steps[1:], Cells(new, rest.right))
+    return held

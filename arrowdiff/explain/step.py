@@ -1,0 +1,116 @@
+"""One thing that a program can do to a value. A change of a column is a chain of these."""
+
+from abc import ABC, abstractmethod
+from collections import Counter
+from collections.abc import Hashable, Iterable, Iterator
+from dataclasses import dataclass
+from typing import Self, TypeVar
+
+import numpy as np
+
+from arrowdiff.engine.cells import Cells, Values
+from arrowdiff.engine.columns.buffers import Mask, to_mask
+from arrowdiff.explain.rule import Data
+
+T = TypeVar("T", bound=Hashable)
+
+#: Floats that are nearer than this, as a share of their size, may differ by noise alone.
+NOISE = 1e-11
+
+
+@dataclass(frozen=True)
+class Step(Data, ABC):
+    """It predicts the new value, or where it only respells one, reads the old value back."""
+
+    @classmethod
+    @abstractmethod
+    def guess(cls, changed: Cells) -> Iterator[Self]:
+        """Steps that may lead from these left values to the right ones, the plainest first."""
+
+    @classmethod
+    def openings(cls, changed: Cells) -> Iterable[Self]:
+        """Steps that may have come first, with more to follow."""
+        return ()
+
+    @classmethod
+    def closings(cls, changed: Cells) -> Iterable[Self]:
+        """Steps that may have come last, and that `undo` can take back."""
+        return ()
+
+    @abstractmethod
+    def phrase(self) -> str:
+        """What follows the column's name in a sentence."""
+
+    def phrase_without_values(self) -> str:
+        return self.phrase()
+
+    @property
+    def ways(self) -> int:
+        """How many predictions it has, since programs differ in details. Some steps have none."""
+        return 1
+
+    def predict(self, left: Values, way: int) -> Values:
+        raise NotImplementedError
+
+    @property
+    def can_be_undone(self) -> bool:
+        return False
+
+    def undo(self, right: Values) -> Values:
+        raise NotImplementedError
+
+    def applies(self, left: Values) -> Mask:
+        """Where it has something to say."""
+        return left.present
+
+    def holds(self, cells: Cells) -> Mask:
+        if self.can_be_undone:
+            return cells.left.equals(self.undo(cells.right))
+        held = cells.right.equals(self.predict(cells.left, 0))
+        for way in range(1, self.ways):
+            if len(rest := cells.where(is_open := ~held & cells.left.present)):
+                held[is_open] = rest.right.equals(self.predict(rest.left, way))
+        return held
+
+    def is_evidence(self, changed: Cells) -> Mask:
+        """Which of these changed cells can speak for it, if it holds in them."""
+        return np.ones(len(changed), bool)
+
+    @property
+    def least_distinct(self) -> int:
+        """How many distinct left values must follow it: more than it has parameters to fit."""
+        return 1
+
+    @property
+    def is_about_named_values(self) -> bool:
+        return False
+
+
+@dataclass(frozen=True)
+class NumberStep(Step):
+    def applies(self, left: Values) -> Mask:
+        return ~np.isnan(left.numbers)
+
+
+@dataclass(frozen=True)
+class TimeStep(Step):
+    def applies(self, left: Values) -> Mask:
+        return to_mask(left.instants.is_valid())
+
+    def is_evidence(self, changed: Cells) -> Mask:
+        return ~changed.right.are(changed.left.instants)
+
+    @property
+    def least_distinct(self) -> int:
+        return 2
+
+
+def is_beyond_noise(changed: Cells) -> Mask:
+    """7 to 7.0 fits any rounding, and 0.3 to 0.30000000000000004 many a factor."""
+    left, right = changed.left.numbers, changed.right.numbers
+    are_whole = (left % 1 == 0) & (right % 1 == 0)
+    return (left != right) & (are_whole | ~(changed.relative_gaps <= NOISE))
+
+
+def commonest(items: Iterable[T], count: int = 1) -> list[T]:
+    return [item for item, _ in Counter(items).most_common(count)]
