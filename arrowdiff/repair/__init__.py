@@ -1,0 +1,1 @@
+"""What follows a first pass: reading its mismatches again, and writing what would mend them."""

@@ -1,0 +1,137 @@
+"""Telling the rows of a live copy that are in flight from those that are wrong."""
+
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing
+from dataclasses import replace
+from enum import IntEnum
+
+import numpy as np
+
+from arrowdiff.engine.answers.ledger import Ledger
+from arrowdiff.engine.answers.sample_choice import choose_samples
+from arrowdiff.engine.columns.buffers import count_true
+from arrowdiff.engine.judged import Judged, JudgedRows
+from arrowdiff.engine.scans.scan import Scan
+from arrowdiff.engine.scans.side import Side
+from arrowdiff.errors import blaming
+from arrowdiff.options import SIDES
+from arrowdiff.plan.plan import LEFT, Plan
+from arrowdiff.repair.rereading import Compare, Rereader, among, require_unique_key
+from arrowdiff.result import Recheck
+from arrowdiff_connectors.interface import Message, Option
+
+_FIRST_PAUSE, _LONGEST_PAUSE, _PAUSE_GROWTH = 0.1, 5.0, 1.5
+_FEWEST_ROUNDS = 10
+
+
+class _State(IntEnum):
+    AS_FIRST_SEEN = 0
+    CHANGED = 1
+    SETTLED = 2
+
+
+class Rechecker:
+    """A filter on the first pass. It keeps the mismatches on disk, and a byte of state for each."""
+
+    def __init__(
+        self, plan: Plan, scans: Sequence[Scan], compare: Compare, on_progress: Callable[[], None]
+    ) -> None:
+        require_unique_key(plan, Option("recheck"))
+        self.warnings: list[str] = []
+        self._plan, self._on_progress = plan, on_progress
+        self._workspace = workspace = scans[LEFT].side.workspace
+        # New sides, since those of the first pass may answer from a copy.
+        self._sides = [Side(it.side.index, it.side.source, workspace, cache=False) for it in scans]
+        fresh = [replace(it, side=side) for it, side in zip(scans, self._sides, strict=True)]
+        self._reader = Rereader(plan, fresh, compare)
+        self._states = np.zeros(0, np.uint8)
+        self._rounds, self._seconds, self._slowest = 0, 0.0, 0.0
+
+    def filtered(self, verdicts: JudgedRows) -> JudgedRows:
+        """The identical rows, the settled keys as identical too, and the lasting faults."""
+        self._first = first = Ledger(verdicts, self._workspace, self._on_progress)
+        with closing(verdicts):
+            first.finish()
+        self._states = np.zeros(first.counts.total() - first.counts["identical"], np.uint8)
+        self._wait()
+        yield Judged("identical", first.counts["identical"] + self._count(_State.SETTLED))
+        yield from self._rows(self._states == _State.AS_FIRST_SEEN)
+
+    @property
+    def n_unverified(self) -> int:
+        return self._count(_State.CHANGED)
+
+    def unverified_rows(self, side: int) -> int:
+        changed = self._rows(self._states == _State.CHANGED)
+        return sum(it.count for it in changed if it.sides[side] is not None)
+
+    def report(self, limit: int) -> Recheck:
+        changed = self._states == _State.CHANGED
+        samples = choose_samples(
+            lambda: self._rows(changed), {}, self._plan, self._workspace, limit
+        )
+        settled = self._count(_State.SETTLED)
+        return Recheck(len(changed), settled, self._slowest, self._rounds, self._seconds, samples)
+
+    def _wait(self) -> None:
+        """The last round begins once the time is up, so that a fault has lasted all of it."""
+        if not len(self._states):
+            return
+        if not any(live := self._renew()):
+            idle = " has no effect: neither side is a database, so no row can change."
+            self.warnings.append(Message(Option("recheck"), idle))
+            return
+        started = time.monotonic()
+        duration = (self._plan.options.recheck or 0) / 1e9
+        pause, took, is_last = _FIRST_PAUSE, 0.0, False
+        while not is_last and (self._states != _State.SETTLED).any():
+            # Resting as long as a round takes leaves the servers at least half their time.
+            began = self._sleep_until(min(time.monotonic() + max(pause, took), started + duration))
+            is_last = began >= started + duration
+            settled = self._count(_State.SETTLED)
+            self._round(live)
+            self._seconds, took = time.monotonic() - started, time.monotonic() - began
+            if self._count(_State.SETTLED) > settled:
+                self._slowest = self._seconds
+            longest = max(_FIRST_PAUSE, min(_LONGEST_PAUSE, duration / _FEWEST_ROUNDS))
+            pause = min(pause * _PAUSE_GROWTH, longest)
+
+    def _round(self, live: Sequence[bool]) -> None:
+        reader, is_open = self._reader, self._states != _State.SETTLED
+        states, start = self._states[is_open], 0
+        for page in reader.pages(self._rows(is_open)):
+            now = reader.again(page, live)
+            own = states[start : start + sum(judged.count for judged in page)]
+            own[~among(reader.digests(page), reader.digests(now))] = _State.CHANGED
+            own[~among(reader.keys(page), reader.keys(now))] = _State.SETTLED
+            start += len(own)
+            self._on_progress()
+        self._states[is_open] = states
+        self._rounds += 1
+        self._renew()
+
+    def _renew(self) -> list[bool]:
+        """No snapshot is held while waiting: it could keep the writers or the replay out."""
+        live = []
+        for side in self._sides:
+            with blaming(SIDES[side.index], side.source.name):
+                live.append(side.source.renew_snapshot())
+        return live
+
+    def _sleep_until(self, moment: float) -> float:
+        while (now := time.monotonic()) < moment:
+            self._on_progress()  # which is how an adapter cancels
+            time.sleep(min(_FIRST_PAUSE, moment - now))
+        return now
+
+    def _count(self, state: _State) -> int:
+        return count_true(self._states == state)
+
+    def _rows(self, wanted: np.ndarray) -> Iterator[Judged]:
+        start = 0
+        for judged in self._first.replay() if wanted.any() else ():
+            mask = wanted[start : start + judged.count]
+            start += judged.count
+            if mask.any():
+                yield judged.where(mask)
