@@ -4,35 +4,46 @@ from collections.abc import Sequence
 from typing import Any
 
 from arrowdiff.errors import ArrowDiffError
-from arrowdiff.reports import data, outline
+from arrowdiff.reports import data, outline, overview
 from arrowdiff.reports.data import report_data
 from arrowdiff.reports.document import Document
 from arrowdiff.result import Result, SchemaEntry
+from arrowdiff.result.constraints import ConstraintChange
 from arrowdiff.result.tables import TableResults
+from arrowdiff_connectors.interface import Spelling
 
 __all__ = ["FORMATS", "draw", "notebook_html", "render", "render_schema", "report_data"]
 
 FORMATS = ("table", "markdown", "json", "html")
 
 
-def render(result: Result | TableResults, format: str = "table", **style: Any) -> str:
-    """The report as text. `style` is that of `draw`."""
+def render(
+    result: Result | TableResults, format: str = "table", *, spelling: Spelling = str, **style: Any
+) -> str:
+    """The report as text. `spelling` names the options that it advises. `style` is for `draw`."""
     if format == "json":
         return data.dumps(report_data(result))
     if format == "html":
         from arrowdiff.reports.html import page
 
-        return page.of_report(result)
-    return draw(outline.of_report(result), format, **style)
+        return page.of_report(result, spelling)
+    return draw(_document(result, spelling), format, **style)
 
 
 def render_schema(
-    entries: Sequence[SchemaEntry], left: str, right: str, format: str = "table", **style: Any
+    entries: Sequence[SchemaEntry],
+    left: str,
+    right: str,
+    format: str = "table",
+    *,
+    constraints: Sequence[ConstraintChange] | None = None,
+    warnings: Sequence[str] = (),
+    **style: Any,
 ) -> str:
     """The report on two schemas. `left` and `right` name the sources."""
     if format == "json":
-        return data.dumps(data.of_schemas(entries, left, right))
-    return draw(outline.of_schemas(entries, left, right), format, **style)
+        return data.dumps(data.of_schemas(entries, left, right, constraints, warnings))
+    return draw(outline.of_schemas(entries, left, right, constraints, warnings), format, **style)
 
 
 def draw(
@@ -72,4 +83,10 @@ def notebook_html(result: Result | TableResults) -> str:
     """The report as an HTML fragment with no script and no style sheet."""
     from arrowdiff.reports.html import notebook
 
-    return notebook.draw(outline.of_report(result))
+    return notebook.draw(_document(result, str))
+
+
+def _document(result: Result | TableResults, spelling: Spelling) -> Document:
+    if isinstance(result, Result):
+        return outline.of_report(result, spelling)
+    return overview.of_report(result, spelling)

@@ -8,11 +8,22 @@ from decimal import Decimal
 from functools import cache
 from typing import Any
 
-from arrowdiff.reports import outline, values
+from arrowdiff.reports import outline, overview, shared, values
 from arrowdiff.reports.document import Text, plain
 from arrowdiff.reports.escaping import json_without_commands
 from arrowdiff.reports.sample_table import columns_of
-from arrowdiff.result import ColumnStats, Explanation, Result, Sample, SchemaEntry
+from arrowdiff.result import (
+    Breakdown,
+    Cause,
+    ColumnStats,
+    Explanation,
+    Group,
+    Result,
+    Sample,
+    SchemaEntry,
+)
+from arrowdiff.result.constraints import ConstraintChange
+from arrowdiff.result.recheck import Recheck
 from arrowdiff.result.tables import TableResults
 from arrowdiff.version import __version__
 
@@ -34,19 +45,48 @@ def report_data(result: Result | TableResults) -> dict[str, Any]:
     if isinstance(result, Result):
         return _plain(_result(result))
     tables = [
-        {"name": t.name, "status": t.status, "error": t.error}
-        | {"report": t.result and _result(t.result)}
-        for t in result.tables
+        _fields(table, ("name", "status", "error", "right_name", "breaches", "note"))
+        | {"report": table.result and _result(table.result)}
+        for table in result.tables
     ]
-    head = _head("tables", result.equal, outline.tables_verdict(result))
-    caveats = {"not_compared": list(map(asdict, result.not_compared)), "warnings": result.warnings}
-    return _plain(head | _sources(result.left, result.right) | {"tables": tables} | caveats)
+    return _plain(
+        _head("tables", result.equal, overview.verdict(result))
+        | {"gate": result.gate and asdict(result.gate), "notes": result.notes}
+        | _sources(result.left, result.right)
+        | {
+            "shared_causes": list(map(_shared_cause, shared.causes(result))),
+            "not_compared": list(map(asdict, result.not_compared)),
+            **_fields(result, ("not_reached", "warnings", "options")),
+            "tables": tables,
+        }
+    )
 
 
-def of_schemas(entries: Sequence[SchemaEntry], left: str, right: str) -> dict[str, Any]:
-    document = outline.of_schemas(entries, left, right)
-    head = _head("schema", document.status == "pass", document.verdict)
-    return head | _sources(left, right) | {"schema": list(map(asdict, entries))}
+def _shared_cause(places: Sequence[shared.Place[Cause]]) -> dict[str, Any]:
+    return {
+        "kind": places[0].item.kind,
+        "text": shared.sentence(places),
+        "places": [{"table": place.table, "column": place.item.column} for place in places],
+    }
+
+
+def of_schemas(
+    entries: Sequence[SchemaEntry],
+    left: str,
+    right: str,
+    constraints: Sequence[ConstraintChange] | None = None,
+    warnings: Sequence[str] = (),
+) -> dict[str, Any]:
+    document = outline.of_schemas(entries, left, right, constraints)
+    return _plain(
+        _head("schema", document.status == "pass", document.verdict)
+        | _sources(left, right)
+        | {
+            "schema": list(map(asdict, entries)),
+            "constraints": None if constraints is None else list(map(asdict, constraints)),
+            "warnings": warnings,
+        }
+    )
 
 
 def _head(kind: str, equal: bool, verdict: Text) -> dict[str, Any]:
@@ -66,12 +106,17 @@ def _sources(left: str, right: str) -> dict[str, Any]:
 def _result(result: Result) -> dict[str, Any]:
     derived = ("n_total", *(f"pct_{status}" for status in _STATUSES))
     return _head("diff", result.equal, outline.verdict(result)) | {
+        "gate": result.gate and asdict(result.gate),
         "left": asdict(result.left),
         "right": asdict(result.right),
         "key": result.key,
         "summary": asdict(result.summary) | _fields(result.summary, derived),
         "schema": list(map(asdict, result.schema)),
+        "constraints": result.constraints and list(map(asdict, result.constraints)),
         "columns": list(map(asdict, result.columns)),
+        "profiles": list(map(asdict, result.profiles)),
+        "by": result.by and _breakdown(result.by),
+        "recheck": result.recheck and _recheck(result, result.recheck),
         "samples": _samples(result, result.samples),
         "not_compared": list(map(asdict, result.not_compared)),
         "warnings": result.warnings,
@@ -95,14 +140,47 @@ def _explanation(result: Result, explanation: Explanation) -> dict[str, Any]:
     return {
         "causes": [
             _fields(cause, ("kind", "column", "text", "parameters", *counts))
+            | {name: _of_cause(result, cause, name) for name in ("examples", "exceptions")}
             for cause in explanation.causes
         ],
         "n_unexplained": explanation.n_unexplained,
         "unexplained": _samples(result, explanation.unexplained),
+        "profiles": list(map(asdict, explanation.profiles)),
         "n_likely_edits": explanation.n_likely_edits,
         "likely_edits": _samples(result, explanation.likely_edits),
         "suggested_key": explanation.suggested_key,
     }
+
+
+def _of_cause(result: Result, cause: Cause, name: str) -> list[dict[str, Any]]:
+    """Only the cells in question: whole rows for each column's cause would grow with the square."""
+
+    def narrowed(row: Sample) -> Sample:
+        names = columns_of(result, row)
+        kept = [at for at, name in enumerate(names) if name == cause.column or at in row.changed]
+        left, right = (side and tuple(side[at] for at in kept) for side in (row.left, row.right))
+        changed = tuple(map(kept.index, row.changed))
+        return Sample(row.status, row.key, left, right, changed, tuple(names[at] for at in kept))
+
+    rows = getattr(cause, name)
+    return _samples(result, list(map(narrowed, rows)) if cause.column else rows)
+
+
+def _breakdown(by: Breakdown) -> dict[str, Any]:
+    def rates(group: Group) -> dict[str, Any]:
+        counts = _fields(group.summary, ("n_total", *(f"n_{status}" for status in _STATUSES)))
+        return counts | _fields(group, ("n_mismatches", "pct_mismatches"))
+
+    return _fields(by, ("column", "n_values")) | {
+        "groups": [{"value": group.value} | rates(group) for group in by.groups],
+        "others": by.others and rates(by.others),
+        "total": rates(by.total),
+    }
+
+
+def _recheck(result: Result, recheck: Recheck) -> dict[str, Any]:
+    figures = _fields(recheck, ("n_keys", "n_settled", "slowest_seconds", "rounds", "seconds"))
+    return figures | {"unverified": _samples(result, recheck.unverified)}
 
 
 def _stats(column: ColumnStats) -> dict[str, Any]:

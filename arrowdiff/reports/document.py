@@ -6,7 +6,10 @@ Text in a document is raw. Whatever draws it escapes all of it, so users' text c
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import Literal, NamedTuple, TypeAlias
 
-Status = Literal["pass", "drift", "error"]
+from arrowdiff.reports.links import Link
+
+#: "fail" is a policy's word, and so is "pass" where there is one. The others speak of the data.
+Status = Literal["pass", "fail", "drift", "unverified", "error"]
 Tone = Literal["plain", "muted", "strong", "good", "bad", "warning", "left", "right"]
 
 
@@ -14,7 +17,7 @@ class Span(NamedTuple):
     """A run of text. `code` is for names and values; `marked` is the part of one that changed.
 
     `fallback` stands in for a symbol that the output's encoding lacks. A page draws a bar
-    for a `share`, which is between 0 and 100.
+    for a `share`, which is between 0 and 100, and follows a `link`.
     """
 
     text: str
@@ -23,6 +26,7 @@ class Span(NamedTuple):
     marked: bool = False
     fallback: str | None = None
     share: float | None = None
+    link: Link | None = None
 
 
 Text: TypeAlias = "str | Span | Sequence[Text]"
@@ -36,8 +40,18 @@ class Paragraph(NamedTuple):
     text: Text
 
 
+class Item(NamedTuple):
+    """One of a list, with lines under it."""
+
+    text: Text
+    details: Sequence[Text] = ()
+
+
 class Bullets(NamedTuple):
-    items: Sequence[Text]
+    items: Sequence["Item | Text"]
+
+    def each(self) -> Iterator[Item]:
+        return (item if isinstance(item, Item) else Item(item) for item in self.items)
 
 
 class Facts(NamedTuple):
@@ -63,12 +77,16 @@ Block: TypeAlias = Paragraph | Bullets | Facts | Table | Section
 
 
 class Document(NamedTuple):
-    """`verdict` is one sentence. `lead` comes under it, and is the last to be shortened."""
+    """`verdict` is one sentence on the data, and `decision` one on the policy.
+
+    `lead` comes under them, and is the last to be shortened.
+    """
 
     status: Status | None
     verdict: Text
     lead: Sequence[Block] = ()
     sections: Sequence[Section] = ()
+    decision: Text = ""
 
 
 def spans(text: Text) -> Iterator[Span]:
@@ -98,6 +116,10 @@ def abridged(text: str, room: int) -> str:
 
 def joined(parts: Iterable[Text], separator: Text = ", ") -> list[Text]:
     return [piece for part in parts for piece in (separator, part)][1:]
+
+
+def linked(text: Text, link: Link | None) -> Text:
+    return [span._replace(link=link) for span in spans(text)] if link else text
 
 
 def muted(text: str) -> Span:

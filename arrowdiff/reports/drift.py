@@ -2,18 +2,20 @@
 
 import math
 from collections.abc import Sequence
+from decimal import Decimal
 from typing import NamedTuple
 
 from arrowdiff.reports import values
 from arrowdiff.reports.document import ARROW, Block, Paragraph, Section, Table, Text, muted
 from arrowdiff.reports.wording import MOST_LINES, left_out, signed
-from arrowdiff.result import ColumnStats, Result, SideStats, Value
+from arrowdiff.result import Bin, ColumnStats, Result, SideStats, Value
 
 TITLE = "Statistical drift"
 STATISTICS = ("nulls", "distinct", "min", "max", "mean")
 
 # Sums of floats in another order differ in their last digits.
 _MEAN_NOISE = 1e-12
+_NOTABLE_SHIFT = 0.01
 
 
 class Figure(NamedTuple):
@@ -24,15 +26,64 @@ class Figure(NamedTuple):
     delta: str = ""
 
 
-def moved_first(stats: Sequence[ColumnStats]) -> list[tuple[ColumnStats, list[Figure]]]:
-    """Each column, with a figure for each of `STATISTICS`."""
-    found = ((column, [_figure(column, name) for name in STATISTICS]) for column in stats)
-    return sorted(found, key=lambda pair: not has_moved(*pair))
+class Drift(NamedTuple):
+    """A column with a figure for each of `STATISTICS`. One of a single side has no `shift`."""
+
+    column: ColumnStats
+    figures: list[Figure]
+    shift: float | None
+    moved: bool
 
 
-def has_moved(column: ColumnStats, figures: Sequence[Figure]) -> bool:
-    shifted = any(bin_.left != bin_.right for bin_ in column.distribution)
-    return shifted or any(figure.moved for figure in figures) or not (column.left and column.right)
+def ranked(result: Result) -> list[Drift]:
+    """The columns that moved come first, by the size of their shift."""
+    changed = {column.column for column in result.columns if column.n_different}
+    found = [_drift(column, column.column in changed) for column in result.stats or ()]
+    return sorted(
+        found,
+        key=lambda it: (not it.moved, -(it.shift or 0), not any(f.moved for f in it.figures)),
+    )
+
+
+def _drift(column: ColumnStats, has_changed_cells: bool) -> Drift:
+    figures = [_figure(column, statistic) for statistic in STATISTICS]
+    left, right = column.left, column.right
+    if left is None or right is None:
+        return Drift(column, figures, None, True)
+    if not left.rows or not right.rows:
+        return Drift(column, figures, None, left.rows != right.rows)
+    shift = max(_rows_shifted(column.distribution, left, right), _mean_shift(left, right))
+    fewer, more = sorted((left.distinct, right.distinct))
+    shift = max(shift, (more - fewer - 1) / max(more, 1))
+    differs = bool(shift) or any(figure.moved for figure in figures)
+    # One lost or new row moves every column a little.
+    is_notable = shift > max(_NOTABLE_SHIFT, 1.001 / min(left.rows, right.rows))
+    return Drift(column, figures, shift, is_notable or (has_changed_cells and differs))
+
+
+def _rows_shifted(bins: Sequence[Bin], left: SideStats, right: SideStats) -> float:
+    """The share of rows that would have to change bins for the sides to look alike."""
+    counts = [(it.left, it.right) for it in bins] + [(left.nulls, right.nulls)]
+    counts.append(
+        (left.rows - sum(it[0] for it in counts), right.rows - sum(it[1] for it in counts))
+    )
+    return sum(abs(one / left.rows - other / right.rows) for one, other in counts) / 2
+
+
+def _mean_shift(left: SideStats, right: SideStats) -> float:
+    """As a share of the narrower side's range, and of the rows that hold a value."""
+    if left.mean is None or right.mean is None or _same(left.mean, right.mean, "mean"):
+        return 0.0
+    ranges = [
+        float(side.max) - float(side.min)
+        for side in (left, right)
+        if isinstance(side.min, int | float | Decimal)
+        and isinstance(side.max, int | float | Decimal)
+    ]
+    scale = min(
+        (it for it in ranges if 0 < it < math.inf), default=max(abs(left.mean), abs(right.mean))
+    )
+    return min(1.0, abs(right.mean - left.mean) / scale) * (1 - left.nulls / left.rows)
 
 
 def label(column: ColumnStats) -> Text:
@@ -51,7 +102,7 @@ def section(result: Result) -> Section | None:
         return None
     moved: list[list[Text]] = []
     still: list[list[Text]] = []
-    for column, own in moved_first(stats)[:MOST_LINES]:
+    for column, own, *_ in ranked(result)[:MOST_LINES]:
         changes = [pair for pair in zip(STATISTICS, own, strict=True) if pair[1].moved]
         for line, (statistic, figure) in enumerate(changes):
             moved.append(["" if line else label(column), statistic, figure.text, figure.delta])

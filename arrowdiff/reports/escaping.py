@@ -21,7 +21,7 @@ _MARKUP = re.compile(r"[\\`*\[\]<>&|~]|(?<![^\W_])_|_(?![^\W_])")
 _BLOCK_MARKER = re.compile(r"^(\d+(?=[.)](?: |$))|(?=[-+=](?![0-9])))")
 # GitHub makes mentions, links, emoji and formulas of such words whatever their backslashes.
 _LIVE_WORD = re.compile(r"(?i)[@#$]|://|www\.|gh-\d|:[\w+-]*[a-z+-][\w+-]*:|(?<!\d):\d+:")
-_RIGHT_TO_LEFT = re.compile("[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc]")
+RIGHT_TO_LEFT = re.compile("[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc]")
 
 
 def escape(character: str) -> str:
@@ -83,6 +83,6 @@ def _code_span(text: str, in_table: bool) -> str:
     fence = "`" * (1 + max(map(len, re.findall("`+", text)), default=0))
     padding = " " if text.strip(" ") and text != text.strip("` ") else ""
     # Without this mark, a browser draws two Hebrew or Arabic values in each other's places.
-    direction = "&lrm;" if _RIGHT_TO_LEFT.search(text) else ""
+    direction = "&lrm;" if RIGHT_TO_LEFT.search(text) else ""
     text = text.replace("|", r"\|") if in_table else text
     return f"{fence}{padding}{text}{padding}{fence}{direction}"

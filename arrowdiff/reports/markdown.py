@@ -22,6 +22,8 @@ from arrowdiff.reports.wording import counted
 
 _BADGES = {
     "pass": Span("✅ Pass", fallback="Pass"),
+    "fail": Span("❌ Fail", fallback="Fail"),
+    "unverified": Span("❓ Unverified", fallback="Unverified"),
     "drift": Span("❌ Drift", fallback="Drift"),
     "error": Span("❗ Error", fallback="Error"),
 }
@@ -46,7 +48,8 @@ class Markdown:
 
     def draw(self, document: Document, max_bytes: int | None = None) -> str:
         badge = [_Part([f"## {self._text(_BADGES[document.status])}"])] if document.status else []
-        head = [*badge, _Part([self._text(document.verdict)])]
+        decision = [_Part([f"> {self._text(document.decision)}"])] if document.decision else []
+        head = [*badge, *decision, _Part([self._text(document.verdict)])]
         lead = [part for block in document.lead for part in self._parts(block, 3)]
         sections = [list(self._parts(section, 3)) for section in document.sections]
         everything = [*head, *lead, *(part for section in sections for part in section)]
@@ -84,8 +87,9 @@ class Markdown:
         match block:
             case Paragraph(text):
                 yield _Part([self._text(text)])
-            case Bullets(items):
-                yield _Part([], [f"- {self._text(item)}" for item in items])
+            case Bullets():
+                items = ([text, *details] for text, details in block.each())
+                yield _Part([], ["- " + "\n  - ".join(map(self._text, item)) for item in items])
             case Facts(items):
                 yield _Part([], [f"- {self._text([k, ': ', v])}" for k, v in items])
             case Table(headers, rows, numeric):

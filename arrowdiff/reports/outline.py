@@ -1,195 +1,168 @@
-"""What each report says, and in which order."""
+"""What the report on two tables says, and in which order."""
 
-from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 
-from arrowdiff.reports import drift, sections, values
+from arrowdiff.reports import causes, drift, gate, profiles, recheck, sections, values
 from arrowdiff.reports.document import (
     Block,
     Document,
     Facts,
-    Paragraph,
     Section,
     Span,
-    Table,
+    Status,
     Text,
     joined,
     muted,
 )
 from arrowdiff.reports.sample_table import STATUS_LABELS
-from arrowdiff.reports.wording import agreeing, counted, listed, percent
-from arrowdiff.result import Result, SchemaEntry
-from arrowdiff.result.tables import TableOutcome, TableResults
-
-Builder = Callable[[Result], Section | None]
-
-#: The sections that say how the tables differ, and those that say what the verdict rests on.
-FINDINGS = (
-    *(sections.causes, sections.unexplained, sections.likely_edits, sections.suggested_key),
-    *(sections.schema_drift, sections.changed_columns, sections.samples, drift.section),
-)
-CAVEATS = (sections.not_compared, sections.options, sections.rules, sections.warnings)
+from arrowdiff.reports.wording import agreeing, counted, listed, only_on, percent
+from arrowdiff.result import Cause, Result, SchemaEntry
+from arrowdiff.result.constraints import ConstraintChange
+from arrowdiff_connectors.interface import Spelling
 
 _LOOSENING = frozenset(
     ("tolerance", "rel_tolerance", "timestamp_precision", "time_tolerance", "null_equals_empty")
 ) | {"ignore_case", "trim"}
-# The tables that need attention come first.
-_TABLE_LABELS = {
-    "error": Span("error", "bad"),
-    **{status: STATUS_LABELS[status] for status in ("different", "left_only", "right_only")},
-    "equal": Span("equal", "good"),
-}
 
 
-def of_report(result: Result | TableResults) -> Document:
-    return of_result(result) if isinstance(result, Result) else of_tables(result)
+def of_report(result: Result, spelling: Spelling = str) -> Document:
+    found = [*findings(result, spelling), *caveats(result)]
+    return head(result, with_counts=True)._replace(sections=found)
 
 
-def of_result(result: Result) -> Document:
-    counts = [("Rows", _counts(result))] * bool(sections.n_mismatching(result))
-    return head(result, *counts)._replace(sections=built(result, [*FINDINGS, *CAVEATS]))
+def findings(result: Result, spelling: Spelling, told: Collection[Cause] = ()) -> list[Section]:
+    """How the tables differ. With causes, no row that they explain is listed."""
+    is_explained = causes.has_causes(result)
+    return present(
+        recheck.figures(result),
+        causes.section(result, told),
+        causes.unexplained(result),
+        profiles.of_unexplained(result, spelling),
+        causes.likely_edits(result),
+        causes.suggested_key(result),
+        sections.schema_drift(result),
+        sections.constraints(result.constraints),
+        sections.changed_columns(result),
+        None if is_explained else profiles.of_mismatches(result, spelling),
+        profiles.by_value(result),
+        None if is_explained and not result.values_hidden else sections.samples(result),
+        recheck.unverified(result),
+        drift.section(result),
+    )
 
 
-def built(result: Result, builders: Iterable[Builder]) -> list[Section]:
-    return [section for build in builders if (section := build(result))]
+def caveats(result: Result) -> list[Section]:
+    """What the verdict rests on."""
+    return present(
+        sections.not_compared((item.column, item.reason) for item in result.not_compared),
+        sections.options(result.options),
+        sections.rules(result),
+        sections.warnings(result.warnings),
+    )
+
+
+def present(*candidates: Section | None) -> list[Section]:
+    return list(filter(None, candidates))
+
+
+def head(result: Result, with_counts: bool = False) -> Document:
+    left, right = (
+        [Span(side.source, code=True), muted(f" ({counted(side.rows, 'row')})")]
+        for side in (result.left, result.right)
+    )
+    key = values.names(result.key) or "none, so whole rows are counted"
+    facts: list[tuple[Text, Text]] = [("Left", left), ("Right", right), ("Key", key)]
+    if result.values_hidden:
+        facts.append(("Values", "hidden"))
+    if with_counts and result.summary.n_identical < result.summary.n_total:
+        facts.append(("Rows", _counts(result)))
+    document = Document(status(result), verdict(result), [Facts(facts)])
+    return gate.under(result.gate, result.equal, document)
+
+
+def status(result: Result) -> Status:
+    if result.equal:
+        return "pass"
+    return (
+        "drift" if sections.n_mismatching(result) or result.summary.schema_drift else "unverified"
+    )
 
 
 def verdict(result: Result) -> Text:
     summary = result.summary
-    findings: list[Text] = [
+    if result.equal:
+        return ["The tables are equal: ", _all_match(result), "."]
+    found: list[Text] = [
         f"{counted(count, 'row')} {agreeing(count, *verbs)}"
         for count, verbs in (
             (summary.n_different, ("changed", "changed")),
-            (summary.n_left_only, _only("left")),
-            (summary.n_right_only, _only("right")),
+            (summary.n_left_only, only_on("left")),
+            (summary.n_right_only, only_on("right")),
+            (summary.n_unverified, ("is unverified", "are unverified")),
         )
         if count
     ]
-    if result.equal:
-        return ["The tables are equal: ", _all_match(result), "."]
-    schema = f"the schema drifted in {counted(n_drifting(result.schema), 'column')}"
-    if not findings:
+    if status(result) == "unverified":
+        return ["No lasting fault was found, but ", *found, "."]
+    schema = f"the schema drifted in {_drift(result.schema, result.constraints)}"
+    if not found:
         return [f"The tables differ: {schema}, though ", _all_match(result), "."]
-    return ["The tables differ: ", listed(findings + [schema] * summary.schema_drift), "."]
+    return ["The tables differ: ", listed(found + [schema] * summary.schema_drift), "."]
 
 
 def n_drifting(entries: Iterable[SchemaEntry]) -> int:
     return sum(entry.drift for entry in entries)
 
 
-def _only(side: str) -> tuple[str, str]:
-    return f"is only on the {side}", f"are only on the {side}"
+def _drift(entries: Iterable[SchemaEntry], constraints: Sequence[ConstraintChange] | None) -> str:
+    counts = {"column": n_drifting(entries), "constraint": len(constraints or ())}
+    return " and ".join(counted(count, noun) for noun, count in counts.items() if count)
 
 
 def _all_match(result: Result) -> Text:
     total = result.summary.n_total
     claim = {0: "no rows were found", 1: "the one row matches"}.get(total)
-    return joined([claim or f"all {total:,} rows match", *_limits(result)])
+    return joined([claim or f"all {total:,} rows match", *limits(result)])
 
 
-def _limits(result: Result) -> list[Text]:
+def limits(result: Result) -> list[Text]:
     """What a claim that rows match does not cover."""
     allowances = [option for option in result.options if option in _LOOSENING]
     allowances += [counted(len(result.rules), "accepted rule")] * bool(result.rules)
     columns = sum(item.column is not None for item in result.not_compared)
     left_out = [counted(columns, "column")] * bool(columns)
     left_out += ["some rows"] * (columns < len(result.not_compared))
-    limits: list[Text] = [["given ", listed(allowances)]] * bool(allowances)
-    return limits + [["with ", listed(left_out), " not compared"]] * bool(left_out)
-
-
-def head(result: Result, *more: tuple[Text, Text]) -> Document:
-    left, right = (
-        [Span(side.source, code=True), muted(f" ({counted(side.rows, 'row')})")]
-        for side in (result.left, result.right)
-    )
-    key = values.names(result.key) or "none, so whole rows are counted"
-    hidden = [("Values", "hidden")] * result.values_hidden
-    facts = Facts([("Left", left), ("Right", right), ("Key", key), *hidden, *more])
-    return Document("pass" if result.equal else "drift", verdict(result), [facts])
+    given: list[Text] = [["given ", listed(allowances)]] * bool(allowances)
+    return given + [["with ", listed(left_out), " not compared"]] * bool(left_out)
 
 
 def _counts(result: Result) -> Text:
     summary = result.summary
     return joined(
-        f"{count:,} {STATUS_LABELS[status].text} ({percent(getattr(summary, f'pct_{status}'))})"
-        for status in ("identical", "different", "left_only", "right_only")
+        f"{count:,} {STATUS_LABELS[status].text} ({percent(100 * count / summary.n_total)})"
+        for status in ("identical", "different", "left_only", "right_only", "unverified")
         if (count := getattr(summary, f"n_{status}"))
     )
 
 
-def _sources(left: str, right: str) -> Facts:
+def sources(left: str, right: str) -> Facts:
     return Facts([("Left", Span(left, code=True)), ("Right", Span(right, code=True))])
 
 
-def of_schemas(entries: Sequence[SchemaEntry], left: str, right: str) -> Document:
+def of_schemas(
+    entries: Sequence[SchemaEntry],
+    left: str,
+    right: str,
+    constraints: Sequence[ConstraintChange] | None = None,
+    warnings: Sequence[str] = (),
+) -> Document:
     columns = counted(len(entries), "column")
-    lead: list[Block] = [_sources(left, right), sections.schema_table(entries)]
-    if drifting := n_drifting(entries):
-        return Document("drift", f"The schemas differ in {drifting:,} of {columns}.", lead)
-    return Document("pass", f"The schemas match: no drift in {columns}.", lead)
-
-
-def of_tables(results: TableResults) -> Document:
-    details = [detail for table in by_urgency(results) if (detail := table_detail(table))]
-    overview = tables_overview(results)
-    return overview._replace(sections=[*overview.sections, *details])
-
-
-def tables_overview(results: TableResults) -> Document:
-    tables = by_urgency(results)
-    headers = ["Table", "Status", "Identical", "Different", "Left only", "Right only", "Notes"]
-    overview = Table(headers, list(map(_overview_row, tables)), range(2, 6))
-    left_out = ((item.name, item.reason) for item in results.not_compared)
-    failed = any(table.status == "error" for table in tables) or not tables
-    return Document(
-        "error" if failed else "pass" if results.equal else "drift",
-        tables_verdict(results),
-        [_sources(results.left, results.right), *[overview] * bool(tables)],
-        [*filter(None, [sections.left_out_of_comparison(left_out), sections.warnings(results)])],
-    )
-
-
-def by_urgency(results: TableResults) -> list[TableOutcome]:
-    return sorted(results.tables, key=lambda table: list(_TABLE_LABELS).index(table.status))
-
-
-def tables_verdict(results: TableResults) -> Text:
-    if not (total := len(results.tables)):
-        return "No tables were found, so nothing was compared."
-    if results.equal:
-        limited = any(table.result and _limits(table.result) for table in results.tables)
-        limited |= bool(results.not_compared)
-        claim = "The one table is equal" if total == 1 else f"All {total:,} tables are equal"
-        return f"{claim}{', within the limits noted below' * limited}."
-    counts = Counter[str](table.status for table in results.tables)
-    verbs = {
-        "different": ("differs", "differ"),
-        "left_only": _only("left"),
-        "right_only": _only("right"),
-        "error": ("could not be compared", "could not be compared"),
-        "equal": ("is equal", "are equal"),
-    }
-    findings = [f"{n:,} {agreeing(n, *verbs[s])}" for s in verbs if (n := counts[s])]
-    return [f"Of {counted(total, 'table')}, ", listed(findings), "."]
-
-
-def _overview_row(table: TableOutcome) -> list[Text]:
-    first = [values.name(table.name), _TABLE_LABELS[table.status]]
-    if table.result is None:
-        return [*first, "", "", "", "", ""]
-    summary = table.result.summary
-    counts = (summary.n_identical, summary.n_different, summary.n_left_only, summary.n_right_only)
-    notes = ["schema drift"] * summary.schema_drift + ["no key"] * (not table.result.key)
-    return [*first, *(f"{count:,}" for count in counts), ", ".join(notes)]
-
-
-def table_detail(table: TableOutcome) -> Section | None:
-    """A table that is simply equal needs no more than its line in the overview."""
-    title = ["Table ", values.name(table.name)]
-    if table.result is None:
-        return Section(title, [Paragraph(Span(table.error, "bad"))]) if table.error else None
-    report = of_result(table.result)
-    if table.result.equal and not report.sections:
-        return None
-    return Section(title, [Paragraph(report.verdict), *report.lead, *report.sections])
+    lead: list[Block] = [sources(left, right), sections.schema_table(entries)]
+    more = present(sections.constraints(constraints), sections.warnings(warnings))
+    drifting = n_drifting(entries)
+    found = [f"{drifting:,} of {columns}"] * bool(drifting)
+    found += [counted(len(constraints or ()), "constraint")] * bool(constraints)
+    if found:
+        return Document("drift", ["The schemas differ in ", listed(found), "."], lead, more)
+    nor = ", nor in their constraints" * (constraints is not None)
+    return Document("pass", f"The schemas match: no drift in {columns}{nor}.", lead, more)

@@ -12,6 +12,7 @@ STATUS_LABELS = {
     "left_only": Span("left only", "left"),
     "right_only": Span("right only", "right"),
     "identical": Span("identical", "muted"),
+    "unverified": Span("unverified", "warning"),
 }
 
 _MOST_CHANGES_OF_A_ROW = 12
@@ -24,10 +25,14 @@ def sample_table(result: Result, samples: Sequence[Sample]) -> Table:
     key_header = values.names(result.key) if result.key else "Row"
     rows = []
     for number, sample in enumerate(samples, 1):
-        label = first_of(list(map(values.value, sample.key))) if result.key else str(number)
+        label = key_of(sample) if result.key else str(number)
         for line, cells in enumerate(_lines(result, sample)):
             rows.append(["" if line else label, *cells])
     return Table([key_header, "Column", ["Left", ARROW, "right"]], rows)
+
+
+def key_of(sample: Sample) -> Text:
+    return first_of(list(map(values.value, sample.key)))
 
 
 def columns_of(result: Result, sample: Sample) -> tuple[str, ...]:

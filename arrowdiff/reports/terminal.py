@@ -29,7 +29,11 @@ _NARROWEST_COLUMN = 10
 # A space that no line breaks at. In any text that is shown, this character is escaped.
 _GLUE = "\ue000"
 _SGR = {"muted": 2, "strong": 1, "good": 32, "bad": 31, "warning": 33, "left": 31, "right": 32}
-_VERDICT_TONES: dict[str | None, Tone] = {"pass": "good", "drift": "bad", "error": "bad"}
+_VERDICT_TONES: dict[str | None, Tone] = {
+    "pass": "good",
+    "unverified": "warning",
+    **dict.fromkeys(("fail", "drift", "error"), "bad"),
+}
 
 
 class Terminal:
@@ -41,8 +45,10 @@ class Terminal:
         self._encoding = encoding
 
     def draw(self, document: Document) -> str:
-        verdict = _toned(document.verdict, _VERDICT_TONES.get(document.status, "strong"))
-        lines = [*self._block(Paragraph(verdict), "")]
+        tone = _VERDICT_TONES.get(document.status, "strong")
+        head = [_toned(document.verdict, "strong" if document.decision else tone)]
+        head += [_toned(document.decision, tone)] * bool(document.decision)
+        lines = [*self._grid([[line] for line in head], "")]
         for block in (*document.lead, *document.sections):
             lines += ["", *self._block(block, "" if isinstance(block, Section) else _INDENT)]
         return without_commands("".join(f"{line.rstrip(' ')}\n" for line in lines))
@@ -51,8 +57,10 @@ class Terminal:
         match block:
             case Paragraph(text):
                 yield from self._grid([[text]], indent)
-            case Bullets(items):
-                yield from self._grid([["-", item] for item in items], indent, gap=" ")
+            case Bullets():
+                for text, details in block.each():
+                    yield from self._grid([["-", text]], indent, gap=" ")
+                    yield from self._grid([[line] for line in details], indent + 2 * _INDENT)
             case Facts(items):
                 yield from self._grid([[_toned(k, "muted"), v] for k, v in items], indent)
             case Table(headers, rows, numeric):

@@ -2,14 +2,15 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 from decimal import Decimal
 from itertools import groupby
 from typing import NamedTuple
 
+from arrowdiff.reports import edits
 from arrowdiff.reports.document import ARROW, Span, Text, Tone, abridged, muted, plain
 from arrowdiff.reports.escaping import escape, is_visible, visible
-from arrowdiff.reports.wording import first_of
+from arrowdiff.reports.wording import counted, first_of
 from arrowdiff.result import Spelt, Value
 
 #: How many characters of a value are shown.
@@ -22,7 +23,6 @@ _EASILY_MISSED_SPACES = re.compile(r"\A +| +\Z| {2,}")
 _PLAIN = re.compile(r"[!-&(-\[\]-~]+(?: [!-&(-\[\]-~]+)*")
 _ESCAPED_IN_QUOTES = {"\\": r"\\", "'": r"\'"}
 _WIDEST_PLAIN_EXPONENT = 80
-_COMPARED_AT_ONCE = 4096
 
 
 class Change(NamedTuple):
@@ -43,12 +43,16 @@ def name(text: str, room: int = _ROOM_FOR_A_NAME) -> Text:
     if text and is_visible(text) and not _EASILY_MISSED_SPACES.search(text):
         if unicodedata.is_normalized("NFC", text):
             return Span(text, code=True)
-        return _spell(text, "plain", 0, len(text), range(len(text)), only_ascii=True)
+        return _spell(text, "plain", [range(len(text))], [range(len(text))], only_ascii=True)
     return value(text, room=len(text))
 
 
 def names(texts: Iterable[str]) -> list[Text]:
     return first_of(list(map(name, texts)))
+
+
+def renamed(left: str, right: str | None) -> Text:
+    return name(left) if right is None else [name(left), ARROW, name(right)]
 
 
 def setting(column: str, text: Text) -> Text:
@@ -57,7 +61,7 @@ def setting(column: str, text: Text) -> Text:
 
 def value(cell: Value, tone: Tone = "plain", room: int = ROOM) -> list[Span]:
     """Text is in quotes, and nothing else is."""
-    return _spell(cell, "muted" if cell is None and tone == "plain" else tone, 0, room, range(0))
+    return _spell(cell, "muted" if cell is None and tone == "plain" else tone, [range(room)])
 
 
 def spelt(cell: Value, room: int = ROOM) -> str:
@@ -69,35 +73,29 @@ def spelt(cell: Value, room: int = ROOM) -> str:
 
 
 def change(left: Value, right: Value, room: int = ROOM) -> Change:
-    """Both values with the part that differs marked. Long ones are cut around its start."""
-    left_text, right_text = characters(left), characters(right)
-    first = _common_length(left_text, right_text)
-    longest = max(len(left_text), len(right_text))
-    start = 0 if first < room * 2 // 3 else max(0, min(first - room // 3, longest - room))
-    stop = start + room
-    # The last digits of two numbers agree only by chance.
-    both_text = isinstance(left, str) and isinstance(right, str)
-    tail = _common_length(left_text[first:][::-1], right_text[first:][::-1]) if both_text else 0
+    """Both values with the parts that differ marked. Long ones are cut around those."""
+    texts = characters(left), characters(right)
+    longest = max(map(len, texts))
+    first = edits.common_length(*texts)
+    # The later digits of two numbers agree only by chance.
+    marked = [(range(first, len(texts[0])), range(first, len(texts[1])))]
+    if isinstance(left, str) and isinstance(right, str):
+        marked = edits.between(*texts)
+    windows = edits.windows(marked, longest, room)
+    unseen = edits.unseen(marked[1:], windows) if longest > room else 0
     alike = _is_quoted(left) == _is_quoted(right)
     if not alike or None in (left, right) or isinstance(left, bool) or isinstance(right, bool):
-        first = tail = 0
+        marked = [(range(longest), range(longest))]
 
     # Only what is shown counts: a plain difference past the cut is no help to the reader.
-    left_form, right_form = (
-        unicodedata.normalize("NFKC", text[start:stop]) for text in (left_text, right_text)
-    )
-    unlike = [pair for pair in zip(left_form, right_form, strict=False) if pair[0] != pair[1]]
-    same_shape = alike and (len(left_form) == len(right_form) or longest > stop)
-    note = ""
-    if alike and left_text == right_text:
-        note = "spelt alike, but not equal"
-    elif same_shape and unlike and not any("".join(pair).isascii() for pair in unlike):
-        note = _code_points(*unlike[0])
-    only_ascii = same_shape and not unlike
+    looks = [_look_alikes(texts, window) for window in windows if alike]
+    notes = [note for note, _ in looks if note][:1]
+    notes += [f"and {counted(unseen, 'more change')}"] * bool(unseen)
+    only_ascii = any(only_ascii for _, only_ascii in looks)
     return Change(
-        _spell(left, "left", start, stop, range(first, len(left_text) - tail), only_ascii),
-        _spell(right, "right", start, stop, range(first, len(right_text) - tail), only_ascii),
-        note,
+        _spell(left, "left", [it[0] for it in windows], [it[0] for it in marked], only_ascii),
+        _spell(right, "right", [it[1] for it in windows], [it[1] for it in marked], only_ascii),
+        ", ".join(notes),
     )
 
 
@@ -128,12 +126,19 @@ def _is_quoted(cell: Value) -> bool:
     return isinstance(cell, str) and not isinstance(cell, Spelt)
 
 
-def _common_length(left: str, right: str) -> int:
-    shortest, at = min(len(left), len(right)), 0
-    for step in (_COMPARED_AT_ONCE, 1):
-        while at + step <= shortest and left[at : at + step] == right[at : at + step]:
-            at += step
-    return at
+def _look_alikes(texts: tuple[str, str], window: edits.Stretches) -> tuple[str, bool]:
+    """A note that tells the shown parts apart, and whether only escapes can do that."""
+    left, right = (
+        unicodedata.normalize("NFKC", text[shown.start : shown.stop])
+        for text, shown in zip(texts, window, strict=True)
+    )
+    is_cut = len(texts[0]) > window[0].stop or len(texts[1]) > window[1].stop
+    if len(left) != len(right) and not is_cut:
+        return "", False
+    if not (unlike := [pair for pair in zip(left, right, strict=False) if pair[0] != pair[1]]):
+        return "spelt alike, but not equal" * (texts[0] == texts[1]), True
+    is_plain = any("".join(pair).isascii() for pair in unlike)
+    return "" if is_plain else _code_points(*unlike[0]), False
 
 
 def _code_points(left: str, right: str) -> str:
@@ -147,31 +152,42 @@ def _code_points(left: str, right: str) -> str:
 
 
 def _spell(
-    cell: Value, tone: Tone, start: int, stop: int, marked: range, only_ascii: bool = False
+    cell: Value,
+    tone: Tone,
+    windows: Sequence[range],
+    marked: Sequence[range] = (),
+    only_ascii: bool = False,
 ) -> list[Span]:
-    """`only_ascii` escapes the rest of Unicode in the marked part."""
+    """The value's characters in each window. `only_ascii` escapes the rest of Unicode if marked."""
     whole, quoted = characters(cell), _is_quoted(cell)
-    text = whole[start:stop]
+    quote = [Span("'", tone, code=True)] * quoted
+    cut = [Span("…", tone, code=True, fallback="...")]
+    parts = cut * (windows[0].start > 0)
+    for window in windows:
+        text = whole[window.start : window.stop]
+        marks = [any(window[at] in edit for edit in marked) for at in range(len(text))]
+        parts += [*quote, *_runs(text, marks, tone, quoted, only_ascii), *quote]
+        parts += cut * (len(whole) > window.stop)
+    return parts
+
+
+def _runs(
+    text: str, marks: Sequence[bool], tone: Tone, quoted: bool, only_ascii: bool
+) -> Iterator[Span]:
     spaces = {at for run in _EASILY_MISSED_SPACES.finditer(text) for at in range(*run.span())}
-    edges = [min(max(edge - start, 0), len(text)) for edge in (marked.start, marked.stop)]
 
     def spell(at: int) -> str:
         character = text[at]
         # A combining mark at the start of a span has no letter to sit on.
-        stranded = at in (0, edges[0]) and unicodedata.category(character).startswith("M")
-        revealed = only_ascii and edges[0] <= at < edges[1] and not character.isascii()
-        if stranded or revealed or character == _SPACE:
+        starts = not at or marks[at] > marks[at - 1]
+        stranded = starts and unicodedata.category(character).startswith("M")
+        if stranded or character == _SPACE or (only_ascii and marks[at] and ord(character) > 127):
             return escape(character)
         return (quoted and _ESCAPED_IN_QUOTES.get(character)) or visible(character)
 
-    parts = []
-    runs = groupby(range(len(text)), lambda at: (edges[0] <= at < edges[1], at in spaces))
-    for (is_marked, is_space), run in runs:
+    for (is_marked, is_space), run in groupby(range(len(text)), lambda n: (marks[n], n in spaces)):
         if is_space:
             length = len(list(run))
-            parts.append(Span(_SPACE * length, tone, True, is_marked, r"\x20" * length))
+            yield Span(_SPACE * length, tone, True, is_marked, r"\x20" * length)
         else:
-            parts.append(Span("".join(map(spell, run)), tone, True, is_marked))
-    quote = [Span("'", tone, code=True)] * quoted
-    cut = [Span("…", tone, code=True, fallback="...")]
-    return [*cut * (start > 0), *quote, *parts, *quote, *cut * (len(whole) > stop)]
+            yield Span("".join(map(spell, run)), tone, True, is_marked)

@@ -9,6 +9,8 @@ from arrowdiff.reports.document import Paragraph, Span, Text, joined, muted
 MOST_LINES = 200
 MOST_NAMES = 40
 
+_UNITS = {"days": 86_400, "h": 3600, "min": 60, "s": 1, "ms": 1e-3, "us": 1e-6}
+
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
@@ -16,6 +18,10 @@ def counted(count: int, noun: str) -> str:
 
 def agreeing(count: int, singular: str, plural: str) -> str:
     return singular if count == 1 else plural
+
+
+def only_on(side: str) -> tuple[str, str]:
+    return f"is only on the {side}", f"are only on the {side}"
 
 
 def percent(share: float) -> str:
@@ -47,17 +53,24 @@ def duration(seconds: float) -> str:
     return f"{minutes:,} min {seconds} s"
 
 
+def span_of_time(seconds: float) -> str:
+    """In the largest unit that it fills."""
+    unit, length = next((it for it in _UNITS.items() if seconds >= it[1]), ("ns", 1e-9))
+    amount = f"{seconds / length:,.6g}"
+    return f"{amount} {'day' if (amount, unit) == ('1', 'days') else unit}"
+
+
 def left_out(total: int, noun: str, most: int = MOST_LINES) -> list[Paragraph]:
     """The note under a list that shows only its first `most` items."""
     text = f"{counted(total - most, f'more {noun}')} left out. The JSON has them all."
     return [Paragraph(muted(text))] if total > most else []
 
 
-def first_of(parts: Sequence[Text]) -> list[Text]:
+def first_of(parts: Sequence[Text], most: int = MOST_NAMES) -> list[Text]:
     """The first parts in one line, and the number of the rest."""
-    rest = len(parts) - MOST_NAMES
-    return joined([*parts[:MOST_NAMES], *[muted(f"and {rest:,} more")] * (rest > 0)])
+    rest = len(parts) - most
+    return joined([*parts[:most], *[muted(f"and {rest:,} more")] * (rest > 0)])
 
 
-def listed(parts: Sequence[Text]) -> Text:
-    return [*joined(parts[:-1]), " and ", parts[-1]] if len(parts) > 1 else parts
+def listed(parts: Sequence[Text], word: str = "and") -> Text:
+    return [*joined(parts[:-1]), f" {word} ", parts[-1]] if len(parts) > 1 else parts

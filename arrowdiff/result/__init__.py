@@ -9,6 +9,7 @@ from arrowdiff.result.outcome import (
     SideFacts,
 )
 from arrowdiff.result.profiles import Breakdown, ColumnProfile, Gaps, Group, Transition
+from arrowdiff.result.recheck import Recheck
 from arrowdiff.result.samples import Sample, Spelt, Status, Value
 from arrowdiff.result.statistics import Bin, ColumnStats, SideStats
 from arrowdiff.result.summary import Summary
@@ -25,6 +26,7 @@ __all__ = [
     "Gaps",
     "Group",
     "NotCompared",
+    "Recheck",
     "Result",
     "Sample",
     "SchemaEntry",

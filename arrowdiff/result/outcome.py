@@ -6,7 +6,10 @@ from typing import Any, Literal
 
 from arrowdiff.display import Displayable
 from arrowdiff.result.causes import AcceptedRule, Explanation
+from arrowdiff.result.constraints import ConstraintChange
+from arrowdiff.result.gate import Gate
 from arrowdiff.result.profiles import Breakdown, ColumnProfile
+from arrowdiff.result.recheck import Recheck
 from arrowdiff.result.samples import Sample
 from arrowdiff.result.statistics import ColumnStats
 from arrowdiff.result.summary import Summary
@@ -80,6 +83,11 @@ class Result(Displayable):
     values_hidden: bool = False
     profiles: tuple[ColumnProfile, ...] = field(default=(), repr=False)
     by: Breakdown | None = field(default=None, repr=False)
+    #: None where constraints were not compared.
+    constraints: tuple[ConstraintChange, ...] | None = None
+    #: Set where a policy could apply, as on the command line.
+    gate: Gate | None = None
+    recheck: Recheck | None = None
 
     @property
     def equal(self) -> bool:
@@ -99,4 +107,5 @@ class Result(Displayable):
             values_hidden=True,
             profiles=tuple(profile.without_values() for profile in self.profiles),
             by=self.by and self.by.without_values(),
+            recheck=self.recheck and replace(self.recheck, unverified=()),
         )

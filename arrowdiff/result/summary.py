@@ -12,10 +12,13 @@ class Summary:
     n_left_only: int
     n_right_only: int
     schema_drift: bool
+    #: Keys that kept changing while they were re-checked.
+    n_unverified: int = 0
 
     @property
     def n_total(self) -> int:
-        return self.n_identical + self.n_different + self.n_left_only + self.n_right_only
+        mismatches = self.n_different + self.n_left_only + self.n_right_only
+        return self.n_identical + mismatches + self.n_unverified
 
     @property
     def equal(self) -> bool:

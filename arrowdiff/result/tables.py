@@ -1,19 +1,29 @@
 """The results of comparing two databases or folders, table by table."""
 
-from dataclasses import dataclass
-from typing import Literal
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal
 
+from arrowdiff.display import Displayable
+from arrowdiff.result.gate import Gate
 from arrowdiff.result.outcome import Result
 
 
 @dataclass(frozen=True)
 class TableOutcome:
-    """`result` is set for a table that was compared, and `error` for one that could not be."""
+    """`result` is set for a table that was compared, and `error` for one that could not be.
+
+    `name` is the left side's, and `right_name` is set where the right side has another.
+    `breaches` are the policy's reasons to fail this table. `note` is a phrase for the overview.
+    """
 
     name: str
     status: Literal["equal", "different", "left_only", "right_only", "error"]
-    result: Result | None = None
+    result: Result | None = field(default=None, repr=False)
     error: str | None = None
+    right_name: str | None = None
+    breaches: tuple[str, ...] = ()
+    note: str | None = None
 
 
 @dataclass(frozen=True)
@@ -25,16 +35,37 @@ class LeftOut:
 
 
 @dataclass(frozen=True)
-class TableResults:
-    """`left` and `right` name the sources, and hold no password."""
+class TableResults(Displayable):
+    """`left` and `right` name the sources, and hold no password.
+
+    `options` holds the general options as JSON values. `not_reached` names the tables that were
+    left when Ctrl-C came. `notes` are sentences that go with the verdict, and `ordered` says that
+    the tables' order means something, as lineage does.
+    """
 
     left: str
     right: str
     tables: tuple[TableOutcome, ...]
     not_compared: tuple[LeftOut, ...] = ()
     warnings: tuple[str, ...] = ()
+    options: Mapping[str, Any] = field(default_factory=dict)
+    not_reached: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()
+    ordered: bool = False
+    gate: Gate | None = None
 
     @property
     def equal(self) -> bool:
         """False with no tables, since nothing was compared."""
-        return bool(self.tables) and all(table.status == "equal" for table in self.tables)
+        statuses = {table.status for table in self.tables}
+        return statuses == {"equal"} and not self.not_reached
+
+    @property
+    def passed(self) -> bool:
+        """Whether a policy was in force, and every table met it."""
+        return self.gate is not None and self.gate.status == "pass"
+
+    def table(self, name: str) -> TableOutcome:
+        """The table of this name, on the left side or else on the right."""
+        by_name = {table.right_name: table for table in self.tables}
+        return (by_name | {table.name: table for table in self.tables})[name]

@@ -81,12 +81,12 @@ def test_the_verdict_and_causes_come_first_then_the_cards(visit):
 def test_changes_are_marked_and_the_toggle_reveals_the_rest(visit):
     page = visit(results.everything())
     assert texts(page, ROWS) == [
+        "≠ different unexplained 2 12.55 → 12.6 NULL → ''",
+        "− left only unexplained 3 88.0 'Cy'",
+        "+ right only unexplained 4 NaN 'Di'",
         "≠ different 1 370.044 → 370.0 'Ann' → 'Ann␣'",
-        "≠ different 2 12.55 → 12.6 NULL → ''",
-        "− left only 3 88.0 'Cy'",
-        "+ right only 4 NaN 'Di'",
     ]
-    assert texts(page, f"{ROWS} mark") == ["44", "␣", "55", "6", "NULL"]
+    assert texts(page, f"{ROWS} mark") == ["55", "6", "NULL", "44", "␣"]
     page.get_by_label("Mismatches only").uncheck()
     assert texts(page, ROWS)[-1] == "= identical 5 1.0 'Ed' 2013-01-01 12:00:00"
 
@@ -98,13 +98,16 @@ def test_search_and_filters(visit):
     page.get_by_label("Search").fill("2013-01")
     assert "seen" in texts(page, ".preview thead th")
     page.get_by_label("Search").fill("nowhere")
-    assert texts(page, ".preview [role=status]") == ["No row matches."]
+    assert texts(page, ".preview [role=status]") == [
+        "No row matches. The search covered 4 rows of 100. "
+        "For the rest, raise limit, or get them all as data with rows."
+    ]
     page.get_by_label("Search").fill("")
     page.get_by_label("Status").select_option("identical")
     assert texts(page, f"{ROWS} th") == ["5"]
     page.get_by_label("Mismatches only").check()
     page.get_by_label("Changed in").select_option(label="name (2)")
-    assert texts(page, f"{ROWS} th") == ["1", "2"]
+    assert texts(page, f"{ROWS} th") == ["2", "1"]
 
 
 def test_a_cell_that_is_equal_within_a_tolerance_shows_both_values(visit):
@@ -132,7 +135,7 @@ def test_the_keyboard_alone_pages_and_filters(visit):
     tab_to("next")
     for _ in range(5):
         page.keyboard.press("Enter")
-    assert texts(page, ".preview [role=status]") == ["21–30 of 30 rows; 1 unchanged column hidden"]
+    assert texts(page, ".preview [role=status]") == ["21–30 of 30 rows; 1 other column hidden"]
     assert texts(page, f"{ROWS} th")[-1] == "59"
     assert page.evaluate("document.activeElement.name") == "next"
 
@@ -140,7 +143,9 @@ def test_the_keyboard_alone_pages_and_filters(visit):
 def test_drift_has_plots_and_filters(visit):
     page = visit(results.everything())
     plot = page.get_by_role("img", name="Largest shift")
-    heights = plot.locator("rect").evaluate_all("bars => bars.map(b => b.height.baseVal.value)")
+    heights = plot.locator("rect.left, rect.right").evaluate_all(
+        "bars => bars.map(b => b.height.baseVal.value)"
+    )
     shares = [500 / 995, 400 / 982, 495 / 995, 582 / 982]
     assert heights == pytest.approx([max(heights) * s / max(shares) for s in shares], abs=0.1)
     page.get_by_label("Moved only").check()
@@ -236,7 +241,7 @@ def test_many_tables_open_one_at_a_time(visit):
     assert texts(page, ROWS) == []
     page.locator("summary", has_text="flights").press("Enter")
     page.locator(ROWS).first.wait_for()
-    assert texts(page, f"{ROWS} th") == ["1", "2", "3", "4"]
+    assert texts(page, f"{ROWS} th") == ["2", "3", "4", "1"]
 
 
 def test_the_report_on_schemas_is_a_page(visit):

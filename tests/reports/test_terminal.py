@@ -64,7 +64,6 @@ def test_sections_come_in_the_order_a_reader_needs():
         "Unexplained rows",
         "Schema drift",
         "Changed columns",
-        "Samples",
         "Statistical drift",
         "Not compared",
         "Options in force",
@@ -82,8 +81,6 @@ def test_sections_come_in_the_order_a_reader_needs():
         "speed double float type differs",
         "note string left only (not drift)",
         "speed 80 8.16%",
-        "This is a sample: 4 of 100 mismatching rows.",
-        "1 speed 370.044 → 370.0",
         "3 left only speed=88.0, name='Cy', seen=2013-01-01 12:00:00",
         "distinct ~900 → ~410 about -490",
         "mean 200 → 210 +10 (+5%)",
@@ -96,6 +93,12 @@ def test_sections_come_in_the_order_a_reader_needs():
 )
 def test_the_report_says(line):
     assert f"\n {line}\n" in words(results.everything())
+
+
+def test_without_a_cause_the_samples_are_shown():
+    text = words(replace(results.everything(), explanation=None))
+    assert "\n This is a sample: 4 of 100 mismatching rows.\n" in text
+    assert "\n 1 speed 370.044 → 370.0\n" in text
 
 
 def test_a_complete_list_is_not_called_a_sample():

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
-from arrowdiff.reports import values, wording
+from arrowdiff.reports import edits, values, wording
 from arrowdiff.reports.document import spans
 from arrowdiff.reports.escaping import is_visible, shown
 from arrowdiff.result import Spelt
@@ -60,6 +60,8 @@ def test_a_difference_can_be_seen(left, right, expected):
         ("2013-01-05", "2013-11-05", ["0", "1"]),
         (291.2903, 291.3, ["2903", "3"]),
         (1, "1", ["1"] * 2),
+        ("12 High Street, Leeds", "14 High Street, York", ["2", "Leeds", "4", "York"]),
+        ("abcdef the ghijkl", "mnopqr the stuvwx", ["abcdef the ghijkl", "mnopqr the stuvwx"]),
     ],
 )
 def test_only_the_changed_characters_are_marked(left, right, marked):
@@ -77,6 +79,21 @@ def test_a_decimal_without_its_padding_is_the_same_number(digits, zeros, exponen
 def test_long_values_are_cut_around_the_difference():
     change = values.change("x" * 500 + "1" + "y" * 500, "x" * 500 + "2" + "y" * 500, room=12)
     assert drawn(change.as_text()) == "…'xxxx1yyyyyyy'… → …'xxxx2yyyyyyy'…"
+
+
+def test_a_long_value_shows_its_first_changes_and_counts_the_rest():
+    left, right = ("".join(f"{'x' * 500}{mark}" for mark in marks) for marks in ("ABCDE", "12345"))
+    assert drawn(values.change(left, right, room=12).as_text()) == (
+        "…'xxAxxx'…'xxBxxx'…'xxCxxx'… → …'xx1xxx'…'xx2xxx'…'xx3xxx'… (and 2 more changes)"
+    )
+
+
+@settings(derandomize=True, deadline=None, max_examples=300)
+@given(st.text("abc ", max_size=40), st.text("abc ", max_size=40))
+def test_outside_its_edits_a_text_is_the_other_one(left, right):
+    for on_left, on_right in reversed(edits.between(left, right)):
+        left = left[: on_left.start] + right[on_right.start : on_right.stop] + left[on_left.stop :]
+    assert left == right
 
 
 def test_a_visible_difference_past_the_cut_does_not_hide_a_look_alike_before_it():

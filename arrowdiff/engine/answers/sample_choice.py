@@ -1,6 +1,7 @@
 """Choosing the few rows that a report shows. The choice does not depend on row order."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from bisect import bisect_left
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from itertools import islice, zip_longest
 
 import numpy as np
@@ -16,6 +17,22 @@ from arrowdiff.result import Sample, Value
 
 Replay = Callable[[], Iterable[Judged]]
 _STATUS_ORDER = ("different", "left_only", "right_only", "identical")
+#: The place of a status in that order, and of a changed column by its rarity.
+_Group = tuple[int, int]
+
+_MOST_ON_A_PAGE, _FEWEST_ON_A_PAGE = 1000, 20
+# As Python objects. A thousand pairs of rows of 200 numbers just fit.
+_BYTES_OF_A_PAGE, _BYTES_OF_A_CELL = 20 * 10**6, 40
+
+
+def rows_for_a_page(mismatches: Iterable[Judged]) -> int:
+    """How many sample rows a report that is searched can carry: fewer, where rows are large."""
+    rows = size = 0
+    for judged in mismatches:
+        rows += judged.count
+        for side in filter(None, judged.sides):
+            size += side.nbytes + _BYTES_OF_A_CELL * judged.count * side.num_columns
+    return max(_FEWEST_ON_A_PAGE, min(_MOST_ON_A_PAGE, _BYTES_OF_A_PAGE * rows // max(size, 1)))
 
 
 def choose_samples(
@@ -28,21 +45,22 @@ def choose_samples(
     if not limit:
         return ()
     by_rarity = sorted(changes, key=lambda n: (changes[n], n))
-    best: dict[tuple[int, int], list[tuple[bytes, int, int]]] = {}
+    best: dict[_Group, list[tuple[bytes, int, int]]] = {}
+    turns = limit
     for number, judged in enumerate(replay()):
-        groups = np.zeros(judged.count, np.intp)
+        ranks = np.zeros(judged.count, np.intp)
         for rank, n in reversed(list(enumerate(by_rarity))):
             if n in judged.differs:
-                groups[judged.differs[n]] = rank
-        for group, key, row in _lowest(judged, groups, plan, workspace, limit):
-            best.setdefault((_STATUS_ORDER.index(judged.status), group), []).append(
-                (key, number, row)
-            )
+                ranks[judged.differs[n]] = rank
+        status = _STATUS_ORDER.index(judged.status)
+        for rank, key, row in _lowest(judged, ranks, plan, workspace, turns):
+            best.setdefault((status, rank), []).append((key, number, row))
+        turns = _turns_needed(list(map(len, best.values())), limit)
         for candidates in best.values():
             candidates.sort()
-            del candidates[limit:]
+            del candidates[turns:]
 
-    queues = [[(group[0], *item) for item in best[group]] for group in sorted(best)]
+    queues = [[(group[0], *item) for item in best[group]] for group in _in_order_of_need(best)]
     in_turn = (item for items in zip_longest(*queues) for item in items if item)
     chosen = sorted(islice(in_turn, limit))
     wanted: dict[int, list[int]] = {}
@@ -54,6 +72,18 @@ def choose_samples(
             picked = as_samples(judged.where(np.isin(np.arange(judged.count), rows)), plan)
             samples.update({(number, row): it for row, it in zip(rows, picked, strict=True)})
     return tuple(samples[number, row] for _, _, number, row in chosen)
+
+
+def _turns_needed(lengths: Sequence[int], limit: int) -> int:
+    """After so many turns the sample is full, so no group has to keep more rows."""
+    return bisect_left(range(limit), limit, key=lambda n: sum(min(n, it) for it in lengths))
+
+
+def _in_order_of_need(groups: Collection[_Group]) -> list[_Group]:
+    """Where not all get a row: the most changed column, each other status, then the rarest."""
+    columns = sorted(group for group in groups if not group[0])
+    statuses = sorted(group for group in groups if group[0])
+    return [*columns[-1:], *statuses, *columns[:-1]]
 
 
 def as_samples(judged: Judged, plan: Plan) -> list[Sample]:
@@ -82,16 +112,24 @@ def _as_tuples(rows: pa.RecordBatch, plan: Plan, side: int) -> list[tuple[Value,
     return list(zip(*columns, strict=True))
 
 
+def sort_keys(judged: Judged, plan: Plan, workspace: Workspace) -> pa.Array:
+    operands = Operands()
+    key = _sort_key(judged, plan, workspace, operands)
+    return workspace.query(f"SELECT {key} FROM judged", judged=operands.batch())[0]
+
+
+def _sort_key(judged: Judged, plan: Plan, workspace: Workspace, operands: Operands) -> str:
+    side = RIGHT if judged.left is None else LEFT
+    ordered_by = natural_order(plan.carried, judged.sides[side], side)
+    return one_sort_key(workspace, range(len(plan.matching)), ordered_by, operands)
+
+
 def _lowest(
     judged: Judged, groups: Indexes, plan: Plan, workspace: Workspace, limit: int
 ) -> Iterator[tuple[int, bytes, int]]:
-    side = RIGHT if judged.left is None else LEFT
-    rows = judged.sides[side]
-    assert rows is not None
-    ordered_by = natural_order(plan.carried, rows, side)
     operands = Operands()
     group, number = (operands.add(from_numpy(it)) for it in (groups, np.arange(judged.count)))
-    key = one_sort_key(workspace, range(len(plan.matching)), ordered_by, operands)
+    key = _sort_key(judged, plan, workspace, operands)
     count = min(limit, judged.count)
     lowest = workspace.query(
         f"SELECT g, unnest(min_by({{key: key, n: n}}, key, {count}), recursive := true) "

@@ -59,7 +59,7 @@ def sample_changes(ledger: Ledger, rows: int, most_bytes: int) -> Judged:
     """Pairs among which each changed column has about `rows` changes, or all that it has."""
     changes, total = ledger.changes, ledger.counts["different"]
     random = np.random.default_rng(0)
-    parts = []
+    parts: list[Judged] = []
     for judged in ledger.replay("different"):
         row_bytes = sum(side.nbytes for side in judged.sides if side is not None) / judged.count
         # One draw serves all columns, so together they never take more than the rarest does.

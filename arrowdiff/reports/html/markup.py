@@ -1,6 +1,7 @@
 """Drawing the blocks of a document as HTML."""
 
 import html
+import re
 from collections.abc import Collection, Iterable, Sequence
 from itertools import groupby
 
@@ -8,6 +9,7 @@ from arrowdiff.reports.document import (
     Block,
     Bullets,
     Facts,
+    Item,
     Paragraph,
     Section,
     Span,
@@ -15,9 +17,16 @@ from arrowdiff.reports.document import (
     Text,
     spans,
 )
-from arrowdiff.reports.escaping import visible
+from arrowdiff.reports.escaping import RIGHT_TO_LEFT, visible
 
-STATUS_BADGES = {"pass": "✓ Pass", "drift": "≠ Drift", "error": "! Error"}
+STATUS_BADGES = {
+    "pass": "✓ Pass",
+    "fail": "✗ Fail",
+    "drift": "≠ Drift",
+    "unverified": "? Unverified",
+    "error": "! Error",
+}
+_ESCAPE = re.compile(r"\\(?:u[0-9a-f]{4}|U[0-9a-f]{8}|[tnr\\]|&#x27;)")
 
 
 def escaped(text: str) -> str:
@@ -37,10 +46,18 @@ class Markup:
 
     def text(self, text: Text) -> str:
         drawn = ""
-        for code, run in groupby((span for span in spans(text) if span.text), lambda s: s.code):
-            inner = "".join(map(self.span, run))
-            drawn += self.tag("code", inner, "code", dir="ltr") if code else inner
+        for code, group in groupby((span for span in spans(text) if span.text), lambda s: s.code):
+            run = list(group)
+            drawn += self._code(run) if code else "".join(map(self.span, run))
         return drawn
+
+    def _code(self, parts: Sequence[Span]) -> str:
+        inner = "".join(map(self.span, parts))
+        if RIGHT_TO_LEFT.search(inner):
+            # The Latin letters of an escape would swap the words on its two sides.
+            inner = _ESCAPE.sub(r'<bdi dir="ltr">\g<0></bdi>', inner)
+            inner = self.tag("bdi", inner, dir="auto")
+        return self.tag("code", inner, "code", dir="ltr")
 
     def span(self, span: Span) -> str:
         if span.marked:
@@ -56,8 +73,8 @@ class Markup:
         match block:
             case Paragraph(text):
                 return self.tag("p", self.text(text))
-            case Bullets(items):
-                return self.tag("ul", "".join(self.tag("li", self.text(item)) for item in items))
+            case Bullets():
+                return self.tag("ul", "".join(map(self._item, block.each())))
             case Facts(items):
                 pairs = (
                     self.tag("dt", self.text(label), "label")
@@ -71,8 +88,13 @@ class Markup:
             case Section(title, blocks):
                 return self.section(title, self.blocks(blocks, level + 1), level)
 
-    def section(self, title: Text, inner: str, level: int, *classes: str) -> str:
-        return self.tag("section", self.tag(f"h{level}", self.text(title)) + inner, *classes)
+    def _item(self, item: Item) -> str:
+        details = (self.tag("div", self.text(line), "example") for line in item.details)
+        return self.tag("li", self.text(item.text) + "".join(details))
+
+    def section(self, title: Text, inner: str, level: int, *classes: str, **attributes: str) -> str:
+        heading = self.tag(f"h{level}", self.text(title))
+        return self.tag("section", heading + inner, *classes, **attributes)
 
     def row(self, cells: Iterable[str], numeric: Collection[int] = (), *classes: str) -> str:
         drawn = (self.tag("td", cell, _alignment(at, numeric)) for at, cell in enumerate(cells))

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from arrowdiff.reports.document import Document
+from arrowdiff.reports.document import Document, joined
 from arrowdiff.reports.html.markup import STATUS_BADGES, Markup
 
 # The notebook's own text colour shows through, so these suit a light and a dark theme.
@@ -33,7 +33,8 @@ class _InlineStyles(Markup):
 def draw(document: Document) -> str:
     markup = _InlineStyles()
     badge = f"{STATUS_BADGES[document.status]}. " if document.status else ""
-    verdict = markup.tag("p", markup.text([badge, document.verdict]), "strong")
+    sentences = joined(filter(None, [document.decision, document.verdict]), " ")
+    verdict = markup.tag("p", markup.text([badge, sentences]), "strong")
     body = markup.blocks([*document.lead, *document.sections], level=4)
     # These classes stop MathJax from typesetting what lies between two dollar signs.
     return f'<div class="tex2jax_ignore mathjax_ignore">{verdict}{body}</div>'

@@ -2,37 +2,68 @@
 
 from base64 import b64encode
 from hashlib import sha256
+from itertools import takewhile
 
-from arrowdiff.reports import outline
-from arrowdiff.reports.document import Document, Facts, plain
+from arrowdiff.reports import outline, overview
+from arrowdiff.reports.document import Document, Facts, Paragraph, plain
 from arrowdiff.reports.html import panels
+from arrowdiff.reports.html.anchors import Linking, Target
 from arrowdiff.reports.html.assets import asset, filled
 from arrowdiff.reports.html.markup import STATUS_BADGES, Markup, escaped
+from arrowdiff.reports.html.preview import has_rows
 from arrowdiff.result import Result
 from arrowdiff.result.tables import TableResults
 from arrowdiff.version import __version__
+from arrowdiff_connectors.interface import Spelling
 
-_markup = Markup()
+_SCRIPTS = ("cells.js", "search.js", "preview.js", "report.js")
+_STYLES = ("report.css", "narrow.css")
+_PLAIN = Markup()
 
 
-def of_report(result: Result | TableResults) -> str:
+def of_report(result: Result | TableResults, spelling: Spelling) -> str:
     if isinstance(result, Result):
-        return of_document(outline.head(result), panels.of_result(result, level=2))
-    return of_document(outline.tables_overview(result), panels.of_tables(result))
+        body = panels.of_result(result, Target("table", has_rows(result)), 2, spelling)
+        return of_document(outline.head(result), body)
+    document, details = overview.split(result)
+    targets: dict[str | None, Target] = {
+        it.table.name: Target(f"table{number}", has_rows(it.result))
+        for number, it in enumerate(details, 1)
+        if it.result
+    }
+    folds = (_fold(it, targets.get(it.table.name), spelling) for it in details)
+    return of_document(document, "\n".join(folds), Linking(targets))
 
 
-def of_document(document: Document, more: str = "") -> str:
+def _fold(detail: overview.Detail, target: Target | None, spelling: Spelling) -> str:
+    table, result, told = detail
+    if table.result is None or result is None or target is None:
+        return _PLAIN.blocks(outline.present(overview.section(detail)))
+    head = outline.head(table.result)
+    title = _PLAIN.tag("h2", _PLAIN.text(overview.title(table)))
+    summary = _PLAIN.tag("summary", title + _PLAIN.tag("span", _PLAIN.text(head.verdict)))
+    about = _PLAIN.blocks([*overview.breaches(table), *head.lead])
+    body = panels.of_result(result, target, 3, spelling, told)
+    return _PLAIN.tag("details", summary + about + body, "table", id=target.id)
+
+
+def of_document(document: Document, more: str = "", markup: Markup = _PLAIN) -> str:
     """`more` is HTML, to go under the document's sections."""
-    body = _markup.blocks(document.sections) + more
-    return around(document, body, asset("report.css"), asset("report.js"))
+    style, script = ("".join(map(asset, names)) for names in (_STYLES, _SCRIPTS))
+    return around(document, markup.blocks(document.sections) + more, style, script, markup)
 
 
-def around(document: Document, body: str, own_style: str, script: str = "") -> str:
+def around(
+    document: Document, body: str, own_style: str, script: str = "", markup: Markup = _PLAIN
+) -> str:
     """The document's verdict and lead, above a `body` of HTML."""
     style = asset("base.css") + own_style
     status = document.status or ""
+    is_heading = any(isinstance(block, Facts) for block in document.lead)
+    notes = list(takewhile(lambda it: is_heading and isinstance(it, Paragraph), document.lead))
     facts = [block for block in document.lead if isinstance(block, Facts)]
-    rest = [block for block in document.lead if not isinstance(block, Facts)]
+    rest = [block for block in document.lead[len(notes) :] if not isinstance(block, Facts)]
+    decision = markup.text(document.decision)
     page = filled(
         "page.html",
         style=style,
@@ -40,10 +71,11 @@ def around(document: Document, body: str, own_style: str, script: str = "") -> s
         style_hash=_hash(style),
         script_hash=_hash(script),
         title=escaped(plain(document.verdict)),
-        badge=status and _markup.tag("span", STATUS_BADGES[status], "badge", status),
-        verdict=_markup.text(document.verdict),
-        facts=_markup.blocks(facts),
-        body=(_markup.tag("section", _markup.blocks(rest)) if rest else "") + body,
+        badge=status and markup.tag("span", STATUS_BADGES[status], "badge", status),
+        decision=decision and markup.tag("span", decision, "decision"),
+        verdict=markup.text(document.verdict),
+        facts=markup.blocks([*notes, *facts]),
+        body=(markup.tag("section", markup.blocks(rest)) if rest else "") + body,
         version=__version__,
     )
     # ASCII reads the same whatever encoding the file is saved in.

@@ -7,37 +7,51 @@ from arrowdiff.reports.html.markup import escaped
 from arrowdiff.reports.wording import percent
 from arrowdiff.result import Bin
 
-_WIDTH, _HEIGHT = 168, 36
-_WIDEST_BIN = 28
+_WIDTH, _HEIGHT = 200, 36
+_WIDEST_BAR = 14
+_MOST_LABELS = 4
 _LONGEST_LABEL = 160
 # A share that is not 0 stays in sight.
 _THINNEST = 1.5
 
 
 def distribution(bins: Sequence[Bin]) -> str:
-    """For each bin, the share of the left side as an outline beside that of the right, filled."""
+    """For each bin, the share of the left side as an outline beside that of the right, filled.
+
+    Under the bars stand the labels, or of many the first and the last, and the largest shift.
+    """
     totals = (sum(bin_.left for bin_ in bins) or 1, sum(bin_.right for bin_ in bins) or 1)
     shares = [(bin_.left / totals[0], bin_.right / totals[1]) for bin_ in bins]
     if not (tallest := max(map(max, shares), default=0)):
         return ""
-    step = min(_WIDTH / len(bins), _WIDEST_BIN)
-    labels = [abridged(bin_.label, _LONGEST_LABEL) for bin_ in bins]
-    groups = []
+    most = max(range(len(bins)), key=lambda at: abs(shares[at][1] - shares[at][0]))
+    left, right = (percent(100 * share) for share in shares[most])
+    step = _WIDTH / len(bins)
+    width = min(0.36 * step, _WIDEST_BAR)
+    labels = [escaped(abridged(bin_.label, _LONGEST_LABEL)) for bin_ in bins]
+    groups = [_bar("shifted", most * step, step, _HEIGHT)] * (left != right)
     for at, (bin_, pair) in enumerate(zip(bins, shares, strict=True)):
+        middle = (at + 0.5) * step
         bars = "".join(
-            _bar(side, (at + offset) * step, 0.36 * step, (_HEIGHT - 2) * share / tallest)
-            for side, offset, share in zip(("left", "right"), (0.08, 0.5), pair, strict=True)
+            _bar(side, x, width, (_HEIGHT - 2) * share / tallest)
+            for side, x, share in zip(
+                ("left", "right"), (middle - width - 0.7, middle + 0.2), pair, strict=True
+            )
             if share
         )
         about = f"{labels[at]}: {bin_.left:,} on the left, {bin_.right:,} on the right"
-        groups.append(f"<g><title>{escaped(about)}</title>{bars}</g>")
-    most = max(range(len(bins)), key=lambda at: abs(shares[at][1] - shares[at][0]))
-    left, right = (percent(100 * share) for share in shares[most])
+        groups.append(f"<g><title>{about}</title>{bars}</g>")
     about = f"Largest shift: {labels[most]}, {left} on the left and {right} on the right"
-    label = "Each bin has the same share" if shares[most][0] == shares[most][1] else about
+    is_crowded = len(labels) > _MOST_LABELS
+    axis = "".join(
+        f"<bdi>{it}</bdi>" for it in (labels[:: len(labels) - 1] if is_crowded else labels)
+    )
+    caption = f'<div class="delta"><bdi>{labels[most]}</bdi>: {left} → {right}</div>'
     return (
-        f'<svg class="plot" width="{_WIDTH}" height="{_HEIGHT}" role="img"'
-        f' aria-label="{escaped(label)}">{"".join(groups)}</svg>'
+        f'<div class="plot"><svg viewBox="0 0 {_WIDTH} {_HEIGHT}" role="img"'
+        f' aria-label="{about if left != right else "Each bin has the same share"}">'
+        f'{"".join(groups)}</svg><div class="axis{" ends" * is_crowded}">{axis}</div>'
+        f"{caption * (left != right)}</div>"
     )
 
 

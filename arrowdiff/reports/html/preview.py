@@ -1,57 +1,91 @@
-"""The data and controls of a searchable table of rows. report.js draws it, a page at a time."""
+"""The data and controls of a searchable table of rows. preview.js draws it, a page at a time."""
 
 import json
-from collections.abc import Sequence
-from itertools import groupby
+from collections import Counter
+from collections.abc import Mapping
 from typing import Any
 
-from arrowdiff.reports import values
-from arrowdiff.reports.document import Span, plain
+from arrowdiff.reports import causes, recheck, sections
+from arrowdiff.reports.document import Paragraph, Text, joined, muted
 from arrowdiff.reports.escaping import json_without_commands
+from arrowdiff.reports.html.anchors import label_of, name_of
 from arrowdiff.reports.html.assets import filled
 from arrowdiff.reports.html.markup import Markup
-from arrowdiff.reports.sample_table import columns_of, context_of, sample_table
-from arrowdiff.reports.sections import sample_notice
-from arrowdiff.result import Result, Sample
+from arrowdiff.reports.html.rows import Rows
+from arrowdiff.reports.links import Selection
+from arrowdiff.reports.sample_table import STATUS_LABELS, sample_table
+from arrowdiff.reports.wording import counted
+from arrowdiff.result import Result
+from arrowdiff_connectors.interface import Message, Option, Spelling
 
-_ROOM = 120
 _ROWS_WITHOUT_SCRIPT = 20
+_FOR_THE_REST = Message(
+    "For the rest, raise ", Option("limit"), ", or get them all as data with ", Option("rows"), "."
+)
 
 
-def draw(result: Result, samples: Sequence[Sample]) -> str:
-    """The samples have the same columns."""
-    names = columns_of(result, samples[0])
-    data = {
-        "key": [plain(values.name(name)) for name in result.key],
-        "columns": [plain(values.name(name)) for name in names],
-        "compared": len(names) - len(context_of(result, samples[0])),
-        "rows": [_row(sample) for sample in samples],
-    }
+def has_rows(result: Result) -> bool:
+    return bool(result.samples or result.identical_samples or recheck.selection(result).samples())
+
+
+def draw(result: Result, linked: Mapping[str, Selection], spelling: Spelling) -> str:
+    """`linked` holds the selections that the page's links lead to."""
+    markup, rows, advice = Markup(), Rows(result), _FOR_THE_REST.spelt(spelling)
+    notice = _notice(result, rows, advice)
+    drawn = markup.blocks([Paragraph(notice)] if notice else [])
+    if not has_rows(result):
+        return drawn
     # Nothing but a "<" can end a script element, or start a comment inside one.
-    text = json.dumps(data, separators=(",", ":")).replace("<", r"\u003c")
-    first = samples[:_ROWS_WITHOUT_SCRIPT]
-    return filled(
+    data = json.dumps(_data(result, rows, linked, advice), separators=(",", ":"))
+    every = result.samples + result.identical_samples
+    first = every[:_ROWS_WITHOUT_SCRIPT]
+    only_some = sections.sample_notice(len(first), len(every), "row")
+    return drawn + filled(
         "preview.html",
-        data=json_without_commands(text),
-        notice=sample_notice(len(first), len(samples), "row") * (len(first) < len(samples)),
-        first_rows=Markup().blocks([sample_table(result, first)]),
+        data=json_without_commands(data.replace("<", r"\u003c")),
+        notice=markup.text(only_some) * (len(first) < len(every)),
+        first_rows=markup.blocks([sample_table(result, first)]),
     )
 
 
-def _row(sample: Sample) -> dict[str, Any]:
-    cells: list[Any] = [values.spelt(cell, _ROOM) for cell in sample.left or sample.right or ()]
-    if sample.left and sample.right:
-        changed = set(sample.changed)
-        for at, (left, right) in enumerate(zip(sample.left, sample.right, strict=True)):
-            # Within a tolerance or a rule, or as context, an unchanged cell has two values.
-            if at in changed or not (left == right or values.read_alike(left, right)):
-                change = values.change(left, right, _ROOM)
-                cells[at] = [_runs(change.left), _runs(change.right), change.note]
-    key = [values.spelt(cell, _ROOM) for cell in sample.key]
-    return {"status": sample.status, "key": key, "changed": sample.changed, "cells": cells}
+def _notice(result: Result, rows: Rows, advice: str) -> list[Text]:
+    total, held = sections.n_mismatching(result), Counter(row.status for row in rows.listed)
+    notes: list[Text] = []
+    if result.values_hidden:
+        notes.append(muted(sections.VALUES_HIDDEN))
+    elif len(result.samples) < total:
+        shown = min(total - 1, held["different"] + held["left_only"] + held["right_only"])
+        notes += [sections.sample_notice(shown, total, "mismatching row"), muted(advice)]
+    elif total:
+        notes.append(muted("Every mismatching row is here."))
+    if held["identical"]:
+        of_all = counted(result.summary.n_identical, "identical row")
+        notes.append(muted(f"The report holds {held['identical']:,} of {of_all}."))
+    return joined(notes, " ")
 
 
-def _runs(parts: Sequence[Span]) -> list[str]:
-    """The text before the marked part, and if there is one, that part and the text after it."""
-    runs = ["".join(span.text for span in run) for _, run in groupby(parts, lambda s: s.marked)]
-    return ["", *runs] if parts and parts[0].marked else runs
+def _data(
+    result: Result, rows: Rows, linked: Mapping[str, Selection], advice: str
+) -> dict[str, Any]:
+    explanation = result.explanation
+    offered = {label_of(it): it for it in (causes.selections(explanation) if explanation else ())}
+    changed: tuple[Any, ...] = (*(explanation.profiles if explanation else ()), *result.columns)
+    return {
+        "key": list(map(name_of, result.key)),
+        "columns": list(map(name_of, rows.columns)),
+        "context": list(rows.context),
+        "totals": {status: getattr(result.summary, f"n_{status}") for status in STATUS_LABELS},
+        "changes": list({name_of(it.column): it.n_different for it in changed}.items()),
+        "selections": [
+            {
+                "label": label,
+                "total": selection.total,
+                "column": selection.column and name_of(selection.column),
+                "rows": rows.numbers(selection.samples()),
+                "is_offered": label in offered,
+            }
+            for label, selection in (offered | dict(linked)).items()
+        ],
+        "advice": advice,
+        "rows": list(map(vars, rows.listed)),
+    }

@@ -1,0 +1,152 @@
+"""The sections that say why the tables differ, and what no cause explains."""
+
+from collections.abc import Collection, Sequence
+
+from arrowdiff.reports import values
+from arrowdiff.reports.document import (
+    Block,
+    Item,
+    Paragraph,
+    Section,
+    Span,
+    Text,
+    joined,
+    linked,
+    muted,
+)
+from arrowdiff.reports.links import Link, Selection
+from arrowdiff.reports.sample_table import columns_of, key_of
+from arrowdiff.reports.sections import bullets, n_mismatching, sampled
+from arrowdiff.reports.wording import agreeing, counted, first_of
+from arrowdiff.result import Cause, Explanation, Result, Sample
+
+_MOST_CELLS_OF_AN_EXAMPLE = 4
+
+
+def has_causes(result: Result) -> bool:
+    return bool(result.explanation and result.explanation.causes)
+
+
+def section(result: Result, told: Collection[Cause] = ()) -> Section | None:
+    """The causes in `told` stand in the overview of many tables."""
+    explanation = result.explanation
+    if explanation is None or result.equal:
+        return None
+    own = [cause for cause in explanation.causes if cause not in told]
+    blocks = bullets([_cause(result, cause) for cause in own], "cause")
+    if shared := len(explanation.causes) - len(own):
+        are = agreeing(shared, "is", "are")
+        blocks.append(Paragraph(f"{counted(shared, 'shared cause')} {are} told above."))
+    blocks = blocks or [Paragraph(_instead_of_causes(result))]
+    if left_over := explanation.n_unexplained:
+        rows = linked(Span(counted(left_over, "row"), "bad"), _to(_unexplained(explanation)))
+        remain = Span(f" {agreeing(left_over, 'remains', 'remain')} unexplained.", "bad")
+        blocks.append(Paragraph([rows, remain]))
+    elif explanation.causes and n_mismatching(result):
+        blocks.append(Paragraph(Span("Every mismatching row is explained.", "good")))
+    return Section("Causes", blocks)
+
+
+def _instead_of_causes(result: Result) -> str:
+    if bool(result.left.rows) == bool(result.right.rows):
+        return "No cause was found."
+    those = " that meet the where condition" if "where" in result.options else ""
+    return f"The {'right' if result.left.rows else 'left'} side has no rows{those}."
+
+
+def _cause(result: Result, cause: Cause) -> Item:
+    explained = _to(covered_by(cause)) if cause.examples else None
+    facts: list[Text] = []
+    if cause.n_explained:
+        facts.append(linked(muted(extent(cause.n_explained, cause.unit)), explained))
+    if cause.n_exceptions:
+        missed = _to(_exceptions(cause)) if cause.exceptions else None
+        facts.append(linked(muted(counted(cause.n_exceptions, "exception")), missed))
+    if not cause.acceptable:
+        facts.append(muted("only says where to look"))
+    figures = [muted(" ("), *joined(facts, muted(", ")), muted(")")] if facts else []
+    return Item([linked(cause.text, explained), figures], examples(result, cause))
+
+
+def extent(count: int, unit: str) -> str:
+    return counted(count, unit.removesuffix("s"))
+
+
+def examples(result: Result, cause: Cause) -> list[Text]:
+    """A row that follows the cause, and one that does not."""
+    firsts = (("such as ", cause.examples[:1]), ("but not ", cause.exceptions[:1]))
+    return [[muted(word), _example(result, cause, it)] for word, first in firsts for it in first]
+
+
+def _example(result: Result, cause: Cause, sample: Sample) -> Text:
+    names, row = columns_of(result, sample), sample.left or sample.right or ()
+    cells: list[Text] = [
+        values.setting(name, values.value(cell))
+        for name, cell in zip(names, row, strict=True)
+        if name == cause.column or not (result.key or cause.column)
+    ]
+    if sample.left and sample.right and sample.changed:
+        changes = ((names[at], sample.left[at], sample.right[at]) for at in sample.changed)
+        cells = [[values.name(n), " ", values.change(x, y).as_text()] for n, x, y in changes]
+    shown = first_of(cells, _MOST_CELLS_OF_AN_EXAMPLE)
+    if not result.key:
+        return shown
+    return [shown, muted(" at the key " if cells else "the key "), key_of(sample)]
+
+
+def unexplained(result: Result, most: int | None = None) -> Section | None:
+    """Without a cause these rows are just the samples, which have a section of their own."""
+    explanation = result.explanation
+    if not explanation or not explanation.causes or not explanation.unexplained:
+        return None
+    rows = sampled(result, _unexplained(explanation), "unexplained row", most)
+    return Section("Unexplained rows", rows)
+
+
+def likely_edits(result: Result, most: int | None = None) -> Section | None:
+    if not result.explanation or not (count := result.explanation.n_likely_edits):
+        return None
+    about: Text = [
+        linked(counted(count, "pair"), _to(edits := _edits(result.explanation))),
+        f" of a left-only and a right-only row {agreeing(count, 'is', 'are')} nearly the same.",
+    ]
+    rows: Sequence[Block] = sampled(result, edits, "pair", most) if edits.samples() else []
+    return Section("Likely edits", [Paragraph(about), *rows])
+
+
+def suggested_key(result: Result) -> Section | None:
+    if not result.explanation or not (key := result.explanation.suggested_key):
+        return None
+    advice = ["Compare with the key ", values.names(key), " to see what changed."]
+    return Section("Suggested key", [Paragraph(advice)])
+
+
+def selections(explanation: Explanation) -> list[Selection]:
+    """Every set of rows that an explanation names, the unexplained first."""
+    of_causes = (
+        it for cause in explanation.causes for it in (covered_by(cause), _exceptions(cause))
+    )
+    return [
+        it for it in (_unexplained(explanation), _edits(explanation), *of_causes) if it.samples()
+    ]
+
+
+def covered_by(cause: Cause) -> Selection:
+    return Selection(cause.text, cause.n_explained, lambda: cause.examples, cause.column)
+
+
+def _exceptions(cause: Cause) -> Selection:
+    label = f"exceptions: {cause.text}"
+    return Selection(label, cause.n_exceptions, lambda: cause.exceptions, cause.column)
+
+
+def _unexplained(explanation: Explanation) -> Selection:
+    return Selection("unexplained", explanation.n_unexplained, lambda: explanation.unexplained)
+
+
+def _edits(explanation: Explanation) -> Selection:
+    return Selection("likely edits", explanation.n_likely_edits, lambda: explanation.likely_edits)
+
+
+def _to(selection: Selection) -> Link:
+    return Link(selection=selection)

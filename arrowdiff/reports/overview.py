@@ -1,0 +1,250 @@
+"""The report on many tables: a line for each, what they share, and then what each has alone."""
+
+from collections import Counter
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+from arrowdiff.reports import causes, gate, outline, sections, shared, values
+from arrowdiff.reports.document import (
+    Block,
+    Document,
+    Item,
+    Paragraph,
+    Section,
+    Span,
+    Table,
+    Text,
+    joined,
+    linked,
+    muted,
+)
+from arrowdiff.reports.links import Link
+from arrowdiff.reports.sample_table import STATUS_LABELS
+from arrowdiff.reports.shared import Place
+from arrowdiff.reports.wording import (
+    MOST_LINES,
+    agreeing,
+    counted,
+    first_of,
+    left_out,
+    listed,
+    only_on,
+)
+from arrowdiff.result import AcceptedRule, Cause, Result
+from arrowdiff.result.tables import TableOutcome, TableResults
+from arrowdiff_connectors.interface import Spelling
+
+# The tables that need attention come first.
+_LABELS = {
+    "error": Span("error", "bad"),
+    **{status: STATUS_LABELS[status] for status in ("different", "left_only", "right_only")},
+    "equal": Span("equal", "good"),
+}
+_COUNTED = ("identical", "different", "left_only", "right_only")
+_NOT_REACHED = "the comparison was stopped before it got there"
+
+
+class Detail(NamedTuple):
+    """A table's `result` without the caveats that the overview tells, and the causes it tells."""
+
+    table: TableOutcome
+    result: Result | None = None
+    told: Collection[Cause] = ()
+
+
+def of_report(results: TableResults, spelling: Spelling = str) -> Document:
+    document, details = split(results)
+    own = outline.present(*(section(detail, spelling) for detail in details))
+    return document._replace(sections=[*document.sections, *own])
+
+
+def split(results: TableResults) -> tuple[Document, list[Detail]]:
+    """The overview, and what it leaves to say of each table."""
+    tables = list(results.tables) if results.ordered else sorted(results.tables, key=_urgency)
+    common_causes = shared.causes(results)
+    uncompared = shared.grouped(results, lambda result: result.not_compared)
+    warnings = shared.grouped(results, lambda result: result.warnings)
+
+    def where(places: Sequence[Place[Any]]) -> str:
+        names = shared.tables_of(places)
+        if len(names) == sum(table.result is not None for table in tables):
+            return " (in every table)"
+        return f" (in {', '.join(names)})"
+
+    reasons = [
+        *((name, _NOT_REACHED) for name in results.not_reached),
+        *((item.name, item.reason) for item in results.not_compared),
+        *((it[0].item.column, it[0].item.reason + where(it)) for it in uncompared),
+    ]
+    common = outline.present(
+        _causes(common_causes),
+        sections.not_compared(reasons),
+        sections.options(results.options),
+        _rules(shared.rules(results)),
+        sections.warnings([*results.warnings, *(it[0].item + where(it) for it in warnings)]),
+    )
+    said = {it[0].item for it in uncompared} | {it[0].item for it in warnings}
+    told: dict[str, list[Cause]] = {}
+    for place in (place for group in common_causes for place in group):
+        told.setdefault(place.table, []).append(place.item)
+
+    def own(result: Result) -> Result:
+        return replace(
+            result,
+            not_compared=tuple(item for item in result.not_compared if item not in said),
+            warnings=tuple(item for item in result.warnings if item not in said),
+            options={k: v for k, v in result.options.items() if results.options.get(k) != v},
+            rules=(),
+        )
+
+    details = [Detail(it, it.result and own(it.result), told.get(it.name, ())) for it in tables]
+    return _head(results, tables)._replace(sections=common), details
+
+
+def _urgency(table: TableOutcome) -> tuple[bool, bool, int]:
+    return table.status != "error", not table.breaches, list(_LABELS).index(table.status)
+
+
+def _head(results: TableResults, tables: Sequence[TableOutcome]) -> Document:
+    is_gated = (
+        results.gate is not None and bool(results.gate.policy) and results.gate.status != "off"
+    )
+    counted_ = _COUNTED + ("unverified",) * any(it.result and it.result.recheck for it in tables)
+    labels = [STATUS_LABELS[status].text.capitalize() for status in counted_]
+    headers = ["Table", *["Check"] * is_gated, "Status", *labels, "Notes"]
+    rows = [_line(table, is_gated, counted_) for table in tables]
+    lines = Table(headers, rows, range(2 + is_gated, len(headers) - 1))
+    lead: list[Block] = [
+        *map(Paragraph, results.notes),
+        outline.sources(results.left, results.right),
+    ]
+    failed = (
+        not (tables or results.notes)
+        or results.not_reached
+        or any(it.status == "error" for it in tables)
+    )
+    document = Document(
+        "error" if failed else "pass" if results.equal or not tables else "drift",
+        verdict(results),
+        [*lead, lines] if tables else lead,
+    )
+    return gate.under(results.gate, results.equal or not tables, document)
+
+
+def verdict(results: TableResults) -> Text:
+    if not (total := len(results.tables) + len(results.not_reached)):
+        return f"No tables were {'chosen' if results.notes else 'found'}, so nothing was compared."
+    if results.equal:
+        limited = any(table.result and outline.limits(table.result) for table in results.tables)
+        limited |= bool(results.not_compared)
+        claim = "The one table is equal" if total == 1 else f"All {total:,} tables are equal"
+        return f"{claim}{', within the limits noted below' * limited}."
+    counts = Counter[str](map(_status, results.tables))
+    counts["not_reached"] = len(results.not_reached)
+    verbs = {
+        "different": ("differs", "differ"),
+        "left_only": only_on("left"),
+        "right_only": only_on("right"),
+        "unverified": ("is unverified", "are unverified"),
+        "error": ("could not be compared", "could not be compared"),
+        "not_reached": ("was not reached", "were not reached"),
+        "equal": ("is equal", "are equal"),
+    }
+    findings = [f"{n:,} {agreeing(n, *verbs[s])}" for s in verbs if (n := counts[s])]
+    return [f"Of {counted(total, 'table')}, ", listed(findings), "."]
+
+
+def _status(table: TableOutcome) -> str:
+    is_unverified = table.result and outline.status(table.result) == "unverified"
+    return "unverified" if is_unverified else table.status
+
+
+def _line(table: TableOutcome, is_gated: bool, statuses: Sequence[str]) -> list[Text]:
+    result = table.result
+    name = linked(title(table), Link(table=table.name, part="") if result else None)
+    check = (
+        "" if table.error else Span("fails", "bad") if table.breaches else Span("passes", "good")
+    )
+    first = [name, *[check] * is_gated, (STATUS_LABELS | _LABELS)[_status(table)]]
+    notes: list[Text] = [table.note] if table.note else []
+    if result is None:
+        return [*first, *[""] * len(statuses), notes]
+    counts = []
+    for status in statuses:
+        count = getattr(result.summary, f"n_{status}")
+        counts.append(linked(f"{count:,}", Link(status, table=table.name) if count else None))
+    if result.summary.schema_drift:
+        notes.append(linked("schema drift", Link(table=table.name, part="schema")))
+    return [*first, *counts, joined(notes + ["no key"] * (not result.key))]
+
+
+def title(table: TableOutcome) -> Text:
+    return values.renamed(table.name, table.right_name)
+
+
+def _causes(groups: Sequence[Sequence[Place[Cause]]]) -> Section | None:
+    items = []
+    for places in groups:
+        first = places[0]
+        figures = [causes.extent(sum(it.item.n_explained for it in places), first.item.unit)]
+        if exceptions := sum(place.item.n_exceptions for place in places):
+            figures.append(counted(exceptions, "exception"))
+        figures += ["only says where to look"] * (not first.item.acceptable)
+        tables = counted(len(shared.tables_of(places)), "table")
+        names = [
+            linked(
+                _name(it),
+                Link(
+                    selection=causes.covered_by(it.item),
+                    table=it.table,
+                    part="rows" if it.item.examples else "",
+                ),
+            )
+            for it in places
+        ]
+        example = [
+            [it, muted(" of "), values.name(first.table)]
+            for it in causes.examples(first.result, first.item)
+        ]
+        text: Text = [shared.sentence(places), muted(f" ({', '.join([tables, *figures])})")]
+        items.append(Item(text, [[muted("in "), first_of(names)], *example]))
+    return Section("Shared causes", sections.bullets(items, "cause")) if items else None
+
+
+def _rules(groups: Sequence[Sequence[Place[AcceptedRule]]]) -> Section | None:
+    rows: list[list[Text]] = [
+        [
+            shared.sentence(places),
+            causes.extent(sum(place.item.n_absorbed for place in places), places[0].item.unit),
+            first_of(list(map(_name, places))),
+        ]
+        for places in groups[:MOST_LINES]
+    ]
+    table = Table(["Rule", "Absorbed", "In"], rows, {1})
+    return Section("Accepted rules", [table, *left_out(len(groups), "rule")]) if rows else None
+
+
+def _name(place: Place[Cause] | Place[AcceptedRule]) -> Text:
+    column = [] if place.item.column is None else [values.name(place.item.column)]
+    return joined([values.name(place.table), *column], Span(".", code=True))
+
+
+def section(detail: Detail, spelling: Spelling = str) -> Section | None:
+    """An equal table with nothing of its own needs no more than its line in the overview."""
+    table, result, told = detail
+    heading = ["Table ", title(table)]
+    if result is None or table.result is None:
+        return Section(heading, [Paragraph(Span(table.error, "bad"))]) if table.error else None
+    # What is accepted or ignored in an equal table's schema stands in the overview.
+    shown = replace(table.result, schema=()) if result.equal else table.result
+    own = [*outline.findings(shown, spelling, told), *outline.caveats(result)]
+    if result.equal and not own and not table.breaches:
+        return None
+    head = outline.head(table.result, with_counts=True)
+    return Section(heading, [Paragraph(head.verdict), *breaches(table), *head.lead, *own])
+
+
+def breaches(table: TableOutcome) -> list[Paragraph]:
+    reasons = "; ".join(table.breaches)
+    return [Paragraph(Span(f"It fails the check: {reasons}.", "bad"))] if reasons else []
