@@ -20,6 +20,13 @@ inputs:
     description: The step fails if a side has fewer rows than this.
   config:
     description: A TOML file with any other setting, such as accepted rules.
+  dbt_base:
+    description: >-
+      For a dbt pull request, the folder with the main branch's manifest.json. The sources are
+      then the databases that hold the two builds, and target_path is needed only if they differ.
+  dbt_target:
+    description: The folder with the pull request's manifest.json.
+    default: target
   extras:
     description: The extras to install, separated by commas, as in postgresql,excel.
   comment:
@@ -107,6 +114,8 @@ runs:
         INPUT_FAIL_ON_DRIFT: ${{ inputs.fail_on_drift }}
         INPUT_MIN_ROWS: ${{ inputs.min_rows }}
         INPUT_CONFIG: ${{ inputs.config }}
+        INPUT_DBT_BASE: ${{ inputs.dbt_base }}
+        INPUT_DBT_TARGET: ${{ inputs.dbt_target }}
         INPUT_COMMENT: ${{ inputs.comment }}
         INPUT_COMMENT_ID: ${{ inputs.comment_id }}
         INPUT_GITHUB_TOKEN: ${{ inputs.github_token }}

@@ -14,8 +14,10 @@ if TYPE_CHECKING:
     from arrowdiff.api import diff, render
     from arrowdiff.comparison import Comparison
     from arrowdiff.errors import ArrowDiffError
+    from arrowdiff.jobs.api import diff_tables
     from arrowdiff.options import AUTO, POSITION
     from arrowdiff.result import Cause, Explanation, Result, Summary
+    from arrowdiff.result.tables import TableResults
     from arrowdiff.sql import register
 
 __all__ = [
@@ -27,8 +29,10 @@ __all__ = [
     "Explanation",
     "Result",
     "Summary",
+    "TableResults",
     "__version__",
     "diff",
+    "diff_tables",
     "register",
     "render",
 ]
@@ -38,6 +42,8 @@ _HOMES = {
     **dict.fromkeys(("AUTO", "POSITION"), "options"),
     "ArrowDiffError": "errors",
     "Comparison": "comparison",
+    "TableResults": "result.tables",
+    "diff_tables": "jobs.api",
     "register": "sql",
     **dict.fromkeys(("diff", "render"), "api"),
     **dict.fromkeys(("Cause", "Explanation", "Result", "Summary"), "result"),

@@ -7,6 +7,7 @@ from arrowdiff.comparison import Comparison
 from arrowdiff.engine.inputs import Progress
 from arrowdiff.options import Auto, Options
 from arrowdiff.result import Result
+from arrowdiff.result.tables import TableResults
 
 
 def diff(
@@ -30,7 +31,7 @@ def diff(
     return Comparison(left, right, Options.parse(key=key, **options), progress)
 
 
-def render(result: Result, format: str = "table") -> str:
+def render(result: Result | TableResults, format: str = "table") -> str:
     """A report on the result: "table" for a terminal, "markdown", "json" or "html"."""
     from arrowdiff import reports
 

@@ -23,6 +23,8 @@ if TYPE_CHECKING:
     import pandas
     import polars
 
+    from arrowdiff.repair.script import Script
+
 
 class Comparison(Handle):
     """Two tables, compared as far as the questions asked so far require.
@@ -62,6 +64,21 @@ class Comparison(Handle):
             judged = self._evaluation.ledger.replay("different")
             return self._stream(self._output.cells_schema, judged, self._output.cells)
 
+    def changes(self) -> pa.RecordBatchReader:
+        """Stream what would give the right side the left side's rows, ready for a MERGE.
+
+        The first column says `insert`, `update` or `delete`. The others are the right side's.
+        """
+        with self._working():
+            changes = self._evaluation.changes
+            pieces = changes.pieces(self._evaluation.ledger)
+            return self._stream(changes.schema, pieces, changes.batches)
+
+    def _add_to(self, script: "Script") -> None:
+        with self._working():
+            changes = self._evaluation.changes
+            script.add(changes.target, changes.pieces(self._evaluation.ledger))
+
     def summary(self) -> Summary:
         """Count the rows by status."""
         with self._working():
@@ -77,6 +94,10 @@ class Comparison(Handle):
         """What `schema` gives, as the objects that a `Result` holds."""
         with self._working():
             return self._evaluation.schema()
+
+    def _left_out(self) -> set[str]:
+        with self._working():
+            return self._evaluation.left_out()
 
     def stats(self) -> pa.Table:
         """A row for each column: each side's nulls, distinct, min, max and mean, and the deltas."""
@@ -117,6 +138,9 @@ class Comparison(Handle):
         `stats`, `explain` and `identical` (samples of rows that agree) each take another read.
         """
         limit = self._options.limit if limit is None else Options.parse(limit=limit).limit
+        return self._result(limit, stats, explain, identical)
+
+    def _result(self, limit: int | None, stats: bool, explain: bool, identical: bool) -> Result:
         if stats or explain or identical or self._options.by:
             self._require_rereading("a result with statistics, causes, groups or identical rows")
         with self._working():

@@ -10,14 +10,15 @@ import numpy as np
 from arrowdiff.engine.answers.breakdown import breakdown
 from arrowdiff.engine.answers.ledger import Ledger
 from arrowdiff.engine.answers.profiles import column_profiles
-from arrowdiff.engine.answers.sample_choice import as_samples, choose_samples
+from arrowdiff.engine.answers.sample_choice import as_samples, choose_samples, rows_for_a_page
+from arrowdiff.engine.compare import compare
 from arrowdiff.engine.inputs import Inputs
 from arrowdiff.engine.judged import JudgedRows
 from arrowdiff.engine.scans.scan import Scan
 from arrowdiff.errors import for_one_side
 from arrowdiff.options import AUTO, SIDES, Options
 from arrowdiff.plan.column import Column
-from arrowdiff.plan.plan import Plan, describe_schemas
+from arrowdiff.plan.plan import Plan, describe_schemas, left_out_columns
 from arrowdiff.result import (
     Breakdown,
     ColumnChanges,
@@ -35,6 +36,8 @@ from arrowdiff_connectors.interface import Message, Option, cached_property
 if TYPE_CHECKING:
     from arrowdiff.explain.accepted import AcceptedRules
     from arrowdiff.explain.search import CauseSearch
+    from arrowdiff.repair.changes import Changes
+    from arrowdiff.repair.recheck import Rechecker
 
 NO_ROW_MEETS_WHERE = "No row meets the where condition, so no value was compared."
 
@@ -75,7 +78,7 @@ class Evaluation:
     @cached_property
     def scans(self) -> list[Scan]:
         """Making them refuses all that needs no rows."""
-        self._rules  # noqa: B018
+        _ = self._rules, self._rechecker
         return self.inputs.scans(self.plan)
 
     @cached_property
@@ -86,6 +89,15 @@ class Evaluation:
 
         return AcceptedRules(self.plan, self.inputs.workspace)
 
+    @cached_property
+    def _rechecker(self) -> "Rechecker | None":
+        if self._given.recheck is None:
+            return None
+        from arrowdiff.repair.recheck import Rechecker
+
+        scans, report = self.inputs.scans(self.plan), self.inputs.reporter("Re-checking")
+        return Rechecker(self.plan, scans, self._judge_again, report)
+
     def _compare(self, keep_identical: bool = False) -> JudgedRows:
         rules = self._rules
         verdicts = self.inputs.compare(
@@ -93,9 +105,23 @@ class Evaluation:
         )
         return rules.filtered(verdicts, keep_identical) if rules else verdicts
 
+    def _judge_again(self, left: Scan, right: Scan) -> JudgedRows:
+        """Some rows that were judged before, so the rules count nothing."""
+        verdicts = compare(self.plan, left, right)
+        return self._rules.filtered(verdicts, keep_identical=True) if self._rules else verdicts
+
+    @cached_property
+    def changes(self) -> "Changes":
+        from arrowdiff.repair.changes import Changes
+        from arrowdiff.repair.target import refuse_options
+
+        refuse_options(self._given)
+        return Changes(self.plan, self.scans, self._judge_again)
+
     @cached_property
     def ledger(self) -> Ledger:
-        ledger = Ledger(self._compare(), self.inputs.workspace, self.inputs.reporter("Comparing"))
+        verdicts = self._rechecker.filtered(self._compare()) if self._rechecker else self._compare()
+        ledger = Ledger(verdicts, self.inputs.workspace, self.inputs.reporter("Comparing"))
         return self._resources.enter_context(closing(ledger))
 
     def all_rows(self) -> JudgedRows:
@@ -106,15 +132,24 @@ class Evaluation:
     def _before_another_pass(self) -> None:
         """A database serves one read at a time, so a paused first pass is taken to its end."""
         self.inputs.prepare_to_read()
-        if "ledger" in vars(self):
+        if "ledger" in vars(self) or self._rechecker:
             self.ledger.finish()
 
     def _all_rows(self) -> JudgedRows:
         with closing(self._compare(keep_identical=True)) as verdicts:
-            yield from (judged for judged in verdicts if judged.count)
+            for judged in verdicts:
+                if judged.count and (judged.status == "identical" or not self._rechecker):
+                    yield judged
+        if self._rechecker:
+            # Another pass has other rows in flight, so the mismatches are the lasting ones.
+            yield from self.ledger.replay()
 
     def schema(self) -> tuple[SchemaEntry, ...]:
         return describe_schemas(self.inputs.schemas, self._with_rules)
+
+    def left_out(self) -> set[str]:
+        """The columns that the options leave out, even where the rows could not be compared."""
+        return set(left_out_columns(self.inputs.schemas, self._with_rules))
 
     def summary(self) -> Summary:
         self.ledger.finish()
@@ -125,6 +160,7 @@ class Evaluation:
             counts["left_only"],
             counts["right_only"],
             self.plan.schema_drift,
+            self._rechecker.n_unverified if self._rechecker else 0,
         )
 
     @cached_property
@@ -143,8 +179,10 @@ class Evaluation:
         search = CauseSearch(self.inputs, self.plan, self.ledger)
         return self._resources.enter_context(closing(search))
 
-    def result(self, limit: int, stats: bool, explain: bool, identical: bool) -> Result:
+    def result(self, limit: int | None, stats: bool, explain: bool, identical: bool) -> Result:
+        """With no `limit`, as many samples as a page that is searched can carry."""
         summary, plan, ledger = self.summary(), self.plan, self.ledger
+        limit = rows_for_a_page(ledger.replay()) if limit is None else limit
         limit = 0 if self._given.hide_values else limit
         pairs = summary.n_identical + summary.n_different
         changes = [
@@ -154,9 +192,7 @@ class Evaluation:
         ]
         rules = self._rules
         sides = [
-            SideFacts(
-                side.source.name, pairs + count + (rules.absorbed_rows(side.index) if rules else 0)
-            )
+            SideFacts(side.source.name, pairs + count + self._rows_set_aside(side.index))
             for side, count in zip(
                 self.inputs.sides, (summary.n_left_only, summary.n_right_only), strict=True
             )
@@ -181,13 +217,20 @@ class Evaluation:
             rules=rules.report(pairs) if rules else (),
             stats=self.stats if stats else None,
             explanation=self.search.explanation(limit) if explain else None,
-            identical_samples=self._identical_samples(min(limit, summary.n_identical) * identical),
+            identical_samples=self._identical_samples(
+                min(limit, self._given.limit, summary.n_identical) * identical
+            ),
             profiles=self._profiles,
             by=self._breakdown if self._given.by else None,
+            recheck=self._rechecker.report(limit) if self._rechecker else None,
             warnings=self._warnings(is_void=not any(side.rows for side in sides)),
             seconds=time.perf_counter() - self._started,
         )
         return result.without_values() if self._given.hide_values else result
+
+    def _rows_set_aside(self, side: int) -> int:
+        absorbed = self._rules.absorbed_rows(side) if self._rules else 0
+        return absorbed + (self._rechecker.unverified_rows(side) if self._rechecker else 0)
 
     @cached_property
     def _profiles(self) -> tuple[ColumnProfile, ...]:
@@ -237,7 +280,8 @@ class Evaluation:
         ]
         void = [NO_ROW_MEETS_WHERE] if is_void and self.options.where else []
         warnings = (*self.inputs.warnings, *self.plan.warnings, *beyond_tolerance, *void)
-        return (*self._notes, *of_sources, *warnings)
+        idle = self._rechecker.warnings if self._rechecker else ()
+        return (*self._notes, *of_sources, *warnings, *idle)
 
 
 def _is_text_under_a_tolerance(column: Column) -> bool:

@@ -161,6 +161,12 @@ class Options:
     duplicates: Literal["error", "pair"] = _option(
         "value", _duplicates, "What to do with a repeated key: error, or pair its rows.", "error"
     )
+    recheck: int | None = _option(
+        "value",
+        quantities.parse_duration,
+        "Read the mismatching keys again for up to this long, such as 30s.",
+        None,
+    )
     tolerance: Mapping[str, Decimal] = _option(
         "per_column", quantities.parse_tolerance, "Numbers this close are equal."
     )
@@ -286,7 +292,7 @@ def _as_json(name: str, value: Any) -> Any:
         return {key: _as_json(name, item) for key, item in value.items()}
     if isinstance(value, tuple | list):
         return [_as_json(name, item) for item in value]
-    if name == "time_tolerance":
+    if name in ("time_tolerance", "recheck"):
         return quantities.spell_duration(value)
     if isinstance(value, Decimal):
         return float(value) if Decimal(repr(float(value))) == value else str(value)

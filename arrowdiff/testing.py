@@ -1,11 +1,10 @@
 """Assertions about tables, for pytest, unittest and the like."""
 
 import warnings
-from pathlib import Path
 from typing import Any
 
-from arrowdiff.errors import ArrowDiffError, near_misses
-from arrowdiff.jobs import config as config_file
+from arrowdiff.jobs.api import load_config, settings_for
+from arrowdiff.jobs.config import Config
 from arrowdiff.jobs.job import Job
 from arrowdiff.jobs.run import run
 from arrowdiff.jobs.settings import SETTINGS
@@ -16,12 +15,9 @@ from arrowdiff_connectors.interface import is_labelled_alike
 __all__ = ["TablesDiffer", "assert_equal"]
 
 _LABEL = "index label"
-_ARGUMENTS = {
-    setting.option or name: name
-    for name, setting in SETTINGS.items()
-    if setting.option or name in ("explain", "stats") or setting.section == "Policy"
-    if name != "fail_on_drift"
-}
+_SETTINGS = {
+    name for name, setting in SETTINGS.items() if setting.option or setting.section == "Policy"
+} - {"fail_on_drift"} | {"explain", "stats", "constraints"}
 
 
 class TablesDiffer(AssertionError):
@@ -37,18 +33,14 @@ def assert_equal(
 ) -> Result:
     """Raise `TablesDiffer` on drift, and otherwise return the result.
 
-    It takes the options of `diff()`, `explain`, `stats`, the policy's limits such as
+    It takes the options of `diff()`, `explain`, `stats`, `constraints`, the policy's limits such as
     `max_different="1%"`, and the path of a `config` file with accepted rules.
     """
     __tracebackhide__ = True
-    for name in options:
-        if name not in _ARGUMENTS:
-            raise ArrowDiffError(f"there is no option {name!r}. {near_misses(name, _ARGUMENTS)}")
-    given = {_ARGUMENTS[name]: value for name, value in options.items()}
-    given |= {"left": left, "right": right, "key": key, "fail_on_drift": True}
-    found = config_file.load(Path(config)) if config else config_file.Config()
-    # The config's own sources must not stand in for a side that is None.
-    outcome = run(Job.parse(given, found.without_actions("left", "right")))
+    given = settings_for(options | {"key": key}, _SETTINGS)
+    given |= {"left": left, "right": right, "fail_on_drift": True}
+    found = load_config(config)
+    outcome = run(Job.parse(given, found))
     assert isinstance(outcome.report, Result)
     if outcome.breaches:
         message = f"{outcome.reason}\n\n{render(outcome.report, 'table')}"
@@ -62,14 +54,12 @@ def assert_equal(
     return outcome.report
 
 
-def _labels_hold_other_rows(
-    given: dict[str, Any], found: config_file.Config, result: Result
-) -> bool:
+def _labels_hold_other_rows(given: dict[str, Any], found: Config, result: Result) -> bool:
     sides = {side: given[side] for side in ("left", "right")}
     if not is_labelled_alike(*sides.values()):
         return False
     labelled = {side: frame.rename_axis(_LABEL) for side, frame in sides.items()}
     if columns := given.get("columns"):
         labelled["columns"] = [_LABEL, *([columns] if isinstance(columns, str) else columns)]
-    again = run(Job.parse(given | labelled, found.without_actions("left", "right"))).report
+    again = run(Job.parse(given | labelled, found)).report
     return isinstance(again, Result) and again.summary.n_identical < result.summary.n_identical

@@ -10,8 +10,8 @@ import arrowdiff
 from arrowdiff.options import option_names
 
 NAMES = {
-    "arrowdiff": "AUTO POSITION ArrowDiffError Cause Comparison Explanation Result Summary __version__ "
-    "diff register render",
+    "arrowdiff": "AUTO POSITION ArrowDiffError Cause Comparison Explanation Result Summary "
+    "TableResults __version__ diff diff_tables register render",
     "arrowdiff.spark": "SparkComparison diff",
     "arrowdiff.testing": "TablesDiffer assert_equal",
     "arrowdiff.runs": "Difference Explanation Node NotCompared Receipt Run RunDiff "
@@ -22,6 +22,7 @@ NAMES = {
 }
 METHODS = {
     "cells": "",
+    "changes": "",
     "close": "",
     "explain": "",
     "result": "limit stats explain identical",
@@ -36,18 +37,19 @@ METHODS = {
 }
 OPTIONS = """key columns ignore rename where duplicates tolerance rel_tolerance timestamp_precision
     time_tolerance null_equals_empty ignore_case trim rules context prefix limit hide_values cache
-    memory_limit temp_dir threads sieve loose_names by"""
+    memory_limit temp_dir threads sieve loose_names by recheck"""
 READER_OPTIONS = """format delimiter encoding skip_rows header quotes null_values decimal
-    thousands date_format text_columns table query driver password_env table_version"""
+    thousands date_format text_columns table query driver password_env table_version
+    schema views"""
 FIELDS = {
-    "Summary": "n_identical n_different n_left_only n_right_only schema_drift",
+    "Summary": "n_identical n_different n_left_only n_right_only schema_drift n_unverified",
     "Cause": "kind column text text_without_values parameters unit n_explained n_exceptions "
     "acceptable examples exceptions",
     "Explanation": "causes n_unexplained unexplained n_likely_edits likely_edits suggested_key "
     "profiles",
     "Result": "left right key summary schema columns sample_columns samples not_compared warnings "
     "options seconds rules stats explanation identical_samples values_hidden "
-    "profiles by",
+    "profiles by constraints gate recheck",
 }
 
 

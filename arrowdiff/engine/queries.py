@@ -26,6 +26,9 @@ class Operands:
     def __init__(self) -> None:
         self._arrays: list[pa.Array] = []
 
+    def __len__(self) -> int:
+        return len(self._arrays)
+
     def add(self, array: pa.Array) -> str:
         self._arrays.append(array)
         return f"c{len(self._arrays) - 1}"

@@ -2,12 +2,13 @@
 
 import os
 import tomllib
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 from arrowdiff.errors import ArrowDiffError, near_misses
-from arrowdiff.jobs.settings import SETTINGS, STREAM
+from arrowdiff.jobs.settings import SETTINGS, STREAM, TABLE_SETTINGS, override
 from arrowdiff_connectors.interface import Option, local_root, locations
 
 VERSION = 1
@@ -16,18 +17,19 @@ PYPROJECT = "pyproject.toml"
 _MOST_BYTES = 16 * 10**6
 _ACTIONS = (
     *("all_tables", "stats", "explain", "format", "output"),
-    *("rows", "cells", "save_rules", "record"),
+    *("rows", "cells", "patch", "save_rules", "record", "include_tables", "exclude_tables"),
 )
 _DRIVERS = ("driver", "left_driver", "right_driver")
 
 
 @dataclass(frozen=True)
 class Config:
-    """`databases` holds, by name, what the MCP server may connect to."""
+    """`tables` holds each table's own settings, and `databases` what the MCP server may read."""
 
     path: Path | None = None
     settings: dict[str, Any] = field(default_factory=dict)
     databases: dict[str, Any] = field(default_factory=dict)
+    tables: dict[str, dict[str, Any]] = field(default_factory=dict)
     #: True for a file that the user did not name.
     discovered: bool = False
 
@@ -35,6 +37,14 @@ class Config:
         """For a command that shares how the config compares, but not what it writes."""
         dropped = {*_ACTIONS, *others}
         return replace(self, settings={n: v for n, v in self.settings.items() if n not in dropped})
+
+    def with_tables(self, tables: Mapping[str, Mapping[str, Any]]) -> "Config":
+        """With these tables' settings over the file's."""
+        own = {
+            name: override(self.tables.get(name, {}), settings)
+            for name, settings in table_settings(tables).items()
+        }
+        return replace(self, tables=self.tables | own)
 
 
 def load(path: Path) -> Config:
@@ -57,7 +67,7 @@ def discover() -> Config:
     except ArrowDiffError as error:
         way_out = Option("config", False)
         raise ArrowDiffError(error, " To leave this file out, give ", way_out, ".") from None
-    if any(name in config.settings for name in _DRIVERS):
+    if any(name in it for it in (config.settings, *config.tables.values()) for name in _DRIVERS):
         reason = f"{path} names a driver, which is code to run."
         raise ArrowDiffError(reason, " If you trust it, give ", Option("config", str(path)), ".")
     return config
@@ -98,20 +108,44 @@ def is_shared(path: Path, document: dict[str, Any]) -> bool:
 
 
 def from_table(path: Path, table: dict[str, Any]) -> Config:
-    settings = {name.replace("-", "_"): value for name, value in table.items()}
-    if len(settings) < len(table):
-        raise ArrowDiffError(f"{path} has one setting twice, spelt with - and with _.")
-    version, databases = settings.pop("version", VERSION), settings.pop("databases", {})
-    if type(version) is not int or version != VERSION:
+    if type(version := table.get("version", VERSION)) is not int or version != VERSION:
         raise ArrowDiffError(
             f"{path} has version {version!r}, but this arrowdiff reads version {VERSION}. "
             "A later version needs a later arrowdiff."
         )
+    settings = _named(table, str(path), [*SETTINGS, "version", "databases", "tables"])
+    settings.pop("version", None)
+    databases = settings.pop("databases", {})
     if not isinstance(databases, dict):
         raise ArrowDiffError(f"databases in {path} must be a table.")
+    tables = table_settings(settings.pop("tables", {}), f" in {path}")
+    for own in (settings, *tables.values()):
+        _rebase_all(own, path)
+    return Config(path, settings, databases, tables)
+
+
+def table_settings(tables: object, where: str = "") -> dict[str, dict[str, Any]]:
+    """The settings of each table, with their names checked."""
+    if not isinstance(tables, Mapping) or not all(isinstance(t, Mapping) for t in tables.values()):
+        raise ArrowDiffError(f"tables{where} must hold the settings of each table under its name.")
+    return {
+        str(name): _named(own, f"[tables.{name}]{where}", sorted(TABLE_SETTINGS))
+        for name, own in tables.items()
+    }
+
+
+def _named(table: Mapping[str, Any], where: str, known: Collection[str]) -> dict[str, Any]:
+    settings = {str(name).replace("-", "_"): value for name, value in table.items()}
+    if len(settings) < len(table):
+        raise ArrowDiffError(f"{where} has one setting twice, spelt with - and with _.")
+    for name in settings:
+        if name not in known:
+            raise ArrowDiffError(f"{where} has no setting {name!r}. {near_misses(name, known)}")
+    return settings
+
+
+def _rebase_all(settings: dict[str, Any], path: Path) -> None:
     for name, value in settings.items():
-        if name not in SETTINGS:
-            raise ArrowDiffError(f"{path} has no setting {name!r}. {near_misses(name, SETTINGS)}")
         shape = SETTINGS[name].shape
         if shape in ("source", "path") and not (isinstance(value, str) and value):
             raise ArrowDiffError(f"{name} in {path} must be text that is not empty.")
@@ -119,7 +153,6 @@ def from_table(path: Path, table: dict[str, Any]) -> Config:
             settings[name] = str(path.parent / locations.plain(value))
         elif shape == "source" and not {"driver", f"{name}_driver"} & set(settings):
             settings[name] = rebase(value, path.parent)
-    return Config(path, settings, databases)
 
 
 def rebase(location: str, folder: Path) -> str:

@@ -1,6 +1,10 @@
 """Streaming mismatches to Parquet, CSV, JSON Lines or Arrow."""
 
+import re
 import sys
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any, BinaryIO, cast
 
 import pyarrow as pa
@@ -9,14 +13,63 @@ import pyarrow.compute as pc
 from arrowdiff.engine.columns.buffers import from_texts
 from arrowdiff.engine.columns.formatting import as_json, as_text
 from arrowdiff.errors import ArrowDiffError
-from arrowdiff.files import abandoned_on_error, writing
+from arrowdiff.files import abandoned_on_error, whole_files, writing
+from arrowdiff.jobs.files import refuse_clashes
 from arrowdiff.jobs.job import Export
+from arrowdiff.jobs.pair import Compared
 from arrowdiff.plan.kinds import kind_of
 from arrowdiff_connectors.interface import metadata
 
 _UNQUOTED = ("bool", "integer", "decimal", "float")
 # Text that has the guard in front already gets another, so the change can be undone.
 _FORMULA = r"^('*(?:[\t\r\n]|\s*[=+\-@]))"
+# What some file system refuses in a name, or would take for a folder or a hidden file.
+_UNSAFE_IN_NAMES = re.compile(r'[\0-\x1f\x7f/\\:*?"<>|%]|^[.]')
+_MOST_NAME_BYTES = 200
+
+
+@dataclass(frozen=True)
+class FileExport:
+    export: Export
+    file: BinaryIO | None
+
+    def add(self, compared: Compared) -> None:
+        write_export(getattr(compared.comparison, self.export.stream)(), self.export, self.file)
+
+    def finish(self, report: object) -> None:
+        pass
+
+
+class FolderExport:
+    """A file for each table, which appears when that table is done.
+
+    An equal table gets an empty one, which replaces what an earlier run may have left.
+    """
+
+    def __init__(self, export: Export, inputs: Sequence[Path]) -> None:
+        self._export, self._inputs = export, inputs
+        self._taken: set[str] = set()
+        with writing(export.path):
+            Path(export.path).mkdir(parents=True, exist_ok=True)
+
+    def add(self, compared: Compared) -> None:
+        name = f"{self._stem(str(compared.name))}.{self._export.format}"
+        export = replace(self._export, path=str(Path(self._export.path, name)))
+        refuse_clashes([export.path], self._inputs)
+        with whole_files([export.path]) as files:
+            FileExport(export, files[export.path]).add(compared)
+
+    def finish(self, report: object) -> None:
+        pass
+
+    def _stem(self, table: str) -> str:
+        stem = _UNSAFE_IN_NAMES.sub(lambda it: f"%{ord(it[0]):02X}", table)
+        stem = stem.encode(errors="replace")[:_MOST_NAME_BYTES].decode(errors="ignore")
+        # Some file systems take names that differ in case for one.
+        while not stem or stem.casefold() in self._taken:
+            stem += "_"
+        self._taken.add(stem.casefold())
+        return stem
 
 
 class _Interruptible:

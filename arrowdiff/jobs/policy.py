@@ -1,7 +1,7 @@
 """The one rule for whether a finished comparison passes."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from typing import Any
@@ -10,11 +10,16 @@ from arrowdiff.errors import ArrowDiffError, near_misses
 from arrowdiff.jobs.settings import SETTINGS
 from arrowdiff.reports.wording import counted
 from arrowdiff.result import Result, SchemaEntry
-from arrowdiff.result.tables import TableResults
+from arrowdiff.result.constraints import ConstraintChange
 from arrowdiff_connectors.interface import Option
 
-_ROW_KINDS = ("different", "left_only", "right_only")
-_SCHEMA_CHANGES = ("type_differs", "left_only", "right_only")
+_ROW_KINDS = ("different", "left_only", "right_only", "unverified")
+_SCHEMA_CHANGES = {
+    "type_differs": "changed types",
+    "left_only": "left-only columns",
+    "right_only": "right-only columns",
+    "constraints": "changed constraints",
+}
 _LIMIT = re.compile(r"([0-9]{1,20})|([0-9]{1,3}|[0-9]{0,3}\.[0-9]{1,20}) ?%")
 
 
@@ -57,41 +62,64 @@ class Policy:
         }
         if not re.fullmatch("[0-9]{1,20}", str(least := settings.get("min_rows", 0))):
             raise ArrowDiffError(Option("min_rows"), f" must be 0 or more rows, but is {least!r}.")
-        is_set = any(SETTINGS[name].section == "Policy" for name in settings)
         return cls(
-            settings.get("fail_on_drift", is_set),
+            settings.get("fail_on_drift", sets_policy(settings)),
             limits,
-            _parse_changes(settings.get("fail_on_schema", _SCHEMA_CHANGES)),
+            _parse_changes(settings.get("fail_on_schema", list(_SCHEMA_CHANGES))),
             int(least),
         )
 
-    def breaches(self, report: Result | TableResults) -> list[str]:
+    def demands(self, constraints: bool, recheck: bool) -> list[str]:
+        """A phrase for each demand that the job, with or without these two, can fail."""
+        rows = [
+            f"at most {limit.text} {_rows(kind)}{'s' * (limit.rows != 1)}"
+            if (limit := self.limits.get(kind))
+            else f"no {_rows(kind)}s"
+            for kind in _ROW_KINDS
+            if recheck or kind != "unverified"
+        ]
+        changes = [
+            f"no {_SCHEMA_CHANGES[change]}"
+            for change in self.failing_changes
+            if constraints or change != "constraints"
+        ]
+        least = [f"at least {counted(self.min_rows, 'row')} on each side"] * bool(self.min_rows)
+        return [*rows, *changes, *least] if self.enforced else []
+
+    def breaches(self, result: Result) -> list[str]:
         """A phrase for each reason to fail. None of them quotes a cell."""
-        if not self.enforced:
-            return []
-        if isinstance(report, Result):
-            return list(self._breaches(report))
-        found = []
-        for table in report.tables:
-            if table.result:
-                found += [f"{table.name}: {breach}" for breach in self._breaches(table.result)]
-            elif not table.error:
-                found.append(f"{table.name}: the table is on one side only")
-        return found
+        return list(self._breaches(result)) if self.enforced else []
 
     def _breaches(self, result: Result) -> Iterator[str]:
         for kind in _ROW_KINDS:
             count, limit = getattr(result.summary, f"n_{kind}"), self.limits.get(kind, Limit("0"))
             if not limit.allows(count, result.summary.n_total):
-                rows = counted(count, f"{kind.replace('_', '-')} row")
+                rows = counted(count, _rows(kind))
                 yield f"{rows}, over the limit of {limit.text}" if kind in self.limits else rows
-        yield from self.schema_breaches(result.schema)
+        yield from self.schema_breaches(result.schema, result.constraints)
         if (rows_seen := min(result.left.rows, result.right.rows)) < self.min_rows:
             yield f"{counted(rows_seen, 'row')} on a side, under the minimum of {self.min_rows:,}"
 
-    def schema_breaches(self, entries: Iterable[SchemaEntry]) -> list[str]:
-        count = sum(entry.drift and entry.status in self.failing_changes for entry in entries)
-        return [counted(count, "schema change")] if count and self.enforced else []
+    def schema_breaches(
+        self, entries: Iterable[SchemaEntry], constraints: Sequence[ConstraintChange] | None
+    ) -> list[str]:
+        failing = self.failing_changes if self.enforced else ()
+        counts = {
+            "schema change": sum(entry.drift and entry.status in failing for entry in entries),
+            "changed constraint": len(constraints or ()) * ("constraints" in failing),
+        }
+        return [counted(count, noun) for noun, count in counts.items() if count]
+
+
+def sets_policy(settings: Mapping[str, Any]) -> bool:
+    """Whether these settings ask for a policy."""
+    return any(
+        SETTINGS[name].section == "Policy" and settings[name] is not False for name in settings
+    )
+
+
+def _rows(kind: str) -> str:
+    return f"{kind.replace('_', '-')} row"
 
 
 def _parse_changes(value: object) -> tuple[str, ...]:

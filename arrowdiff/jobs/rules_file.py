@@ -3,67 +3,136 @@
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import tomlkit
 from tomlkit.items import AoT
 
 from arrowdiff.errors import ArrowDiffError
+from arrowdiff.files import writing
 from arrowdiff.jobs import config
-from arrowdiff.jobs.settings import SETTINGS, as_toml, setting_name
-from arrowdiff.options import Options
+from arrowdiff.jobs.job import Job
+from arrowdiff.jobs.pair import Compared
+from arrowdiff.jobs.settings import KEY_SETTINGS, SETTINGS, as_toml, options_among, setting_name
+from arrowdiff.options import POSITION, Options
 from arrowdiff.result import Cause
+from arrowdiff.tables.pairing import TablePair, named
 
-_VERDICT_SECTIONS = ("Comparing", "Loosening", "Reading")
+_VERDICT_SECTIONS = ("Comparing", "Many tables", "Loosening", "Reading")
 
 
-def with_rules(path: Path, key: Sequence[str], options: Options, causes: Sequence[Cause]) -> str:
-    """The file's text with the key and the rules that it lacks.
+class RulesFile:
+    """The file gains the keys and the rules that it lacks.
 
-    A file with no settings yet also gets the options that the verdict depends on.
+    One with no settings yet also gets those of the job's that the verdict depends on.
     """
-    text = config.read_text(path) if path.exists() else ""
-    plain = config.parse_toml(path, text)
-    present = config.table_in(path, plain) or {}
-    settings = config.from_table(path, present).settings  # Another program's TOML is refused.
-    added = {} if present else _verdict_settings(options)
-    if key and not {"key", "guess_key"} & set(settings):
-        added["key"] = list(key)
-    if not isinstance(rules := present.get("rules", []), list):
-        raise ArrowDiffError(f"rules in {path} must be a list of tables.")
-    table = document = tomlkit.parse(text.replace("\r\n", "\n"))
-    if config.is_shared(path, plain):
-        table = table.setdefault("tool", tomlkit.table(True)).setdefault("arrowdiff", {})
-    table.update({name: as_toml(value) for name, value in added.items()})
-    for rule, sentence in [(rule, "") for rule in options.rules] + [
-        (cause.as_rule(), cause.text_without_values if options.hide_values else cause.text)
-        for cause in causes
-        if cause.acceptable
-    ]:
-        if (entry := as_toml(rule).unwrap()) not in rules:
-            rules = added["rules"] = [*rules, entry]
-            _append(table.setdefault("rules", tomlkit.aot()), entry, sentence)
-    text = document.as_string().replace("\n", "\r\n" if "\r\n" in text else "\n")
-    # tomlkit can damage or drop what it adds to an inline table, or to one made of dotted keys.
-    with suppress(ArrowDiffError):
-        if config.table_in(path, config.parse_toml(path, text)) == present | added:
-            return text
-    raise ArrowDiffError(f"cannot add rules to {path}. Put its settings under a [header].")
+
+    def __init__(self, job: Job, path: Path, file: BinaryIO) -> None:
+        self._path, self._file = path, file
+        self._document = document = ConfigDocument(path)
+        is_new = not document.settings
+        if is_new:
+            document.set(None, {"version": config.VERSION})
+        for table, settings in ((None, job.settings), *job.tables.items()):
+            if is_new:
+                document.set(table, _verdict_settings(settings, job.all_tables))
+            for rule in Options.parse(rules=settings.get("rules")).rules:
+                document.add_rule(table, rule)
+
+    def add(self, compared: Compared) -> None:
+        table = None
+        if compared.name is not None:
+            pair = [TablePair(compared.name, compared.name, compared.pair.right_name)]
+            known = self._document.settings.get("tables", ())
+            table = next((name for name in known if named(name, pair)), compared.name)
+        # The result's causes have no parameters when values are hidden.
+        causes = compared.comparison.explain().causes
+        # One of many tables finds its declared key again by itself.
+        key = compared.result.key if table is None or compared.pair.key_is_guessed else ()
+        key = () if compared.options.key is POSITION else key
+        self._document.accept(table, key, causes, compared.options.hide_values)
+
+    def finish(self, report: object) -> None:
+        with writing(str(self._path)):
+            self._file.write(self._document.text().encode(errors="backslashreplace"))
 
 
-def _verdict_settings(options: Options) -> dict[str, Any]:
-    """`as_json` leaves no password in them."""
-    settings = {setting_name(name): value for name, value in options.as_json().items()}
-    return {"version": config.VERSION} | {
+def _verdict_settings(settings: Mapping[str, Any], all_tables: bool) -> dict[str, Any]:
+    """`as_json` leaves no password in them. One pair's key is saved as it was settled."""
+    options = Options.parse(**options_among(settings)).as_json()
+    spelt = {setting_name(name): value for name, value in options.items()}
+    spelt |= {name: value for name, value in settings.items() if not SETTINGS[name].option}
+    return {
         name: value
-        for name, value in settings.items()
-        if SETTINGS[name].section in _VERDICT_SECTIONS and name not in ("key", "rules")
+        for name, value in spelt.items()
+        if SETTINGS[name].section in _VERDICT_SECTIONS
+        and SETTINGS[name].shape not in ("source", "path", "data")
+        and (all_tables or name not in ("key", "guess_key"))
     }
 
 
-def _append(rules: Any, rule: Mapping[str, Any], sentence: str) -> None:
-    entry = tomlkit.table() if isinstance(rules, AoT) else tomlkit.inline_table()
-    if sentence and isinstance(rules, AoT):
-        entry.add(tomlkit.comment("".join(c if c.isprintable() else " " for c in sentence)))
-    entry.update({name: as_toml(value) for name, value in rule.items()})
-    rules.append(entry)
+class ConfigDocument:
+    """A config file's text, and beside it the settings that the text must hold.
+
+    `table` is None for the general settings, and else the NAME of `[tables.NAME]`.
+    """
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        text = config.read_text(path) if path.exists() else ""
+        plain = config.parse_toml(path, text)
+        self.settings = config.table_in(path, plain) or {}
+        config.from_table(path, self.settings)  # Another program's TOML is refused.
+        self._newline = "\r\n" if "\r\n" in text else "\n"
+        self._document = tomlkit.parse(text.replace("\r\n", "\n"))
+        self._root = ["tool", "arrowdiff"] if config.is_shared(path, plain) else []
+
+    def accept(
+        self, table: str | None, key: Sequence[str], causes: Sequence[Cause], hide_values: bool
+    ) -> None:
+        own = self.settings if table is None else self.settings.get("tables", {}).get(table, {})
+        if key and not {name.replace("-", "_") for name in own} & set(KEY_SETTINGS):
+            self.set(table, {"key": list(key)})
+        for cause in causes:
+            if cause.acceptable:
+                sentence = cause.text_without_values if hide_values else cause.text
+                self.add_rule(table, cause.as_rule(), sentence)
+
+    def set(self, table: str | None, settings: Mapping[str, Any]) -> None:
+        for name, value in settings.items():
+            plain, styled = self._section(table)
+            styled[name] = item = as_toml(value)
+            plain[name] = item.unwrap()
+
+    def add_rule(self, table: str | None, rule: Mapping[str, Any], sentence: str = "") -> None:
+        plain, styled = self._section(table)
+        if not isinstance(present := plain.setdefault("rules", []), list):
+            raise ArrowDiffError(f"rules in {self._path} must be a list of tables.")
+        if (entry := as_toml(rule).unwrap()) in present:
+            return
+        present.append(entry)
+        rules = styled.setdefault("rules", tomlkit.aot())
+        item = tomlkit.table() if isinstance(rules, AoT) else tomlkit.inline_table()
+        if sentence and isinstance(rules, AoT):
+            item.add(tomlkit.comment("".join(c if c.isprintable() else " " for c in sentence)))
+        item.update({name: as_toml(value) for name, value in rule.items()})
+        rules.append(item)
+
+    def text(self) -> str:
+        text = self._document.as_string().replace("\n", self._newline)
+        # tomlkit can damage or drop what it adds to an inline table, or to one of dotted keys.
+        with suppress(ArrowDiffError):
+            if config.table_in(self._path, config.parse_toml(self._path, text)) == self.settings:
+                return text
+        raise ArrowDiffError(
+            f"cannot add rules to {self._path}. Put its settings under a [header]."
+        )
+
+    def _section(self, table: str | None) -> tuple[dict[str, Any], Any]:
+        plain, styled = self.settings, self._document
+        below = [] if table is None else ["tables", table]
+        for name in below:
+            plain = plain.setdefault(name, {})
+        for name in (*self._root, *below):
+            styled = styled.setdefault(name, tomlkit.table())
+        return plain, styled

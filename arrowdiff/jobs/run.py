@@ -2,104 +2,115 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, BinaryIO
 
 import arrowdiff
 from arrowdiff.errors import blaming
-from arrowdiff.evaluation import NO_ROW_MEETS_WHERE
 from arrowdiff.files import whole_files, writing
+from arrowdiff.jobs.all_tables import AllTables, Stopped
 from arrowdiff.jobs.files import refuse_clashes
-from arrowdiff.jobs.job import Job
+from arrowdiff.jobs.job import Job, spelling_errors
+from arrowdiff.jobs.outcome import Outcome
+from arrowdiff.jobs.pair import Pair, Progress, compare_pair
 from arrowdiff.jobs.settings import STREAM
+from arrowdiff.jobs.writers import writers_for
 from arrowdiff.options import SIDES, Options
 from arrowdiff.reports import render, render_schema
 from arrowdiff.result import Result, SchemaEntry
+from arrowdiff.result.constraints import ConstraintChange
 from arrowdiff.result.tables import TableResults
+from arrowdiff.tables.constraints import NOT_COMPARED, have_constraints, require_constraints
 from arrowdiff_connectors import Source, open_source
-from arrowdiff_connectors.interface import Message, local_root, redact
+from arrowdiff_connectors.interface import local_root, redact
 
-Progress = Callable[[str, int, int | None], None]
-
-
-@dataclass(frozen=True)
-class Outcome:
-    """`breaches` are the policy's reasons to fail."""
-
-    report: Result | TableResults
-    breaches: list[str]
-
-    @property
-    def results(self) -> list[Result]:
-        if isinstance(self.report, Result):
-            return [self.report]
-        return [table.result for table in self.report.tables if table.result]
-
-    @property
-    def failed_tables(self) -> list[str]:
-        tables = self.report.tables if isinstance(self.report, TableResults) else ()
-        return [table.name for table in tables if table.error]
-
-    @property
-    def reason(self) -> str:
-        """Why the exit code is not 0."""
-        if self.failed_tables:
-            return f"these tables could not be compared: {', '.join(self.failed_tables)}"
-        return "; ".join(self.breaches)
-
-    @property
-    def caution(self) -> str | None:
-        """What whoever reads only the exit code or the badge has to know."""
-        filtered = [result for result in self.results if "where" in result.options]
-        if filtered and all(NO_ROW_MEETS_WHERE in result.warnings for result in filtered):
-            return "no row on either side meets the where condition, so no row was compared"
-        return None
-
-    @property
-    def exit_code(self) -> int:
-        return 2 if self.failed_tables else 1 if self.breaches else 0
+__all__ = ["Outcome", "Progress", "open_sides", "run", "run_schema"]
 
 
 def run(
     job: Job, progress: Progress | None = None, note: Callable[[str], object] = lambda text: None
 ) -> Outcome:
-    """Compare, and write the job's files. They all appear at the end, or none does."""
-    with job.spelling_errors(), ExitStack() as stack:
+    """Compare, and write the job's files. They all appear at the end, or none does.
+
+    After Ctrl-C among many tables, the outcome is an error, and only the report is written.
+    """
+    with spelling_errors(job.spelling):
+        try:
+            return _run(job, progress, note)
+        except Stopped as stop:
+            with whole_files(filter(None, [job.output])) as files:
+                return _conclude(job, stop.results, files)
+
+
+def _run(job: Job, progress: Progress | None, note: Callable[[str], object]) -> Outcome:
+    with ExitStack() as stack:
         receipt = None
         if job.record:
             from arrowdiff.runs.recording.data_diff import recording
 
             options = Options.parse(**job.options)
             receipt = stack.enter_context(recording(job.left, job.right, options, job.store, note))
-        left, right = job.left, job.right
-        if job.all_tables or job.outputs:
-            left, right = stack.enter_context(open_sides(job))
-        files = stack.enter_context(whole_files(_checked_outputs(job, left, right)))
+        left, right = stack.enter_context(open_sides(job))
+        tables = AllTables(job, left, right, stack) if job.all_tables else None
+        inputs = _checked_outputs(job, left, right)
+        files = stack.enter_context(whole_files(job.outputs))
+        writers = list(writers_for(job, files, inputs, stack))
         report: Result | TableResults
-        if job.all_tables:
-            report = _compare_tables(job, left, right, progress)
+        if tables:
+            report = tables.compare(writers, progress)
         else:
-            report = _compare(job, left, right, job.options, progress, files)
-        if job.output:
-            _write(files, job.output, render(report, job.format))
+            report = compare_pair(_only_pair(job, left, right), writers, progress)
+        for writer in writers:
+            writer.finish(report)
+        outcome = _conclude(job, report, files)
         if receipt and isinstance(report, Result):
             receipt.finish(report)
-    return Outcome(report, job.policy.breaches(report))
+    return outcome
 
 
-def run_schema(job: Job) -> tuple[tuple[SchemaEntry, ...], str, str]:
-    """Compare the columns only. Return them, and the names of the two sources."""
-    with (
-        job.spelling_errors(),
-        open_sides(job) as (left, right),
-        whole_files(_checked_outputs(job, left, right)) as files,
-    ):
-        with arrowdiff.diff(left, right, **job.options) as comparison:
-            entries = comparison.schema_entries()
-        if job.output:
-            _write(files, job.output, render_schema(entries, left.name, right.name, job.format))
-    return entries, left.name, right.name
+def _conclude(job: Job, report: Result | TableResults, files: Mapping[str, BinaryIO]) -> Outcome:
+    outcome = Outcome.judge(job, report)
+    if job.output:
+        _write(files, job.output, render(outcome.report, job.format, spelling=job.spelling))
+    return outcome
+
+
+def _only_pair(job: Job, left: Source, right: Source) -> Pair:
+    if job.constraints:
+        require_constraints(left, right)
+    unasked = have_constraints(left, right) and "constraints" not in job.settings
+    return Pair(job, left, right, job.options, warnings=[*job.warnings, *[NOT_COMPARED] * unasked])
+
+
+@dataclass(frozen=True)
+class Schemas:
+    """What comparing only the columns found. `left` and `right` name the sources."""
+
+    entries: tuple[SchemaEntry, ...]
+    left: str
+    right: str
+    constraints: tuple[ConstraintChange, ...] | None
+    warnings: tuple[str, ...]
+
+    def render(self, format: str, **style: Any) -> str:
+        style |= {"constraints": self.constraints, "warnings": self.warnings}
+        return render_schema(self.entries, self.left, self.right, format, **style)
+
+
+def run_schema(job: Job) -> Schemas:
+    with spelling_errors(job.spelling), open_sides(job) as (left, right):
+        _checked_outputs(job, left, right)
+        with whole_files(job.outputs) as files:
+            with arrowdiff.diff(left, right, **job.options) as comparison:
+                entries, left_out = comparison.schema_entries(), comparison._left_out()
+            compared = (entry for entry in entries if entry.column_name not in left_out)
+            pair = _only_pair(job, left, right)
+            changes, warnings = pair.constraints(compared), job.spelt(*pair.warnings)
+            schemas = Schemas(entries, left.name, right.name, changes, warnings)
+            if job.output:
+                _write(files, job.output, schemas.render(job.format))
+    return schemas
 
 
 def _write(files: Mapping[str, BinaryIO], name: str, text: str) -> None:
@@ -109,72 +120,36 @@ def _write(files: Mapping[str, BinaryIO], name: str, text: str) -> None:
 
 @contextmanager
 def open_sides(job: Job) -> Iterator[tuple[Source, Source]]:
+    """A side that is a source already stays its giver's to close."""
     options = Options.parse(**job.options)
     with ExitStack() as stack:
         sources = []
-        for side, location in zip(SIDES, (job.left, job.right), strict=True):
-            with blaming(side, redact(str(location))):
-                source = open_source(location, options.reading(side), options.temp_dir)
-            sources.append(stack.enter_context(source))
-        yield sources[0], sources[1]
+        for side, given in zip(SIDES, (job.left, job.right), strict=True):
+            name = redact(str(given)) if isinstance(given, str | Path) else type(given).__name__
+            with blaming(side, name):
+                source = open_source(given, options.reading(side), options.temp_dir)
+            sources.append(source if source is given else stack.enter_context(source))
+        # The comparison refuses one stream as both sides, if it can tell that it is one.
+        is_one_stream = job.left is job.right and not sources[0].rereadable
+        yield sources[0], sources[0 if is_one_stream else 1]
 
 
-def _checked_outputs(job: Job, *sources: Source) -> list[str]:
-    """The files to write, none of which is read as well."""
-    if not job.outputs:
+def _checked_outputs(job: Job, *sources: Source) -> list[Path]:
+    """Refuse to write what is read as well. Return what is read."""
+    outputs = job.outputs + [export.path for export in job.exports] * job.all_tables
+    if not outputs:
         return []
     inputs: list[Path] = []
-    for side, location, source in zip(SIDES, (job.left, job.right), sources, strict=True):
-        root = Path("/dev/stdin") if location == STREAM else local_root(location, source.options)
+    for side, given, source in zip(SIDES, (job.left, job.right), sources, strict=True):
         with blaming(side, source.name):
             inputs += [] if job.all_tables else source.files()
+        if not isinstance(given, str | Path):
+            continue
+        root = Path("/dev/stdin") if given == STREAM else local_root(str(given), source.options)
         # The folder where a glob starts may hold much else.
-        if root and (job.all_tables or not root.is_dir() or Path(location).is_dir()):
+        if root and (job.all_tables or not root.is_dir() or Path(given).is_dir()):
             inputs.append(root)
-    refuse_clashes(job.outputs, inputs)
+    refuse_clashes(outputs, inputs)
     if job.config:
-        refuse_clashes(set(job.outputs) - {job.save_rules or ""}, [job.config])
-    return job.outputs
-
-
-def _compare(
-    job: Job,
-    left: Any,
-    right: Any,
-    options: Mapping[str, Any],
-    progress: Progress | None,
-    files: Mapping[str, BinaryIO],
-) -> Result:
-    with arrowdiff.diff(left, right, progress=progress, **options) as comparison:
-        for export in job.exports:
-            from arrowdiff.jobs.export import write_export
-
-            write_export(getattr(comparison, export.stream)(), export, files.get(export.path))
-        result = comparison.result(
-            stats=job.stats, explain=job.explain, identical=job.format == "html"
-        )
-        if job.save_rules:
-            from arrowdiff.jobs.rules_file import with_rules
-
-            # The result's causes have no parameters when values are hidden.
-            causes = comparison.explain().causes
-            text = with_rules(Path(job.save_rules), result.key, Options.parse(**options), causes)
-            _write(files, job.save_rules, text)
-    warnings = (Message(warning).spelt(job.spelling) for warning in result.warnings)
-    return replace(result, warnings=(*job.warnings, *warnings))
-
-
-def _compare_tables(
-    job: Job, left: Source, right: Source, progress: Progress | None
-) -> TableResults:
-    from arrowdiff.jobs.all_tables import compare_all, declared_key
-
-    def compare(name: str, left: Source, right: Source) -> Result:
-        def named(stage: str, done: int, total: int | None) -> None:
-            if progress:
-                progress(f"{name}: {stage}", done, total)
-
-        options = {"key": declared_key(left, right), **job.options}
-        return _compare(job, left, right, options, named, {})
-
-    return compare_all(left, right, compare, job.spelling)
+        refuse_clashes(set(outputs) - {job.save_rules or ""}, [job.config])
+    return inputs

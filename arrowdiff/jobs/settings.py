@@ -4,12 +4,15 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, fields
 from typing import Any
 
-from arrowdiff.options import AUTO, SIDES, Options
+from arrowdiff.options import AUTO, POSITION, SIDES, Options
 from arrowdiff_connectors import ReadOptions
 from arrowdiff_connectors.interface import Option
 
 #: As a source, standard input. As a file to write, standard output.
 STREAM = "-"
+#: The switches that stand for a value of `key`.
+AUTOMATIC_KEYS = {"guess_key": AUTO, "by_position": POSITION}
+KEY_SETTINGS = ("key", *AUTOMATIC_KEYS)
 
 # `format` is the report's, so the reader's goes by another name.
 _SETTING_FOR_OPTION = {"format": "input_format"}
@@ -19,11 +22,20 @@ _SECTIONS = {
         *("tolerance", "rel_tolerance", "timestamp_precision", "time_tolerance"),
         *("null_equals_empty", "ignore_case", "trim"),
     ),
-    "Report": ("limit", "hide_values", "context"),
+    "Report": ("limit", "hide_values", "context", "by"),
     "Export": ("prefix",),
     "Resources": ("cache", "memory_limit", "temp_dir", "threads", "sieve"),
 }
-SECTIONS = ("Comparing", "Loosening", "Report", "Export", "Policy", "Reading", "Resources")
+SECTIONS = (
+    "Comparing",
+    "Many tables",
+    "Loosening",
+    "Report",
+    "Export",
+    "Policy",
+    "Reading",
+    "Resources",
+)
 
 
 @dataclass(frozen=True)
@@ -59,9 +71,15 @@ def _options() -> Iterator[Setting]:
 _OF_THE_JOB = (
     *(Setting(side, "source", "Comparing", f"The {side} source.") for side in SIDES),
     Setting("guess_key", "switch", "Comparing", "Take the primary key, or else find a key."),
+    Setting("by_position", "switch", "Comparing", "Pair rows by their number, not by a key."),
+    Setting("constraints", "switch", "Comparing", "Compare NOT NULL and the declared keys too."),
     Setting(
-        "all_tables", "switch", "Comparing", "Compare every table of two databases or folders."
+        "all_tables", "switch", "Many tables", "Compare every table of two databases or folders."
     ),
+    Setting(
+        "include_tables", "names", "Many tables", "Compare only these tables, such as 'dim_*'."
+    ),
+    Setting("exclude_tables", "names", "Many tables", "Leave these tables out, such as '_dlt_*'."),
     Setting("explain", "switch", "Report", "Find the causes of the differences."),
     Setting("save_rules", "path", "Report", "Explain, and add the causes to this config file."),
     Setting("stats", "switch", "Report", "Add statistics of each column."),
@@ -69,18 +87,31 @@ _OF_THE_JOB = (
     Setting("output", "path", "Report", "Write the report to this file."),
     Setting("record", "switch", "Report", "Leave a receipt of this run in the store."),
     Setting("store", "path", "Report", "The folder that holds the receipts."),
-    Setting("rows", "path", "Export", "Write every mismatching row here; - for stdout."),
-    Setting("cells", "path", "Export", "Write every differing cell here; - for stdout."),
+    Setting(
+        "rows",
+        "path",
+        "Export",
+        "Write every mismatching row here: a file, - for stdout, or a folder for many tables.",
+    ),
+    Setting("cells", "path", "Export", "The same for every differing cell."),
+    Setting(
+        "patch",
+        "path",
+        "Export",
+        "Write what would repair the right side: .sql, .parquet or .arrow. It is never run.",
+    ),
     Setting("export_format", "value", "Export", "parquet, csv, jsonl or arrow. Default: by name."),
     Setting("fail_on_drift", "switch", "Policy", "Exit 1 on any drift that no limit allows."),
     Setting("max_different", "value", "Policy", "Allow this many different rows: 10, or 0.5%."),
     Setting("max_left_only", "value", "Policy", "Allow this many left-only rows."),
     Setting("max_right_only", "value", "Policy", "Allow this many right-only rows."),
+    Setting("max_unverified", "value", "Policy", "Allow this many rows that kept changing."),
     Setting(
         "fail_on_schema",
         "names",
         "Policy",
-        "The schema changes that fail: type_differs, left_only, right_only, or none. Default: all.",
+        "The schema changes that fail: type_differs, left_only, right_only, constraints, "
+        "or none. Default: all.",
     ),
     Setting("min_rows", "integer", "Policy", "Fail if a side has fewer rows than this."),
 )
@@ -88,13 +119,19 @@ _OF_THE_JOB = (
 SETTINGS = {setting.name: setting for setting in (*_options(), *_OF_THE_JOB)}
 
 
+#: What `[tables.NAME]` can hold. The rest belongs to the whole job.
+TABLE_SETTINGS = frozenset(
+    name for name, setting in SETTINGS.items() if setting.option or setting.section == "Policy"
+) - {"table", "left_table"} | {*KEY_SETTINGS, "constraints", "explain", "stats"}
+
+
 def override(config: Mapping[str, Any], given: Mapping[str, Any]) -> dict[str, Any]:
     """The config's settings under those given. None means that a setting is not given."""
     given = {name: value for name, value in given.items() if value is not None}
     # A reader option for both sides replaces the config's for either side.
     replaced = {f"{side}_{SETTINGS[name].option}" for name in given for side in SIDES}
-    if "key" in given or given.get("guess_key"):
-        replaced |= {"key", "guess_key"}
+    if any(given.get(name, False) is not False for name in KEY_SETTINGS):
+        replaced |= set(KEY_SETTINGS)
     return {name: value for name, value in config.items() if name not in replaced} | given
 
 
@@ -109,8 +146,9 @@ def setting_name(option: str) -> str:
 
 def setting_for(option: Option) -> tuple[str, object]:
     """The setting that gives an advised option, and its value or None."""
-    if option.value is AUTO:
-        return "guess_key", True
+    for name, key in AUTOMATIC_KEYS.items():
+        if option.value is key:
+            return name, True
     return setting_name(option.full_name), option.value
 
 

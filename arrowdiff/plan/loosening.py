@@ -33,6 +33,7 @@ class Loosening:
     trim: bool = False
     #: Only for keys, and only through an accepted `key_format` rule.
     strip_zeros: bool = False
+    any_uuid: bool = False
 
     def __bool__(self) -> bool:
         return any(getattr(self, option.name) for option in fields(self))

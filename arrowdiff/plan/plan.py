@@ -81,6 +81,10 @@ def describe_schemas(
     return tuple(_schema_entry(it, it.name in left_out, accepted.get(it.name)) for it in columns)
 
 
+def left_out_columns(schemas: Sequence[pa.Schema], options: Options) -> dict[str, str]:
+    return _left_out(*paired_columns(schemas, options), options, keys=[])
+
+
 def make_plan(schemas: Sequence[pa.Schema], options: Options) -> Plan:
     assert isinstance(options.key, tuple), "an automatic key is chosen before planning"
     columns, names = paired_columns(schemas, options)
@@ -91,7 +95,7 @@ def make_plan(schemas: Sequence[pa.Schema], options: Options) -> Plan:
     _refuse_unshared(chosen, [by_name[name] for name in key_names], schemas, options)
 
     formats = {
-        names.find(name, "rules"): replace(EXACT, **dict.fromkeys(switches, True))
+        names.find(name, "rules"): replace(EXACT, **dict.fromkeys(switches, True))  # type: ignore[arg-type]
         for name, switches in options.key_formats.items()
     }
     keys = [replace(by_name[name], loosening=formats.get(name, EXACT)) for name in key_names]

@@ -7,7 +7,7 @@ from duckdb.sqltypes import DuckDBPyType
 from arrowdiff.engine.answers.output import row_names
 from arrowdiff.engine.columns.formatting import json_string
 from arrowdiff.engine.equality import Term, canonical, equal, literal, numbers, sort_key
-from arrowdiff.engine.equality.native_form import AS_TEXT, term_of
+from arrowdiff.engine.equality.native_form import AS_TEXT, children_of, term_of
 from arrowdiff.engine.equality.terms import first_of, function
 from arrowdiff.options import SIDES
 from arrowdiff.plan.column import Column
@@ -169,7 +169,7 @@ def _as_json(value: str, sql_type: DuckDBPyType) -> str:
         return f"array_to_string(list_transform({items}, {function(spell)}), ',')"
 
     def item(it: str) -> str:
-        return _as_json(it, sql_type.children[1 if sql_type.id == "map" else 0][1])
+        return _as_json(it, children_of(sql_type)[1 if sql_type.id == "map" else 0][1])
 
     def entry(it: str) -> str:
         return f"to_json({it}.key::VARCHAR) || ':' || {item(f'{it}.value')}"
@@ -184,11 +184,11 @@ def _as_json(value: str, sql_type: DuckDBPyType) -> str:
             text = f"'[' || {joined(value, item)} || ']'"
         case "map":
             text = f"'{{' || {joined(f'map_entries({value})', entry)} || '}}'"
-        case "struct" if sql_type.children:
+        case "struct" if children_of(sql_type):
             fields = ", ".join(
                 f"{literal(json_string(name) + ':')} || "
                 + _as_json(f"struct_extract_at({value}, {n})", field_type)
-                for n, (name, field_type) in enumerate(sql_type.children, 1)
+                for n, (name, field_type) in enumerate(children_of(sql_type), 1)
             )
             text = f"'{{' || concat_ws(',', {fields}) || '}}'"
         case _:

@@ -193,7 +193,7 @@ def test_a_full_disk_is_an_error(monkeypatch):
     monkeypatch.setattr(
         spool.pa, "OSFile", lambda name, mode="r": real("/dev/full" if mode == "wb" else name, mode)
     )
-    with pytest.raises(ArrowDiffError, match=r"No space left.*--temp-dir"):
+    with pytest.raises(ArrowDiffError, match=r"No space left.*temp_dir"):
         arrowdiff.diff(*shuffled_pair(800_000), "id", memory_limit="32MB").summary()
 
 
@@ -275,14 +275,14 @@ def test_a_pass_that_runs_ahead_of_its_reader_ends_with_it(ending, shrink):
 
 
 def test_a_system_without_memory_is_not_blamed_on_a_source(monkeypatch):
-    with pytest.raises(ArrowDiffError, match="Lower --memory-limit"):
+    with pytest.raises(ArrowDiffError, match="Lower memory_limit"):
         arrowdiff.diff(Stream(0, 1).reader, Stream(0, 1, MemoryError()).reader).summary()
 
     def refuse(_):
         raise RuntimeError("can't start new thread")
 
     monkeypatch.setattr(threading.Thread, "start", refuse)
-    with pytest.raises(ArrowDiffError, match="Lower --memory-limit and --threads"):
+    with pytest.raises(ArrowDiffError, match="Lower memory_limit and --threads"):
         arrowdiff.diff(SCHEMA.empty_table(), SCHEMA.empty_table()).summary()
 
 

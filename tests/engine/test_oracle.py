@@ -101,7 +101,7 @@ def test_values_that_match_without_a_key_are_equal(types, options):
     sides = every_pair(types)
     tables = [table(rows, [pa.int32(), types[side][0]]) for side, rows in enumerate(sides)]
     with arrowdiff.diff(*tables, **options) as d:
-        unmatched = {json.loads(it)["c0"] for it in d.rows().read_all()["diff_data"].to_pylist()}
+        unmatched = set(d.rows().read_all()["c0_left"].to_pylist())
     matched = [
         (left, right) for (n, left), (_, right) in zip(*sides, strict=True) if n not in unmatched
     ]
@@ -146,13 +146,21 @@ def test_every_loosening(options, types):
         check(sides, [ROW_NUMBER, types], keys=0, **options)
 
 
+def is_a_lone_json_scalar(pair, types):
+    """The text '1' equals 1, "1" and true, which a condition must still tell apart."""
+    documents = [value for _, value in pair if isinstance(value, oracle.Json)]
+    others = [it for it, _ in types if it != pa.json_()]
+    is_untyped = len(others) == 1 and kind_of(field("", others[0])).family in ("text", "mixed")
+    return is_untyped and documents and documents[0].text in ('"1"', "true")
+
+
 @pytest.mark.parametrize("types", TYPE_PAIRS + STATED_PAIRS, ids=pair_name)
 def test_two_equal_rows_are_both_in_or_both_out(types):
     """A value's text shows all that any condition could see of it."""
     rows = [
         pair
         for pair in zip(*every_pair(types), strict=True)
-        if oracle.equal(pair[0][1], pair[1][1])
+        if oracle.equal(pair[0][1], pair[1][1]) and not is_a_lone_json_scalar(pair, types)
     ]
     tables = [table([it[side] for it in rows], [pa.int32(), types[side][0]]) for side in (0, 1)]
     # Each row is there several times, and is let in by another bit of its text's hash each time.

@@ -3,7 +3,6 @@ import pytest
 from arrowdiff.errors import ArrowDiffError
 from arrowdiff.jobs.policy import Policy
 from arrowdiff.result import Result, SchemaEntry, SideFacts, Summary
-from arrowdiff.result.tables import TableOutcome, TableResults
 
 
 def result(identical=0, different=0, left_only=0, right_only=0, change=None, drift=True):
@@ -53,17 +52,16 @@ def test_breaches(settings, found, breaches):
     assert Policy.parse(settings).breaches(found) == breaches
 
 
-def test_limits_apply_to_each_table_and_never_to_a_missing_one():
-    tables = (
-        TableOutcome("few", "different", result(different=1)),
-        TableOutcome("many", "different", result(different=2)),
-        TableOutcome("gone", "left_only"),
-    )
-    policy = Policy.parse({"max_different": 1, "fail_on_schema": "none"})
-    assert policy.breaches(TableResults("l", "r", tables)) == [
-        "many: 2 different rows, over the limit of 1",
-        "gone: the table is on one side only",
+def test_a_policy_says_what_it_demands():
+    settings = {"max_different": "0.5%", "max_left_only": 1, "min_rows": 1000}
+    assert Policy.parse(settings | {"fail_on_schema": "constraints"}).demands(True, False) == [
+        "at most 0.5% different rows",
+        "at most 1 left-only row",
+        "no right-only rows",
+        "no changed constraints",
+        "at least 1,000 rows on each side",
     ]
+    assert Policy.parse(settings | {"fail_on_drift": False}).demands(True, False) == []
 
 
 @pytest.mark.parametrize("limit", [-1, 0.5, "0.5", "101%", "nan%", "", "%", True, "1e3", "٣", [1]])

@@ -1,10 +1,13 @@
+import io
 import tomllib
+from types import SimpleNamespace
 
 import pytest
 
 from arrowdiff.errors import ArrowDiffError
 from arrowdiff.jobs import config
-from arrowdiff.jobs.rules_file import with_rules
+from arrowdiff.jobs.job import Job
+from arrowdiff.jobs.rules_file import RulesFile
 from arrowdiff.options import Options
 from arrowdiff.result import Cause
 
@@ -17,14 +20,29 @@ ROUNDING = cause("rounding", "c was rounded.", decimals=1)
 NESTED = cause("recode", "a\nversion = 2", mapping={"x.y": "1"}, pairs=[{"l": "a" * 99}, {"l": ""}])
 
 
-def saved(path, causes, **options):
-    path.write_bytes(with_rules(path, ["id"], Options.parse(**options), causes).encode())
+def saved(path, causes, **settings):
+    job, file = Job.parse({"left": "l", "right": "r"} | settings), io.BytesIO()
+    compared = SimpleNamespace(
+        name=None,
+        options=Options.parse(**job.options),
+        result=SimpleNamespace(key=["id"]),
+        comparison=SimpleNamespace(explain=lambda: SimpleNamespace(causes=causes)),
+    )
+    rules = RulesFile(job, path, file)
+    rules.add(compared)
+    rules.finish(None)
+    path.write_bytes(file.getvalue())
     return config.load(path).settings
 
 
 def test_a_new_file_holds_the_key_the_options_of_the_verdict_and_acceptable_causes(tmp_path):
     path, in_force = tmp_path / "rules.toml", {"kind": "case", "column": "d"}
-    options = {"tolerance": {"*": 0.1, "a b": 2}, "format": "csv", "ignore": ["x"], "threads": 1}
+    options = {
+        "tolerance": {"*": 0.1, "a b": 2},
+        "input_format": "csv",
+        "ignore": ["x"],
+        "threads": 1,
+    }
     causes = [ROUNDING, cause("segment", acceptable=False), NESTED]
     assert saved(path, causes, rules=[in_force], **options) == {
         "tolerance": {"*": 0.1, "a b": 2},
@@ -101,4 +119,4 @@ def test_a_file_that_cannot_take_rules_is_refused(tmp_path, text):
     path = tmp_path / "rules.toml"
     path.write_text(text)
     with pytest.raises(ArrowDiffError, match=r"rules\.toml"):
-        with_rules(path, ["id"], Options(), [ROUNDING])
+        saved(path, [ROUNDING])

@@ -13,6 +13,7 @@ from arrowdiff.adapters.cli.flags import settings_from
 from arrowdiff.adapters.process import EXIT_ERROR, describe
 from arrowdiff.errors import ArrowDiffError
 from arrowdiff.jobs import config
+from arrowdiff.jobs.dbt import TARGET, dbt_job
 from arrowdiff.jobs.job import Job
 from arrowdiff.jobs.run import Outcome, run
 from arrowdiff.jobs.settings import as_setting, setting_for
@@ -22,7 +23,7 @@ from arrowdiff.reports.escaping import markdown_text
 from arrowdiff_connectors.interface import Option, redact
 
 # GitHub takes 1 MiB for a step's summary and 65,536 characters for a comment. The rest is room
-# for the policy's line.
+# for a warning.
 _SUMMARY_BYTES = 1_000_000
 _COMMENT_BYTES = 50_000
 _MOST_REASON_CHARACTERS = 1_000
@@ -78,7 +79,11 @@ def _job() -> Job:
         | {"fail_on_drift": runner.switch_input("fail_on_drift", default=True)}
     )
     path = texts.get("config")
-    job = Job.parse(given, config.load(Path(path)) if path else config.discover(), _as_input)
+    found = config.load(Path(path)) if path else config.discover()
+    if base := runner.text_input("dbt_base"):
+        job = dbt_job(given, base, runner.text_input("dbt_target") or TARGET, found, _as_input)
+    else:
+        job = Job.parse(given, found, _as_input)
     if job.exports_to_stdout:
         raise ArrowDiffError(
             "in a workflow, rows and cells need a file: the log is no place for them."
@@ -87,14 +92,10 @@ def _job() -> Job:
 
 
 def _markdown(outcome: Outcome, max_bytes: int | None) -> str:
-    """The report's badge speaks of the data, so a line below it gives the policy's word."""
-    badge, _, rest = render(outcome.report, "markdown", max_bytes=max_bytes).partition("\n\n")
-    lines = [f"Warning: {outcome.caution}."] if outcome.caution else []
-    if outcome.exit_code:
-        lines.append(f"The check fails: {outcome.reason}.")
-    elif not outcome.report.equal:
-        lines.append("The check passes: this drift is allowed.")
-    return f"{badge}\n\n{''.join(map(_quoted, lines))}{rest}"
+    report = render(outcome.report, "markdown", spelling=_as_input, max_bytes=max_bytes)
+    badge, _, rest = report.partition("\n\n")
+    caution = _quoted(f"Warning: {outcome.caution}.") if outcome.caution else ""
+    return f"{badge}\n\n{caution}{rest}"
 
 
 def _quoted(text: str) -> str:
@@ -109,13 +110,13 @@ def _set_outputs(outcome: Outcome) -> None:
     for path, text in zip(paths.values(), texts, strict=True):
         path.write_bytes(text.encode(errors="backslashreplace"))
     runner.set_outputs(paths)
-    if outcome.failed_tables:
+    if outcome.errors:
         return
     summaries = [result.summary for result in outcome.results]
-    has_lone_table = any(not table.result for table in getattr(report, "tables", ()))
+    has_lone_table = any(not table.result for table in outcome.tables)
     runner.set_outputs(
         {
-            "drift_detected": not report.equal,
+            "drift_detected": has_lone_table or not all(s.equal for s in summaries),
             "schema_drift": has_lone_table or any(s.schema_drift for s in summaries),
             **{name: sum(getattr(s, count) for s in summaries) for name, count in _COUNTS.items()},
         }

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 COMMANDS = {
     "": "arrowdiff.adapters.cli.commands:compare",
     "schema": "arrowdiff.adapters.cli.commands:schema",
+    "dbt": "arrowdiff.adapters.cli.dbt:dbt",
     "git-diff": "arrowdiff.adapters.cli.git:git_diff",
     "runs": "arrowdiff.adapters.cli.runs:runs",
 }

@@ -12,4 +12,6 @@ def as_flag(option: Option) -> str:
     flag = name.replace("_", "-")
     if value is None or isinstance(value, bool):
         return f"--{'no-' * (value is False)}{flag}"
+    if isinstance(value, dict):
+        value = ",".join(f"{column}={amount}" for column, amount in value.items())
     return f"--{flag} {repr(value) if value == ',' else shlex.quote(str(value))}"

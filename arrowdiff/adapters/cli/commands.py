@@ -12,7 +12,13 @@ from typing import Any, TextIO
 import click
 
 from arrowdiff.adapters.cli.advice import as_flag
-from arrowdiff.adapters.cli.flags import Flag, SectionedCommand, flags_for, settings_from
+from arrowdiff.adapters.cli.flags import (
+    BriefCommand,
+    Flag,
+    SectionedCommand,
+    flags_for,
+    settings_from,
+)
 from arrowdiff.adapters.cli.progress import progress_bar
 from arrowdiff.adapters.process import say, show
 from arrowdiff.jobs import config
@@ -20,12 +26,30 @@ from arrowdiff.jobs.job import Job
 from arrowdiff.jobs.run import run, run_schema
 from arrowdiff.jobs.settings import SETTINGS
 from arrowdiff.options import SIDES
-from arrowdiff.reports import render, render_schema
+from arrowdiff.reports import render
 
 _SCHEMA_SETTINGS = (
     *("columns", "ignore", "rename", "format", "output", "fail_on_drift", "fail_on_schema"),
-    "temp_dir",
+    *("loose_names", "constraints", "temp_dir"),
 )
+# With the rest of the help, these fill 24 lines of 80 characters.
+_MOST_USED = {
+    "LEFT, RIGHT": "Files, folders, globs, or URIs: sqlite://a.db#orders",
+    "-k, --key NAME,...": "The columns that identify a row.",
+    "--guess-key": "Take the primary key, or else find a key.",
+    "--ignore NAME,...": "Leave these columns out.",
+    "--rename LEFT=RIGHT": "Pair two columns whose names differ.",
+    "--loose-names": "Pair names across case, _, - and spaces.",
+    "--where SQL": "Compare only the rows that meet this condition.",
+    "--tolerance NUMBER": "Numbers this close are equal.",
+    "--all-tables": "Compare every table of two databases or folders.",
+    "--explain": "Find the causes of the differences.",
+    "--save-rules PATH": "Explain, and save the causes as rules.",
+    "--config PATH": "Take settings and accepted rules from this file.",
+    "-o, --output PATH": "Write the report to a .html, .md or .json file.",
+    "--rows PATH": "Write every mismatching row as data.",
+    "--fail-on-drift": "Exit 1 if the tables differ. An error exits 2.",
+}
 
 
 def _log_sql(_context: click.Context, _flag: click.Parameter, debug: bool) -> None:
@@ -48,20 +72,25 @@ DEBUG = Flag(
     callback=_log_sql,
     help="Show the SQL, and an error's traceback.",
 )
-_COMMON: list[click.Parameter] = [
-    *(click.Argument([side], required=False, metavar=side.upper()) for side in SIDES),
+CONFIG_FLAGS = [
     CONFIG,
     Flag("--no-config", is_flag=True, help="Leave out [tool.arrowdiff] in pyproject.toml."),
     DEBUG,
 ]
+_COMMON: list[click.Parameter] = [
+    *(click.Argument([side], required=False, metavar=side.upper()) for side in SIDES),
+    *CONFIG_FLAGS,
+]
 
 
 @click.command(
-    cls=SectionedCommand,
+    cls=BriefCommand,
+    most_used=_MOST_USED,
     params=[*flags_for(SETTINGS.values()), *_COMMON],
     epilog="""\b
     Other commands, each with its own --help:
       arrowdiff schema LEFT RIGHT   Compare the columns only.
+      arrowdiff dbt DATABASE        Compare the models of a dbt pull request.
       arrowdiff runs COMMAND        Record and compare pipeline runs.
       arrowdiff git-diff            Serve as a git diff driver.
 
@@ -78,14 +107,19 @@ def compare(**values: Any) -> int:
       arrowdiff before.csv after.parquet -k id --explain
       arrowdiff before.csv after.csv -k id --tolerance 0.01 --fail-on-drift
     """
-    job = Job.parse(settings_from(values), _config(values), as_flag)
+    return run_and_report(Job.parse(settings_from(values), config_from(values), as_flag))
+
+
+def run_and_report(job: Job) -> int:
+    """Run the job with a progress bar, print its report, and return the exit code."""
     notes: list[str] = []
+    wanted = not (job.exports_to_stdout and sys.stdout.isatty())
     try:
-        with progress_bar(wanted=not (job.exports_to_stdout and sys.stdout.isatty())) as progress:
+        with progress_bar(wanted, "tables" if job.all_tables else "rows") as progress:
             outcome = run(job, progress, notes.append)
         if not job.output:
             stream = sys.stderr if job.exports_to_stdout else sys.stdout
-            print_report(partial(render, outcome.report), job.format, stream)
+            print_report(partial(render, outcome.report, spelling=job.spelling), job.format, stream)
     finally:
         for note in notes:
             say(note)
@@ -94,7 +128,7 @@ def compare(**values: Any) -> int:
     if outcome.caution:
         say(f"warning: {outcome.caution}.")
     if outcome.exit_code:
-        say(f"{'error' if outcome.failed_tables else 'failed'}: {outcome.reason}.")
+        say(f"{'error' if outcome.errors else 'failed'}: {outcome.reason}.")
     return outcome.exit_code
 
 
@@ -111,15 +145,14 @@ def compare(**values: Any) -> int:
 )
 def schema(**values: Any) -> int:
     """Compare the columns of two tables. This reads no rows of a typed source."""
-    job = Job.parse(settings_from(values), _config(values).without_actions("guess_key"), as_flag)
-    entries, left, right = run_schema(job)
+    job = Job.parse(
+        settings_from(values), config_from(values).without_actions("guess_key"), as_flag
+    )
+    schemas = run_schema(job)
     if not job.output:
-        print_report(partial(render_schema, entries, left, right), job.format, sys.stdout)
-    # This report has no place for warnings, and the config may have left columns out.
-    for warning in job.warnings:
-        say(warning)
-    if breaches := job.policy.schema_breaches(entries):
-        say(f"failed: {breaches[0]}.")
+        print_report(schemas.render, job.format, sys.stdout)
+    if breaches := job.policy.schema_breaches(schemas.entries, schemas.constraints):
+        say(f"failed: {'; '.join(breaches)}.")
     return 1 if breaches else 0
 
 
@@ -134,9 +167,13 @@ def print_report(render: Callable[..., str], report_format: str, stream: TextIO)
     show(text if text.endswith("\n") else f"{text}\n", stream, encoding)
 
 
-def _config(values: Mapping[str, Any]) -> config.Config:
+def config_from(values: Mapping[str, Any]) -> config.Config:
     if values["left"] is not None and values["right"] is None:
         raise click.UsageError("RIGHT is missing.", click.get_current_context())
+    return config_in_force(values)
+
+
+def config_in_force(values: Mapping[str, Any]) -> config.Config:
     if values["config"] is not None:
         return config.load(Path(values["config"]))
     return config.Config() if values["no_config"] else config.discover()

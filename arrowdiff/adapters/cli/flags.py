@@ -56,6 +56,42 @@ class SectionedCommand(click.Command):
                         formatter.write_text(_NOTES[section])
 
 
+class BriefCommand(SectionedCommand):
+    """A command whose help fits one screen. `--help-all` lists every flag."""
+
+    def __init__(self, *args: Any, most_used: Mapping[str, str], **attributes: Any) -> None:
+        super().__init__(*args, **attributes)
+        self._most_used = most_used
+        self.params.append(
+            Flag(
+                "--help-all",
+                is_flag=True,
+                is_eager=True,
+                expose_value=False,
+                callback=self._show_all,
+                help="Show every flag and exit.",
+            )
+        )
+
+    def format_help(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        self.format_usage(ctx, formatter)
+        formatter.write_text((self.help or "").partition("\n")[0])
+        with formatter.section("Most used"):
+            formatter.write_dl(list(self._most_used.items()))
+        formatter.write_paragraph()
+        formatter.write_text(f"For every flag, and the other commands: {ctx.info_name} --help-all")
+
+    def full_help(self, ctx: click.Context) -> str:
+        formatter = ctx.make_formatter()
+        super().format_help(ctx, formatter)
+        return formatter.getvalue().rstrip("\n")
+
+    def _show_all(self, ctx: click.Context, _flag: click.Parameter, wanted: bool) -> None:
+        if wanted:
+            click.echo(self.full_help(ctx))
+            ctx.exit()
+
+
 def flags_for(settings: Iterable[Setting]) -> list[click.Parameter]:
     return [flag for setting in settings for flag in _flags(setting)]
 

@@ -12,12 +12,14 @@ _REFRESH_SECONDS = 0.1
 
 
 @contextmanager
-def progress_bar(wanted: bool) -> Iterator[Callable[[str, int, int | None], None] | None]:
-    """Yield the `progress` argument of `diff()`, which is None off a terminal."""
+def progress_bar(
+    wanted: bool, unit: str
+) -> Iterator[Callable[[str, int, int | None], None] | None]:
+    """Yield the `progress` argument of `diff()`, which is None off a terminal. It counts `unit`."""
     if not (wanted and sys.stderr and sys.stderr.isatty()):
         yield None
         return
-    bar = _Bar()
+    bar = _Bar(unit)
     bar.start()
     try:
         yield bar.update
@@ -27,9 +29,10 @@ def progress_bar(wanted: bool) -> Iterator[Callable[[str, int, int | None], None
 
 
 class _Bar(threading.Thread):
-    def __init__(self) -> None:
+    def __init__(self, unit: str) -> None:
         super().__init__(name="arrowdiff-progress")
         self.finished = threading.Event()
+        self._unit = unit
         self._state: tuple[str, int, int | None] = ("opening the sources", 0, None)
 
     def update(self, stage: str, done: int, total: int | None) -> None:
@@ -57,7 +60,8 @@ class _Bar(threading.Thread):
                 stage, done, total = self._state
                 # `update` cannot take a total away, and a full bar would stop the clock.
                 progress.tasks[0].total = max(total, done + 1) if total else None
-                count = f"{done:,} rows" if done else ""
+                of = f" of {total:,}" if total and self._unit == "tables" else ""
+                count = f"{done:,}{of} {self._unit}" if done or of else ""
                 progress.update(
                     task, description=printable(stage), completed=done, count=count, refresh=True
                 )

@@ -1,6 +1,5 @@
-"""What an agent may read and set. All that is not listed here is refused."""
+"""What an agent may read. All that is not listed here is refused."""
 
-import json
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
@@ -8,33 +7,17 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from arrowdiff.adapters.cli.advice import as_flag
+from arrowdiff.adapters.mcp.options import OF_ONE_TABLE, OPTIONS, as_argument, check_names
 from arrowdiff.errors import ArrowDiffError, blaming, near_misses
 from arrowdiff.jobs.config import Config, rebase
 from arrowdiff.jobs.job import Job
 from arrowdiff.jobs.run import open_sides
-from arrowdiff.jobs.settings import SETTINGS, as_setting, setting_for
 from arrowdiff.options import SIDES, Options
 from arrowdiff.runs.store import DEFAULT_STORE, STORE_VARIABLE, Store
 from arrowdiff_connectors import Source
 from arrowdiff_connectors.databases.addresses import DatabaseFileSource
-from arrowdiff_connectors.interface import Option, local_root, redact
+from arrowdiff_connectors.interface import local_root, redact
 
-COMPARING = (
-    *("columns", "ignore", "rename", "duplicates", "context", "guess_key", "rules", "min_rows"),
-    *("rel_tolerance", "timestamp_precision", "time_tolerance"),
-    *("null_equals_empty", "ignore_case", "trim"),
-)
-READING = (
-    *("input_format", "delimiter", "encoding", "skip_rows", "header", "null_values", "decimal"),
-    *("quotes", "thousands", "date_format", "text_columns", "table", "table_version", "query"),
-)
-OPTIONS = (
-    *COMPARING,
-    *READING,
-    *(f"{side}_{name.removeprefix('input_')}" for name in READING for side in SIDES),
-)
-_WITH_HIDDEN_VALUES = (*COMPARING, *(n for n in OPTIONS if n.endswith(("table", "table_version"))))
 _DATABASE_FIELDS = {"uri": str, "password_env": str, "driver": str, "queries": bool}
 # A config's sources and ways to connect belong to its own comparison.
 _NOT_FOR_AGENTS = (
@@ -45,17 +28,6 @@ _NOT_FOR_AGENTS = (
         for prefix in ("", "left_", "right_")
     ),
 )
-
-
-def as_argument(option: Option) -> str:
-    """An advised option as an agent can give it, or else as whoever runs the server can."""
-    name, value = setting_for(option)
-    if name not in ("key", "tolerance", *OPTIONS):
-        return (
-            f"{as_setting(option)} in the server's config" if name in SETTINGS else as_flag(option)
-        )
-    assignment = "" if value is None else f"={json.dumps(value, ensure_ascii=False)}"
-    return f"{'options.' * (name in OPTIONS)}{name}{assignment}"
 
 
 @dataclass(frozen=True)
@@ -72,37 +44,51 @@ class Access:
     def __init__(self, folders: Sequence[Path], config: Config) -> None:
         self.folders = [folder.resolve() for folder in folders]
         self.databases = {name: _database(name, config) for name in config.databases}
-        self._config = config.without_actions(*_NOT_FOR_AGENTS)
+        tables = {
+            table: {n: v for n, v in own.items() if n not in _NOT_FOR_AGENTS or n == "right_table"}
+            for table, own in config.tables.items()
+        }
+        self._config = replace(config.without_actions(*_NOT_FOR_AGENTS), tables=tables)
         # A mistake in the config shows at the start, and not in every answer.
-        Job.parse(dict.fromkeys(SIDES, ""), self._config)
+        Job.parse(dict.fromkeys(SIDES, "") | {"all_tables": bool(tables)}, self._config)
 
     @contextmanager
     def job(
-        self, locations: Sequence[str], options: Mapping[str, Any], **settings: Any
+        self,
+        locations: Sequence[str],
+        options: Mapping[str, Any],
+        tables: Mapping[str, Mapping[str, Any]] | None = None,
+        **settings: Any,
     ) -> Iterator[Job]:
-        """A job whose sources are open, and known to lie within bounds."""
-        for name in options:
-            if name not in OPTIONS:
-                raise ArrowDiffError(
-                    f"this server takes no option {name!r}. {near_misses(name, OPTIONS)}"
-                )
-            # skip_rows or a query could turn a row's values into column names.
-            if self._config.settings.get("hide_values") and name not in _WITH_HIDDEN_VALUES:
-                raise ArrowDiffError(f"this server hides values, so it takes no option {name!r}.")
-        given = {**options, **settings}
+        """A job whose sources are open, and known to lie within bounds.
+
+        With `tables`, which holds single tables' settings and may be empty, it compares them all.
+        """
+        hides_values = bool(self._config.settings.get("hide_values"))
+        check_names(options, OPTIONS, hides_values)
+        for own in (tables or {}).values():
+            check_names(own, OF_ONE_TABLE, hides_values)
+        given = {**options, **settings, "all_tables": tables is not None}
         for side, location in zip(SIDES, locations, strict=True):
             given |= self._side(side, location, options)
-        job = Job.parse(given, self._config, as_argument)
+        config = (
+            replace(self._config, tables={}) if tables is None else self._config.with_tables(tables)
+        )
+        job = Job.parse(given, config, as_argument)
         files = [s for s, at in zip(SIDES, locations, strict=True) if not self._database_of(at)]
         for side in files:
             reading = Options.parse(**job.options).reading(side)
             self._check(local_root(getattr(job, side), reading), getattr(job, side))
+
+        def check_table(side: str, source: Source) -> None:
+            if side in files:
+                with blaming(side, source.name):
+                    self._check_files(source)
+
         with open_sides(job) as sources:
-            for side, source in zip(SIDES, sources, strict=True):
-                if side in files:
-                    with blaming(side, source.name):
-                        self._check_files(source)
-            yield replace(job, left=sources[0], right=sources[1])
+            for side, source in zip(SIDES, sources, strict=True) if tables is None else ():
+                check_table(side, source)
+            yield replace(job, left=sources[0], right=sources[1], check_table=check_table)
 
     def store(self, name: str | None) -> Path:
         """The store of receipts that the agent names, or else the server's own."""

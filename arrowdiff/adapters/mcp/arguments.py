@@ -8,7 +8,7 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
-from arrowdiff.adapters.mcp.access import COMPARING, READING
+from arrowdiff.adapters.mcp.options import COMPARING, MANY_TABLES, OF_ONE_TABLE, READING
 
 MOST_SAMPLES = 200
 
@@ -39,7 +39,14 @@ MoreOptions = Annotated[
     Field(
         description=f'More options, as in {{"ignore": ["loaded_at"], "trim": true}}. '
         f"To compare: {', '.join(COMPARING)}. To read, also as left_NAME and right_NAME: "
-        f"{', '.join(READING)}."
+        f"{', '.join(READING)}. For diff_tables: {', '.join(MANY_TABLES)}."
+    ),
+]
+TableSettings = Annotated[
+    dict[str, dict[str, Any]] | None,
+    Field(
+        description='Settings for single tables, as in {"orders": {"key": "id"}}: '
+        f"{', '.join(OF_ONE_TABLE)}."
     ),
 ]
 StoreFolder = Annotated[

@@ -14,6 +14,7 @@ from arrowdiff.adapters.mcp.arguments import (
     SampleLimit,
     Sources,
     StoreFolder,
+    TableSettings,
 )
 from arrowdiff.adapters.mcp.bounds import MOST_BYTES, as_text, bounded
 from arrowdiff.errors import ArrowDiffError
@@ -54,12 +55,41 @@ class Tools:
             return _reply(answer)
         return _reply(answer, render(outcome.report, "markdown", max_bytes=MOST_BYTES))
 
+    def diff_tables(
+        self,
+        given: Sources,
+        tables: TableSettings = None,
+        explain: Annotated[bool, Field(description="Find the causes of the differences.")] = False,
+        sample_limit: SampleLimit = 3,
+    ) -> Annotated[CallToolResult, Verdict]:
+        """Compare every table of two databases, workbooks or folders, by its primary key.
+
+        An option applies to the tables that it fits. The tables that need attention come first,
+        with their reports; an equal one has only its number of rows and what was not compared.
+        """
+        locations, settings = (
+            (given.source, given.target),
+            {"limit": sample_limit, "explain": explain},
+        )
+        with self._access.job(locations, given.options or {}, tables or {}, **settings) as job:
+            outcome = run(job, self._progress)
+        report = report_data(outcome.report)
+        report["policy_breaches"] = outcome.breaches
+        report["tables"].sort(key=lambda table: table["status"] == "equal")
+        for table in report["tables"]:
+            if table["status"] == "equal":
+                found = table.pop("report")
+                table |= {name: found[name] for name in ("not_compared", "warnings")}
+                table["rows"] = found["summary"]["n_total"]
+        return _reply(bounded(report))
+
     def inspect_schema_drift(self, given: Sources) -> Annotated[CallToolResult, Verdict]:
         """Compare only the columns and their types. It is quick, and says nothing of the rows."""
         with self._access.job((given.source, given.target), given.options or {}) as job:
-            entries, left, right = run_schema(job)
-        drift_first = sorted(entries, key=lambda entry: not entry.drift)
-        return _reply(bounded(data.of_schemas(drift_first, left, right)))
+            found = run_schema(job)
+        drift_first = sorted(found.entries, key=lambda entry: not entry.drift)
+        more: dict[str, Any] = {"constraints": found.constraints, "warnings": found.warnings}
+        return _reply(bounded(data.of_schemas(drift_first, found.left, found.right, **more)))
 
     def get_column_stats(self, given: KeyedSources) -> Annotated[CallToolResult, Verdict]:
         """For each column: its mismatches, and each side's nulls, distinct, min, max and mean."""

@@ -35,7 +35,7 @@ def as_text(array: pa.Array, kind: Kind) -> pa.LargeStringArray:
         case "uuid":
             return each(array.storage, lambda value: str(uuid.UUID(bytes=value)))
         case "interval":
-            return each(sql_form(array, kind), _spell_interval)
+            return each(sql_form(array, kind), spell_interval)
         case "duration":
             return join(array.view(pa.int64()).cast(_TEXT), f" {array.type.unit}")
         case "float" if array.type == pa.float16():
@@ -116,7 +116,7 @@ def _first_member(
     return pc.coalesce(*map(spell, mixed.flatten(), kind.children), pa.nulls(len(mixed), _TEXT))
 
 
-def _spell_interval(parts: dict[str, int]) -> str:
+def spell_interval(parts: dict[str, int]) -> str:
     seconds = Decimal(parts["f2"]).scaleb(-9).normalize()
     return f"{parts['f0']} months {parts['f1']} days {seconds:f} seconds"
 

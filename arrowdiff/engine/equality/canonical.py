@@ -26,6 +26,10 @@ from arrowdiff.plan.kinds import Kind
 from arrowdiff.plan.loosening import EXACT, Loosening
 
 _UUID = literal("(?i)^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$")
+#: A UUID with or without dashes or braces, or as a report spells its bytes.
+ANY_UUID = (
+    r"(?i)^(?:0x|\{|urn:uuid:)?([0-9a-f]{8})" + r"-?([0-9a-f]{4})" * 3 + r"-?([0-9a-f]{12})\}?$"
+)
 # A duration is an interval of no months and no days.
 _TIME_TAGS = {"instant": "t", "time": "c", "duration": "i0,0,"}
 _LEADING_ZEROS = literal("^0+([0-9])")
@@ -130,6 +134,10 @@ def _text(text: Term, candidates: list[Kind], loosening: Loosening) -> str:
     if loosening.timestamp_precision:
         families |= {"instant", "time"}
     readings = []
+    if loosening.any_uuid:
+        whole, pattern = trimmed(text, loosening), literal(ANY_UUID)
+        digits = f"'b' || upper(regexp_replace({whole}, {pattern}, '\\1\\2\\3\\4\\5'))"
+        readings.append(first_of([(f"regexp_matches({whole}, {pattern})", digits)], "NULL"))
     if families & kinds.NUMBERS:
         number = numbers.parse_number(bare, kinds.BOOL if "bool" in families else kinds.NUMBER)
         readings.append(f"'n' || {numbers.normal_form(number.sql)}")

@@ -1,5 +1,7 @@
 """DuckDB's own values in the form that `sql_form` gives arrays, for the SQL functions."""
 
+from typing import Any
+
 import pyarrow as pa
 from duckdb import list_type
 from duckdb.sqltypes import DuckDBPyType
@@ -69,7 +71,7 @@ def _form(value: str, sql_type: DuckDBPyType, tags: bool, name: str = "") -> tup
             ends = [(f"{value} = '{sign}infinity'", f"{sign}{_FOR_EVER}") for sign in ("", "-")]
             arrow, sql = pa.timestamp("ns"), f"({first_of(ends, _INSTANTS[instant].format(value))})"
         case "decimal":
-            arrow, sql = pa.decimal128(*(size for _, size in sql_type.children)), value
+            arrow, sql = pa.decimal128(*(size for _, size in children_of(sql_type))), value
         case "interval":
             minutes = f"hour({value})::HUGEINT * 60 + minute({value})"
             nanoseconds = f"(({minutes}) * 60000000 + microsecond({value})) * 1000"
@@ -77,23 +79,23 @@ def _form(value: str, sql_type: DuckDBPyType, tags: bool, name: str = "") -> tup
             arrow, sql = pa.month_day_nano_interval(), _struct(f"{value} IS NULL", parts)
         case "list" | "array":
             # An item's SQL refers to nothing else, so an inner lambda may hide the outer's name.
-            sql, field = _form("item", sql_type.children[0][1], tags)
+            sql, field = _form("item", children_of(sql_type)[0][1], tags)
             arrow, sql = pa.list_(field), f"list_transform({value}, lambda item: {sql})"
         case "map":
-            entries = list_type(DuckDBPyType(dict(sql_type.children)))
+            entries = list_type(DuckDBPyType(dict(children_of(sql_type))))
             sql, field = _form(f"map_entries({value})", entries, tags)
             arrow = pa.map_(field.type.value_type[0].with_nullable(False), field.type.value_type[1])
         case "struct" | "tuple":
             fields = [
                 _form(f"struct_extract_at({value}, {n})", field_type, tags, field_name)
-                for n, (field_name, field_type) in enumerate(sql_type.children, 1)
+                for n, (field_name, field_type) in enumerate(children_of(sql_type), 1)
             ]
             arrow = pa.struct(field for _, field in fields)
             sql = _struct(f"{value} IS NULL", [sql for sql, _ in fields])
         case "union":
             members = [
                 _form(f"union_extract({value}, {literal(tag)})", member_type, tags, tag)
-                for tag, member_type in sql_type.children[1:]
+                for tag, member_type in children_of(sql_type)[1:]
             ]
             sqls, types = [sql for sql, _ in members], {it.name: it.type for _, it in members}
             if not tags:
@@ -109,3 +111,8 @@ def _form(value: str, sql_type: DuckDBPyType, tags: bool, name: str = "") -> tup
 def _struct(is_null: str, fields: list[str]) -> str:
     entries = ", ".join(f"'f{n}': {field}" for n, field in enumerate(fields or ["true"]))
     return f"({first_of([(is_null, 'NULL')], f'{{{entries}}}')})"
+
+
+def children_of(sql_type: DuckDBPyType) -> list[tuple[str, Any]]:
+    """Those of a nested type are all types, which DuckDB's annotations do not say."""
+    return sql_type.children

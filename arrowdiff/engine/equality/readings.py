@@ -7,16 +7,20 @@ it equals a value of that type. If not, it has no partner to agree with, and is 
 from collections.abc import Callable, Sequence
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
+from arrowdiff.engine.columns import arrays
+from arrowdiff.engine.columns.buffers import batch_of, from_numpy, to_numpy, with_nulls_of
 from arrowdiff.engine.columns.formatting import as_text
 from arrowdiff.engine.equality import numbers, times
 from arrowdiff.engine.equality.spelling import plain_number
 from arrowdiff.engine.equality.sql_form import sql_form
 from arrowdiff.engine.equality.terms import Term, let
-from arrowdiff.plan.kinds import NUMBERS, TEXT, TIMES, Kind
+from arrowdiff.plan.kinds import NUMBERS, TEXT, TIMES, Kind, kind_of
 
 #: These have no SQL type of their own, and come to a condition as text.
 UNTYPED = ("text", "mixed", "number", "null", "json")
+_LISTS = (pa.ListType, pa.LargeListType)
 
 
 def model_side(kinds: Sequence[Kind]) -> int | None:
@@ -37,6 +41,12 @@ def converted(
     if kind.family == model.family in TIMES:
         return _ticks(Term(add(sql_form(array, kind)), kind), model)
     if (kind.family, model.family) == ("uuid", "binary"):
+        return add(sql_form(array, kind))
+    if kind.family == "mixed" and model.family == "binary":
+        members = zip(array.flatten(), kind.children, strict=True)
+        bytes_ = (converted(*it, model, sql_type, add) for it in members)
+        return f"coalesce({', '.join(bytes_)})"
+    if kind.family == model.family == "binary":
         return add(sql_form(array, kind))
     text = add(as_text(array, kind))
     if kind.family == "json" and not model.children:
@@ -67,4 +77,31 @@ def from_text(text: str, kinds: Sequence[Kind], sql_type: str | None, as_time: b
     if "mixed" in families and "number" not in families:
         number = numbers.parse_number(Term(text, TEXT), TEXT)
         return f"coalesce({let(number, plain_number)}, {text})"
-    return f"{text}::DOUBLE" if "number" in families else text
+    return f"({text}::DOUBLE + 0)" if "number" in families else text
+
+
+def untyped_text(array: pa.Array, kind: Kind, add: Callable[[pa.Array], str]) -> str:
+    """SQL for a value as text. Among mixed values, bytes are the text that they equal."""
+    members = zip(array.flatten(), kind.children, strict=True) if kind.family == "mixed" else ()
+    decoded = [f"TRY(decode({add(sql_form(*it))}))" for it in members if it[1].family == "binary"]
+    return f"coalesce({', '.join([*decoded, add(as_text(array, kind))])})"
+
+
+def in_one_form(array: pa.Array) -> pa.Array:
+    """With -0.0 as 0.0 and a map's entries in order, at any depth."""
+    array, arrow = arrays.decoded(array), array.type
+    if pa.types.is_floating(arrow) and arrow.bit_width > 16:
+        return with_nulls_of(array, from_numpy(to_numpy(array) + 0))
+    if pa.types.is_struct(arrow) and arrow.num_fields:
+        fields = list(map(in_one_form, array.flatten()))
+        return pa.StructArray.from_arrays(fields, [it.name for it in arrow], mask=array.is_null())
+    if pa.types.is_map(arrow):
+        entries = arrays.map_items(array, in_one_form)
+        keys, values = entries.flatten().flatten()
+        by = batch_of([pc.list_parent_indices(entries), as_text(keys, kind_of(arrow.key_field))])
+        order = pc.sort_indices(by, [(name, "ascending") for name in by.schema.names])
+        offsets = entries.offsets.cast(pa.int32())
+        return pa.MapArray.from_arrays(
+            offsets, keys.take(order), values.take(order), mask=array.is_null()
+        )
+    return arrays.map_items(array, in_one_form) if isinstance(arrow, _LISTS) else array

@@ -11,11 +11,17 @@ import pyarrow as pa
 
 from arrowdiff.engine.columns import arrays
 from arrowdiff.engine.columns.buffers import Mask, batch_of, from_numpy, to_mask
-from arrowdiff.engine.columns.formatting import as_text
 from arrowdiff.engine.equality import literal
-from arrowdiff.engine.equality.readings import UNTYPED, converted, from_text, model_side
+from arrowdiff.engine.equality.readings import (
+    UNTYPED,
+    converted,
+    from_text,
+    in_one_form,
+    model_side,
+    untyped_text,
+)
 from arrowdiff.engine.equality.sql_form import at_most_128_bits
-from arrowdiff.engine.queries import are_equal, project
+from arrowdiff.engine.queries import Operands, are_equal, project
 from arrowdiff.engine.resources.workspace import Workspace
 from arrowdiff.errors import ArrowDiffError
 from arrowdiff.options import SIDES
@@ -108,24 +114,27 @@ class RowFilter:
         return result, result_kind
 
     def _evaluate(self, side: int, columns: Sequence[tuple[pa.Array, Kind]]) -> pa.BooleanArray:
-        values, selected = [], []
+        operands, selected, count = Operands(), [], len(columns[0][0])
+        owners: list[str] = []
         for n, (array, kind) in enumerate(columns):
-            values.append(as_text(array, kind) if kind.family in UNTYPED else _typed(array))
-            sql = f"c{n} + 0::FLOAT" if kind.family == "float" else f"c{n}"  # -0.0 becomes 0.0
             if kind.family in UNTYPED:
-                sql = from_text(sql, self.columns[n].kinds, self._types[n], self._as_times[n])
+                text = untyped_text(array, kind, operands.add)
+                sql = from_text(text, self.columns[n].kinds, self._types[n], self._as_times[n])
+            else:
+                sql = operands.add(in_one_form(_typed(array)))
+            owners += [self._names[n]] * (len(operands) - len(owners))
             name = self._names[n].replace('"', '""')
             selected.append(f'{sql} AS "{name}"')
         sql = f"SELECT ({self._condition}) AND true FROM (SELECT {', '.join(selected)} FROM chunk)"
         try:
-            mask = self._workspace.query(sql, chunk=batch_of(values)).column(0)
+            mask = self._workspace.query(sql, chunk=operands.batch()).column(0)
         except (duckdb.ProgrammingError, duckdb.DataError, duckdb.PermissionException) as error:
             reason = str(error).partition("\n")[0]
-            reason = _OWN_NAME.sub(lambda it: f"in {self._names[int(it[1])]!r}", reason)
-            if self._hide_values and len(values[0]):
+            reason = _OWN_NAME.sub(lambda it: f"in {owners[int(it[1])]!r}", reason)
+            if self._hide_values and count:
                 reason = "a value does not suit the condition, and values are hidden."
             raise ArrowDiffError(_WHERE, f" fails on the {SIDES[side]} side: {reason}") from error
-        if len(mask) != len(values[0]):
+        if len(mask) != count:
             raise ArrowDiffError(_WHERE, " must give one answer for each row.")
         return mask
 

@@ -131,7 +131,7 @@ def test_drift_fails_by_default_and_sets_every_output(step, github):
     Path("csv.py").write_text("raise SystemExit(0)")
     ended = step(**SOURCES)
     assert ended.code == 1
-    assert ended.summary.startswith("## ❌ Drift\n\n> The check fails: 2 different rows")
+    assert ended.summary.startswith("## ❌ Fail\n\n> The check fails: 2 different rows")
     assert ended.summary in ended.log
     for name, declared in ACTION["outputs"].items():
         assert declared["value"] == f"${{{{ steps.compare.outputs.{name} }}}}"

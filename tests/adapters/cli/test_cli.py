@@ -235,7 +235,7 @@ def test_a_condition_that_no_row_meets_passes_with_a_warning(cli):
 
 def test_the_schema_command_says_that_it_found_a_config(cli):
     Path("pyproject.toml").write_text('[tool.arrowdiff]\nignore = ["price"]')
-    assert cli("schema l.csv r.csv").err == "Settings were taken from pyproject.toml.\n"
+    assert "Settings were taken from pyproject.toml." in cli("schema l.csv r.csv").out
 
 
 def test_a_memory_limit_that_is_too_small(cli):

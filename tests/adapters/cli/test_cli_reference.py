@@ -1,4 +1,4 @@
-"""docs/cli.md ends in the help of each command. Run this file to write that part anew."""
+"""docs/flags.md holds the help of each command. Run this file to write that part anew."""
 
 from pathlib import Path
 
@@ -7,7 +7,7 @@ import click
 from arrowdiff.adapters.cli import COMMANDS, load
 from arrowdiff.adapters.mcp import serve
 
-PAGE = Path(__file__).parents[3] / "docs/cli.md"
+PAGE = Path(__file__).parents[3] / "docs/flags.md"
 MARK = "<!-- The rest is written by: python tests/adapters/cli/test_cli_reference.py -->\n"
 
 
@@ -15,7 +15,8 @@ def sections(command, name):
     context = click.Context(
         command, info_name=name, terminal_width=100, help_option_names=["-h", "--help"]
     )
-    yield f"\n## {name}\n\n```text\n{command.get_help(context)}\n```\n"
+    text = getattr(command, "full_help", command.get_help)(context)
+    yield f"\n## {name}\n\n```text\n{text}\n```\n"
     for word, inner in getattr(command, "commands", {}).items():
         yield from sections(inner, f"{name} {word}")
 

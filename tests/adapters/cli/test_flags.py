@@ -1,4 +1,5 @@
 import contextlib
+import re
 
 import click
 import pytest
@@ -53,13 +54,24 @@ def test_flags_become_settings(words, expected):
         (["-k", "a", "--guess-key"], "only one of"),
         (["--rows", "-", "--cells", "-"], "only one"),
         (["--rows", "x.xlsx"], "does not tell the format"),
-        (["--all-tables", "--rows", "x.csv"], "rows is for one pair"),
+        (["--all-tables", "--rows", "x.csv"], "rows takes a folder"),
+        (["--all-tables", "--query", "x"], "query is for one pair"),
+        (["--exclude-tables", "x"], "needs all_tables"),
         (["-o", ""], "must be a path"),
     ],
 )
 def test_flags_that_make_no_sense_are_refused(words, message):
     with pytest.raises(ArrowDiffError, match=message):
         Job.parse(parsed("l", "r", *words))
+
+
+def test_the_help_fits_one_screen_and_names_real_flags(cli, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "80")
+    brief, full = cli("--help").out, cli("--help-all").out
+    assert len(brief.splitlines()) < 24
+    assert max(map(len, brief.splitlines())) <= 80
+    assert set(re.findall("--[a-z-]+", brief)) < set(re.findall("--[a-z-]+", full))
+    assert "--memory-limit" in full
 
 
 def test_every_setting_but_the_rules_has_a_flag():

@@ -16,8 +16,9 @@ from anyio.from_thread import start_blocking_portal
 from mcp import Client, StdioServerParameters, stdio_client
 
 from arrowdiff.adapters.cli import main
-from arrowdiff.adapters.mcp.access import Access, as_argument
+from arrowdiff.adapters.mcp.access import Access
 from arrowdiff.adapters.mcp.bounds import MOST_BYTES, as_text, bounded
+from arrowdiff.adapters.mcp.options import as_argument
 from arrowdiff.errors import ArrowDiffError
 from arrowdiff.jobs.config import Config
 from arrowdiff.jobs.run import run
@@ -298,3 +299,22 @@ def test_runs(call, root):
     outside = root.parent / "receipt.json"
     outside.write_bytes(next(Path(root, ".arrowdiff/runs").glob("*.json")).read_bytes())
     assert refusal(call("show_run", run=str(outside)))
+
+
+def test_diff_tables(call, root):
+    for side, price in (("old", 1.5), ("new", 1.75)):
+        (root / side).mkdir()
+        (root / side / "a.csv").write_text("n\n1\n")
+        (root / side / "b.csv").write_text(f"id,price\n1,{price}\n")
+    folders = {"source": "old", "target": "new"}
+    found = answer(call("diff_tables", **folders))["tables"]
+    assert [(it["name"], it["status"]) for it in found] == [("b", "different"), ("a", "equal")]
+    assert found[1]["rows"] == 1
+    own = {"b": {"key": "id", "tolerance": 0.25}}
+    assert answer(call("diff_tables", **folders, tables=own))["equal"]
+    assert answer(call("diff_tables", **folders, options={"exclude_tables": ["b"]}))["equal"]
+    assert answer(call("diff_tables", source="shop", target="open"))["equal"]
+    assert "no option" in refusal(call("diff_tables", **folders, tables={"b": {"query": "x"}}))
+    linked = answer(call("diff_tables", source="parts", target="parts"))
+    assert "out of bounds" in linked["tables"][0]["error"]
+    assert "classified" not in str(linked)

@@ -1,0 +1,55 @@
+"""The command for a dbt pull request."""
+
+from typing import Any
+
+import click
+
+from arrowdiff.adapters.cli.advice import as_flag
+from arrowdiff.adapters.cli.commands import CONFIG_FLAGS, config_in_force, run_and_report
+from arrowdiff.adapters.cli.flags import Flag, SectionedCommand, flags_for, settings_from
+from arrowdiff.jobs.dbt import TARGET, dbt_job
+from arrowdiff.jobs.settings import SETTINGS
+
+_OF_CONNECTIONS = ("driver", "password_env")
+_IDLE = ("all_tables", "by_position", "recheck", "max_unverified", "patch", "record", "store")
+
+
+@click.command(
+    cls=SectionedCommand,
+    params=[
+        click.Argument(["left"], required=False, metavar="DATABASE"),
+        click.Argument(["right"], required=False, metavar="[DATABASE]"),
+        Flag(
+            "--base",
+            required=True,
+            metavar="DIR",
+            section="Comparing",
+            help="The folder with the manifest.json of the main branch.",
+        ),
+        Flag(
+            "--target",
+            default=TARGET,
+            metavar="DIR",
+            section="Comparing",
+            help=f"The same for the pull request. Default: {TARGET}.",
+        ),
+        *flags_for(
+            setting
+            for setting in SETTINGS.values()
+            if setting.name not in _IDLE
+            and (setting.section != "Reading" or setting.name.endswith(_OF_CONNECTIONS))
+        ),
+        *CONFIG_FLAGS,
+    ],
+)
+def dbt(base: str, target: str, **values: Any) -> int:
+    """Compare the models that a dbt pull request changed, and those downstream.
+
+    Build both branches first. DATABASE holds both builds, or else give the main branch's and
+    then the pull request's.
+
+    \b
+      arrowdiff dbt shop.duckdb --base main/target --explain
+    """
+    config = config_in_force(values)
+    return run_and_report(dbt_job(settings_from(values), base, target, config, as_flag))

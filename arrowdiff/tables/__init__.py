@@ -1,0 +1,1 @@
+"""Many tables: which go together, which options fit each, and their constraints. Private."""

@@ -1,0 +1,153 @@
+"""A pull request to a real dbt project, built by real dbt."""
+
+import json
+import os
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from arrowdiff.reports import FORMATS
+from tests.adapters.action.test_action import github, program, step  # noqa: F401 (fixtures)
+
+PROJECT = {
+    "dbt_project.yml": "name: shop\nprofile: shop\n",
+    "seeds/raw_orders.csv": "id,customer,cents\n"
+    + "".join(f"{n},{n % 5},{n * 137}\n" for n in range(1, 41)),
+    "seeds/raw_customers.csv": "id,name\n" + "".join(f"{n},name {n}\n" for n in range(5)),
+    "macros/clean.sql": "{% macro clean(it) %}{{ cased(it) }}{% endmacro %}",
+    "macros/cased.sql": "{% macro cased(it) %}lower({{ it }}){% endmacro %}",
+    "models/stg_orders.sql": "select id, customer, cents / 100.0 as amount from {{ ref('raw_orders') }}",
+    "models/stg_customers.sql": "select id, {{ clean('name') }} as name from {{ ref('raw_customers') }}",
+    "models/int_spend.sql": "{{ config(materialized='ephemeral') }}"
+    "select customer, sum(amount) as spent from {{ ref('stg_orders') }} group by 1",
+    "models/customers.sql": "{{ config(materialized='table', alias='dim customers') }}"
+    "select id, name, spent from {{ ref('stg_customers') }} join {{ ref('int_spend') }} on id = customer",
+    "models/order_counts.sql": "select customer, count(*) as n from {{ ref('stg_orders') }} group by 1",
+    "models/schema.yml": """
+models:
+  - {name: stg_orders, columns: [{name: id, data_tests: [unique, not_null]}]}
+  - {name: stg_customers, columns: [{name: id, data_tests: [unique]}]}
+  - {name: customers, columns: [{name: id, constraints: [{type: primary_key}]}]}
+""",
+}
+
+
+def build(folder, output, **changes):
+    files = PROJECT | {
+        "profiles.yml": json.dumps({"shop": {"target": "it", "outputs": {"it": output}}})
+    }
+    for name, text in files.items():
+        path = Path(folder, name)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(text.replace(*changes[path.stem]) if path.stem in changes else text)
+    quiet = {"DBT_SEND_ANONYMOUS_USAGE_STATS": "false", "DO_NOT_TRACK": "1"}
+    command = [program("dbt"), "build", "--no-version-check", "--exclude-resource-type", "test"]
+    done = subprocess.run(
+        command, cwd=folder, env=os.environ | quiet, capture_output=True, text=True
+    )
+    assert done.returncode == 0, done.stdout
+
+
+IN_DOLLARS = {"stg_orders": ("cents / 100.0", "round(cents / 100.0)")}
+
+
+@pytest.fixture(scope="module")
+def built(tmp_path_factory):
+    root = tmp_path_factory.mktemp("dbt")
+    for name, changes in {
+        "main": {},
+        "rounded": IN_DOLLARS,
+        "shouted": {"cased": ("lower", "upper"), "order_counts": ("count(*)", "count(id)")},
+    }.items():
+        output = {"type": "duckdb", "path": str(root / "shop.duckdb"), "schema": name}
+        build(root / name, output, **changes)
+    return root
+
+
+@pytest.fixture
+def project(built, folder):
+    shutil.copytree(built, folder, dirs_exist_ok=True)
+
+
+def lines(ended):
+    assert ended.out, ended.err
+    return [(it["name"], it["status"], it["note"]) for it in json.loads(ended.out)["tables"]]
+
+
+def assert_traced_to_the_staging_model(ended):
+    assert lines(ended) == [
+        ("stg_orders", "different", "SQL changed; the difference first appears here"),
+        ("order_counts", "equal", "downstream of stg_orders"),
+        ("customers", "different", "inherits from stg_orders"),
+    ]
+    report = json.loads(ended.out)
+    assert [table["report"]["key"] for table in report["tables"]] == [["id"], [], ["id"]]
+    causes = report["tables"][0]["report"]["explanation"]["causes"]
+    assert causes[0]["text"] == "amount was rounded to whole numbers"
+    assert {it["name"] for it in report["not_compared"]} == {
+        *("raw_orders", "raw_customers", "stg_customers", "int_spend")
+    }
+
+
+pytestmark = pytest.mark.xdist_group("dbt")
+
+
+def test_duckdb(cli, project):
+    words = "dbt shop.duckdb --base main/target --target rounded/target --explain"
+    assert_traced_to_the_staging_model(cli(f"{words} --format json"))
+    for format in FORMATS:
+        assert "first appears in stg" in cli(f"{words} --format {format}").out
+    assert cli(f"{words} --fail-on-drift").code == 1
+
+
+def test_postgresql(cli, postgresql):
+    output = {"type": "postgres", "host": "127.0.0.1", "port": postgresql.port, "password": ""}
+    output |= {"user": "postgres", "dbname": "postgres"}
+    build("main", output | {"schema": "public"})
+    build(".", output | {"schema": "other"}, **IN_DOLLARS)
+    assert_traced_to_the_staging_model(
+        cli(f"dbt {postgresql.uri} --base main/target --explain --format json")
+    )
+
+
+def test_a_macro_and_two_databases(cli, project):
+    shutil.copy("shop.duckdb", "copy.duckdb")
+    words = "dbt copy.duckdb shop.duckdb --base main/target --target shouted/target --format json"
+    assert lines(cli(words)) == [
+        ("stg_customers", "different", "macro changed; the difference first appears here"),
+        ("order_counts", "equal", "SQL changed"),
+        ("customers", "different", "inherits from stg_customers"),
+    ]
+
+
+def test_a_pull_request_that_changes_no_model_passes(cli, project):
+    ended = cli("dbt shop.duckdb --base main/target --target main/target --fail-on-drift")
+    assert (ended.code, ended.err) == (0, "")
+    assert "No model, seed or snapshot changed" in ended.out
+
+
+def test_a_model_is_never_compared_with_itself(cli, project):
+    path = Path("rounded/target/manifest.json")
+    path.write_text(path.read_text().replace('"schema": "rounded"', '"schema": "main"'))
+    for databases in ("shop.duckdb", "shop.duckdb ./shop.duckdb"):
+        ended = cli(f"dbt {databases} --base main/target --target rounded/target")
+        assert (ended.code, "compared with itself" in ended.err) == (2, True)
+
+
+@pytest.mark.parametrize("text", [None, "{", "[]", '{"nodes": {"a": {}}}'])
+def test_a_bad_manifest(cli, text):
+    Path("target").mkdir()
+    if text:
+        Path("target/manifest.json").write_text(text)
+    ended = cli("dbt shop.duckdb --base target")
+    assert (ended.code, "manifest.json" in ended.err, "unexpected" in ended.err) == (2, True, False)
+
+
+def test_the_action_writes_one_comment(project, step, github):  # noqa: F811
+    inputs = {"dbt_base": "main/target", "dbt_target": "rounded/target", "comment": "true"}
+    for _ in range(2):
+        ended = step(source_path="shop.duckdb", fail_on_drift="false", **inputs)
+    assert (ended.code, ended.outputs["modified_rows"], len(github.comments)) == (0, "45", 1)
+    assert "The difference first appears in stg_orders" in github.comments[0]["body"]

@@ -1,0 +1,79 @@
+"""A database that a real tool has moved passes in two commands, and one cent then fails it."""
+
+import json
+import os
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from tests.connectors.databases.scratch import Duckdb
+from tests.tables.shop import make_shop
+
+DLT = """
+import dlt
+from dlt.sources.sql_database import sql_database
+
+destination = dlt.destinations.duckdb("new.duckdb")
+pipeline = dlt.pipeline("move", destination=destination, dataset_name="raw")
+pipeline.run(sql_database("sqlite:///old.db"))
+"""
+
+
+def program(name):
+    return Path(shutil.which(name) or pytest.skip(f"{name} is not on PATH"))
+
+
+def sign_off(cli, sources, flags, change_a_cent, table):
+    first = cli(f"{sources} --all-tables {flags} --save-rules rules.toml")
+    assert first.code == 0, first.err
+    gate = f"{sources} --config rules.toml --fail-on-drift --format json"
+    passed = cli(gate)
+    assert passed.code == 0, passed.err
+    report = json.loads(passed.out)
+    assert [it["status"] for it in report["tables"]] == ["equal"] * 11
+    assert all(it["report"]["key"] for it in report["tables"])
+    assert report["gate"]["status"] == "pass"
+
+    change_a_cent()
+    failed = cli(gate)
+    assert (failed.code, failed.err) == (1, f"failed: {table}: 1 different row.\n")
+
+
+def test_dlt_into_duckdb(cli, folder):
+    make_shop("old.db")
+    settings = {"RUNTIME__DLTHUB_TELEMETRY": "false", "DLT_DATA_DIR": str(folder / "dlt")}
+    # dlt has an environment of its own, whose packages ours must not hide.
+    environment = {name: os.environ[name] for name in os.environ.keys() - {"PYTHONPATH"}} | settings
+    subprocess.run([program("dlt").with_name("python"), "-c", DLT], env=environment, check=True)
+
+    lost = cli("old.db new.duckdb --all-tables")
+    assert "With --right-schema raw and --loose-names, 11 would pair." in lost.err
+    sign_off(
+        cli,
+        "old.db new.duckdb",
+        "--right-schema raw --loose-names --exclude-tables _dlt_* --ignore _dlt_*",
+        lambda: Duckdb(Path("new.duckdb")).run(
+            "UPDATE raw.sale_line SET unit_price = unit_price + 0.01 WHERE sale_line_id = 77"
+        ),
+        "SaleLine",
+    )
+
+
+def test_pgloader_into_postgresql(cli, folder, postgresql):
+    make_shop("old.db")
+    command = [program("pgloader"), "--root-dir", folder / "pgloader", "old.db", postgresql.uri]
+    subprocess.run(command, check=True, capture_output=True)
+
+    sources = f"old.db {postgresql.uri}"
+    checked = json.loads(cli(f"{sources} --all-tables --constraints --format json").out)
+    changes = [it for table in checked["tables"] for it in table["report"]["constraints"]]
+    assert {(it["kind"], it["side"]) for it in changes} == {("not_null", "left")}
+    sign_off(
+        cli,
+        sources,
+        "",
+        lambda: postgresql.run("UPDATE sale SET total = total + 0.01 WHERE saleid = 77"),
+        "Sale",
+    )
