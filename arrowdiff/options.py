@@ -214,6 +214,9 @@ class Options:
     threads: int | None = _option(
         "value", _at_least(1), "How many cores to use. Default: all.", None
     )
+    checksums: bool = _option(
+        "switch", _switch, "Fetch from a database only the rows whose checksums differ.", False
+    )
     sieve: bool = _option(
         "switch", _switch, "Drop identical rows before the join. Off only costs time.", True
     )

@@ -37,10 +37,10 @@ METHODS = {
 }
 OPTIONS = """key columns ignore rename where duplicates tolerance rel_tolerance timestamp_precision
     time_tolerance null_equals_empty ignore_case trim rules context prefix limit hide_values cache
-    memory_limit temp_dir threads sieve loose_names by recheck"""
+    memory_limit temp_dir threads sieve loose_names by recheck checksums"""
 READER_OPTIONS = """format delimiter encoding skip_rows header quotes null_values decimal
     thousands date_format text_columns table query driver password_env table_version
-    schema views"""
+    schema views skip_footer escape"""
 FIELDS = {
     "Summary": "n_identical n_different n_left_only n_right_only schema_drift n_unverified",
     "Cause": "kind column text text_without_values parameters unit n_explained n_exceptions "

@@ -26,23 +26,26 @@ _CHUNKS_AHEAD = 1
 _VERDICTS_AHEAD = 5
 
 
-def compare(plan: Plan, left: Scan, right: Scan, keep_identical: bool = False) -> JudgedRows:
-    """Judge every row of two scans of the plan's carried columns."""
-    return _Pass(plan, (left, right), keep_identical).run()
+def compare(
+    plan: Plan, left: Scan, right: Scan, keep_identical: bool = False, one_of: int = 1
+) -> JudgedRows:
+    """Judge every row of two scans of the plan's carried columns, in `one_of` passes at once."""
+    return _Pass(plan, (left, right), keep_identical, one_of).run()
 
 
 class _Pass:
-    def __init__(self, plan: Plan, scans: Sequence[Scan], keep_identical: bool) -> None:
+    def __init__(
+        self, plan: Plan, scans: Sequence[Scan], keep_identical: bool, one_of: int
+    ) -> None:
         self._scans, self._sides = scans, [scan.side for scan in scans]
         self._workspace = workspace = scans[LEFT].side.workspace
-        self._budget = workspace.budget
+        self._budget = workspace.budget.shared_among(one_of)
         self._keys = Keys(plan, workspace)
         manner = {"keep_identical": keep_identical, "pair_repeats": plan.pairs_repeats}
         self._sieve = Sieve(plan, self._keys, **manner) if plan.options.sieve else None
         self._judge = Judge(plan, self._keys, workspace, **manner)
         self._readers = ExitStack()
-        is_checked = plan.keys and not plan.pairs_repeats
-        self._checks = [KeyCheck(scan, plan, self._keys) for scan in scans if is_checked]
+        self._checks = [KeyCheck(scan, plan, self._keys) for scan in scans if plan.checks_keys]
 
     def run(self) -> JudgedRows:
         ahead = self._budget.ahead(_CHUNKS_AHEAD)

@@ -1,7 +1,7 @@
 """Both sides, opened: everything that a pass over them needs, and that must be released."""
 
 from collections.abc import Callable, Generator, Sequence
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -9,6 +9,7 @@ from typing import Any
 import pyarrow as pa
 
 from arrowdiff.engine.divide import compare_tables
+from arrowdiff.engine.divide.filters import conditions_for, narrowing_for
 from arrowdiff.engine.judged import JudgedRows
 from arrowdiff.engine.resources.budget import Budget
 from arrowdiff.engine.resources.workspace import Workspace
@@ -53,6 +54,8 @@ class Inputs:
             self._share_a_connection = left is right or (
                 shared is not None and shared is right.shared_connection
             )
+            if options.where and not self._share_a_connection:
+                self._confine_surveys(options)
             #: What the options say of the sides as they are now.
             self.options = self._numbered(self._without_fields(options))
             self._resources = stack.pop_all()
@@ -72,18 +75,54 @@ class Inputs:
             return list(schemas)
 
     def plan(self, options: Options) -> Plan:
-        return make_plan(self.schemas, options)
+        schemas = self.schemas
+        try:
+            return make_plan(schemas, options)
+        except ArrowDiffError as error:
+            hints = [
+                f"\n{it.source.name}: {it.source.other_reading}"
+                for it in self.sides
+                if it.source.other_reading
+            ]
+            if not hints:
+                raise
+            raise type(error)(error, *hints) from None
 
     def scans(self, plan: Plan, columns: Sequence[Column] | None = None) -> list[Scan]:
         """Of both whole tables: these columns in any order, or the plan's own in key order."""
         wanted = (plan.carried, plan.keys) if columns is None else (tuple(columns), ())
-        row_filter = RowFilter(plan, self.workspace) if plan.options.where else None
-        return [Scan(side, *wanted, row_filter) for side in self.sides]
+        if not plan.options.where:
+            return [Scan(side, *wanted) for side in self.sides]
+        row_filter = RowFilter(plan, self.workspace)
+        return [Scan(it, *wanted, row_filter, narrowing_for(row_filter, it)) for it in self.sides]
 
     def compare(self, plan: Plan, keep_identical: bool = False) -> JudgedRows:
         self.prepare_to_read()
         left, right = self.scans(plan)
-        yield from compare_tables(plan, left, right, keep_identical)
+        yield from compare_tables(plan, left, right, keep_identical, self._note)
+
+    def _note(self, warning: str) -> None:
+        self.warnings += [warning] * (warning not in self.warnings)
+
+    def _confine_surveys(self, options: Options) -> None:
+        """A database that looks for odd values before it reads need look only where it will."""
+        declared = []
+        for side in self.sides:
+            with side.blamed():
+                declared.append(side.source.declared_schema())
+        if not any(declared):
+            return
+        schemas = [it or side.schema() for it, side in zip(declared, self.sides, strict=True)]
+        names = Options(where=options.where, rename=options.rename, loose_names=options.loose_names)
+        with suppress(ArrowDiffError):  # the real plan will say what is wrong
+            row_filter = RowFilter(
+                make_plan(schemas, replace(names, now=options.now)), self.workspace
+            )
+            for side in self.sides:
+                with side.blamed():
+                    side.source.confine_survey(
+                        conditions_for(row_filter, side.index, self.workspace)
+                    )
 
     def prepare_to_read(self) -> None:
         if self._share_a_connection:

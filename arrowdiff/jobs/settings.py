@@ -24,7 +24,7 @@ _SECTIONS = {
     ),
     "Report": ("limit", "hide_values", "context", "by"),
     "Export": ("prefix",),
-    "Resources": ("cache", "memory_limit", "temp_dir", "threads", "sieve"),
+    "Resources": ("cache", "memory_limit", "temp_dir", "threads", "checksums", "sieve"),
 }
 SECTIONS = (
     "Comparing",

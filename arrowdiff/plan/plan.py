@@ -61,6 +61,10 @@ class Plan:
         return bool(self.keys) and self.options.duplicates == "pair"
 
     @property
+    def checks_keys(self) -> bool:
+        return bool(self.keys) and not self.pairs_repeats
+
+    @property
     def schema_drift(self) -> bool:
         return any(entry.drift for entry in self.schema)
 

@@ -32,7 +32,7 @@ class Changes:
         if row_filter and not all(column.name in keys for column in row_filter.columns):
             for scan in scans:
                 scan.side.require_rereading("a patch of the rows that meet a condition")
-            whole = [replace(scan, row_filter=None) for scan in scans]
+            whole = [replace(scan, row_filter=None, narrowing=None) for scan in scans]
             self._unfiltered = Rereader(plan, whole, compare)
         keys_and_written = sorted({*range(len(plan.keys)), *self.target.written})
         self._fields = {n: self.target.field(n) for n in keys_and_written}

@@ -14,8 +14,6 @@ from arrowdiff.engine.columns.buffers import count_true
 from arrowdiff.engine.judged import Judged, JudgedRows
 from arrowdiff.engine.scans.scan import Scan
 from arrowdiff.engine.scans.side import Side
-from arrowdiff.errors import blaming
-from arrowdiff.options import SIDES
 from arrowdiff.plan.plan import LEFT, Plan
 from arrowdiff.repair.rereading import Compare, Rereader, among, require_unique_key
 from arrowdiff.result import Recheck
@@ -115,7 +113,7 @@ class Rechecker:
         """No snapshot is held while waiting: it could keep the writers or the replay out."""
         live = []
         for side in self._sides:
-            with blaming(SIDES[side.index], side.source.name):
+            with side.blamed():
                 live.append(side.source.renew_snapshot())
         return live
 

@@ -2,7 +2,8 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -20,7 +21,7 @@ from arrowdiff.plan.column import Column
 from arrowdiff.plan.plan import LEFT, RIGHT, Plan
 from arrowdiff.repair.conversion import convert
 from arrowdiff.repair.masks import present
-from arrowdiff_connectors.interface import Narrowing, Option
+from arrowdiff_connectors.interface import Option
 
 #: Judges two scans under the plan and its accepted rules.
 Compare = Callable[[Scan, Scan], JudgedRows]
@@ -78,7 +79,7 @@ class Rereader:
         for side, scan in enumerate(self._scans):
             rows = [it.sides[side] for it in page if it.sides[side] is not None]
             if sides[side]:
-                rows = list(self._read(replace(scan, narrowing=self._narrowing(page, side)), keys))
+                rows = list(self._read(scan.narrowed(**self._wishes(page, side)), keys))
             held.append(_HeldScan(scan.side, scan.columns, rows=rows))
         with closing(self._compare(*held)) as verdicts:
             return [it for it in verdicts if it.count and it.status != "identical"]
@@ -126,11 +127,11 @@ class Rereader:
                 if wanted.any():
                     yield chunk.filter(from_numpy(wanted))
 
-    def _narrowing(self, page: Page, side: int) -> Narrowing | None:
+    def _wishes(self, page: Page, side: int) -> dict[str, Any]:
         """The page's keys in this side's types, but for those that it could not even hold."""
         used = [n for n, key in enumerate(self._plan.keys) if _has_one_spelling(key, side)]
         if not used:
-            return None
+            return {}
         batches = []
         for judged in page:
             holder = side if judged.sides[side] is not None else 1 - side
@@ -145,10 +146,7 @@ class Rereader:
             names = [self._plan.keys[n].fields[side].name for n in used]
             batches.append(pa.RecordBatch.from_arrays(columns, names).filter(from_numpy(fits)))
         positions = (self._plan.keys[n].positions[side] for n in used)
-        return Narrowing(
-            key_positions=tuple(it for it in positions if it is not None),
-            keys=pa.Table.from_batches(batches),
-        )
+        return {"key_positions": tuple(positions), "keys": pa.Table.from_batches(batches)}
 
 
 def among(values: pa.Array, others: pa.Array) -> Mask:

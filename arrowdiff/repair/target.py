@@ -13,8 +13,8 @@ from arrowdiff.engine.equality.casts import common_type
 from arrowdiff.engine.judged import Judged
 from arrowdiff.engine.scans.derived import WithoutFields
 from arrowdiff.engine.scans.side import Side
-from arrowdiff.errors import ArrowDiffError, blaming
-from arrowdiff.options import POSITION, SIDES, Options
+from arrowdiff.errors import ArrowDiffError
+from arrowdiff.options import POSITION, Options
 from arrowdiff.plan.column import Column
 from arrowdiff.plan.kinds import kind_of
 from arrowdiff.plan.plan import LEFT, RIGHT, Plan
@@ -181,7 +181,7 @@ class Target:
 
 
 def _definition(side: Side) -> TableDefinition | None:
-    with blaming(SIDES[side.index], side.source.name):
+    with side.blamed():
         return side.source.table_definition()
 
 

@@ -6,28 +6,42 @@ from arrowdiff.errors import ArrowDiffError
 from arrowdiff.runs.comparing.diffing import diff
 from arrowdiff.runs.comparing.run_diff import spelt
 from arrowdiff.runs.layout import printable
-from arrowdiff.runs.receipt import SCHEMA_VERSION, Receipt, heading
+from arrowdiff.runs.receipt import SCHEMA_VERSION, Receipt, failed_checks, heading
 from arrowdiff.runs.store import Folder, Store
 from arrowdiff_connectors.interface import Spelling
 
 MOST_ENTRIES = 500
+STATUSES = ("succeeded", "failed", "interrupted")
 
 
-def list_runs(store: Folder | None, limit: int, name: str | None = None) -> dict[str, Any]:
+def list_runs(
+    store: Folder | None,
+    limit: int,
+    name: str | None = None,
+    status: str | None = None,
+    before: str | None = None,
+) -> dict[str, Any]:
     """The latest runs, whether there are more, and why any among them could not be read."""
     if not 1 <= limit <= MOST_ENTRIES:
         raise ArrowDiffError(f"limit must be between 1 and {MOST_ENTRIES}.")
+    if status not in (None, *STATUSES):
+        raise ArrowDiffError(f"status must be one of {', '.join(STATUSES)}.")
     runs: list[dict[str, Any]] = []
     unreadable: list[str] = []
-    for receipt in Store(store).receipts(name):
+    for receipt in Store(store).receipts(name, before):
         if not isinstance(receipt, Receipt):
             unreadable.append(printable(str(receipt)))
-            continue
-        runs.append(heading(receipt))
+        elif status in (None, _outcome(receipt)):
+            runs.append(heading(receipt))
         if len(runs) > limit:
             break
     listing = {"runs": runs[:limit], "more": len(runs) > limit, "unreadable": unreadable}
     return _bounded({"schema_version": SCHEMA_VERSION} | listing)
+
+
+def _outcome(receipt: Receipt) -> str:
+    """Whoever looks for failures wants a run with a failed check among them."""
+    return "failed" if receipt.status == "succeeded" and failed_checks(receipt) else receipt.status
 
 
 def show_run(store: Folder | None, reference: str) -> dict[str, Any]:

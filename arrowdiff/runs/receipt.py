@@ -55,7 +55,14 @@ def groups_of(receipt: Receipt) -> dict[str, Any]:
 
 def heading(receipt: Receipt) -> dict[str, Any]:
     """What tells one run from another in a list."""
-    return _head(receipt) | {"status": receipt.status, "seconds": receipt.execution.get("seconds")}
+    listed = {"status": receipt.status, "seconds": receipt.execution.get("seconds")}
+    failed = len(failed_checks(receipt))
+    return _head(receipt) | listed | ({"failed_checks": failed} if failed else {})
+
+
+def failed_checks(receipt: Receipt) -> list[str]:
+    checks = receipt.quality.get("checks", {})
+    return [name for name, check in checks.items() if check.get("status") == "failed"]
 
 
 def _head(receipt: Receipt) -> dict[str, Any]:

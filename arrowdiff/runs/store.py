@@ -19,6 +19,8 @@ Folder: TypeAlias = str | os.PathLike[str]
 DEFAULT_STORE = Path(".arrowdiff", "runs")
 STORE_VARIABLE = "ARROWDIFF_RUNS_STORE"
 
+IF_DAMAGED = "Restore that file, or move it out of the store to go on without that run."
+
 _LARGEST_RECEIPT_MB = 64
 _AGES = {"latest": 0, "previous": 1}
 # The start time in the name orders the store without a read, damaged receipts included.
@@ -45,8 +47,7 @@ class Store:
 
     def add(self, receipt: Receipt) -> None:
         """Store a receipt. One that is there already stays as it is."""
-        time = re.sub(r"\D", "", receipt.started_at.isoformat(timespec="microseconds"))
-        path = self.folder / f"{time[:8]}T{time[8:20]}Z-{receipt.id}.json"
+        path = self.folder / f"{_time_of(receipt)}Z-{receipt.id}.json"
         with self._using("write to"):
             self.folder.mkdir(parents=True, exist_ok=True)
             if not path.exists():
@@ -63,9 +64,18 @@ class Store:
                 return []
         return sorted(files, key=_time_and_id, reverse=True)
 
-    def receipts(self, name: str | None = None) -> Iterator[Receipt | ArrowDiffError]:
+    def _runs(self) -> dict[tuple[str, str], Path]:
+        """By time and id, the latest first. A copy of a receipt is no second run."""
+        return {_time_and_id(path): path for path in self.paths()}
+
+    def receipts(
+        self, name: str | None = None, before: str | None = None
+    ) -> Iterator[Receipt | ArrowDiffError]:
         """Each receipt, or the reason why it cannot be read, the latest run first."""
-        for path in self.paths():
+        last = self.find(before) if before else None
+        for place, path in self._runs().items():
+            if last and place >= (_time_of(last), last.id):
+                continue
             try:
                 receipt = read_receipt(path)
             except ArrowDiffError as error:
@@ -79,7 +89,7 @@ class Store:
         if reference in _AGES:
             return self._by_age(reference, name)
         prefix = reference.lower()
-        found = [path for path in self.paths() if _time_and_id(path)[1].startswith(prefix)]
+        found = [path for (_, id), path in self._runs().items() if id.startswith(prefix)]
         if not found or not reference:
             raise ArrowDiffError(
                 f"there is no run {redact(reference)!r} in {self.folder}. "
@@ -100,7 +110,7 @@ class Store:
             wanted = count == _AGES[reference]
             # To pass over a damaged receipt would answer with another run than the one meant.
             if isinstance(receipt, ArrowDiffError) and (wanted or name is not None):
-                raise ArrowDiffError(f"cannot find the {reference} run: {receipt}")
+                raise ArrowDiffError(f"cannot find the {reference} run: {receipt} {IF_DAMAGED}")
             if isinstance(receipt, Receipt) and wanted:
                 return receipt
             count += 1
@@ -121,8 +131,18 @@ class Store:
 
 
 def _time_and_id(path: Path) -> tuple[str, str]:
-    match = _FILE_NAME.fullmatch(path.stem)
-    return (match["time"], match["id"]) if match else ("", path.stem.lower())
+    if match := _FILE_NAME.fullmatch(path.stem):
+        return match["time"], match["id"]
+    try:
+        renamed = read_receipt(path)
+    except ArrowDiffError:
+        return "", path.stem.lower()
+    return _time_of(renamed), renamed.id
+
+
+def _time_of(receipt: Receipt) -> str:
+    digits = re.sub(r"\D", "", receipt.started_at.isoformat(timespec="microseconds"))
+    return f"{digits[:8]}T{digits[8:20]}"
 
 
 def load(

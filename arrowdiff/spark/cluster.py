@@ -8,7 +8,6 @@ from functools import partial
 
 import pyarrow as pa
 import pyspark
-from py4j.protocol import Py4JError, Py4JJavaError
 from pyspark import StorageLevel
 from pyspark.errors import PySparkException, PythonException
 from pyspark.sql import DataFrame
@@ -28,6 +27,13 @@ from arrowdiff.spark.types import Schemas
 from arrowdiff_connectors.interface import redact
 
 _USUAL_BUCKETS = 200
+_SPARK_ERRORS: tuple[type[Exception], ...] = (PySparkException,)
+# pyspark-client talks to no JVM of its own, and comes without py4j.
+with suppress(ImportError):
+    from py4j.protocol import Py4JError
+
+    _SPARK_ERRORS += (Py4JError,)
+
 _LONGEST_REASON = 500
 
 
@@ -112,7 +118,7 @@ class Cluster:
         verdicts, self._verdicts = self._verdicts, None
         if verdicts is not None:
             # A session that has stopped has nothing left to release.
-            with suppress(Py4JError, PySparkException, ConnectionError):
+            with suppress(*_SPARK_ERRORS, ConnectionError):
                 verdicts.unpersist()
 
     def _scattered(self, side: int) -> DataFrame:
@@ -151,7 +157,7 @@ class Cluster:
 def explaining_spark_failures() -> Iterator[None]:
     try:
         yield
-    except (Py4JError, PySparkException) as error:
+    except _SPARK_ERRORS as error:
         raise ArrowDiffError(
             f"Spark could not run the comparison: {redact(_reason(error))[:_LONGEST_REASON]}\n"
             "Spark's log has the details."
@@ -160,7 +166,7 @@ def explaining_spark_failures() -> Iterator[None]:
 
 def _reason(error: Exception) -> str:
     """The line of a stack trace that says what went wrong: Python's last, or Java's first."""
-    text = str(error.java_exception.toString() if isinstance(error, Py4JJavaError) else error)
+    text = str(error.java_exception.toString() if hasattr(error, "java_exception") else error)
     lines = [line for line in text.partition("JVM stacktrace:")[0].splitlines() if line.strip()]
     if not lines:
         return type(error).__name__

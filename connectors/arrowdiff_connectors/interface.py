@@ -4,6 +4,7 @@ This is private to the two packages, which are released together.
 """
 
 from arrowdiff_connectors import locations, metadata
+from arrowdiff_connectors.checksums import BucketSum, Digest, Form
 from arrowdiff_connectors.definitions import (
     ColumnDefinition,
     Constraint,
@@ -22,10 +23,13 @@ from arrowdiff_connectors.support.releases import require_release
 from arrowdiff_connectors.support.scratch import ScratchFolder
 
 __all__ = [
+    "BucketSum",
     "ColumnDefinition",
     "Condition",
     "Constraint",
+    "Digest",
     "ForeignKey",
+    "Form",
     "Message",
     "MessageError",
     "Narrowing",

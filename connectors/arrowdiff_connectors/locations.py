@@ -6,6 +6,12 @@ from contextlib import suppress
 from pathlib import Path, PurePath
 
 STANDARD_INPUT = "-"
+#: The object store that each scheme names.
+CLOUDS = {
+    **dict.fromkeys(("s3", "s3a"), "s3"),
+    **dict.fromkeys(("gs", "gcs"), "google"),
+    **dict.fromkeys(("abfss", "abfs", "az", "wasbs"), "azure"),
+}
 
 # A single letter before the colon is a Windows drive.
 _SCHEME = re.compile(r"([A-Za-z][A-Za-z0-9+._-]+)://")

@@ -6,6 +6,8 @@ from typing import Any, Literal
 
 import pyarrow as pa
 
+from arrowdiff_connectors.checksums import Digest
+
 
 @dataclass(frozen=True)
 class Condition:
@@ -35,10 +37,12 @@ class Narrowing:
     """Which rows are wanted.
 
     `conditions` and `keys` are wishes: a source may send more rows, but never fewer. `keys` holds
-    values of the columns at `key_positions`, in their types. `parts` is heeded exactly.
+    values of the columns at `key_positions`, in their types. `parts` and `buckets` are
+    heeded exactly, and asked only of a source that offered them.
     """
 
     conditions: tuple[Condition, ...] = ()
     key_positions: tuple[int, ...] = ()
     keys: pa.Table | None = None
     parts: tuple[Part, ...] | None = None
+    buckets: tuple[Digest, tuple[int, ...]] | None = None

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 from typing import IO, Any
+from urllib.parse import unquote
 
 from arrowdiff_connectors import locations
 from arrowdiff_connectors.errors import SourceError
@@ -85,7 +86,7 @@ BUILT_IN = {
 }
 _FOLDER = _own("folder", "stores.folders:FolderSource")
 _PIPE = _own("pipe", "stores.pipes:PipeSource")
-_S3 = _own("s3", "stores.s3:S3Source")
+_OBJECTS = _own("objects", "stores.objects:ObjectSource")
 _RELATION = _own("relation", "databases.relation:RelationSource")
 _CONNECTION = _own("connection", "databases.connection:ConnectionSource")
 _FILE_DATABASES = (BUILT_IN["sqlite"], BUILT_IN["duckdb"])
@@ -98,6 +99,7 @@ def open_source(
     options = options or ReadOptions()
     if isinstance(location, Source):
         return location
+    location = _sqlalchemy_address(location) or location
     if not isinstance(location, str | os.PathLike):
         return _class_for_object(location)(location, options, temp_dir)
     location = locations.plain(os.fsdecode(location))
@@ -110,8 +112,8 @@ def open_source(
 def local_root(location: str, options: ReadOptions | None = None) -> Path | None:
     """The local file or folder that a location reads, or where its glob starts.
 
-    None for all else: a server, S3, standard input, a driver. No file is opened. The path need
-    not exist, and links in it are not resolved.
+    None for all else: a server, a bucket, standard input, a driver. No file is opened. The path
+    need not exist, and links in it are not resolved.
     """
     options = options or ReadOptions()
     location = locations.plain(location)
@@ -129,6 +131,24 @@ def local_root(location: str, options: ReadOptions | None = None) -> Path | None
     return Path(path)
 
 
+def _sqlalchemy_address(value: object) -> str | None:
+    """Where an engine or a URL points. A connection of our own reads it, not the engine's."""
+    url: Any = getattr(value, "url", None) if is_instance(value, "sqlalchemy", "Engine") else value
+    if not is_instance(url, "sqlalchemy", "URL"):
+        return None
+    if (backend := url.get_backend_name()) not in ("sqlite", "duckdb"):
+        return url.set(drivername=backend).render_as_string(hide_password=False)
+    path = url.database or ":memory:"
+    if url.query.get("uri"):
+        path = unquote(path.removeprefix("file:"))
+    if path.startswith(":memory:") or url.query.get("mode") == "memory":
+        raise SourceError(
+            "only its own connection can see a database in memory. Read the table into a frame."
+        )
+    # SQLAlchemy's sqlite:///a.db is a relative path, and ours an absolute one.
+    return f"{backend}://{path}"
+
+
 def _class_for_object(value: object) -> type[Source]:
     if is_instance(value, "duckdb", "DuckDBPyRelation"):
         return _RELATION.load()
@@ -142,7 +162,7 @@ def _class_for_object(value: object) -> type[Source]:
         return _CONNECTION.load()
     raise SourceError(
         f"a {type(value).__name__} is no source. Give a path, a URI, a data frame, "
-        "an ADBC connection or an object with __arrow_c_stream__."
+        "an ADBC connection, a SQLAlchemy engine or an object with __arrow_c_stream__."
     )
 
 
@@ -173,15 +193,20 @@ def _for_uri(location: str, options: ReadOptions) -> Connector:
     scheme = locations.scheme_of(location)
     if options.driver:
         return BUILT_IN["adbc"]
-    if scheme in ("s3", "s3a"):
-        return _S3
-    if scheme in ("http", "https") and not _find(lambda connector: scheme in connector.schemes):
+    # A plugin that reads gs:// or az:// in its own way keeps them.
+    if scheme in ("s3", "s3a") or (scheme in locations.CLOUDS and not _claims(scheme)):
+        return _OBJECTS
+    if scheme in ("http", "https") and not _claims(scheme):
         raise SourceError("web addresses are not read. Download the file, or pipe it in.")
     if options.format and (named := by_format(options.format)).schemes:
         return named
     # SQLAlchemy names its own driver after a plus sign.
     claims = {scheme, scheme.partition("+")[0]}
     return _find(lambda connector: bool(claims & set(connector.schemes))) or BUILT_IN["adbc"]
+
+
+def _claims(scheme: str) -> bool:
+    return bool(_find(lambda connector: scheme in connector.schemes))
 
 
 def _for_folder(path: Path, options: ReadOptions) -> Connector:

@@ -9,6 +9,7 @@ from typing import Any, ClassVar, Self
 
 import pyarrow as pa
 
+from arrowdiff_connectors.checksums import BucketSum, Digest
 from arrowdiff_connectors.definitions import Constraint, TableDefinition
 from arrowdiff_connectors.errors import SourceError
 from arrowdiff_connectors.narrowing import Condition, Narrowing, Part
@@ -34,6 +35,8 @@ class Source(ABC):
     most_threads = 1
     #: False where two reads may give the rows in different orders, as a database's table does.
     has_order = True
+    #: How else it could be read, for an error about a column that it lacks.
+    other_reading = ""
     #: Whether `table_constraints` can tell them for a table, as a database can.
     has_constraints: ClassVar[bool] = False
 
@@ -80,6 +83,14 @@ class Source(ABC):
     def row_parts(self, column: int | None) -> list[Part]:
         """All the rows in parts that can be read alone, with this column's bounds; or none."""
         return []
+
+    def checksum_types(self) -> list[str] | None:
+        """If it can sum its rows, each column's type in its own words, where it has a name."""
+        return None
+
+    def bucket_sums(self, digest: Digest, count_keys: bool) -> dict[int, BucketSum | None]:
+        """None for a bucket with a row that it cannot spell, or if asked, with a repeated key."""
+        raise NotImplementedError
 
     def primary_key(self) -> list[str]:
         """The declared primary key, if there is one."""

@@ -54,7 +54,7 @@ def test_a_file_is_known_by_its_extension(location, expected):
         ("mariadb+pymysql://127.0.0.1/db", "Mysql"),
         ("profile://warehouse", "Adbc"),
         ("grpc+tls://127.0.0.1", "Adbc"),
-        ("s3://bucket/key", "S3"),
+        ("s3://bucket/key", "Object"),
         ("-", "Pipe"),
     ],
 )
@@ -173,7 +173,9 @@ _PIECES = [*"/\\#*?[]%:.~\0 a", "file://", "sqlite://", "s3://", "x://", ".csv",
 def test_any_text_is_routed_or_refused(location):
     plain, found = locations.plain(location), unless_refused(route, location)
     if locations.scheme_of(plain):
-        assert found == {"sqlite": "Sqlite", "s3": "S3"}.get(locations.scheme_of(plain), "Adbc")
+        assert found == ({"sqlite": "Sqlite"} | dict.fromkeys(locations.CLOUDS, "Object")).get(
+            locations.scheme_of(plain), "Adbc"
+        )
         assert (local_root(location) is not None) == (found == "Sqlite")
     else:
         is_folder = locations.exists(plain) or locations.has_wildcard(plain)

@@ -44,8 +44,8 @@ WAYS = {
 }
 
 
-def check(sides, columns, keys, batch_rows=(1000, 1000), **options):
-    """`columns` holds, for each column, each side's type and values."""
+def check(sides, columns, keys, batch_rows=(1000, 1000), store=list, **options):
+    """`columns` holds each column's type and values on each side. `store` makes the sources."""
     likes = [[column[side][1][0] for column in columns] for side in (0, 1)]
     pair = options.get("duplicates") == "pair"
     where = CONDITIONS.get(options.get("where"))
@@ -54,7 +54,7 @@ def check(sides, columns, keys, batch_rows=(1000, 1000), **options):
         table(sides[side], [column[side][0] for column in columns], batch_rows[side])
         for side in (0, 1)
     ]
-    with arrowdiff.diff(*tables, key=[f"c{n}" for n in range(keys)], **options) as d:
+    with arrowdiff.diff(*store(tables), key=[f"c{n}" for n in range(keys)], **options) as d:
         if expected is None:
             with pytest.raises(arrowdiff.ArrowDiffError, match="not unique"):
                 d.summary()

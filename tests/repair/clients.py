@@ -14,7 +14,6 @@ _POSTGRESQL = {
     "PGCLIENTENCODING": "LATIN1",
 }
 _MYSQL = [
-    "--no-defaults",
     "--default-character-set=latin1",
     "--init-command=SET sql_mode = 'ANSI_QUOTES', time_zone = '+09:00'",
     # It goes on after an error, as psql and sqlite3 do.
@@ -26,14 +25,22 @@ def _program(name):
     return servers.find_program(name) or pytest.skip(f"{name} is not on PATH")
 
 
+def client(database, *flags):
+    """The command that starts a server's own client."""
+    if isinstance(database, scratch.Postgres):
+        return [_program("psql"), "-Xq", *flags, database.uri]
+    is_mysql = isinstance(database, scratch.Mysql)
+    program = Path(servers.find_mysqld()).with_name("mysql") if is_mysql else _program("mariadb")
+    server = ["-h127.0.0.1", f"-P{database.port}", "-uroot", database.name]
+    return [program, "--no-defaults", *flags, *server]
+
+
 def apply(database, path="patch.sql"):
     """What the client wrote to its standard error."""
     if isinstance(database, scratch.Postgres):
-        command = [_program("psql"), "-Xq", database.uri]
+        command = client(database)
     elif isinstance(database, scratch.Mariadb):
-        is_mysql = isinstance(database, scratch.Mysql)
-        client = Path(servers.find_mysqld()).with_name("mysql") if is_mysql else _program("mariadb")
-        command = [client, *_MYSQL, "-h127.0.0.1", f"-P{database.port}", "-uroot", database.name]
+        command = client(database, *_MYSQL)
     else:
         name = "sqlite3" if isinstance(database, scratch.Sqlite) else "duckdb"
         command = [

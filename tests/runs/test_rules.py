@@ -139,3 +139,25 @@ def test_the_same_is_said_only_of_what_was_compared():
     assert explanation.text.endswith("with the option code.")
     dirty = {"code/dirty": True}
     assert kinds(runs.diff(receipt(dirty), receipt(dirty | MOVED))) == ["unexplained"]
+
+
+FAILED_CHECK = {"quality/checks/unique/status": "failed"}
+
+
+@pytest.mark.parametrize(
+    ("left", "right", "said"),
+    [
+        (receipt(without=["quality"]), receipt(FAILED_CHECK), "unique failed in the right run"),
+        (receipt(FAILED_CHECK), receipt(FAILED_CHECK), "unique failed in both runs"),
+        (*[receipt({"execution/status": "failed"})] * 2, "The right run failed."),
+        (
+            receipt(),
+            receipt({"code/hash": "c2", "output/assets/out/rows": 9, "execution/seconds": 40}),
+            "Also, the run got slower",
+        ),
+    ],
+)
+def test_what_went_wrong_is_said_whatever_else_applies(left, right, said):
+    found = runs.diff(left, right)
+    assert said in " ".join(each.text for each in found.explanations)
+    assert "nothing" not in kinds(found)

@@ -90,7 +90,7 @@ def test_picking_two_runs(url, page):
 
     page.get_by_label(f"{usual.id} as left").click()
     page.get_by_label(f"{slow.id} as right").click()
-    assert page.url == f"{url}?left={usual.id}&right={slow.id}"
+    assert page.url == f"{url}?left={usual.id}&right={slow.id}#run-{slow.id}"
     titles = page.locator(".panels h2").all_inner_texts()
     assert titles == ["Explanations", "Execution", "Nodes", "Quality", "Not compared"]
     assert page.locator(".kind").all_inner_texts() == ["cache", "quality"]
@@ -101,19 +101,75 @@ def test_picking_two_runs(url, page):
     page.locator("a.run").first.click()
     assert page.locator("h1").inner_text() == "The run of job failed."
     assert failed.id in page.locator("header").inner_text()
+    page.get_by_label(f"{failed.id} as right").click()
+    assert page.url.startswith(f"{url}?left={usual.id}&right={failed.id}#")
 
 
 def test_an_empty_store_a_damaged_receipt_and_markup_in_a_name(url, page):
     page.set_viewport_size({"width": 375, "height": 700})
     page.goto(url)
     assert page.locator("h1").inner_text() == "There are no runs."
+    assert f"--store {Store().folder} " in page.locator(".panels").inner_text()
     name = "<img src=x onerror=alert(1)>" + "long" * 40
     *_, damaged = stored(receipt(name=name), receipt(SLOW, name=name), receipt())
     Store().paths()[0].write_text("{")
     page.goto(url)
     assert page.locator("img").count() == 0
     assert page.locator("nav strong").all_inner_texts() == [name, name]
-    assert "is damaged" in page.locator("nav").inner_text()
+    first = page.locator(".panels section").first.inner_text()
+    assert "is damaged" in first
+    assert "move it out of the store" in first
+    assert page.locator("nav").bounding_box()["y"] < page.locator(".panels").bounding_box()["y"]
     assert page.evaluate("document.documentElement.scrollWidth") <= 375
     page.goto(f"{url}?run={damaged.id}")
     assert "is damaged" in page.locator(".panels").inner_text()
+
+
+def test_every_failure_among_300_runs_can_be_reached(url, page, cli):
+    bad = [{"execution/status": "failed"}, {"quality/checks/unique/status": "failed"}]
+    made = stored(
+        *(receipt(bad[n % 2] if n % 35 == 0 else {}, name=f"job{n % 3}") for n in range(300))
+    )
+    failures = [run.id for run in made[::35]][::-1]
+    for listing in (
+        request(url, "/api/runs?status=failed")[1],
+        cli("list", "--status", "failed", "--json").out,
+    ):
+        assert [run["id"] for run in json.loads(listing)["runs"]] == failures
+    assert request(url, "/api/runs?status=broken")[0] == 400
+    assert f"--before {made[280].id}" in cli("list").out
+    assert made[279].id in cli("list", "--before", made[280].id, "--limit", "1").out
+
+    page.goto(url)
+    page.get_by_role("link", name="Older").click()
+    assert page.locator("nav li").count() == 100
+    page.get_by_label(f"{made[3].id} as left").click()
+    place = page.locator(f"#run-{made[3].id}").bounding_box()
+    assert 0 < place["y"] < page.viewport_size["height"]
+    assert made[299].id in page.locator("header").inner_text()
+    page.get_by_role("link", name="failed", exact=True).click()
+    assert page.locator("nav li").count() == 9
+    assert page.locator("nav li .good").count() == 0
+    assert page.locator("nav li", has_text="1 check failed").count() == 4
+    page.get_by_role("link", name="job0", exact=True).click()
+    assert page.locator("nav li").count() == 3
+
+
+def test_a_new_pipeline_is_shown_alone_and_a_renamed_receipt_opens(url, page):
+    stored(receipt(), receipt(name="other"))
+    Store().paths()[0].rename(Store().folder / "keep this.json")
+    page.goto(url)
+    assert page.locator("h1").inner_text() == "The run of other succeeded."
+    page.locator("a.run").first.click()
+    assert page.locator("h1").inner_text() == "The run of other succeeded."
+
+
+def test_the_step_that_changed_most_is_among_those_shown(url, page, cli):
+    def steps(seconds):
+        return {f"execution/nodes/s{n:02}": {"seconds": it} for n, it in enumerate(seconds)}
+
+    stored(receipt(steps([1] * 80)), receipt(steps([2] * 79 + [90]) | {"code/hash": "c2"}))
+    page.goto(url)
+    assert page.locator(".nodes tbody tr", has_text="s79").count() == 1
+    assert "nodes.s79.seconds" in page.locator(".groups").first.inner_text()
+    assert "node s79 got slower" in cli("diff").out

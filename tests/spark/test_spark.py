@@ -372,3 +372,33 @@ def test_a_type_that_arrow_cannot_hold_is_refused_unless_it_is_left_out(spark):
         assert d.summary().equal
         described = tuple(d.schema().to_pylist()[1].values())
         assert described == ("v", "array<variant>", "interval year", "type_differs")
+
+
+def test_the_csv_that_spark_writes_by_default(spark, tmp_path):
+    texts = ["a", 'a "quote"', "back\\slash", 'both \\"', "comma,", "line\nend", None, "end,\\"]
+    table = pa.table({"id": range(len(texts)), "v": texts})
+    spark.createDataFrame(table).coalesce(1).write.csv(str(tmp_path / "t"), header=True)
+    with arrowdiff.diff(table, tmp_path / "t", key="id", escape="spark") as comparison:
+        assert comparison.summary().n_identical == len(texts)
+
+
+@pytest.mark.parametrize(
+    "option", [{"recheck": 1}, {"checksums": True}, {"key": arrowdiff.POSITION}]
+)
+def test_what_a_cluster_cannot_do_is_refused(spark, option):
+    frame = spark.range(3)
+    with pytest.raises(ArrowDiffError, match="Spark"):
+        arrowdiff.diff(frame, frame, **{"key": "id"} | option).summary()
+
+
+def test_newer_options_give_what_they_give_in_one_process(spark):
+    left = pa.table({"Id": range(50), "Unit Price": range(50), "g": [n % 2 for n in range(50)]})
+    right = pa.table({"id": range(50), "unit_price": [*range(49), 7], "g": left["g"]})
+    options = {"key": "Id", "loose_names": True, "where": "Id > 9", "by": "g"}
+    frames = map(spark.createDataFrame, (left, right))
+    with (
+        arrowdiff.diff(*frames, **options) as there,
+        arrowdiff.diff(left, right, **options) as here,
+    ):
+        assert there.summary() == here.summary()
+        assert there.result().groups == here.result().groups

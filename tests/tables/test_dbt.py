@@ -18,13 +18,17 @@ PROJECT = {
     "seeds/raw_customers.csv": "id,name\n" + "".join(f"{n},name {n}\n" for n in range(5)),
     "macros/clean.sql": "{% macro clean(it) %}{{ cased(it) }}{% endmacro %}",
     "macros/cased.sql": "{% macro cased(it) %}lower({{ it }}){% endmacro %}",
-    "models/stg_orders.sql": "select id, customer, cents / 100.0 as amount from {{ ref('raw_orders') }}",
-    "models/stg_customers.sql": "select id, {{ clean('name') }} as name from {{ ref('raw_customers') }}",
+    "models/stg_orders.sql": "select id, customer, cents / 100.0 as amount"
+    " from {{ ref('raw_orders') }}",
+    "models/stg_customers.sql": "select id, {{ clean('name') }} as name"
+    " from {{ ref('raw_customers') }}",
     "models/int_spend.sql": "{{ config(materialized='ephemeral') }}"
     "select customer, sum(amount) as spent from {{ ref('stg_orders') }} group by 1",
     "models/customers.sql": "{{ config(materialized='table', alias='dim customers') }}"
-    "select id, name, spent from {{ ref('stg_customers') }} join {{ ref('int_spend') }} on id = customer",
-    "models/order_counts.sql": "select customer, count(*) as n from {{ ref('stg_orders') }} group by 1",
+    "select id, name, spent from {{ ref('stg_customers') }}"
+    " join {{ ref('int_spend') }} on id = customer",
+    "models/order_counts.sql": "select customer, count(*) as n"
+    " from {{ ref('stg_orders') }} group by 1",
     "models/schema.yml": """
 models:
   - {name: stg_orders, columns: [{name: id, data_tests: [unique, not_null]}]}

@@ -137,10 +137,16 @@ class Tools:
         return _reply(page | {"next_offset": end if end < len(result.samples) else None})
 
     def list_runs(
-        self, limit: Annotated[int, Field(ge=1, le=MOST_SAMPLES)] = 20, store: StoreFolder = None
+        self,
+        limit: Annotated[int, Field(ge=1, le=MOST_SAMPLES)] = 20,
+        store: StoreFolder = None,
+        name: Annotated[str | None, Field(description="Only the runs of this pipeline.")] = None,
+        status: Literal["succeeded", "failed", "interrupted"] | None = None,
+        before: Annotated[str | None, Field(description="Only the runs before this id.")] = None,
     ) -> Annotated[CallToolResult, Answer]:
-        """List recorded pipeline runs, the latest first."""
-        return _reply(bounded(answers.list_runs(self._access.store(store), limit)))
+        """List recorded pipeline runs, the latest first. A failed check counts as failed."""
+        listing = answers.list_runs(self._access.store(store), limit, name, status, before)
+        return _reply(bounded(listing))
 
     def show_run(
         self, run: RunReference = "latest", store: StoreFolder = None

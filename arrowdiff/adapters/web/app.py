@@ -12,6 +12,7 @@ from starlette.routing import Route
 
 from arrowdiff.adapters.cli.advice import as_flag
 from arrowdiff.adapters.web import pages
+from arrowdiff.adapters.web.navigation import PLACE
 from arrowdiff.errors import ArrowDiffError
 from arrowdiff.runs import answers
 
@@ -29,7 +30,7 @@ def application(store: Path) -> Starlette:
     def list_runs(request: Request) -> Response:
         limit = request.query_params.get("limit", _DEFAULT_LIMIT)
         number = int(limit) if limit.isdecimal() and len(limit) < 10 else 0
-        return _json(answers.list_runs(store, number, request.query_params.get("name")))
+        return _json(answers.list_runs(store, number, *map(request.query_params.get, PLACE)))
 
     def show_run(request: Request) -> Response:
         return _json(answers.show_run(store, request.path_params["run"]))
@@ -40,9 +41,7 @@ def application(store: Path) -> Starlette:
         return _json(answers.diff_runs(store, left, right, as_flag))
 
     def page(request: Request) -> Response:
-        query = request.query_params
-        html = pages.view(store, query.get("left"), query.get("right"), query.get("run"))
-        return HTMLResponse(html, headers=_HEADERS)
+        return HTMLResponse(pages.view(store, request.query_params), headers=_HEADERS)
 
     def refuse(request: Request, error: Exception) -> Response:
         if request.url.path == "/":

@@ -1,6 +1,7 @@
 """The check that no key repeats on one side. It sees every row, twins too."""
 
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
+from contextlib import closing
 from dataclasses import replace
 
 import numpy as np
@@ -168,6 +169,18 @@ class KeyCheck:
         ]
         spelt = ", ".join("NULL" if t is None else t[:_LONGEST_EXAMPLE] or "''" for t in texts)
         return spelt if len(texts) == 1 else f"({spelt})"
+
+
+def check_keys(plan: Plan, scan: Scan) -> Generator[int, None, None]:
+    """Refuse a repeated key, reading only the keys. It yields the number of rows of each chunk."""
+    plan, scan = replace(plan, values=(), context=()), replace(scan, columns=plan.keys)
+    keys = Keys(plan, scan.side.workspace)
+    check = KeyCheck(scan, plan, keys)
+    with closing(scan.chunks()) as chunks:
+        for chunk in chunks:
+            check.add(keys.attach(scan.side.index, chunk))
+            yield chunk.num_rows
+    check.finish()
 
 
 def _has_many_spellings(key: Column, side: int) -> bool:

@@ -1,7 +1,7 @@
 """How `memory_limit` is shared out."""
 
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from arrowdiff.options import Options
 
@@ -25,6 +25,15 @@ class Budget:
     @classmethod
     def of(cls, options: Options) -> "Budget":
         return cls(options.memory_limit, options.threads or os.cpu_count() or 1)
+
+    def shared_among(self, passes: int) -> "Budget":
+        threads = max(min(2, self.threads), self.threads // passes)
+        return replace(self, memory=self.memory // passes, threads=threads)
+
+    @property
+    def passes(self) -> int:
+        """How many can run at once. Each reads its sides in two threads."""
+        return max(1, min(self.threads // 2, self.memory // (250 * 10**6)))
 
     def chunk_bytes(self, columns: int) -> int:
         """Each column of a chunk costs a few calls, so a wide table gets larger chunks."""

@@ -1,9 +1,10 @@
 """Sources made from another: one with its rows numbered, and one without some fields.
 
-They offer no shortcut, since what the other source could tell is no longer true of them.
+They have no parts or checksums, since those of the other source are no longer true of them.
 """
 
 from collections.abc import Generator, Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -16,6 +17,7 @@ from arrowdiff.engine.columns.formatting import each
 from arrowdiff.engine.equality.functions import json_without
 from arrowdiff.plan.fields import FieldPath
 from arrowdiff_connectors import Source
+from arrowdiff_connectors.interface import Narrowing
 
 Batches = Generator[pa.RecordBatch, None, None]
 
@@ -69,8 +71,22 @@ class WithoutFields(_Derived):
             schema = schema.set(position, schema.field(position).with_type(empty.type))
         super().__init__(source, schema)
 
+    def renew_snapshot(self) -> bool:
+        return self._source.renew_snapshot()
+
     def batches(self, columns: Sequence[int], order_by: Sequence[int]) -> Batches:
-        for batch in self._source.read(columns, order_by):
+        return self.narrowed_batches(columns, order_by, Narrowing())
+
+    def narrowed_batches(
+        self, columns: Sequence[int], order_by: Sequence[int], narrowing: Narrowing
+    ) -> Batches:
+        """Only the wishes about unchanged columns are passed on."""
+        changed = {position for position, _ in self._fields}
+        kept = tuple(it for it in narrowing.conditions if it.position not in changed)
+        narrowing = Narrowing(kept) if changed & {*narrowing.key_positions} else narrowing
+        for batch in self._source.read_narrowed(
+            columns, order_by, replace(narrowing, conditions=kept)
+        ):
             yield pa.RecordBatch.from_arrays(
                 list(map(self._without, columns, batch.columns)), batch.schema.names
             )

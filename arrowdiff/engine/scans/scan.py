@@ -1,11 +1,13 @@
 """A frozen request for some rows and columns of one side."""
 
+from collections.abc import Callable
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any
 
 import pyarrow as pa
 
-from arrowdiff.engine.columns.buffers import columns_of, with_column
+from arrowdiff.engine.columns.buffers import Mask, columns_of, from_numpy, with_column
 from arrowdiff.engine.scans.side import Chunks, Side
 from arrowdiff.engine.scans.where import RowFilter
 from arrowdiff.plan.column import Column
@@ -14,13 +16,18 @@ from arrowdiff_connectors.interface import Narrowing
 
 @dataclass(frozen=True)
 class Scan:
-    """`narrowing` tells the source what it may leave out. `row_filter` alone decides what stays."""
+    """`narrowing` tells the source what it may leave out. The other two decide what stays."""
 
     side: Side
     columns: tuple[Column, ...]
     order_by: tuple[Column, ...] = ()
     row_filter: RowFilter | None = None
     narrowing: Narrowing | None = None
+    #: Marks the rows of a chunk that belong to this share of the table.
+    share: Callable[[pa.RecordBatch], Mask] | None = None
+
+    def narrowed(self, **wishes: Any) -> "Scan":
+        return replace(self, narrowing=replace(self.narrowing or Narrowing(), **wishes))
 
     @property
     def columns_read(self) -> tuple[Column, ...]:
@@ -41,5 +48,7 @@ class Scan:
                 if self.row_filter:
                     read = [batch.column(place) for place in places[count:]]
                     chunk = chunk.filter(self.row_filter.mask(side, read))
+                if self.share and chunk.num_rows and not (own := self.share(chunk)).all():
+                    chunk = chunk.filter(from_numpy(own))
                 if chunk.num_rows:
                     yield chunk

@@ -1,6 +1,7 @@
 """A source as one side of a comparison, read in pieces of the size that the engine wants."""
 
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager
 from typing import TypeVar
 
 import pyarrow as pa
@@ -13,7 +14,7 @@ from arrowdiff.engine.resources.workspace import Workspace
 from arrowdiff.errors import ArrowDiffError, blaming
 from arrowdiff.options import SIDES
 from arrowdiff_connectors import Source, SourceError
-from arrowdiff_connectors.interface import Narrowing, Option
+from arrowdiff_connectors.interface import Narrowing, Option, Part
 
 T = TypeVar("T")
 Chunks = Generator[pa.RecordBatch, None, None]
@@ -43,17 +44,29 @@ class Side:
         return f"the {self._word} side, {self.source.name}"
 
     def schema(self) -> pa.Schema:
-        with blaming(self._word, self.source.name):
+        with self.blamed():
             self.source.check_unchanged()
             return self.source.schema()
 
     def estimated_rows(self) -> int | None:
-        with blaming(self._word, self.source.name):
+        with self.blamed():
             return self.source.estimated_rows()
 
     def primary_key(self) -> list[str]:
-        with blaming(self._word, self.source.name):
+        with self.blamed():
             return self.source.primary_key()
+
+    def parts(self, column: int | None) -> list[Part]:
+        """None are offered of a source that is served from a copy."""
+        with self.blamed():
+            return [] if self.is_cached else self.source.row_parts(column)
+
+    def blamed(self) -> AbstractContextManager[None]:
+        return blaming(self._word, self.source.name)
+
+    @property
+    def is_cached(self) -> bool:
+        return self._cached is not None
 
     def require_rereading(self, purpose: str) -> None:
         if not self.source.rereadable and not self._cache:
@@ -91,7 +104,7 @@ class Side:
         if self._was_read:
             self.require_rereading("this")
         self._was_read = True
-        with blaming(self._word, self.source.name):
+        with self.blamed():
             for batch in self.source.read_narrowed(positions, order_by, narrowing):
                 # Decoding a huge batch whole would double it.
                 for start in range(0, batch.num_rows, self.budget.chunk_rows):
@@ -101,7 +114,7 @@ class Side:
     def _refuse_huge_cells(self, batch: pa.RecordBatch) -> None:
         """`_resized` leaves a row this large alone in its batch."""
         if batch.num_rows == 1 and (size := max(c.nbytes for c in batch.columns)) > MOST_CELL_BYTES:
-            with blaming(self._word, self.source.name):
+            with self.blamed():
                 raise SourceError(
                     f"a cell holds {size // 10**6}MB, and the limit is "
                     f"{MOST_CELL_BYTES // 10**6}MB. Leave its column out with ",

@@ -2,8 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterable, Iterator, Sequence
-from typing import Any
+from collections.abc import Sequence
 
 import duckdb
 import numpy as np
@@ -11,7 +10,6 @@ import pyarrow as pa
 
 from arrowdiff.engine.columns import arrays
 from arrowdiff.engine.columns.buffers import Mask, batch_of, from_numpy, to_mask
-from arrowdiff.engine.equality import literal
 from arrowdiff.engine.equality.readings import (
     UNTYPED,
     converted,
@@ -23,14 +21,13 @@ from arrowdiff.engine.equality.readings import (
 from arrowdiff.engine.equality.sql_form import at_most_128_bits
 from arrowdiff.engine.queries import Operands, are_equal, project
 from arrowdiff.engine.resources.workspace import Workspace
+from arrowdiff.engine.scans.syntax import Node, column_names, nodes, parsed, written
 from arrowdiff.errors import ArrowDiffError
 from arrowdiff.options import SIDES
 from arrowdiff.plan.column import Column
 from arrowdiff.plan.kinds import Kind, kind_of
 from arrowdiff.plan.plan import LEFT, RIGHT, Plan
 from arrowdiff_connectors.interface import Option
-
-Node = dict[str, Any]
 
 _WHERE = Option("where")
 _OWN_NAME = re.compile(r'when casting from source column "?c(\d+)"?')
@@ -55,20 +52,19 @@ class RowFilter:
         self._hide_values, self._workspace = plan.options.hide_values, workspace
         workspace.use_utc()
         try:
-            self.tree = self._parsed(str(duckdb.SQLExpression(plan.options.where or "")))
+            self.tree = parsed(str(duckdb.SQLExpression(plan.options.where or "")), workspace)
         except duckdb.Error as error:
             raise ArrowDiffError(_WHERE, f" must be one SQL condition. {error}") from None
-        times = {name.lower() for node in _nodes(self.tree) for name in _used_as_times(node)}
+        times = {name.lower() for node in nodes(self.tree) for name in _used_as_times(node)}
         self._stop_the_clock(plan)
-        nodes = list(_nodes(self.tree))
-        if any(node["class"] == "SUBQUERY" for node in nodes):
+        every = list(nodes(self.tree))
+        if any(node["class"] == "SUBQUERY" for node in every):
             queries = Option("query", side="left"), " and ", Option("query", side="right")
             raise ArrowDiffError(_WHERE, " cannot hold a subquery. Use ", *queries, ".")
-        if any(it["class"] == "WINDOW" or it.get("function_name") in _BY_CHANCE for it in nodes):
+        if any(it["class"] == "WINDOW" or it.get("function_name") in _BY_CHANCE for it in every):
             raise ArrowDiffError(_WHERE, " must depend on the row alone: no window, no chance.")
-        written = workspace.query(f"SELECT json_deserialize_sql({literal(json.dumps(self.tree))})")
-        self._condition = written[0][0].as_py().removeprefix("SELECT ")
-        self._names = list({name.lower(): name for name in _column_names(nodes)}.values())
+        self._condition = written(self.tree, workspace)
+        self._names = list({name.lower(): name for name in column_names(every)}.values())
         self._as_times = [name.lower() in times for name in self._names]
         self.columns = tuple(plan.column(name, "where") for name in self._names)
         if not self.columns:
@@ -79,18 +75,36 @@ class RowFilter:
         self._models = [model_side(column.kinds) for column in self.columns]
         self._types = list(map(self._sql_type, self.columns, self._models))
         for side in (LEFT, RIGHT):
-            self.mask(side, [_empty(column, side) for column in self.columns])
+            self.mask(side, [_nulls(column, side) for column in self.columns])
 
-    def mask(self, side: int, columns: Sequence[pa.Array]) -> pa.BooleanArray:
+    def column_in(self, test: Node) -> Column | None:
+        """The one column that a part of the condition is about."""
+        names = {name.lower() for name in column_names(nodes(test))}
+        own = [
+            it for it, name in zip(self.columns, self._names, strict=True) if name.lower() in names
+        ]
+        return own[0] if len(own) == 1 else None
+
+    def reads_as_time(self, column: Column) -> bool:
+        return self._as_times[self.columns.index(column)]
+
+    def passes(self, test: Node, side: int, values: pa.Array) -> Mask:
+        """Which values of its one column meet a part of the condition."""
+        tested = self.column_in(test)
+        columns = [values if it == tested else _nulls(it, side, len(values)) for it in self.columns]
+        return to_mask(self.mask(side, columns, written(test, self._workspace)))
+
+    def mask(self, side: int, columns: Sequence[pa.Array], condition: str = "") -> pa.BooleanArray:
+        condition = condition or self._condition
         own = [
             (array, column.kinds[side]) for array, column in zip(columns, self.columns, strict=True)
         ]
         fits = np.ones(len(columns[0]), bool)
         alike = [self._like_the_model(n, side, array, fits) for n, array in enumerate(columns)]
-        mask = to_mask(self._evaluate(side, alike))
+        mask = to_mask(self._evaluate(condition, side, alike))
         if not fits.all():
             rest = [(array.filter(from_numpy(~fits)), kind) for array, kind in own]
-            mask[~fits] = to_mask(self._evaluate(side, rest))
+            mask[~fits] = to_mask(self._evaluate(condition, side, rest))
         return from_numpy(mask)
 
     def _like_the_model(
@@ -101,7 +115,7 @@ class RowFilter:
         kind = column.kinds[side]
         if model is None or kind.name == column.kinds[model].name:
             return array, kind
-        wanted, arrow_type = column.kinds[model], _typed(_empty(column, model)).type
+        wanted, arrow_type = column.kinds[model], _typed(_nulls(column, model)).type
         (result,) = project(
             self._workspace,
             [array],
@@ -113,7 +127,9 @@ class RowFilter:
         fits &= are_equal(self._workspace, (array, result), (kind, result_kind))
         return result, result_kind
 
-    def _evaluate(self, side: int, columns: Sequence[tuple[pa.Array, Kind]]) -> pa.BooleanArray:
+    def _evaluate(
+        self, condition: str, side: int, columns: Sequence[tuple[pa.Array, Kind]]
+    ) -> pa.BooleanArray:
         operands, selected, count = Operands(), [], len(columns[0][0])
         owners: list[str] = []
         for n, (array, kind) in enumerate(columns):
@@ -125,7 +141,7 @@ class RowFilter:
             owners += [self._names[n]] * (len(operands) - len(owners))
             name = self._names[n].replace('"', '""')
             selected.append(f'{sql} AS "{name}"')
-        sql = f"SELECT ({self._condition}) AND true FROM (SELECT {', '.join(selected)} FROM chunk)"
+        sql = f"SELECT ({condition}) AND true FROM (SELECT {', '.join(selected)} FROM chunk)"
         try:
             mask = self._workspace.query(sql, chunk=operands.batch()).column(0)
         except (duckdb.ProgrammingError, duckdb.DataError, duckdb.PermissionException) as error:
@@ -141,22 +157,18 @@ class RowFilter:
     def _sql_type(self, column: Column, model: int | None) -> str | None:
         if model is None:
             return None
-        chunk = batch_of([_typed(_empty(column, model))])
+        chunk = batch_of([_typed(_nulls(column, model))])
         with self._workspace.relation("FROM chunk", chunk=chunk) as relation:
             return str(relation.types[0])
-
-    def _parsed(self, expression: str) -> Node:
-        sql = f"SELECT json_serialize_sql({literal(f'SELECT {expression}')})::VARCHAR"
-        return json.loads(self._workspace.query(sql)[0][0].as_py())
 
     def _stop_the_clock(self, plan: Plan) -> None:
         """Each chunk has a query of its own, for which DuckDB would read the clock anew."""
         now = f"'{plan.options.now.isoformat()}'::TIMESTAMPTZ"
         own_names = {column.name.lower() for column in plan.all_columns}
-        for node in list(_nodes(self.tree)):
+        for node in list(nodes(self.tree)):
             name = str(node.get("function_name") or node.get("column_names", [""])[0]).lower()
             if name in _NOW and (node["class"] == "FUNCTION" or name not in own_names):
-                constant = next(_nodes(self._parsed(f"{now}::TIMESTAMP::{_NOW[name]}")))
+                constant = parsed(f"{now}::TIMESTAMP::{_NOW[name]}", self._workspace)
                 node.clear()
                 node.update(constant)
 
@@ -165,29 +177,16 @@ def _typed(array: pa.Array) -> pa.Array:
     return at_most_128_bits(arrays.decoded(array))
 
 
-def _empty(column: Column, side: int) -> pa.Array:
-    return arrays.plain(pa.nulls(0, column.fields[side].type))
-
-
-def _nodes(tree: Any) -> Iterator[Node]:
-    """Every expression in DuckDB's syntax tree."""
-    if isinstance(tree, dict) and "class" in tree:
-        yield tree
-    if isinstance(tree, dict | list):
-        for child in tree.values() if isinstance(tree, dict) else tree:
-            yield from _nodes(child)
-
-
-def _column_names(nodes: Iterable[Node]) -> list[str]:
-    return [node["column_names"][0] for node in nodes if node["class"] == "COLUMN_REF"]
+def _nulls(column: Column, side: int, count: int = 0) -> pa.Array:
+    return arrays.plain(pa.nulls(count, column.fields[side].type))
 
 
 def _used_as_times(node: Node) -> list[str]:
     """Text files declare no dates, so the condition has to say which of their columns hold some."""
-    below = list(_nodes(list(node.values())))
-    nested = {id(it) for child in below for it in _nodes(list(child.values()))}
+    below = list(nodes(list(node.values())))
+    nested = {id(it) for child in below for it in nodes(list(child.values()))}
     operands = [child for child in below if id(child) not in nested]
     others = json.dumps([operand for operand in operands if operand["class"] != "COLUMN_REF"])
     compares = node["class"] in ("COMPARISON", "BETWEEN", "OPERATOR") and _A_TIME.search(others)
     is_time_function = str(node.get("function_name")).lower() in _TIME_FUNCTIONS
-    return _column_names(operands) if compares or is_time_function else []
+    return column_names(operands) if compares or is_time_function else []

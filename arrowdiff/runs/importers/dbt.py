@@ -14,7 +14,11 @@ from arrowdiff.runs.recording.environment import hash_listing, hash_text
 RESULTS = "run_results.json"
 
 _FAILURES = ("error", "fail", "runtime error", "partial success")
-_CHECK_STATUSES = {"pass": "passed", "success": "passed", "warn": "warned", "skipped": "skipped"}
+_CHECK_STATUSES = {
+    **dict.fromkeys(("pass", "success", "reused"), "passed"),
+    **dict.fromkeys(("skipped", "no-op"), "skipped"),
+    "warn": "warned",
+}
 _TESTS = ("test.", "unit_test.")
 _ARGUMENTS = ("select", "exclude", "selector", "full_refresh", "empty", "defer")
 
@@ -43,7 +47,8 @@ def draft(run: dict[str, Any], folder: Path, privacy: Privacy) -> Draft:
         },
         "invocation": {
             "command": ["dbt", arguments["which"]] if "which" in arguments else None,
-            "parameters": privacy.parameters(variables | chosen),
+            # dbt 1 always writes `vars`. dbt 2 writes none of these, whatever it was given.
+            "parameters": privacy.parameters(variables | chosen) if "vars" in arguments else None,
         },
         "execution": {
             "status": "failed" if failed else "succeeded",

@@ -3,6 +3,7 @@
 import json
 import unicodedata
 from collections.abc import Iterator, Mapping, Sequence
+from math import inf
 from typing import Any
 
 from arrowdiff.options import SIDES
@@ -26,7 +27,8 @@ from arrowdiff.result import Result
 from arrowdiff.runs import Difference, Explanation, Receipt, RunDiff
 from arrowdiff.runs.layout import GROUPS, FactType, Place, field_name, shape_at
 from arrowdiff.runs.readable import spell
-from arrowdiff.runs.receipt import groups_of, heading
+from arrowdiff.runs.receipt import failed_checks, groups_of, heading
+from arrowdiff.runs.store import IF_DAMAGED
 
 MOST_ROWS = 50
 _MOST_CITED = 8
@@ -55,6 +57,8 @@ def overview(found: RunDiff) -> Document:
     verdict: Text = "The runs do not differ in anything that was compared."
     if where:
         verdict = ["The runs differ in ", listed(where), "."]
+    elif found.right.status != "succeeded" or failed_checks(found.right):
+        verdict = "Both runs went wrong, in the same way."
     runs = [_run(heading(run)) for run in (found.left, found.right)]
     return Document(None, verdict, [Facts(list(zip(SIDES, runs, strict=True)))])
 
@@ -74,10 +78,20 @@ def groups(found: RunDiff) -> dict[str, Section]:
     sections = {}
     for group in GROUPS:
         if differences := [each for each in found.differences if each.group == group]:
-            table = Table(["field", *SIDES], list(map(_row, differences[:MOST_ROWS])))
+            largest = {it.path for it in sorted(differences, key=weight, reverse=True)[:MOST_ROWS]}
+            rows = [_row(each) for each in differences if each.path in largest]
+            table = Table(["field", *SIDES], rows)
             rest = left_out(len(differences), "difference", MOST_ROWS)
             sections[group] = Section(group.capitalize(), [table, *rest])
     return sections
+
+
+def weight(difference: Difference) -> float:
+    """What decides which differences a short list shows: a new ending, then the largest ratio."""
+    sides = difference.left, difference.right
+    if all(type(side) in (int, float) for side in sides):
+        return abs(sides[0] - sides[1]) / (1 + min(map(abs, sides)))
+    return inf if difference.path[-1] in ("status", "error") else 1
 
 
 def closing(found: RunDiff, data: tuple[str, Result] | None = None) -> list[Section]:
@@ -104,19 +118,27 @@ def of_run(receipt: Receipt) -> Document:
             sections.append(Section(group.capitalize(), blocks))
     about = Facts([("run", _run(heading(receipt))), ("recorded from", receipt.origin)])
     ending = "was interrupted" if receipt.status == "interrupted" else receipt.status
+    if receipt.status == "succeeded" and (failed := failed_checks(receipt)):
+        ending = f"finished, but {counted(len(failed), 'check')} failed"
     verdict: Text = ["The run of ", Span(receipt.name, code=True), f" {ending}."]
     return Document(None, verdict, [about], sections + _warnings(receipt.warnings))
 
 
-def of_list(listing: Mapping[str, Any], way_to_more: str = "") -> Document:
+def of_list(listing: Mapping[str, Any], filtered: bool = False) -> Document:
     runs = listing["runs"]
-    verdict = f"{counted(len(runs), 'run')}, the latest first." if runs else "There are no runs."
+    nothing = "No run matches." if filtered else "There are no runs."
+    verdict = f"{counted(len(runs), 'run')}, the latest first." if runs else nothing
     rows = [list(run_cells(run).values()) for run in runs]
-    table = [Table(list(run_cells(runs[0])), rows, numeric=(4,))] if runs else []
-    rest = [Paragraph(muted(f"There are more: {way_to_more}."))] if listing["more"] else []
-    unreadable = listing["unreadable"]
-    sections = [Section("Could not be read", [Bullets(unreadable)])] if unreadable else []
-    return Document(None, verdict, [*table, *rest], sections)
+    table: list[Block] = [Table(list(run_cells(runs[0])), rows, numeric=(4,))] if runs else []
+    if listing["more"]:
+        table.append(Paragraph(muted(f"For the next ones, add --before {runs[-1]['id']}.")))
+    return Document(None, verdict, table, unreadable(listing))
+
+
+def unreadable(listing: Mapping[str, Any]) -> list[Section]:
+    reasons = [Span(reason, "bad") for reason in listing["unreadable"]]
+    advice = Paragraph(f"These runs are left out, and one may be the latest. {IF_DAMAGED}")
+    return [Section("Could not be read", [Bullets(reasons), advice])] if reasons else []
 
 
 def run_cells(run: Mapping[str, Any]) -> dict[str, Text]:
@@ -124,9 +146,15 @@ def run_cells(run: Mapping[str, Any]) -> dict[str, Text]:
         "id": Span(run["id"], code=True),
         "name": run["name"],
         "started (UTC)": run["started_at"][:19].replace("T", " "),
-        "status": status(run["status"]),
+        "status": _ending(run),
         "duration": "" if run["seconds"] is None else spell(run["seconds"], FactType.SECONDS),
     }
+
+
+def _ending(run: Mapping[str, Any]) -> Span:
+    if run["status"] == "succeeded" and "failed_checks" in run:
+        return Span(f"{counted(run['failed_checks'], 'check')} failed", "bad")
+    return status(run["status"])
 
 
 def status(word: str) -> Span:

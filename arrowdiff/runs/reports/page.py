@@ -22,7 +22,7 @@ _MEASURES = {"seconds": "duration", "rows": "rows"}
 
 def page(head: Document, body: str, navigation: str = "") -> str:
     """`body` and `navigation` are HTML."""
-    return around(head, _markup.tag("div", body, "panels") + navigation, asset("runs.css"))
+    return around(head, navigation + _markup.tag("div", body, "panels"), asset("runs.css"))
 
 
 def diff_panels(found: RunDiff, data: tuple[str, Result] | None = None) -> str:
@@ -54,9 +54,11 @@ def _nodes(found: RunDiff) -> str:
     if not names:
         return ""
     changed = {
-        each.path[2] for each in found.differences if each.path[:2] == ("execution", "nodes")
+        each.path[2]: documents.weight(each)
+        for each in sorted(found.differences, key=documents.weight)
+        if each.path[:2] == ("execution", "nodes")
     }
-    shown = set(sorted(names, key=lambda name: name not in changed)[: documents.MOST_ROWS])
+    shown = set(sorted(names, key=lambda name: -changed.get(name, -1))[: documents.MOST_ROWS])
     largest = {
         measure: max(node.get(measure, 0) for nodes in sides for node in nodes.values())
         for measure in _MEASURES

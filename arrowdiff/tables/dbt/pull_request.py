@@ -52,9 +52,9 @@ class PullRequest:
         relations = [model.relation if model else None for model in models]
         if self._is_one_database and relations[0] and relations[0] == relations[1]:
             raise ArrowDiffError(
-                f"both manifests build {self._names[name]} as {'.'.join(relations[0])}, so it would "
-                "be compared with itself. Build the pull request in another schema, or name a "
-                "second database."
+                f"both manifests build {self._names[name]} as {'.'.join(relations[0])}, so it "
+                "would be compared with itself. Build the pull request in another schema, or name "
+                "a second database."
             )
         # A copy of a database has another name, so that part counts only where it tells them apart.
         databases = {relation[0] for relation in relations if relation}
@@ -77,9 +77,8 @@ class PullRequest:
             if name in origins and status[name] == "different":
                 phrases += ["the difference first appears here"]
             elif firsts := [it for it in above.get(name, ()) if it in origins]:
-                phrases += [
-                    f"{'inherits from' if name in heirs else 'is downstream of'} {self._listed(firsts)}"
-                ]
+                verb = "inherits from" if name in heirs else "downstream of"
+                phrases += [f"{verb} {self._listed(firsts)}"]
             if name not in self._changes and name not in heirs:
                 changed = [it for it in self._changes if it in self._upstream[name]]
                 phrases += [f"downstream of {self._listed(changed)}"]

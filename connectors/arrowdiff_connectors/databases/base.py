@@ -10,6 +10,8 @@ from typing import Any, Self, TypeVar
 
 import pyarrow as pa
 
+from arrowdiff_connectors.checksums import BucketSum, Digest
+from arrowdiff_connectors.databases.checksums import Checksums
 from arrowdiff_connectors.databases.dialect import Dialect, Request, SelectedColumn, assemble
 from arrowdiff_connectors.databases.link import Database, Link, driver_errors
 from arrowdiff_connectors.databases.naming import Catalogue
@@ -111,8 +113,34 @@ class DatabaseSource(Source):
         self, columns: Sequence[int], order_by: Sequence[int], narrowing: Narrowing
     ) -> Batches:
         known = self.selected_columns
-        clauses = self.run(lambda dialect: dialect.filters().clauses(known, narrowing))
+        if narrowing.buckets and (checksums := self._checksums):
+            digest, buckets = narrowing.buckets
+            clauses = [checksums.within(known, digest, buckets)] * bool(buckets)
+        else:
+            clauses = self.run(lambda dialect: dialect.filters().clauses(known, narrowing))
         yield from self.where(columns, order_by, clauses)
+
+    def checksum_types(self) -> list[str] | None:
+        """Only PostgreSQL has one exact text for every type."""
+        if not self._checksums:
+            return None
+        is_exact = self.run(lambda dialect: dialect.name == "postgresql")
+        return [column.sql_type * is_exact for column in self.selected_columns]
+
+    def bucket_sums(self, digest: Digest, count_keys: bool) -> dict[int, BucketSum | None]:
+        known, target, checksums = self.selected_columns, self.target, self._checksums
+        assert checksums
+
+        def sums(dialect: Dialect[Session]) -> list[tuple[Any, ...]]:
+            sql = checksums.sums(known, digest, dialect.rows_of(target), count_keys)
+            return dialect.session.rows(sql)
+
+        return {
+            int(bucket): BucketSum(int(rows), int(high) % 2**64, int(low) % 2**64)
+            if int(rows) == int(sound)
+            else None
+            for bucket, rows, sound, high, low in self.run(sums)
+        }
 
     def where(
         self, columns: Sequence[int], order_by: Sequence[int], clauses: Sequence[str]
@@ -190,6 +218,11 @@ class DatabaseSource(Source):
     def _declared_columns(self) -> list[SelectedColumn]:
         target = self.target
         return [] if self._surveyed_in else self.run(lambda it: it.declared_columns(target))
+
+    @cached_property
+    def _checksums(self) -> Checksums | None:
+        """Both scans must see one snapshot, which a borrowed connection need not give."""
+        return self.run(lambda dialect: None if dialect.session.borrowed else dialect.checksums())
 
     @cached_property
     def _primary_key(self) -> list[str]:

@@ -10,6 +10,7 @@ from typing import Generic, TypeVar
 import numpy as np
 import pyarrow as pa
 
+from arrowdiff_connectors.databases.checksums import Checksums
 from arrowdiff_connectors.databases.filters import Filters
 from arrowdiff_connectors.databases.session import Session
 from arrowdiff_connectors.databases.targets import Table, Target
@@ -117,6 +118,9 @@ class Dialect(ABC, Generic[SessionT]):
 
     def filters(self) -> Filters:
         return Filters()
+
+    def checksums(self) -> Checksums | None:
+        return None
 
     def scope(self) -> AbstractContextManager[object]:
         """What surrounds each use of the session."""

@@ -1,30 +1,64 @@
 """What Parquet, Arrow and ORC files share: pyarrow reads them in pieces, wherever they lie."""
 
-from collections.abc import Iterator
+import os
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import pyarrow as pa
 
+from arrowdiff_connectors.bounds import Bounds, Wanted
 from arrowdiff_connectors.errors import SourceError, library_faults
 from arrowdiff_connectors.source import Batches, FileSource
+from arrowdiff_connectors.support.caching import cached_property
+
+
+class RemoteFile:
+    """A file that is not local. `identity` is the same for no other file, nor another version."""
+
+    def __init__(self, opener: Callable[[], pa.NativeFile], identity: Hashable) -> None:
+        self._opener = opener
+        self.identity = identity
+
+    @cached_property
+    def handle(self) -> pa.NativeFile:
+        """Opening costs a request, and holds no connection. Threads share it by `read_at`."""
+        return self._opener()
 
 
 class ColumnarSource(FileSource):
     format_name: ClassVar[str]
-    #: The `pyarrow.fs.FileSystem` that holds a file which is not local.
-    filesystem: Any = None
+    remote: RemoteFile | None = None
+    #: Whether text with few distinct values may stay dictionary-encoded, which is faster.
+    keeps_dictionaries = True
 
     def files(self) -> list[Path]:
-        return [] if self.filesystem else super().files()
+        return [] if self.remote else super().files()
+
+    def wanted_batches(self, columns: Sequence[int], wanted: Wanted) -> Batches:
+        """`batches`, perhaps without pieces of the file that hold no wanted row."""
+        return self.batches(columns, ())
+
+    def bounds(self, column: int) -> Bounds:
+        """Of the whole file."""
+        return Bounds()
 
     @contextmanager
     def open_file(self) -> Iterator[pa.NativeFile]:
         """The file, which is still the one first opened. Faults inside become a `SourceError`."""
-        opener = self.filesystem.open_input_file if self.filesystem else pa.OSFile
-        with self._at_rest(), library_faults(self.format_name), opener(str(self.location)) as file:
-            yield file
+        with self._at_rest(), library_faults(self.format_name):
+            if self.remote:
+                yield self.remote.handle
+            else:
+                with pa.OSFile(str(self.location)) as file:
+                    yield file
+
+
+def local_identity(path: str | Path) -> Hashable:
+    """The same for each name of a file, while it does not change. Some drives number no files."""
+    stat = Path(path).stat()
+    return stat.st_dev, stat.st_ino or os.path.realpath(path), stat.st_size, stat.st_mtime_ns
 
 
 def with_sound_names(schema: pa.Schema) -> pa.Schema:

@@ -1,84 +1,220 @@
-"""Delta Lake tables, read as their log says by the deltalake package."""
+"""Delta Lake tables. The deltalake package reads the log, which lists the files to read."""
 
-from collections.abc import Sequence
+import json
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path, PureWindowsPath
-from typing import Any
+from typing import Any, NamedTuple
 from urllib.parse import unquote
 
+import numpy as np
 import pyarrow as pa
+from pyarrow import fs
 
 from arrowdiff_connectors import locations
-from arrowdiff_connectors.errors import SourceError, import_extra, library_faults
-from arrowdiff_connectors.source import Batches, Source
+from arrowdiff_connectors.bounds import Bounds, comparable
+from arrowdiff_connectors.errors import SourceError, import_extra, library_faults, scratch_faults
+from arrowdiff_connectors.formats.columnar import RemoteFile
+from arrowdiff_connectors.lakes.delta_log import LogCopy
+from arrowdiff_connectors.lakes.lake import DataFile, LakeSource
+from arrowdiff_connectors.lakes.projection import TableField, nested_type
+from arrowdiff_connectors.stores.buckets import Bucket
+from arrowdiff_connectors.support.buffers import Vector, to_mask
 from arrowdiff_connectors.support.caching import cached_property
 from arrowdiff_connectors.support.releases import require_release
+from arrowdiff_connectors.support.scratch import ScratchFolder
 
 _faults = partial(library_faults, "a Delta table")
+_LATEST_READER = 3
+_KNOWN_FEATURES = {"columnMapping", "deletionVectors", "timestampNtz", "typeWidening"}
+_KNOWN_FEATURES |= {"v2Checkpoint", "vacuumProtocolCheck", "variantShredding", "variantType"}
 
 
-class DeltaSource(Source):
-    """The version is fixed on first use, so later commits do not disturb a comparison."""
+class _Snapshot(NamedTuple):
+    fields: list[TableField]
+    files: list[DataFile]
 
-    accepts = frozenset({"table_version"})
 
+class DeltaSource(LakeSource):
     def _default_name(self) -> str:
-        name, version = (
-            getattr(self.location, "table_uri", self.location),
-            self.options.table_version,
+        name = getattr(self.location, "table_uri", self.location)
+        return (
+            f"{name} (version {version})" if (version := self.options.table_version) else str(name)
         )
-        return f"{name} (version {version})" if version else str(name)
 
-    def schema(self) -> pa.Schema:
-        return self._schema
+    def table_fields(self) -> list[TableField]:
+        return self._snapshot.fields
 
-    def estimated_rows(self) -> int | None:
-        with _faults():
-            return self._table.count() or None
+    def table_files(self) -> list[DataFile]:
+        return self._snapshot.files
 
-    def files(self) -> list[Path]:
-        return self._files
-
-    def batches(self, columns: Sequence[int], order_by: Sequence[int]) -> Batches:
-        names = [self._schema.field(column).name for column in columns]
-        with _faults(), pa.RecordBatchReader.from_stream(self._table.scan(names)) as reader:
-            for batch in reader:
-                yield batch.select(names)
+    def is_stored(self, file: DataFile, column: int) -> bool:
+        return column not in file.partition
 
     @cached_property
-    def _table(self) -> Any:
-        deltalake = import_extra("deltalake", "delta")
-        require_release("deltalake", "1.7")  # earlier ones wrap Spark's distant timestamps
+    def _snapshot(self) -> _Snapshot:
+        import_extra("deltalake", "delta")
+        require_release("deltalake", "1.7")
         version = self.options.table_version
         if not isinstance(self.location, str):
             if version:
                 raise SourceError("a DeltaTable has its version already. Give the table's path.")
-            return self.location
+            with _faults():
+                return _snapshot(self.location, _places_of(self.location))
         if version and not (version.isascii() and version.isdigit() and len(version) < 19):
             raise SourceError(f"table_version must be a version's number, but is {version!r}.")
-        is_local = not locations.scheme_of(self.location)
-        uri = str(Path(self.location).resolve()) if is_local else self.location
-        if unquote(uri) != uri:
-            raise SourceError(
-                f"deltalake would read {unquote(uri)} in its place. Take the % out of its path."
-            )
         with library_faults(f"version {version} of a Delta table") if version else _faults():
-            return deltalake.DeltaTable(uri, version=int(version) if version else None)
+            number = int(version) if version else None
+            if locations.scheme_of(self.location):
+                return self._remote_snapshot(number)
+            folder = Path(self.location).resolve()
+            return _snapshot(_load(folder, number), lambda name, _: folder / name)
 
-    @cached_property
-    def _schema(self) -> pa.Schema:
-        with _faults(), pa.RecordBatchReader.from_stream(self._table.scan()) as reader:
-            return reader.schema
+    def _remote_snapshot(self, version: int | None) -> _Snapshot:
+        bucket = Bucket(self.location)
+        root = bucket.path(self.location)
+        with scratch_faults():
+            scratch = ScratchFolder(self.temp_dir)
+        with scratch:
+            folder = Path(scratch.name).resolve()
+            copy = LogCopy(bucket.filesystem, root, folder, self.check_cancelled)
+            copy.fetch_log(version)
+            table = _load(folder, version)
+            copy.fetch_deletion_vectors(filter(None, _vectors(pa.table(table.get_add_actions()))))
+            return _snapshot(table, lambda name, stamp: bucket.file(f"{root}/{name}", stamp))
 
-    @cached_property
-    def _files(self) -> list[Path]:
-        with _faults():
-            uris = self._table.file_uris()
-            logged = pa.table(self._table.get_add_actions()).column("path").to_pylist()
-        # `file_uris` reports such a file as inside the folder, while a scan follows the log.
-        if any(_leaves_its_folder(unquote(path)) for path in logged):
-            raise SourceError("its log names files outside its folder, as a shallow clone's does.")
-        return [Path(uri) for uri in uris if not locations.scheme_of(uri)]
+
+#: Where a data file is, by its name in the table's folder and by its size and time.
+_Places = Callable[[str, object], Path | RemoteFile]
+
+
+def _load(folder: Path, version: int | None) -> Any:
+    from deltalake import DeltaTable
+
+    if unquote(uri := str(folder)) != uri:
+        raise SourceError(
+            f"deltalake would read {unquote(uri)} in its place. Take the % out of its path."
+        )
+    return DeltaTable(uri, version=version)
+
+
+def _places_of(table: Any) -> _Places:
+    """A table that the user opened is read with the login that it was given."""
+    if not locations.scheme_of(root := locations.plain(table.table_uri)):
+        return lambda name, _: Path(root, name)
+    from deltalake.fs import DeltaStorageHandler
+
+    # deltalake has no public way to ask for these.
+    options = getattr(table, "_storage_options", None)
+    store = fs.PyFileSystem(DeltaStorageHandler(root, options))
+    table_id = table.metadata().id
+    return lambda name, stamp: RemoteFile(
+        partial(store.open_input_file, name), (root, table_id, name, stamp)
+    )
+
+
+def _snapshot(table: Any, places: _Places) -> _Snapshot:
+    protocol = table.protocol()
+    features = {name.removesuffix("-preview") for name in protocol.reader_features or ()}
+    if (unknown := features - _KNOWN_FEATURES) or protocol.min_reader_version > _LATEST_READER:
+        needed = ", ".join(sorted(unknown)) or f"version {protocol.min_reader_version}"
+        raise SourceError(f"it needs a Delta reader with {needed}. Export it first.")
+    mode = table.metadata().configuration.get("delta.columnMapping.mode", "none").lower()
+    declared = json.loads(table.schema().to_json())["fields"]
+    columns = zip(pa.schema(table.schema().to_arrow()), declared, strict=True)
+    fields = [_table_field(field, it["type"], mode) for field, it in columns]
+    return _Snapshot(fields, _data_files(table, fields, places))
+
+
+def _table_field(field: pa.Field, declared: Any, mode: str) -> TableField:
+    inner: list[tuple[pa.Field, Any]] = []
+    match declared:
+        case {"type": "struct"}:
+            inner = list(zip(field.type, (it["type"] for it in declared["fields"]), strict=True))
+        case {"type": "array"}:
+            inner = [(field.type.value_field, declared["elementType"])]
+        case {"type": "map"}:
+            key, item = field.type.key_field, field.type.item_field
+            inner = [(key, declared["keyType"]), (item, declared["valueType"])]
+    children = tuple(_table_field(*pair, mode) for pair in inner)
+    kind = nested_type(field.type, children) if children else field.type
+    mapping = {} if mode == "none" else field.metadata or {}
+    number = mapping.get(b"delta.columnMapping.id") if mode == "id" else None
+    name = mapping.get(b"delta.columnMapping.physicalName", field.name.encode()).decode()
+    plain = pa.field(field.name, pa.json_() if declared == "variant" else kind, field.nullable)
+    return TableField(plain, None if number is None else int(number), (name,), children)
+
+
+def _data_files(table: Any, fields: list[TableField], places: _Places) -> list[DataFile]:
+    """Oldest first, which is most likely the order of the keys."""
+    actions = pa.table(table.get_add_actions()).combine_chunks()
+    if not actions.num_rows:
+        return []
+    names = [unquote(path) for path in actions["path"].to_pylist()]
+    vectors = _vectors(actions)
+    if any(map(_leaves_its_folder, names)) or any(
+        it and it["storageType"] == "p" for it in vectors
+    ):
+        raise SourceError("its log names files outside its folder, as a shallow clone's does.")
+    masks = _masks(table) if any(vectors) else {}
+    partitions = {
+        position: actions["partition"].chunk(0).field(it.field.name).cast(it.field.type)
+        for position, it in enumerate(fields)
+        if it.field.name in table.metadata().partition_columns
+    }
+    sizes, times, rows = (
+        actions[name].to_pylist() for name in ("size_bytes", "modification_time", "num_records")
+    )
+    return [
+        DataFile(
+            names[n],
+            places(names[n], (sizes[n], times[n])),
+            "parquet",
+            rows[n],
+            {position: values[n : n + 1] for position, values in partitions.items()},
+            partial(_logged_bounds, actions, fields, n),
+            partial(_deleted, masks.get(names[n]), vectors[n]) if vectors[n] else None,
+        )
+        for n in sorted(range(len(names)), key=lambda n: (times[n], names[n]))
+    ]
+
+
+def _vectors(actions: pa.Table) -> list[Any]:
+    """What the log says of each file's deletion vector, or None."""
+    if "deletion_vector" in actions.column_names:
+        return actions["deletion_vector"].to_pylist()
+    return [None] * actions.num_rows
+
+
+def _masks(table: Any) -> dict[str, pa.BooleanArray]:
+    """Which rows stay, by the file's name. They take a bit a row."""
+    root = unquote(table.table_uri).rstrip("/") + "/"
+    return {
+        unquote(uri.as_py()).removeprefix(root): mask.values
+        for batch in pa.RecordBatchReader.from_stream(table.deletion_vectors())
+        for uri, mask in zip(batch["filepath"], batch["selection_vector"], strict=True)
+    }
+
+
+def _deleted(mask: pa.BooleanArray | None, vector: dict[str, Any]) -> Vector:
+    deleted = np.flatnonzero([] if mask is None else ~to_mask(mask))
+    if len(deleted) != vector["cardinality"]:
+        raise SourceError("it is damaged: a deletion vector does not hold what the log says.")
+    return deleted
+
+
+def _logged_bounds(actions: pa.Table, fields: list[TableField], file: int, column: int) -> Bounds:
+    """Writers cut texts and times short in the log, and round decimals."""
+    kind, (name,) = fields[column].field.type, fields[column].names
+    if not (pa.types.is_integer(kind) or kind == pa.date32()):
+        return Bounds()
+    try:
+        low, high = (actions[end].chunk(0).field(name)[file : file + 1] for end in ("min", "max"))
+    except KeyError:
+        return Bounds()
+    if low.null_count or high.null_count or not actions["min"][file].is_valid:
+        return Bounds()
+    return Bounds(comparable(low)[0], comparable(high)[0])
 
 
 def _leaves_its_folder(path: str) -> bool:

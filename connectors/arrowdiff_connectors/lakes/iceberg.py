@@ -1,16 +1,20 @@
-"""Iceberg tables, read as their metadata says by the pyiceberg package."""
+"""Iceberg tables. The pyiceberg package reads the metadata, which lists the files to read."""
 
 import re
-from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
+from pyarrow import fs
 
 from arrowdiff_connectors import locations
+from arrowdiff_connectors.bounds import Bounds
 from arrowdiff_connectors.errors import SourceError, import_extra, library_faults
-from arrowdiff_connectors.source import Batches, Source
+from arrowdiff_connectors.formats.columnar import RemoteFile
+from arrowdiff_connectors.lakes.lake import DataFile, LakeSource
+from arrowdiff_connectors.lakes.projection import TableField, nested_type
+from arrowdiff_connectors.stores.buckets import Bucket
 from arrowdiff_connectors.support.caching import cached_property
 from arrowdiff_connectors.support.releases import require_release
 
@@ -18,48 +22,26 @@ _METADATA = ".metadata.json"
 _faults = partial(library_faults, "an Iceberg table")
 
 
-class IcebergSource(Source):
+class IcebergSource(LakeSource):
     """A table's folder, one of its metadata files, or a table that a catalog has loaded."""
-
-    accepts = frozenset({"table_version"})
 
     def _default_name(self) -> str:
         name = self.location if isinstance(self.location, str) else ".".join(self.location.name())
         return f"{name} (snapshot {version})" if (version := self.options.table_version) else name
 
-    def schema(self) -> pa.Schema:
-        return self._schema
+    def table_fields(self) -> list[TableField]:
+        return self._fields
+
+    def table_files(self) -> list[DataFile]:
+        return self._files
 
     def primary_key(self) -> list[str]:
-        identifiers = self._scan.projection().identifier_field_names()
-        if not identifiers <= set(self._schema.names):
-            return []
-        return [name for name in self._schema.names if name in identifiers]
-
-    def estimated_rows(self) -> int:
-        return sum(task.file.record_count for task in self._tasks)
+        identifiers, names = self._scan.projection().identifier_field_names(), self.schema().names
+        return [name for name in names if name in identifiers] if identifiers <= set(names) else []
 
     def files(self) -> list[Path]:
-        uris = [file.file_path for task in self._tasks for file in (task.file, *task.delete_files)]
-        return [path for uri in dict.fromkeys(uris) if (path := _local_path(uri))]
-
-    def batches(self, columns: Sequence[int], order_by: Sequence[int]) -> Batches:
-        from pyiceberg.io.pyarrow import ArrowScan
-
-        from arrowdiff_connectors.lakes import iceberg_nulls
-
-        scan = self._scan
-        schema = pa.schema([self._schema.field(column) for column in columns])
-        with _faults():
-            projection = iceberg_nulls.projection([scan.projection().fields[c] for c in columns])
-            reader = ArrowScan(scan.table_metadata, scan.io, projection, scan.row_filter)
-            # Given several files at once, pyiceberg loads them all ahead of the reader.
-            for task in self._tasks:
-                rows = 0
-                for batch in reader.to_record_batches([task]):
-                    rows += batch.num_rows
-                    yield batch.cast(schema)
-                _check_row_count(task, rows)
+        uris = {file.file_path for task in self._tasks for file in task.delete_files}
+        return [*super().files(), *filter(None, map(_local_path, sorted(uris)))]
 
     @cached_property
     def _scan(self) -> Any:
@@ -80,18 +62,53 @@ class IcebergSource(Source):
             return table.scan(snapshot_id=snapshot.snapshot_id)
 
     @cached_property
-    def _schema(self) -> pa.Schema:
+    def _fields(self) -> list[TableField]:
         with _faults():
-            projection = self._scan.projection()
-            from pyiceberg.io.pyarrow import schema_to_pyarrow
-
-            return schema_to_pyarrow(projection, include_field_ids=False)
+            mapping = self._scan.table_metadata.name_mapping() or ()
+            return [_table_field(field, list(mapping)) for field in self._scan.projection().fields]
 
     @cached_property
     def _tasks(self) -> list[Any]:
         """The data files, oldest first: manifests list the newest first."""
         with _faults():
             return list(self._scan.plan_files())[::-1]
+
+    @cached_property
+    def _files(self) -> list[DataFile]:
+        tasks = self._tasks
+        from arrowdiff_connectors.lakes.iceberg_deletes import Deletes
+
+        deleted = Deletes(self._place, self.temp_dir).of
+        with _faults():
+            return [
+                DataFile(
+                    (file := task.file).file_path,
+                    self._place(file.file_path, file.file_size_in_bytes),
+                    file.file_format.value.lower(),
+                    file.record_count,
+                    self._partition(file),
+                    partial(_logged_bounds, file, self._fields),
+                    partial(deleted, file.file_path, task.delete_files)
+                    if task.delete_files
+                    else None,
+                )
+                for task in tasks
+            ]
+
+    def _partition(self, file: Any) -> dict[int, pa.Array]:
+        spec = self._scan.table_metadata.specs()[file.spec_id]
+        positions = {column.id: position for position, column in enumerate(self._fields)}
+        return {
+            at: pa.array([file.partition[n]], self._fields[at].field.type)
+            for n, field in enumerate(spec.fields)
+            if str(field.transform) == "identity"
+            and (at := positions.get(field.source_id)) is not None
+        }
+
+    def _place(self, uri: str, size: int | None = None) -> Path | RemoteFile:
+        file = self._scan.io.new_input(uri)  # which refuses what lies elsewhere
+        identity = self._scan.table_metadata.table_uuid, uri, size
+        return _local_path(uri) or RemoteFile(lambda: _native(file.open()), identity)
 
     def _load(self) -> Any:
         from pyiceberg.catalog.noop import NoopCatalog
@@ -100,21 +117,20 @@ class IcebergSource(Source):
 
         is_local = not locations.scheme_of(self.location)
         where = Path(self.location).resolve().as_posix() if is_local else self.location
-        io = _local_io() if is_local else _s3_io(where)
-        file = where if where.lower().endswith(_METADATA) else self._current_metadata(where, io)
+        io = _file_io(store := _Store(where))
+        file = where if where.lower().endswith(_METADATA) else self._current_metadata(where, store)
         metadata = FromInputFile.table_metadata(io.new_input(file))
         home = _local_path(metadata.location)
-        if not file.startswith(f"{home.resolve().as_posix() if home else metadata.location}/"):
+        folder = home.resolve().as_posix() if home else metadata.location.partition("://")[2]
+        if not (file.partition("://")[2] or file).startswith(f"{folder.rstrip('/')}/"):
             self.warnings.append(
                 f"Its metadata names files under {metadata.location}, so those are the ones read."
             )
         return StaticTable(("table",), metadata, file, io, NoopCatalog("files"))
 
-    def _current_metadata(self, folder: str, io: Any) -> str:
-        from pyarrow import fs
-
-        scheme, host, path = io.parse_location(f"{folder}/metadata")
-        infos = io.fs_by_scheme(scheme, host).get_file_info(fs.FileSelector(path))
+    def _current_metadata(self, folder: str, store: "_Store") -> str:
+        filesystem, path = store.find(f"{folder}/metadata")
+        infos = filesystem.get_file_info(fs.FileSelector(path))
         numbered: dict[int, list[str]] = {}
         for name in (info.base_name for info in infos):
             if match := re.fullmatch(r"v?([0-9]+)\b.*\.metadata\.json", name):
@@ -132,13 +148,67 @@ class IcebergSource(Source):
         return f"{folder}/metadata/{latest[0]}"
 
 
-def _check_row_count(task: Any, rows: int) -> None:
-    """A file of deletes may also name the rows of other data files."""
-    listed = task.file.record_count
-    if not listed - sum(deletes.record_count for deletes in task.delete_files) <= rows <= listed:
-        raise SourceError(
-            f"its file {task.file.file_path} gave {rows:,} rows, but the manifest lists {listed:,}."
-        )
+class _Store:
+    """Where a table lies. Its metadata cannot send a reader, or a login, anywhere else."""
+
+    def __init__(self, location: str) -> None:
+        self._home = Bucket(location) if locations.scheme_of(location) else None
+        self._buckets: dict[str, Bucket] = {}
+
+    def find(self, uri: str) -> tuple[fs.FileSystem, str]:
+        if not self._home:
+            if not (path := _local_path(uri)):
+                raise SourceError(f"it names a file that is not local, {uri}. Read it there.")
+            return fs.LocalFileSystem(), str(path.absolute())
+        is_bucket = locations.scheme_of(uri) in locations.CLOUDS
+        if not is_bucket or not (bucket := Bucket(uri)).is_on_account_of(self._home):
+            raise SourceError(f"it names a file on another store, {uri}. Read it there.")
+        return self._buckets.setdefault(bucket.uri, bucket).filesystem, bucket.path(uri)
+
+
+def _file_io(store: _Store) -> Any:
+    from pyiceberg.io.pyarrow import PyArrowFile, PyArrowFileIO
+
+    class StoreFileIO(PyArrowFileIO):
+        def new_input(self, location: str) -> Any:
+            filesystem, path = store.find(location)
+            return PyArrowFile(location, path, filesystem)
+
+    return StoreFileIO()
+
+
+def _native(file: Any) -> pa.NativeFile:
+    return file if isinstance(file, pa.NativeFile) else pa.PythonFile(file, "r")
+
+
+def _table_field(field: Any, mapping: list[Any]) -> TableField:
+    """`mapping` names the fields of this level in files that have no ids."""
+    from pyiceberg.io.pyarrow import schema_to_pyarrow
+
+    mapped = [(it.names, it.fields) for it in mapping if it.field_id == field.field_id]
+    names, inner_mapping = mapped[0] if mapped else ((), [])
+    declared = field.field_type
+    inner = [getattr(declared, f"{it}_field", None) for it in ("element", "key", "value")]
+    inner = [it for it in inner if it is not None] or getattr(declared, "fields", [])
+    children = tuple(_table_field(it, inner_mapping) for it in inner)
+    kind = schema_to_pyarrow(declared, include_field_ids=False)
+    return TableField(
+        pa.field(field.name, nested_type(kind, children) if children else kind, field.optional),
+        field.field_id,
+        tuple(names),
+        children,
+        field.initial_default,
+    )
+
+
+def _logged_bounds(file: Any, fields: list[TableField], column: int) -> Bounds:
+    """Those of integers and dates, which every writer stores alike."""
+    kind = fields[column].field.type
+    low, high = ((it or {}).get(fields[column].id) for it in (file.lower_bounds, file.upper_bounds))
+    if not (low and high and (pa.types.is_integer(kind) or kind == pa.date32())):
+        return Bounds()
+    low, high = (int.from_bytes(end, "little", signed=True) for end in (low, high))
+    return Bounds(low, high)
 
 
 def _local_path(uri: str) -> Path | None:
@@ -146,24 +216,3 @@ def _local_path(uri: str) -> Path | None:
     if uri.startswith("file:"):
         return Path(re.sub(r"^file:(//)?(/(?=[A-Za-z]:))?", "", uri))
     return None if locations.scheme_of(uri) else Path(uri)
-
-
-def _local_io() -> Any:
-    from pyiceberg.io.pyarrow import PyArrowFileIO
-
-    class LocalFileIO(PyArrowFileIO):
-        def new_input(self, location: str) -> Any:
-            if not (path := _local_path(location)):
-                raise SourceError(f"it names a file that is not local, {location}. Read it there.")
-            return super().new_input(str(path))
-
-    return LocalFileIO()
-
-
-def _s3_io(uri: str) -> Any:
-    from pyiceberg.io.pyarrow import PyArrowFileIO
-
-    from arrowdiff_connectors.stores import s3
-
-    settings = {"s3.region": s3.region(uri.split("/")[2]), "s3.endpoint": s3.endpoint()}
-    return PyArrowFileIO({name: value for name, value in settings.items() if value})

@@ -10,6 +10,7 @@ from typing import Any
 import pyarrow as pa
 
 from arrowdiff_connectors.errors import SourceError, scratch_faults
+from arrowdiff_connectors.narrowing import Narrowing, Part
 from arrowdiff_connectors.options import ReadOptions
 from arrowdiff_connectors.source import Batches, Source
 from arrowdiff_connectors.support.scratch import ScratchFolder
@@ -72,6 +73,14 @@ class DelegatingSource(Source):
 
     def batches(self, columns: Sequence[int], order_by: Sequence[int]) -> Batches:
         return self.delegate.batches(columns, order_by)
+
+    def narrowed_batches(
+        self, columns: Sequence[int], order_by: Sequence[int], narrowing: Narrowing
+    ) -> Batches:
+        return self.delegate.narrowed_batches(columns, order_by, narrowing)
+
+    def row_parts(self, column: int | None) -> list[Part]:
+        return self.delegate.row_parts(column)
 
     def primary_key(self) -> list[str]:
         return self.delegate.primary_key()

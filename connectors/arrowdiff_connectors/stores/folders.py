@@ -1,34 +1,40 @@
 """Folders and globs: many files, read one at a time as one table."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import replace
+from functools import lru_cache
 from pathlib import Path, PurePosixPath
 
 import pyarrow as pa
 from pyarrow import fs
 
 from arrowdiff_connectors import locations, registry
+from arrowdiff_connectors.bounds import Bounds, Wanted, order_of
 from arrowdiff_connectors.errors import SourceError
+from arrowdiff_connectors.formats.columnar import ColumnarSource, local_identity
 from arrowdiff_connectors.messages import Message, Option
 from arrowdiff_connectors.metadata import inferred_from
 from arrowdiff_connectors.options import ReadOptions
 from arrowdiff_connectors.source import CHANGED, Batches, Source
 from arrowdiff_connectors.stores import hive
 from arrowdiff_connectors.stores.delegate import DelegatingSource, refuse_unheeded_choice
-from arrowdiff_connectors.stores.layout import Layout, Part
+from arrowdiff_connectors.stores.layout import FolderFile, Layout
 from arrowdiff_connectors.stores.listing import Entry, Listing, data_files
+from arrowdiff_connectors.stores.many_files import ManyFilesSource
+from arrowdiff_connectors.stores.open_files import OpenFiles
 from arrowdiff_connectors.support.caching import cached_property
 from arrowdiff_connectors.support.names import some_names
 
 _FORMAT = Option("format")
 _MOST_FILE_WARNINGS = 10
 _TEXT_FORMATS = ("csv", "json")
+_COUNTED_FORMATS = ("parquet", "orc", *_TEXT_FORMATS)
 
 
-class FolderSource(Source):
-    """A subclass reads from elsewhere by replacing `start`, `open_entry` and `files`."""
+class FolderSource(ManyFilesSource[FolderFile]):
+    """A subclass reads from elsewhere by replacing the first five methods."""
 
     accepts = DelegatingSource.accepts - {"query", "table_version", "schema", "views"}
 
@@ -36,8 +42,7 @@ class FolderSource(Source):
         self, location: str, options: ReadOptions | None = None, temp_dir: Path | None = None
     ) -> None:
         super().__init__(location, options, temp_dir)
-        self._open: dict[Entry, Source] = {}
-        self._reading: Source | None = None
+        self._open = OpenFiles()
         #: Columns that look like numbers in a file, but are text in the table as a whole.
         self._text_columns: dict[Entry, tuple[str, ...]] = {}
 
@@ -53,37 +58,59 @@ class FolderSource(Source):
     def open_entry(self, entry: Entry, options: ReadOptions) -> Source:
         return registry.open_source(entry.path, options, self.temp_dir)
 
+    def open_file(
+        self, entry: Entry, connector: registry.Connector, options: ReadOptions
+    ) -> Source:
+        return connector.load()(entry.path, options, self.temp_dir)
+
+    def identity(self, entry: Entry) -> Hashable:
+        return local_identity(entry.path)
+
     def files(self) -> list[Path]:
         return [Path(file.path) for file in self._files]
 
     def schema(self) -> pa.Schema:
-        return self._table[1].schema
+        return self._layout.schema
 
     def estimated_rows(self) -> int | None:
-        counts = [part.rows for part in self._table[0]]
+        counts = [file.rows for file in self.table_files()]
         return None if None in counts else sum(filter(None, counts))
 
-    def batches(self, columns: Sequence[int], order_by: Sequence[int]) -> Batches:
-        parts, layout = self._table
-        for part in parts:
-            positions = layout.stored_positions(part, columns)
-            # A file with none of the columns still has rows to count.
-            wanted = sorted(position for position in positions if position is not None) or [0]
-            slots = {position: slot for slot, position in enumerate(wanted)}
-            with self._opened(part.file) as source:
-                if source.schema() != part.schema:
-                    raise SourceError(CHANGED)
+    def table_files(self) -> list[FolderFile]:
+        return self._layout.files
+
+    def read_file(self, file: FolderFile, columns: Sequence[int], wanted: Wanted) -> Batches:
+        read, arrange = self._layout.arranger(file, columns)
+        with self._opened(file.entry) as source:
+            if source.schema() != file.schema:
+                raise SourceError(CHANGED)
+            if isinstance(source, ColumnarSource):
+                tested = self._layout.stored_positions(file, wanted.positions)
+                batches = source.wanted_batches(read, wanted.in_file(tested, file.schema))
+            else:
                 # Unlike read(), this can be closed at once, which releases the file.
-                schema = pa.schema([part.schema[position] for position in wanted])
-                with closing(source._checked(schema, wanted, ())) as batches:
-                    for batch in batches:
-                        arrays = [
-                            layout.filled(part, column, batch.num_rows)
-                            if at is None
-                            else layout.widened(batch.column(slots[at]), part.schema[at], column)
-                            for column, at in zip(columns, positions, strict=True)
-                        ]
-                        yield pa.RecordBatch.from_arrays(arrays, names=[""] * len(arrays))
+                batches = source._checked(pa.schema(map(file.schema.field, read)), read)
+            with closing(batches):
+                yield from map(arrange, batches)
+
+    def rows_and_identity(self, file: FolderFile) -> tuple[int | None, Hashable]:
+        connector = self._files[file.entry]
+        reading = connector, self._options(file.entry), tuple(file.partitions.items())
+        # What a plugin says of its rows may be an estimate.
+        rows = file.rows if connector.name in _COUNTED_FORMATS else None
+        return rows, (self.identity(file.entry), reading, self._layout.identity)
+
+    def known_bounds(self, file: FolderFile, column: int) -> Bounds:
+        if self._layout.stored_positions(file, [column]) == [None]:
+            return Bounds.of_constant(self._layout.filled(file, column, 1))
+        return Bounds()
+
+    def bounds(self, file: FolderFile, column: int) -> Bounds:
+        (at,) = self._layout.stored_positions(file, [column])
+        if at is None or order_of(file.schema[at]) != order_of(self.schema()[column]):
+            return self.known_bounds(file, column)
+        with self._opened(file.entry) as source:
+            return source.bounds(at) if isinstance(source, ColumnarSource) else Bounds()
 
     def tables(self) -> dict[str, Source]:
         listing, pattern = self._start
@@ -107,25 +134,28 @@ class FolderSource(Source):
         return tables
 
     def check_unchanged(self) -> None:
-        if list(self._files) != list(self._find_files()):
+        files, now = self._files, self._list()
+        if now != self._listed and list(files) != list(self._data_among(now)):
             raise SourceError(CHANGED)
 
     def cancel(self) -> None:
         super().cancel()
-        if source := self._reading:
-            source.cancel()
+        self._open.cancel()
 
     def close(self) -> None:
-        for file in list(self._open):
-            self._release(file)
+        self._open.close()
 
     @cached_property
     def _start(self) -> tuple[Listing, tuple[str, ...]]:
         return self.start()
 
     @cached_property
+    def _listed(self) -> list[Entry]:
+        return self._list()
+
+    @cached_property
     def _files(self) -> dict[Entry, registry.Connector]:
-        return self._find_files()
+        return self._data_among(self._listed)
 
     def _check_formats(self) -> None:
         examples = {connector.name: file.name for file, connector in self._files.items()}
@@ -141,12 +171,12 @@ class FolderSource(Source):
                 ".",
             )
 
-    def _find_files(self) -> dict[Entry, registry.Connector]:
+    def _list(self) -> list[Entry]:
         listing, pattern = self._start
         files = listing.files(pattern)
         if pattern and not files:
             raise SourceError("no file matches it.")
-        return self._data_among(files)
+        return files
 
     def _data_among(self, files: list[Entry]) -> dict[Entry, registry.Connector]:
         try:
@@ -157,79 +187,72 @@ class FolderSource(Source):
         return found
 
     @cached_property
-    def _table(self) -> tuple[list[Part], Layout]:
+    def _layout(self) -> Layout:
         self._check_formats()
         schemas: dict[bytes, pa.Schema] = {}
         # Spark writes a text file of no bytes for a task without rows.
-        parts = [
-            self._describe(file, schemas)
-            for file, connector in self._files.items()
-            if file.size
+        files = [
+            self._describe(entry, schemas)
+            for entry, connector in self._files.items()
+            if entry.size
             or connector.name not in _TEXT_FORMATS
-            or registry.without_compression(file.name) != file.name
+            or registry.without_compression(entry.name) != entry.name
         ]
-        parts = [part for part in parts if part.schema.names or part.rows]
-        kept = {part.file for part in parts}
-        self._warn_of_skipped("empty", [file for file in self._files if file not in kept])
-        if not parts:
+        files = [file for file in files if len(file.schema) or file.rows]
+        kept = {file.entry for file in files}
+        self._warn_of_skipped("empty", [entry for entry in self._files if entry not in kept])
+        if not files:
             raise SourceError("its files are all empty.")
-        layout = Layout(parts, self.options.text_columns)
+        layout = Layout(files, self.options.text_columns)
         # One value such as 007 makes a column text in every file, as it would in one big file.
-        for n, part in enumerate(parts):
-            if _is_untyped_text(part.schema) and (names := layout.numbers_among_text(part)):
-                self._text_columns[part.file] = names
-                self._release(part.file)
-                parts[n] = self._describe(part.file, schemas)
+        for n, file in enumerate(files):
+            if _is_untyped_text(file.schema) and (names := layout.numbers_among_text(file)):
+                self._text_columns[file.entry] = names
+                self._open.forget(file.entry)
+                files[n] = self._describe(file.entry, schemas)
         if self._text_columns:
-            layout = Layout(parts, self.options.text_columns)
+            layout = Layout(files, self.options.text_columns)
         self.warnings += layout.warnings
         passed_over = self._start[0].left_out
         for why in dict.fromkeys(passed_over.values()):
-            files = [name for name in passed_over if passed_over[name] == why]
-            self.left_out.append((None, f"{some_names(files)}: {why}"))
-        return parts, layout
+            skipped = [name for name in passed_over if passed_over[name] == why]
+            self.left_out.append((None, f"{some_names(skipped)}: {why}"))
+        return layout
 
-    def _describe(self, file: Entry, schemas: dict[bytes, pa.Schema]) -> Part:
+    def _describe(self, entry: Entry, schemas: dict[bytes, pa.Schema]) -> FolderFile:
         """Files share their schema objects, so that memory does not grow with their number."""
-        with self._opened(file) as source:
+        self.check_cancelled()
+        with self._opened(entry) as source:
             schema, rows = source.schema().remove_metadata(), source.estimated_rows()
         schema = schemas.setdefault(schema.serialize().to_pybytes(), schema)
-        return Part(file, schema, rows, hive.partition_values(file.name, self.options.null_values))
+        partitions = hive.partition_values(entry.name, self.options.null_values)
+        return FolderFile(entry, schema, rows, partitions)
+
+    def _options(self, entry: Entry) -> ReadOptions:
+        partitions = hive.partition_values(entry.name, ()) if self.options.text_columns else {}
+        as_text = [name for name in self.options.text_columns if name not in partitions]
+        return _for_file(
+            self.options, self._files[entry].name, (*as_text, *self._text_columns.get(entry, ()))
+        )
 
     @contextmanager
-    def _opened(self, file: Entry) -> Iterator[Source]:
-        """A text file stays open: that holds no handle, and spares parsing it again."""
-        self.check_cancelled()
-        connector = self._files[file]
-        try:
-            if file not in self._open:
-                partitions = hive.partition_values(file.name, ())
-                as_text = [name for name in self.options.text_columns if name not in partitions]
-                options = replace(
-                    self.options,
-                    format=self.options.format or connector.name,
-                    text_columns=(*as_text, *self._text_columns.get(file, ())),
-                )
-                self._open[file] = self.open_entry(file, options)
-                refuse_unheeded_choice(self._open[file])
-            source = self._reading = self._open[file]
+    def _opened(self, entry: Entry) -> Iterator[Source]:
+        connector = self._files[entry]
+
+        def make() -> Source:
+            source = self.open_file(entry, connector, self._options(entry))
+            refuse_unheeded_choice(source)
+            return source
+
+        # A text file stays open: that holds no handle, and spares parsing it again.
+        with self._open.using(entry, entry.name, make, connector.name in _TEXT_FORMATS) as source:
             self._adopt(source)
             yield source
-        except (SourceError, OSError) as error:
-            raise SourceError(file.name, ": ", error) from error
-        finally:
-            self._reading = None
-            if connector.name not in _TEXT_FORMATS:
-                self._release(file)
         self.left_out += [item for item in source.left_out if item not in self.left_out]
         for warning in source.warnings:
             crowded = len(self.warnings) >= _MOST_FILE_WARNINGS
-            if (warning := Message(file.name, ": ", warning)) not in self.warnings:
+            if (warning := Message(entry.name, ": ", warning)) not in self.warnings:
                 self._warn("More files have warnings." if crowded else warning)
-
-    def _release(self, file: Entry) -> None:
-        if source := self._open.pop(file, None):
-            source.close()
 
     def _warn_of_skipped(self, why: str, files: list[Entry]) -> None:
         if files:
@@ -238,6 +261,11 @@ class FolderSource(Source):
     def _warn(self, warning: str) -> None:
         if warning not in self.warnings:
             self.warnings.append(warning)
+
+
+@lru_cache(16)
+def _for_file(options: ReadOptions, format_name: str, text_columns: tuple[str, ...]) -> ReadOptions:
+    return replace(options, format=options.format or format_name, text_columns=text_columns)
 
 
 def _is_untyped_text(schema: pa.Schema) -> bool:

@@ -1,7 +1,8 @@
 """How the columns of a folder's files and partitions make up one table."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from hashlib import sha256
 from typing import NamedTuple
 
 import pyarrow as pa
@@ -12,16 +13,18 @@ from arrowdiff_connectors.metadata import holds, inferred_from
 from arrowdiff_connectors.stores import hive
 from arrowdiff_connectors.stores.evolution import common_field, conform, is_text, plain_type
 from arrowdiff_connectors.stores.listing import Entry
+from arrowdiff_connectors.support.caching import cached_property
 from arrowdiff_connectors.support.names import fold, some_names
 
 #: A column's name, and how many columns of that name come before it in a file.
 _Column = tuple[str, int]
+_Arranger = Callable[[pa.RecordBatch], pa.RecordBatch]
 
 
-class Part(NamedTuple):
+class FolderFile(NamedTuple):
     """One file of the table."""
 
-    file: Entry
+    entry: Entry
     schema: pa.Schema
     rows: int | None
     partitions: dict[str, str | None]
@@ -30,13 +33,14 @@ class Part(NamedTuple):
 class Layout:
     """Columns pair by name across files, ignoring case where no file tells two apart by it."""
 
-    def __init__(self, parts: Sequence[Part], text_columns: Sequence[str]) -> None:
+    def __init__(self, files: list[FolderFile], text_columns: Sequence[str]) -> None:
         self.warnings: list[str] = []
-        self._parts = parts
-        self._schemas = list({id(part.schema): part.schema for part in parts}.values())
+        self.files = files
+        self._schemas = list({id(file.schema): file.schema for file in files}.values())
         self._spellings = _spellings(
-            [schema.names for schema in self._schemas] + [list(part.partitions) for part in parts]
+            [schema.names for schema in self._schemas] + [list(file.partitions) for file in files]
         )
+        self._positions_in = {id(schema): self._positions(schema) for schema in self._schemas}
         self._fields: dict[_Column, list[pa.Field]] = {}
         for schema in self._schemas:
             for column, position in self._positions(schema).items():
@@ -50,21 +54,50 @@ class Layout:
         )
         self._warn_of_evolution()
 
-    def numbers_among_text(self, part: Part) -> tuple[str, ...]:
+    def numbers_among_text(self, file: FolderFile) -> tuple[str, ...]:
         """The file's columns that are not text, though they are elsewhere in the table."""
         return tuple(
             stored.name
-            for column, position in self._positions(part.schema).items()
-            if not is_text(stored := part.schema.field(position))
+            for column, position in self._positions(file.schema).items()
+            if not is_text(stored := file.schema.field(position))
             and any(map(is_text, self._fields[column]))
         )
 
-    def stored_positions(self, part: Part, columns: Sequence[int]) -> list[int | None]:
+    def stored_positions(self, file: FolderFile, columns: Sequence[int]) -> list[int | None]:
         """Where the file has each of the table's columns."""
-        positions = self._positions(part.schema)
+        positions = self._positions_in[id(file.schema)]
         return [positions.get(self._columns[column]) for column in columns]
 
-    def widened(self, values: pa.Array, stored: pa.Field, column: int) -> pa.Array:
+    def arranger(self, file: FolderFile, columns: Sequence[int]) -> tuple[list[int], _Arranger]:
+        """Which of the file's columns to read, and how to make the table's columns of them."""
+        positions = self.stored_positions(file, columns)
+        # A file with none of the columns still has rows to count.
+        read = sorted(position for position in positions if position is not None) or [0]
+        slots = {position: slot for slot, position in enumerate(read)}
+
+        def arrange(batch: pa.RecordBatch) -> pa.RecordBatch:
+            arrays = [
+                self.filled(file, column, batch.num_rows)
+                if at is None
+                else self._widened(batch.column(slots[at]), file.schema[at], column)
+                for column, at in zip(columns, positions, strict=True)
+            ]
+            return pa.RecordBatch.from_arrays(arrays, names=[""] * len(arrays))
+
+        return read, (lambda batch: batch) if self._is_alike else arrange
+
+    @cached_property
+    def identity(self) -> bytes:
+        """Other files decide a file's rows too: they may add a column, or widen one."""
+        plain = pa.schema([field.with_type(plain_type(field.type)) for field in self.schema])
+        return sha256(plain.serialize()).digest()
+
+    @cached_property
+    def _is_alike(self) -> bool:
+        """Whether each file has just the table's columns."""
+        return len(self._schemas) == 1 and self._schemas[0].types == self.schema.types
+
+    def _widened(self, values: pa.Array, stored: pa.Field, column: int) -> pa.Array:
         common = self.schema.field(column)
         try:
             return conform(values, stored, common)
@@ -74,14 +107,14 @@ class Layout:
                 f"{common.type} that other files call for. Compare the files apart."
             ) from error
 
-    def filled(self, part: Part, column: int, rows: int) -> pa.Array:
+    def filled(self, file: FolderFile, column: int, rows: int) -> pa.Array:
         """A column that the file lacks: its partition's value, or NULL."""
         key = self._columns[column]
         if key not in self._partition_fields:
             return pa.nulls(rows, self.schema.field(column).type)
         given = self._partition_fields[key]
-        values = hive.partition_array(self._partitions(part).get(key), given, rows)
-        return self.widened(values, given, column)
+        values = hive.partition_array(self._partitions(file).get(key), given, rows)
+        return self._widened(values, given, column)
 
     def _positions(self, schema: pa.Schema) -> dict[_Column, int]:
         seen: Counter[str] = Counter()
@@ -91,16 +124,15 @@ class Layout:
             seen[name] += 1
         return positions
 
-    def _partitions(self, part: Part) -> dict[_Column, str | None]:
-        return {(self._spellings[name], 0): value for name, value in part.partitions.items()}
+    def _partitions(self, file: FolderFile) -> dict[_Column, str | None]:
+        return {(self._spellings[name], 0): value for name, value in file.partitions.items()}
 
     def _add_partitions(self, text_columns: Sequence[str]) -> None:
-        stored = {id(schema): self._positions(schema) for schema in self._schemas}
         values: dict[_Column, set[str | None]] = {}
         clashes = set()
-        for part in self._parts:
-            for column, value in self._partitions(part).items():
-                if column in stored[id(part.schema)]:
+        for file in self.files:
+            for column, value in self._partitions(file).items():
+                if column in self._positions_in[id(file.schema)]:
                     clashes.add(column[0])
                 else:
                     values.setdefault(column, set()).add(value)
@@ -116,15 +148,15 @@ class Layout:
         unrelated = [set(self._positions(schema)) for schema in self._schemas]
         related = set(unrelated[0])
         if not all(unrelated):
-            empty = next(part for part in self._parts if not part.schema.names)
-            raise SourceError(f"{empty.file.name} has rows, but no columns.")
+            empty = next(file for file in self.files if not file.schema.names)
+            raise SourceError(f"{empty.entry.name} has rows, but no columns.")
         while joining := [columns for columns in unrelated if columns & related]:
             related = related.union(*joining)
             unrelated = [columns for columns in unrelated if columns not in joining]
         if unrelated:
-            odd = next(p for p in self._parts if set(self._positions(p.schema)) == unrelated[0])
+            odd = next(p for p in self.files if set(self._positions(p.schema)) == unrelated[0])
             raise SourceError(
-                f"{odd.file.name} shares no column with {self._parts[0].file.name}. Choose one "
+                f"{odd.entry.name} shares no column with {self.files[0].entry.name}. Choose one "
                 "table's files with a glob, or compare table by table with ",
                 Option("all_tables"),
                 ".",

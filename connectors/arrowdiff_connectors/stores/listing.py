@@ -103,7 +103,15 @@ class Listing:
             # Arrow leaves out a link whose target is gone, which would pass for a shorter table.
             listed = {info.base_name for info in infos}
             infos += [fs.FileInfo(f"{path}/{n}") for n in os.listdir(path) if n not in listed]  # noqa: PTH208
-        return infos
+            return infos
+        if odd := [it.path for it in infos if "//" in it.path or it.path.rstrip("/") == path]:
+            raise SourceError(
+                f"a key that starts with {odd[0].rstrip('/')}// has an empty name in it, which "
+                "pyarrow cannot read. Rename that object."
+            )
+        # Some tools mark a folder with an empty object of its name.
+        folders = {info.path for info in infos if not info.is_file}
+        return [it for it in infos if not (it.is_file and not it.size and it.path in folders)]
 
     def _table_format(self, infos: list[fs.FileInfo]) -> str | None:
         self.spark_logs |= {info.path for info in infos if info.base_name == SPARK_LOG}

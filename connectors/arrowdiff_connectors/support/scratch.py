@@ -1,17 +1,34 @@
 """A private temporary folder."""
 
+import os
+import shutil
 import tempfile
+import weakref
 from pathlib import Path
 
 
-class ScratchFolder(tempfile.TemporaryDirectory[str]):
+class ScratchFolder:
     """It goes when it is cleaned up, and failing that when it is dropped or Python exits."""
 
     def __init__(self, temp_dir: Path | None = None) -> None:
-        super().__init__(prefix="arrowdiff-", dir=temp_dir, ignore_cleanup_errors=True)
+        self.name = tempfile.mkdtemp(prefix="arrowdiff-", dir=temp_dir)
+        self._owner = os.getpid()
+        self._last_resort = weakref.finalize(self, _remove, self.name, self._owner)
 
     def cleanup(self) -> None:
         try:
-            super().cleanup()
+            _remove(self.name, self._owner)
         finally:
-            super().cleanup()  # Ctrl-C may have cut the first try short
+            self._last_resort()  # Ctrl-C may have cut the first try short
+
+    def __enter__(self) -> str:
+        return self.name
+
+    def __exit__(self, *_: object) -> None:
+        self.cleanup()
+
+
+def _remove(folder: str, owner: int) -> None:
+    """A forked child inherits this object, but the folder is still its parent's."""
+    if os.getpid() == owner:
+        shutil.rmtree(folder, ignore_errors=True)

@@ -22,7 +22,7 @@ def postgresql_server():
     """Yield the port. `postgres` needs no password; every other role does."""
     programs = Path(find_program("initdb")).resolve().parent
     with _home() as (home, account):
-        data, port = home / "data", _free_port()
+        data, port = home / "data", free_port()
         setup = [programs / "initdb", "-D", data, "-U", "postgres", "-E", "UTF8", "--locale=C"]
         subprocess.run([*setup, "-A", "trust", "-N"], check=True, capture_output=True, **account)
         (data / "pg_hba.conf").write_text(
@@ -39,7 +39,7 @@ def postgresql_server():
 def pgbouncer(server_port):
     """Yield the port of a pool that lends its one connection for a transaction at a time."""
     with _home() as (home, account):
-        port = _free_port()
+        port = free_port()
         (home / "users").write_text('"postgres" ""\n"tenant" "secret"\n')
         (home / "pool.ini").write_text(
             f"[databases]\n* = host=127.0.0.1 port={server_port}\n[pgbouncer]\n"
@@ -55,7 +55,7 @@ def pgbouncer(server_port):
 def mariadb_server():
     """Yield the port. `root` needs no password."""
     with _home() as (home, account):
-        port = _free_port()
+        port = free_port()
         settings = ["--no-defaults", f"--datadir={home / 'data'}", f"--tmpdir={home}"]
         settings += ["--innodb-log-file-size=8M", "--innodb-flush-log-at-trx-commit=0"]
         setup = [find_program("mariadb-install-db"), *settings, "--skip-test-db"]
@@ -77,7 +77,7 @@ def find_mysqld():
 def mysql_server():
     """Yield the port. `root` needs no password, and TLS is on offer with a CA of its own."""
     with _home() as (home, account):
-        port = _free_port()
+        port = free_port()
         command = [find_mysqld(), "--no-defaults", f"--datadir={home / 'data'}", f"--tmpdir={home}"]
         command += ["--innodb-redo-log-capacity=8M", "--innodb-flush-log-at-trx-commit=0"]
         command += ["--innodb-doublewrite=OFF", "--performance-schema=OFF", "--skip-log-bin"]
@@ -121,6 +121,6 @@ def _running(command, home, account, ready, stop):
                 server.kill()
 
 
-def _free_port():
+def free_port():
     with socket.create_server(("127.0.0.1", 0)) as probe:
         return probe.getsockname()[1]

@@ -31,7 +31,6 @@ def snowflake(seconds):
     class Service(BaseHTTPRequestHandler):
         def do_POST(self):
             request = json.loads(self.rfile.read(int(self.headers["Content-Length"])) or "{}")
-            print(self.path[:30], str(request.get("sqlText"))[:1500])
             answer = {}
             if "login-request" in self.path:
                 logins.append(request["data"])

@@ -61,7 +61,7 @@ def test_chosen_nested_and_dictionary_columns_are_as_without_groups(tmp_path, st
         monkeypatch.setattr(row_groups, "_MOST_PAGE_BYTES", 1 << 20)
         assert in_groups.equals(source.read(chosen).read_all(), check_metadata=True)
     assert in_groups.to_pylist() == table.select(chosen).to_pylist()
-    assert len(stored) == 2 * 3
+    assert len(stored) == 3  # small row groups are read together
 
 
 def test_empty_row_groups_hold_no_rows(tmp_path, stored):
@@ -70,7 +70,7 @@ def test_empty_row_groups_hold_no_rows(tmp_path, stored):
             writer.write_table(part)
     assert pq.read_metadata(path).num_row_groups == 5
     assert read(path).to_pydict() == WIDE.to_pydict()
-    assert len(stored) == 2 * 4
+    assert len(stored) == 4
 
 
 def group(name, *lengths):

@@ -10,6 +10,7 @@ import pyarrow.orc as orc
 import pyarrow.parquet as pq
 import pytest
 
+import arrowdiff
 from arrowdiff_connectors import SourceError, open_source
 from arrowdiff_connectors.conformance import SourceConformance
 from tests.connectors.awkward import COLUMNS, without
@@ -152,11 +153,20 @@ def test_int96_that_no_type_holds_is_refused_by_name(tmp_path):
         read(int96(table, tmp_path))
 
 
-@pytest.mark.parametrize("value", ["interval 1 day", "[interval 1 day]", "{'a': 1}::variant"])
-def test_a_variant_or_an_interval_is_not_compared_by_its_encoding(tmp_path, value):
+@pytest.mark.parametrize(
+    ("value", "other"),
+    [
+        ("interval 1 day", "interval 1 month"),
+        ("[interval 1 day, NULL]", "[interval '1 day 1 millisecond', NULL]"),
+        ("{'a': 1, 'b': ['x']}::variant", "{'a': 1, 'b': ['y']}::variant"),
+        ("12.50::variant", "12.51::variant"),
+    ],
+)
+def test_a_variant_or_an_interval_is_compared_by_its_value(tmp_path, value, other):
     path = tmp_path / "t.parquet"
-    duckdb.sql(f"copy (select [1] as a, {value} as v, 2 as b) to '{path}'")
-    with open_source(path) as source:
-        assert source.read([0, 2]).read_all().to_pylist() == [{"a": [1], "b": 2}]
-        with pytest.raises(SourceError, match=r"'v' is (INTERVAL|VARIANT)"):
-            source.read().read_all()
+    duckdb.sql(f"copy (select 1 as id, [1] as a, {value} as v, 2 as b) to '{path}'")
+    for shown, changed in ((value, 0), (other, 1)):
+        plain = f"({shown})::json" if "variant" in shown else shown
+        same = duckdb.sql(f"select 1 as id, [1] as a, {plain} as v, 2 as b")
+        with arrowdiff.diff(path, same, key="id") as comparison:
+            assert comparison.summary().n_different == changed

@@ -5,6 +5,8 @@ import json
 import shutil
 import struct
 import sys
+import zlib
+from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -23,6 +25,7 @@ from pyroaring import BitMap
 
 from arrowdiff_connectors import SourceError, open_source
 from arrowdiff_connectors.conformance import SourceConformance
+from arrowdiff_connectors.lakes import iceberg_deletes
 from tests.connectors.awkward import without
 from tests.connectors.checks import (
     changed_cells,
@@ -178,6 +181,11 @@ class TestDelta:
         edit_added_file(tmp_path, size=path.stat().st_size)
         assert values(tmp_path) == table.to_pydict()
 
+    def test_a_null_among_map_values_whose_fields_are_not_null(self, tmp_path):
+        kind = pa.map_(pa.string(), pa.struct([pa.field("n", pa.int64(), nullable=False)]))
+        table = one_column([("a", {"n": 1}), ("b", None)], None, [], kind=kind)
+        assert values(delta(table, tmp_path)) == table.to_pydict()
+
     def test_a_deletion_vector_is_applied(self, tmp_path):
         delta(one_column(*"abc"), tmp_path, configuration={"delta.enableDeletionVectors": "true"})
         bitmap = struct.pack("<IQI", 1681511377, 1, 0) + BitMap([1]).serialize()
@@ -257,6 +265,17 @@ class TestIceberg:
         add_deletes(iceberg(one_column(*"abc"), tmp_path), "POSITION_DELETES", monkeypatch)
         assert values(tmp_path)["v"] == ["a", "c"]
 
+    def test_deletion_vectors_that_share_a_puffin_file(self, tmp_path, monkeypatch):
+        table = iceberg(one_column(*"abc"), tmp_path)
+        table.append(one_column(*"def"))
+        add_vectors(table, monkeypatch)
+        decoded, decode = [], iceberg_deletes._vectors
+        monkeypatch.setattr(
+            iceberg_deletes, "_vectors", lambda it: decoded.append(it) or decode(it)
+        )
+        assert values(tmp_path)["v"] == ["a", "c", "d", "f"]
+        assert len(decoded) == 1
+
     def test_equality_deletes_are_refused(self, tmp_path, monkeypatch):
         add_deletes(iceberg(one_column(*"abc"), tmp_path), "EQUALITY_DELETES", monkeypatch)
         with pytest.raises(SourceError, match="equality deletes"):
@@ -268,10 +287,29 @@ def add_deletes(table, content, monkeypatch):
     (task,) = table.scan().plan_files()
     path = f"{table.location()}/data/deletes.parquet"
     pq.write_table(pa.table({"file_path": [task.file.file_path], "pos": [1]}), path)
+    append_deletes(table, content, path, FileFormat.PARQUET, monkeypatch)
+
+
+def add_vectors(table, monkeypatch):
+    """One Puffin file, by the format's specification, that deletes row 1 of each data file."""
+    data, blobs = b"PFA1", []
+    for task in table.scan().plan_files():
+        vector = b"\xd1\xd3\x39\x64" + struct.pack("<QI", 1, 0) + BitMap([1]).serialize()
+        blob = struct.pack(">I", len(vector)) + vector + struct.pack(">I", zlib.crc32(vector))
+        place = {"type": "deletion-vector-v1", "offset": len(data), "length": len(blob)}
+        blobs.append(place | {"properties": {"referenced-data-file": task.file.file_path}})
+        data += blob
+    footer = json.dumps({"blobs": blobs}).encode()
+    path = Path(table.location(), "data", "vectors.puffin")
+    path.write_bytes(data + b"PFA1" + footer + struct.pack("<II", len(footer), 0) + b"PFA1")
+    append_deletes(table, "POSITION_DELETES", str(path), FileFormat.PUFFIN, monkeypatch)
+
+
+def append_deletes(table, content, path, file_format, monkeypatch):
     deletes = DataFile.from_args(
         content=DataFileContent[content],
         file_path=path,
-        file_format=FileFormat.PARQUET,
+        file_format=file_format,
         partition=Record(),
         record_count=1,
         file_size_in_bytes=1,

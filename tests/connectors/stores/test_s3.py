@@ -16,7 +16,7 @@ from pyarrow import fs
 
 from arrowdiff_connectors import SourceError, open_source
 from arrowdiff_connectors.conformance import SourceConformance
-from arrowdiff_connectors.stores import s3
+from arrowdiff_connectors.stores.buckets import Bucket
 from tests.connectors.awkward import without
 from tests.connectors.checks import changed_cells, check_awkward_values, one_column, read, values
 from tests.connectors.lakes.writers import delta, iceberg
@@ -168,10 +168,33 @@ def test_keys_in_the_address_are_refused_and_not_repeated(client):
 
 
 def test_only_without_an_endpoint_is_amazon_asked_for_the_region(client, monkeypatch):
-    monkeypatch.setattr(fs, "resolve_s3_region", lambda bucket: f"region of {bucket}")
-    assert s3.region("b") == "us-east-1"
+    monkeypatch.setattr(fs, "resolve_s3_region", lambda bucket: f"region-of-{bucket}")
+    assert Bucket("s3://b").filesystem.region == "us-east-1"
     monkeypatch.delenv("AWS_ENDPOINT_URL")
-    assert s3.region("b") == "region of b"
+    assert Bucket("s3://b").filesystem.region == "region-of-b"
+
+
+@pytest.mark.timeout(60)
+def test_a_key_with_two_slashes_is_named(put):
+    bucket = put({"t/a.csv": b"n\n1\n", "t/x//b.csv": b"n\n2\n"})
+    with pytest.raises(SourceError, match="//"):
+        read(f"{bucket}/t")
+
+
+def test_an_empty_object_does_not_hide_the_prefix_of_its_name(put):
+    assert values(put({"t": b"", "t/a.csv": b"n\n1\n"}) + "/t") == {"n": [1]}
+
+
+def test_a_delta_table_with_the_keys_in_the_home_folder(put, tmp_path):
+    delta(one_column("a"), folder := tmp_path / "t")
+    files = [path for path in folder.rglob("*") if path.is_file()]
+    table = put({p.relative_to(tmp_path).as_posix(): p.read_bytes() for p in files}) + "/t"
+    (keys := tmp_path / ".aws" / "credentials").parent.mkdir()
+    keys.write_text("[default]\naws_access_key_id = a\naws_secret_access_key = b\n")
+    kept = {k: v for k, v in os.environ.items() if not k.endswith(("_KEY_ID", "_KEY", "_FILE"))}
+    words = [sys.executable, "-m", "arrowdiff", table, folder, "--fail-on-drift"]
+    done = subprocess.run(words, env=kept | {"HOME": str(tmp_path)}, capture_output=True)
+    assert done.returncode == 0, done.stderr
 
 
 def test_a_delta_table(put, tmp_path):
@@ -185,7 +208,7 @@ def test_a_delta_table(put, tmp_path):
 
 
 def test_an_iceberg_table(put):
-    settings = {"s3.endpoint": s3.endpoint(), "s3.region": "us-east-1"}
+    settings = {"s3.endpoint": os.environ["AWS_ENDPOINT_URL"], "s3.region": "us-east-1"}
     table = iceberg(one_column("a", "b"), put({}) + "/t", **settings)
     first = table.metadata_location
     table.overwrite(one_column("a", "c"))

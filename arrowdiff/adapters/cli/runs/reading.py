@@ -73,11 +73,19 @@ def _report(
 
 @click.command("list", cls=StoreCommand, params=_report_flags())
 @_NAME
+@click.option(
+    "--status",
+    type=click.Choice(answers.STATUSES),
+    help="List only the runs that ended so. A failed check counts as failed.",
+)
+@click.option("--before", metavar="RUN", help="List only the runs before this one.")
 @click.option("--limit", default=20, show_default=True, help="The most runs to list.")
-def list_(name: str | None, limit: int, **flags: Any) -> None:
+def list_(
+    name: str | None, status: str | None, before: str | None, limit: int, **flags: Any
+) -> None:
     """List the runs, the latest first."""
-    listing = answers.list_runs(flags["store"], limit, name)
-    _report(flags, documents.of_list(listing, "raise --limit"), listing)
+    listing = answers.list_runs(flags["store"], limit, name, status, before)
+    _report(flags, documents.of_list(listing, filtered=bool(name or status or before)), listing)
 
 
 @click.command(cls=StoreCommand, params=_report_flags())

@@ -13,7 +13,7 @@ from arrowdiff.runs.comparing.rules.evidence import (
 )
 from arrowdiff.runs.comparing.run_diff import Explanation
 from arrowdiff.runs.readable import few
-from arrowdiff.runs.receipt import Receipt
+from arrowdiff.runs.receipt import Receipt, failed_checks
 
 _BAD_ENDINGS = {"failed": "failed", "interrupted": "was interrupted"}
 _CHANGES = ("code", "release", "parameter", "input", "watermark", "dependency")
@@ -22,10 +22,9 @@ _CHANGES = ("code", "release", "parameter", "input", "watermark", "dependency")
 def failure(evidence: Evidence, found: Sequence[Explanation]) -> Iterator[Explanation]:
     statuses = evidence.of_steps("status")
     ended_badly = any({each.left, each.right} & set(_BAD_ENDINGS) for each in statuses)
-    failed_alike = evidence.left.status == evidence.right.status == "failed"
+    left, right = evidence.left, evidence.right
     details = evidence.of_steps("error") + evidence.at("execution", "exit_code")
-    if ended_badly or (failed_alike and details):
-        left, right = evidence.left, evidence.right
+    if ended_badly or right.status in _BAD_ENDINGS:
         text = f"{_ending('left', left, right)} {_ending('right', right, left)}".strip()
         yield Explanation("failure", text, (*statuses, *details))
 
@@ -103,6 +102,14 @@ def quality(evidence: Evidence, found: Sequence[Explanation]) -> Iterator[Explan
         f"the {checks[name].get('kind', 'check')} {name} "
         + (f"went {from_to(each)} failures" if detail(each) == "failures" else how(each))
         for name, each in sorted(telling.items(), key=lambda item: item[1].right != "failed")
+    ]
+    # A check is no difference where both runs failed it, or the left run recorded no checks.
+    before = failed_checks(evidence.left)
+    clauses[:0] = [
+        f"the {checks[name].get('kind', 'check')} {name} failed in "
+        + ("both runs" if name in before else "the right run")
+        for name in failed_checks(evidence.right)
+        if name not in telling
     ]
     if clauses:
         yield Explanation("quality", f"T{few(clauses)[1:]}.{evidence.sameness()}", tuple(changed))

@@ -10,6 +10,7 @@ from arrowdiff.runs.readable import few
 from arrowdiff_connectors.interface import Message, Option
 
 _EXPLAIN_NO_OUTPUT = ("quality", "retries")
+_MUCH_SLOWER = 2
 _OWN_ORIGINS = ("command", "python", "diff")
 _DECLARE_CODE = Message(" Name all of the job's code with the option ", Option("code"), ".")
 
@@ -68,14 +69,18 @@ def _blind_spots(evidence: Evidence) -> list[str]:
 
 
 def duration(evidence: Evidence, found: Sequence[Explanation]) -> Iterator[Explanation]:
-    timings = evidence.of_steps("seconds")
-    if found or not timings:
+    told = {each.path for explanation in found for each in explanation.evidence}
+    timings = [took for took in evidence.of_steps("seconds") if took.path not in told]
+    if found:
+        timings = [took for took in timings if took.right >= _MUCH_SLOWER * took.left]
+    if not timings:
         return
     timings.sort(key=lambda took: (took.path[1] == "nodes", -abs(took.right - took.left)))
     steps = few(f"{step_of(took)} got {pace_of(took)}" for took in timings)
     alone = len(timings) == len(evidence.differences)
     opening = "Only the duration moved" if alone else "No recorded change explains the duration"
-    yield Explanation("duration", f"{opening}: {steps}.", tuple(timings))
+    text = f"Also, {steps}." if found else f"{opening}: {steps}."
+    yield Explanation("duration", text, tuple(timings))
 
 
 def nothing(evidence: Evidence, found: Sequence[Explanation]) -> Iterator[Explanation]:

@@ -8,6 +8,7 @@ import pyarrow as pa
 from arrowdiff_connectors.databases.addresses import ServerSource
 from arrowdiff_connectors.databases.dialect import SelectedColumn
 from arrowdiff_connectors.databases.mysql import catalogue
+from arrowdiff_connectors.databases.mysql.checksums import MysqlChecksums
 from arrowdiff_connectors.databases.mysql.filters import MysqlFilters
 from arrowdiff_connectors.databases.mysql.session import MysqlSession
 from arrowdiff_connectors.databases.mysql.settings import settings_for
@@ -72,6 +73,9 @@ class Mysql(TypedDialect[MysqlSession]):
 
     def filters(self) -> MysqlFilters:
         return MysqlFilters()
+
+    def checksums(self) -> MysqlChecksums:
+        return MysqlChecksums()
 
     def quote(self, name: str) -> str:
         return catalogue.quote(name)

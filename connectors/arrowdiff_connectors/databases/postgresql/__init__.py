@@ -13,6 +13,7 @@ import adbc_driver_manager as adbc
 from arrowdiff_connectors.databases.addresses import ServerSource, Uri
 from arrowdiff_connectors.databases.dialect import SelectedColumn
 from arrowdiff_connectors.databases.postgresql import catalogue, transactions
+from arrowdiff_connectors.databases.postgresql.checksums import PostgresChecksums
 from arrowdiff_connectors.databases.postgresql.filters import PostgresFilters
 from arrowdiff_connectors.databases.postgresql.types import exact_column
 from arrowdiff_connectors.databases.session import AdbcSession
@@ -147,6 +148,14 @@ class Postgres(TypedDialect[AdbcSession]):
     def filters(self) -> PostgresFilters:
         return PostgresFilters(self._settings["server_encoding"] == "UTF8")
 
+    def checksums(self) -> PostgresChecksums | None:
+        """Lengths must count characters, and `trim_scale` came with release 13."""
+        settings = self._settings
+        fits = (
+            settings["server_encoding"] == "UTF8" and int(settings["server_version_num"]) >= 130_000
+        )
+        return PostgresChecksums() if fits else None
+
     def rows_of(self, target: Target) -> str:
         """A query's columns go by position, since it may repeat a name."""
         if isinstance(target, Table):
@@ -155,7 +164,7 @@ class Postgres(TypedDialect[AdbcSession]):
 
     @cached_property
     def _settings(self) -> dict[str, str]:
-        names = "unnest(ARRAY['row_security', 'server_encoding']) name"
+        names = "unnest(ARRAY['row_security', 'server_encoding', 'server_version_num']) name"
         return dict(self.session.rows(f"SELECT name, current_setting(name) FROM {names}"))
 
     @contextmanager

@@ -5,6 +5,8 @@ from contextlib import closing
 from dataclasses import replace
 
 from arrowdiff_connectors.errors import SourceError
+from arrowdiff_connectors.formats.csv.escapes import EscapeDoubts, stages_for
+from arrowdiff_connectors.formats.csv.footer import Footer
 from arrowdiff_connectors.formats.csv.records import Parsed, RecordReader
 from arrowdiff_connectors.formats.csv.style import CsvStyle
 from arrowdiff_connectors.formats.text.arrays import all_match, null_out
@@ -19,6 +21,7 @@ from arrowdiff_connectors.formats.text.scanned import Block, Parsing, ScannedSou
 from arrowdiff_connectors.formats.text.stream import TextStream
 from arrowdiff_connectors.messages import Message, Option
 from arrowdiff_connectors.options import ReadOptions
+from arrowdiff_connectors.source import CANCELLED
 from arrowdiff_connectors.support.names import name_all
 
 _QUOTED = r'"(?:[^"]|"")*"'
@@ -31,6 +34,8 @@ class CsvSource(ScannedSource):
         "delimiter",
         "encoding",
         "skip_rows",
+        "skip_footer",
+        "escape",
         "header",
         "quotes",
         "text_columns",
@@ -44,12 +49,13 @@ class CsvSource(ScannedSource):
 
     def _tried_advice(self, fault: MisreadError, options: ReadOptions) -> Iterator[Message]:
         """The remedies that read well past the fault, perhaps with the help of another."""
+        advised = set(options.given())
         for case, option in fault.remedies:
-            if option.name in options.given():
+            if option.name in advised:
                 continue
             mended = replace(options, **{option.name: option.value})  # type: ignore[arg-type]
             try:
-                with closing(TextStream(self.path, options.encoding)) as stream:
+                with closing(self._stream(mended)) as stream:
                     for _ in RecordReader(stream, self.path, mended):
                         self.check_cancelled()
                         if stream.line > fault.line + SAMPLE_ROWS:
@@ -58,21 +64,32 @@ class CsvSource(ScannedSource):
                 near = later.line <= fault.line + SAMPLE_ROWS
                 if near and not any(self._tried_advice(later, mended)):
                     continue
+            except SourceError as error:
+                if str(error) == CANCELLED:
+                    raise
+                continue
+            advised.add(option.name)
             yield advice(case, option)
 
+    def _stream(self, options: ReadOptions) -> TextStream:
+        footer = [Footer(options.skip_footer)] if options.skip_footer else []
+        return TextStream(self.path, options.encoding, [*stages_for(options), *footer])
+
     def _scan(self) -> Parsing:
-        with closing(TextStream(self.path, self.options.encoding)) as stream:
+        with closing(self._stream(self.options)) as stream:
             reader = RecordReader(stream, self.path, self.options)
             style = reader.style
             censuses = [TextCensus(name, self.options) for name in style.names]
             mark = rf"\x{ord(style.delimiter):02x}"
             quoted_row = rf"{_QUOTED}(?:{mark}{_QUOTED})*{mark}?[\r\n]+"
-            all_quoted = style.quotes
+            all_quoted = style.quotes and not style.is_exact
+            doubts = EscapeDoubts(self.options, style.delimiter)
             parsed = iter(reader)
             if self.most_threads > 1 and not stream.ended:
                 parsed = _one_ahead(parsed)
             with closing(parsed):
                 for records, columns in parsed:
+                    doubts.add(records.text)
                     named = (c for c, name in zip(columns, style.names, strict=True) if name)
                     all_quoted = (
                         all_quoted
@@ -85,7 +102,7 @@ class CsvSource(ScannedSource):
                     yield Block(len(records.text), dict(enumerate(columns)))
 
         settled = [c.settle(slot, empty_is_null=all_quoted) for slot, c in enumerate(censuses)]
-        warnings = [*style.warnings]
+        warnings = [*style.warnings, *doubts.warnings()]
         warnings += reader.blank.skipped("blank")
         warnings += reader.bare.skipped("blank or bare delimiters, after the last row")
         while len(settled) > 1 and censuses[len(settled) - 1].is_void:

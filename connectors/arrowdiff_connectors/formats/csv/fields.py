@@ -7,6 +7,7 @@ import pyarrow as pa
 import pyarrow.csv
 
 from arrowdiff_connectors.errors import SourceError
+from arrowdiff_connectors.formats.csv.escapes import unescaped
 from arrowdiff_connectors.formats.csv.style import CsvStyle, ragged
 from arrowdiff_connectors.support.buffers import Vector, bytes_and_edges, to_mask
 
@@ -41,7 +42,7 @@ def parse(records: Records, style: CsvStyle) -> list[pa.Array]:
                 check_utf8=False,
                 column_types=dict.fromkeys(names, pa.string()),
                 null_values=[""],
-                strings_can_be_null=True,
+                strings_can_be_null=not style.is_exact,
                 quoted_strings_can_be_null=False,
             ),
         )
@@ -54,4 +55,4 @@ def parse(records: Records, style: CsvStyle) -> list[pa.Array]:
     columns = [c.chunk(0) if c.num_chunks == 1 else c.combine_chunks() for c in table.columns]
     if style.width > len(style.names) and (stray := to_mask(columns.pop().is_valid())).any():
         raise ragged(records.lines[stray.argmax()], style.width, len(style.names))
-    return columns
+    return list(map(unescaped, columns)) if style.is_exact else columns

@@ -11,6 +11,7 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
+from arrowdiff_connectors.formats.csv.escapes import SPARK
 from arrowdiff_connectors.formats.csv.fields import Records, parse
 from arrowdiff_connectors.formats.csv.style import PLAIN_QUOTES, read_style
 from arrowdiff_connectors.formats.text.arrays import cut, mismatches
@@ -65,14 +66,15 @@ class RecordReader:
             opened = np.flatnonzero(data[quotes[::2] - 1] != _QUOTE)[-1]
             line = self._stream.line + np.searchsorted(line_ends, quotes[2 * opened])
             raise MisreadError(
-                line, f"the quote that opens on line {line} never closes.", PLAIN_QUOTES
+                line, f"the quote that opens on line {line} never closes.", SPARK, PLAIN_QUOTES
             )
         last_lines = np.flatnonzero(np.searchsorted(quotes, line_ends) % 2 == 0)
         edges = np.concatenate([[0], line_ends[last_lines] + 1])
         lines = self._stream.line + np.concatenate([[0], last_lines + 1])
 
         count = len(last_lines)
-        if len(self.style.names) > 1 and (ended or len(text) < MOST_ROW_BYTES // 2):
+        may_have_filler = len(self.style.names) > 1 and not self.style.is_exact
+        if may_have_filler and (ended or len(text) < MOST_ROW_BYTES // 2):
             # Bare delimiters are a row of NULLs only if a real row follows, so they wait for one.
             filled = len(text[: edges[-1]].rstrip(self._filler))
             count = int(np.searchsorted(edges, filled))
@@ -107,6 +109,7 @@ class RecordReader:
                 closed,
                 f"the quote that opens on line {opened} never closes, or text follows its close "
                 f"on line {closed}. A quote inside a quoted field must be doubled.",
+                SPARK,
                 PLAIN_QUOTES,
             )
         return quotes

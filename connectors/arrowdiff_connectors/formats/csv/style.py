@@ -2,12 +2,13 @@
 
 import re
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from arrowdiff_connectors.errors import SourceError
+from arrowdiff_connectors.formats.csv.escapes import MYSQL, OF_DATABASES, SPARK, unescaped_text
 from arrowdiff_connectors.formats.text.header import SAMPLE_ROWS, Row, check_header, numbered_name
-from arrowdiff_connectors.formats.text.notes import MisreadError, Tally
+from arrowdiff_connectors.formats.text.notes import MisreadError, Tally, advice
 from arrowdiff_connectors.formats.text.scanned import check_width
 from arrowdiff_connectors.formats.text.stream import BLOCK_BYTES, TextStream
 from arrowdiff_connectors.messages import Message, Option
@@ -19,6 +20,7 @@ _USUAL_DELIMITERS = {".tsv": "\t", ".psv": "|"}
 _DELIMITERS = "\t;|,"
 # Stands in for a quote that is plain text while the header is studied. It is as long in bytes.
 _PLAIN_QUOTE = "\x01"
+_ROW_NAMES = "row_names"
 _SAMPLE_CHARACTERS = 1 << 16
 _LINE_END = re.compile(r"\r\n?|\n")
 # A CR at the end of the pending text may be half of a CRLF.
@@ -39,6 +41,8 @@ class CsvStyle:
     #: False where a quote is a character like any other.
     quotes: bool
     warnings: list[str]
+    #: True for a database's text format, which has escapes and none of people's habits.
+    is_exact: bool
 
 
 @dataclass(frozen=True)
@@ -74,9 +78,11 @@ def read_style(stream: TextStream, path: Path, options: ReadOptions) -> CsvStyle
     _skip_lines(stream, options.skip_rows or 0)
     head, whole, line = stream.pending.decode(), stream.ended, stream.line
     suffixes = (suffix.lower() for suffix in path.suffixes[-2:])
+    is_exact = options.escape in OF_DATABASES
     usual_delimiter = next(filter(None, map(_USUAL_DELIMITERS.get, suffixes)), ",")
+    usual_delimiter = "\t" if is_exact else usual_delimiter
     warnings, start = [], 0
-    quotes = options.quotes is not False
+    quotes = not is_exact if options.quotes is None else options.quotes
     head = head if quotes else head.replace('"', _PLAIN_QUOTE)
     delimiter = _given_delimiter(options)
     if announced := _SEP_LINE.match(head):
@@ -98,10 +104,25 @@ def read_style(stream: TextStream, path: Path, options: ReadOptions) -> CsvStyle
     if "\0" in "".join(first.fields) and options.header is not False:
         raise SourceError("its header holds NUL bytes. Is it a CSV file?")
     check_width(len(first.fields))
+    if options.header is not False and body and _is_rule(body[0]):
+        if options.skip_footer is None:
+            way = advice("it is no row", Option("skip_footer", 0))
+            warnings.append(Message(f"Line {body[0].line} holds only dashes.", way))
+        else:
+            warnings.append(f"Skipped line {body[0].line}: it only underlines the header.")
+            first, body = replace(first, end=body[0].end), body[1:]
+    if options.header is not False and _has_row_names(first, body):
+        first = replace(first, fields=[_ROW_NAMES, *first.fields])
+        way = advice("they do not matter", Option("ignore", _ROW_NAMES))
+        named = f"It has row names, since its header is one field short. They are {_ROW_NAMES}."
+        warnings.append(Message(named, way))
+    records = [first, *body]
     _refuse_title(records)
 
-    spaced = any(f.startswith(" ") and f.strip() for f in first.fields[1:]) and all(
-        record.is_spaced for record in records
+    spaced = (
+        not is_exact
+        and any(f.startswith(" ") and f.strip() for f in first.fields[1:])
+        and all(record.is_spaced for record in records)
     )
     if spaced:
         warnings.append("Stripped the space that follows every delimiter, on every line.")
@@ -113,7 +134,7 @@ def read_style(stream: TextStream, path: Path, options: ReadOptions) -> CsvStyle
         names = [numbered_name(position) for position in range(len(names))]
         width, end = len(names), start
     else:
-        width, end = _width(first, body), first.end
+        width, end = len(names) if is_exact else _width(first, body), first.end
         above = Tally()
         above.add(range(line + bool(announced), first.line))
         warnings += above.skipped("blank, above the header")
@@ -122,14 +143,41 @@ def read_style(stream: TextStream, path: Path, options: ReadOptions) -> CsvStyle
             warnings.append(f"Ignored the delimiter that ends {which}.")
     stream.advance(len(head[:end].encode()), line + len(_LINE_END.findall(head, 0, end)))
     names = names if quotes else [name.replace(_PLAIN_QUOTE, '"') for name in names]
-    return CsvStyle(delimiter, names[:width], width, spaced, quotes, warnings)
+    names = list(map(unescaped_text, names)) if is_exact else names
+    return CsvStyle(delimiter, names[:width], width, spaced, quotes, warnings, is_exact)
+
+
+def _is_rule(record: _Record) -> bool:
+    """As sqlcmd draws one under the header."""
+    return all(set(field) == {"-"} for field in record.fields) and any(
+        len(field) > 1 for field in record.fields
+    )
+
+
+def _has_row_names(header: _Record, body: list[_Record]) -> bool:
+    """As R's write.table leaves them: numbers from 1, or in quotes like the header."""
+    if not body or any(len(it.fields) != len(header.fields) + 1 for it in body):
+        return False
+    if all(record.is_open for record in body):
+        return False
+    names = [record.fields[0] for record in body]
+    are_quoted = all(field.startswith('"') for field in (*header.fields, *names))
+    are_counted = list(map(_unquote, names)) == [str(n + 1) for n in range(len(body))]
+    return (are_quoted or (are_counted and len(body) > 1)) and (
+        are_counted or len(header.fields) > 1
+    )
 
 
 def ragged(line: int, found: int, expected: int) -> MisreadError:
     cause = f"line {line} has {found} field(s) where {expected} are expected."
     if found < expected:
-        return MisreadError(line, f"{cause} The file may be cut off, or the line may be a note.")
-    return MisreadError(line, f"{cause} A field that holds the delimiter must be quoted.")
+        cause += " The file may be cut off, or the line may be a note."
+        footers = (
+            ("a footer stands below the rows", Option("skip_footer", n)) for n in range(1, 6)
+        )
+        return MisreadError(line, cause, *footers, MYSQL)
+    cause += " A field that holds the delimiter must be quoted."
+    return MisreadError(line, cause, SPARK, MYSQL)
 
 
 def _skip_lines(stream: TextStream, count: int) -> None:

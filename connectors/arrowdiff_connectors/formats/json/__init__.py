@@ -3,51 +3,74 @@
 import json
 from collections.abc import Iterator
 from contextlib import closing
+from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from arrowdiff_connectors import locations
 from arrowdiff_connectors.errors import SourceError
 from arrowdiff_connectors.formats.json.census import FieldCensus, first_fault
+from arrowdiff_connectors.formats.json.envelope import Envelope, arrays_of_rows
 from arrowdiff_connectors.formats.json.rows import Members, RowReader
 from arrowdiff_connectors.formats.text.columns import lookalike_warnings
 from arrowdiff_connectors.formats.text.scanned import Block, Parsing, ScannedSource, check_width
 from arrowdiff_connectors.formats.text.stream import TextStream
 from arrowdiff_connectors.support.buffers import Vector, from_numpy, to_numpy
+from arrowdiff_connectors.support.names import some_names
 
 # Rows with few of many fields take far more room as columns than as text.
 _MOST_BLOCK_CELLS = 1 << 21
-_ONE_OBJECT = (
-    "It holds one object, which is read as one row. If the rows are inside it, write them out as "
-    "an array of objects, as pandas does with orient='records'."
+_ONE_OBJECT = "It holds one object, which is read as one row."
+_NO_ARRAY = (
+    " If the rows are inside it, write them out as an array of objects, as pandas does with "
+    "orient='records'."
 )
 
 
 class JsonSource(ScannedSource):
     """Each key that any row has is a column."""
 
-    accepts = ScannedSource.accepts | {"encoding"}
+    accepts = ScannedSource.accepts | {"encoding", "table"}
+
+    @property
+    def path(self) -> Path:
+        return Path(locations.file_part(str(self.location)))
 
     def scan(self) -> Parsing:
         slots: dict[str, int] = {}
         censuses: list[FieldCensus] = []
-        rows = 0
+        rows, first_row = 0, list[tuple[str, str]]()
         with closing(TextStream(self.path, self.options.encoding)) as stream:
-            for members in RowReader(stream):
+            inner = self.options.table or locations.split_fragment(str(self.location))[1]
+            if envelope := Envelope(stream, inner) if inner else None:
+                envelope.enter()
+                self.left_out[:] = [(None, f"all that lies outside #{inner}")]
+            for members in RowReader(stream, is_nested=bool(inner)):
                 member_slots = _assign_slots(members, slots)
                 censuses += [FieldCensus(n, self.options) for n in list(slots)[len(censuses) :]]
                 if fault := first_fault(members.values):
                     raise members.refuse(*fault)
                 yield from _blocks(members, member_slots, censuses)
-                rows += members.n_rows
+                if (rows := rows + members.n_rows) == 1 and not inner:
+                    names = map(list(slots).__getitem__, member_slots)
+                    first_row = list(zip(names, members.values.to_pylist(), strict=True))
+            if envelope:
+                envelope.leave()
         if rows and not censuses:
             raise SourceError("none of its rows has a key, so it has no column.")
         if not rows:
             self.note(["It has no rows, and so no columns."])
         columns = [census.settle(slot) for slot, census in enumerate(censuses)]
-        if rows == 1 and any(column.field.type == pa.json_() for column in columns):
-            self.note([_ONE_OBJECT])
+        if rows == 1 and not inner and any(column.field.type == pa.json_() for column in columns):
+            paths = [f"#{path}" for path in arrays_of_rows(first_row)]
+            self.other_reading = _ONE_OBJECT + (
+                f" If the rows are inside it, put {some_names(paths)} after its name."
+                if paths
+                else _NO_ARRAY
+            )
+            self.note([self.other_reading])
         self.note(lookalike_warnings(c.text for c in censuses if c.holds_strings))
         return columns
 

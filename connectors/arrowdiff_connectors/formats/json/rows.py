@@ -13,6 +13,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from arrowdiff_connectors.errors import SourceError
+from arrowdiff_connectors.formats.json.punctuation import DEPTH_STEP, punctuation
 from arrowdiff_connectors.formats.text.arrays import cut, mismatches
 from arrowdiff_connectors.formats.text.stream import TextStream
 from arrowdiff_connectors.support.buffers import Vector, from_numpy
@@ -20,9 +21,7 @@ from arrowdiff_connectors.support.buffers import Vector, from_numpy
 MOST_DEPTH = 64
 _WHITE = " \t\r\n"
 _GAP = f"[{_WHITE}]*"
-_QUOTE, _COLON, _COMMA, _OPEN, _CLOSE = b'":,{}'
-_IS_PUNCTUATION = bytes(byte in b'"{}[]:,' for byte in range(256))
-_DEPTH_STEP = np.array([(byte in b"{[") - (byte in b"}]") for byte in range(256)], np.int8)
+_COLON, _COMMA, _OPEN, _CLOSE = b":,{}"
 _NOT_ROWS = "It must be an array of objects, or one object after another."
 
 
@@ -40,8 +39,9 @@ class Members:
 
 
 class RowReader:
-    def __init__(self, stream: TextStream) -> None:
-        self._stream = stream
+    def __init__(self, stream: TextStream, is_nested: bool = False) -> None:
+        """Of a nested array, what follows the closing bracket stays in the stream."""
+        self._stream, self._is_nested = stream, is_nested
         self._in_array = False
         self._has_rows = False
 
@@ -54,6 +54,8 @@ class RowReader:
             stream.advance(opening.end())
         while True:
             yield from self._take()
+            if self._is_nested and (end := re.match(rf"{_GAP}\]".encode(), stream.pending)):
+                return stream.advance(end.end())
             if stream.ended:
                 return self._check_end()
             stream.fill()
@@ -61,7 +63,9 @@ class RowReader:
     def _take(self) -> Iterator[Members]:
         """Take the whole rows off the stream's pending text."""
         text = self._stream.pending
-        at, marks, depths = _punctuation(text)
+        at, marks, depths = punctuation(text)
+        if self._is_nested and len(ends := np.flatnonzero((depths == 0) & (marks != _COMMA))):
+            at, marks, depths = at[: ends[0]], marks[: ends[0]], depths[: ends[0]]
         if len(too_deep := np.flatnonzero(depths > MOST_DEPTH + 1)):
             fault = (
                 f"nests deeper than the limit of {MOST_DEPTH} levels, or follows an open bracket"
@@ -70,7 +74,7 @@ class RowReader:
         # A row's own punctuation: its brackets, and the colons and commas directly inside them.
         own = np.flatnonzero(depths == 1)
         at, marks = at[own], marks[own]
-        closes = np.flatnonzero(_DEPTH_STEP.take(marks) < 0)
+        closes = np.flatnonzero(DEPTH_STEP.take(marks) < 0)
         comma = "," * (self._in_array and self._has_rows)
         if len(at) and not re.fullmatch(rf"{_GAP}{comma}{_GAP}\{{".encode(), text[: at[0] + 1]):
             raise self._refuse_rest()
@@ -131,16 +135,3 @@ class RowReader:
 
     def _refuse(self, position: int, fault: str) -> SourceError:
         return SourceError(f"line {self._stream.line_at(position)} {fault}")
-
-
-def _punctuation(text: bytes) -> tuple[Vector, Vector, Vector]:
-    """The position, byte and depth of each mark outside strings. A bracket counts as inside."""
-    if b"\\" in text:
-        text = text.replace(b"\\\\", b"__").replace(b'\\"', b"__")
-    at = np.flatnonzero(np.frombuffer(text.translate(_IS_PUNCTUATION), bool))
-    marks = np.frombuffer(text, np.uint8).take(at)
-    is_quote = marks == _QUOTE
-    outside = np.flatnonzero(~(np.logical_xor.accumulate(is_quote) | is_quote))
-    at, marks = at.take(outside), marks.take(outside)
-    steps = _DEPTH_STEP.take(marks)
-    return at, marks, np.cumsum(steps, dtype=np.int32) + (steps < 0)

@@ -1,156 +1,185 @@
 """Parquet files."""
 
-from collections.abc import Sequence
-from itertools import accumulate, compress, pairwise
+from collections.abc import Generator, Sequence
+from contextlib import closing
+from typing import Any
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from arrowdiff_connectors.errors import SourceError
-from arrowdiff_connectors.formats.columnar import ColumnarSource, all_rows, with_sound_names
-from arrowdiff_connectors.formats.parquet.logical_types import encoded_leaves
-from arrowdiff_connectors.formats.parquet.row_groups import RowGroup, open_reader
-from arrowdiff_connectors.messages import Option
-from arrowdiff_connectors.metadata import inferred_field, unstored_index
+from arrowdiff_connectors.bounds import Bounds, Wanted, chosen_parts
+from arrowdiff_connectors.errors import library_faults
+from arrowdiff_connectors.formats.columnar import ColumnarSource, all_rows, local_identity
+from arrowdiff_connectors.formats.parquet import row_groups
+from arrowdiff_connectors.formats.parquet.column_groups import rejoined
+from arrowdiff_connectors.formats.parquet.columns import Columns
+from arrowdiff_connectors.formats.parquet.downloads import downloaded
+from arrowdiff_connectors.formats.parquet.footer import Footer
+from arrowdiff_connectors.formats.parquet.int96 import exact_unit
+from arrowdiff_connectors.formats.parquet.logical_types import decoded
+from arrowdiff_connectors.formats.parquet.statistics import bounds_by_group
+from arrowdiff_connectors.narrowing import Narrowing, Part
 from arrowdiff_connectors.source import Batches
 from arrowdiff_connectors.support.caching import cached_property
 
 _SMALL_GROUP_BYTES = 64 << 20
-_SMALL_DICTIONARY_BYTES = 8 << 10
 _GROUP_COLUMNS = 25
-_TEXT_TYPES = (pa.string(), pa.large_string(), pa.string_view())
 
 
 class ParquetSource(ColumnarSource):
-    """Text columns with few distinct values stay dictionary-encoded, which is faster."""
+    """Its parts are its row groups."""
 
     format_name = "Parquet"
+    #: The columns of another file of the same table, which spare working these out.
+    likely_columns: Columns | None = None
 
     def schema(self) -> pa.Schema:
         return self._schema
 
     def estimated_rows(self) -> int:
-        return self._metadata.num_rows
+        return self.footer.metadata.num_rows
 
     def batches(self, columns: Sequence[int], order_by: Sequence[int]) -> Batches:
-        # Columns are chosen by leaf position: names may repeat, or hold the dots of a path.
-        leaves = list(map(_leaves_of(self._schema).__getitem__, columns))
-        encoded = encoded_leaves(self._metadata.schema)
-        for column, own in zip(columns, leaves, strict=True):
-            if kind := next(filter(None, map(encoded.get, own)), None):
-                name = self._schema.names[column]
-                raise SourceError(
-                    f"column {name!r} is {kind}. Leave it out with ", Option("ignore"), "."
-                )
-        with self.open_file() as file:
-            yield from all_rows(self._read(file, leaves), self._metadata.num_rows)
+        return self._read(columns, range(len(self.footer.rows)))
 
-    def _read(self, file: pa.NativeFile, columns: list[range]) -> Batches:
+    def narrowed_batches(
+        self, columns: Sequence[int], order_by: Sequence[int], narrowing: Narrowing
+    ) -> Batches:
+        groups = chosen_parts(narrowing, len(self.footer.rows))
+        return self._read(
+            columns, self._with_wanted_rows(groups, Wanted.of(narrowing, self._schema))
+        )
+
+    def wanted_batches(self, columns: Sequence[int], wanted: Wanted) -> Batches:
+        return self._read(columns, self._with_wanted_rows(range(len(self.footer.rows)), wanted))
+
+    def row_parts(self, column: int | None) -> list[Part]:
+        with self.open_file():
+            identity = self.remote.identity if self.remote else local_identity(self.location)
+        ends: list[Any] = [None] * len(self.footer.rows)
+        if column is not None:
+            ends = [it.for_part(self._schema.field(column)) for it in self._bounds(column)]
+        return [Part(n, rows, (identity, n), ends[n]) for n, rows in enumerate(self.footer.rows)]
+
+    def bounds(self, column: int) -> Bounds:
+        groups = zip(self._bounds(column), self.footer.rows, strict=True)
+        return Bounds.around(bounds for bounds, rows in groups if rows)
+
+    @property
+    def footer(self) -> Footer:
+        return self._opened[0]
+
+    @property
+    def columns(self) -> Columns:
+        return self._opened[1]
+
+    def _bounds(self, column: int) -> list[Bounds]:
+        field, leaf = self._schema.field(column), self.columns.leaves[column][0]
+        with library_faults(self.format_name):
+            return bounds_by_group(self.footer, field, leaf)
+
+    def _with_wanted_rows(self, groups: Sequence[int], wanted: Wanted) -> Sequence[int]:
+        if not wanted.tests:
+            return groups
+        bounds = {column: self._bounds(column) for column in set(wanted.positions)}
+        return [n for n in groups if wanted.may_be_in([bounds[it][n] for it in wanted.positions])]
+
+    def _read(self, columns: Sequence[int], groups: Sequence[int]) -> Batches:
+        leaves = [self.columns.leaves[column] for column in columns]
+        with self.open_file() as file, closing(self._local(file, groups, _flat(leaves))) as pieces:
+            for local, held in pieces:
+                rows = sum(self.footer.rows[group] for group in held)
+                yield from all_rows(self._read_local(local, leaves, held), rows)
+
+    def _local(
+        self, file: pa.NativeFile, groups: Sequence[int], leaves: list[int]
+    ) -> Generator[tuple[pa.NativeFile, list[int]], None, None]:
+        """Files on this machine, and the row groups to read from each."""
+        if self.remote:
+            where = self.temp_dir
+            yield from downloaded(file, self.footer, groups, leaves, where, self.check_cancelled)
+        else:
+            yield file, list(groups)
+
+    def _read_local(self, file: pa.NativeFile, columns: list[range], groups: list[int]) -> Batches:
         """Each column is given as its leaves."""
-        reader = self._reader(file)
-        column_groups = [
-            columns[n : n + _GROUP_COLUMNS] for n in range(0, len(columns), _GROUP_COLUMNS)
-        ]
-        leaves = _leaves(columns)
-        texts = [leaf for leaf in leaves if leaf in self._decoded_texts]
-        for group in range(self._metadata.num_row_groups):
-            row_group = RowGroup(file, self._metadata, group)
-            rows = row_group.batch_rows(texts)
-            if len(column_groups) > 1 and row_group.has_large_pages(leaves):
-                from arrowdiff_connectors.formats.parquet.column_groups import rejoined
-
-                decoded = (
-                    self._decode(reader, group, _leaves(column_group), rows)
-                    for column_group in column_groups
+        footer, reader, leaves = self.footer, self._reader(file), _flat(columns)
+        texts = {*self.columns.physical.get("BYTE_ARRAY", ())} - {*self._dictionary_leaves}
+        runs = list(row_groups.runs(footer, groups))
+        if self.columns.has_nested_dictionary:
+            runs = [[group] for run in runs for group in run]
+        for run in runs:
+            rows = row_groups.batch_rows(file, footer, run, sorted(texts.intersection(leaves)))
+            if len(columns) > _GROUP_COLUMNS and row_groups.has_large_pages(footer, run[0], leaves):
+                starts = range(0, len(columns), _GROUP_COLUMNS)
+                few = (columns[start : start + _GROUP_COLUMNS] for start in starts)
+                batches = rejoined(
+                    (self._decode(reader, run, it, rows) for it in few), self.temp_dir
                 )
-                yield from rejoined(decoded, self.temp_dir)
             else:
-                yield from self._decode(reader, group, leaves, rows)
+                batches = self._decode(reader, run, columns, rows)
+            yield from batches
 
     def _decode(
-        self, reader: pq.ParquetReader, group: int, leaves: list[int], rows: int
+        self, reader: pq.ParquetReader, groups: list[int], columns: list[range], rows: int
     ) -> Batches:
         # Each side has a thread already, and more pay only where there are cores to spare.
-        threads = self.most_threads > 2
-        for batch in reader.iter_batches(rows, [group], leaves, threads):
+        threads = self.most_threads > 2 and rows > row_groups.FEW_ROWS
+        encoded = self.columns.encoded
+        for batch in reader.iter_batches(rows, groups, _flat(columns), threads):
             self.check_cancelled()
+            if encoded:
+                arrays = [
+                    decoded(*pair, encoded) for pair in zip(batch.columns, columns, strict=True)
+                ]
+                batch = pa.RecordBatch.from_arrays(arrays, names=batch.schema.names)
             yield batch
 
     def _reader(self, file: pa.NativeFile) -> pq.ParquetReader:
-        groups = map(self._metadata.row_group, range(self._metadata.num_row_groups))
-        return open_reader(
+        return self.footer.reader(
             file,
-            self._metadata,
             # Without a buffer a row group is loaded whole, which is faster while it is small.
-            (1 << 16) * any(group.total_byte_size > _SMALL_GROUP_BYTES for group in groups),
-            read_dictionary=self._dictionary_leaves,
+            (1 << 16) * (max(self.footer.sizes, default=0) > _SMALL_GROUP_BYTES),
+            read_dictionary=self._dictionary_leaves or None,
             coerce_int96_timestamp_unit=self._int96_unit,
             page_checksum_verification=True,
         )
 
     @cached_property
-    def _metadata(self) -> pq.FileMetaData:
+    def _opened(self) -> tuple[Footer, Columns]:
         with self.open_file() as file:
-            return pq.read_metadata(file)
+            reader = pq.ParquetReader()
+            reader.open(file, arrow_extensions_enabled=True)
+            footer, plain = Footer(reader.metadata, file.size()), reader.schema_arrow
+            stored, columns = reader.metadata.schema, self.likely_columns
+            if not (
+                columns and columns.plain.equals(plain, True) and columns.stored.equals(stored)
+            ):
+                columns = Columns.of(stored, plain)
+        self.left_out += columns.left_out
+        return footer, columns
 
     @cached_property
     def _schema(self) -> pa.Schema:
+        if not self._dictionary_leaves and not self._int96_unit:
+            return self.columns.schema(self.columns.plain)
         with self.open_file() as file:
-            schema = with_sound_names(self._reader(file).schema_arrow)
-        self.left_out += unstored_index(schema)
-        # INT96 declares no unit, so the one that the values called for is no schema drift.
-        paths = {self._metadata.schema.column(leaf).path for leaf in self._int96_leaves}
-        return pa.schema([inferred_field(f) if f.name in paths else f for f in schema])
-
-    @cached_property
-    def _int96_leaves(self) -> list[int]:
-        schema = self._metadata.schema
-        return [n for n in range(len(schema)) if schema.column(n).physical_type == "INT96"]
+            return self.columns.schema(self._reader(file).schema_arrow)
 
     @cached_property
     def _int96_unit(self) -> str | None:
-        if not self._int96_leaves:
+        if not (leaves := self.columns.physical.get("INT96")):
             return None
-        from arrowdiff_connectors.formats.parquet.int96 import exact_unit
-
-        with self.open_file() as file:
-            return exact_unit(file, self._metadata, self._int96_leaves, self.check_cancelled)
-
-    @cached_property
-    def _decoded_texts(self) -> set[int]:
-        schema = self._metadata.schema
-        texts = {n for n in range(len(schema)) if schema.column(n).physical_type == "BYTE_ARRAY"}
-        return texts - set(self._dictionary_leaves)
+        groups = range(len(self.footer.rows))
+        with self.open_file() as file, closing(self._local(file, groups, leaves)) as pieces:
+            return exact_unit(pieces, self.footer, leaves, self.check_cancelled)
 
     @cached_property
     def _dictionary_leaves(self) -> list[int]:
-        if not self._metadata.num_row_groups:
-            return []
-        schema = self._metadata.schema.to_arrow_schema()
-        columns = zip(schema.types, _leaves_of(schema), strict=True)
-        texts = [leaves[0] for kind, leaves in columns if kind in _TEXT_TYPES]
-        with self.open_file() as file:
-            chunks = RowGroup(file, self._metadata, 0).chunks(texts)
-            return list(compress(texts, map(_has_small_dictionary, chunks)))
+        texts = self.columns.texts if self.keeps_dictionaries else []
+        with library_faults(self.format_name):
+            return row_groups.with_small_dictionaries(self.footer, texts)
 
 
-def _leaves_of(schema: pa.Schema) -> list[range]:
-    edges = accumulate(map(_count_leaves, schema.types), initial=0)
-    return [range(*pair) for pair in pairwise(edges)]
-
-
-def _leaves(columns: list[range]) -> list[int]:
+def _flat(columns: list[range]) -> list[int]:
     return [leaf for column in columns for leaf in column]
-
-
-def _has_small_dictionary(chunk: pq.ColumnChunkMetaData) -> bool:
-    return (
-        chunk.has_dictionary_page
-        and chunk.data_page_offset - chunk.dictionary_page_offset < _SMALL_DICTIONARY_BYTES
-        and chunk.total_uncompressed_size < 2 * chunk.num_values
-    )
-
-
-def _count_leaves(kind: pa.DataType) -> int:
-    kind = getattr(kind, "storage_type", kind)
-    return sum(_count_leaves(kind.field(n).type) for n in range(kind.num_fields)) or 1

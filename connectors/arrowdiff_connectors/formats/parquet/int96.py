@@ -4,29 +4,31 @@ They hold nanoseconds of any year. Arrow holds nanoseconds from 1677 to 2262, or
 any year, and pyarrow wraps or cuts the rest without a word.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.parquet as pq
 
 from arrowdiff_connectors.errors import SourceError
-from arrowdiff_connectors.formats.parquet.row_groups import open_reader
+from arrowdiff_connectors.formats.parquet.footer import Footer
 
 _MOST_MICROSECONDS = 2**63 // 1000
 
 
 def exact_unit(
-    file: pa.NativeFile,
-    metadata: pq.FileMetaData,
+    pieces: Iterable[tuple[pa.NativeFile, list[int]]],
+    footer: Footer,
     leaves: list[int],
     check_cancelled: Callable[[], None],
 ) -> str:
-    """The unit that holds every INT96 value of the file. `check_cancelled` raises to stop."""
+    """The unit that holds every INT96 value of the file.
+
+    `pieces` are files with the row groups to read from each. `check_cancelled` raises to stop.
+    """
     too_fine = too_far = None
-    for leaf in leaves:
-        name = metadata.schema.column(leaf).path
-        coarse, fine = (_ticks(file, metadata, leaf, unit) for unit in ("us", "ns"))
+    for file, groups, leaf in ((*piece, leaf) for piece in pieces for leaf in leaves):
+        name = footer.metadata.schema.column(leaf).path
+        coarse, fine = (_ticks(file, footer, groups, leaf, unit) for unit in ("us", "ns"))
         for micros, nanos in zip(coarse, fine, strict=True):
             check_cancelled()
             # Out of range, both sides of this wrap alike.
@@ -44,10 +46,10 @@ def exact_unit(
 
 
 def _ticks(
-    file: pa.NativeFile, metadata: pq.FileMetaData, leaf: int, unit: str
+    file: pa.NativeFile, footer: Footer, groups: list[int], leaf: int, unit: str
 ) -> Iterator[np.ndarray]:
-    reader = open_reader(file, metadata, coerce_int96_timestamp_unit=unit)
-    for group in range(metadata.num_row_groups):
+    reader = footer.reader(file, coerce_int96_timestamp_unit=unit)
+    for group in groups:
         for batch in reader.iter_batches(1 << 16, [group], [leaf], use_threads=False):
             values = batch.column(0)
             while values.type.num_fields:

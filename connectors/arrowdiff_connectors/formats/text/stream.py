@@ -2,6 +2,7 @@
 
 import codecs
 import re
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -19,10 +20,15 @@ _USUAL_ENCODINGS = ("utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
 _COMPRESSIONS = {b"\x1f\x8b": "gzip", b"\x28\xb5\x2f\xfd": "zstd", b"\x50\x2a\x4d\x18": "zstd"}
 
 
+#: Rewrites each block, which is the last if told so. It may hold some text back for the next.
+Stage = Callable[[bytes, bool], bytes]
+
+
 class TextStream:
     """The reader takes the whole rows off `pending`, and calls `fill` for more."""
 
-    def __init__(self, path: Path, encoding: str | None) -> None:
+    def __init__(self, path: Path, encoding: str | None, stages: Sequence[Stage] = ()) -> None:
+        self._stages = stages
         self.pending = b""
         #: The line on which the pending text starts.
         self.line = 1
@@ -59,7 +65,10 @@ class TextStream:
                 raise
             raise SourceError(f"its {self._compression} data is cut off or damaged.") from error
         self.ended = len(raw) < size
-        self.pending += self._recode(raw)
+        text = self._recode(raw)
+        for stage in self._stages:
+            text = stage(text, self.ended)
+        self.pending += text
 
     def advance(self, size: int, line: int | None = None) -> None:
         """Drop pending bytes. `line` is where the rest starts, if the reader has counted."""
@@ -73,6 +82,9 @@ class TextStream:
         self._file.close()
 
     def _recode(self, raw: bytes) -> bytes:
+        is_plain = self._encoding == "UTF-8" and not self._at_start
+        if is_plain and raw.isascii() and not self._decoder.getstate()[0]:
+            return raw
         try:
             text = self._decoder.decode(raw, self.ended)
             if self._at_start and text:

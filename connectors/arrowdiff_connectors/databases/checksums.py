@@ -1,0 +1,67 @@
+"""The SQL for checksums. A dialect supplies its few functions."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from arrowdiff_connectors.checksums import Cell, Digest, Form
+
+if TYPE_CHECKING:
+    from arrowdiff_connectors.databases.dialect import SelectedColumn
+
+
+class Checksums(ABC):
+    """No spelling may be the same for two values that differ, whatever the session's settings."""
+
+    #: What keeps a subquery's expressions from being worked out once for each use.
+    fence: str
+
+    @abstractmethod
+    def spelt(self, column: "SelectedColumn", form: Form) -> str:
+        """A value that is not NULL as text. Where there is no safe one, it is NULL."""
+
+    @abstractmethod
+    def joined(self, parts: Sequence[str]) -> str:
+        """NULL if any part is."""
+
+    @abstractmethod
+    def sha256(self, text: str) -> str:
+        """In hexadecimal."""
+
+    @abstractmethod
+    def integer(self, digits: str, start: int, count: int) -> str:
+        """Up to 16 of these hexadecimal digits, counted from 1. Its sign does not matter."""
+
+    def sums(
+        self, columns: Sequence["SelectedColumn"], digest: Digest, rows: str, count_keys: bool
+    ) -> str:
+        """For each bucket: its rows, how many have a digest and their own key, and the sums."""
+        key = self._hash(columns, digest.cells[: digest.n_keys])
+        hashes = f"{key} AS k, {self._hash(columns, digest.cells)} AS r"
+        sound = f"count(DISTINCT CASE WHEN r IS NOT NULL THEN {self.integer('k', 9, 15)} END)"
+        halves = (self.joined([f"sum({self.integer('r', at, 16)})", "''"]) for at in (1, 17))
+        return (
+            f"SELECT {self._bucket('k', digest)}, count(*), {sound if count_keys else 'count(r)'},"
+            f" {', '.join(halves)} FROM (SELECT {hashes} FROM {rows} {self.fence}) s GROUP BY 1"
+        )
+
+    def within(
+        self, columns: Sequence["SelectedColumn"], digest: Digest, buckets: Sequence[int]
+    ) -> str:
+        key = self._hash(columns, digest.cells[: digest.n_keys])
+        return f"{self._bucket(key, digest)} IN ({', '.join(map(str, buckets))})"
+
+    def _bucket(self, key_hash: str, digest: Digest) -> str:
+        return f"coalesce({self.integer(key_hash, 1, 7)} & {digest.n_buckets - 1}, 0)"
+
+    def _hash(self, columns: Sequence["SelectedColumn"], cells: Sequence[Cell]) -> str:
+        parts = []
+        for position, form in cells:
+            text, cell = self.spelt(columns[position], form), columns[position].cell
+            if form in ("text", "own"):
+                text = self.joined([f"char_length({text})", "':'", text])
+            parts += [f"CASE WHEN {self.is_null(cell)} THEN 'N' ELSE {text} END", "','"]
+        return self.sha256(self.joined(parts))
+
+    def is_null(self, cell: str) -> str:
+        return f"{cell} IS NULL"

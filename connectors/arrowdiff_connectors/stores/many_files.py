@@ -1,0 +1,86 @@
+"""What folders and lakes share: a table of many files, each of which is a part."""
+
+from abc import abstractmethod
+from collections.abc import Hashable, Iterator, Sequence
+from contextlib import closing
+from typing import Generic, TypeVar
+
+import pyarrow as pa
+
+from arrowdiff_connectors.bounds import Bounds, Wanted, chosen_parts, order_of
+from arrowdiff_connectors.narrowing import Narrowing, Part
+from arrowdiff_connectors.source import Batches, Source
+
+File = TypeVar("File")
+
+_SMALL_BATCH_BYTES = 64 << 10
+_JOINED_BATCH_BYTES = 1 << 20
+
+
+class ManyFilesSource(Source, Generic[File]):
+    @abstractmethod
+    def table_files(self) -> Sequence[File]:
+        """In the order in which they are read."""
+
+    @abstractmethod
+    def read_file(self, file: File, columns: Sequence[int], wanted: Wanted) -> Batches:
+        """Its rows in the table's columns and types."""
+
+    @abstractmethod
+    def rows_and_identity(self, file: File) -> tuple[int | None, Hashable]:
+        """The identity includes whatever else decides the file's rows."""
+
+    @abstractmethod
+    def known_bounds(self, file: File, column: int) -> Bounds:
+        """As far as they are known without opening the file."""
+
+    @abstractmethod
+    def bounds(self, file: File, column: int) -> Bounds:
+        """As far as the file's statistics tell them."""
+
+    def batches(self, columns: Sequence[int], order_by: Sequence[int]) -> Batches:
+        return self.narrowed_batches(columns, order_by, Narrowing())
+
+    def narrowed_batches(
+        self, columns: Sequence[int], order_by: Sequence[int], narrowing: Narrowing
+    ) -> Batches:
+        schema = pa.schema([self.schema().field(column) for column in columns])
+        with closing(self._read(columns, narrowing)) as batches:
+            # Dictionaries cannot always be joined.
+            encoded = any("dictionary<" in str(kind) for kind in schema.types)
+            yield from batches if encoded else _joined(batches)
+
+    def row_parts(self, column: int | None) -> list[Part]:
+        field = None if column is None else self.schema().field(column)
+        parts = []
+        for number, file in enumerate(self.table_files()):
+            ends = None
+            if column is not None and order_of(field) is not None:
+                ends = self.bounds(file, column).for_part(field)
+            parts.append(Part(number, *self.rows_and_identity(file), ends))
+        return parts
+
+    def _read(self, columns: Sequence[int], narrowing: Narrowing) -> Batches:
+        files, wanted = self.table_files(), Wanted.of(narrowing, self.schema())
+        for file in map(files.__getitem__, chosen_parts(narrowing, len(files))):
+            self.check_cancelled()
+            if wanted.may_be_in(self.known_bounds(file, column) for column in wanted.positions):
+                yield from self.read_file(file, columns, wanted)
+
+
+def _joined(batches: Iterator[pa.RecordBatch]) -> Batches:
+    """Each batch costs its reader some calls, so those of small files go on together."""
+    held: list[pa.RecordBatch] = []
+    held_bytes = 0
+    for batch in batches:
+        size = max(batch.get_total_buffer_size(), batch.num_rows)
+        if held and (size > _SMALL_BATCH_BYTES or held_bytes > _JOINED_BATCH_BYTES):
+            yield pa.concat_batches(held)
+            held, held_bytes = [], 0
+        if size > _SMALL_BATCH_BYTES:
+            yield batch
+        else:
+            held.append(batch)
+            held_bytes += size
+    if held:
+        yield pa.concat_batches(held)
