@@ -66,15 +66,16 @@ def own_signal_handlers():
         signal.signal(number, handler)
 
 
-@pytest.fixture(scope="module")
-def browser():
-    """Headless Chromium, driven by Playwright."""
+@pytest.fixture(scope="module", params=["chromium", "firefox-esr"])
+def browser(request):
+    """Debian's browsers, headless and driven by Playwright."""
     from playwright.sync_api import sync_playwright
 
-    path = shutil.which("chromium") or shutil.which("chromium-browser")
-    if path is None:
-        pytest.skip("chromium is not on PATH")
+    path = shutil.which(request.param) or pytest.skip(f"{request.param} is not on PATH")
     with sync_playwright() as playwright:
-        chromium = playwright.chromium.launch(executable_path=path, args=_OFFLINE_FLAGS)
-        yield chromium
-        chromium.close()
+        if request.param == "chromium":
+            started = playwright.chromium.launch(executable_path=path, args=_OFFLINE_FLAGS)
+        else:
+            started = playwright.firefox.launch(executable_path=path, channel="moz-firefox")
+        yield started
+        started.close()

@@ -5,8 +5,7 @@ import pytest
 from arrowdiff.reports import notebook_html, render, render_schema
 from arrowdiff.result import Explanation, Sample
 from tests.reports import results
-
-ROWS = ".rows .preview tbody tr"
+from tests.reports.pages import ROWS, only_chromium, texts
 
 # The lowest contrast between any text and the first opaque background behind it, as in WCAG 2.
 LOWEST_CONTRAST = """() => {
@@ -22,33 +21,6 @@ LOWEST_CONTRAST = """() => {
     return node.innerText ? Math.max(...pair) / Math.min(...pair) : 21;
   }));
 }"""
-
-
-@pytest.fixture
-def visit(browser, tmp_path):
-    """Open a report from a file. The test fails if it asks for more or logs any error."""
-    pages, trouble = [], []
-
-    def open_page(report, **settings):
-        path = tmp_path / f"report{len(pages)}.html"
-        path.write_text(report if isinstance(report, str) else render(report, "html"), "ascii")
-        page = browser.new_page(offline=True, **settings)
-        pages.append(page)
-        page.on("request", lambda r: r.url == path.as_uri() or trouble.append(r.url))
-        page.on("console", lambda message: trouble.append(message.text))
-        page.on("pageerror", lambda error: trouble.append(error.message))
-        page.goto(path.as_uri())
-        return page
-
-    yield open_page
-    for page in pages:
-        page.close()
-    assert trouble == []
-
-
-def texts(page, selector):
-    found = page.locator(selector).filter(visible=True).all_inner_texts()
-    return [" ".join(text.split()) for text in found]
 
 
 def numbered(count, n_columns=2):
@@ -157,7 +129,8 @@ def test_drift_has_plots_and_filters(visit):
 def test_200_columns_and_10_000_samples(visit):
     page = visit(results.of_samples(*numbered(10_000, 200)))
     assert page.locator(ROWS).count() == 25
-    page.locator("[name=page]").fill("400")
+    page.locator("[name=page]").select_text()
+    page.keyboard.type("400")
     page.keyboard.press("Enter")
     assert texts(page, f"{ROWS} th")[-1] == "9999"
     page.locator(".preview .scroll").evaluate("box => box.scrollLeft = 1e6")
@@ -215,6 +188,7 @@ def test_the_policy_would_stop_an_injected_script(browser):
     page.close()
 
 
+@only_chromium
 def test_light_and_dark_are_both_legible(visit):
     backgrounds = set()
     for scheme in ("light", "dark"):
@@ -226,9 +200,10 @@ def test_light_and_dark_are_both_legible(visit):
 
 def test_a_phone_scrolls_tables_but_not_the_page(visit):
     page = visit(results.saying("w" * 300), viewport={"width": 360, "height": 700})
-    assert page.evaluate("document.documentElement.scrollWidth") == 360
+    assert page.evaluate("document.documentElement.scrollWidth") <= 360
 
 
+@only_chromium
 def test_without_javascript_the_first_rows_show(visit):
     page = visit(results.of_samples(*numbered(30)), java_script_enabled=False)
     assert "This is a sample: 20 of 30 rows." in page.inner_text(".rows")

@@ -12,7 +12,7 @@ import pyarrow as pa
 from arrowdiff import runs
 from arrowdiff.runs.receipt import parse_receipt
 from arrowdiff.runs.recording.environment import hash_text
-from tests.runs.kit import FIXTURES, kinds
+from tests.runs.kit import FIXTURES
 
 RECEIPT_1 = FIXTURES / "receipt-1.json"
 #: Two runs of `record_every_type`, with their kept copies.
@@ -63,7 +63,7 @@ def test_a_receipt_is_read_whole():
     for path in (RECEIPT_1, *STORE_1.glob("*.json")):
         run = runs.load(path)
         assert run.as_json() == json.loads(path.read_bytes())
-        assert kinds(runs.diff(run, run)) == ["nothing"]
+        assert runs.diff(run, run).differences == ()
 
 
 def test_a_field_that_a_later_release_adds_is_passed_over():

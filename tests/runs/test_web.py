@@ -171,5 +171,5 @@ def test_the_step_that_changed_most_is_among_those_shown(url, page, cli):
     stored(receipt(steps([1] * 80)), receipt(steps([2] * 79 + [90]) | {"code/hash": "c2"}))
     page.goto(url)
     assert page.locator(".nodes tbody tr", has_text="s79").count() == 1
-    assert "nodes.s79.seconds" in page.locator(".groups").first.inner_text()
+    assert "nodes[s79].seconds" in page.locator(".groups").first.inner_text()
     assert "node s79 got slower" in cli("diff").out

@@ -18,6 +18,9 @@ _T = TypeVar("_T")
 _CANCEL_SECONDS = 1.0
 _POLL_SECONDS = 0.1
 
+# For Snowflake's driver, which is told to fail where it would wrap a year around.
+_FAR_YEARS = ". Cast the column to text in a query, or set max_timestamp_precision to microseconds."
+
 
 class Database:
     """A connection, which is open from the first use until the last of its users is closed."""
@@ -191,7 +194,8 @@ def driver_errors(secrets: Collection[str] = ()) -> Iterator[None]:
         text = str(error) or type(error).__name__
         for secret in sorted(filter(None, secrets), key=len, reverse=True):
             text = text.replace(secret, MASK)
-        failure = SourceError(f"the database cannot be read: {redact(text).strip()}")
+        way = _FAR_YEARS if "overflows when converted to nanoseconds" in text else ""
+        failure = SourceError(f"the database cannot be read: {redact(text).strip()}{way}")
         try:
             raise failure from None
         finally:

@@ -96,7 +96,7 @@ class Listing:
 
     def _infos(self, path: str) -> list[fs.FileInfo]:
         try:
-            infos = self.filesystem.get_file_info(fs.FileSelector(path))
+            infos = children(self.filesystem, path)
         except OSError as error:
             raise SourceError(f"its files cannot be listed: {error}") from error
         if isinstance(self.filesystem, fs.LocalFileSystem):
@@ -138,6 +138,18 @@ class Listing:
                 return
             if table_format := self._table_format(infos):
                 raise _inside_table(str(path), table_format)
+
+
+def children(filesystem: fs.FileSystem, path: str) -> list[fs.FileInfo]:
+    """On Google's store, pyarrow sees a folder only if an object marks it, or by what it holds."""
+    if not isinstance(filesystem, fs.GcsFileSystem):
+        return filesystem.get_file_info(fs.FileSelector(path))
+    found = {}
+    for info in filesystem.get_file_info(fs.FileSelector(path, recursive=True)):
+        name, slash, _ = info.path[len(path) + 1 :].partition("/")
+        child = fs.FileInfo(f"{path}/{name}", fs.FileType.Directory) if slash else info
+        found[child.path, child.is_file] = child
+    return list(found.values())
 
 
 def data_files(

@@ -13,7 +13,7 @@ from arrowdiff_connectors.source import CHANGED, Source
 from arrowdiff_connectors.stores.buckets import Bucket
 from arrowdiff_connectors.stores.delegate import DelegatingSource
 from arrowdiff_connectors.stores.folders import FolderSource
-from arrowdiff_connectors.stores.listing import Entry, Listing
+from arrowdiff_connectors.stores.listing import Entry, Listing, children
 from arrowdiff_connectors.support.caching import cached_property
 
 _CHUNK_BYTES = 8 << 20
@@ -125,6 +125,6 @@ def _is_prefix(filesystem: fs.FileSystem, info: fs.FileInfo, is_meant: bool) -> 
     if not info.is_file or (info.size and not is_meant):
         return info.type == fs.FileType.Directory
     try:
-        return bool(filesystem.get_file_info(fs.FileSelector(info.path, allow_not_found=True)))
-    except NotADirectoryError:
+        return bool(children(filesystem, info.path))
+    except (NotADirectoryError, FileNotFoundError):
         return False

@@ -26,7 +26,9 @@ def check(database, path, **options):
 def test_copy_in_text_format(postgresql, cli):
     postgresql.store(one_column(*TEXTS))
     path = exported(postgresql, "-c", r"\copy t to stdout with (header)")
-    assert "--escape postgresql" in " ".join(cli(f"{postgresql.at()} {path} -k id").out.split())
+    assert "--right-escape postgresql" in " ".join(
+        cli(f"{postgresql.at()} {path} -k id").out.split()
+    )
     check(postgresql, path, escape="postgresql")
 
 
@@ -40,14 +42,14 @@ def test_into_outfile(mariadb, cli):
     mariadb.store(one_column(*TEXTS))
     path = Path(mariadb.run("SELECT @@datadir")[0][0]).parent / "outfile.tsv"
     mariadb.run(f"SELECT 'id', 'v' UNION ALL SELECT * FROM t INTO OUTFILE '{path}'")
-    assert "--escape mysql" in " ".join(cli(f"{mariadb.at()} {path} -k id").err.split())
+    assert "--right-escape mysql" in " ".join(cli(f"{mariadb.at()} {path} -k id").err.split())
     check(mariadb, path, escape="mysql")
 
 
 def test_the_count_of_rows_that_psql_prints(postgresql, cli):
     postgresql.store(one_column(*"abcdefg"))
     path = exported(postgresql, "-A", "-F", "\t", "-c", "TABLE t")
-    assert "--skip-footer 1" in cli(f"{postgresql.at()} {path} -k id").err
+    assert "--right-skip-footer 1" in cli(f"{postgresql.at()} {path} -k id").err
     check(postgresql, path, skip_footer=1)
 
 

@@ -45,6 +45,7 @@ def address(request, tmp_path_factory):
         if request.param.startswith("gs"):
             command = [sys.executable, "-m", "gcp_storage_emulator", "start", "--in-memory"]
             command += ["--quiet", "--host", "127.0.0.1", "--port", str(port)]
+            patch.setenv("GOOGLE_CLOUD_PROJECT", "shop")
             patch.setenv("STORAGE_EMULATOR_HOST", f"http://127.0.0.1:{port}")
         else:
             command = [shutil.which("azurite-blob") or pytest.skip("azurite is not on PATH")]

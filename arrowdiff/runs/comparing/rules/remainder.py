@@ -69,8 +69,9 @@ def _blind_spots(evidence: Evidence) -> list[str]:
 
 
 def duration(evidence: Evidence, found: Sequence[Explanation]) -> Iterator[Explanation]:
-    told = {each.path for explanation in found for each in explanation.evidence}
-    timings = [took for took in evidence.of_steps("seconds") if took.path not in told]
+    timings = evidence.of_steps("seconds")
+    if any(took in explanation.evidence for explanation in found for took in timings):
+        return
     if found:
         timings = [took for took in timings if took.right >= _MUCH_SLOWER * took.left]
     if not timings:
