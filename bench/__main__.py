@@ -5,26 +5,16 @@
 
 import argparse
 import json
-import subprocess
 import sys
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from statistics import median
 
-from bench.process import Run, run
+from bench.process import Run, peer_python, run
 from bench.workloads import WORKLOADS, Workload, path_of
 
 HERE = Path(__file__).parent
 PEERS = ("polars", "diffly", "datacompy")
-
-
-def peer_python() -> Path:
-    """The peers live in an environment of their own, so that their pins touch nothing else."""
-    python = HERE / ".peers" / "bin" / "python"
-    if not python.exists():
-        subprocess.run([sys.executable, "-m", "venv", python.parents[1]], check=True)
-        subprocess.run([python, "-m", "pip", "install", "-q", *PEERS], check=True)
-    return python
 
 
 def generated(names: list[str], folder: Path, scale: float) -> list[str]:
@@ -43,7 +33,7 @@ def measure(workload: Workload, args: argparse.Namespace) -> dict[str, list[Run]
             runs[name].append(run(sys.executable, HERE / "contenders.py", name, job))
     if args.peers and workload.with_peers:
         for name in PEERS if workload.key else PEERS[:1]:
-            command = peer_python(), HERE / "contenders.py", name, job
+            command = peer_python(*PEERS), HERE / "contenders.py", name, job
             runs[name] = [run(*command, most_seconds=args.patience)]
     return runs
 

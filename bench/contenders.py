@@ -58,9 +58,9 @@ def hand_sql(left, right, key, options):
         if "memory_limit" in options:
             con.sql(f"SET memory_limit = '{options['memory_limit']}'")
         for name, path in (("l", left), ("r", right)):
-            # A CSV file is parsed once, not once for each query.
+            # A text file is parsed once, not once for each query.
             con.sql(
-                f"CREATE {'TABLE' if path.endswith('.csv') else 'VIEW'} {name} AS FROM '{path}'"
+                f"CREATE {'VIEW' if path.endswith('.parquet') else 'TABLE'} {name} AS FROM '{path}'"
             )
         columns = con.sql("FROM l").columns
         query = _keyed_sql(con, columns, key, options) if key else _keyless_sql(columns)

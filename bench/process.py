@@ -54,6 +54,15 @@ def run(*command: object, most_seconds: float = float("inf")) -> Run:
     return Run(output, status != 0, started, seconds, megabytes, max(sizes) / 1e6)
 
 
+def peer_python(*packages: str) -> Path:
+    """Peers live in an environment of their own, so that their pins touch nothing else."""
+    python = Path(__file__).parent / ".peers" / packages[0] / "bin" / "python"
+    if not python.exists():
+        subprocess.run([sys.executable, "-m", "venv", python.parents[1]], check=True)
+        subprocess.run([python, "-m", "pip", "install", "-q", *packages], check=True)
+    return python
+
+
 def _bytes_in(folder: str, pid: int) -> int:
     """A file that is open but has no name any more shows only in Linux's /proc."""
     handles = Path(f"/proc/{pid}/fd").glob("*")

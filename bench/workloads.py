@@ -50,6 +50,8 @@ FILES = {
     "right_retyped": _TIMED.format("TIMESTAMP_MS", _NARROWED) + "{right}",
     "left_million.csv": f"FROM {{left}} WHERE {_MILLION}",
     "right_million.csv": f"FROM {{right}} WHERE {_MILLION}",
+    "left_million.jsonl": f"FROM {{left}} WHERE {_MILLION}",
+    "right_million.jsonl": f"FROM {{right}} WHERE {_MILLION}",
     "right_million": f"FROM {{right}} WHERE {_MILLION}",
     "left_wide": f"SELECT *, {_WIDE} FROM {{left}} WHERE {_FEW}",
     "right_wide": f"SELECT *, {_WIDE} FROM {{right}} WHERE {_FEW}",
@@ -88,6 +90,7 @@ WORKLOADS = {
     "types differ": Workload("left_timed", "right_retyped"),
     "CSV against CSV": Workload("left_million.csv", "right_million.csv"),
     "CSV against Parquet": Workload("left_million.csv", "right_million"),
+    "JSON Lines": Workload("left_million.jsonl", "right_million.jsonl", with_peers=False),
     "500 columns": Workload("left_wide", "right_wide"),
     "scale 10, ordered": Workload("left", "right", scale=10, with_peers=False),
     "scale 10, shuffled": Workload(

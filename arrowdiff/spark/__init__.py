@@ -29,6 +29,8 @@ _HONOURED = {
 _INSTEAD = {
     "by": "Group the DataFrame that rows() gives.",
     "cache": "Each side is read once.",
+    "checksums": "Spark reads the rows itself.",
+    "recheck": "Each side is read once.",
     "progress": "Spark's own UI shows the tasks.",
     "temp_dir": "Temporary files go where spark.local.dir says.",
 }

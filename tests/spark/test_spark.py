@@ -105,7 +105,7 @@ def assert_same_as_on_one_machine(spark, left, right, key, buckets=2, **options)
             side: replace(getattr(expected, side), source="Spark DataFrame")
             for side in ("left", "right")
         }
-        assert result == replace(expected, seconds=result.seconds, **sides)
+        assert result == replace(expected, seconds=result.seconds, profiles=(), **sides)
         assert spread.schema() == local.schema()
         rows, expected_rows = spread.rows().toArrow(), local.rows().read_all()
         assert rows.column_names == expected_rows.column_names
@@ -388,17 +388,16 @@ def test_the_csv_that_spark_writes_by_default(spark, tmp_path):
 def test_what_a_cluster_cannot_do_is_refused(spark, option):
     frame = spark.range(3)
     with pytest.raises(ArrowDiffError, match="Spark"):
-        arrowdiff.diff(frame, frame, **{"key": "id"} | option).summary()
+        arrowdiff.spark.diff(frame, frame, **{"key": "id"} | option)
 
 
 def test_newer_options_give_what_they_give_in_one_process(spark):
-    left = pa.table({"Id": range(50), "Unit Price": range(50), "g": [n % 2 for n in range(50)]})
-    right = pa.table({"id": range(50), "unit_price": [*range(49), 7], "g": left["g"]})
-    options = {"key": "Id", "loose_names": True, "where": "Id > 9", "by": "g"}
+    left = pa.table({"Id": range(50), "Unit Price": range(50)})
+    right = pa.table({"id": range(50), "unit_price": [*range(49), 7]})
+    options = {"key": "Id", "loose_names": True, "where": "Id > 9"}
     frames = map(spark.createDataFrame, (left, right))
     with (
-        arrowdiff.diff(*frames, **options) as there,
+        arrowdiff.spark.diff(*frames, **options) as there,
         arrowdiff.diff(left, right, **options) as here,
     ):
         assert there.summary() == here.summary()
-        assert there.result().groups == here.result().groups

@@ -1,0 +1,77 @@
+"""What causes and a patch add to a diff. Run `python -m bench.answers` in the repository."""
+
+from pathlib import Path
+
+from bench.pairs import Bench, Job, apart, main
+from bench.workloads import KEY
+
+_RESULT = """
+with arrowdiff.diff(left, right, **options) as d:
+    answer = d.result({}).summary.n_different"""
+_COMMAND = """
+from arrowdiff.adapters.cli import main
+sys.argv[1:] = [left, right, *options]
+answer = main()"""
+
+
+def _changed_columns(folder: Path) -> None:
+    """Numbers, texts and times. Half of the columns have a cause, and half changed at random."""
+    import numpy as np
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+
+    chance, rows = np.random.default_rng(1), 2000
+    left, right = {"id": np.arange(rows)}, {"id": np.arange(rows)}
+    for n in range(150):
+        one, other = chance.random((2, rows)) * 1000
+        if n % 3 == 0:
+            pair = one, one.round(1) if n % 2 else other
+        elif n % 3 == 1:
+            words = [[f"word {it:.2f}" for it in values] for values in (one, other)]
+            pair = words[0], [word.upper() for word in words[0]] if n % 2 else words[1]
+        else:
+            times = [(values * 1e6).astype("datetime64[s]") for values in (one, other)]
+            pair = times[0], times[0] + 3600 if n % 2 else times[1]
+        left[f"c{n}"], right[f"c{n}"] = pair
+    for name, columns in (("left", left), ("right", right)):
+        pq.write_table(pa.table(columns), folder / f"{name}.parquet")
+
+
+def wide(bench: Bench) -> None:
+    apart(_changed_columns, bench.scratch)
+    files = bench.scratch / "left.parquet", bench.scratch / "right.parquet"
+    jobs = {
+        it: Job(*files, {"key": "id"}, _RESULT.format(f"{it}=True")) for it in ("stats", "explain")
+    }
+    bench.compare("150 changed columns", jobs)
+
+
+def explain(bench: Bench) -> None:
+    for title, right in (("ordered", "right"), ("every row differs", "all_changed")):
+        job = Job(bench.file("left"), bench.file(right))
+        ways = {"plain": "", "explain": "explain=True"}
+        bench.compare(
+            title, {name: job._replace(body=_RESULT.format(it)) for name, it in ways.items()}
+        )
+
+
+def _copy(source: Path, file: Path) -> None:
+    import duckdb
+
+    changed = "(l_tax + (hash(l_orderkey, l_linenumber) % 10 = 0)::INTEGER)::DECIMAL(15, 2)"
+    with duckdb.connect(file) as con:
+        con.sql(f"CREATE TABLE t AS SELECT * REPLACE ({changed} AS l_tax) FROM '{source}'")
+
+
+def patch(bench: Bench) -> None:
+    left, copy = bench.file("right_million"), bench.scratch / "copy.duckdb"
+    apart(_copy, left, copy)
+    flags = ["-k", ",".join(KEY), "-o", bench.scratch / "report.json"]
+    jobs = {"plain": Job(left, f"{copy}#t", flags, _COMMAND)}
+    for name in ("patch.sql", "patch.parquet"):
+        jobs[name] = jobs["plain"]._replace(options=[*flags, "--patch", bench.scratch / name])
+    bench.compare("A tenth of the rows differ", jobs)
+
+
+if __name__ == "__main__":
+    main(__doc__, wide, explain, patch)
