@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from bench.pairs import DIFF, Bench, Job, apart, main
+from bench.pairs import DIFF, IMPORTS, Bench, Job, apart, main
 from bench.workloads import KEY
 
 _READ = """
@@ -11,6 +11,7 @@ answer = sum(pyarrow.dataset.dataset(it).to_table().num_rows for it in (left, ri
 # Linux keeps each thread's processor time until it ends, so it is looked at while they run.
 _BUSIEST = f"""
 import pathlib, threading
+pyarrow.set_cpu_count(options["threads"])  # as on a machine with that many cores
 def spent():
     found = {{}}
     for task in pathlib.Path("/proc/self/task").iterdir():
@@ -79,12 +80,12 @@ def _versions(source: Path, folder: Path, kind: str, rewritten: int) -> tuple[st
 
 def lakes(bench: Bench) -> None:
     for kind in ("Delta", "Iceberg"):
-        jobs = {}
+        jobs, imports = {}, f"{IMPORTS}, deltalake, pandas, pyiceberg.io.pyarrow, pyiceberg.table"
         for rewritten in (40, 1):
             folder = bench.scratch / f"{kind}{rewritten}"
             table, first = apart(_versions, bench.file("left"), folder, kind, rewritten)
             options = {"key": KEY, "left_table_version": first}
-            jobs[f"{rewritten} of 40 files rewritten"] = Job(table, table, options)
+            jobs[f"{rewritten} of 40 files rewritten"] = Job(table, table, options, imports=imports)
         bench.compare(kind, jobs)
 
 

@@ -22,7 +22,7 @@ left, right, options = json.loads(sys.argv[1])
 began = time.perf_counter()
 {body}
 print(json.dumps([answer, time.perf_counter() - began]))"""
-_IMPORTS = "import arrowdiff.comparison, arrowdiff_connectors, duckdb, numpy, pyarrow.parquet"
+IMPORTS = "import arrowdiff.comparison, arrowdiff_connectors, duckdb, numpy, pyarrow.parquet"
 DIFF = """
 with arrowdiff.diff(left, right, **options) as d:
     answer = sum(batch.num_rows for batch in d.rows())"""
@@ -34,7 +34,7 @@ class Job(NamedTuple):
     options: Mapping[str, Any] = {"key": KEY}
     body: str = DIFF
     python: object = sys.executable
-    imports: str = _IMPORTS
+    imports: str = IMPORTS
 
 
 class Bench(NamedTuple):

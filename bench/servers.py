@@ -29,7 +29,8 @@ _LINEITEM = """
     VACUUM ANALYZE"""
 _RELADIFF = """
 tables = [reladiff.connect_to_table(*it.split("#"), options["key"]) for it in (left, right)]
-others = [it for it in tables[0].database.query_table_schema(tables[0].table_path) if it not in options["key"]]
+columns = tables[0].database.query_table_schema(tables[0].table_path)
+others = [it for it in columns if it not in options["key"]]
 found = reladiff.diff_tables(*tables, extra_columns=tuple(others), algorithm="hashdiff")
 answer = sum(sign == "-" for sign, _ in found)"""
 _RECHECK = """

@@ -13,6 +13,7 @@ from arrowdiff.engine.answers.sampling import sample_changes
 from arrowdiff.engine.cells import Cells, PairedRows, Values
 from arrowdiff.engine.columns.buffers import Mask, from_numpy
 from arrowdiff.engine.inputs import Inputs
+from arrowdiff.engine.resources.spool import Piece, Spool
 from arrowdiff.explain import cell_search
 from arrowdiff.explain import conditions as slices
 from arrowdiff.explain.causes import Swap
@@ -85,23 +86,29 @@ class CellCauses:
         for candidate in sorted(doubted, key=lambda it: -it.explained):
             change = candidate.rule
             assert isinstance(change, Change)
-            found = [segment.conditions for segment, _ in self._slice_search(change).run()]
+            with closing(self._workspace.spool()) as spool:
+                found = [it.conditions for it, _ in self._slice_search(change, spool).run()]
             yield from (Candidate(replace(change, conditions=it), candidate.covers) for it in found)
             if (fruitless := fruitless + (not found)) == _MOST_FRUITLESS_SEARCHES:
                 return
 
-    def _slice_search(self, change: Change) -> SegmentSearch:
+    def _slice_search(self, change: Change, spool: Spool) -> SegmentSearch:
         """It sets the rows that the change explains against those that it wrongly predicts."""
         plan, workspace = self._plan, self._workspace
         index = plan.index_of[change.column]
 
+        # The search goes through these again and again, and they may be few among the mismatches.
+        pieces: dict[bool, list[Piece]] = {True: [], False: []}
+        for judged in self._ledger.replay("different"):
+            if index in judged.differs and judged.left is not None:
+                rows = judged.where(judged.differs[index])
+                assert rows.left is not None
+                holds = change.check(PairedRows(rows, plan, workspace))[1]
+                for explained, own in pieces.items():
+                    own.append(spool.add(rows.left.filter(from_numpy(holds == explained))))
+
         def changed(explained: bool) -> Iterator[pa.RecordBatch]:
-            for judged in self._ledger.replay("different"):
-                if index in judged.differs and judged.left is not None:
-                    holds = change.check(PairedRows(judged, plan, workspace))[1]
-                    yield judged.left.filter(
-                        from_numpy(judged.differs[index] & (holds == explained))
-                    )
+            return map(spool.read, pieces[explained])
 
         def bystanders() -> Iterator[pa.RecordBatch]:
             yield from changed(explained=False)

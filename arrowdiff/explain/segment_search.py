@@ -13,7 +13,16 @@ import pyarrow.compute as pc
 
 from arrowdiff.engine.answers.sampling import Reservoir
 from arrowdiff.engine.columns import arrays
-from arrowdiff.engine.columns.buffers import Indexes, Mask, from_numpy, take, to_mask, to_numpy
+from arrowdiff.engine.columns.buffers import (
+    Indexes,
+    Mask,
+    batch_of,
+    count_true,
+    from_numpy,
+    take,
+    to_mask,
+    to_numpy,
+)
 from arrowdiff.engine.columns.formatting import as_values
 from arrowdiff.engine.equality.sql_form import sql_form
 from arrowdiff.engine.inputs import Inputs
@@ -22,6 +31,7 @@ from arrowdiff.engine.scans.side import side_by_side
 from arrowdiff.explain import slices
 from arrowdiff.explain.causes.segment import Segment, in_any
 from arrowdiff.explain.conditions import ORDERED_FAMILIES, Condition, Constant
+from arrowdiff.explain.conditions import columns as tested_by
 from arrowdiff.plan.plan import LEFT, RIGHT, Plan
 from arrowdiff.result import Cause, Status, Value
 
@@ -70,6 +80,10 @@ def reporting(items: Iterator[T], report: Callable[[], None]) -> Iterator[T]:
         yield item
 
 
+def _every_row(rows: pa.RecordBatch) -> Mask:
+    return np.ones(len(rows), bool)
+
+
 class SegmentSearch:
     """`targets` gives the rows to explain, and `bystanders` those that count neither way.
 
@@ -84,7 +98,7 @@ class SegmentSearch:
         base: Reservoir,
         plan: Plan,
         inputs: Inputs,
-        at_risk: Callable[[pa.RecordBatch], Mask] = lambda rows: np.ones(len(rows), bool),
+        at_risk: Callable[[pa.RecordBatch], Mask] = _every_row,
     ) -> None:
         self._at_risk = at_risk
         self._status, self._targets, self._bystanders = status, targets, bystanders
@@ -134,7 +148,7 @@ class SegmentSearch:
                 parts.append((missed.sample(), True, 1))
                 if (wider := self._guess(parts)) and wider[0] != segment:
                     continue
-            total, inside = self._check(segment)
+            total, inside = self._check(segment, explained)
             exceptions = total - explained
             if self._is_proven(explained, exceptions, rate, cost):
                 best = segment, segment.cause(explained, exceptions)
@@ -161,9 +175,8 @@ class SegmentSearch:
             conditions.append(self._condition(test, n, rows.column(n), ranks[n]))
         return Segment(self._status, conditions), found.cost  # type: ignore[arg-type]
 
-    def _check(self, segment: Segment) -> tuple[int, pa.RecordBatch | None]:
-        """How many of the side's rows lie in the slice, and a sample of them."""
-        scan = self._inputs.scans(self._plan, self._plan.carried)[self._side]
+    def _check(self, segment: Segment, explained: int) -> tuple[int, pa.RecordBatch | None]:
+        """How many of the side's rows lie in the slice, and if some are exceptions, a sample."""
         report = self._inputs.reporter("Checking a cause")
 
         def inside(rows: pa.RecordBatch) -> Mask:
@@ -173,9 +186,24 @@ class SegmentSearch:
                 found[found] = self._at_risk(rows.filter(from_numpy(found)))
             return found
 
-        with closing(scan.chunks()) as chunks:
+        bystanders = self._sample(self._bystanders(), inside).seen
+        if self._at_risk is _every_row:
+            tested = {n for it in (segment, *self._found) for n in tested_by(it.conditions)}
+            with closing(self._rows_with(tested)) as chunks:
+                if sum(count_true(inside(rows)) for rows in chunks) - bystanders == explained:
+                    return explained, None
+        with closing(self._rows_with({it.name for it in self._plan.carried})) as chunks:
             sample = self._sample(chunks, inside)
-        return sample.seen - self._sample(self._bystanders(), inside).seen, sample.sample()
+        return sample.seen - bystanders, sample.sample()
+
+    def _rows_with(self, names: set[str]) -> Generator[pa.RecordBatch, None, None]:
+        """The side's rows, with NULL in place of the other columns, which are not read."""
+        carried = self._plan.carried
+        scan = self._inputs.scans(self._plan, [it for it in carried if it.name in names])
+        with closing(scan[self._side].chunks()) as chunks:
+            for chunk in chunks:
+                read, unread = iter(chunk.columns), pa.nulls(len(chunk))
+                yield batch_of([next(read) if it.name in names else unread for it in carried])
 
     def _is_proven(self, explained: int, exceptions: int, rate: float, cost: float) -> bool:
         if explained < max(LEAST_ROWS, slices.LEAST_PURITY * (explained + exceptions)):
@@ -190,12 +218,12 @@ class SegmentSearch:
         """Those of the rows that are neither targets nor bystanders."""
         if rows is None:
             return None
-        own = fingerprints(self._keys.attach(self._side, rows))
-        hashes, touched = from_numpy(own), np.zeros(len(rows), bool)
+        hashes = from_numpy(fingerprints(self._keys.attach(self._side, rows)))
+        touched = np.zeros(len(rows), bool)
         for stream in (self._targets, self._bystanders):
             for batch in filter(len, stream()):
                 theirs = from_numpy(fingerprints(self._keys.attach(self._side, batch)))
-                touched |= np.isin(own, to_numpy(theirs.filter(pc.is_in(theirs, hashes))))
+                touched |= to_mask(pc.is_in(hashes, theirs.filter(pc.is_in(theirs, hashes))))
         return None if touched.all() else take(rows, np.flatnonzero(~touched))
 
     def _sample(

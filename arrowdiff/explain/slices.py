@@ -32,7 +32,7 @@ class Test:
 
     def passes(self, ranks: Indexes) -> Mask:
         if self.ranks:
-            return np.isin(ranks, self.ranks)
+            return np.any([ranks == rank for rank in self.ranks], axis=0)
         inside = ranks >= (self.low or NULL_RANK + 1)
         return inside if self.high is None else inside & (ranks <= self.high)
 
@@ -41,6 +41,8 @@ class Test:
 class Slice:
     tests: tuple[Test, ...]
     inside: Mask
+    hits: int = 0
+    misses: int = 0
 
     @property
     def cost(self) -> float:
@@ -53,7 +55,9 @@ class Search:
     def __init__(
         self, ranks: Sequence[Indexes], targets: Mask, weights: NDArray[np.float64]
     ) -> None:
-        self._ranks, self._targets, self._weights = ranks, targets, weights
+        self._ranks, self._targets = ranks, targets
+        self._weights, self._target_weights = weights, weights * targets
+        self._n_targets = count_true(targets)
 
     def best(self) -> Slice | None:
         """The pure slice with the most targets, and of those the plainest."""
@@ -65,26 +69,22 @@ class Search:
                 frozenset(it.tests): it
                 for parent in beam
                 for it in self._narrowed(parent)
-                if self._counts(it)[0] >= least
+                if it.hits >= least
             }
-            pure += [it for it in grown.values() if self._purity(it) >= LEAST_PURITY]
-            open_ended = [it for it in grown.values() if self._purity(it) < 1]
+            pure += [it for it in grown.values() if self._is_pure(it)]
+            open_ended = [it for it in grown.values() if it.misses]
             beam = sorted(open_ended, key=self._merit, reverse=True)[:_BEAM]
         best = max(pure, key=self._merit, default=None)
         return best if best and self._merit(best) > 0 else None
 
-    def _counts(self, piece: Slice) -> tuple[int, int]:
-        hits = count_true(piece.inside & self._targets)
-        return hits, count_true(piece.inside) - hits
-
-    def _purity(self, piece: Slice) -> float:
-        weights = self._weights[piece.inside]
-        return float(weights[self._targets[piece.inside]].sum() / weights.sum())
+    def _is_pure(self, piece: Slice) -> bool:
+        weights = self._target_weights, self._weights
+        of_targets, of_all = (np.sum(it, where=piece.inside) for it in weights)
+        return bool(of_targets >= LEAST_PURITY * of_all)
 
     def _merit(self, piece: Slice) -> float:
         """How much better the slice predicts the targets than chance, less what it took to say."""
-        hits, misses = self._counts(piece)
-        targets = count_true(self._targets)
+        hits, misses, targets = piece.hits, piece.misses, self._n_targets
         others = len(self._targets) - targets
         inside, outside = _entropy(hits, misses), _entropy(targets - hits, others - misses)
         is_richer = hits * others > misses * targets
@@ -96,7 +96,9 @@ class Search:
         for column, ranks in enumerate(self._ranks):
             if all(test.column != column for test in parent.tests):
                 for test in self._tests(column, ranks[rows], targets):
-                    yield Slice((*parent.tests, test), parent.inside & test.passes(ranks))
+                    inside = parent.inside & test.passes(ranks)
+                    hits = count_true(inside & self._targets)
+                    yield Slice((*parent.tests, test), inside, hits, count_true(inside) - hits)
 
     def _tests(self, column: int, ranks: Indexes, targets: Mask) -> Iterator[Test]:
         hits = np.bincount(ranks[targets], minlength=ranks.max() + 1)
@@ -104,7 +106,8 @@ class Search:
         choices = max(2, count_true(hits + misses > 0))
         one = math.log(len(self._ranks)) + math.log(choices)
         gains = hits / hits.sum() - misses / max(1, int(misses.sum()))
-        best = np.argsort(-gains, kind="stable")[:_MOST_VALUES].tolist()
+        held = np.flatnonzero(hits)
+        best = held[np.argsort(-gains[held], kind="stable")[:_MOST_VALUES]].tolist()
         yield Test(column, one, ranks=(best[0],))
         best = [rank for rank in best if gains[rank] > 0 and rank != NULL_RANK]
         for size in range(2, len(best) + 1):

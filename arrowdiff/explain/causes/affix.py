@@ -11,6 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from arrowdiff.engine.cells import Cells, Values, only_where
+from arrowdiff.engine.columns.buffers import Mask, from_numpy, to_mask
 from arrowdiff.engine.columns.formatting import join
 from arrowdiff.explain.rule import quote
 from arrowdiff.explain.step import Step, commonest
@@ -56,22 +57,25 @@ class Affix(Step):
         return self.change == "added"
 
     def undo(self, right: Values) -> Values:
-        bare = self._without(right)
-        return right.like(only_where(bare, right.matches(self._pattern)))
+        return right.like(only_where(*self._without(right)))
 
     def predict(self, left: Values, way: int) -> Values:
         if self.change == "removed":
-            return left.like(self._without(left))
+            bare, has_it = self._without(left)
+            return left.like(pc.if_else(from_numpy(has_it), bare, left.text))
         return left.like(join(self.prefix or "", left.text, self.suffix or ""))
 
-    def _without(self, values: Values) -> pa.Array:
-        return pc.replace_substring_regex(values.text, self._pattern, r"\1\2\3")
-
-    @property
-    def _pattern(self) -> str:
-        """A minus sign may stand before a currency."""
-        prefix, suffix = map(literal_pattern, (self.prefix or "", self.suffix or ""))
-        return rf"(?s)\A(?:{prefix}(.*)|(-){prefix}(\d.*)){suffix}\z"
+    def _without(self, values: Values) -> tuple[pa.Array, Mask]:
+        """The bare texts, and where there was something to take off."""
+        prefix, suffix, text = self.prefix or "", self.suffix or "", values.text
+        if prefix and to_mask(pc.starts_with(text, f"-{prefix}")).any():
+            # A minus sign may stand before a currency.
+            start, end = map(literal_pattern, (prefix, suffix))
+            pattern = rf"(?s)\A(?:{start}(.*)|(-){start}(\d.*)){end}\z"
+            return pc.replace_substring_regex(text, pattern, r"\1\2\3"), values.matches(pattern)
+        rest = pc.utf8_slice_codeunits(text, len(prefix)) if prefix else text
+        has_it = to_mask(pc.starts_with(text, prefix)) & to_mask(pc.ends_with(rest, suffix))
+        return pc.utf8_slice_codeunits(rest, 0, -len(suffix)) if suffix else rest, has_it
 
     def phrase(self) -> str:
         ends = (("prefix", self.prefix), ("suffix", self.suffix))
@@ -98,7 +102,8 @@ def _affixes(pairs: list[tuple[str, str]], is_text: bool) -> list[tuple[str | No
         found += commonest(it.groups() for it in numbers)
     if is_text:
         suffixes = _new_starts([(x[::-1], y[::-1]) for x, y in pairs])
-        found += product(_new_starts(pairs), (suffix[::-1] for suffix in suffixes))
+        # A shared end may be the work of another step, so each end is also tried alone.
+        found += product([*_new_starts(pairs), ""], [*(it[::-1] for it in suffixes), ""])
     return [
         (prefix or None, suffix or None)
         for prefix, suffix in dict.fromkeys(found)

@@ -113,6 +113,13 @@ class SignificantDigits(_Narrowing):
     def ways(self) -> int:
         return 1 if self.mode == "cut" else 2
 
+    def holds(self, cells: Cells) -> Mask:
+        """A double keeps up to 15 digits apart, and comparing two doubles is far quicker."""
+        if self.digits > 15 or cells.right.array.type != pa.float64():
+            return super().holds(cells)
+        ways = (self.predict(cells.left, way).array.cast(pa.float64()) for way in range(self.ways))
+        return np.any(list(map(cells.right.are, ways)), axis=0)
+
     @property
     def least_distinct(self) -> int:
         return 3

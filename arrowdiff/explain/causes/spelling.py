@@ -98,7 +98,8 @@ class Spelling(Step):
     @classmethod
     def guess(cls, changed: Cells) -> Iterator[Self]:
         left, right = changed.left, changed.right
-        if left.instants.null_count < len(left):
+        days = np.abs(left.seconds - right.seconds) / 86400
+        if ((days > 26) & (np.abs(days - days.round()) < 1e-6)).any():
             yield cls("day_month_swapped")
         if left.is_text or right.is_text:
             yield from cls._of_text(changed)

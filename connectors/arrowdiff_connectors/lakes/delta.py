@@ -147,7 +147,7 @@ def _table_field(field: pa.Field, declared: Any, mode: str) -> TableField:
 
 def _data_files(table: Any, fields: list[TableField], places: _Places) -> list[DataFile]:
     """Oldest first, which is most likely the order of the keys."""
-    actions = pa.table(table.get_add_actions()).combine_chunks()
+    actions = pa.RecordBatchReader.from_stream(table.get_add_actions()).read_all().combine_chunks()
     if not actions.num_rows:
         return []
     names = [unquote(path) for path in actions["path"].to_pylist()]

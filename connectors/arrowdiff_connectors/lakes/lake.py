@@ -5,6 +5,7 @@ from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from hashlib import sha256
+from itertools import pairwise
 from pathlib import Path
 from typing import cast
 
@@ -83,6 +84,15 @@ class LakeSource(ManyFilesSource[DataFile]):
                         for column, at in zip(columns, positions, strict=True)
                     ]
                     yield pa.RecordBatch.from_arrays(arrays, names=[""] * len(arrays))
+
+    def in_order(self, files: list[DataFile], column: int) -> list[DataFile]:
+        """Writers commit files as they finish them, whatever the order of the rows was."""
+        ends = [self.known_bounds(file, column) for file in files]
+        known = sorted(
+            ((it.low, it.high), n) for n, it in enumerate(ends) if None not in (it.low, it.high)
+        )
+        overlap = any(one[1] > other[0] for (one, _), (other, _) in pairwise(known))
+        return files if overlap or len(known) < len(files) else [files[n] for _, n in known]
 
     def rows_and_identity(self, file: DataFile) -> tuple[int | None, Hashable]:
         place = file.place

@@ -45,7 +45,7 @@ class ManyFilesSource(Source, Generic[File]):
         self, columns: Sequence[int], order_by: Sequence[int], narrowing: Narrowing
     ) -> Batches:
         schema = pa.schema([self.schema().field(column) for column in columns])
-        with closing(self._read(columns, narrowing)) as batches:
+        with closing(self._read(columns, order_by, narrowing)) as batches:
             # Dictionaries cannot always be joined.
             encoded = any("dictionary<" in str(kind) for kind in schema.types)
             yield from batches if encoded else _joined(batches)
@@ -60,9 +60,16 @@ class ManyFilesSource(Source, Generic[File]):
             parts.append(Part(number, *self.rows_and_identity(file), ends))
         return parts
 
-    def _read(self, columns: Sequence[int], narrowing: Narrowing) -> Batches:
-        files, wanted = self.table_files(), Wanted.of(narrowing, self.schema())
-        for file in map(files.__getitem__, chosen_parts(narrowing, len(files))):
+    def in_order(self, files: list[File], column: int) -> list[File]:
+        """The files by rising values of the column, where that is cheap to know."""
+        return files
+
+    def _read(
+        self, columns: Sequence[int], order_by: Sequence[int], narrowing: Narrowing
+    ) -> Batches:
+        every, wanted = self.table_files(), Wanted.of(narrowing, self.schema())
+        files = [every[n] for n in chosen_parts(narrowing, len(every))]
+        for file in self.in_order(files, order_by[0]) if order_by else files:
             self.check_cancelled()
             if wanted.may_be_in(self.known_bounds(file, column) for column in wanted.positions):
                 yield from self.read_file(file, columns, wanted)

@@ -318,3 +318,13 @@ def append_deletes(table, content, path, file_format, monkeypatch):
     monkeypatch.setattr(ManifestWriterV2, "content", lambda _: ManifestContent.DELETES)
     with table.transaction() as transaction, transaction.update_snapshot().fast_append() as append:
         append.append_data_file(deletes)
+
+
+def test_files_come_in_the_order_of_the_key(tmp_path):
+    table = iceberg(pa.table({"id": [5, 6]}), tmp_path / "iceberg")
+    for ids in ([5, 6], [1, 2], [3, 4]):
+        delta(pa.table({"id": ids}), tmp_path / "delta", mode="append")
+    table.append(pa.table({"id": [1, 2, 3, 4]}))
+    for name in ("delta", "iceberg"):
+        with open_source(tmp_path / name) as source:
+            assert source.read([0], order_by=[0]).read_all()["id"].to_pylist() == [1, 2, 3, 4, 5, 6]
