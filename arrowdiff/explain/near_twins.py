@@ -40,7 +40,7 @@ def likely_edits(
             totals[side][free[side]] - sum(hashes[side][n, free[side]] for n in edited)
             for side in (LEFT, RIGHT)
         ]
-        if only_unique and 2 * len(np.unique(rests[LEFT])) < len(rests[LEFT]):
+        if only_unique and 2 * _count_distinct(rests[LEFT]) < len(rests[LEFT]):
             return np.full(len(rests[LEFT]), NO_PARTNER)
         return propose_partners(*rests)
 
@@ -59,6 +59,11 @@ def likely_edits(
     differs = {n: hashes[LEFT][n, lefts] != hashes[RIGHT][n, rights] for n in range(width)}
     differs = {n: mask for n, mask in differs.items() if mask.any()}
     return Judged("different", len(lefts), take(left, lefts), take(right, rights), differs)
+
+
+def _count_distinct(hashes: Fingerprints) -> int:
+    """Several times as fast as `np.unique`."""
+    return 1 + int(np.count_nonzero(np.diff(np.sort(hashes))))
 
 
 def _edits(width: int) -> Iterator[list[tuple[int, ...]]]:

@@ -51,7 +51,8 @@ class CauseSearch:
         # Guesses do arithmetic on NaN and on what lies behind NULLs.
         with np.errstate(all="ignore"):
             self._pair_what_belongs_together()
-            self._bases = BaseSamples(inputs, self.plan)
+            has_new_rows = self._ledger.counts["right_only"] >= LEAST_ROWS
+            self._bases = BaseSamples(inputs, self.plan, due=[RIGHT] * has_new_rows)
             if self._ledger.changes:
                 self._explain_cells()
             self._explain_slices()

@@ -50,10 +50,13 @@ _MARGIN = math.log(1_000)
 
 
 class BaseSamples:
-    """A sample of each side's rows, taken when it is first needed."""
+    """A sample of each side's rows, taken when it is first needed.
 
-    def __init__(self, inputs: Inputs, plan: Plan) -> None:
-        self._inputs, self._plan = inputs, plan
+    The sides that are `due` anyway are read beside the first that is asked for.
+    """
+
+    def __init__(self, inputs: Inputs, plan: Plan, due: Sequence[int]) -> None:
+        self._inputs, self._plan, self._due = inputs, plan, due
         self._taken: dict[int, Reservoir] = {}
 
     def of(self, sides: Iterable[int]) -> dict[int, Reservoir]:
@@ -67,7 +70,7 @@ class BaseSamples:
                     yield True
             self._taken[side] = sample
 
-        if missing := sorted(set(sides) - set(self._taken)):
+        if missing := sorted({*sides, *self._due} - set(self._taken)):
             jobs = side_by_side([inputs.sides[n] for n in missing], list(map(read, missing)))
             with closing(jobs):
                 deque(reporting(jobs, inputs.reporter("Sampling rows")), maxlen=0)
