@@ -42,7 +42,7 @@ def test_examples_run(page, tmp_path):
     in_order = dict.fromkeys(re.findall("^```(sh|python)$", page.read_text("utf-8"), re.MULTILINE))
     printed = "".join(run(commands[language], tmp_path) for language in in_order)
     if page == PAGES[0]:
-        assert printed.startswith(blocks(page, "text")[0].partition("…")[0])
+        assert all(part in printed for part in blocks(page, "text")[0].split("…"))
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -169,7 +169,7 @@ class SegmentSearch:
         ranks = {n: self._ranks(rows, n) for n in self._columns}
         columns = sorted(ranks, key=lambda n: -_contrast(ranks[n], targets))[:_MOST_COLUMNS]
         columns.sort()
-        found = slices.Search([ranks[n] for n in columns], targets, weights).best()
+        found = slices.SliceSearch([ranks[n] for n in columns], targets, weights).best()
         if found is None:
             return None
         conditions = []

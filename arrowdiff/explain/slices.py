@@ -49,7 +49,7 @@ class Slice:
         return sum(test.cost for test in self.tests)
 
 
-class Search:
+class SliceSearch:
     """`targets` marks the rows to set apart. `weights` says how many rows each stands for."""
 
     def __init__(

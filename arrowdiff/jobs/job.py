@@ -26,7 +26,7 @@ from arrowdiff_connectors import Source
 from arrowdiff_connectors.interface import Message, Option, Spelling
 
 if TYPE_CHECKING:
-    from arrowdiff.tables.pairing import Selection
+    from arrowdiff.tables.pairing import ChosenTables
 
 _USE_ROWS = Message(
     "To write the mismatching rows as data, name their file with ", Option("rows"), "."
@@ -82,7 +82,7 @@ class Job:
     spelling: Spelling
     #: The settings under each `[tables.NAME]`.
     tables: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
-    selection: "Selection | None" = None
+    selection: "ChosenTables | None" = None
     #: Given a side and one of its many tables, this raises if the table must not be read.
     check_table: Callable[[str, Source], None] = lambda side, source: None
 

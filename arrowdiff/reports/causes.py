@@ -14,7 +14,7 @@ from arrowdiff.reports.document import (
     linked,
     muted,
 )
-from arrowdiff.reports.links import Link, Selection
+from arrowdiff.reports.links import RowLink, Selection
 from arrowdiff.reports.sample_table import columns_of, key_of
 from arrowdiff.reports.sections import bullets, n_mismatching, sampled
 from arrowdiff.reports.wording import agreeing, counted, first_of
@@ -148,5 +148,5 @@ def _edits(explanation: Explanation) -> Selection:
     return Selection("likely edits", explanation.n_likely_edits, lambda: explanation.likely_edits)
 
 
-def _to(selection: Selection) -> Link:
-    return Link(selection=selection)
+def _to(selection: Selection) -> RowLink:
+    return RowLink(selection=selection)

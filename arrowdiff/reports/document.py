@@ -6,7 +6,7 @@ Text in a document is raw. Whatever draws it escapes all of it, so users' text c
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import Literal, NamedTuple, TypeAlias
 
-from arrowdiff.reports.links import Link
+from arrowdiff.reports.links import RowLink
 
 #: "fail" is a policy's word, and so is "pass" where there is one. The others speak of the data.
 Status = Literal["pass", "fail", "drift", "unverified", "error"]
@@ -26,7 +26,7 @@ class Span(NamedTuple):
     marked: bool = False
     fallback: str | None = None
     share: float | None = None
-    link: Link | None = None
+    link: RowLink | None = None
 
 
 Text: TypeAlias = "str | Span | Sequence[Text]"
@@ -118,7 +118,7 @@ def joined(parts: Iterable[Text], separator: Text = ", ") -> list[Text]:
     return [piece for part in parts for piece in (separator, part)][1:]
 
 
-def linked(text: Text, link: Link | None) -> Text:
+def linked(text: Text, link: RowLink | None) -> Text:
     return [span._replace(link=link) for span in spans(text)] if link else text
 
 

@@ -15,7 +15,7 @@ class Selection(NamedTuple):
     column: str | None = None
 
 
-class Link(NamedTuple):
+class RowLink(NamedTuple):
     """The rows with a status, with a change in a column, or in a selection; with none, all that
     mismatch. The status "any" takes in identical rows too.
 

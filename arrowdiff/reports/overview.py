@@ -19,7 +19,7 @@ from arrowdiff.reports.document import (
     linked,
     muted,
 )
-from arrowdiff.reports.links import Link
+from arrowdiff.reports.links import RowLink
 from arrowdiff.reports.sample_table import STATUS_LABELS
 from arrowdiff.reports.shared import Place
 from arrowdiff.reports.wording import (
@@ -162,7 +162,7 @@ def _status(table: TableOutcome) -> str:
 
 def _line(table: TableOutcome, is_gated: bool, statuses: Sequence[str]) -> list[Text]:
     result = table.result
-    name = linked(title(table), Link(table=table.name, part="") if result else None)
+    name = linked(title(table), RowLink(table=table.name, part="") if result else None)
     check = (
         "" if table.error else Span("fails", "bad") if table.breaches else Span("passes", "good")
     )
@@ -173,9 +173,9 @@ def _line(table: TableOutcome, is_gated: bool, statuses: Sequence[str]) -> list[
     counts = []
     for status in statuses:
         count = getattr(result.summary, f"n_{status}")
-        counts.append(linked(f"{count:,}", Link(status, table=table.name) if count else None))
+        counts.append(linked(f"{count:,}", RowLink(status, table=table.name) if count else None))
     if result.summary.schema_drift:
-        notes.append(linked("schema drift", Link(table=table.name, part="schema")))
+        notes.append(linked("schema drift", RowLink(table=table.name, part="schema")))
     return [*first, *counts, joined(notes + ["no key"] * (not result.key))]
 
 
@@ -195,7 +195,7 @@ def _causes(groups: Sequence[Sequence[Place[Cause]]]) -> Section | None:
         names = [
             linked(
                 _name(it),
-                Link(
+                RowLink(
                     selection=causes.covered_by(it.item),
                     table=it.table,
                     part="rows" if it.item.examples else "",

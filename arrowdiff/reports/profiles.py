@@ -15,7 +15,7 @@ from arrowdiff.reports.document import (
     muted,
     plain,
 )
-from arrowdiff.reports.links import Link, Selection
+from arrowdiff.reports.links import RowLink, Selection
 from arrowdiff.reports.sample_table import columns_of
 from arrowdiff.reports.wording import MOST_LINES, counted, left_out, listed, span_of_time, with_bar
 from arrowdiff.result import ColumnProfile, Gaps, Group, Result, Sample, Transition, Value
@@ -58,7 +58,7 @@ class _Lines:
         profile = self._profile
         every = self._link("changed", profile.n_different, lambda *_: True)
         return linked(
-            values.name(profile.column), every if self._scope else Link(column=profile.column)
+            values.name(profile.column), every if self._scope else RowLink(column=profile.column)
         )
 
     def phrases(self, spelling: Spelling) -> Iterator[Text]:
@@ -96,7 +96,7 @@ class _Lines:
             linked(muted(f"({it.count:,})"), self._link(plain(change), it.count, test)),
         ]
 
-    def _link(self, what: str, total: int, test: Test) -> Link:
+    def _link(self, what: str, total: int, test: Test) -> RowLink:
         column = self._profile.column
 
         def samples() -> Iterator[Sample]:
@@ -112,7 +112,7 @@ class _Lines:
                 ):
                     yield sample
 
-        return Link(selection=Selection(f"{self._scope}{column} {what}", total, samples, column))
+        return RowLink(selection=Selection(f"{self._scope}{column} {what}", total, samples, column))
 
 
 def _is_same(one: Value, other: Value) -> bool:
@@ -194,7 +194,7 @@ def _rates(label: Text, group: Group) -> list[Text]:
     return [label, *(f"{count:,}" for count in counts), with_bar(group.pct_mismatches)]
 
 
-def _with_value(result: Result, column: str, group: Group) -> Link | None:
+def _with_value(result: Result, column: str, group: Group) -> RowLink | None:
     def samples() -> Iterator[Sample]:
         for sample in result.samples:
             names = (*result.key, *columns_of(result, sample))
@@ -205,4 +205,4 @@ def _with_value(result: Result, column: str, group: Group) -> Link | None:
     if not group.n_mismatches or column not in (*result.key, *result.sample_columns):
         return None
     label = f"{column} = {values.spelt(group.value)}"
-    return Link(selection=Selection(label, group.n_mismatches, samples, column))
+    return RowLink(selection=Selection(label, group.n_mismatches, samples, column))

@@ -1,7 +1,7 @@
 """What reading the mismatching keys again has shown."""
 
 from arrowdiff.reports.document import Facts, Paragraph, Section, Text, linked
-from arrowdiff.reports.links import Link, Selection
+from arrowdiff.reports.links import RowLink, Selection
 from arrowdiff.reports.sections import n_mismatching, sampled
 from arrowdiff.reports.wording import counted, duration
 from arrowdiff.result import Result
@@ -20,8 +20,8 @@ def figures(result: Result) -> Section | None:
     facts: list[tuple[Text, Text]] = [
         ("Read again", again),
         ("Settled", f"{recheck.n_settled:,}{slowest * bool(recheck.n_settled)}"),
-        ("Lasting faults", linked(f"{n_mismatching(result):,}", Link())),
-        ("Unverified", linked(f"{result.summary.n_unverified:,}", Link("unverified"))),
+        ("Lasting faults", linked(f"{n_mismatching(result):,}", RowLink())),
+        ("Unverified", linked(f"{result.summary.n_unverified:,}", RowLink("unverified"))),
     ]
     return Section("Re-check", [Facts(facts)])
 

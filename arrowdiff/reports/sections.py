@@ -19,7 +19,7 @@ from arrowdiff.reports.document import (
     linked,
     muted,
 )
-from arrowdiff.reports.links import Link, Selection
+from arrowdiff.reports.links import RowLink, Selection
 from arrowdiff.reports.sample_table import STATUS_LABELS, sample_table
 from arrowdiff.reports.wording import MOST_LINES, counted, first_of, left_out, with_bar
 from arrowdiff.result import Result, SchemaEntry
@@ -75,8 +75,8 @@ def changed_columns(result: Result) -> Section | None:
         return None
     rows = [
         [
-            linked(values.name(it.column), Link(column=it.column)),
-            linked(f"{it.n_different:,}", Link(column=it.column)),
+            linked(values.name(it.column), RowLink(column=it.column)),
+            linked(f"{it.n_different:,}", RowLink(column=it.column)),
             with_bar(it.pct_different),
         ]
         for it in changed[:MOST_LINES]
@@ -102,7 +102,7 @@ def n_mismatching(result: Result) -> int:
     return summary.n_different + summary.n_left_only + summary.n_right_only
 
 
-def sample_notice(shown: int, total: int, noun: str, link: Link | None = None) -> Text:
+def sample_notice(shown: int, total: int, noun: str, link: RowLink | None = None) -> Text:
     return [
         muted(f"This is a sample: {shown:,} of "),
         linked(muted(counted(total, noun)), link),
@@ -114,7 +114,7 @@ def sampled(
     result: Result, selection: Selection, noun: str, most: int | None = None
 ) -> list[Block]:
     rows = list(islice(selection.samples(), most))
-    notice = sample_notice(len(rows), selection.total, noun, Link(selection=selection))
+    notice = sample_notice(len(rows), selection.total, noun, RowLink(selection=selection))
     blocks: list[Block] = [Paragraph(notice)] if len(rows) < selection.total else []
     return [*blocks, sample_table(result, rows)] if rows else blocks
 

@@ -25,7 +25,7 @@ _ESCAPED_IN_QUOTES = {"\\": r"\\", "'": r"\'"}
 _WIDEST_PLAIN_EXPONENT = 80
 
 
-class Change(NamedTuple):
+class Contrast(NamedTuple):
     """`note` tells the sides apart where their characters may not."""
 
     left: list[Span]
@@ -72,7 +72,7 @@ def spelt(cell: Value, room: int = ROOM) -> str:
     return plain(value(cell, room=room))
 
 
-def change(left: Value, right: Value, room: int = ROOM) -> Change:
+def change(left: Value, right: Value, room: int = ROOM) -> Contrast:
     """Both values with the parts that differ marked. Long ones are cut around those."""
     texts = characters(left), characters(right)
     longest = max(map(len, texts))
@@ -92,7 +92,7 @@ def change(left: Value, right: Value, room: int = ROOM) -> Change:
     notes = [note for note, _ in looks if note][:1]
     notes += [f"and {counted(unseen, 'more change')}"] * bool(unseen)
     only_ascii = any(only_ascii for _, only_ascii in looks)
-    return Change(
+    return Contrast(
         _spell(left, "left", [it[0] for it in windows], [it[0] for it in marked], only_ascii),
         _spell(right, "right", [it[1] for it in windows], [it[1] for it in marked], only_ascii),
         ", ".join(notes),

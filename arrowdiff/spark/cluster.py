@@ -23,7 +23,7 @@ from arrowdiff.spark import parcels, tasks
 from arrowdiff.spark.assignment import Assignment
 from arrowdiff.spark.parcels import Label, Parcel
 from arrowdiff.spark.tally import added_up
-from arrowdiff.spark.types import Schemas
+from arrowdiff.spark.types import SparkSchemas
 from arrowdiff_connectors.interface import redact
 
 _USUAL_BUCKETS = 200
@@ -47,7 +47,7 @@ class Cluster:
         self._frames = (left, right)
         for side, frame in zip(SIDES, self._frames, strict=True):
             _refuse_unfit(side, frame)
-        schemas = Schemas([frame.schema for frame in self._frames])
+        schemas = SparkSchemas([frame.schema for frame in self._frames])
         assignment = Assignment(schemas.arrow, options, buckets or _shuffle_partitions(left))
         with assignment.opened() as evaluation:
             self._plan = plan = evaluation.plan

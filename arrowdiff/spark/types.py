@@ -35,7 +35,7 @@ _FLAT = {
 }
 
 
-class Schemas:
+class SparkSchemas:
     """Both sides' columns. One that Arrow cannot hold is planned as NULL, and never read."""
 
     def __init__(self, schemas: Sequence[types.StructType]) -> None:

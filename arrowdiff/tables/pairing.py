@@ -38,7 +38,7 @@ class TablePair:
 
 
 @dataclass(frozen=True)
-class Selection:
+class ChosenTables:
     """The tables to compare, in their order, in place of those that the sources list.
 
     `annotate` adds what the selection knows to the results, before they are reported.

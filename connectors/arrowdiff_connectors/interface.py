@@ -15,7 +15,7 @@ from arrowdiff_connectors.errors import import_extra
 from arrowdiff_connectors.frames import is_labelled_alike
 from arrowdiff_connectors.messages import Message, MessageError, Option, Spelling
 from arrowdiff_connectors.narrowing import Condition, Narrowing, Part
-from arrowdiff_connectors.registry import local_root
+from arrowdiff_connectors.registry import local_root, names_a_stored_table
 from arrowdiff_connectors.support import buffers, names
 from arrowdiff_connectors.support.caching import cached_property
 from arrowdiff_connectors.support.redact import redact
@@ -46,6 +46,7 @@ __all__ = [
     "locations",
     "metadata",
     "names",
+    "names_a_stored_table",
     "redact",
     "require_release",
 ]

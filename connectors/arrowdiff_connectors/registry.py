@@ -4,6 +4,7 @@ import importlib
 import os
 import re
 from collections.abc import Callable, Iterator
+from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -129,6 +130,19 @@ def local_root(location: str, options: ReadOptions | None = None) -> Path | None
     if not locations.exists(path) and locations.has_wildcard(location):
         return locations.split_glob(location)[0]
     return Path(path)
+
+
+def names_a_stored_table(source: Source) -> bool:
+    """Whether it is a table of a database file, and no view or query."""
+    from arrowdiff_connectors.databases.addresses import DatabaseFileSource
+
+    if not isinstance(source, DatabaseFileSource):
+        return False
+    wanted = source.split_location()[1] or source.options.table
+    with ExitStack() as stack:
+        whole = stack.enter_context(type(source)(source.address, None, source.temp_dir))
+        tables = {name: stack.enter_context(table) for name, table in whole.tables().items()}
+    return wanted in tables
 
 
 def _sqlalchemy_address(value: object) -> str | None:

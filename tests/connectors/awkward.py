@@ -114,7 +114,12 @@ def changed_row(name):
     return ROWS - 1 - 2 * list(COLUMNS).index(name)
 
 
+IS_OLDER_PYARROW = int(pa.__version__.partition(".")[0]) < 27
+
+
 def without(*names):
     """The column names, less those that a source cannot hold."""
+    if IS_OLDER_PYARROW:
+        names += ("fixed_list",)  # Parquet then takes no NULL one
     assert set(names) <= set(COLUMNS)
     return [name for name in COLUMNS if name not in names]

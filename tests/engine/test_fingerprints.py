@@ -7,7 +7,6 @@ from itertools import product
 import pyarrow as pa
 import pytest
 
-from arrowdiff.engine.matching import text_hash
 from arrowdiff.engine.matching.fingerprint import Fingerprinter
 from arrowdiff.engine.resources.budget import Budget
 from arrowdiff.engine.resources.workspace import Workspace
@@ -20,10 +19,9 @@ def fingerprints():
 
 
 @pytest.mark.parametrize("kind", [pa.string(), pa.large_string(), pa.binary(), pa.large_binary()])
-def test_a_text_has_one_fingerprint_whatever_its_neighbours(fingerprints, kind, monkeypatch):
-    monkeypatch.setattr(text_hash, "_BLOCK_ROWS", 7)
+def test_a_text_has_one_fingerprint_whatever_its_neighbours(fingerprints, kind):
     chance = random.Random(0)
-    sizes = [*range(text_hash.LONGEST + 6), 300] * 2
+    sizes = [*range(40), 300] * 2
     texts = [None, "é", *("".join(chance.choices("ab\0", k=size)) for size in sizes)]
     alone = {text: fingerprints(pa.array([text], kind))[0] for text in texts}
     assert len(set(alone.values())) == len(alone)

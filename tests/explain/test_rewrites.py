@@ -84,7 +84,7 @@ def explained(left, right, key, **options):
 
 def test_pandas_to_polars(source):
     kinds, remaining = explained(in_pandas(source), in_polars(source), KEY)
-    assert {("hours", "float_noise"), ("last", "time_number"), ("stops", "same_value")} <= kinds
+    assert {("hours", "float_noise"), ("last", "time_number"), ("stops", "list_order")} <= kinds
     assert remaining == {}
 
 
@@ -116,7 +116,7 @@ def test_a_table_against_its_own_copy(postgresql, tmp_path):
         SELECT n AS id, ARRAY[n, NULL, 2 * n] AS numbers, ARRAY['a b', n || ',"'] AS words,
                sha256(n::text::bytea) AS bytes, (n * 123.45 - 999)::money AS price,
                make_interval(months => n % 30, days => n % 7, secs => n * 61.5) AS span,
-               jsonb_build_object('n', n) AS document, md5(n::text)::uuid AS token, n % 2 = 0 AS even,
+               jsonb_build_object('n', n) AS document, md5(n::text)::uuid AS id2, n % 2 = 0 AS even,
                timestamptz '2024-01-01' + n * interval '1 hour' AS at, n / 7.0::float8 AS share
         FROM generate_series(1, 200) n""")
     copy = client(postgresql, "-c", r"\copy t to stdout with (format csv, header)")

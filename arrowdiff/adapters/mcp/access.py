@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -15,8 +15,7 @@ from arrowdiff.jobs.run import open_sides
 from arrowdiff.options import SIDES, Options
 from arrowdiff.runs.store import DEFAULT_STORE, STORE_VARIABLE, Store
 from arrowdiff_connectors import Source
-from arrowdiff_connectors.databases.addresses import DatabaseFileSource
-from arrowdiff_connectors.interface import local_root, redact
+from arrowdiff_connectors.interface import local_root, names_a_stored_table, redact
 
 _DATABASE_FIELDS = {"uri": str, "password_env": str, "driver": str, "queries": bool}
 # A config's sources and ways to connect belong to its own comparison.
@@ -31,7 +30,7 @@ _NOT_FOR_AGENTS = (
 
 
 @dataclass(frozen=True)
-class Database:
+class NamedDatabase:
     """`queries` lets an agent send SQL, which can do all that the database's role can read."""
 
     uri: str
@@ -101,7 +100,7 @@ class Access:
             self._check(receipt, str(folder))
         return folder
 
-    def _database_of(self, location: str) -> Database | None:
+    def _database_of(self, location: str) -> NamedDatabase | None:
         return self.databases.get(location.partition("#")[0])
 
     def _side(self, side: str, location: str, options: Mapping[str, Any]) -> dict[str, Any]:
@@ -132,7 +131,7 @@ class Access:
             self._check(file, source.name)
             with file.open("rb") as opened:
                 is_duckdb = opened.read(12).endswith(b"DUCK")
-            if is_duckdb and not _names_a_stored_table(source):
+            if is_duckdb and not names_a_stored_table(source):
                 raise ArrowDiffError(
                     f"{source.name}: name a stored table of the DuckDB file, as in FILE#TABLE. A "
                     "view can read other files, so it needs a database that the config names."
@@ -153,17 +152,7 @@ class Access:
         return f"This server reads only files under {folders}{databases}."
 
 
-def _names_a_stored_table(source: Source) -> bool:
-    if not isinstance(source, DatabaseFileSource):
-        return False
-    wanted = source.split_location()[1] or source.options.table
-    with ExitStack() as stack:
-        whole = stack.enter_context(type(source)(source.address, None, source.temp_dir))
-        tables = {name: stack.enter_context(table) for name, table in whole.tables().items()}
-    return wanted in tables
-
-
-def _database(name: str, config: Config) -> Database:
+def _database(name: str, config: Config) -> NamedDatabase:
     fields, where = config.databases[name], f"databases.{name} in {config.path}"
     if not isinstance(fields, dict) or "uri" not in fields or "#" in name:
         raise ArrowDiffError(f"{where} must be a table with a uri, and have no # in its name.")
@@ -175,7 +164,7 @@ def _database(name: str, config: Config) -> Database:
         if not isinstance(value, _DATABASE_FIELDS[field]):
             wanted = "true or false" if field == "queries" else "text"
             raise ArrowDiffError(f"{field} of {where} must be {wanted}.")
-    database = Database(**fields)
+    database = NamedDatabase(**fields)
     if database.driver or not config.path:
         return database
     return replace(database, uri=rebase(database.uri, config.path.parent))

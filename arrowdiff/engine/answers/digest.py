@@ -34,20 +34,20 @@ class ColumnDigest:
 
 
 @dataclass(frozen=True)
-class Digest:
+class TableHashes:
     content_hash: str
     exact_hash: str
     rows: int
     columns: tuple[ColumnDigest, ...]
 
 
-def digest_source(source: Source) -> Digest:
+def digest_source(source: Source) -> TableHashes:
     workspace = Workspace(Budget.of(Options()), source.temp_dir)
     with closing(workspace), explaining_failures():
         return _digest(Side(0, source, workspace, cache=False, alone=True), workspace)
 
 
-def _digest(side: Side, workspace: Workspace) -> Digest:
+def _digest(side: Side, workspace: Workspace) -> TableHashes:
     columns = [Column(field.name, (n,), (field,)) for n, field in enumerate(side.schema())]
     order = sorted(range(len(columns)), key=lambda n: (fold(columns[n].name), columns[n].name))
     running = [RunningStats(column.kinds[0], len(columns)) for column in columns]
@@ -74,7 +74,7 @@ def _digest(side: Side, workspace: Workspace) -> Digest:
         for c, p in zip(columns, running, strict=True)
         for s in [p.stats()]
     ]
-    return Digest(_hash(content), _hash([types, rows, exact_total]), rows, tuple(digests))
+    return TableHashes(_hash(content), _hash([types, rows, exact_total]), rows, tuple(digests))
 
 
 def _sum_of_hashes(values: list[str], operands: Operands, workspace: Workspace) -> int:

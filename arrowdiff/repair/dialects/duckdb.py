@@ -19,7 +19,7 @@ _RANGES = {"HUGEINT": (-(2**127), 2**127), "UHUGEINT": (0, 2**128)}
 _FROM_PLAIN = {"VARIANT": ("CAST(", " AS JSON)"), "GEOMETRY": ("st_geomfromwkb(", ")")}
 
 
-class Duckdb(PatchDialect):
+class DuckdbPatch(PatchDialect):
     opening = "BEGIN;\n"
     sees_own_deletes = False
 

@@ -50,7 +50,7 @@ _ESCAPES = {"0": "\0", "n": "\n", "r": "\r"}
 _ZERO_DATE = r"^(0000-\d\d-\d\d|\d{4}-00-\d\d|\d{4}-\d\d-00)( 00:00:00(\.0+)?)?$"
 
 
-class Mysql(PatchDialect):
+class MysqlPatch(PatchDialect):
     opening = _OPENING
     from_nothing = " FROM DUAL"
 

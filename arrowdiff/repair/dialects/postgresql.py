@@ -41,7 +41,7 @@ _FIRST_DAY, _LAST_DATE = -2_440_588, 2_145_042_905
 _LONGEST_NAME = 63
 
 
-class Postgres(PatchDialect):
+class PostgresPatch(PatchDialect):
     opening = _OPENING
     after_insert_columns = " OVERRIDING SYSTEM VALUE"
 

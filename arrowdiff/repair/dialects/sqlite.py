@@ -44,7 +44,7 @@ _READS_AS_A_NUMBER = r"^[\s\v]*[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?[\s\v]*(\x00
 _LARGEST_SHIFT = 62
 
 
-class Sqlite(PatchDialect):
+class SqlitePatch(PatchDialect):
     opening = _OPENING
     # A table's own ON CONFLICT clause could replace another row.
     insert, update = "INSERT OR ABORT", "UPDATE OR ABORT"

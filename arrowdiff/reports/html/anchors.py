@@ -9,12 +9,12 @@ from arrowdiff.reports.document import Span, Text, abridged, plain, spans
 from arrowdiff.reports.escaping import visible
 from arrowdiff.reports.html import plots
 from arrowdiff.reports.html.markup import Markup
-from arrowdiff.reports.links import Link, Selection
+from arrowdiff.reports.links import RowLink, Selection
 
 _LONGEST_LABEL = 160
 
 
-class Target(NamedTuple):
+class PageArea(NamedTuple):
     """The part of the page that is about one table. Its elements' ids begin with `id`."""
 
     id: str
@@ -39,7 +39,7 @@ class Linking(Markup):
     `selections` gathers those that this table's links lead to.
     """
 
-    def __init__(self, targets: Mapping[str | None, Target]) -> None:
+    def __init__(self, targets: Mapping[str | None, PageArea]) -> None:
         self._targets = targets
         self.selections: dict[str, Selection] = {}
 
@@ -53,7 +53,7 @@ class Linking(Markup):
     def span(self, span: Span) -> str:
         return super().span(span) + ("" if span.share is None else plots.share_bar(span.share))
 
-    def _linked(self, inner: str, link: Link) -> str:
+    def _linked(self, inner: str, link: RowLink) -> str:
         target = self._targets[link.table]
         if link.part != "rows":
             return self.tag("a", inner, href=f"#{target.anchor(link.part)}")

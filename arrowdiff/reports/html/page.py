@@ -7,7 +7,7 @@ from itertools import takewhile
 from arrowdiff.reports import outline, overview
 from arrowdiff.reports.document import Document, Facts, Paragraph, plain
 from arrowdiff.reports.html import panels
-from arrowdiff.reports.html.anchors import Linking, Target
+from arrowdiff.reports.html.anchors import Linking, PageArea
 from arrowdiff.reports.html.assets import asset, filled
 from arrowdiff.reports.html.markup import STATUS_BADGES, Markup, escaped
 from arrowdiff.reports.html.preview import has_rows
@@ -23,11 +23,11 @@ _PLAIN = Markup()
 
 def of_report(result: Result | TableResults, spelling: Spelling) -> str:
     if isinstance(result, Result):
-        body = panels.of_result(result, Target("table", has_rows(result)), 2, spelling)
+        body = panels.of_result(result, PageArea("table", has_rows(result)), 2, spelling)
         return of_document(outline.head(result), body)
     document, details = overview.split(result)
-    targets: dict[str | None, Target] = {
-        it.table.name: Target(f"table{number}", has_rows(it.result))
+    targets: dict[str | None, PageArea] = {
+        it.table.name: PageArea(f"table{number}", has_rows(it.result))
         for number, it in enumerate(details, 1)
         if it.result
     }
@@ -35,7 +35,7 @@ def of_report(result: Result | TableResults, spelling: Spelling) -> str:
     return of_document(document, "\n".join(folds), Linking(targets))
 
 
-def _fold(detail: overview.Detail, target: Target | None, spelling: Spelling) -> str:
+def _fold(detail: overview.Detail, target: PageArea | None, spelling: Spelling) -> str:
     table, result, told = detail
     if table.result is None or result is None or target is None:
         return _PLAIN.blocks(outline.present(overview.section(detail)))

@@ -5,8 +5,8 @@ from collections.abc import Collection
 from arrowdiff.reports import causes, outline, profiles, recheck, sections
 from arrowdiff.reports.document import Section, Text, linked
 from arrowdiff.reports.html import preview, statistics
-from arrowdiff.reports.html.anchors import Linking, Target
-from arrowdiff.reports.links import Link
+from arrowdiff.reports.html.anchors import Linking, PageArea
+from arrowdiff.reports.links import RowLink
 from arrowdiff.reports.wording import counted, duration, with_bar
 from arrowdiff.result import Cause, Result
 from arrowdiff_connectors.interface import Spelling
@@ -23,7 +23,7 @@ _CARD_LABELS = {
 
 
 def of_result(
-    result: Result, target: Target, level: int, spelling: Spelling, told: Collection[Cause] = ()
+    result: Result, target: PageArea, level: int, spelling: Spelling, told: Collection[Cause] = ()
 ) -> str:
     markup = Linking({None: target})
 
@@ -60,7 +60,7 @@ def of_result(
 
 
 def _cards(result: Result, markup: Linking) -> str:
-    def card(label: str, figure: str, link: Link | None, detail: Text, tone: str = "") -> str:
+    def card(label: str, figure: str, link: RowLink | None, detail: Text, tone: str = "") -> str:
         parts = [
             markup.tag("dt", label),
             markup.tag("dd", markup.text(linked(figure, link)), "figure"),
@@ -69,16 +69,16 @@ def _cards(result: Result, markup: Linking) -> str:
         return markup.tag("div", "".join(parts), tone * bool(link))
 
     summary = result.summary
-    cards = [card("Total rows", f"{summary.n_total:,}", Link("any"), "a pair counts once")]
+    cards = [card("Total rows", f"{summary.n_total:,}", RowLink("any"), "a pair counts once")]
     for status, label in _CARD_LABELS.items():
         count, share = getattr(summary, f"n_{status}"), getattr(summary, f"pct_{status}")
-        link = Link(status) if count else None
+        link = RowLink(status) if count else None
         cards.append(card(label, f"{count:,}", link, with_bar(share), status))
     if unverified := summary.n_unverified:
-        link = Link("unverified")
+        link = RowLink("unverified")
         cards.append(card("? Unverified", f"{unverified:,}", link, "kept changing", "different"))
     drifting = outline.n_drifting(result.schema) + len(result.constraints or ())
-    link = Link(part="schema") if drifting else None
+    link = RowLink(part="schema") if drifting else None
     columns = f"in {counted(len(result.schema), 'column')}"
     cards.append(card("Schema changes", f"{drifting:,}", link, columns, "different"))
     cards.append(card("Duration", duration(result.seconds), None, ""))

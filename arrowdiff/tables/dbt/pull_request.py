@@ -7,7 +7,7 @@ from dataclasses import replace
 from arrowdiff.errors import ArrowDiffError, listing
 from arrowdiff.result.tables import LeftOut, TableResults
 from arrowdiff.tables.dbt.manifest import Model, read_models
-from arrowdiff.tables.pairing import Selection, TablePair
+from arrowdiff.tables.pairing import ChosenTables, TablePair
 
 
 class PullRequest:
@@ -27,7 +27,7 @@ class PullRequest:
             if parents or name in self._changes:
                 self._upstream[name] = set(parents).union(*map(self._upstream.__getitem__, parents))
 
-    def selection(self) -> Selection:
+    def selection(self) -> ChosenTables:
         pairs, left_out = [], []
         for name, label in self._names.items():
             pair = self._pair(name) if name in self._upstream else None
@@ -36,7 +36,7 @@ class PullRequest:
             else:
                 reason = "ephemeral" if pair else "unchanged, and not downstream of a change"
                 left_out.append(LeftOut(label, reason))
-        return Selection(tuple(pairs), tuple(left_out), self._traced)
+        return ChosenTables(tuple(pairs), tuple(left_out), self._traced)
 
     def _change(self, name: str) -> str:
         if name not in self._base or name not in self._target:

@@ -12,11 +12,11 @@ import pyarrow as pa
 
 from arrowdiff_connectors.checksums import BucketSum, Digest
 from arrowdiff_connectors.databases.checksums import Checksums
-from arrowdiff_connectors.databases.dialect import Dialect, Request, SelectedColumn, assemble
+from arrowdiff_connectors.databases.dialect import Dialect, Fetch, SelectedColumn, assemble
 from arrowdiff_connectors.databases.link import Database, Link, driver_errors
-from arrowdiff_connectors.databases.naming import Catalogue
+from arrowdiff_connectors.databases.naming import TableNames
 from arrowdiff_connectors.databases.session import Session
-from arrowdiff_connectors.databases.targets import Table, Target, is_stored
+from arrowdiff_connectors.databases.targets import CatalogueEntry, Target, is_stored
 from arrowdiff_connectors.definitions import Constraint, TableDefinition
 from arrowdiff_connectors.errors import SourceError
 from arrowdiff_connectors.messages import Option
@@ -86,7 +86,7 @@ class DatabaseSource(Source):
         return list(self._primary_key)
 
     def estimated_rows(self) -> int | None:
-        return self.target.rows if isinstance(self.target, Table) else None
+        return self.target.rows if isinstance(self.target, CatalogueEntry) else None
 
     def tables(self) -> dict[str, Source]:
         if self._fragment or self.options.table or self.options.query:
@@ -102,7 +102,7 @@ class DatabaseSource(Source):
 
     def table_constraints(self) -> list[Constraint] | None:
         table, definition = self.target, self._definition
-        if not isinstance(table, Table) or not definition or definition.is_view:
+        if not isinstance(table, CatalogueEntry) or not definition or definition.is_view:
             return None
         return definition.constraints(lambda parent: self._catalogue().label_of(parent, table))
 
@@ -157,7 +157,7 @@ class DatabaseSource(Source):
                 )
         if order and [column.field.name for column in order] != self._primary_key:
             order = []
-        yield from self._link.stream(self._fetch(Request(self.target, wanted, order), clauses))
+        yield from self._link.stream(self._fetch(Fetch(self.target, wanted, order), clauses))
 
     def renew_snapshot(self) -> bool:
         self._link.look_up(lambda: self._link.database.end_snapshot())
@@ -238,7 +238,7 @@ class DatabaseSource(Source):
         table = self.target
         return None if isinstance(table, str) else self.run(lambda it: it.definition(table))
 
-    def _fetch(self, request: Request, clauses: Sequence[str]) -> Batches:
+    def _fetch(self, request: Fetch, clauses: Sequence[str]) -> Batches:
         with self.using() as dialect:
             surveyed = self._surveyed_in is self._link.database.snapshot and not self._surveyed_rows
             steady = surveyed and is_stored(request.target) and not dialect.session.borrowed
@@ -248,13 +248,13 @@ class DatabaseSource(Source):
                     for batch in batches:
                         yield assemble(batch, request.columns)
 
-    def _catalogue(self) -> Catalogue:
-        def look_up(name: str | None) -> list[Table]:
+    def _catalogue(self) -> TableNames:
+        def look_up(name: str | None) -> list[CatalogueEntry]:
             return self.run(lambda dialect: dialect.catalogue(name, self.options.schema))
 
-        return Catalogue(look_up, self.options.schema, bool(self.options.views))
+        return TableNames(look_up, self.options.schema, bool(self.options.views))
 
-    def _child(self, table: Table) -> Self:
+    def _child(self, table: CatalogueEntry) -> Self:
         schema = self.options.schema if table.in_default_schema else None
         options = replace(self.options, table=table.label, schema=schema)
         child = type(self)(self.location, options, self.temp_dir)

@@ -13,7 +13,7 @@ import pyarrow as pa
 from arrowdiff_connectors.databases.checksums import Checksums
 from arrowdiff_connectors.databases.filters import Filters
 from arrowdiff_connectors.databases.session import Session
-from arrowdiff_connectors.databases.targets import Table, Target
+from arrowdiff_connectors.databases.targets import CatalogueEntry, Target
 from arrowdiff_connectors.definitions import TableDefinition
 from arrowdiff_connectors.errors import SourceError
 from arrowdiff_connectors.messages import Option
@@ -44,7 +44,7 @@ class SelectedColumn:
 
 
 @dataclass(frozen=True)
-class Request:
+class Fetch:
     """What one statement is to fetch."""
 
     target: Target
@@ -93,13 +93,13 @@ class Dialect(ABC, Generic[SessionT]):
         return False
 
     @abstractmethod
-    def catalogue(self, name: str | None, schema: str | None) -> list[Table]:
+    def catalogue(self, name: str | None, schema: str | None) -> list[CatalogueEntry]:
         """At least the tables that the name may mean, or all. `schema` is the user's choice."""
 
     @abstractmethod
-    def primary_key(self, table: Table) -> list[str]: ...
+    def primary_key(self, table: CatalogueEntry) -> list[str]: ...
 
-    def definition(self, table: Table) -> TableDefinition | None:
+    def definition(self, table: CatalogueEntry) -> TableDefinition | None:
         return None
 
     @abstractmethod
@@ -113,7 +113,7 @@ class Dialect(ABC, Generic[SessionT]):
         """The columns, in types that hold every value of these rows."""
 
     @abstractmethod
-    def fetch(self, request: Request) -> Batches:
+    def fetch(self, request: Fetch) -> Batches:
         """Yield the columns' expressions."""
 
     def filters(self) -> Filters:
@@ -132,7 +132,7 @@ class Dialect(ABC, Generic[SessionT]):
     def rows_where(self, target: Target, where: str) -> str:
         return self.rows_of(target) + f" WHERE {where}" * bool(where)
 
-    def order_by(self, request: Request) -> str:
+    def order_by(self, request: Fetch) -> str:
         cells = ", ".join(column.cell for column in request.order if self.has_key_order)
         return cells and f" ORDER BY {cells}"
 

@@ -10,7 +10,7 @@ import pyarrow as pa
 from arrowdiff_connectors.databases.dialect import SelectedColumn
 from arrowdiff_connectors.databases.naming import parts_of
 from arrowdiff_connectors.databases.session import AdbcSession
-from arrowdiff_connectors.databases.targets import Table, Target
+from arrowdiff_connectors.databases.targets import CatalogueEntry, Target
 from arrowdiff_connectors.databases.typed import TypedDialect
 from arrowdiff_connectors.errors import SourceError
 
@@ -52,7 +52,7 @@ class Generic(TypedDialect[AdbcSession]):
             with suppress(adbc.Error):
                 self.session.connection.set_options(**{f"adbc.connection.{option}": value})
 
-    def catalogue(self, name: str | None, schema: str | None) -> list[Table]:
+    def catalogue(self, name: str | None, schema: str | None) -> list[CatalogueEntry]:
         try:
             return self._named(name) if name else self._tables(self._current("catalog"))
         except adbc.NotSupportedError:
@@ -63,9 +63,11 @@ class Generic(TypedDialect[AdbcSession]):
         # The name is taken at its word, and the database says whether there is such a table.
         *_, catalog, named_schema, table = ["", "", *parts_of(name)]
         named_schema = named_schema or schema or ""
-        return [Table(named_schema, table, not named_schema, "", None, catalog, primary_key=())]
+        return [
+            CatalogueEntry(named_schema, table, not named_schema, "", None, catalog, primary_key=())
+        ]
 
-    def primary_key(self, table: Table) -> list[str]:
+    def primary_key(self, table: CatalogueEntry) -> list[str]:
         # The filters are patterns, so they may match other tables too.
         filters = (table.catalog or None, table.schema or None, table.name)
         with suppress(adbc.NotSupportedError):
@@ -112,7 +114,7 @@ class Generic(TypedDialect[AdbcSession]):
             return self.session.connection.get_option(f"adbc.connection.{level}") or None
         return None
 
-    def _named(self, name: str) -> list[Table]:
+    def _named(self, name: str) -> list[CatalogueEntry]:
         """A warehouse takes long to list all its tables, so it is asked for this one."""
         *scope, table = parts_of(name)
         catalog = scope[0] if len(scope) == 2 else None
@@ -122,12 +124,12 @@ class Generic(TypedDialect[AdbcSession]):
                 return found
         return []
 
-    def _tables(self, catalog: str | None, name: str | None = None) -> list[Table]:
+    def _tables(self, catalog: str | None, name: str | None = None) -> list[CatalogueEntry]:
         default, current = self._current("db_schema"), self._current("catalog")
         found = self._objects(adbc.GetObjectsDepth.TABLES, catalog, None, name)
         schemas = {schema for _, schema, table in found if name or _kind(schema, table) == "table"}
         return [
-            Table(
+            CatalogueEntry(
                 schema,
                 table["table_name"],
                 in_default_schema=current in (None, catalog)

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 
-from arrowdiff_connectors.databases.targets import Table
+from arrowdiff_connectors.databases.targets import CatalogueEntry
 from arrowdiff_connectors.errors import SourceError
 from arrowdiff_connectors.messages import Option
 
@@ -34,20 +34,20 @@ def spelt_as(known: Iterable[str], names: Iterable[str]) -> tuple[str, ...]:
     return tuple(by_folded.get(name.lower(), name) for name in names)
 
 
-class Catalogue:
+class TableNames:
     """`look_up` gives the tables that a name may mean, or with None, all of them."""
 
     def __init__(
-        self, look_up: Callable[[str | None], list[Table]], schema: str | None, views: bool
+        self, look_up: Callable[[str | None], list[CatalogueEntry]], schema: str | None, views: bool
     ) -> None:
         self._look_up, self._schema, self._views = look_up, schema, views
 
-    def listing(self) -> tuple[dict[str, Table], list[tuple[str | None, str]]]:
+    def listing(self) -> tuple[dict[str, CatalogueEntry], list[tuple[str | None, str]]]:
         """The tables by name, and what is left out."""
         found = sorted(filter(lambda it: it.kind, self._tables(None)), key=lambda it: it.label)
         inside = [table for table in found if table.in_default_schema or not self._schema]
         labels = Counter(table.label for table in inside)
-        listed: dict[str, Table] = {}
+        listed: dict[str, CatalogueEntry] = {}
         left_out: list[tuple[str | None, str]] = []
         for table in inside:
             label = table.label if labels[table.label] == 1 else _quoted(table)
@@ -64,7 +64,7 @@ class Catalogue:
         ]
         return listed, left_out
 
-    def choose(self, name: str | None) -> Table:
+    def choose(self, name: str | None) -> CatalogueEntry:
         """The table that a source is to read, which needs no name if it is the only one."""
         if name is None:
             listed, _ = self.listing()
@@ -79,7 +79,7 @@ class Catalogue:
             )
         return table
 
-    def find(self, name: str) -> Table:
+    def find(self, name: str) -> CatalogueEntry:
         """Only a name that is misspelt, or in an odd case, costs a listing."""
         for wanted in (name, None):
             tables = self._tables(wanted)
@@ -89,18 +89,18 @@ class Catalogue:
         near = difflib.get_close_matches(name, labels, _MOST_SHOWN + 1, cutoff=0)
         raise SourceError(f"it has no table {name!r}." + _some_of("Its tables", near))
 
-    def label_of(self, parts: Sequence[str], beside: Table) -> str:
+    def label_of(self, parts: Sequence[str], beside: CatalogueEntry) -> str:
         """How the listing names a table that another one refers to."""
         schema, name = parts
         if schema == beside.schema:
             return replace(beside, name=name).label
-        tables = self._tables(_quoted(Table(schema, name, False, "")))
+        tables = self._tables(_quoted(CatalogueEntry(schema, name, False, "")))
         return next((it.label for it in tables if (it.schema, it.name) == parts), ".".join(parts))
 
-    def _is_listed(self, table: Table) -> bool:
+    def _is_listed(self, table: CatalogueEntry) -> bool:
         return table.kind == "table" or (self._views and bool(table.kind))
 
-    def _tables(self, name: str | None) -> list[Table]:
+    def _tables(self, name: str | None) -> list[CatalogueEntry]:
         """A schema that the user chose takes the place of the default one."""
         tables = self._look_up(name)
         if not self._schema:
@@ -117,7 +117,7 @@ class Catalogue:
         return [replace(table, in_default_schema={table.schema} == chosen) for table in tables]
 
 
-def _matching(tables: Sequence[Table], name: str) -> Table | None:
+def _matching(tables: Sequence[CatalogueEntry], name: str) -> CatalogueEntry | None:
     """As it is written, then by its parts, and then in any case."""
     parts = parts_of(name)
     for fold in (str, str.casefold):
@@ -137,7 +137,7 @@ def _matching(tables: Sequence[Table], name: str) -> Table | None:
     return None
 
 
-def _quoted(table: Table) -> str:
+def _quoted(table: CatalogueEntry) -> str:
     parts = (table.schema, table.name)[table.in_default_schema :]
     return ".".join('"' + part.replace('"', '""') + '"' for part in parts)
 

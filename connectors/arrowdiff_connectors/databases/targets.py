@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 
 @dataclass(frozen=True)
-class Table:
+class CatalogueEntry:
     """An entry of a database's catalogue."""
 
     schema: str
@@ -27,9 +27,9 @@ class Table:
 
 
 #: A table, or the text of a query.
-Target = Table | str
+Target = CatalogueEntry | str
 
 
 def is_stored(target: Target) -> bool:
     """Whether it is sure to give the same rows throughout a snapshot."""
-    return isinstance(target, Table) and target.kind == "table"
+    return isinstance(target, CatalogueEntry) and target.kind == "table"

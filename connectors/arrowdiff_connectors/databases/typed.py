@@ -13,7 +13,7 @@ import pyarrow as pa
 
 from arrowdiff_connectors.databases.dialect import (
     Dialect,
-    Request,
+    Fetch,
     SelectedColumn,
     SessionT,
     mixed_column,
@@ -41,7 +41,7 @@ class TypedDialect(Dialect[SessionT]):
                     columns[at] = replace(fallback, cell=columns[at].cell)
         return columns
 
-    def fetch(self, request: Request) -> Batches:
+    def fetch(self, request: Fetch) -> Batches:
         misfits = [it.misfit for it in request.columns if it.misfit and not request.steady]
         sql = f"SELECT {select_list(request.columns)}"
         if misfits:

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Sequence
-from contextlib import closing
 
 import pyarrow as pa
 from pyarrow import orc
@@ -31,12 +30,13 @@ class OrcSource(ColumnarSource):
         can_choose = len(set(names)) == len(names) and all(n and "." not in n for n in names)
         chosen = list(columns) if can_choose else None
         rows = min(_MOST_BATCH_ROWS, math.ceil(_MOST_BATCH_CELLS / len(chosen or names)))
-        with (
-            self.open_file() as file,
-            closing(orc.ORCFile(file).iter_batches(rows, columns=chosen)) as batches,
-        ):
-            for batch in all_rows(batches, self.estimated_rows()):
-                yield batch if can_choose else batch.select(list(columns))
+        with self.open_file() as file:
+            # Only from pyarrow 27 on can less than a stripe be read at once.
+            reader = orc.ORCFile(file)
+            stripes = (reader.read_stripe(n, chosen) for n in range(reader.nstripes))
+            for stripe in all_rows(stripes, self.estimated_rows()):
+                stripe = stripe if can_choose else stripe.select(list(columns))
+                yield from (stripe[start : start + rows] for start in range(0, len(stripe), rows))
 
     @cached_property
     def _footer(self) -> tuple[pa.Schema, int]:

@@ -3,11 +3,13 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from arrowdiff_connectors.errors import SourceError
 from arrowdiff_connectors.formats.parquet.variant import variants_as_json
+from arrowdiff_connectors.support.buffers import to_mask
 
 _ID_KEYS = (b"PARQUET:field_id", b"iceberg.id")
 
@@ -52,10 +54,13 @@ class TableField:
         items = [values.keys, values.items] if _is_map(values) else [values.values]
         inner = [child.conformed(it) for child, it in zip(self.children, items, strict=True)]
         width = pa.int64() if pa.types.is_large_list(kind) else pa.int32()
-        # A mask cannot go with offsets that are a slice.
+        # The offsets may be a slice, and are copied to the start of a buffer.
         offsets = pa.concat_arrays([values.offsets.cast(width)])
-        maker = type(pa.nulls(0, kind))
-        return maker.from_arrays(offsets, *inner, type=kind, mask=values.is_null())
+        valid = np.packbits(to_mask(values.is_valid()), bitorder="little")
+        buffers = [pa.py_buffer(valid), offsets.buffers()[1]]
+        if _is_map(values):
+            inner = [pa.StructArray.from_arrays(inner, fields=[kind.key_field, kind.item_field])]
+        return pa.Array.from_buffers(kind, len(values), buffers, children=inner)
 
     def _cast(self, values: pa.Array) -> pa.Array:
         kind = self.field.type

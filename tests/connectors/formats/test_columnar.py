@@ -13,13 +13,14 @@ import pytest
 import arrowdiff
 from arrowdiff_connectors import SourceError, open_source
 from arrowdiff_connectors.conformance import SourceConformance
-from tests.connectors.awkward import COLUMNS, without
+from tests.connectors.awkward import COLUMNS, IS_OLDER_PYARROW, without
 from tests.connectors.checks import changed_cells, check_awkward_values, one_column, read, values
 
 NOT_IN_ORC = (
     *("uint8", "uint16", "uint32", "uint64", "float16", "decimal256", "string_view", "dictionary"),
     *("uuid", "json", "time_ms", "time_us", "time_ns", "duration", "interval", "null"),
     *("timestamp_s", "timestamp_us"),  # the year 9999, which pyarrow refuses
+    *["struct", "nested"] * IS_OLDER_PYARROW,  # whose writer shifts the rows after a NULL struct
 )
 
 

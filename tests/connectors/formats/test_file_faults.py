@@ -108,15 +108,19 @@ def test_a_compressed_file_of_no_bytes_does_not_shorten_a_folder(path, suffix):
 def test_a_flipped_bit_is_an_error_or_shows_only_where_there_is_no_checksum(path, suffix, scratch):
     whole, right, chance, refused = path.read_bytes(), read(path), random.Random(8), 0
     for _ in range(25 if suffix == "xlsx" else 100):
-        damaged = flipped(whole, chance.randrange(len(whole)), chance.randrange(8))
-        found = outcome(save(path, damaged), scratch)
+        damaged = flipped(whole, at := chance.randrange(len(whole)), chance.randrange(8))
+        try:
+            found = outcome(save(path, damaged), scratch)
+        except MemoryError:  # a damaged size, which the comparison reports as too little memory
+            found = "refused"
         if isinstance(found, str):
             refused += 1
             continue
         found.validate(full=suffix != "orc")
         assert all(isinstance(name, str) for name in found.column_names)
-        if suffix == "parquet":  # its checksums leave out the footer, which holds the names
-            assert found.columns == right.columns
+        if suffix == "parquet":  # its checksums leave out the footer, with the names and types
+            footer = len(whole) - 8 - int.from_bytes(whole[-8:-4], "little")
+            assert found.columns == right.columns or at >= footer
         elif suffix.endswith((".gz", "xlsx")):
             assert found == right
         elif not suffix.endswith(".zst"):

@@ -11,7 +11,7 @@ from arrowdiff_connectors.databases.duckdb import catalogue
 from arrowdiff_connectors.databases.duckdb.filters import DuckdbFilters
 from arrowdiff_connectors.databases.duckdb.types import exact_columns
 from arrowdiff_connectors.databases.session import AdbcSession
-from arrowdiff_connectors.databases.targets import Table, Target
+from arrowdiff_connectors.databases.targets import CatalogueEntry, Target
 from arrowdiff_connectors.databases.typed import TypedDialect
 from arrowdiff_connectors.definitions import TableDefinition
 from arrowdiff_connectors.errors import SourceError
@@ -31,13 +31,13 @@ class Duckdb(TypedDialect[AdbcSession]):
     def scope(self) -> AbstractContextManager[None]:
         return nullcontext() if self.session.borrowed else self._mending()
 
-    def catalogue(self, name: str | None, schema: str | None) -> list[Table]:
+    def catalogue(self, name: str | None, schema: str | None) -> list[CatalogueEntry]:
         return catalogue.tables(self.session, name)
 
-    def primary_key(self, table: Table) -> list[str]:
+    def primary_key(self, table: CatalogueEntry) -> list[str]:
         return list(table.primary_key or ())
 
-    def definition(self, table: Table) -> TableDefinition:
+    def definition(self, table: CatalogueEntry) -> TableDefinition:
         return catalogue.definition(self.session, table)
 
     def declared_columns(self, target: Target) -> list[SelectedColumn]:
@@ -52,7 +52,7 @@ class Duckdb(TypedDialect[AdbcSession]):
             names,
             types,
             lambda cells: self.session.describe(f"SELECT {cells} FROM {rows} LIMIT 0"),
-            list(map(self.reference, names)) if isinstance(target, Table) else None,
+            list(map(self.reference, names)) if isinstance(target, CatalogueEntry) else None,
         )
 
     def filters(self) -> DuckdbFilters:

@@ -5,7 +5,7 @@ from dataclasses import replace
 from arrowdiff_connectors.databases.dialect import literal, literals
 from arrowdiff_connectors.databases.naming import candidates, parts_of, spelt_as
 from arrowdiff_connectors.databases.session import Session
-from arrowdiff_connectors.databases.targets import Table
+from arrowdiff_connectors.databases.targets import CatalogueEntry
 from arrowdiff_connectors.definitions import ColumnDefinition, ForeignKey, TableDefinition
 
 _TABLES = """
@@ -20,7 +20,7 @@ _TABLES = """
     WHERE NOT internal AND database_name IN (current_database(), 'temp'"""
 
 
-def tables(session: Session, name: str | None) -> list[Table]:
+def tables(session: Session, name: str | None) -> list[CatalogueEntry]:
     """Another attached database counts only where the name begins with it."""
     ending = ")"
     if name is not None:
@@ -28,12 +28,12 @@ def tables(session: Session, name: str | None) -> list[Table]:
         ending = f", {literal(parts[0])})" if len(parts) == 3 else ")"
         ending += f" AND table_name IN ({literals(candidates(name)) or 'NULL'})"
     return [
-        replace(Table(*row[:-1]), primary_key=tuple(row[-1]))
+        replace(CatalogueEntry(*row[:-1]), primary_key=tuple(row[-1]))
         for row in session.rows(_TABLES + ending)
     ]
 
 
-def definition(session: Session, table: Table) -> TableDefinition:
+def definition(session: Session, table: CatalogueEntry) -> TableDefinition:
     schema = f"database_name = {literal(table.catalog)} AND schema_name = {literal(table.schema)}"
     where = f"WHERE {schema} AND table_name = {literal(table.name)}"
     columns = session.rows(f"""

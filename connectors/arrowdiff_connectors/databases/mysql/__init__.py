@@ -12,7 +12,7 @@ from arrowdiff_connectors.databases.mysql.checksums import MysqlChecksums
 from arrowdiff_connectors.databases.mysql.filters import MysqlFilters
 from arrowdiff_connectors.databases.mysql.session import MysqlSession
 from arrowdiff_connectors.databases.mysql.settings import settings_for
-from arrowdiff_connectors.databases.targets import Table, Target
+from arrowdiff_connectors.databases.targets import CatalogueEntry, Target
 from arrowdiff_connectors.databases.typed import TypedDialect
 from arrowdiff_connectors.definitions import TableDefinition
 from arrowdiff_connectors.errors import SourceError
@@ -53,19 +53,19 @@ class Mysql(TypedDialect[MysqlSession]):
         self.session.rows("ROLLBACK")
         return True
 
-    def catalogue(self, name: str | None, schema: str | None) -> list[Table]:
+    def catalogue(self, name: str | None, schema: str | None) -> list[CatalogueEntry]:
         return catalogue.tables(self.session, name, schema)
 
-    def primary_key(self, table: Table) -> list[str]:
+    def primary_key(self, table: CatalogueEntry) -> list[str]:
         return list(catalogue.unique_keys(self.session, table).get("PRIMARY", ()))
 
-    def definition(self, table: Table) -> TableDefinition:
+    def definition(self, table: CatalogueEntry) -> TableDefinition:
         return catalogue.definition(self.session, table)
 
     def declared_columns(self, target: Target) -> list[SelectedColumn]:
         from arrowdiff_connectors.databases.mysql.types import exact_column  # it needs the extra
 
-        if isinstance(target, Table):
+        if isinstance(target, CatalogueEntry):
             return self._table_columns(target)
         if _WRITES_FILE.search(target):
             raise SourceError("the query may not write, so it cannot mention OUTFILE or DUMPFILE.")
@@ -80,7 +80,7 @@ class Mysql(TypedDialect[MysqlSession]):
     def quote(self, name: str) -> str:
         return catalogue.quote(name)
 
-    def _table_columns(self, table: Table) -> list[SelectedColumn]:
+    def _table_columns(self, table: CatalogueEntry) -> list[SelectedColumn]:
         """They are named, since a star leaves INVISIBLE ones out, and needs a right to all."""
         from arrowdiff_connectors.databases.mysql.types import exact_column
 

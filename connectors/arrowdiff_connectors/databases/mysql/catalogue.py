@@ -8,7 +8,7 @@ from itertools import groupby
 from arrowdiff_connectors.databases.mysql.filters import text_literal
 from arrowdiff_connectors.databases.mysql.session import MysqlSession
 from arrowdiff_connectors.databases.naming import candidates
-from arrowdiff_connectors.databases.targets import Table
+from arrowdiff_connectors.databases.targets import CatalogueEntry
 from arrowdiff_connectors.definitions import ColumnDefinition, ForeignKey, TableDefinition
 
 _SYSTEM = "table_schema IN ('information_schema', 'mysql', 'performance_schema', 'sys')"
@@ -33,7 +33,7 @@ def quote(name: str) -> str:
     return "`" + name.replace("`", "``") + "`"
 
 
-def tables(session: MysqlSession, name: str | None, schema: str | None) -> list[Table]:
+def tables(session: MysqlSession, name: str | None, schema: str | None) -> list[CatalogueEntry]:
     """A server's other databases are no part of the one that the URI names."""
     [(default,)] = session.rows("SELECT DATABASE()")
     if name is not None:
@@ -44,12 +44,12 @@ def tables(session: MysqlSession, name: str | None, schema: str | None) -> list[
     if name is None and (not chosen or (schema and not found)):
         found = session.rows(f"{_TABLES} NOT {_SYSTEM}")
     return [
-        Table(database, table, is_default == "1", kind, int(rows or 0) or None)
+        CatalogueEntry(database, table, is_default == "1", kind, int(rows or 0) or None)
         for database, table, is_default, kind, rows in found
     ]
 
 
-def columns(session: MysqlSession, table: Table) -> list[CatalogueColumn]:
+def columns(session: MysqlSession, table: CatalogueEntry) -> list[CatalogueColumn]:
     """Those that the user has some right to. MariaDB's JSON is text with a check."""
     found = session.rows(f"""
         SELECT column_name, concat_ws(' ', data_type, character_set_name), privileges
@@ -71,7 +71,7 @@ def columns(session: MysqlSession, table: Table) -> list[CatalogueColumn]:
     ]
 
 
-def unique_keys(session: MysqlSession, table: Table) -> dict[str, tuple[str, ...]]:
+def unique_keys(session: MysqlSession, table: CatalogueEntry) -> dict[str, tuple[str, ...]]:
     """By the name of the index. Only a primary key counts if it is on the start of a column."""
     found = session.rows(f"""
         SELECT index_name, column_name, sub_part FROM information_schema.statistics
@@ -83,7 +83,7 @@ def unique_keys(session: MysqlSession, table: Table) -> dict[str, tuple[str, ...
     return {index: key for index, key in keys.items() if index not in partial}
 
 
-def definition(session: MysqlSession, table: Table) -> TableDefinition:
+def definition(session: MysqlSession, table: CatalogueEntry) -> TableDefinition:
     declared = session.rows(f"""
         SELECT column_name, column_type, is_nullable, column_default, extra, character_set_name
         FROM information_schema.columns WHERE {_is_table(table)} ORDER BY ordinal_position""")
@@ -134,6 +134,6 @@ def _column(
     )
 
 
-def _is_table(table: Table, schema_column: str = "table_schema") -> str:
+def _is_table(table: CatalogueEntry, schema_column: str = "table_schema") -> str:
     schema, name = map(text_literal, (table.schema, table.name))
     return f"{schema_column} = {schema} AND table_name = {name}"

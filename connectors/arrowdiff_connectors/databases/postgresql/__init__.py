@@ -17,7 +17,7 @@ from arrowdiff_connectors.databases.postgresql.checksums import PostgresChecksum
 from arrowdiff_connectors.databases.postgresql.filters import PostgresFilters
 from arrowdiff_connectors.databases.postgresql.types import exact_column
 from arrowdiff_connectors.databases.session import AdbcSession
-from arrowdiff_connectors.databases.targets import Table, Target, is_stored
+from arrowdiff_connectors.databases.targets import CatalogueEntry, Target, is_stored
 from arrowdiff_connectors.databases.typed import TypedDialect
 from arrowdiff_connectors.definitions import TableDefinition
 from arrowdiff_connectors.errors import SourceError, import_extra
@@ -103,13 +103,13 @@ class Postgres(TypedDialect[AdbcSession]):
             )
         self._held.add(target)
 
-    def catalogue(self, name: str | None, schema: str | None) -> list[Table]:
+    def catalogue(self, name: str | None, schema: str | None) -> list[CatalogueEntry]:
         return catalogue.tables(self.session, name)
 
-    def primary_key(self, table: Table) -> list[str]:
+    def primary_key(self, table: CatalogueEntry) -> list[str]:
         return list(table.primary_key or ())
 
-    def definition(self, table: Table) -> TableDefinition:
+    def definition(self, table: CatalogueEntry) -> TableDefinition:
         return catalogue.definition(self.session, table, self.relation(table))
 
     def declared_columns(self, target: Target) -> list[SelectedColumn]:
@@ -158,7 +158,7 @@ class Postgres(TypedDialect[AdbcSession]):
 
     def rows_of(self, target: Target) -> str:
         """A query's columns go by position, since it may repeat a name."""
-        if isinstance(target, Table):
+        if isinstance(target, CatalogueEntry):
             return super().rows_of(target)
         return f"{self.relation(target)} t({', '.join(f'c{n}' for n in range(self._query_width))})"
 

@@ -6,7 +6,7 @@ from typing import Any
 from arrowdiff_connectors.databases.dialect import literal, literals
 from arrowdiff_connectors.databases.naming import candidates
 from arrowdiff_connectors.databases.session import Session
-from arrowdiff_connectors.databases.targets import Table
+from arrowdiff_connectors.databases.targets import CatalogueEntry
 from arrowdiff_connectors.definitions import ColumnDefinition, ForeignKey, TableDefinition
 
 
@@ -58,18 +58,18 @@ _FOREIGN_KEYS = f"""
     ORDER BY conname"""
 
 
-def tables(session: Session, name: str | None) -> list[Table]:
+def tables(session: Session, name: str | None) -> list[CatalogueEntry]:
     sql = _TABLES
     if name is not None:
         sql += f" AND relname IN ({literals(candidates(name)) or 'NULL'})"
-    return [Table(*map(_frozen, row)) for row in session.rows(sql)]
+    return [CatalogueEntry(*map(_frozen, row)) for row in session.rows(sql)]
 
 
 def _frozen(fact: Any) -> Any:
     return tuple(fact) if isinstance(fact, list) else fact
 
 
-def definition(session: Session, table: Table, relation: str) -> TableDefinition:
+def definition(session: Session, table: CatalogueEntry, relation: str) -> TableDefinition:
     columns, unique_keys, foreign_keys = (
         session.rows(sql.format(table=f"{literal(relation)}::regclass"))
         for sql in (_COLUMNS, _UNIQUE_KEYS, _FOREIGN_KEYS)

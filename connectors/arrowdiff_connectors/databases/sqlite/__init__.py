@@ -20,7 +20,7 @@ import pyarrow as pa
 from arrowdiff_connectors.databases.addresses import DatabaseFileSource
 from arrowdiff_connectors.databases.dialect import (
     Dialect,
-    Request,
+    Fetch,
     SelectedColumn,
     mixed_column,
     null_column,
@@ -30,7 +30,7 @@ from arrowdiff_connectors.databases.dialect import (
 from arrowdiff_connectors.databases.session import AdbcSession
 from arrowdiff_connectors.databases.sqlite import catalogue
 from arrowdiff_connectors.databases.sqlite.filters import SqliteFilters
-from arrowdiff_connectors.databases.targets import Table, Target, is_stored
+from arrowdiff_connectors.databases.targets import CatalogueEntry, Target, is_stored
 from arrowdiff_connectors.definitions import TableDefinition
 from arrowdiff_connectors.errors import SourceError
 from arrowdiff_connectors.metadata import holds
@@ -89,19 +89,19 @@ class Sqlite(Dialect[AdbcSession]):
         self.session.execute("BEGIN")
         self.session.rows("PRAGMA schema_version")  # the snapshot begins with the first read
 
-    def catalogue(self, name: str | None, schema: str | None) -> list[Table]:
+    def catalogue(self, name: str | None, schema: str | None) -> list[CatalogueEntry]:
         return catalogue.tables(self.session, name)
 
-    def primary_key(self, table: Table) -> list[str]:
+    def primary_key(self, table: CatalogueEntry) -> list[str]:
         return list(catalogue.primary_key(self.session, table))
 
-    def definition(self, table: Table) -> TableDefinition:
+    def definition(self, table: CatalogueEntry) -> TableDefinition:
         return catalogue.definition(self.session, table)
 
     def declared_columns(self, target: Target) -> list[SelectedColumn]:
         """A declared type counts only for a column that holds no value."""
         names = self.session.describe(f"SELECT * FROM {self.relation(target)} LIMIT 0").names
-        types = catalogue.types(self.session, target) if isinstance(target, Table) else {}
+        types = catalogue.types(self.session, target) if isinstance(target, CatalogueEntry) else {}
         return [self._column(target, name, _affinity(types.get(name, ""))) for name in names]
 
     def surveyed(
@@ -121,7 +121,7 @@ class Sqlite(Dialect[AdbcSession]):
     def filters(self) -> SqliteFilters:
         return SqliteFilters(self.session.rows("PRAGMA encoding") == [("UTF-8",)])
 
-    def fetch(self, request: Request) -> Batches:
+    def fetch(self, request: Fetch) -> Batches:
         target, columns = request.target, request.columns
         classes = {column.field.name: _classes_of(column.field) for column in columns}
         seeds = [_SEEDS[kind] for kinds in classes.values() for kind in kinds or ["integer"]]

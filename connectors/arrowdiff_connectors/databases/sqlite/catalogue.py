@@ -5,21 +5,21 @@ from itertools import groupby
 from arrowdiff_connectors.databases.dialect import literal, literals
 from arrowdiff_connectors.databases.naming import candidates, spelt_as
 from arrowdiff_connectors.databases.session import Session
-from arrowdiff_connectors.databases.targets import Table
+from arrowdiff_connectors.databases.targets import CatalogueEntry
 from arrowdiff_connectors.definitions import ColumnDefinition, ForeignKey, TableDefinition
 
 _KINDS = {"table": "table", "virtual": "table", "view": "view"}
 _HIDDEN = 1
 
 
-def tables(session: Session, name: str | None) -> list[Table]:
+def tables(session: Session, name: str | None) -> list[CatalogueEntry]:
     sql = "SELECT schema, name, type FROM pragma_table_list"
     if name is not None:
         sql += f" WHERE name COLLATE NOCASE IN ({literals(candidates(name))})"
     found = session.rows(sql)
     temporary = {name for schema, name, _ in found if schema == "temp"}
     return [
-        Table(
+        CatalogueEntry(
             schema,
             name,
             in_default_schema=schema == ("temp" if name in temporary else "main"),
@@ -29,16 +29,16 @@ def tables(session: Session, name: str | None) -> list[Table]:
     ]
 
 
-def types(session: Session, table: Table) -> dict[str, str]:
+def types(session: Session, table: CatalogueEntry) -> dict[str, str]:
     return dict(session.rows(f"SELECT name, type FROM {_pragma('table_xinfo', table)}"))
 
 
-def primary_key(session: Session, table: Table) -> tuple[str, ...]:
+def primary_key(session: Session, table: CatalogueEntry) -> tuple[str, ...]:
     sql = f"SELECT name FROM {_pragma('table_xinfo', table)} WHERE pk > 0 ORDER BY pk"
     return tuple(name for (name,) in session.rows(sql))
 
 
-def definition(session: Session, table: Table) -> TableDefinition:
+def definition(session: Session, table: CatalogueEntry) -> TableDefinition:
     declared = session.rows(f"""
         SELECT name, type, "notnull", dflt_value IS NOT NULL, hidden > {_HIDDEN}
         FROM {_pragma("table_xinfo", table)} WHERE hidden <> {_HIDDEN}""")
@@ -77,7 +77,7 @@ def definition(session: Session, table: Table) -> TableDefinition:
     )
 
 
-def _foreign_keys(session: Session, table: Table) -> tuple[ForeignKey, ...]:
+def _foreign_keys(session: Session, table: CatalogueEntry) -> tuple[ForeignKey, ...]:
     """A key may spell its parent in any case, and may leave out the parent's primary key."""
     found = session.rows(f"""
         SELECT id, "table", "from", ifnull("to", '') FROM {_pragma("foreign_key_list", table)}
@@ -86,11 +86,11 @@ def _foreign_keys(session: Session, table: Table) -> tuple[ForeignKey, ...]:
     for (_, name), rows in groupby(found, key=lambda row: row[:2]):
         *_, own, theirs = zip(*rows, strict=True)
         [name] = spelt_as((it.name for it in tables(session, name)), [name])
-        parent = Table(table.schema, name, False, "table")
+        parent = CatalogueEntry(table.schema, name, False, "table")
         named = spelt_as(types(session, parent), theirs) if all(theirs) else None
         keys.append(ForeignKey(own, (table.schema, name), named or primary_key(session, parent)))
     return tuple(keys)
 
 
-def _pragma(name: str, table: Table) -> str:
+def _pragma(name: str, table: CatalogueEntry) -> str:
     return f"pragma_{name}({literal(table.name)}, {literal(table.schema)})"

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from arrowdiff_connectors.errors import SourceError
 from arrowdiff_connectors.formats.csv.escapes import EscapeDoubts, stages_for
-from arrowdiff_connectors.formats.csv.footer import Footer
+from arrowdiff_connectors.formats.csv.footer import LastLines
 from arrowdiff_connectors.formats.csv.records import Parsed, RecordReader
 from arrowdiff_connectors.formats.csv.style import CsvStyle
 from arrowdiff_connectors.formats.text.arrays import all_match, null_out
@@ -72,7 +72,7 @@ class CsvSource(ScannedSource):
             yield advice(case, option)
 
     def _stream(self, options: ReadOptions) -> TextStream:
-        footer = [Footer(options.skip_footer)] if options.skip_footer else []
+        footer = [LastLines(options.skip_footer)] if options.skip_footer else []
         return TextStream(self.path, options.encoding, [*stages_for(options), *footer])
 
     def _scan(self) -> Parsing:

@@ -8,7 +8,7 @@ _WHITE = b" \t\r\n"
 _LINE_END = re.compile(rb"[ \t]*(?:\r\n?|\n|\Z)")
 
 
-class Footer:
+class LastLines:
     """A stage that holds the last lines back. Blank ones among them do not count."""
 
     def __init__(self, lines: int) -> None:

@@ -7,7 +7,12 @@ from pathlib import Path
 
 from arrowdiff_connectors.errors import SourceError
 from arrowdiff_connectors.formats.csv.escapes import MYSQL, OF_DATABASES, SPARK, unescaped_text
-from arrowdiff_connectors.formats.text.header import SAMPLE_ROWS, Row, check_header, numbered_name
+from arrowdiff_connectors.formats.text.header import (
+    SAMPLE_ROWS,
+    FirstRow,
+    check_header,
+    numbered_name,
+)
 from arrowdiff_connectors.formats.text.notes import MisreadError, Tally, advice
 from arrowdiff_connectors.formats.text.scanned import check_width
 from arrowdiff_connectors.formats.text.stream import BLOCK_BYTES, TextStream
@@ -67,10 +72,10 @@ class _Record:
     def is_well_quoted(self) -> bool:
         return not any(f.lstrip(" ").startswith('"') != f.endswith('"') for f in self.fields)
 
-    def row(self, spaced: bool) -> Row:
+    def row(self, spaced: bool) -> FirstRow:
         first, *rest = self.fields
         fields = [first, *(field.removeprefix(" ") if spaced else field for field in rest)]
-        return Row(self.line, [_unquote(field) for field in fields])
+        return FirstRow(self.line, [_unquote(field) for field in fields])
 
 
 def read_style(stream: TextStream, path: Path, options: ReadOptions) -> CsvStyle:

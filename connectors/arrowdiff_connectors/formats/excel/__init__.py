@@ -12,7 +12,12 @@ from arrowdiff_connectors import locations
 from arrowdiff_connectors.errors import SourceError, import_extra
 from arrowdiff_connectors.formats.excel.cells import CellCensus
 from arrowdiff_connectors.formats.text.columns import lookalike_warnings
-from arrowdiff_connectors.formats.text.header import SAMPLE_ROWS, Row, check_header, numbered_name
+from arrowdiff_connectors.formats.text.header import (
+    SAMPLE_ROWS,
+    FirstRow,
+    check_header,
+    numbered_name,
+)
 from arrowdiff_connectors.formats.text.notes import Tally
 from arrowdiff_connectors.formats.text.scanned import Block, Parsing, ScannedSource, check_width
 from arrowdiff_connectors.support.names import name_all
@@ -129,9 +134,11 @@ def _blocks(rows: Iterable[Mapping[int, object]]) -> Iterator[list[Mapping[int, 
     yield block
 
 
-def _as_text(sample: list[_SheetRow]) -> list[Row]:
+def _as_text(sample: list[_SheetRow]) -> list[FirstRow]:
     slots = sorted({slot for _, cells in sample for slot in cells})
-    return [Row(number, [_text(cells.get(slot, "")) for slot in slots]) for number, cells in sample]
+    return [
+        FirstRow(number, [_text(cells.get(slot, "")) for slot in slots]) for number, cells in sample
+    ]
 
 
 def _text(value: object) -> str:

@@ -5,11 +5,11 @@ gigabyte. So groups of columns are decoded one after the other into a scratch fi
 side by side.
 """
 
-import os
 import tempfile
 from collections.abc import Iterable, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from pathlib import Path
+from typing import IO
 
 import pyarrow as pa
 
@@ -24,14 +24,23 @@ def rejoined(groups: Iterable[Iterable[pa.RecordBatch]], temp_dir: Path | None) 
     with ExitStack() as stack:
         with scratch_faults():
             # The system removes this file, so even a read that nobody closes leaves none.
-            file = stack.enter_context(tempfile.TemporaryFile(prefix="arrowdiff-", dir=temp_dir))
-            writer = stack.enter_context(pa.OSFile(os.dup(file.fileno()), "wb"))
-        spans = [_store(group, writer) for group in groups]
-        reader = stack.enter_context(pa.OSFile(os.dup(file.fileno())))
+            file = tempfile.TemporaryFile(dir=temp_dir)  # noqa: SIM115
+            stack.callback(_discard, file)
+        scratch = pa.PythonFile(file, "w")
+        spans = [_store(group, scratch) for group in groups]
+        with scratch_faults():
+            file.flush()
+        reader = pa.PythonFile(file, "r")
         options = pa.ipc.IpcReadOptions(use_threads=False)
         yield from _zipped(
             [pa.ipc.open_stream(reader.get_stream(*span), options=options) for span in spans]
         )
+
+
+def _discard(file: IO[bytes]) -> None:
+    """On a full disk, closing would fail once more."""
+    with suppress(OSError):
+        file.close()
 
 
 def _store(group: Iterable[pa.RecordBatch], file: pa.NativeFile) -> tuple[int, int]:

@@ -4,7 +4,6 @@ A reader asks for each column of each row group on its own. So the wanted chunks
 are fetched together, into a sparse scratch file in which they lie where they do in the original.
 """
 
-import os
 import tempfile
 from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import ExitStack
@@ -47,7 +46,7 @@ def downloaded(
                         while data:
                             data = data[file.write(data) :]
                     del data
-            yield stack.enter_context(pa.OSFile(os.dup(file.fileno()))), held
+            yield stack.enter_context(pa.PythonFile(file, "r")), held
 
 
 def _downloads(

@@ -15,7 +15,7 @@ _VALUE = re.compile(rf"-?\.?\d[\d.,]*(?:[eE][+-]?\d+)?|\d{{4}}-\d\d-\d\d.*|{DATE
 _YEAR = re.compile(r"(?:19|20)\d\d")
 
 
-class Row(NamedTuple):
+class FirstRow(NamedTuple):
     """One of the first rows. An empty cell is the empty string."""
 
     number: int
@@ -27,7 +27,7 @@ def numbered_name(position: int) -> str:
     return f"column{position + 1}"
 
 
-def check_header(rows: Sequence[Row], options: ReadOptions, unit: str = "line") -> list[str]:
+def check_header(rows: Sequence[FirstRow], options: ReadOptions, unit: str = "line") -> list[str]:
     """Refuse a first row that looks like a title or like data, unless `header` is given."""
     if options.header is not None:
         return []
@@ -53,7 +53,7 @@ def check_header(rows: Sequence[Row], options: ReadOptions, unit: str = "line") 
     )
 
 
-def _header_below_title(rows: Sequence[Row]) -> Row | None:
+def _header_below_title(rows: Sequence[FirstRow]) -> FirstRow | None:
     """The first of the fullest rows, if it is all words and fills gaps of the first row."""
     filled = [{n for n, cell in enumerate(row.cells) if cell.strip()} for row in rows]
     at = filled.index(max(filled[:_MOST_TITLE_ROWS], key=len))
@@ -66,7 +66,7 @@ def _header_below_title(rows: Sequence[Row]) -> Row | None:
     return rows[at] if 2 * sum(used) > len(used) or (any(used) and len(filled[0]) == 1) else None
 
 
-def _names_above_values(first: Row, body: Sequence[Row]) -> list[str]:
+def _names_above_values(first: FirstRow, body: Sequence[FirstRow]) -> list[str]:
     """The first row's cells in the columns that hold only numbers or dates below it."""
     names = []
     for position, name in enumerate(first.cells):
