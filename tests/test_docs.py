@@ -27,7 +27,7 @@ def run(command, folder):
         command, cwd=folder, env=environment, capture_output=True, encoding="utf-8"
     )
     assert done.returncode == 0, done.stderr
-    return done.stdout
+    return done.stdout + done.stderr
 
 
 @pytest.mark.skipif(not shutil.which("bash"), reason="the examples need bash")
@@ -41,8 +41,9 @@ def test_examples_run(page, tmp_path):
     }
     in_order = dict.fromkeys(re.findall("^```(sh|python)$", page.read_text("utf-8"), re.MULTILINE))
     printed = "".join(run(commands[language], tmp_path) for language in in_order)
-    if page == PAGES[0]:
-        assert all(part in printed for part in blocks(page, "text")[0].split("…"))
+    if page == PAGES[0] or page.parent.name == "guides":
+        shown = (part for block in blocks(page, "text") for part in re.split("[…\n]", block))
+        assert [part for part in shown if part not in printed] == []
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -10,6 +10,7 @@ from arrowdiff.options import Options
 from arrowdiff.repair.script import Script
 from arrowdiff.result import Result
 from arrowdiff.result.tables import TableResults
+from arrowdiff_connectors.interface import Option
 
 
 class PatchFile:
@@ -24,7 +25,12 @@ class PatchFile:
         """A patch that lacked a table would pass for a whole one."""
         for table in report.tables if isinstance(report, TableResults) else ():
             if table.error:
-                raise ArrowDiffError(f"no patch was written. In {table.name}: {table.error}")
+                raise ArrowDiffError(
+                    f"no patch was written. In {table.name}: {table.error}",
+                    "\nOr leave that table out, with ",
+                    Option("exclude_tables"),
+                    ".",
+                )
         with writing(self._path):
             self._file.writelines(text.encode() for text in self._script.texts())
 

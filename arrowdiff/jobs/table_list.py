@@ -118,10 +118,12 @@ class TableList:
         if (patterns := self._patterns(setting)) is None:
             return None
         found = set()
+        # A model that a pull request leaves alone is no misspelling.
+        known = [*pairs, *(TablePair(it.name, None, None) for it in self.left_out if it.name)]
         for pattern in patterns:
-            found.update(matches := matching(pattern, pairs))
-            if not matches and not self._job.selection:
-                misses = near_misses(pattern, [pair.name for pair in pairs])
+            found.update(matching(pattern, pairs))
+            if not matching(pattern, known):
+                misses = near_misses(pattern, [pair.name for pair in known])
                 problem = Message(
                     Option(setting), f" names {pattern!r}, which is no table. ", misses
                 )

@@ -149,7 +149,8 @@ class NameIndex:
             choices = " or ".join(map(repr, sorted(matches)))
             raise ArrowDiffError(naming, f", which could be {choices}. Name one.")
         if "," in name and all(self._fold(part) in self._folded for part in name.split(",")):
-            raise ArrowDiffError(naming, " as one column. Pass a list of names.")
+            way = "It takes only one." if option == "by" else "Pass a list of names."
+            raise ArrowDiffError(naming, f" as one column. {way}")
         raise ArrowDiffError(
             naming, ", but neither side has such a column. ", near_misses(name, self._names)
         )

@@ -20,6 +20,7 @@ from arrowdiff.repair.dialects.base import PatchDialect
 from arrowdiff.repair.order import Links, parents_first, row_parents, rows_in_order
 from arrowdiff.repair.statements import Statements
 from arrowdiff.repair.target import Target
+from arrowdiff.reports.wording import counted
 from arrowdiff_connectors.interface import ForeignKey, Option, TableDefinition
 
 _STATEMENTS_IN_A_BLOCK = 500
@@ -75,7 +76,7 @@ class Script:
             self._count += judged.count
 
     def texts(self) -> Iterator[str]:
-        yield f"-- Written by arrowdiff: {self._count:,} statements in one transaction.\n"
+        yield f"-- Written by arrowdiff: {counted(self._count, 'statement')} in one transaction.\n"
         if (dialect := self._dialect) is None or not self._count:
             return
         yield dialect.opening

@@ -114,3 +114,26 @@ def test_now_is_one_moment(now):
 def test_a_condition_that_could_part_equal_rows_is_refused(where):
     with pytest.raises(arrowdiff.ArrowDiffError, match="the row alone"):
         summary([1], [1], where)
+
+
+@pytest.mark.parametrize(
+    ("values", "where", "kept"),
+    [
+        *(
+            ([NOON, NOON.replace(tzinfo=dt.UTC), str(NOON)], where, kept)
+            for where, kept in [
+                ("c > '2024-01-02 18:00+09:00'", 1),
+                ("c IN ('2024-01-02T21:00:00+09', '2020-01-01')", 1),
+                ("date_trunc('hour', c) BETWEEN '2024-01-02 11:00 -02:00' AND '2025-01-01'", 0),
+            ]
+        ),
+        ([NOON.date(), str(NOON.date())], "c = '2024-01-02 10:00'", 0),
+        ([NOON.date(), str(NOON.date())], "c < '2024-01-02 10:00'", 1),
+    ],
+)
+def test_a_time_in_the_condition_keeps_its_offset_and_its_time_of_day(values, where, kept):
+    for left in values:
+        for right in values:
+            sides = (pa.table({"c": [it]}) for it in (left, right))
+            with arrowdiff.diff(*sides, where=where) as comparison:
+                assert comparison.summary().n_total == kept, (left, right)

@@ -126,6 +126,14 @@ def test_a_macro_and_two_databases(cli, project):
     ]
 
 
+def test_choosing_among_the_models(cli, project):
+    words = "dbt shop.duckdb --base main/target --target rounded/target --include-tables"
+    misspelt = cli(f"{words} custmers")
+    assert (misspelt.code, "Did you mean 'customers'" in misspelt.err) == (2, True)
+    assert cli(f"{words} stg_customers --fail-on-drift").code == 0
+    assert "It may come from stg_orders" in cli(f"{words} customers").out
+
+
 def test_a_pull_request_that_changes_no_model_passes(cli, project):
     ended = cli("dbt shop.duckdb --base main/target --target main/target --fail-on-drift")
     assert (ended.code, ended.err) == (0, "")

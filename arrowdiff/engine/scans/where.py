@@ -27,11 +27,15 @@ from arrowdiff.options import SIDES
 from arrowdiff.plan.column import Column
 from arrowdiff.plan.kinds import Kind, kind_of
 from arrowdiff.plan.plan import LEFT, RIGHT, Plan
+from arrowdiff.quantities import NANOSECONDS
 from arrowdiff_connectors.interface import Option
 
 _WHERE = Option("where")
 _OWN_NAME = re.compile(r'when casting from source column "?c(\d+)"?')
 _A_TIME = re.compile(r'"\d{4}-\d\d-\d\d|"(DATE|TIMESTAMP[A-Z_ ]*|current_date|now|today)"', re.I)
+_TIME_OF_DAY = re.compile(r'"\d{4}-\d\d?-\d\d?[ T]+\d\d?:\d')
+_OFFSET = re.compile(_TIME_OF_DAY.pattern + r'[\d:.]* *[^\d:. "]')
+_COMPARISONS = ("COMPARISON", "BETWEEN", "OPERATOR")
 _TIME_FUNCTIONS = {"year", "quarter", "month", "week", "day", "hour", "minute", "second"}
 _TIME_FUNCTIONS |= {"dayofweek", "date_part", "date_trunc", "date_diff", "strftime"}
 _NOW = {
@@ -63,7 +67,6 @@ class RowFilter:
             raise ArrowDiffError(_WHERE, " cannot hold a subquery. Use ", *queries, ".")
         if any(it["class"] == "WINDOW" or it.get("function_name") in _BY_CHANCE for it in every):
             raise ArrowDiffError(_WHERE, " must depend on the row alone: no window, no chance.")
-        self._condition = written(self.tree, workspace)
         self._names = list({name.lower(): name for name in column_names(every)}.values())
         self._as_times = [name.lower() in times for name in self._names]
         self.columns = tuple(plan.column(name, "where") for name in self._names)
@@ -72,6 +75,8 @@ class RowFilter:
         for column in self.columns:
             if not column.on_both_sides:
                 raise ArrowDiffError(_WHERE, f" names {column.name!r}, which only one side has.")
+        self._read_times_whole()
+        self._condition = written(self.tree, workspace)
         self._models = [model_side(column.kinds) for column in self.columns]
         self._types = list(map(self._sql_type, self.columns, self._models))
         for side in (LEFT, RIGHT):
@@ -161,6 +166,23 @@ class RowFilter:
         with self._workspace.relation("FROM chunk", chunk=chunk) as relation:
             return str(relation.types[0])
 
+    def _read_times_whole(self) -> None:
+        """DuckDB would read a text in its column's type, and drop an offset or a time of day."""
+        kinds = {name.lower(): it.kinds for name, it in zip(self._names, self.columns, strict=True)}
+        cast = parsed("'1970-01-01'::TIMESTAMPTZ", self._workspace)
+        for node in [it for it in nodes(self.tree) if it["class"] in _COMPARISONS]:
+            operands = _operands(node)
+            names = column_names(nodes([it for it in operands if it["class"] != "CAST"]))
+            ticks = {
+                it.tick for name in names for it in kinds[name.lower()] if it.family == "instant"
+            }
+            lossy = _TIME_OF_DAY if NANOSECONDS["day"] in ticks else _OFFSET
+            for constant in (it for it in operands if ticks and it["class"] == "CONSTANT"):
+                if lossy.search(json.dumps(constant)):
+                    whole = cast | {"child": dict(constant)}
+                    constant.clear()
+                    constant.update(whole)
+
     def _stop_the_clock(self, plan: Plan) -> None:
         """Each chunk has a query of its own, for which DuckDB would read the clock anew."""
         now = f"'{plan.options.now.isoformat()}'::TIMESTAMPTZ"
@@ -181,12 +203,16 @@ def _nulls(column: Column, side: int, count: int = 0) -> pa.Array:
     return arrays.plain(pa.nulls(count, column.fields[side].type))
 
 
-def _used_as_times(node: Node) -> list[str]:
-    """Text files declare no dates, so the condition has to say which of their columns hold some."""
+def _operands(node: Node) -> list[Node]:
     below = list(nodes(list(node.values())))
     nested = {id(it) for child in below for it in nodes(list(child.values()))}
-    operands = [child for child in below if id(child) not in nested]
+    return [child for child in below if id(child) not in nested]
+
+
+def _used_as_times(node: Node) -> list[str]:
+    """Text files declare no dates, so the condition has to say which of their columns hold some."""
+    operands = _operands(node)
     others = json.dumps([operand for operand in operands if operand["class"] != "COLUMN_REF"])
-    compares = node["class"] in ("COMPARISON", "BETWEEN", "OPERATOR") and _A_TIME.search(others)
+    compares = node["class"] in _COMPARISONS and _A_TIME.search(others)
     is_time_function = str(node.get("function_name")).lower() in _TIME_FUNCTIONS
     return column_names(operands) if compares or is_time_function else []

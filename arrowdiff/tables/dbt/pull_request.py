@@ -88,10 +88,12 @@ class PullRequest:
             replace(table, note=note(ids[table.name])) if table.name in ids else table
             for table in results.tables
         )
-        notes = self._notes(origins, heirs, [it for it in status if status[it] == "error"])
+        notes = self._notes(
+            origins, heirs, [it for it in self._upstream if status.get(it) in (None, "error")]
+        )
         return replace(results, tables=tables, notes=tuple(notes), ordered=True)
 
-    def _notes(self, origins: list[str], heirs: list[str], failed: list[str]) -> Iterator[str]:
+    def _notes(self, origins: list[str], heirs: list[str], unseen: list[str]) -> Iterator[str]:
         if not self._changes:
             yield "No model, seed or snapshot changed between the two manifests."
         if origins:
@@ -102,8 +104,8 @@ class PullRequest:
             yield f"The difference first appears in {listing(told, 10)}."
         if heirs:
             yield f"Only inherited by: {self._listed(heirs, 10)}."
-        if doubtful := [it for it in failed if any(it in self._upstream[o] for o in origins)]:
-            yield f"It may come from {self._listed(doubtful)}, which could not be compared."
+        if doubtful := [it for it in unseen if any(it in self._upstream[o] for o in origins)]:
+            yield f"It may come from {self._listed(doubtful)}, which was not compared."
 
     def _listed(self, names: Sequence[str], most: int = 3) -> str:
         return listing([self._names[name] for name in names], most)

@@ -90,7 +90,9 @@ class DatabaseSource(Source):
 
     def tables(self) -> dict[str, Source]:
         if self._fragment or self.options.table or self.options.query:
-            raise SourceError("it names one table or query. Name only the database.")
+            raise SourceError(
+                "it names one table or query, but all tables are asked for. Name only the database."
+            )
         listed, self.left_out[:] = self._catalogue().listing()
         return {label: self._child(table) for label, table in listed.items()}
 

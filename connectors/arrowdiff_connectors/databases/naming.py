@@ -70,6 +70,7 @@ class TableNames:
             listed, _ = self.listing()
             if len(listed) != 1:
                 problem = f"it has {len(listed)} tables. Name one after a #, or give a query."
+                problem += " Or compare all tables." * bool(listed)
                 raise SourceError(problem + _some_of("Its tables", listed))
             return next(iter(listed.values()))
         table = self.find(name)

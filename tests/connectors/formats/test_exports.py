@@ -76,3 +76,14 @@ def test_rows_inside_a_saved_reply(cli, indent):
     assert cli("rows.json reply.json#data.rows -k id").code == 2
     Path("reply.json").write_text(json.dumps(reply, indent=indent)[:-1])
     assert cli("rows.json reply.json#data.items -k id").code == 2
+
+
+def test_a_skipped_footer_is_listed_and_a_row_in_it_is_warned_of(cli):
+    Path("rows.csv").write_text("id,v\n1,a\n2,b\n3,c\n")
+    Path("counted.csv").write_text("id,v\n1,a\n2,b\n(2 rows)\n")
+    report = json.loads(cli("rows.csv counted.csv -k id --skip-footer 1 --format json").out)
+    assert len(report["not_compared"]) == 2
+    assert report["warnings"] == [
+        "Left side: A line of the skipped footer has as many fields as a row."
+    ]
+    assert "Lower --left-skip-footer" in cli("rows.csv rows.csv --left-skip-footer 9").err

@@ -71,12 +71,13 @@ class CsvSource(ScannedSource):
             advised.add(option.name)
             yield advice(case, option)
 
-    def _stream(self, options: ReadOptions) -> TextStream:
-        footer = [LastLines(options.skip_footer)] if options.skip_footer else []
-        return TextStream(self.path, options.encoding, [*stages_for(options), *footer])
+    def _stream(self, options: ReadOptions, footer: LastLines | None = None) -> TextStream:
+        last = [footer or LastLines(options.skip_footer)] if options.skip_footer else []
+        return TextStream(self.path, options.encoding, [*stages_for(options), *last])
 
     def _scan(self) -> Parsing:
-        with closing(self._stream(self.options)) as stream:
+        footer = LastLines(self.options.skip_footer or 0)
+        with closing(self._stream(self.options, footer)) as stream:
             reader = RecordReader(stream, self.path, self.options)
             style = reader.style
             censuses = [TextCensus(name, self.options) for name in style.names]
@@ -103,6 +104,10 @@ class CsvSource(ScannedSource):
 
         settled = [c.settle(slot, empty_is_null=all_quoted) for slot, c in enumerate(censuses)]
         warnings = [*style.warnings, *doubts.warnings()]
+        self.left_out[:] = [(None, "the footer")] * bool(self.options.skip_footer)
+        delimiters = (line.count(style.delimiter.encode()) for line in footer.skipped)
+        if any(count >= len(style.names) - 1 > 0 for count in delimiters):
+            warnings.append("A line of the skipped footer has as many fields as a row.")
         warnings += reader.blank.skipped("blank")
         warnings += reader.bare.skipped("blank or bare delimiters, after the last row")
         while len(settled) > 1 and censuses[len(settled) - 1].is_void:

@@ -28,6 +28,11 @@ class LastLines:
         self._held = text[end:]
         return text[:end]
 
+    @property
+    def skipped(self) -> list[bytes]:
+        """The footer, once the text has ended."""
+        return self._held.splitlines()
+
     @staticmethod
     def _above_blanks(text: bytes, end: int) -> int:
         while end and text[end - 1] in _WHITE:

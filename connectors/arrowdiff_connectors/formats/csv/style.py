@@ -99,6 +99,8 @@ def read_style(stream: TextStream, path: Path, options: ReadOptions) -> CsvStyle
     if not delimiter:
         delimiter = _choose(samples, usual_delimiter, warnings)
     records = samples[delimiter]
+    if not records and whole and options.skip_footer:
+        raise SourceError("no line is left above the footer. Lower ", Option("skip_footer"), ".")
     if not records:
         raise SourceError(
             "it is empty: there is not even a header."
