@@ -124,7 +124,7 @@ def test_a_condition_that_could_part_equal_rows_is_refused(where):
             for where, kept in [
                 ("c > '2024-01-02 18:00+09:00'", 1),
                 ("c IN ('2024-01-02T21:00:00+09', '2020-01-01')", 1),
-                ("date_trunc('hour', c) BETWEEN '2024-01-02 11:00 -02:00' AND '2025-01-01'", 0),
+                ("date_trunc('hour', c) BETWEEN '2024-01-02 11:00-02:00' AND '2025-01-01'", 0),
             ]
         ),
         ([NOON.date(), str(NOON.date())], "c = '2024-01-02 10:00'", 0),

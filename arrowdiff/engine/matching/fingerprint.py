@@ -7,7 +7,8 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from arrowdiff.engine.columns.buffers import from_numpy, integers, take, to_mask
+from arrowdiff.engine.columns.buffers import TEXTS, from_numpy, integers, take, to_mask, to_numpy
+from arrowdiff.engine.matching.text_hash import hash_short_texts
 from arrowdiff.engine.queries import project
 from arrowdiff.engine.resources.workspace import Workspace
 
@@ -30,14 +31,18 @@ class Fingerprinter:
 
     def _as_integers(self, keys: Sequence[pa.Array]) -> Iterator[NDArray[Any]]:
         others = {
-            n: key.dictionary if isinstance(key, pa.DictionaryArray) else key
+            n: key
             for n, key in enumerate(keys)
-            if isinstance(key, pa.DictionaryArray) or integers(key) is None
+            if not isinstance(key, pa.DictionaryArray)
+            and key.type not in TEXTS
+            and integers(key) is None
         }
         hashed = dict(zip(others, self._hash(list(others.values())), strict=True))
         for n, key in enumerate(keys):
             if isinstance(key, pa.DictionaryArray):
-                hashed[n] = take(hashed[n], key.indices)
+                hashed[n] = take(self._hash_texts(key.dictionary), key.indices)
+            elif key.type in TEXTS:
+                hashed[n] = self._hash_texts(key)
             values = integers(hashed.pop(n, key))
             assert values is not None
             parts = [values]
@@ -45,6 +50,13 @@ class Fingerprinter:
                 parts = list(values.T[: 1 + (key.type.precision > _INT64_DIGITS)])
             for part in parts:
                 yield np.where(to_mask(key.is_valid()), part, 0) if key.null_count else part
+
+    def _hash_texts(self, texts: pa.Array) -> pa.Array:
+        hashes, too_long = hash_short_texts(texts)
+        if len(too_long):
+            long_ones = texts if len(too_long) == len(texts) else take(texts, too_long)
+            hashes[too_long] = to_numpy(*self._hash([long_ones]))
+        return from_numpy(hashes)
 
     def _hash(self, columns: list[pa.Array]) -> list[pa.Array]:
         return project(self._workspace, columns, lambda it, operands: f"hash({operands.add(it)})")
