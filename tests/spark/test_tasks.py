@@ -1,6 +1,7 @@
 """The executors' tasks, run in this process with a dictionary in place of the shuffle."""
 
 import math
+import subprocess
 import sys
 from collections import defaultdict
 from dataclasses import replace
@@ -102,3 +103,10 @@ def test_without_pyspark_the_error_names_the_extra(monkeypatch):
     monkeypatch.setitem(sys.modules, "pyspark", None)
     with pytest.raises(arrowdiff.ArrowDiffError, match=r"arrowdiff\[spark\]"):
         arrowdiff.spark.diff(None, None)
+
+
+def test_the_driver_needs_no_py4j():
+    """pyspark-client comes without it."""
+    code = "import sys; sys.modules['py4j.protocol'] = None; import arrowdiff.spark.cluster"
+    first = "import pyspark.sql, pyspark.sql.pandas.types; "
+    assert subprocess.run([sys.executable, "-c", first + code]).returncode == 0

@@ -12,9 +12,10 @@ import pyarrow as pa
 
 from arrowdiff_connectors.checksums import BucketSum, Digest
 from arrowdiff_connectors.databases.checksums import Checksums
-from arrowdiff_connectors.databases.dialect import Dialect, Fetch, SelectedColumn, assemble
+from arrowdiff_connectors.databases.dialect import Dialect, Fetch, assemble
 from arrowdiff_connectors.databases.link import Database, Link, driver_errors
 from arrowdiff_connectors.databases.naming import TableNames
+from arrowdiff_connectors.databases.selected import SelectedColumn
 from arrowdiff_connectors.databases.session import Session
 from arrowdiff_connectors.databases.targets import CatalogueEntry, Target, is_stored
 from arrowdiff_connectors.definitions import Constraint, TableDefinition

@@ -2,12 +2,9 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 from arrowdiff_connectors.checksums import Cell, Digest, Form
-
-if TYPE_CHECKING:
-    from arrowdiff_connectors.databases.dialect import SelectedColumn
+from arrowdiff_connectors.databases.selected import SelectedColumn
 
 
 class Checksums(ABC):
@@ -17,7 +14,7 @@ class Checksums(ABC):
     fence: str
 
     @abstractmethod
-    def spelt(self, column: "SelectedColumn", form: Form) -> str:
+    def spelt(self, column: SelectedColumn, form: Form) -> str:
         """A value that is not NULL as text. Where there is no safe one, it is NULL."""
 
     @abstractmethod
@@ -33,7 +30,7 @@ class Checksums(ABC):
         """Up to 16 of these hexadecimal digits, counted from 1. Its sign does not matter."""
 
     def sums(
-        self, columns: Sequence["SelectedColumn"], digest: Digest, rows: str, count_keys: bool
+        self, columns: Sequence[SelectedColumn], digest: Digest, rows: str, count_keys: bool
     ) -> str:
         """For each bucket: its rows, how many have a digest and their own key, and the sums."""
         key = self._hash(columns, digest.cells[: digest.n_keys])
@@ -46,7 +43,7 @@ class Checksums(ABC):
         )
 
     def within(
-        self, columns: Sequence["SelectedColumn"], digest: Digest, buckets: Sequence[int]
+        self, columns: Sequence[SelectedColumn], digest: Digest, buckets: Sequence[int]
     ) -> str:
         key = self._hash(columns, digest.cells[: digest.n_keys])
         return f"{self._bucket(key, digest)} IN ({', '.join(map(str, buckets))})"
@@ -54,7 +51,7 @@ class Checksums(ABC):
     def _bucket(self, key_hash: str, digest: Digest) -> str:
         return f"coalesce({self.integer(key_hash, 1, 7)} & {digest.n_buckets - 1}, 0)"
 
-    def _hash(self, columns: Sequence["SelectedColumn"], cells: Sequence[Cell]) -> str:
+    def _hash(self, columns: Sequence[SelectedColumn], cells: Sequence[Cell]) -> str:
         parts = []
         for position, form in cells:
             text, cell = self.spelt(columns[position], form), columns[position].cell

@@ -1,10 +1,9 @@
 """What it takes to read one kind of database exactly."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
-from operator import itemgetter
 from typing import Generic, TypeVar
 
 import numpy as np
@@ -12,6 +11,7 @@ import pyarrow as pa
 
 from arrowdiff_connectors.databases.checksums import Checksums
 from arrowdiff_connectors.databases.filters import Filters
+from arrowdiff_connectors.databases.selected import SelectedColumn
 from arrowdiff_connectors.databases.session import Session
 from arrowdiff_connectors.databases.targets import CatalogueEntry, Target
 from arrowdiff_connectors.definitions import TableDefinition
@@ -21,26 +21,6 @@ from arrowdiff_connectors.metadata import mixed_field
 from arrowdiff_connectors.source import Batches
 
 SessionT = TypeVar("SessionT", bound=Session, covariant=True)
-
-
-@dataclass(frozen=True)
-class SelectedColumn:
-    """A field, the SQL expressions that fetch it, and how their results make it."""
-
-    field: pa.Field
-    expressions: Sequence[str]
-    build: Callable[[Sequence[pa.Array]], pa.Array] = itemgetter(0)
-    #: SQL that is true for a value that the field cannot hold, and the column that can.
-    misfit: str = ""
-    fallback: "SelectedColumn | None" = None
-    #: SQL for the value as the database holds it.
-    cell: str = ""
-    #: The database's name for its type, where a filter must know more than the field tells.
-    sql_type: str = ""
-    #: The bytes of an average value, where the driver cannot size its batches.
-    width: float = 0
-    #: False where the user has no right to read it.
-    readable: bool = True
 
 
 @dataclass(frozen=True)

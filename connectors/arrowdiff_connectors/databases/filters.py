@@ -8,15 +8,13 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
-from typing import TYPE_CHECKING, ClassVar
+from typing import ClassVar
 
 import pyarrow as pa
 
+from arrowdiff_connectors.databases.selected import SelectedColumn
 from arrowdiff_connectors.metadata import NUMBER_PATTERN, holds
 from arrowdiff_connectors.narrowing import Condition, Narrowing
-
-if TYPE_CHECKING:
-    from arrowdiff_connectors.databases.dialect import SelectedColumn
 
 #: For each key column, a value as `texts_of` spells it.
 Key = tuple[str, ...]
@@ -63,7 +61,7 @@ class Filters:
     _MOST_LISTED = 1000
 
     def operand(
-        self, column: "SelectedColumn", kind: str, texts: Sequence[str], ordered: bool
+        self, column: SelectedColumn, kind: str, texts: Sequence[str], ordered: bool
     ) -> Operand | None:
         """SQL that equals at least what the value equals. If `ordered`, it also sorts just so."""
         return Operand(column.expressions[0], kind)
@@ -81,7 +79,7 @@ class Filters:
                 tests.append(f"{operand.sql} IN ({', '.join(values)})")
         return " AND ".join(tests)
 
-    def clauses(self, columns: Sequence["SelectedColumn"], narrowing: Narrowing) -> list[str]:
+    def clauses(self, columns: Sequence[SelectedColumn], narrowing: Narrowing) -> list[str]:
         """A condition for each statement. No row meets two."""
         tests = (self._test(columns[it.position], it) for it in narrowing.conditions)
         shared = list(filter(None, tests))
@@ -92,7 +90,7 @@ class Filters:
             )
         return [" AND ".join([*shared, *part]) for part in parts]
 
-    def _test(self, column: "SelectedColumn", condition: Condition) -> str | None:
+    def _test(self, column: SelectedColumn, condition: Condition) -> str | None:
         operator = condition.operator
         if operator in ("is null", "is not null"):
             is_plain = kind_of(column.field) in self.kinds and column.readable
@@ -105,7 +103,7 @@ class Filters:
             return self.membership([operand], [(text,) for text in values])
         return f"{operand.sql} {operator} {self.literal(operand.kind, values[0])}"
 
-    def _keys(self, columns: Sequence["SelectedColumn"], keys: pa.Table) -> Iterator[list[str]]:
+    def _keys(self, columns: Sequence[SelectedColumn], keys: pa.Table) -> Iterator[list[str]]:
         """Keys are grouped by where their NULLs are, since no list matches a NULL."""
         if not keys.num_rows:
             return
@@ -128,7 +126,7 @@ class Filters:
                 yield [*(f"{column.cell} IS NULL" for column in missing), *tests]
 
     def _lists(
-        self, columns: Sequence[tuple["SelectedColumn", Operand]], keys: list[Key]
+        self, columns: Sequence[tuple[SelectedColumn, Operand]], keys: list[Key]
     ) -> Iterator[list[str]]:
         """A list that is too long is halved. A collation could match a row in both halves, so
         each is also held to its own range of one column's exact values."""
@@ -151,7 +149,7 @@ class Filters:
                 yield [f"{ordered.sql} {operator} {middle}", *tests]
 
     def _spelt(
-        self, column: "SelectedColumn", values: pa.Array, ordered: bool
+        self, column: SelectedColumn, values: pa.Array, ordered: bool
     ) -> tuple[Operand | None, list[str | None]]:
         kind = kind_of(column.field)
         if kind not in self.kinds or not column.readable:

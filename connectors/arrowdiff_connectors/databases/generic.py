@@ -7,8 +7,8 @@ from typing import Any
 import adbc_driver_manager as adbc
 import pyarrow as pa
 
-from arrowdiff_connectors.databases.dialect import SelectedColumn
 from arrowdiff_connectors.databases.naming import parts_of
+from arrowdiff_connectors.databases.selected import SelectedColumn
 from arrowdiff_connectors.databases.session import AdbcSession
 from arrowdiff_connectors.databases.targets import CatalogueEntry, Target
 from arrowdiff_connectors.databases.typed import TypedDialect

@@ -14,12 +14,12 @@ import pyarrow as pa
 from arrowdiff_connectors.databases.dialect import (
     Dialect,
     Fetch,
-    SelectedColumn,
     SessionT,
     mixed_column,
     refuse_misfits,
     select_list,
 )
+from arrowdiff_connectors.databases.selected import SelectedColumn
 from arrowdiff_connectors.databases.targets import Target
 from arrowdiff_connectors.source import Batches
 

@@ -6,10 +6,10 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext, supp
 import adbc_driver_manager as adbc
 import duckdb
 
-from arrowdiff_connectors.databases.dialect import SelectedColumn
 from arrowdiff_connectors.databases.duckdb import catalogue
 from arrowdiff_connectors.databases.duckdb.filters import DuckdbFilters
 from arrowdiff_connectors.databases.duckdb.types import exact_columns
+from arrowdiff_connectors.databases.selected import SelectedColumn
 from arrowdiff_connectors.databases.session import AdbcSession
 from arrowdiff_connectors.databases.targets import CatalogueEntry, Target
 from arrowdiff_connectors.databases.typed import TypedDialect

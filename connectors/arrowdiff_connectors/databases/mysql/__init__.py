@@ -6,12 +6,12 @@ from typing import Any
 import pyarrow as pa
 
 from arrowdiff_connectors.databases.addresses import ServerSource
-from arrowdiff_connectors.databases.dialect import SelectedColumn
 from arrowdiff_connectors.databases.mysql import catalogue
 from arrowdiff_connectors.databases.mysql.checksums import MysqlChecksums
 from arrowdiff_connectors.databases.mysql.filters import MysqlFilters
 from arrowdiff_connectors.databases.mysql.session import MysqlSession
 from arrowdiff_connectors.databases.mysql.settings import settings_for
+from arrowdiff_connectors.databases.selected import SelectedColumn
 from arrowdiff_connectors.databases.targets import CatalogueEntry, Target
 from arrowdiff_connectors.databases.typed import TypedDialect
 from arrowdiff_connectors.definitions import TableDefinition

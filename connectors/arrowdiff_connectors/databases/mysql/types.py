@@ -6,7 +6,8 @@ from typing import Any
 import pyarrow as pa
 from pymysql.constants import FIELD_TYPE, FLAG
 
-from arrowdiff_connectors.databases.dialect import SelectedColumn, null_column
+from arrowdiff_connectors.databases.dialect import null_column
+from arrowdiff_connectors.databases.selected import SelectedColumn
 from arrowdiff_connectors.databases.typed import cast_column, decimal_type, or_text
 from arrowdiff_connectors.metadata import number_field
 

@@ -11,11 +11,11 @@ from urllib.parse import quote
 import adbc_driver_manager as adbc
 
 from arrowdiff_connectors.databases.addresses import ServerSource, Uri
-from arrowdiff_connectors.databases.dialect import SelectedColumn
 from arrowdiff_connectors.databases.postgresql import catalogue, transactions
 from arrowdiff_connectors.databases.postgresql.checksums import PostgresChecksums
 from arrowdiff_connectors.databases.postgresql.filters import PostgresFilters
 from arrowdiff_connectors.databases.postgresql.types import exact_column
+from arrowdiff_connectors.databases.selected import SelectedColumn
 from arrowdiff_connectors.databases.session import AdbcSession
 from arrowdiff_connectors.databases.targets import CatalogueEntry, Target, is_stored
 from arrowdiff_connectors.databases.typed import TypedDialect

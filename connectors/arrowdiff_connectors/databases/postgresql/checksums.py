@@ -6,7 +6,7 @@ import pyarrow as pa
 
 from arrowdiff_connectors.checksums import Form
 from arrowdiff_connectors.databases.checksums import Checksums
-from arrowdiff_connectors.databases.dialect import SelectedColumn
+from arrowdiff_connectors.databases.selected import SelectedColumn
 
 
 class PostgresChecksums(Checksums):

@@ -2,8 +2,9 @@
 
 from collections.abc import Sequence
 
-from arrowdiff_connectors.databases.dialect import SelectedColumn, literal
+from arrowdiff_connectors.databases.dialect import literal
 from arrowdiff_connectors.databases.filters import Filters, Key, Operand
+from arrowdiff_connectors.databases.selected import SelectedColumn
 
 _TYPES = {
     "integer": "int8",

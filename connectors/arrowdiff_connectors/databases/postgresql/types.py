@@ -5,7 +5,8 @@ from dataclasses import replace
 
 import pyarrow as pa
 
-from arrowdiff_connectors.databases.dialect import SelectedColumn, build_all
+from arrowdiff_connectors.databases.dialect import build_all
+from arrowdiff_connectors.databases.selected import SelectedColumn
 from arrowdiff_connectors.databases.typed import cast_column, decimal_type, or_text
 from arrowdiff_connectors.metadata import number_field
 

@@ -21,12 +21,12 @@ from arrowdiff_connectors.databases.addresses import DatabaseFileSource
 from arrowdiff_connectors.databases.dialect import (
     Dialect,
     Fetch,
-    SelectedColumn,
     mixed_column,
     null_column,
     refuse_misfits,
     select_list,
 )
+from arrowdiff_connectors.databases.selected import SelectedColumn
 from arrowdiff_connectors.databases.session import AdbcSession
 from arrowdiff_connectors.databases.sqlite import catalogue
 from arrowdiff_connectors.databases.sqlite.filters import SqliteFilters

@@ -4,8 +4,9 @@ import math
 from collections.abc import Sequence
 from contextlib import suppress
 
-from arrowdiff_connectors.databases.dialect import SelectedColumn, literal
+from arrowdiff_connectors.databases.dialect import literal
 from arrowdiff_connectors.databases.filters import Filters, Key, Operand
+from arrowdiff_connectors.databases.selected import SelectedColumn
 
 
 class SqliteFilters(Filters):
