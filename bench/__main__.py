@@ -26,7 +26,7 @@ def measure(workload: Workload, args: argparse.Namespace) -> dict[str, list[Run]
     """Contenders take turns, so that a machine that slows down slows them all."""
     sides = generated([workload.left, workload.right], args.data, args.scale * workload.scale)
     job = json.dumps([*sides, workload.key, workload.options])
-    own = ["reading", "arrowdiff", "hand SQL", *["explain"] * workload.with_explain]
+    own = ["reading", "arrowdiff", "hand SQL"]
     runs: dict[str, list[Run]] = {name: [] for name in own}
     for _ in range(args.repeats if workload.scale == 1 else 1):
         for name in own:
@@ -65,7 +65,7 @@ def report(name: str, results: dict) -> None:
     speed = f"{hand['seconds'] / own['seconds']:.2f}" if isinstance(hand, dict) else ""
     row = [name, cell(own), cell(hand), speed, f"{own['first_batch']:.2f} s"]
     row += [f"{own['disk_megabytes']:,} MB"]
-    row += [cell(results.get(it)) for it in ("reading", "explain", *PEERS)]
+    row += [cell(results.get(it)) for it in ("reading", *PEERS)]
     print("|", " | ".join(row), "|", flush=True)
 
 
@@ -94,7 +94,7 @@ def main() -> None:
         parser.error(f"there is no workload {unknown.pop()!r}")
 
     headings = ["Workload", "arrowdiff", "Hand SQL", "Times as fast", "First batch"]
-    headings += ["Temporary disk", "Only reading", "With explain", *PEERS]
+    headings += ["Temporary disk", "Only reading", *PEERS]
     print("|", " | ".join(headings), "|\n" + "|---" * len(headings) + "|")
     everything = {}
     for name in args.names or WORKLOADS:

@@ -11,7 +11,7 @@ import time
 WITNESSES = ("l_orderkey", "l_linenumber")
 
 
-def with_arrowdiff(left, right, key, options, explain=False):
+def with_arrowdiff(left, right, key, options):
     import arrowdiff
 
     with arrowdiff.diff(left, right, key=key, **options) as d:
@@ -22,12 +22,6 @@ def with_arrowdiff(left, right, key, options, explain=False):
                 status,
                 *(batch[name if name in (key or ()) else name + side] for name in WITNESSES),
             )
-        if explain:
-            d.explain()
-
-
-def with_explain(*job):
-    return with_arrowdiff(*job, explain=True)
 
 
 def only_reading(left, right, key, options):
@@ -172,7 +166,6 @@ def with_datacompy(left, right, key, options):
 
 CONTENDERS = {
     "arrowdiff": with_arrowdiff,
-    "explain": with_explain,
     "reading": only_reading,
     "hand SQL": hand_sql,
     "polars": polars_join,

@@ -71,11 +71,10 @@ class Workload:
     scale: int = 1
     #: Peers have no memory limit, so they sit out the workloads that are about one.
     with_peers: bool = True
-    with_explain: bool = False
 
 
 WORKLOADS = {
-    "ordered": Workload("left", "right", with_explain=True),
+    "ordered": Workload("left", "right"),
     "same order, text keys": Workload("left_text_key", "right_text_key", ["id"]),
     "shuffled": Workload("left", "shuffled"),
     "shuffled, 400MB": Workload(
@@ -83,7 +82,7 @@ WORKLOADS = {
     ),
     "keyless, same order": Workload("left", "right", None),
     "keyless, shuffled": Workload("left", "shuffled", None),
-    "every row differs": Workload("left", "all_changed", with_explain=True),
+    "every row differs": Workload("left", "all_changed"),
     "within a tolerance": Workload(
         "left", "all_changed", options={"tolerance": {"l_extendedprice": 0.015}}
     ),

@@ -282,7 +282,7 @@ def test_a_system_without_memory_is_not_blamed_on_a_source(monkeypatch):
         raise RuntimeError("can't start new thread")
 
     monkeypatch.setattr(threading.Thread, "start", refuse)
-    with pytest.raises(ArrowDiffError, match="Lower memory_limit and --threads"):
+    with pytest.raises(ArrowDiffError, match="Lower memory_limit and threads"):
         arrowdiff.diff(SCHEMA.empty_table(), SCHEMA.empty_table()).summary()
 
 

@@ -156,7 +156,7 @@ def test_a_config_and_epsilon(step):
     )
     ended = step(config="c.toml", key_columns="id\n", epsilon="0.05")
     assert (ended.code, ended.outputs["modified_rows"]) == (0, "0")
-    assert "The check passes: this drift is allowed." in ended.summary
+    assert "The check passes: the policy allows these differences." in ended.summary
 
 
 def test_a_condition_that_no_row_meets_passes_with_a_warning(step):
