@@ -42,7 +42,8 @@ def relay(port: int, bits_a_second: float = float("inf")) -> Iterator[Link]:
 
     class Connection(socketserver.BaseRequestHandler):
         def handle(self) -> None:
-            with socket.create_connection(("127.0.0.1", port)) as server:
+            # The server may still be starting, and its client then tries again.
+            with suppress(OSError), socket.create_connection(("127.0.0.1", port)) as server:
                 threading.Thread(target=carry, args=(self.request, server), daemon=True).start()
                 carry(server, self.request)
 
