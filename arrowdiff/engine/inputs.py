@@ -24,7 +24,7 @@ from arrowdiff.plan.fields import ignored_fields
 from arrowdiff.plan.pairing import fold, unique_names
 from arrowdiff.plan.plan import LEFT, Plan, make_plan
 from arrowdiff_connectors import Source, open_source
-from arrowdiff_connectors.interface import Message, Option, cached_property, redact
+from arrowdiff_connectors.interface import Message, Option, cached_property, redact, sharing_lines
 
 #: Called with what is being done, how many rows have been read, and how many there are.
 Progress = Callable[[str, int, int | None], None]
@@ -65,13 +65,22 @@ class Inputs:
         """A text file is read through to settle its types, so both sides do this at once."""
 
         def read(side: Side) -> Generator[pa.Schema, None, None]:
-            yield side.schema()
+            try:
+                schema = side.schema()
+            finally:
+                has_ended(side.source)
+            yield schema
 
         if self._progress:
             self._progress("Reading the schemas", 0, None)
         if self._share_a_connection:
             return [side.schema() for side in self.sides]
-        with closing(side_by_side(self.sides, [read(side) for side in self.sides])) as schemas:
+        left, right = (side.source for side in self.sides)
+        at_once = self._options.sieve and self.workspace.budget.threads > 1
+        with (
+            closing(side_by_side(self.sides, [read(side) for side in self.sides])) as schemas,
+            sharing_lines(left, right, at_once) as has_ended,
+        ):
             return list(schemas)
 
     def plan(self, options: Options) -> Plan:

@@ -12,6 +12,7 @@ from arrowdiff_connectors.definitions import (
     TableDefinition,
 )
 from arrowdiff_connectors.errors import import_extra
+from arrowdiff_connectors.formats.text.scanned import sharing_lines
 from arrowdiff_connectors.frames import is_labelled_alike
 from arrowdiff_connectors.messages import Message, MessageError, Option, Spelling
 from arrowdiff_connectors.narrowing import Condition, Narrowing, Part
@@ -49,4 +50,5 @@ __all__ = [
     "names_a_stored_table",
     "redact",
     "require_release",
+    "sharing_lines",
 ]

@@ -1,11 +1,13 @@
 """Each shortcut gives the oracle's answer, and really spares the reading."""
 
+import json
 import os
 import random
 from datetime import date, datetime, timedelta
 from decimal import Decimal
 
 import pyarrow as pa
+import pyarrow.csv
 import pyarrow.dataset
 import pyarrow.parquet as pq
 import pytest
@@ -14,6 +16,7 @@ from deltalake import DeltaTable, write_deltalake
 import arrowdiff
 from arrowdiff.engine import inputs
 from arrowdiff.engine.divide import key_ranges
+from arrowdiff_connectors.formats.text import stream
 from tests.engine.test_oracle import CONDITIONS, check
 
 INTEGERS = ((pa.int64(), [1, 2, 3]),) * 2
@@ -65,14 +68,30 @@ def in_linked_files(folder):
     return store
 
 
-@pytest.mark.parametrize("way", ["key ranges", "shared files", "checksums", "both checksums"])
+def as_text(folder, suffix):
+    def store(tables):
+        for side, table in enumerate(tables):
+            if suffix == "csv":
+                pyarrow.csv.write_csv(table, folder / f"{side}.csv")
+            else:
+                lines = (json.dumps(row) + "\n" for row in table.to_pylist())
+                (folder / f"{side}.jsonl").write_text("".join(lines))
+        return folder / f"0.{suffix}", folder / f"1.{suffix}"
+
+    return store
+
+
+@pytest.mark.parametrize(
+    "way", ["key ranges", "shared files", "CSV lines", "JSON lines", "checksums", "both checksums"]
+)
 @pytest.mark.parametrize("seed", range(24))
-def test_the_oracle(way, seed, shrink, tmp_path, request):
+def test_the_oracle(way, seed, shrink, tmp_path, request, monkeypatch):
     chance = random.Random(seed)
     mode = ["keyed", "keyless", "pair", "one repeat"][seed % 4]
     options = {"duplicates": "pair"} if mode == "pair" else {}
     options |= {"where": chance.choice(list(CONDITIONS))} if seed % 3 == 0 else {}
     shrink(chunk_rows=8)
+    monkeypatch.setattr(stream, "BLOCK_BYTES", 256)
 
     def in_databases(tables):
         servers = ["postgresql", "mariadb"][: 1 + (way == "both checksums")]
@@ -80,7 +99,12 @@ def test_the_oracle(way, seed, shrink, tmp_path, request):
             request.getfixturevalue(name).store(table)
         return [*(request.getfixturevalue(name).at() for name in servers), *tables[len(servers) :]]
 
-    stores = {"key ranges": in_row_groups(tmp_path), "shared files": in_linked_files(tmp_path)}
+    stores = {
+        "key ranges": in_row_groups(tmp_path),
+        "shared files": in_linked_files(tmp_path),
+        "CSV lines": as_text(tmp_path, "csv"),
+        "JSON lines": as_text(tmp_path, "jsonl"),
+    }
     options |= {"threads": 8, "checksums": way not in stores}
     sides = random_rows(chance, mode)
     check(

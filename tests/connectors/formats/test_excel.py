@@ -15,7 +15,7 @@ from arrowdiff_connectors.conformance import SourceConformance
 from arrowdiff_connectors.formats.excel import workbook
 from arrowdiff_connectors.metadata import holds
 from tests.connectors.checks import changed_cells, read, values, warnings
-from tests.connectors.formats.text_files import check_smallest_steps, refusal, save
+from tests.connectors.formats.text_files import check_smallest_steps, refusal, save, small_blocks  # noqa: F401
 
 ROWS = [["id", "tree"], [1, "oak"], [2, None], [3, "ash"]]
 TABLE = {"id": [1, 2, 3], "tree": ["oak", None, "ash"]}
@@ -174,6 +174,7 @@ def test_too_much_shared_text_is_refused(book, monkeypatch):
     assert "sharedStrings.xml is larger" in refusal(book([["v"], ["x" * 30_000]]))
 
 
+@pytest.mark.usefixtures("small_blocks")
 def test_long_cells_come_in_bounded_batches(book, monkeypatch):
     monkeypatch.setattr(arrowdiff_connectors.formats.excel, "_BLOCK_CHARACTERS", 2000)
     table = read(book([["v"], *[["x" * 1000]] * 5]))
@@ -187,6 +188,7 @@ def test_a_sheet_equals_its_csv(book, tmp_path):
     )
 
 
+@pytest.mark.usefixtures("small_blocks")
 def test_the_smallest_step_in_one_cell_is_found(book, monkeypatch):
     monkeypatch.setattr(arrowdiff_connectors.formats.excel, "_BLOCK_CELLS", 500)
     steps = {

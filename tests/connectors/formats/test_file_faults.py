@@ -278,7 +278,8 @@ class TestThreads:
         source = CsvSource(save(tmp_path / "t.csv", encoded("csv", 600)), ReadOptions())
         source.most_threads = threads
         before, scan = set(threading.enumerate()), source.scan()
-        next(scan)
+        for _ in range(3):
+            next(scan)
         assert len(set(threading.enumerate()) - before) == threads - 1
         scan.close()
         assert set(threading.enumerate()) <= before

@@ -10,9 +10,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-import arrowdiff_connectors.formats.json
 from arrowdiff_connectors import SourceError
 from arrowdiff_connectors.conformance import SourceConformance
+from arrowdiff_connectors.formats.json import blocks
 from arrowdiff_connectors.formats.text import stream
 from arrowdiff_connectors.metadata import holds, inferred_from
 from tests.connectors.checks import read, values, warnings
@@ -91,8 +91,9 @@ def test_an_array_streams_and_a_late_field_or_type_counts(file):
     }
 
 
+@pytest.mark.usefixtures("small_blocks")
 def test_sparse_rows_come_in_bounded_batches(file, monkeypatch):
-    monkeypatch.setattr(arrowdiff_connectors.formats.json, "_MOST_BLOCK_CELLS", 1000)
+    monkeypatch.setattr(blocks, "_MOST_BLOCK_CELLS", 1000)
     table = read(file(json.dumps([{f"k{n}": n} for n in range(100)])))
     assert {len(batch) for batch in table.to_batches()} == {10}
     assert all(table[f"k{n}"].to_pylist()[n] == n for n in range(100))

@@ -7,7 +7,7 @@ from decimal import Decimal
 import pytest
 
 from arrowdiff_connectors import SourceError, open_source
-from arrowdiff_connectors.formats.text import stream
+from arrowdiff_connectors.formats.text import spool, stream
 from tests.connectors.checks import changed_cells, read
 
 ROWS = 400
@@ -16,6 +16,7 @@ ROWS = 400
 @pytest.fixture
 def small_blocks(monkeypatch):
     monkeypatch.setattr(stream, "BLOCK_BYTES", 2048)
+    monkeypatch.setattr(spool, "_SMALL_BYTES", 0)
 
 
 def save(path, content):

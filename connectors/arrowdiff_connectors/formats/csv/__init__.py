@@ -6,8 +6,9 @@ from dataclasses import replace
 
 from arrowdiff_connectors.errors import SourceError
 from arrowdiff_connectors.formats.csv.escapes import EscapeDoubts, stages_for
+from arrowdiff_connectors.formats.csv.fields import Records, parse
 from arrowdiff_connectors.formats.csv.footer import LastLines
-from arrowdiff_connectors.formats.csv.records import Parsed, RecordReader
+from arrowdiff_connectors.formats.csv.records import RecordReader
 from arrowdiff_connectors.formats.csv.style import CsvStyle
 from arrowdiff_connectors.formats.text.arrays import all_match, null_out
 from arrowdiff_connectors.formats.text.columns import (
@@ -17,7 +18,14 @@ from arrowdiff_connectors.formats.text.columns import (
 )
 from arrowdiff_connectors.formats.text.header import SAMPLE_ROWS
 from arrowdiff_connectors.formats.text.notes import MisreadError, advice
-from arrowdiff_connectors.formats.text.scanned import Block, Parsing, ScannedSource, SpooledColumn
+from arrowdiff_connectors.formats.text.scanned import (
+    Block,
+    Blocks,
+    Parsing,
+    ScannedSource,
+    SpooledColumn,
+)
+from arrowdiff_connectors.formats.text.shared_lines import Lines, SharedLines
 from arrowdiff_connectors.formats.text.stream import TextStream
 from arrowdiff_connectors.messages import Message, Option
 from arrowdiff_connectors.options import ReadOptions
@@ -56,7 +64,7 @@ class CsvSource(ScannedSource):
             mended = replace(options, **{option.name: option.value})  # type: ignore[arg-type]
             try:
                 with closing(self._stream(mended)) as stream:
-                    for _ in RecordReader(stream, self.path, mended):
+                    for _ in _blocks(RecordReader(stream, self.path, mended), mended):
                         self.check_cancelled()
                         if stream.line > fault.line + SAMPLE_ROWS:
                             break
@@ -82,25 +90,17 @@ class CsvSource(ScannedSource):
             style = reader.style
             censuses = [TextCensus(name, self.options) for name in style.names]
             mark = rf"\x{ord(style.delimiter):02x}"
-            quoted_row = rf"{_QUOTED}(?:{mark}{_QUOTED})*{mark}?[\r\n]+"
+            is_open = style.width > len(style.names) or not style.names[-1]
+            quoted_row = rf"{_QUOTED}(?:{mark}{_QUOTED})*{f'{mark}?' * is_open}[\r\n]+"
             all_quoted = style.quotes and not style.is_exact
             doubts = EscapeDoubts(self.options, style.delimiter)
-            parsed = iter(reader)
-            if self.most_threads > 1 and not stream.ended:
-                parsed = _one_ahead(parsed)
-            with closing(parsed):
-                for records, columns in parsed:
-                    doubts.add(records.text)
-                    named = (c for c, name in zip(columns, style.names, strict=True) if name)
-                    all_quoted = (
-                        all_quoted
-                        and not any(column.null_count for column in named)
-                        and all_match(records.text, quoted_row)
-                    )
-                    columns = [null_out(values, self.options.null_values) for values in columns]
-                    for census, values in zip(censuses, columns, strict=True):
-                        census.add(values)
-                    yield Block(len(records.text), dict(enumerate(columns)))
+            by_slot = dict(enumerate(censuses))
+            with closing(self.ahead(_blocks(reader, self.options, self.lender))) as blocks:
+                for block in blocks:
+                    assert block.lines
+                    doubts.add(block.lines.text)
+                    all_quoted = all_quoted and all_match(block.lines.text, quoted_row)
+                    yield self.counted(block, by_slot)
 
         settled = [c.settle(slot, empty_is_null=all_quoted) for slot, c in enumerate(censuses)]
         warnings = [*style.warnings, *doubts.warnings()]
@@ -132,12 +132,14 @@ class CsvSource(ScannedSource):
         return [Message(doubt, "If they group thousands, set ", *ways)]
 
 
-def _one_ahead(blocks: Parsed) -> Parsed:
-    """The next block is parsed while this one is counted and stored."""
-    from concurrent.futures import ThreadPoolExecutor
-
-    with ThreadPoolExecutor(1, "arrowdiff") as parser:
-        coming = parser.submit(next, blocks, None)
-        while block := coming.result():
-            coming = parser.submit(next, blocks, None)
-            yield block
+def _blocks(
+    reader: RecordReader, options: ReadOptions, lender: SharedLines | None = None
+) -> Blocks:
+    style = reader.style
+    dialect = style.delimiter, style.width, len(style.names), style.quotes, style.is_exact
+    for records in reader:
+        lines = Lines(records.text, dialect)
+        if loan := lender.borrow(lines) if lender else None:
+            records = Records(records.text.take(loan.own), records.lines[loan.places < 0])
+        columns = (null_out(values, options.null_values) for values in parse(records, style))
+        yield Block(len(records.text), dict(enumerate(columns)), lines, loan)

@@ -5,14 +5,13 @@ quoted CRLF at the edge of a block, and knows no line numbers.
 """
 
 import re
-from collections.abc import Generator
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
-import pyarrow as pa
 
 from arrowdiff_connectors.formats.csv.escapes import SPARK
-from arrowdiff_connectors.formats.csv.fields import Records, parse
+from arrowdiff_connectors.formats.csv.fields import Records
 from arrowdiff_connectors.formats.csv.style import PLAIN_QUOTES, read_style
 from arrowdiff_connectors.formats.text.arrays import cut, mismatches
 from arrowdiff_connectors.formats.text.notes import MisreadError, Tally
@@ -21,8 +20,6 @@ from arrowdiff_connectors.options import ReadOptions
 from arrowdiff_connectors.support.buffers import Vector, bytes_and_edges, from_numpy
 
 _QUOTE, _SPACE, _CR, _LF = b'" \r\n'
-
-Parsed = Generator[tuple[Records, list[pa.Array]], None, None]
 
 
 class RecordReader:
@@ -42,14 +39,13 @@ class RecordReader:
             opener = rf'"(?:(?<![^{mark}\r\n]")|(?<={mark} "))'
         self._quoted_field = re.compile(rf'{opener}(?:[^"]++|"")*+("?)'.encode())
 
-    def __iter__(self) -> Parsed:
+    def __iter__(self) -> Iterator[Records]:
         stream = self._stream
         while True:
             if stream.ended and stream.pending[-1:] not in b"\r\n":
                 stream.pending += b"\n"
             records = self._take()
-            records = self._without_blanks(records) if len(self.style.names) > 1 else records
-            yield records, parse(records, self.style)
+            yield self._without_blanks(records) if len(self.style.names) > 1 else records
             if stream.ended:
                 return
             stream.fill()
@@ -76,8 +72,8 @@ class RecordReader:
         may_have_filler = len(self.style.names) > 1 and not self.style.is_exact
         if may_have_filler and (ended or len(text) < MOST_ROW_BYTES // 2):
             # Bare delimiters are a row of NULLs only if a real row follows, so they wait for one.
-            filled = len(text[: edges[-1]].rstrip(self._filler))
-            count = int(np.searchsorted(edges, filled))
+            if count and not text[edges[-2] : edges[-1]].strip(self._filler):
+                count = int(np.searchsorted(edges, len(text[: edges[-1]].rstrip(self._filler))))
             if ended:
                 self.bare.add(lines[count:-1])
         self._stream.advance(edges[count], int(lines[count]))
@@ -88,7 +84,7 @@ class RecordReader:
 
     def _quotes(self, text: bytes, data: Vector, line_ends: Vector) -> Vector:
         """The quotes that open and close quoted text, in turn."""
-        if not self.style.quotes:
+        if not self.style.quotes or b'"' not in text:
             return np.empty(0, np.int64)
         quotes = np.flatnonzero(data == _QUOTE)
         # The text ends in a line end, so position -1 serves as the edge before the first field.

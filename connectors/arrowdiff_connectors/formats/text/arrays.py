@@ -1,6 +1,6 @@
 """Text arrays, cut from bytes and matched against patterns."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 import numpy as np
 import pyarrow as pa
@@ -11,7 +11,7 @@ from arrowdiff_connectors.support.buffers import Vector, to_mask
 
 def cut(data: bytes | Vector, edges: Vector) -> pa.Array:
     """The pieces of UTF-8 text between each edge and the next, without a copy."""
-    buffers = [None, pa.py_buffer(edges.astype(np.int32)), pa.py_buffer(data)]
+    buffers = [None, pa.py_buffer(edges.astype(np.int32, copy=False)), pa.py_buffer(data)]
     return pa.Array.from_buffers(pa.string(), len(edges) - 1, buffers)
 
 
@@ -34,9 +34,10 @@ def all_match(values: pa.Array, pattern: str) -> bool:
     return not any(matches(part, pattern).false_count for part in (values[:16], values[16:]))
 
 
-def null_out(values: pa.Array, markers: Iterable[str]) -> pa.Array:
+def null_out(values: pa.Array, markers: Collection[str]) -> pa.Array:
     """Make NULL of the values that equal a marker."""
-    value_set = strings(markers)
-    if not len(value_set):
+    if not markers:
         return values
-    return pc.if_else(pc.is_in(values, value_set), pa.nulls(len(values), values.type), values)
+    return pc.if_else(
+        pc.is_in(values, strings(markers)), pa.nulls(len(values), values.type), values
+    )

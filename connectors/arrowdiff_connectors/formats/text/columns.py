@@ -11,6 +11,7 @@ from arrowdiff_connectors.formats.text.lookalikes import Lookalikes
 from arrowdiff_connectors.formats.text.numbers import NumberCensus
 from arrowdiff_connectors.formats.text.scanned import SpooledColumn
 from arrowdiff_connectors.formats.text.spellings import DateSpelling, NumberSpelling
+from arrowdiff_connectors.formats.text.spool import Slot
 from arrowdiff_connectors.messages import Message, Option
 from arrowdiff_connectors.metadata import inferred_field
 from arrowdiff_connectors.options import ReadOptions
@@ -53,7 +54,7 @@ class TextCensus:
         if self._lookalikes and not (self._numbers or self._dates):
             self._lookalikes.add(values)
 
-    def settle(self, slot: int, *, empty_is_null: bool = False) -> SpooledColumn:
+    def settle(self, slot: Slot, *, empty_is_null: bool = False) -> SpooledColumn:
         """`empty_is_null` is for a file that has no other way to leave out a number or a date."""
         field = pa.field(self.name, pa.string())
         if not self._has_values or (self.has_empty_text and not empty_is_null):

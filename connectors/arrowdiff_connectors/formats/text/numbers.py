@@ -25,7 +25,7 @@ class NumberCensus:
         """Count in values that are not NULL. False if one of them is no plain number."""
         if not len(values):
             return True
-        if digits := _digits_without_exponents(values):
+        if digits := digits_without_exponents(values):
             whole, scale = digits
         elif all_match(values, NUMBER_PATTERN):
             whole, scale = _digits(values)
@@ -55,7 +55,7 @@ class NumberCensus:
         return number_field(name)
 
 
-def _digits_without_exponents(values: pa.Array) -> tuple[int, int] | None:
+def digits_without_exponents(values: pa.Array) -> tuple[int, int] | None:
     """The most digits before and after the point; None unless all are numbers like -12.5.
 
     This is `NUMBER_PATTERN` less the exponent, at several times the speed of a regex.

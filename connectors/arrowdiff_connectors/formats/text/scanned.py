@@ -1,36 +1,54 @@
 """A source that is parsed once, into a scratch file, while its types are settled."""
 
 from abc import abstractmethod
-from collections.abc import Callable, Generator, Mapping, Sequence
-from contextlib import ExitStack, closing
+from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
+from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import pyarrow as pa
 
 from arrowdiff_connectors.errors import SourceError, scratch_faults
-from arrowdiff_connectors.source import CANCELLED, Batches, FileSource
+from arrowdiff_connectors.formats.text.shared_lines import (
+    Census,
+    Lines,
+    Loan,
+    SharedLines,
+    state_of,
+)
+from arrowdiff_connectors.formats.text.spool import Piece, Slot, Slots, SpoolWriter, joined, reading
+from arrowdiff_connectors.narrowing import Narrowing, Part
+from arrowdiff_connectors.source import CANCELLED, Batches, FileSource, Source
 from arrowdiff_connectors.support.scratch import ScratchFolder
 
 MOST_COLUMNS = 10_000
-_SPOOL_SCHEMA = pa.schema([("text", pa.string())])
+
+T = TypeVar("T")
 
 
 class Block(NamedTuple):
-    """Some rows as text, by slot. A slot that is left out is NULL."""
+    """Some rows as text, by slot. A slot that is left out is NULL.
+
+    With a `loan`, they are just those of the `lines` that the other file lacks.
+    """
 
     rows: int
-    slots: Mapping[int, pa.Array]
+    slots: Slots
+    lines: Lines | None = None
+    loan: Loan | None = None
+    #: If it is to be lent: the state of each slot's census once it was counted in.
+    states: Mapping[Slot, object] = {}
 
 
 class SpooledColumn(NamedTuple):
     """A settled column, and how to make it from the text in its slot."""
 
     field: pa.Field
-    slot: int
+    slot: Slot
     convert: Callable[[pa.Array], pa.Array]
 
 
+Blocks = Generator[Block, None, None]
 Parsing = Generator[Block, None, list[SpooledColumn]]
 
 
@@ -43,8 +61,14 @@ class ScannedSource(FileSource):
     """The last row can change a column's type, so `schema` reads the whole file."""
 
     accepts = frozenset({"null_values", "decimal", "thousands", "date_format"})
+    #: While it is scanned beside another file: where it finds that one's lines, or leaves its own.
+    lender: SharedLines | None = None
+    _borrower: SharedLines | None = None
     _columns: list[SpooledColumn] | None = None
     _scratch: ScratchFolder | None = None
+    #: Once it has shared lines: the other file, whose spool it needs, and its rows in two parts.
+    _partner: "ScannedSource | None" = None
+    _parts: Sequence[tuple[Part, Sequence[Piece]]] = ()
 
     @abstractmethod
     def scan(self) -> Parsing:
@@ -60,64 +84,145 @@ class ScannedSource(FileSource):
         return self._schema
 
     def estimated_rows(self) -> int | None:
-        return None if self._columns is None else sum(rows for rows, _ in self._index)
+        return None if self._columns is None else sum(piece.rows for piece in self._pieces)
+
+    def row_parts(self, column: int | None) -> list[Part]:
+        return [part for part, _ in self._parts]
 
     def batches(self, columns: Sequence[int], order_by: Sequence[int]) -> Batches:
         if self._scratch is None:
             self._spool()
+        yield from self._converted(self._pieces, columns)
+
+    def narrowed_batches(
+        self, columns: Sequence[int], order_by: Sequence[int], narrowing: Narrowing
+    ) -> Batches:
+        if narrowing.parts is None:
+            yield from self.batches(columns, order_by)
+        known = dict(self._parts)
+        for part in narrowing.parts or ():
+            if part not in known:
+                raise SourceError("it was closed while it was being compared.")
+            yield from self._converted(known[part], columns)
+
+    def close(self) -> None:
+        scratch, self._scratch = self._scratch, None
+        partner, self._partner, self._parts = self._partner, None, ()
+        if scratch:
+            scratch.cleanup()
+        if partner:
+            partner.close()
+
+    def ahead(self, blocks: Generator[T, None, None]) -> Generator[T, None, None]:
+        """The next block is parsed while this one is counted and stored."""
+        with closing(blocks):
+            for count, block in enumerate(blocks):
+                yield block
+                # A small file is not worth a thread, nor is one that borrows its lines.
+                if count and self.most_threads > 1 and not (self.lender and self.lender.is_open):
+                    yield from _one_ahead(blocks)
+
+    def counted(self, block: Block, censuses: Mapping[Any, Census]) -> Block:
+        """Add a block's values, borrowed or not, to the census of each slot."""
+        if block.loan:
+            block.loan.count_into(censuses)
+        for slot, values in block.slots.items():
+            censuses[slot].add(values)
+        if not ((borrower := self._borrower) and borrower.is_open):
+            return block
+        return block._replace(states={slot: state_of(censuses[slot]) for slot in block.slots})
+
+    def _converted(self, pieces: Sequence[Piece], columns: Sequence[int]) -> Batches:
         assert self._columns is not None
         wanted = [self._columns[position] for position in columns]
         schema = pa.schema([column.field for column in wanted])
         kinds = set(schema.types)
-        with pa.OSFile(self._spool_path) as file:
-            spool = pa.ipc.open_file(file, options=pa.ipc.IpcReadOptions(use_threads=False))
-            for rows, stored in self._index:
-                nulls = {kind: pa.nulls(rows, kind) for kind in kinds}
+        with reading([column.slot for column in wanted]) as texts:
+            for piece in joined(pieces, len(wanted)):
+                nulls = {kind: pa.nulls(piece.rows, kind) for kind in kinds}
                 arrays = [
-                    convert(spool.get_batch(stored[slot]).column(0))
-                    if slot in stored and field.type != pa.null()
-                    else nulls[field.type]
-                    for field, slot, convert in wanted
+                    nulls[field.type] if text is None or field.type == pa.null() else convert(text)
+                    for (field, _, convert), text in zip(wanted, texts(piece), strict=True)
                 ]
                 yield pa.RecordBatch.from_arrays(arrays, schema=schema)
-
-    def close(self) -> None:
-        scratch, self._scratch = self._scratch, None
-        if scratch:
-            scratch.cleanup()
 
     def _spool(self) -> None:
         with self._at_rest(), scratch_faults(), ExitStack() as on_failure:
             # `close` may come from another thread, when this one is slow to answer `cancel`.
             on_failure.callback(self.close)
-            scratch = ScratchFolder(self.temp_dir)
-            self._scratch, self._spool_path = scratch, str(Path(scratch.name, "text.arrow"))
-            with (
-                pa.OSFile(self._spool_path, "wb") as file,
-                pa.ipc.new_file(file, _SPOOL_SCHEMA) as writer,
-                closing(self.scan()) as scan,
-            ):
-                columns = self._write(scan, writer)
+            self._scratch = scratch = ScratchFolder(self.temp_dir)
+            spool = SpoolWriter(str(Path(scratch.name, "text.arrow")))
+            with closing(spool), closing(self.scan()) as scan:
+                columns = self._write(scan, spool)
             self.check_unchanged()
             on_failure.pop_all()
         self._schema = pa.schema([column.field for column in columns])
         self._columns = columns
 
-    def _write(self, scan: Parsing, writer: pa.ipc.RecordBatchFileWriter) -> list[SpooledColumn]:
-        # Each slot of a block is a batch of its own: slots can then appear late, and be read alone.
-        self._index: list[tuple[int, dict[int, int]]] = []
-        written = 0
+    def _write(self, scan: Parsing, spool: SpoolWriter) -> list[SpooledColumn]:
+        self._pieces: list[Piece] = []
+        self._parsed: list[Piece] = []
+        lender, borrower = self.lender, self._borrower
         while self._scratch:
             self.check_cancelled()
             try:
-                rows, slots = next(scan)
+                rows, slots, lines, loan, states = next(scan)
             except StopIteration as end:
                 return end.value
             except OSError as error:
                 raise SourceError(f"it cannot be read: {error.strerror or error}.") from error
-            for values in slots.values():
-                writer.write_batch(pa.RecordBatch.from_arrays([values], schema=_SPOOL_SCHEMA))
-            if rows:
-                self._index.append((rows, {slot: n for n, slot in enumerate(slots, written)}))
-            written += len(slots)
+            span = spool.add(rows, slots)
+            self._parsed.append(Piece.of(span))
+            self._pieces.append(
+                lender.keep(loan, span, spool) if lender and loan else Piece.of(span)
+            )
+            if borrower and rows:
+                borrower.lend(lines, slots, states, span)
         raise SourceError(CANCELLED)
+
+    def _divide(self, partner: "ScannedSource", lines: SharedLines, own: Sequence[Piece]) -> None:
+        """A shared line holds twins only if both files gave its columns the same types."""
+        columns = self._columns or ()
+        types = tuple((it.slot, it.field.type, repr(it.field.metadata)) for it in columns)
+        self._partner = partner
+        self._parts = [
+            (Part("shared", sum(it.rows for it in lines.shared), (lines, types)), lines.shared),
+            (Part("own", sum(it.rows for it in own)), own),
+        ]
+
+
+def _one_ahead(blocks: Iterator[T]) -> Iterator[T]:
+    from concurrent.futures import ThreadPoolExecutor
+
+    with ThreadPoolExecutor(1, "arrowdiff") as parser:
+        coming = parser.submit(next, blocks, None)
+        while block := coming.result():
+            coming = parser.submit(next, blocks, None)
+            yield block
+
+
+@contextmanager
+def sharing_lines(left: Source, right: Source, at_once: bool) -> Iterator[Callable[[Source], None]]:
+    """Both schemas are to be read `at_once`, in two threads. Each tells when it has ended."""
+    if not (
+        at_once
+        and isinstance(left, ScannedSource)
+        and isinstance(right, ScannedSource)
+        and (type(left), left.options) == (type(right), right.options)
+        and left._columns is right._columns is None
+    ):
+        yield lambda _: None
+        return
+    left._borrower = right.lender = lines = SharedLines()
+    try:
+        yield lambda source: lines.end() if source is left else lines.close()
+    except BaseException:
+        left.close()
+        right.close()
+        raise
+    finally:
+        left._borrower = right.lender = None
+        lines.close()
+    if lines.shared:
+        left._divide(right, lines, list(lines.unshared(left._pieces)))
+        right._divide(left, lines, right._parsed)

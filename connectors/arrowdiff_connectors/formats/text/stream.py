@@ -48,8 +48,8 @@ class TextStream:
         self._compression = _COMPRESSIONS.get(magic) or _COMPRESSIONS.get(magic[:2])
         self._file = pa.input_stream(pa.OSFile(str(path)), compression=self._compression)
 
-    def fill(self) -> None:
-        """Add a block to the pending text."""
+    def fill(self, blocks: int = 1) -> None:
+        """Add some blocks to the pending text."""
         room = MOST_ROW_BYTES - len(self.pending)
         if room <= 0:
             raise SourceError(
@@ -57,7 +57,7 @@ class TextStream:
                 f"{MOST_ROW_BYTES >> 20} MiB. Look there for a quote or bracket that never closes."
             )
         # Doubling keeps the cost of a long row in line with its length.
-        size = min(max(BLOCK_BYTES, len(self.pending)), room)
+        size = min(max(blocks * BLOCK_BYTES, len(self.pending)), room)
         try:
             raw = self._file.read(size)
         except OSError as error:

@@ -1,0 +1,138 @@
+"""Sorts the members of JSON rows into columns of checked text."""
+
+import json
+from collections.abc import Generator, Iterable, Iterator
+
+import numpy as np
+import pyarrow as pa
+
+from arrowdiff_connectors.errors import SourceError
+from arrowdiff_connectors.formats.json.punctuation import CLOSE
+from arrowdiff_connectors.formats.json.rows import Members, RowReader
+from arrowdiff_connectors.formats.json.values import checked
+from arrowdiff_connectors.formats.text.arrays import cut, null_out
+from arrowdiff_connectors.formats.text.scanned import Block, Blocks, check_width
+from arrowdiff_connectors.formats.text.shared_lines import Lines, SharedLines
+from arrowdiff_connectors.formats.text.spool import Slot
+from arrowdiff_connectors.formats.text.stream import TextStream
+from arrowdiff_connectors.support.buffers import Vector, bytes_and_edges, from_numpy, to_numpy
+
+# Rows with few of many fields take far more room as columns than as text.
+_MOST_BLOCK_CELLS = 1 << 21
+
+
+class BlockReader:
+    def __init__(self, stream: TextStream, is_nested: bool, null_values: Iterable[str]) -> None:
+        self._stream, self._rows = stream, RowReader(stream, is_nested)
+        self._null_values = _spellings(null_values)
+        #: The keys so far, each with its number.
+        self._keys: dict[str, int] = {}
+
+    def rows(self, lender: SharedLines | None) -> Generator[Members | Block, None, None]:
+        """The first half of the work, for `blocks` to finish."""
+        for _ in self._rows.turns():
+            if lender and self._rows.in_array:
+                lender.close()
+            if lender and lender.is_open and (block := self._borrowing(lender)):
+                yield block
+            yield from self._rows.take()
+
+    def blocks(self, rows: Members | Block) -> Iterable[Block]:
+        return [rows] if isinstance(rows, Block) else self._sorted(rows, self._keys)
+
+    def _borrowing(self, lender: SharedLines) -> Block | None:
+        """None unless each line is one row of known keys. The plain way then finds any fault."""
+        lines = Lines(_lines(self._stream.pending), "json")
+        if not (loan := lender.borrow(lines)):
+            return None
+        if len(lines.text) * len(self._keys) > _MOST_BLOCK_CELLS or any(
+            lent.slots.keys() - self._keys.keys() for lent, _ in loan.lent
+        ):
+            return None
+        block = Block(0, {})
+        if len(own := lines.text.take(loan.own)):
+            try:
+                members = self._rows.members(bytes_and_edges(own)[0].tobytes())
+                if not members or not members.lines.equals(own):
+                    return None
+                block = next(self._sorted(members, keys := dict(self._keys)))
+            except SourceError:
+                return None
+            if keys != self._keys:
+                return None
+        self._stream.advance(len(bytes_and_edges(lines.text)[0]))
+        return block._replace(lines=lines, loan=loan)
+
+    def _sorted(self, members: Members, keys: dict[str, int]) -> Blocks:
+        for lines, numbers, grid in _grids(members, keys):
+            names, rows = list(keys), len(lines)
+            is_there = grid.ravel() >= 0
+            texts = members.pieces.take(
+                from_numpy(grid.ravel(), None if is_there.all() else is_there)
+            )
+            columns: dict[Slot, pa.Array] = {}
+            faults = []
+            for n, number in enumerate(numbers):
+                values, fault = checked(texts.slice(n * rows, rows))
+                faults += [(grid[n, fault[0]], fault[1])] if fault else []
+                columns[names[number]] = null_out(values, self._null_values)
+            if faults:
+                raise members.refuse(*min(faults))
+            yield Block(rows, columns, None if self._rows.in_array else Lines(lines, "json"))
+
+
+def _grids(members: Members, keys: dict[str, int]) -> Iterator[tuple[pa.Array, Vector, Vector]]:
+    """Some rows' lines, the numbers of their keys, and for each key the pieces of its values."""
+    texts = members.pieces.take(from_numpy(members.places - 1))
+    width, rest = divmod(len(texts), len(members.lines))
+    # Most files give every row the same keys in the same order.
+    if width and not rest and texts[width:].equals(texts[: len(texts) - width]):
+        numbers = _numbers(texts[:width], members, keys)
+        if len(set(numbers)) == width and len(members.lines) * len(keys) <= _MOST_BLOCK_CELLS:
+            yield members.lines, numbers, members.places.reshape(-1, width).T.copy()
+            return
+    numbers = _numbers(texts, members, keys)
+    edges, step = np.append(0, members.ends), _MOST_BLOCK_CELLS // max(len(keys), 1)
+    for first in range(0, len(members.lines), step):
+        rows = len(lines := members.lines[first : first + step])
+        these = slice(edges[first], edges[first + rows])
+        is_used = np.bincount(numbers[these]) > 0
+        cells = ((is_used.cumsum() - 1) * rows).take(numbers[these])
+        cells += np.repeat(np.arange(rows), np.diff(edges[first : first + rows + 1]))
+        grid = np.full((np.count_nonzero(is_used), rows), -1, np.int32)
+        grid.ravel()[cells] = places = members.places[these]
+        if len(overwritten := np.flatnonzero(grid.take(cells) != places)):
+            raise members.refuse(places[overwritten[0]], "has a row that repeats a key.")
+        yield lines, np.flatnonzero(is_used), grid
+
+
+def _lines(text: bytes) -> pa.Array:
+    """The text, cut after each closing brace that ends a line."""
+    data = np.frombuffer(text, np.uint8)
+    ends = np.flatnonzero(data[1:] == ord("\n")) + 1
+    ends -= data.take(ends - 1) == ord("\r")
+    return cut(text, np.append(0, ends[(data.take(ends - 1) == CLOSE) & (ends > 0)]))
+
+
+def _numbers(texts: pa.Array, members: Members, keys: dict[str, int]) -> Vector:
+    """The number of each of the first members' keys. New keys are added to `keys`."""
+    distinct = texts.dictionary_encode()
+    indices, found = to_numpy(distinct.indices), []
+    for index, written in enumerate(distinct.dictionary.to_pylist()):
+        try:
+            if not written[1:].lstrip().startswith('"'):
+                raise ValueError("a key is a string")
+            name = json.loads(written[1:].rpartition(":")[0])
+            name.encode()
+        except ValueError:
+            place = members.places[(indices == index).argmax()]
+            raise members.refuse(place, "has a key that is not a valid JSON string.") from None
+        found.append(keys.setdefault(name, len(keys)))
+        check_width(len(keys))
+    return np.array(found, np.int64).take(indices)
+
+
+def _spellings(texts: Iterable[str]) -> set[str]:
+    """These strings as JSON writers escape them."""
+    written = {json.dumps(text, ensure_ascii=escape) for text in texts for escape in (True, False)}
+    return written | {text.replace("/", "\\/") for text in written}

@@ -1,0 +1,156 @@
+"""Two text files that are read together give what each gives when it is read alone."""
+
+import json
+import random
+from collections import Counter
+
+import pytest
+
+import arrowdiff
+from arrowdiff_connectors import open_source
+from arrowdiff_connectors.formats.text import stream
+from arrowdiff_connectors.formats.text.scanned import ScannedSource
+
+ROWS = 400
+#: For each column: its usual value, and odd ones that change its type or its warnings.
+CSV_CELLS = [
+    (lambda n: f"{n % 7}", ["x", "1.5", "", "NA", "007", "1e3", '""', "9" * 25]),
+    (lambda n: f"{n}.50", ["1.125", "nan", "-0", '"1,5"', " 1"]),
+    (lambda n: f"2024-01-{n % 28 + 1:02}", ["2024-13-01", "1/2/2024", ""]),
+    (lambda n: '"a,\n""b"""' if n % 9 else "w", ["\\N", '"a\\"b"', "é", "NULL"]),
+    (lambda n: "", ["1", "z"]),
+]
+JSON_CELLS = [
+    (lambda n: f"{n % 7}", ['"x"', "1.5", "null", "1e3", "NaN", "true", "01", ".5", "-", "1."]),
+    (lambda n: f'"2024-01-{n % 28 + 1:02}"', ['"NA"', '"\\u0041"', '"\t"', '"a"b"', "7", '"}"']),
+    (lambda n: json.dumps({"a": [n]}), ['{"a": 1}\n', '{"a": 1, "a": 2}', "[]"]),
+    (lambda n: "null", ["1", '1, "new": 2', '1, "id": 2']),
+]
+ODD_LINES = {
+    "csv": ["", ",,,,,", "1,2", "1,2,3,4,5,6,7", '"open'],
+    "jsonl": ["", "{}", '{"id": -1} {"id": -2}', '{"id": -3', "[1]", '{"id":\n{"a": 1}\n}'],
+}
+OPTIONS = [
+    *[{"key": "id"}] * 3,
+    {},
+    {"key": "id", "duplicates": "pair"},
+    {"key": "id", "null_values": ["NA", "w"]},
+    {"key": "id", "date_format": "%Y-%m-%d"},
+    {"key": "id", "where": "id % 3 = 1"},
+    {"key": "id", "ignore": ["c0"]},
+    {"key": "id", "rename": {"c0": "c1", "c1": "c0"}},
+    {"key": arrowdiff.POSITION},
+]
+
+
+@pytest.fixture(autouse=True)
+def small_blocks(monkeypatch):
+    monkeypatch.setattr(stream, "BLOCK_BYTES", 1024)
+
+
+def line(suffix, n, odd=None):
+    cells = [usual(n) for usual, _ in (CSV_CELLS if suffix == "csv" else JSON_CELLS)]
+    if odd:
+        cells[odd[0]] = odd[1]
+    if suffix == "csv":
+        return ",".join([str(n), *cells])
+    return "{" + ", ".join([f'"id": {n}', *(f'"c{c}": {it}' for c, it in enumerate(cells))]) + "}"
+
+
+def write(path, lines, end="\n"):
+    header = ["id,c0,c1,c2,c3,c4"] * (path.suffix == ".csv")
+    path.write_bytes(end.join([*header, *lines, ""]).encode())
+    return path
+
+
+def edit(chance, suffix, lines):
+    at, cells = chance.randrange(len(lines)), CSV_CELLS if suffix == "csv" else JSON_CELLS
+    column, kind = chance.randrange(len(cells)), chance.randrange(20)
+    if kind < 8:
+        odd = column, chance.choice(cells[column][1])
+        lines[at] = line(suffix, chance.choice([at, ROWS + at]), odd)
+    elif kind < 11:
+        del lines[at : at + chance.choice([1, 5, 90])]
+    elif kind < 14:
+        lines[at:at] = [line(suffix, 1000 * (at + 1) + n) for n in range(chance.choice([1, 60]))]
+    elif kind < 17:
+        lines[at : at + 70] = chance.sample(lines[at : at + 70], len(lines[at : at + 70]))
+    elif kind < 19:
+        lines.insert(chance.choice([at, 0]), lines[at])
+    else:
+        lines.insert(at, chance.choice(ODD_LINES[suffix]))
+
+
+def outcome(*sides, **options):
+    try:
+        with arrowdiff.diff(*sides, **options) as d:
+            rows, result = d.rows().read_all(), d.result()
+            everything = d.rows(identical=True).read_all().to_pylist()
+    except arrowdiff.ArrowDiffError as error:
+        return str(error)
+    found = [Counter(map(repr, it)) for it in (rows.to_pylist(), everything)]
+    return rows.schema, result.summary, result.warnings, found
+
+
+@pytest.mark.parametrize("suffix", ["csv", "jsonl"])
+@pytest.mark.parametrize("seed", range(40))
+def test_types_rows_warnings_and_faults_are_the_same(suffix, seed, tmp_path):
+    chance = random.Random(seed)
+    left = [line(suffix, n) for n in range(ROWS)]
+    for _ in range(chance.randrange(3)):
+        edit(chance, suffix, left)
+    right = list(left)
+    for _ in range(chance.randrange(5)):
+        edit(chance, suffix, chance.choice([left, right]))
+    ends = chance.choice([["\n"] * 2] * 3 + [["\r\n"] * 2, ["\n", "\r\n"]])
+    paths = [write(tmp_path / f"{n}.{suffix}", it, ends[n]) for n, it in enumerate([left, right])]
+    options = chance.choice(OPTIONS)
+    assert outcome(*paths, **options, threads=2) == outcome(*paths, **options, threads=1)
+
+
+@pytest.fixture(params=["csv", "jsonl"])
+def pair(request, tmp_path):
+    """Two files that differ in one row."""
+    lines = [line(request.param, n) for n in range(ROWS)]
+    left = write(tmp_path / f"left.{request.param}", lines)
+    lines[200] = line(request.param, 200, (0, "9"))
+    return left, write(tmp_path / f"right.{request.param}", lines)
+
+
+def test_a_shared_line_is_parsed_once(pair, monkeypatch):
+    parsed, counted = [], ScannedSource.counted
+    monkeypatch.setattr(
+        ScannedSource, "counted", lambda *it: parsed.append(it[1].rows) or counted(*it)
+    )
+    with arrowdiff.diff(*pair, key="id", threads=2) as d:
+        assert (d.summary().n_identical, d.summary().n_different) == (ROWS - 1, 1)
+    assert ROWS < sum(parsed) < 1.1 * ROWS
+
+
+def test_the_same_line_under_other_headers_is_no_twin(tmp_path):
+    lines = "".join(f"{n},1,2\n" for n in range(ROWS))
+    (tmp_path / "a.csv").write_text("id,x,y\n" + lines)
+    (tmp_path / "b.csv").write_text("id,y,x\n" + lines)
+    with arrowdiff.diff(tmp_path / "a.csv", tmp_path / "b.csv", key="id", threads=2) as d:
+        assert d.summary().n_different == ROWS
+
+
+@pytest.mark.parametrize("broken", [0, 1])
+def test_a_file_that_fails_leaves_the_other_waiting_for_nothing(pair, broken, tmp_path):
+    pair[broken].write_bytes(b"\x1f\x8b not what it claims to be")
+    (tmp_path / "scratch").mkdir()
+    assert "damaged" in outcome(*pair, threads=2, temp_dir=tmp_path / "scratch")
+    assert not list((tmp_path / "scratch").iterdir())
+
+
+@pytest.mark.parametrize("closed", [0, 1])
+def test_a_source_outlives_its_partner(pair, closed):
+    alone = [open_source(path) for path in pair]
+    sources = [open_source(path) for path in pair]
+    assert outcome(*sources, key="id", threads=2)[1].n_different == 1
+    sources[closed].close()
+    for source, expected in zip(sources, alone, strict=True):
+        assert source.read().read_all() == expected.read().read_all()
+    assert outcome(*sources, key="id", threads=2)[1].n_different == 1
+    for source in (*sources, *alone):
+        source.close()
