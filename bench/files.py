@@ -5,6 +5,10 @@ from pathlib import Path
 from bench.pairs import DIFF, IMPORTS, Bench, Job, apart, main
 from bench.workloads import KEY
 
+_LAKE_IMPORTS = (
+    f"{IMPORTS}, arrowdiff_connectors.formats.parquet, deltalake, pandas, "
+    "pyiceberg.io.pyarrow, pyiceberg.table"
+)
 _READ = """
 import pyarrow.dataset
 answer = sum(pyarrow.dataset.dataset(it).to_table().num_rows for it in (left, right))"""
@@ -80,7 +84,7 @@ def _versions(source: Path, folder: Path, kind: str, rewritten: int) -> tuple[st
 
 def lakes(bench: Bench) -> None:
     for kind in ("Delta", "Iceberg"):
-        jobs, imports = {}, f"{IMPORTS}, deltalake, pandas, pyiceberg.io.pyarrow, pyiceberg.table"
+        jobs, imports = {}, f"{_LAKE_IMPORTS}, arrowdiff_connectors.lakes.{kind.lower()}"
         for rewritten in (40, 1):
             folder = bench.scratch / f"{kind}{rewritten}"
             table, first = apart(_versions, bench.file("left"), folder, kind, rewritten)

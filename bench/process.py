@@ -1,5 +1,6 @@
 """Running a command as a whole process, with the system's own account of its memory."""
 
+import compileall
 import os
 import subprocess
 import sys
@@ -8,6 +9,7 @@ import threading
 import time
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 _SECONDS_BETWEEN_LOOKS = 0.1
@@ -26,6 +28,7 @@ class Run:
 
 def run(*command: object, most_seconds: float = float("inf")) -> Run:
     """POSIX only. A child's peak starts at its parent's size, so the caller must stay small."""
+    _compile_source()
     sizes, ended = [0], threading.Event()
 
     def watch() -> None:
@@ -61,6 +64,13 @@ def peer_python(*packages: str) -> Path:
         subprocess.run([sys.executable, "-m", "venv", python.parents[1]], check=True)
         subprocess.run([python, "-m", "pip", "install", "-q", *packages], check=True)
     return python
+
+
+@cache
+def _compile_source() -> None:
+    """pip does this for an installed package. A checkout might be compiled in every run."""
+    for package in ("arrowdiff", "connectors"):
+        compileall.compile_dir(Path(__file__).parents[1] / package, quiet=1)
 
 
 def _bytes_in(folder: str, pid: int) -> int:

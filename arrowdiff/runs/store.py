@@ -4,7 +4,8 @@ import json
 import os
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from functools import lru_cache
 from pathlib import Path
 from typing import TypeAlias
 
@@ -57,16 +58,27 @@ class Store:
 
     def paths(self) -> list[Path]:
         """The receipts' files, the latest run first."""
+        return [path for _, path in self._placed()]
+
+    def names(self) -> list[str]:
+        """Those of the runs that can be read."""
+        names = set()
+        for path in self.paths():
+            with suppress(ArrowDiffError, OSError):
+                names.add(_name_in(path, path.stat().st_mtime_ns))
+        return sorted(names)
+
+    def _placed(self) -> list[tuple[tuple[str, str], Path]]:
         with self._using("read"):
             try:
                 files = [path for path in self.folder.iterdir() if path.suffix == ".json"]
             except FileNotFoundError:
                 return []
-        return sorted(files, key=_time_and_id, reverse=True)
+        return sorted(((_time_and_id(path), path) for path in files), reverse=True)
 
     def _runs(self) -> dict[tuple[str, str], Path]:
         """By time and id, the latest first. A copy of a receipt is no second run."""
-        return {_time_and_id(path): path for path in self.paths()}
+        return dict(self._placed())
 
     def receipts(
         self, name: str | None = None, before: str | None = None
@@ -128,6 +140,12 @@ class Store:
             raise ArrowDiffError(
                 f"cannot {verb} the store {self.folder}: {error.strerror}. Name another store."
             ) from error
+
+
+@lru_cache(1 << 16)
+def _name_in(path: Path, _modified: int) -> str:
+    """The web view asks for every run's name on every page."""
+    return read_receipt(path).name
 
 
 def _time_and_id(path: Path) -> tuple[str, str]:

@@ -17,6 +17,7 @@ import arrowdiff
 from arrowdiff.engine import inputs
 from arrowdiff.engine.divide import key_ranges
 from arrowdiff_connectors.formats.text import stream
+from arrowdiff_connectors.lakes.lake import LakeSource
 from tests.engine.test_oracle import CONDITIONS, check
 
 INTEGERS = ((pa.int64(), [1, 2, 3]),) * 2
@@ -154,6 +155,23 @@ def test_of_the_files_that_two_versions_share_only_the_keys_are_read(tmp_path):
     # The same file under other names holds no twins.
     summary, _ = outcome(*sides, key="id", rename={"a": "b", "b": "a"}, right_table_version=10)
     assert summary.n_different == 1
+
+
+@pytest.mark.parametrize(("odd_file", "reads"), [(None, 1), (2, 1), (8, 2)])
+def test_shared_keys_that_soon_fall_out_of_order_are_read_once(
+    odd_file, reads, tmp_path, shrink, monkeypatch
+):
+    shrink(memory=44 * 8 * 500)  # room for 500 fingerprints
+    for n in range(10):
+        ids = range(100 * n, 100 * n + 100)[:: -1 if n == odd_file else 1]
+        write_deltalake(tmp_path, pa.table({"id": ids}), mode="append")
+    files, read_file = [], LakeSource.read_file
+    monkeypatch.setattr(LakeSource, "read_file", lambda *it: files.append(it) or read_file(*it))
+    summary, _ = outcome(tmp_path, tmp_path, key="id")
+    assert (summary.n_identical, len(files)) == (1000, 10 * reads)
+    write_deltalake(tmp_path, pa.table({"id": [3]}), mode="append")
+    with pytest.raises(arrowdiff.ArrowDiffError, match=r"such as 3 \(2 rows"):
+        outcome(tmp_path, tmp_path, key="id")
 
 
 START = datetime(2024, 1, 1)

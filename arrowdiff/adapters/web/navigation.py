@@ -8,8 +8,9 @@ from urllib.parse import urlencode
 from arrowdiff.options import SIDES
 from arrowdiff.reports.document import Span, Text, joined
 from arrowdiff.reports.html.markup import Markup, escaped
-from arrowdiff.runs import answers, history
+from arrowdiff.runs import answers
 from arrowdiff.runs.reports import documents
+from arrowdiff.runs.store import Store
 
 PICKS = (*SIDES, "run")
 PLACE = ("name", "status", "before")
@@ -23,7 +24,7 @@ def listing_for(store: Path, query: Mapping[str, str]) -> dict[str, Any]:
 
 
 def navigation(store: Path, listing: Mapping[str, Any], query: Mapping[str, str]) -> str:
-    names = sorted({receipt.name for receipt in history(store=store)})
+    names = Store(store).names()
     if not names:
         return ""
     runs = listing["runs"]

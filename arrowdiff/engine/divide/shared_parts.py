@@ -13,6 +13,8 @@ from arrowdiff.engine.scans.scan import Scan
 from arrowdiff.plan.plan import LEFT, RIGHT, Plan
 from arrowdiff_connectors.interface import Part
 
+_HEARTBEATS_AHEAD = 64
+
 
 def without_shared_parts(plan: Plan, left: Scan, right: Scan) -> JudgedRows | None:
     compared = (*plan.keys, *plan.values, *(left.row_filter.columns if left.row_filter else ()))
@@ -47,13 +49,16 @@ def _compare(
     plan: Plan, scans: Sequence[Scan], own: Sequence[tuple[Part, ...]], shared: tuple[Part, ...]
 ) -> JudgedRows:
     """If the left's keys are unique, only a key that it lacks can repeat one of a shared part."""
+    budget = scans[LEFT].side.budget
     checks = [(HEARTBEAT for _ in check_keys(plan, scan)) for scan in scans if plan.checks_keys]
     left, right = (scan.narrowed(parts=parts) for scan, parts in zip(scans, own, strict=True))
     rest = by_key_ranges(plan, left, right, keep_identical=False)
-    jobs = [rest, _counted(plan, scans[LEFT], shared), *checks[:1]]
+    # Jobs take turns, which must not hold this one back: it is the longest.
+    ahead = [together([check], budget.ahead(_HEARTBEATS_AHEAD)) for check in checks[:1]]
+    jobs = [rest, _counted(plan, scans[LEFT], shared), *ahead]
     has_new_keys = False
     try:
-        with closing(together(jobs, scans[LEFT].side.budget.ahead(2))) as verdicts:
+        with closing(together(jobs, budget.ahead(2))) as verdicts:
             for judged in verdicts:
                 has_new_keys |= judged.status == "right_only"
                 yield judged

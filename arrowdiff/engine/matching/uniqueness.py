@@ -49,7 +49,7 @@ def joined_ends(first: list[pa.Array], second: list[pa.Array]) -> list[pa.Array]
 
 
 class KeyCheck:
-    def __init__(self, scan: Scan, plan: Plan, keys: Keys) -> None:
+    def __init__(self, scan: Scan, plan: Plan, keys: Keys, trial_rows: int = 0) -> None:
         #: Whether the keys so far rise strictly, which proves them unique.
         self.rising = True
         side, workspace = scan.side, scan.side.workspace
@@ -59,8 +59,9 @@ class KeyCheck:
         self._rows = 0
         self._spool = workspace.spool()
         self._pieces: list[Piece] = []
-        # A file can give its keys again. So nothing is kept of it while they rise, and after that
-        # only their fingerprints, until one of those repeats.
+        # A file can give its keys again. So only their fingerprints are kept, until one repeats.
+        # Not even those are, if the keys still rise after `trial_rows`.
+        self._trial_rows = trial_rows
         self._can_reread = bool(side.source.files()) and side.source.rereadable
         self._has_skipped = False
 
@@ -70,7 +71,7 @@ class KeyCheck:
             follows = not self._last or rises(joined_ends(self._last, [key[:1] for key in keys]))
             self.rising = follows and rises(keys)
             self._last = [key[-1:] for key in keys]
-        self._has_skipped |= self.rising and self._can_reread
+        self._has_skipped |= self.rising and self._can_reread and self._rows >= self._trial_rows
         if not self._has_skipped:
             self._keep(chunk, with_keys=not self._can_reread)
 
@@ -175,7 +176,8 @@ def check_keys(plan: Plan, scan: Scan) -> Generator[int, None, None]:
     """Refuse a repeated key, reading only the keys. It yields the number of rows of each chunk."""
     plan, scan = replace(plan, values=(), context=()), replace(scan, columns=plan.keys)
     keys = Keys(plan, scan.side.workspace)
-    check = KeyCheck(scan, plan, keys)
+    # Parallel writers leave a few rows out of order, and here a second read would double the time.
+    check = KeyCheck(scan, plan, keys, scan.side.budget.spool_bytes // 8)
     with closing(scan.chunks()) as chunks:
         for chunk in chunks:
             check.add(keys.attach(scan.side.index, chunk))
