@@ -31,6 +31,7 @@ def test_a_run_is_found_by_id_prefix_path_and_age():
     assert runs.load("previous") == first
     assert runs.load("previous", name="job") == first
     assert runs.history() == [last, other, first]
+    assert Store().names() == ["job", "other"]
     assert kinds(runs.diff(other, receipt({"code/files/job.py": "f2"}))) == ["unrelated"]
     stored(receipt(name="new"))
     with pytest.raises(ArrowDiffError, match="only one run called 'new'"):

@@ -16,7 +16,14 @@ from arrowdiff_connectors.formats.text.shared_lines import (
     SharedLines,
     state_of,
 )
-from arrowdiff_connectors.formats.text.spool import Piece, Slot, Slots, SpoolWriter, joined, reading
+from arrowdiff_connectors.formats.text.spool import (
+    Selection,
+    Slot,
+    Slots,
+    SpoolWriter,
+    joined,
+    reading,
+)
 from arrowdiff_connectors.narrowing import Narrowing, Part
 from arrowdiff_connectors.source import CANCELLED, Batches, FileSource, Source
 from arrowdiff_connectors.support.scratch import ScratchFolder
@@ -68,7 +75,7 @@ class ScannedSource(FileSource):
     _scratch: ScratchFolder | None = None
     #: Once it has shared lines: the other file, whose spool it needs, and its rows in two parts.
     _partner: "ScannedSource | None" = None
-    _parts: Sequence[tuple[Part, Sequence[Piece]]] = ()
+    _parts: Sequence[tuple[Part, Sequence[Selection]]] = ()
 
     @abstractmethod
     def scan(self) -> Parsing:
@@ -84,7 +91,9 @@ class ScannedSource(FileSource):
         return self._schema
 
     def estimated_rows(self) -> int | None:
-        return None if self._columns is None else sum(piece.rows for piece in self._pieces)
+        return (
+            None if self._columns is None else sum(selection.rows for selection in self._selections)
+        )
 
     def row_parts(self, column: int | None) -> list[Part]:
         return [part for part, _ in self._parts]
@@ -92,7 +101,7 @@ class ScannedSource(FileSource):
     def batches(self, columns: Sequence[int], order_by: Sequence[int]) -> Batches:
         if self._scratch is None:
             self._spool()
-        yield from self._converted(self._pieces, columns)
+        yield from self._converted(self._selections, columns)
 
     def narrowed_batches(
         self, columns: Sequence[int], order_by: Sequence[int], narrowing: Narrowing
@@ -132,17 +141,17 @@ class ScannedSource(FileSource):
             return block
         return block._replace(states={slot: state_of(censuses[slot]) for slot in block.slots})
 
-    def _converted(self, pieces: Sequence[Piece], columns: Sequence[int]) -> Batches:
+    def _converted(self, selections: Sequence[Selection], columns: Sequence[int]) -> Batches:
         assert self._columns is not None
         wanted = [self._columns[position] for position in columns]
         schema = pa.schema([column.field for column in wanted])
         kinds = set(schema.types)
         with reading([column.slot for column in wanted]) as texts:
-            for piece in joined(pieces, len(wanted)):
-                nulls = {kind: pa.nulls(piece.rows, kind) for kind in kinds}
+            for selection in joined(selections, len(wanted)):
+                nulls = {kind: pa.nulls(selection.rows, kind) for kind in kinds}
                 arrays = [
                     nulls[field.type] if text is None or field.type == pa.null() else convert(text)
-                    for (field, _, convert), text in zip(wanted, texts(piece), strict=True)
+                    for (field, _, convert), text in zip(wanted, texts(selection), strict=True)
                 ]
                 yield pa.RecordBatch.from_arrays(arrays, schema=schema)
 
@@ -160,8 +169,8 @@ class ScannedSource(FileSource):
         self._columns = columns
 
     def _write(self, scan: Parsing, spool: SpoolWriter) -> list[SpooledColumn]:
-        self._pieces: list[Piece] = []
-        self._parsed: list[Piece] = []
+        self._selections: list[Selection] = []
+        self._parsed: list[Selection] = []
         lender, borrower = self.lender, self._borrower
         while self._scratch:
             self.check_cancelled()
@@ -171,16 +180,18 @@ class ScannedSource(FileSource):
                 return end.value
             except OSError as error:
                 raise SourceError(f"it cannot be read: {error.strerror or error}.") from error
-            span = spool.add(rows, slots)
-            self._parsed.append(Piece.of(span))
-            self._pieces.append(
-                lender.keep(loan, span, spool) if lender and loan else Piece.of(span)
+            extent = spool.add(rows, slots)
+            self._parsed.append(Selection.of(extent))
+            self._selections.append(
+                lender.keep(loan, extent, spool) if lender and loan else Selection.of(extent)
             )
             if borrower and rows:
-                borrower.lend(lines, slots, states, span)
+                borrower.lend(lines, slots, states, extent)
         raise SourceError(CANCELLED)
 
-    def _divide(self, partner: "ScannedSource", lines: SharedLines, own: Sequence[Piece]) -> None:
+    def _divide(
+        self, partner: "ScannedSource", lines: SharedLines, own: Sequence[Selection]
+    ) -> None:
         """A shared line holds twins only if both files gave its columns the same types."""
         columns = self._columns or ()
         types = tuple((it.slot, it.field.type, repr(it.field.metadata)) for it in columns)
@@ -224,5 +235,5 @@ def sharing_lines(left: Source, right: Source, at_once: bool) -> Iterator[Callab
         left._borrower = right.lender = None
         lines.close()
     if lines.shared:
-        left._divide(right, lines, list(lines.unshared(left._pieces)))
+        left._divide(right, lines, list(lines.unshared(left._selections)))
         right._divide(left, lines, right._parsed)

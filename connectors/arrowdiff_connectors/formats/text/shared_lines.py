@@ -12,7 +12,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from arrowdiff_connectors.formats.text.spool import Piece, Slot, Slots, Span, SpoolWriter
+from arrowdiff_connectors.formats.text.spool import Extent, Selection, Slot, Slots, SpoolWriter
 from arrowdiff_connectors.support.buffers import Mask, Vector, from_numpy, to_mask, to_numpy
 
 _BLOCKS_AHEAD = 1
@@ -45,13 +45,13 @@ class Lent(NamedTuple):
     lines: Lines
     slots: Slots
     states: Mapping[Slot, object]
-    span: Span
+    extent: Extent
 
     def cut(self, start: int, end: int) -> "Lent":
         slots = {slot: values[start:end] for slot, values in self.slots.items()}
         lines = self.lines._replace(text=self.lines.text[start:end])
         return Lent(
-            self.first + start, lines, slots, self.states, self.span.cut(start, end - start)
+            self.first + start, lines, slots, self.states, self.extent.cut(start, end - start)
         )
 
 
@@ -79,7 +79,7 @@ class Loan(NamedTuple):
 class SharedLines:
     def __init__(self) -> None:
         #: The rows that both files have.
-        self.shared: list[Piece] = []
+        self.shared: list[Selection] = []
         # These are written in C. Ctrl-C can leave a Condition or a Queue locked for good.
         self._offers: SimpleQueue[Lent | None] = SimpleQueue()
         self._room: SimpleQueue[None] = SimpleQueue()
@@ -90,15 +90,15 @@ class SharedLines:
         self._rows_lent = 0
         self._window: list[Lent] = []
         self._strikes = 0
-        #: By the number of its first row: a span that was borrowed from, and what is left of it.
-        self._borrowed: dict[int, tuple[int, Piece]] = {}
+        #: By the number of its first row: an extent that was borrowed from, and what is left of it.
+        self._borrowed: dict[int, tuple[int, Selection]] = {}
 
     @property
     def is_open(self) -> bool:
         return self._is_open
 
     def lend(
-        self, lines: Lines | None, slots: Slots, states: Mapping[Slot, object], span: Span
+        self, lines: Lines | None, slots: Slots, states: Mapping[Slot, object], extent: Extent
     ) -> None:
         """Wait until the right file has room for this block."""
         if lines is None:
@@ -106,8 +106,8 @@ class SharedLines:
         elif self._is_open:
             self._room.get()
             if self._is_open:
-                self._offers.put(Lent(self._rows_lent, lines, slots, states, span))
-                self._rows_lent += span.rows
+                self._offers.put(Lent(self._rows_lent, lines, slots, states, extent))
+                self._rows_lent += extent.rows
 
     def end(self) -> None:
         """The left file has no more to lend."""
@@ -138,41 +138,41 @@ class SharedLines:
         self._strikes = 0 if pays else self._strikes + 1
         if self._strikes >= _PATIENCE:
             self.close()
-        ends = np.cumsum([it.span.rows for it in passed])[:-1]
+        ends = np.cumsum([it.extent.rows for it in passed])[:-1]
         return (
             Loan(list(zip(passed, np.split(is_shared, ends), strict=True)), places)
             if pays
             else None
         )
 
-    def keep(self, loan: Loan, own: Span, spool: SpoolWriter) -> Piece:
+    def keep(self, loan: Loan, own: Extent, spool: SpoolWriter) -> Selection:
         """Note a loan that was taken up. This gives the block's rows in their order."""
-        spans = [lent.span for lent, _ in loan.lent]
+        extents = [lent.extent for lent, _ in loan.lent]
         for lent, mask in loan.lent:
             rest = spool.add(
                 int(np.count_nonzero(~mask)), _taken(lent.slots, np.flatnonzero(~mask))
             )
-            self._borrowed[lent.first] = len(mask), Piece.of(rest)
+            self._borrowed[lent.first] = len(mask), Selection.of(rest)
         is_own = loan.places < 0
-        self.shared.append(spool.pick(spans, loan.places[~is_own]))
-        after = sum(span.rows for span in spans) - 1
-        return spool.pick([*spans, own], np.where(is_own, after + is_own.cumsum(), loan.places))
+        self.shared.append(spool.pick(extents, loan.places[~is_own]))
+        after = sum(extent.rows for extent in extents) - 1
+        return spool.pick([*extents, own], np.where(is_own, after + is_own.cumsum(), loan.places))
 
-    def unshared(self, pieces: Sequence[Piece]) -> Iterator[Piece]:
+    def unshared(self, selections: Sequence[Selection]) -> Iterator[Selection]:
         """What is left of the left file, whose blocks these are."""
         starts, first = sorted(self._borrowed, reverse=True), 0
-        for _, (span,), _ in pieces:
+        for _, (extent,), _ in selections:
             done = 0
-            while starts and starts[-1] < first + span.rows:
+            while starts and starts[-1] < first + extent.rows:
                 rows, rest = self._borrowed[start := starts.pop()]
-                yield Piece.of(span.cut(done, start - first - done))
+                yield Selection.of(extent.cut(done, start - first - done))
                 yield rest
                 done = start - first + rows
-            yield Piece.of(span.cut(done, span.rows - done))
-            first += span.rows
+            yield Selection.of(extent.cut(done, extent.rows - done))
+            first += extent.rows
 
     def _next_rows(self, count: int) -> list[Lent]:
-        while not self._has_ended and sum(it.span.rows for it in self._window) < count:
+        while not self._has_ended and sum(it.extent.rows for it in self._window) < count:
             if lent := self._offers.get():
                 self._window.append(lent)
                 self._room.put(None)
@@ -188,7 +188,7 @@ def _divided(window: Sequence[Lent], count: int) -> tuple[list[Lent], list[Lent]
     """The first `count` rows, and the rest."""
     before, after = [], []
     for lent in window:
-        rows = lent.span.rows
+        rows = lent.extent.rows
         at = min(max(count, 0), rows)
         before += [lent.cut(0, at)] if at else []
         after += [lent.cut(at, rows)] if at < rows else []

@@ -18,7 +18,7 @@ _SMALL_BYTES = 1 << 20
 _TEXT, _PICKS = pa.schema([("text", pa.string())]), pa.schema([("picks", pa.int32())])
 
 
-class Span(NamedTuple):
+class Extent(NamedTuple):
     """Rows of a block in the spool at `path`. A slot that has no offset there is NULL."""
 
     path: str
@@ -28,20 +28,20 @@ class Span(NamedTuple):
     start: int
     rows: int
 
-    def cut(self, start: int, rows: int) -> "Span":
+    def cut(self, start: int, rows: int) -> "Extent":
         return self._replace(start=self.start + start, rows=rows)
 
 
-class Piece(NamedTuple):
-    """The rows of some spans, or those of them whose numbers are stored at `picks`."""
+class Selection(NamedTuple):
+    """The rows of some extents, or those of them whose numbers are stored at `picks`."""
 
     rows: int
-    spans: Sequence[Span]
+    extents: Sequence[Extent]
     picks: tuple[str, int] | None = None
 
     @classmethod
-    def of(cls, span: Span) -> "Piece":
-        return cls(span.rows, [span])
+    def of(cls, extent: Extent) -> "Selection":
+        return cls(extent.rows, [extent])
 
 
 class SpoolWriter:
@@ -53,42 +53,42 @@ class SpoolWriter:
         # The first batch brings the schema with it.
         self._text.write_batch(pa.RecordBatch.from_arrays([pa.nulls(0, pa.string())], schema=_TEXT))
 
-    def add(self, rows: int, slots: Slots) -> Span:
+    def add(self, rows: int, slots: Slots) -> Extent:
         start, offsets = self._file.tell(), {}
         for slot, values in slots.items():
             offsets[slot] = self._file.tell()
             self._text.write_batch(pa.RecordBatch.from_arrays([values], schema=_TEXT))
-        return Span(self._path, offsets, self._file.tell() - start, 0, rows)
+        return Extent(self._path, offsets, self._file.tell() - start, 0, rows)
 
-    def pick(self, spans: Sequence[Span], numbers: Vector) -> Piece:
+    def pick(self, extents: Sequence[Extent], numbers: Vector) -> Selection:
         offset, picks = self._file.tell(), from_numpy(numbers.astype(np.int32))
         self._file.write(pa.RecordBatch.from_arrays([picks], schema=_PICKS).serialize())
-        return Piece(len(numbers), spans, (self._path, offset))
+        return Selection(len(numbers), extents, (self._path, offset))
 
     def close(self) -> None:
         self._file.close()
 
 
-def joined(pieces: Sequence[Piece], columns: int) -> Iterator[Piece]:
-    """Small pieces are read as one, since each column of each has its cost."""
-    spans: list[Span] = []
+def joined(selections: Sequence[Selection], columns: int) -> Iterator[Selection]:
+    """Small selections are read as one, since each column of each has its cost."""
+    extents: list[Extent] = []
     rows = size = 0
-    for piece in (piece for piece in pieces if piece.rows):
-        more = sum(span.size for span in piece.spans) + 4 * columns * piece.rows
-        if spans and (piece.picks or size + more > _SMALL_BYTES):
-            yield Piece(rows, spans)
-            spans, rows, size = [], 0, 0
-        if piece.picks:
-            yield piece
+    for selection in (selection for selection in selections if selection.rows):
+        more = sum(extent.size for extent in selection.extents) + 4 * columns * selection.rows
+        if extents and (selection.picks or size + more > _SMALL_BYTES):
+            yield Selection(rows, extents)
+            extents, rows, size = [], 0, 0
+        if selection.picks:
+            yield selection
         else:
-            spans, rows, size = [*spans, *piece.spans], rows + piece.rows, size + more
-    if spans:
-        yield Piece(rows, spans)
+            extents, rows, size = [*extents, *selection.extents], rows + selection.rows, size + more
+    if extents:
+        yield Selection(rows, extents)
 
 
 @contextmanager
-def reading(slots: Sequence[Slot]) -> Iterator[Callable[[Piece], list[pa.Array | None]]]:
-    """A function that gives these slots of a piece, with None for one that is all NULL."""
+def reading(slots: Sequence[Slot]) -> Iterator[Callable[[Selection], list[pa.Array | None]]]:
+    """A function that gives these slots of a selection, with None for one that is all NULL."""
     with ExitStack() as files:
         opened = cache(lambda path: files.enter_context(pa.OSFile(path)))
 
@@ -96,23 +96,23 @@ def reading(slots: Sequence[Slot]) -> Iterator[Callable[[Piece], list[pa.Array |
             (file := opened(path)).seek(offset)
             return pa.ipc.read_record_batch(pa.ipc.read_message(file), schema).column(0)
 
-        # The next piece often starts in the block where this one ends.
+        # The next selection often starts in the block where this one ends.
         recent = lru_cache(3 * len(slots))(read)
 
-        def text(piece: Piece, slot: Slot, picks: pa.Array | None) -> pa.Array | None:
-            if not any(slot in span.offsets for span in piece.spans):
+        def text(selection: Selection, slot: Slot, picks: pa.Array | None) -> pa.Array | None:
+            if not any(slot in extent.offsets for extent in selection.extents):
                 return None
             parts = [
                 (recent if picks else read)(path, offsets[slot]).slice(start, rows)
                 if slot in offsets
                 else pa.nulls(rows, pa.string())
-                for path, offsets, _, start, rows in piece.spans
+                for path, offsets, _, start, rows in selection.extents
             ]
             whole = pa.concat_arrays(parts) if len(parts) > 1 else parts[0]
             return whole if picks is None else whole.take(picks)
 
-        def texts(piece: Piece) -> list[pa.Array | None]:
-            picks = piece.picks and read(*piece.picks, _PICKS)
-            return [text(piece, slot, picks) for slot in slots]
+        def texts(selection: Selection) -> list[pa.Array | None]:
+            picks = selection.picks and read(*selection.picks, _PICKS)
+            return [text(selection, slot, picks) for slot in slots]
 
         yield texts
