@@ -110,6 +110,20 @@ def test_a_long_text_that_is_stored_once_is_decoded_a_chunk_at_a_time(encoding, 
     assert peak < 70 * 10**6
 
 
+@pytest.mark.parametrize("kept", [0, 20_000, 29_700], ids=["few", "most", "runs"])
+@pytest.mark.parametrize("wrap", [str, lambda text: [text]], ids=["text", "list"])
+def test_a_long_cell_is_not_copied_for_each_row_without_a_partner(kept, wrap, tmp_path):
+    ids = [-1, *range(kept), 29_999]
+    left = pa.table({"id": range(30_000), "v": [wrap("a")] * 30_000})
+    right = pa.table({"id": ids, "v": [wrap("x" * 15 * 10**6), *[wrap("b")] * (kept + 1)]})
+    for name, table in (("left", left), ("right", right)):
+        with pa.ipc.new_file(tmp_path / f"{name}.arrow", table.schema) as writer:
+            writer.write_table(table)
+    command = [sys.executable, "-c", CAPPED, "left.arrow", "right.arrow", "-k", "id"]
+    done = subprocess.run(command, capture_output=True, text=True, cwd=tmp_path)
+    assert f"{29_999 - kept:,} left only" in done.stdout, done.stderr
+
+
 def test_text_that_is_not_utf8_is_refused_by_name_where_it_must_be_read():
     broken = pa.array([b"\xff"]).view(pa.string())
     left, right = (pa.table({"id": [1], "note": broken, "v": [n]}) for n in (1, 2))

@@ -10,12 +10,7 @@ import numpy as np
 import pyarrow as pa
 
 from arrowdiff.engine.columns.buffers import Indexes, Mask, count_true, take
-from arrowdiff.engine.equality.twins import (
-    can_be_twins,
-    in_one_type,
-    same_values,
-    shareable_columns,
-)
+from arrowdiff.engine.equality.twins import can_be_twins, in_one_type, shareable_columns
 from arrowdiff.engine.judged import Judged, Pairs, with_shared, without_shared
 from arrowdiff.engine.matching.alignment import Alignment
 from arrowdiff.engine.matching.keys import Keys, fingerprints
@@ -62,7 +57,8 @@ class Sieve:
             return Sifted([], (~met, np.ones(right.num_rows, bool)), (0, 0), 0)
         twins = np.zeros_like(met) if self._always_doubtful else met.copy()
         doubtful = set(self._always_doubtful)
-        for place, same in self._doubts(left, right, Alignment(partners, met), met):
+        alignment = Alignment(partners, met)
+        for place, same in self._doubts(left, right, alignment, met):
             twins &= same
             if place in self._keys:
                 met &= same
@@ -72,7 +68,7 @@ class Sieve:
         def paired(mask: Mask | None) -> tuple[pa.RecordBatch, pa.RecordBatch]:
             """What the sieve found to be the very same on both sides is moved only once."""
             shared = self._shareable - doubtful
-            rows = np.maximum(partners, 0) if mask is None else partners[mask]
+            rows = alignment.partners if mask is None else partners[mask]
             mine = left if mask is None else only(left, mask)
             theirs = with_shared(take(without_shared(right, shared), rows), mine, shared)
             return unpack(LEFT, mine), unpack(RIGHT, theirs)
@@ -111,7 +107,7 @@ class Sieve:
             for place in unchanged:
                 del pairs[place]
         for place, (mine, theirs) in pairs.items():
-            same = same_values(mine, alignment.beside(theirs), met)
+            same = alignment.same_values(mine, theirs)
             if same is False or (same is not True and (met > same).any()):
                 yield place, same
 
