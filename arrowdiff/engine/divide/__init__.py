@@ -18,9 +18,9 @@ def compare_tables(
     """Twins can go unread only where they are just counted."""
     shortcut = None
     if plan.options.sieve and not keep_identical:
-        shortcut = without_shared_parts(plan, left, right)
-        if shortcut is None and plan.options.checksums:
+        if plan.options.checksums:
             from arrowdiff.engine.divide.checksums import by_checksums
 
             shortcut = by_checksums(plan, left, right, note)
+        shortcut = shortcut or without_shared_parts(plan, left, right)
     return shortcut or by_key_ranges(plan, left, right, keep_identical)

@@ -127,6 +127,21 @@ def test_a_shared_line_is_parsed_once(pair, monkeypatch):
     assert ROWS < sum(parsed) < 1.1 * ROWS
 
 
+@pytest.mark.parametrize(("odd", "advice"), [("NA", ["null_values"]), ('"1,5"', [])])
+def test_advice_on_a_changed_value_heeds_the_shared_ones(odd, advice, tmp_path):
+    lines = [line("csv", n) for n in range(ROWS)]
+    left = write(tmp_path / "left.csv", lines)
+    right = write(tmp_path / "right.csv", [*lines[:-1], line("csv", ROWS - 1, (1, odd))])
+    warnings = outcome(left, right, key="id", threads=2)[2]
+    assert len(warnings) == len(advice)
+    assert all(word in warning for word, warning in zip(advice, warnings, strict=True))
+
+
+def test_checksums_say_that_they_do_not_apply(pair):
+    (warning,) = outcome(*pair, key="id", threads=2, checksums=True)[2]
+    assert "no checksum was relied on" in warning
+
+
 def test_the_same_line_under_other_headers_is_no_twin(tmp_path):
     lines = "".join(f"{n},1,2\n" for n in range(ROWS))
     (tmp_path / "a.csv").write_text("id,x,y\n" + lines)

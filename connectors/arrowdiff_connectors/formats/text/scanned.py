@@ -133,10 +133,11 @@ class ScannedSource(FileSource):
 
     def counted(self, block: Block, censuses: Mapping[Any, Census]) -> Block:
         """Add a block's values, borrowed or not, to the census of each slot."""
-        if block.loan:
-            block.loan.count_into(censuses)
         for slot, values in block.slots.items():
             censuses[slot].add(values)
+        # Second, so that a column which has just turned to text sees what its other values are.
+        if block.loan:
+            block.loan.count_into(censuses)
         if not ((borrower := self._borrower) and borrower.is_open):
             return block
         return block._replace(states={slot: state_of(censuses[slot]) for slot in block.slots})
