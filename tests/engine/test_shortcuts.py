@@ -140,6 +140,10 @@ def test_sorted_files_get_several_passes_and_one_error(keys, tmp_path, shrink, m
     repeated = left.take(sorted([*range(400), 5, 390]))
     with pytest.raises(arrowdiff.ArrowDiffError, match="2 keys have duplicates"):
         outcome(*in_row_groups(tmp_path)([repeated, right]), key="id", threads=8)
+    passes.clear()
+    shrink(chunk_rows=8, cores=2)
+    outcome(*in_row_groups(tmp_path)([left, right]), key="id", threads=8)
+    assert len(passes) == 1
 
 
 def test_of_the_files_that_two_versions_share_only_the_keys_are_read(tmp_path):

@@ -3,6 +3,8 @@
 import os
 from dataclasses import dataclass, replace
 
+import pyarrow as pa
+
 from arrowdiff.options import Options
 
 MOST_CELL_BYTES = 256 * 10**6
@@ -32,8 +34,8 @@ class Budget:
 
     @property
     def passes(self) -> int:
-        """How many can run at once. Each reads its sides in two threads."""
-        return max(1, min(self.threads // 2, self.memory // (250 * 10**6)))
+        """How many can run at once. Each reads its sides in two threads, and needs two cores."""
+        return max(1, min(self.threads // 2, pa.cpu_count() // 2, self.memory // (250 * 10**6)))
 
     def chunk_bytes(self, columns: int) -> int:
         """Each column of a chunk costs a few calls, so a wide table gets larger chunks."""
