@@ -109,9 +109,9 @@ class _Tally:
         return Gaps(
             "numbers" if are_numbers else "seconds",
             smallest,
-            _tidy(np.median(np.abs(gaps))) if len(gaps) else largest,
+            _tidy(_median(np.abs(gaps))) if len(gaps) else largest,
             largest,
-            _tidy(np.median(relative)) if are_numbers and len(gaps) else None,
+            _tidy(_median(relative)) if are_numbers and len(gaps) else None,
             _tidy(self._largest_relative) if are_numbers else None,
             len(gaps) < count and smallest != largest,
             _rounded_up(self._largest + self._doubt),
@@ -119,6 +119,11 @@ class _Tally:
             if are_numbers
             else None,
         )
+
+
+def _median(values: Doubles) -> float:
+    """numpy's own imports its masked arrays, which takes a fiftieth of a small diff's time."""
+    return float(np.sort(values)[(len(values) - 1) // 2 : len(values) // 2 + 1].mean())
 
 
 def _number_gaps(cells: Cells) -> Doubles:
