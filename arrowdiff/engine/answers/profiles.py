@@ -11,7 +11,7 @@ from arrowdiff.engine.answers.ledger import Ledger
 from arrowdiff.engine.answers.sampling import sample_changes
 from arrowdiff.engine.cells import Cells, Doubles, PairedRows
 from arrowdiff.engine.columns import arrays
-from arrowdiff.engine.columns.buffers import count_true, text_scalar, to_mask, to_numpy
+from arrowdiff.engine.columns.buffers import count_true, take, text_scalar, to_mask, to_numpy
 from arrowdiff.engine.columns.formatting import as_values, join
 from arrowdiff.engine.resources.workspace import Workspace
 from arrowdiff.plan.kinds import MOST_DECIMAL_DIGITS
@@ -33,39 +33,35 @@ def column_profiles(ledger: Ledger, plan: Plan, workspace: Workspace) -> tuple[C
     with np.errstate(all="ignore"):
         rows = PairedRows(sample, plan, workspace)
         tallies = {n: _Tally(rows.changed(plan.carried[n].name)) for n in sorted(ledger.changes)}
-        for judged in ledger.replay("different"):
-            rows = PairedRows(judged, plan, workspace)
-            for n in judged.differs:
-                tallies[n].add(rows.changed(plan.carried[n].name))
+        if sample.count == ledger.counts["different"]:
+            for tally in tallies.values():
+                tally.add(tally.sample)
+        else:
+            for judged in ledger.replay("different"):
+                rows = PairedRows(judged, plan, workspace)
+                for n in judged.differs:
+                    tallies[n].add(rows.changed(plan.carried[n].name))
     profiles = (it.profile(plan.carried[n].name, ledger.changes[n]) for n, it in tallies.items())
     return tuple(sorted(profiles, key=lambda it: -it.n_different))
 
 
 class _Tally:
     def __init__(self, sample: Cells) -> None:
-        self._sample = sample
-        self._of_times = bool(np.isnan(_number_gaps(sample)).all())
+        self.sample = sample
+        gaps = _number_gaps(sample)
+        self._of_times = bool(np.isnan(gaps).all())
+        self._sample_gaps = _real_gaps(sample, _time_gaps(sample) if self._of_times else gaps)
         self._counts: Counter[str] = Counter()
         self._smallest, self._largest, self._largest_relative = np.inf, 0.0, 0.0
         families = {sample.left.kind.family, sample.right.kind.family}
         self._is_as_judged = families == {"float"} or families <= {"integer", "decimal"}
         #: How far the gaps, which are doubles, may lie from those that the judge works out.
         self._doubt = 0.0
-        labels = _labels(sample).dictionary_encode()
-        _, firsts, counts = np.unique(to_numpy(labels.indices), True, return_counts=True)
-        order = np.argsort(-counts, kind="stable")[:_COUNTED_TRANSITIONS]
-        # In a column of distinct values, a few repeats say nothing.
-        self._rows = firsts[order[counts[order] > max(1, len(sample) // 200)]].tolist()
-        self._labels = pa.concat_arrays(
-            [
-                labels.dictionary[:0],
-                *(labels[row : row + 1].dictionary_decode() for row in self._rows),
-            ]
-        )
+        self._rows, self._labels = _repeated(sample)
         self._transitions = np.zeros(len(self._rows), np.int64)
 
     def add(self, cells: Cells) -> None:
-        gaps, relative = self._gaps(cells)
+        gaps, relative = self._sample_gaps if cells is self.sample else self._gaps(cells)
         self._counts.update(
             rose=count_true(gaps > 0),
             fell=count_true(gaps < 0),
@@ -83,7 +79,7 @@ class _Tally:
             self._transitions += np.bincount(to_numpy(found), minlength=len(self._rows))
 
     def profile(self, column: str, n_different: int) -> ColumnProfile:
-        sides = self._sample.left, self._sample.right
+        sides = self.sample.left, self.sample.right
         transitions = [
             Transition(left, right, count)
             for row, count in zip(self._rows, self._transitions.tolist(), strict=True)
@@ -96,14 +92,10 @@ class _Tally:
         return ColumnProfile(column, n_different, rose, fell, nulls[0], nulls[1], gaps, shown)
 
     def _gaps(self, cells: Cells) -> tuple[Doubles, Doubles]:
-        """Right less left where that is a number but 0, and its share of the larger value."""
-        gaps = _time_gaps(cells) if self._of_times else _number_gaps(cells)
-        moved = np.isfinite(gaps) & (gaps != 0)
-        sizes = np.maximum(np.abs(cells.left.numbers), np.abs(cells.right.numbers))
-        return gaps[moved], np.nan_to_num(np.abs(gaps) / sizes)[moved]
+        return _real_gaps(cells, _time_gaps(cells) if self._of_times else _number_gaps(cells))
 
     def _summed_up(self, count: int) -> Gaps:
-        gaps, relative = self._gaps(self._sample)
+        gaps, relative = self._sample_gaps
         smallest, largest = _tidy(self._smallest), _tidy(self._largest)
         are_numbers = not self._of_times
         return Gaps(
@@ -119,6 +111,13 @@ class _Tally:
             if are_numbers
             else None,
         )
+
+
+def _real_gaps(cells: Cells, gaps: Doubles) -> tuple[Doubles, Doubles]:
+    """Right less left where that is a number but 0, and its share of the larger value."""
+    moved = np.isfinite(gaps) & (gaps != 0)
+    sizes = np.maximum(np.abs(cells.left.numbers), np.abs(cells.right.numbers))
+    return gaps[moved], np.nan_to_num(np.abs(gaps) / sizes)[moved]
 
 
 def _median(values: Doubles) -> float:
@@ -151,6 +150,18 @@ def _time_gaps(cells: Cells) -> Doubles:
         whole, rest = np.divmod(to_numpy(ticks), per_second)
         parts.append((np.where(to_mask(ticks.is_valid()), whole, np.nan), rest / per_second))
     return np.round((parts[1][0] - parts[0][0]) + (parts[1][1] - parts[0][1]), 9)
+
+
+def _repeated(sample: Cells) -> tuple[list[int], pa.Array]:
+    """The commonest transitions: a row of each, and their labels."""
+    if len(sample) < 2:
+        return [], pa.nulls(0)
+    labels = _labels(sample).dictionary_encode()
+    _, firsts, counts = np.unique(to_numpy(labels.indices), True, return_counts=True)
+    order = np.argsort(-counts, kind="stable")[:_COUNTED_TRANSITIONS]
+    # In a column of distinct values, a few repeats say nothing.
+    rows = firsts[order[counts[order] > max(1, len(sample) // 200)]]
+    return rows.tolist(), take(labels, rows).dictionary_decode()
 
 
 def _labels(cells: Cells) -> pa.Array:
