@@ -26,14 +26,15 @@ class Alignment:
     def __init__(self, partners: Indexes, met: Mask) -> None:
         self._met = met
         self._runs: _Runs | None = None
-        alone = np.flatnonzero(~met)
         #: Where most rows met none, those that did. Only they then have a row beside them.
-        self._few = np.flatnonzero(met) if 2 * len(alone) > len(met) else None
-        #: The right row beside each left one.
-        self.partners = partners.copy() if self._few is None else partners[self._few]
-        if self._few is not None:
+        self._few: Indexes | None = None
+        alone = np.flatnonzero(~met)
+        if 2 * len(alone) > len(met):
+            self._few = np.flatnonzero(met)
+            self.partners = partners[self._few]
             return
-        # The others get stand-ins. No two get the same row, since it might be a huge one.
+        # A row that met none gets a stand-in. No two get the same, since it might be a huge one.
+        self.partners = partners.copy()
         self.partners[alone] = np.arange(len(alone))
         # A row that met none is a run of its own.
         breaks = (partners[1:] != partners[:-1] + 1) | ~met[:-1]
