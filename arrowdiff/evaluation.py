@@ -77,7 +77,7 @@ class Evaluation:
 
     @cached_property
     def scans(self) -> list[Scan]:
-        """Making them refuses all that needs no rows."""
+        """Make the scans, which raises every error that can be found without reading rows."""
         _ = self._rules, self._rechecker
         return self.inputs.scans(self.plan)
 
@@ -106,7 +106,7 @@ class Evaluation:
         return rules.filtered(verdicts, keep_identical) if rules else verdicts
 
     def _judge_again(self, left: Scan, right: Scan) -> JudgedRows:
-        """Some rows that were judged before, so the rules count nothing."""
+        """Judge some rows a second time, without adding to the rules' counts."""
         verdicts = compare(self.plan, left, right)
         return self._rules.filtered(verdicts, keep_identical=True) if self._rules else verdicts
 
@@ -125,12 +125,12 @@ class Evaluation:
         return self._resources.enter_context(closing(ledger))
 
     def all_rows(self) -> JudgedRows:
-        """A pass of its own, since the ledger keeps no identical rows."""
+        """Give identical rows too. That takes another pass, since the ledger keeps none."""
         self._before_another_pass()
         return self._resources.enter_context(closing(self._all_rows()))
 
     def _before_another_pass(self) -> None:
-        """A database serves one read at a time, so a paused first pass is taken to its end."""
+        """Finish a paused first pass, since a database serves one read at a time."""
         self.inputs.prepare_to_read()
         if "ledger" in vars(self) or self._rechecker:
             self.ledger.finish()
@@ -180,15 +180,14 @@ class Evaluation:
         return self._resources.enter_context(closing(search))
 
     def result(self, limit: int | None, stats: bool, explain: bool, identical: bool) -> Result:
-        """With no `limit`, as many samples as a page that is searched can carry."""
+        """Gather every answer. Without a `limit`, take as many samples as an HTML page holds."""
         summary, plan, ledger = self.summary(), self.plan, self.ledger
         limit = rows_for_a_page(ledger.replay()) if limit is None else limit
         limit = 0 if self._given.hide_values else limit
         pairs = summary.n_identical + summary.n_different
         changes = [
-            ColumnChanges(column.name, count, 100 * count / pairs if count else 0.0)
+            ColumnChanges(column.name, ledger.changes[n], 100 * ledger.changes[n] / max(pairs, 1))
             for n, column in zip(plan.value_indexes, plan.values, strict=True)
-            for count in [ledger.changes[n]]
         ]
         rules = self._rules
         sides = [
@@ -210,7 +209,7 @@ class Evaluation:
             ),
             not_compared=(
                 *plan.not_compared,
-                *(NotCompared(it, "ignored") for it in self.inputs.left_out),
+                *(NotCompared(name, "ignored") for name in self.inputs.left_out),
                 *self._left_out_by_sources(),
             ),
             options=self._given.as_json(),
@@ -218,7 +217,7 @@ class Evaluation:
             stats=self.stats if stats else None,
             explanation=self.search.explanation(limit) if explain else None,
             identical_samples=self._identical_samples(
-                min(limit, self._given.limit, summary.n_identical) * identical
+                min(limit, self._given.limit, summary.n_identical) if identical else 0
             ),
             profiles=self._profiles,
             by=self._breakdown if self._given.by else None,
@@ -286,4 +285,4 @@ class Evaluation:
 
 def _is_text_under_a_tolerance(column: Column) -> bool:
     has_band = column.loosening.tolerance or column.loosening.rel_tolerance
-    return bool(has_band) and all(it.family == it.inferred == "text" for it in column.kinds)
+    return bool(has_band) and all(kind.family == kind.inferred == "text" for kind in column.kinds)

@@ -54,7 +54,9 @@ class Values:
             return self
         part = Values(self.array.filter(from_numpy(mask)), self.kind, self._workspace)
         known = vars(self)
-        vars(part).update({it: known[it][mask] for it in ("numbers", "seconds") if it in known})
+        vars(part).update(
+            {view: known[view][mask] for view in ("numbers", "seconds") if view in known}
+        )
         if "instants" in known and self.is_text:
             vars(part)["instants"] = self.instants.filter(from_numpy(mask))
         return part
@@ -73,7 +75,7 @@ class Values:
 
     @cached_property
     def text(self) -> pa.LargeStringArray:
-        """A decimal's scale is no part of its value, so its trailing zeros are left off."""
+        """The values as text. A decimal has no trailing zeros, since its scale does not count."""
         text = as_text(self.array, self.kind)
         return pc.utf8_rtrim(pc.utf8_rtrim(text, "0"), ".") if self.kind.scale else text
 
@@ -83,13 +85,13 @@ class Values:
 
     @cached_property
     def glance(self) -> list[str | None]:
-        """The first few values, roughly."""
+        """The first few values as text, with numbers and times rounded to six digits."""
         head = self.like(self.array[:_GLANCE_ROWS], self.kind)
         views = zip(
             head.numbers.tolist(), head.seconds.tolist(), head.text.to_pylist(), strict=True
         )
         return [
-            next((f"{it:.6g}" for it in (number, time) if it == it), text)
+            next((f"{reading:.6g}" for reading in (number, time) if reading == reading), text)
             for number, time, text in views
         ]
 
@@ -124,21 +126,21 @@ class Values:
 
     @cached_property
     def readings(self) -> list[Doubles]:
-        """A program takes a float32 for its exact value, or for its shortest decimal."""
+        """Each way to read the numbers: a float32 as its exact value, and as its shortest text."""
         if self.kind.bits != 32:
             return [self.numbers]
         return [self.numbers, self.like(self.text.cast(pa.float64())).numbers]
 
     def are_near(self, expected: Doubles, slack: Doubles) -> Mask:
-        """A float32 must be the nearest one: its next neighbour is a real error."""
+        """Where a number is within `slack` of `expected`. A float32 must be the nearest one."""
         if self.kind.bits == 32:
-            ends = ((expected + it).astype(np.float32) for it in (-slack, slack))
+            ends = ((expected + shift).astype(np.float32) for shift in (-slack, slack))
             return (next(ends) <= self.numbers) & (self.numbers <= next(ends))
         return np.abs(self.numbers - expected) <= slack
 
     @cached_property
     def instants(self) -> pa.TimestampArray:
-        """Without a zone, in UTC."""
+        """The values as UTC timestamps without a zone."""
         if self.is_text and self.matches(r"^\d{4}-\d\d-\d\d").any():
             nanoseconds = times.parse_time(Term("c0", TEXT), "instant")
             return self.evaluate(f"TRY_CAST({nanoseconds} AS BIGINT)").view(pa.timestamp("ns"))
@@ -211,7 +213,7 @@ class Cells:
         return self if mask.all() else Cells(self.left.where(mask), self.right.where(mask))
 
     def at_most(self, count: int) -> "Cells":
-        """Some from all over."""
+        """Take up to `count` cells, evenly spaced."""
         return self.where(np.arange(len(self)) % -(-max(1, len(self)) // count) == 0)
 
     def reversed(self) -> "Cells":
@@ -219,7 +221,7 @@ class Cells:
 
     @cached_property
     def few(self) -> "Cells":
-        """For guesses that go value by value."""
+        """A small sample, for guesses that go value by value."""
         return self.at_most(_FEW_CELLS)
 
     @cached_property

@@ -10,7 +10,7 @@ from contextlib import ExitStack, closing
 import pyarrow as pa
 
 from arrowdiff.engine.judge import Judge
-from arrowdiff.engine.judged import HEARTBEAT, JudgedRows
+from arrowdiff.engine.judged import PROGRESS, JudgedRows
 from arrowdiff.engine.matching.buckets import Buckets
 from arrowdiff.engine.matching.keys import Keys
 from arrowdiff.engine.matching.sieve import Sieve
@@ -75,7 +75,7 @@ class _Pass:
     ) -> JudgedRows:
         """Judge every row of two streams of keyed chunks, which hold about `rows` in all."""
         firsts = [next(feed, None) for feed in feeds]
-        row_bytes = max(0 if it is None else it.nbytes / it.num_rows for it in firsts)
+        row_bytes = max(0 if first is None else first.nbytes / first.num_rows for first in firsts)
         feeds = [_after(first, feed) for first, feed in zip(firsts, feeds, strict=True)]
         del firsts
         count = self._budget.bucket_count(None if rows is None else rows * row_bytes)
@@ -91,11 +91,13 @@ class _Pass:
             unmatched = Unmatched(pools, self._sieve, self._judge, self._budget)
             for bucket in (yield from unmatched.judge()):
                 # Copies of one row cancel as the window passes over them again.
-                share = sum(int(it.rows * (it.sizes[bucket] / it.sizes.sum())) for it in pools)
+                share = sum(
+                    int(pool.rows * (pool.sizes[bucket] / pool.sizes.sum())) for pool in pools
+                )
                 yield from self._match([pool.read(bucket) for pool in pools], share, level + 1)
 
     def _ahead_once_dense(self, verdicts: JudgedRows) -> JudgedRows:
-        """Where most rows differ, the caller's thread has enough to do with shaping them."""
+        """Judge in another thread once most rows differ, since the caller's is then busy."""
         for judged in verdicts:
             yield judged
             if judged.left is not None and 4 * judged.count > self._budget.chunk_rows:
@@ -132,4 +134,4 @@ def _after(
 def _added(chunks: Iterator[pa.RecordBatch], pool: Buckets) -> JudgedRows:
     for chunk in chunks:
         pool.add(chunk)
-        yield HEARTBEAT
+        yield PROGRESS

@@ -62,7 +62,7 @@ class Inputs:
 
     @cached_property
     def schemas(self) -> list[pa.Schema]:
-        """A text file is read through to settle its types, so both sides do this at once."""
+        """Read both schemas at once, since a text file is read through to settle its types."""
 
         def read(side: Side) -> Generator[pa.Schema, None, None]:
             try:
@@ -89,21 +89,23 @@ class Inputs:
             return make_plan(schemas, options)
         except ArrowDiffError as error:
             hints = [
-                f"\n{it.source.name}: {it.source.other_reading}"
-                for it in self.sides
-                if it.source.other_reading
+                f"\n{side.source.name}: {side.source.other_reading}"
+                for side in self.sides
+                if side.source.other_reading
             ]
             if not hints:
                 raise
             raise type(error)(error, *hints) from None
 
     def scans(self, plan: Plan, columns: Sequence[Column] | None = None) -> list[Scan]:
-        """Of both whole tables: these columns in any order, or the plan's own in key order."""
+        """Make a scan of each side: of `columns`, or else of the plan's columns in key order."""
         wanted = (plan.carried, plan.keys) if columns is None else (tuple(columns), ())
         if not plan.options.where:
             return [Scan(side, *wanted) for side in self.sides]
         row_filter = RowFilter(plan, self.workspace)
-        return [Scan(it, *wanted, row_filter, narrowing_for(row_filter, it)) for it in self.sides]
+        return [
+            Scan(side, *wanted, row_filter, narrowing_for(row_filter, side)) for side in self.sides
+        ]
 
     def compare(self, plan: Plan, keep_identical: bool = False) -> JudgedRows:
         self.prepare_to_read()
@@ -111,17 +113,20 @@ class Inputs:
         yield from compare_tables(plan, left, right, keep_identical, self._note)
 
     def _note(self, warning: str) -> None:
-        self.warnings += [warning] * (warning not in self.warnings)
+        if warning not in self.warnings:
+            self.warnings.append(warning)
 
     def _confine_surveys(self, options: Options) -> None:
-        """A database that looks for odd values before it reads need look only where it will."""
+        """Let a database that checks its values first check only the rows that meet `where`."""
         declared = []
         for side in self.sides:
             with side.blamed():
                 declared.append(side.source.declared_schema())
         if not any(declared):
             return
-        schemas = [it or side.schema() for it, side in zip(declared, self.sides, strict=True)]
+        schemas = [
+            schema or side.schema() for schema, side in zip(declared, self.sides, strict=True)
+        ]
         names = Options(where=options.where, rename=options.rename, loose_names=options.loose_names)
         with suppress(ArrowDiffError):  # the real plan will say what is wrong
             row_filter = RowFilter(
@@ -163,21 +168,21 @@ class Inputs:
     def _check_reader_options(self) -> None:
         options = self._options
         for name in options.read_both.given():
-            deaf = [side for side in self.sides if not _heeds(side.source, name)]
-            if deaf and name in _CHOOSE_THE_ROWS:
+            ignoring = [side for side in self.sides if not _accepts(side.source, name)]
+            if ignoring and name in _CHOOSE_THE_ROWS:
                 raise ArrowDiffError(
                     Option(name),
-                    f" does not apply to {deaf[0]}. Set ",
+                    f" does not apply to {ignoring[0]}. Set ",
                     Option(name, side="left"),
                     " or ",
                     Option(name, side="right"),
                     ".",
                 )
-            if len(deaf) == len(self.sides):
+            if len(ignoring) == len(self.sides):
                 self.warnings.append(Message(Option(name), " has no effect on either side."))
         for side, own in zip(self.sides, (options.read_left, options.read_right), strict=True):
             for name in own.given():
-                if not _heeds(side.source, name):
+                if not _accepts(side.source, name):
                     raise ArrowDiffError(Option(name), f" does not apply to {side}.")
 
     def _without_fields(self, options: Options) -> Options:
@@ -196,7 +201,7 @@ class Inputs:
                     ],
                 )
             )
-        return replace(options, ignore=tuple(it for it in options.ignore if it not in fields))
+        return replace(options, ignore=tuple(name for name in options.ignore if name not in fields))
 
     def _numbered(self, options: Options) -> Options:
         if options.key is not POSITION:
@@ -214,10 +219,11 @@ class Inputs:
 
     def _derive(self, derived: Callable[[Side], Source]) -> None:
         self.sides = [
-            Side(it.index, derived(it), self.workspace, self._options.cache) for it in self.sides
+            Side(side.index, derived(side), self.workspace, self._options.cache)
+            for side in self.sides
         ]
         del self.schemas
 
 
-def _heeds(source: Source, option: str) -> bool:
+def _accepts(source: Source, option: str) -> bool:
     return option == "format" or option in source.accepts

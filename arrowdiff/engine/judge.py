@@ -26,7 +26,7 @@ from arrowdiff.engine.judged import (
 from arrowdiff.engine.matching.keys import Keys
 from arrowdiff.engine.queries import Operands, natural_order, one_sort_key, project
 from arrowdiff.engine.resources.workspace import Workspace
-from arrowdiff.plan.loosening import EXACT
+from arrowdiff.plan.column import EXACT
 from arrowdiff.plan.plan import LEFT, RIGHT, Plan
 
 _MOST_WINDOWS_UNJUDGED = 32
@@ -50,14 +50,15 @@ class Judge:
         return chunk.select(range(len(self._plan.carried)))
 
     def decide(self, found: Iterable[Judged | Pairs]) -> JudgedRows:
-        """A query has a fixed cost, so pairs wait for company: none at first, then ever more."""
+        """Judge paired rows. A query has a fixed cost, so they go in ever larger batches."""
         most_bytes = self._workspace.budget.chunk_bytes(len(self._plan.carried)) // 6
         waiting: list[Pairs] = []
         rows = size = judged_rows = age = 0
         for item in found:
             if isinstance(item, Judged):
                 yield item
-                age += bool(waiting)
+                if waiting:
+                    age += 1
             elif item.among is not None:
                 yield from self._compare([item])
             else:
@@ -73,7 +74,7 @@ class Judge:
             yield from self._compare(waiting)
 
     def _compare(self, batches: Sequence[Pairs]) -> list[Judged]:
-        """Pairs that are marked by `among` come alone."""
+        """Judge batches of pairs in one query. A batch that has `among` must be the only one."""
         doubtful = sorted(frozenset().union(*(pairs.doubtful for pairs in batches)))
         shared = self._shareable.difference(doubtful)
         left = arrays.concatenate([self.carried(pairs.left) for pairs in batches])
@@ -103,7 +104,7 @@ class Judge:
         yield from self.one_sided(sides)
 
     def one_sided(self, sides: Sequence[pa.RecordBatch]) -> Iterator[Judged]:
-        """Keyed chunks that have no key in common."""
+        """Report two keyed chunks that have no key in common as one-sided."""
         for side, rows in enumerate(sides):
             for part in self._in_chunks(np.arange(rows.num_rows)):
                 yield one_sided(side, take(self.carried(rows), part))

@@ -59,7 +59,7 @@ class Judged:
 JudgedRows = Generator[Judged, None, None]
 
 #: Says nothing but that the work goes on, so that the consumer can show progress or stop.
-HEARTBEAT = Judged("identical", 0)
+PROGRESS = Judged("identical", 0)
 
 
 def without_shared(right: pa.RecordBatch | None, shared: frozenset[int]) -> pa.RecordBatch | None:
@@ -75,7 +75,9 @@ def with_shared(
     if own is None or left is None or not shared:
         return own
     rest = iter(own.columns)
-    return batch_of([it if n in shared else next(rest) for n, it in enumerate(left.columns)])
+    return batch_of(
+        [column if n in shared else next(rest) for n, column in enumerate(left.columns)]
+    )
 
 
 def one_sided(side: int, rows: pa.RecordBatch) -> Judged:

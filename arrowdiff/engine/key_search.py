@@ -18,8 +18,7 @@ from arrowdiff.engine.scans.scan import Scan
 from arrowdiff.engine.scans.side import Side
 from arrowdiff.errors import ArrowDiffError
 from arrowdiff.options import Options
-from arrowdiff.plan.column import Column
-from arrowdiff.plan.loosening import REACH
+from arrowdiff.plan.column import REACH, Column
 from arrowdiff.plan.pairing import loose_fold
 from arrowdiff.plan.plan import LEFT, RIGHT, Plan
 from arrowdiff_connectors.interface import Option
@@ -76,7 +75,9 @@ def find_key(inputs: Inputs, options: Options) -> FoundKey | None:
 
 def _declared_key(inputs: Inputs, plan: Plan, side: Side, follow_renames: bool) -> FoundKey | None:
     own = {
-        it.fields[side.index].name: it for it in plan.chosen if it.positions[side.index] is not None
+        column.fields[side.index].name: column
+        for column in plan.chosen
+        if column.positions[side.index] is not None
     }
     declared = side.primary_key()
     if not declared or not set(declared) <= set(own):
@@ -97,18 +98,19 @@ def _declared_key(inputs: Inputs, plan: Plan, side: Side, follow_renames: bool) 
 
 def _renamed(inputs: Inputs, plan: Plan, side: Side, column: Column, place: int) -> str | None:
     """The other side's name for a key column: by its spelling, its place, or its values."""
-    lonely = [it.name for it in plan.chosen if it.positions[side.index] is None]
+    lonely = [other.name for other in plan.chosen if other.positions[side.index] is None]
     ours, theirs = side.primary_key(), inputs.sides[1 - side.index].primary_key()
     found = [name for name in lonely if loose_fold(name) == loose_fold(column.name)]
     if not found and len(theirs) == len(ours):
         found = [name for name in lonely if name == theirs[place]]
-    if not found and len(ours) == 1 and all(it.source.rereadable for it in inputs.sides):
+    if not found and len(ours) == 1 and all(either.source.rereadable for either in inputs.sides):
         for name in lonely[:_MOST_VERIFICATIONS]:
             left, right = (column.name, name) if side.index == LEFT else (name, column.name)
             options = replace(
                 plan.options, key=(left,), columns=(left,), context=(), renamed_keys={left: right}
             )
-            found += [name] * (_matched_share(inputs, options) >= _GOOD_MATCH)
+            if _matched_share(inputs, options) >= _GOOD_MATCH:
+                found.append(name)
     return found[0] if len(found) == 1 else None
 
 
@@ -128,7 +130,7 @@ def _unlikeliness(column: Column) -> tuple[bool, bool]:
 
 
 def _sample(scan: Scan, plan: Plan, inputs: Inputs) -> Fingerprints:
-    """Hashes, a row for each column: of the first rows, where repeats cluster, and of a spread."""
+    """Hash each column of the first rows, where repeats cluster, and of a spread of the rest."""
     keys = Keys(plan, inputs.workspace)
     report = inputs.reporter("Guessing a key")
     head = spread = np.empty((len(plan.values), 0), np.uint64)
@@ -164,7 +166,8 @@ def _candidates(
         found = list(islice(unique, 4 * _MOST_VERIFICATIONS))
         top = max((overlap for overlap, _ in found), default=0)
         # Of the sets that match about as well as the best, the likeliest comes first.
-        for _, chosen in sorted(found, key=lambda it: (it[0] < _GOOD_MATCH * top, it[0] < top / 2)):
+        found.sort(key=lambda match: (match[0] < _GOOD_MATCH * top, match[0] < top / 2))
+        for _, chosen in found:
             yield tuple(columns[n].name for n in sorted(chosen))
 
 

@@ -11,9 +11,8 @@ from arrowdiff.engine.equality import Term, equal, sort_key, value_order
 from arrowdiff.engine.equality.sql_form import sql_form
 from arrowdiff.engine.equality.twins import can_be_twins, only_twins_are_equal, same_values
 from arrowdiff.engine.resources.workspace import Workspace
-from arrowdiff.plan.column import Column
+from arrowdiff.plan.column import EXACT, Column
 from arrowdiff.plan.kinds import Kind
-from arrowdiff.plan.loosening import EXACT
 
 T = TypeVar("T")
 

@@ -26,7 +26,7 @@ class Unmatched:
         self._pools, self._sieve, self._judge, self._budget = pools, sieve, judge, budget
 
     def judge(self) -> Generator[Judged, None, list[int]]:
-        """Returns the buckets that are too large, and have to be split again."""
+        """Judge the buckets that fit in memory, and return those that must be split again."""
         pools, budget = self._pools, self._budget
         if not any(pool.is_sorted for pool in pools):
             yield from self._in_memory([_joined(pool.loose) for pool in pools])
@@ -55,7 +55,7 @@ class Unmatched:
         return to_split
 
     def _fitting(self, buckets: range) -> JudgedRows:
-        """Twins are found while they are still packed, so only the residue is widened again."""
+        """Judge some buckets. Twins are found while packed, so only the residue is unpacked."""
         packers = [pool.packer for pool in self._pools]
         sides = [pool.read_packed(buckets) for pool in self._pools]
         narrow = () if any(side is None for side in sides) else alike_when_narrow(packers, sides)
@@ -87,7 +87,7 @@ class Unmatched:
     def _in_memory(
         self, sides: list[pa.RecordBatch | None], unpack: Unpack = as_they_are
     ) -> JudgedRows:
-        """It empties `sides`, so that the twins are freed before the join."""
+        """Judge two batches. It empties `sides`, so that the twins are freed before the join."""
         right, left = sides.pop(), sides.pop()
         if left is None or right is None:
             for side, rows in enumerate((left, right)):

@@ -29,11 +29,11 @@ def ignored_fields(
                 column, path = by_name[found[0]], tuple(parts[length:])
                 if not any(_has(kind, path) for kind in column.kinds):
                     known = {
-                        it
+                        child
                         for kind in column.kinds
                         for part in kind.walk()
                         if part.family == "struct"
-                        for it in part.child_names
+                        for child in part.child_names
                     }
                     advice = (
                         near_misses(path[-1], sorted(known))

@@ -50,7 +50,7 @@ class Kind:
     @property
     def list_depth(self) -> int:
         below = max((child.list_depth for child in self.children), default=0)
-        return below + (self.family in ("list", "map"))
+        return below + 1 if self.family in ("list", "map") else below
 
     @property
     def is_number_from_text(self) -> bool:
@@ -71,7 +71,7 @@ JSON = Kind("json", "json")
 
 
 def kind_of(field: pa.Field, depth: int = 0) -> Kind:
-    """Raises ValueError for a type that cannot be compared."""
+    """Give a field's kind, or raise ValueError for a type that cannot be compared."""
     if depth > MOST_NESTING:
         raise ValueError(f"it is nested more than {MOST_NESTING} levels deep")
     kind = NUMBER if metadata.holds(field) == "number" else _kind_of_type(field.type, depth)
@@ -100,7 +100,9 @@ def types_drift(left: Kind, right: Kind) -> bool:
 
 def are_one_nested_type(left: Kind, right: Kind) -> bool:
     """Whether both are the same list or struct, whose equal values are stored in one way."""
-    parts = [[(p.family, p.name, p.tick, p.child_names) for p in it.walk()] for it in (left, right)]
+    parts = [
+        [(p.family, p.name, p.tick, p.child_names) for p in kind.walk()] for kind in (left, right)
+    ]
     families = {part.family for part in left.walk()}
     return bool(left.children) and parts[0] == parts[1] and not families & MANY_SPELLINGS
 
@@ -144,7 +146,7 @@ def _kind_of_type(arrow: pa.DataType, depth: int) -> Kind:
     if types.is_boolean(arrow):
         return BOOL
     if types.is_integer(arrow):
-        largest = 2 ** (arrow.bit_width - types.is_signed_integer(arrow))
+        largest = 2 ** (arrow.bit_width - 1 if types.is_signed_integer(arrow) else arrow.bit_width)
         return Kind("integer", str(arrow), whole_digits=len(str(largest)))
     if types.is_floating(arrow):
         return Kind("float", f"float{arrow.bit_width}", bits=max(arrow.bit_width, 32))

@@ -68,7 +68,7 @@ def pair_columns(
         return groups
 
     left_names, right_names = left.names, right.names
-    for spell in (str, fold, loose_fold)[: 2 + loosely]:
+    for spell in (str, fold, loose_fold) if loosely else (str, fold):
         candidates = unpaired(right_names, partners.values(), spell)
         for name, positions in unpaired(left_names, partners, spell).items():
             spellings = (
@@ -78,7 +78,7 @@ def pair_columns(
             if len(spellings[0]) == len(spellings[1]) == 1:
                 partners.update(zip(positions, candidates[name], strict=False))
             elif spell is loose_fold and spellings[1]:
-                lefts, rights = (" and ".join(map(repr, sorted(it))) for it in spellings)
+                lefts, rights = (" and ".join(map(repr, sorted(spelt))) for spelt in spellings)
                 raise ArrowDiffError(
                     Option("loose_names"),
                     f" cannot tell how to pair {lefts} with {rights}. Say it with ",
@@ -132,7 +132,7 @@ class NameIndex:
             return sorted(found)
         spellings = self._names.items()
         return list(
-            dict.fromkeys(it for own, it in spellings if fnmatchcase(fold(own), fold(name)))
+            dict.fromkeys(column for own, column in spellings if fnmatchcase(fold(own), fold(name)))
         )
 
     def find_all(self, name: str, option: str) -> list[str]:

@@ -6,13 +6,11 @@ from functools import cached_property
 
 import pyarrow as pa
 
-from arrowdiff.errors import ArrowDiffError, near_misses
+from arrowdiff.errors import ArrowDiffError, listing, near_misses
 from arrowdiff.options import AUTO, EVERY_COLUMN, SIDES, Options
-from arrowdiff.plan import warnings
-from arrowdiff.plan.column import Column
+from arrowdiff.plan.column import BANDS, EXACT, REACH, Column, loosening_for
 from arrowdiff.plan.kinds import NULL, types_drift
-from arrowdiff.plan.loosening import BANDS, EXACT, REACH, loosening_for
-from arrowdiff.plan.pairing import NameIndex, loose_fold, pair_columns
+from arrowdiff.plan.pairing import NameIndex, fold, loose_fold, pair_columns
 from arrowdiff.result import NotCompared, SchemaEntry
 from arrowdiff_connectors.interface import Message, Option
 
@@ -82,7 +80,10 @@ def describe_schemas(
     for name in (*keys, *options.renamed_keys.values()):
         left_out.pop(name, None)
     accepted = {names.find(name, "rules"): types for name, types in options.accepted_types.items()}
-    return tuple(_schema_entry(it, it.name in left_out, accepted.get(it.name)) for it in columns)
+    return tuple(
+        _schema_entry(column, column.name in left_out, accepted.get(column.name))
+        for column in columns
+    )
 
 
 def left_out_columns(schemas: Sequence[pa.Schema], options: Options) -> dict[str, str]:
@@ -127,9 +128,9 @@ def make_plan(schemas: Sequence[pa.Schema], options: Options) -> Plan:
         schema=describe_schemas(schemas, options, key_names),
         not_compared=tuple(_not_compared(columns, left_out, options)),
         warnings=(
-            *warnings.respelt_names(chosen, options),
-            *warnings.text_against_numbers([*keys, *values]),
-            *warnings.idle_options(named, key_names, values),
+            *_respelt_names(chosen, options),
+            *_text_against_numbers([*keys, *values]),
+            *_idle_options(named, key_names, values),
         ),
         names=names,
         options=options,
@@ -166,7 +167,7 @@ def _left_out(
 ) -> dict[str, str]:
     """The columns that the options leave out, with the reason."""
     reasons = {}
-    wanted = {it for name in options.columns or () for it in names.find_all(name, "columns")}
+    wanted = {found for name in options.columns or () for found in names.find_all(name, "columns")}
     if options.columns is not None:
         kept = wanted.union(keys)
         reasons = {c.name: "not among the chosen columns" for c in columns if c.name not in kept}
@@ -174,7 +175,7 @@ def _left_out(
         found = names.find_all(name, "ignore")
         if set(found) <= set(keys):
             raise ArrowDiffError(f"{name!r} is both in the key and ignored. Take it out of one.")
-        reasons |= {it: "ignored" for it in found if it not in keys}
+        reasons |= {column: "ignored" for column in found if column not in keys}
     if wanted and wanted <= set(reasons):
         raise ArrowDiffError("every chosen column is also ignored, so none would be compared.")
     return reasons
@@ -183,7 +184,7 @@ def _left_out(
 def _refuse_unshared(
     chosen: list[Column], keys: list[Column], schemas: Sequence[pa.Schema], options: Options
 ) -> None:
-    alike = set.intersection(*({loose_fold(name) for name in it.names} for it in schemas))
+    alike = set.intersection(*({loose_fold(name) for name in schema.names} for schema in schemas))
 
     def advice(names: Iterable[str]) -> Message:
         would_pair = not options.loose_names and alike.intersection(map(loose_fold, names))
@@ -269,3 +270,48 @@ def _not_compared(
             yield NotCompared(column.name, f"only in the {side} side")
     if options.where:
         yield NotCompared(None, "rows that do not meet the where condition")
+
+
+def _respelt_names(chosen: list[Column], options: Options) -> Iterator[str]:
+    renamed = {fold(name) for name in (*options.rename, *options.renamed_keys)}
+    respelt = [
+        f"{left.name!r} with {right.name!r}"
+        for left, right in (column.fields for column in chosen if column.on_both_sides)
+        if left.name != right.name and fold(left.name) not in renamed
+    ]
+    if respelt and not options.loose_names:
+        yield f"Paired by ignoring case and spaces in names: {listing(respelt)}."
+
+
+def _idle_options(
+    named: dict[str, dict[str, str]], keys: list[str], values: list[Column]
+) -> Iterator[str]:
+    compared = {column.name: column for column in values}
+    for name, options in named.items():
+        for option in options:
+            if name in keys:
+                yield f"{option} has no effect on {name!r}: keys always match exactly."
+            elif name not in compared:
+                yield f"{option} has no effect on {name!r}, which is not compared."
+            elif not any(
+                part.family in REACH[option] for k in compared[name].kinds for part in k.walk()
+            ):
+                held = compared[name].kinds[0].name
+                yield f"{option} has no effect on {name!r}, whose type is {held}."
+
+
+def _text_against_numbers(compared: list[Column]) -> Iterator[str]:
+    """A text file declares no types, so this pairing is no schema drift, and would go unseen."""
+    names = [
+        repr(column.name)
+        for column in compared
+        for one, other in (column.kinds, reversed(column.kinds))
+        if one.is_number_from_text and other.family == "text" and not other.inferred
+    ]
+    if names:
+        yield Message(
+            f"Declared as text on one side but read as numbers on the other: {listing(names)}. "
+            "So '1.10' equals 1.1 there. To compare the spelling too, set ",
+            Option("text_columns"),
+            ".",
+        )

@@ -16,8 +16,8 @@ from arrowdiff.engine.equality.terms import JSON_PARTS, first_of
 from arrowdiff.engine.queries import Operands, project
 from arrowdiff.engine.resources.workspace import Workspace
 from arrowdiff.plan import kinds
+from arrowdiff.plan.column import EXACT
 from arrowdiff.plan.kinds import Kind, kind_of
-from arrowdiff.plan.loosening import EXACT
 from arrowdiff.repair.masks import either, only, present
 
 _INTERVAL = np.dtype("<i4, <i4, <i8")

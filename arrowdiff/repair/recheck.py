@@ -40,8 +40,10 @@ class Rechecker:
         self._plan, self._on_progress = plan, on_progress
         self._workspace = workspace = scans[LEFT].side.workspace
         # New sides, since those of the first pass may answer from a copy.
-        self._sides = [Side(it.side.index, it.side.source, workspace, cache=False) for it in scans]
-        fresh = [replace(it, side=side) for it, side in zip(scans, self._sides, strict=True)]
+        self._sides = [
+            Side(scan.side.index, scan.side.source, workspace, cache=False) for scan in scans
+        ]
+        fresh = [replace(scan, side=side) for scan, side in zip(scans, self._sides, strict=True)]
         self._reader = Rereader(plan, fresh, compare)
         self._states = np.zeros(0, np.uint8)
         self._rounds, self._seconds, self._slowest = 0, 0.0, 0.0
@@ -62,7 +64,7 @@ class Rechecker:
 
     def unverified_rows(self, side: int) -> int:
         changed = self._rows(self._states == _State.CHANGED)
-        return sum(it.count for it in changed if it.sides[side] is not None)
+        return sum(judged.count for judged in changed if judged.sides[side] is not None)
 
     def report(self, limit: int) -> Recheck:
         changed = self._states == _State.CHANGED
@@ -73,7 +75,7 @@ class Rechecker:
         return Recheck(len(changed), settled, self._slowest, self._rounds, self._seconds, samples)
 
     def _wait(self) -> None:
-        """The last round begins once the time is up, so that a fault has lasted all of it."""
+        """Re-check in rounds. The last begins once the time is up, so a fault has lasted it all."""
         if not len(self._states):
             return
         if not any(live := self._renew()):
@@ -110,7 +112,7 @@ class Rechecker:
         self._renew()
 
     def _renew(self) -> list[bool]:
-        """No snapshot is held while waiting: it could keep the writers or the replay out."""
+        """Release the snapshots, which could block writers, and say which sides can change."""
         live = []
         for side in self._sides:
             with side.blamed():

@@ -77,17 +77,20 @@ class Rereader:
         """The page's keys that mismatch now. Only the sides marked true are read again."""
         keys, held = self.keys(page), []
         for side, scan in enumerate(self._scans):
-            rows = [it.sides[side] for it in page if it.sides[side] is not None]
+            rows = [judged.sides[side] for judged in page if judged.sides[side] is not None]
             if sides[side]:
-                rows = list(self._read(scan.narrowed(**self._wishes(page, side)), keys))
+                rows = list(self._read(scan.narrowed(**self._key_hints(page, side)), keys))
             held.append(_HeldScan(scan.side, scan.columns, rows=rows))
         with closing(self._compare(*held)) as verdicts:
-            return [it for it in verdicts if it.count and it.status != "identical"]
+            return [judged for judged in verdicts if judged.count and judged.status != "identical"]
 
     def keys(self, page: Page) -> pa.Array:
         """Bytes for each row that are the same exactly where the keys match."""
         sides = [RIGHT if judged.left is None else LEFT for judged in page]
-        keys = (self._keys_of(it.sides[side], side) for it, side in zip(page, sides, strict=True))
+        keys = (
+            self._keys_of(judged.sides[side], side)
+            for judged, side in zip(page, sides, strict=True)
+        )
         return pa.concat_arrays([pa.nulls(0, pa.large_binary()), *keys])
 
     def digests(self, page: Page) -> pa.Array:
@@ -120,14 +123,14 @@ class Rereader:
         return self._workspace.query(f"SELECT {key} FROM chunk", chunk=operands.batch())[0]
 
     def _read(self, scan: Scan, keys: pa.Array) -> Iterator[pa.RecordBatch]:
-        """A source may send more than it was asked for."""
+        """Read the rows of these keys, and drop any others that the source sends."""
         with closing(scan.chunks()) as chunks:
             for chunk in chunks:
                 wanted = among(self._keys_of(chunk, scan.side.index), keys)
                 if wanted.any():
                     yield chunk.filter(from_numpy(wanted))
 
-    def _wishes(self, page: Page, side: int) -> dict[str, Any]:
+    def _key_hints(self, page: Page, side: int) -> dict[str, Any]:
         """The page's keys in this side's types, but for those that it could not even hold."""
         used = [n for n, key in enumerate(self._plan.keys) if _has_one_spelling(key, side)]
         if not used:

@@ -98,7 +98,7 @@ FAMILIES = {
     ],
     "uuids": [
         (pa.uuid(), _UUIDS),
-        (pa.binary(16), [it.bytes for it in _UUIDS]),
+        (pa.binary(16), [value.bytes for value in _UUIDS]),
         (pa.string(), _UUID_TEXTS),
     ],
     "durations": [

@@ -164,7 +164,9 @@ def _equal_texts(left, right, loose):
         return True
     if not loose.timestamp_precision and not loose.time_tolerance:
         return False
-    readings = ([_parsed(it, like, loose) for it in (left, right)] for like in (_EPOCH, time()))
+    readings = (
+        [_parsed(value, like, loose) for value in (left, right)] for like in (_EPOCH, time())
+    )
     return any(all(map(_is_time, pair)) and _equal_times(*pair, loose) for pair in readings)
 
 
@@ -205,7 +207,7 @@ def equal(left, right, loose=EXACT):
     if isinstance(left, Json) or isinstance(right, Json):
         return _equal_json(*((left, right) if isinstance(left, Json) else (right, left)), loose)
     both_stated = isinstance(left, Mixed) and isinstance(right, Mixed)
-    left, right = (it.value if isinstance(it, Mixed) else it for it in (left, right))
+    left, right = (value.value if isinstance(value, Mixed) else value for value in (left, right))
     if both_stated and _stated_type(left) != _stated_type(right):
         return False
     if isinstance(left, str) and isinstance(right, str):
@@ -220,13 +222,13 @@ def equal(left, right, loose=EXACT):
         return _equal_times(left, right, loose)
     if isinstance(left, Map) and isinstance(right, Map):
         return dict(left).keys() == dict(right).keys() and equal(dict(left), dict(right), loose)
-    left, right = (dict(it) if isinstance(it, Map) else it for it in (left, right))
+    left, right = (dict(value) if isinstance(value, Map) else value for value in (left, right))
     if isinstance(left, dict) and isinstance(right, dict):
         return all(equal(left.get(name), right.get(name), loose) for name in left | right)
     if isinstance(left, list) and isinstance(right, list):
         pairs = zip(left, right, strict=False)
         return len(left) == len(right) and all(equal(*pair, loose) for pair in pairs)
-    left, right = (it.bytes if isinstance(it, UUID) else it for it in (left, right))
+    left, right = (value.bytes if isinstance(value, UUID) else value for value in (left, right))
     return left == right
 
 
@@ -283,7 +285,7 @@ def compare(sides, likes, keys, loose=EXACT, pair=False, where=None):
     for side, rows in enumerate(sides):
         for row in filter(where, rows):
             matching = zip(row[: keys or width], likes[1 - side], strict=False)
-            key = tuple(canonical(*it, EXACT if keys else loose) for it in matching)
+            key = tuple(canonical(*value, EXACT if keys else loose) for value in matching)
             groups[key][side].append(row)
     counts, changes = Counter(), Counter()
     for left, right in groups.values():

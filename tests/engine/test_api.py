@@ -86,7 +86,7 @@ def test_cells_schema_and_columns():
         ("v", 1, 50),
         ("t", 1, 50),
     ]
-    assert [(it.column, it.reason) for it in result.not_compared] == [
+    assert [(entry.column, entry.reason) for entry in result.not_compared] == [
         ("old", "only in the left side")
     ]
     assert "<table" in result._repr_html_()
@@ -115,13 +115,13 @@ def test_statistics():
         "left_max": "3.0", "right_max": "6", "max_delta": 3,
         "left_mean": 2, "right_mean": 3, "mean_delta": 1, "mean_shift_pct": 50,
     }  # fmt: skip
-    assert (sum(it.left for it in bins), sum(it.right for it in bins)) == (100_000, 200_000)
+    assert (sum(bin_.left for bin_ in bins), sum(bin_.right for bin_ in bins)) == (100_000, 200_000)
 
 
 def test_samples_do_not_depend_on_row_order_and_show_rare_changes():
     left = pa.table({"id": range(500), "often": [0] * 500, "rare": [0] * 500})
     right = pa.table({"id": range(500), "often": [1] * 500, "rare": [0] * 499 + [1]})
-    results = [arrowdiff.diff(left, it, "id").result(4) for it in (right, right[::-1])]
+    results = [arrowdiff.diff(left, other, "id").result(4) for other in (right, right[::-1])]
     assert results[0].samples == results[1].samples
     assert [sample.key for sample in results[0].samples] == [(0,), (1,), (2,), (499,)]
 
@@ -326,14 +326,16 @@ def test_a_huge_limit_is_as_good_as_none():
 @pytest.mark.parametrize("invalid", ["abc", '{"a":1,"a":2}'])
 def test_invalid_json_is_not_the_string_of_its_text(key, invalid):
     left, right = (
-        pa.table({"id": [1], "v": pa.array([it], pa.json_())})
-        for it in (invalid, json.dumps(invalid))
+        pa.table({"id": [1], "v": pa.array([text], pa.json_())})
+        for text in (invalid, json.dumps(invalid))
     )
     assert arrowdiff.diff(left, left, key, sieve=False).summary().equal
     with arrowdiff.diff(left, right, key) as d:
         assert d.summary().n_identical == 0
         documents = d.rows().read_all()["diff_data"].drop_null().to_pylist()
-    assert [json.loads(it)["v"]["right"] for it in documents] == [invalid] * (key == "id")
+    assert [json.loads(document)["v"]["right"] for document in documents] == (
+        [invalid] if key == "id" else []
+    )
 
 
 def test_where_reads_a_narrow_decimal256():

@@ -39,7 +39,7 @@ NEIGHBOURS = {
     "clock": (pa.time64("us"), time(10), [time(10, 0, 0, 1), time(1)]),
 }
 SIDES = ["postgresql", "mariadb", "mysql", "local"]
-PAIRS = [it for it in itertools.combinations_with_replacement(SIDES, 2) if it[0] != "local"]
+PAIRS = [pair for pair in itertools.combinations_with_replacement(SIDES, 2) if pair[0] != "local"]
 
 
 def table(changes=()):
@@ -70,25 +70,27 @@ def outcome(left, right, key="id", **options):
     read = [0]
     options |= {"checksums": True, "progress": lambda _, rows, __: read.append(rows)}
     with arrowdiff.diff(left, right, key, **options) as d:
-        cells = sorted((it["id"], it["column"]) for it in d.cells().read_all().to_pylist())
+        cells = sorted((cell["id"], cell["column"]) for cell in d.cells().read_all().to_pylist())
         return cells, d.result(), max(read)
 
 
 def rests_on_checksums(result):
-    return any(it.startswith("The verdict rests on checksums") for it in result.warnings)
+    return any(warning.startswith("The verdict rests on checksums") for warning in result.warnings)
 
 
 @pytest.mark.parametrize("pair", PAIRS, ids="-".join)
 def test_the_smallest_change_is_found_and_few_rows_are_fetched(pair, stored, monkeypatch):
     monkeypatch.setattr("arrowdiff.engine.divide.checksums._FEWEST_BUCKETS", 1024)
-    changes = [(name, it) for name, (_, _, others) in NEIGHBOURS.items() for it in (*others, None)]
+    changes = [
+        (name, other) for name, (_, _, others) in NEIGHBOURS.items() for other in (*others, None)
+    ]
     changes = [(7 * n, *change) for n, change in enumerate(changes)]
     # The same letters, parted otherwise.
     changes += [(1, "word", "é"), (1, "next", "N,")]
     cells, result, read = outcome(stored(pair[0], table()), stored(pair[1], table(changes)))
     assert cells == sorted(change[:2] for change in changes)
     assert (rests_on_checksums(result), result.summary.n_total) == (True, ROWS)
-    assert read - 2 * ROWS * ("local" in pair) < ROWS / 5
+    assert read - (2 * ROWS if "local" in pair else 0) < ROWS / 5
 
 
 @pytest.mark.parametrize("pair", PAIRS, ids="-".join)
@@ -142,14 +144,16 @@ def test_a_text_file_agrees_with_the_table_it_came_from(postgresql, tmp_path):
 @pytest.mark.parametrize(
     ("change", "options", "reason"),
     [
-        (lambda it: it, {"where": "id > 5"}, "cannot go with where"),
-        (lambda it: it.to_reader(), {}, "only once"),
-        (lambda it: it.set_column(1, "whole", it["id"]), {}, "most buckets differ"),
-        (lambda it: it.set_column(1, "whole", [[[1]] * ROWS]), {}, "spelling for 'whole'"),
+        (lambda rows: rows, {"where": "id > 5"}, "cannot go with where"),
+        (lambda rows: rows.to_reader(), {}, "only once"),
+        (lambda rows: rows.set_column(1, "whole", rows["id"]), {}, "most buckets differ"),
+        (lambda rows: rows.set_column(1, "whole", [[[1]] * ROWS]), {}, "spelling for 'whole'"),
     ],
 )
 def test_the_report_says_why_every_row_was_fetched(postgresql, change, options, reason):
     postgresql.store(table())
     result = outcome(postgresql.at(), change(table()), **options)[1]
     assert not rests_on_checksums(result)
-    assert reason in next(it for it in result.warnings if it.startswith("Every row was fetched"))
+    assert reason in next(
+        warning for warning in result.warnings if warning.startswith("Every row was fetched")
+    )

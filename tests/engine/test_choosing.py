@@ -11,7 +11,9 @@ from arrowdiff import ArrowDiffError
 
 
 def result(left, right, key=None, explain=False, **options):
-    sides = (pa.table(it) if isinstance(it, dict) else it for it in (left, right))
+    sides = (
+        pa.table(columns) if isinstance(columns, dict) else columns for columns in (left, right)
+    )
     with arrowdiff.diff(*sides, key, **options) as d:
         return d.result(explain=explain)
 
@@ -33,8 +35,8 @@ def test_patterns_choose_columns_and_spare_the_key():
     left = {"id": [1], "_load_id": [1], "a*": [1], "ab": [1]}
     right = {"id": [1], "_load_id": [2], "a*": [2], "ab": [1], "_extra": [0]}
     found = result(left, right, "id", ignore=["*id", "_*", "a*"])
-    assert found.equal and [it.column for it in found.columns] == ["ab"]
-    assert [it.column for it in found.not_compared] == ["_load_id", "a*", "_extra"]
+    assert found.equal and [column.column for column in found.columns] == ["ab"]
+    assert [entry.column for entry in found.not_compared] == ["_load_id", "a*", "_extra"]
     assert result(left, right, "id", columns=["A?"]).summary.n_different == 1
     with pytest.raises(ArrowDiffError, match="neither side"):
         result(left, right, "id", ignore=["z*"])
@@ -61,7 +63,7 @@ def json_column(*texts):
 def test_a_field_can_be_ignored(left, right):
     found = result({"id": [1, 2], "m": left}, {"id": [1, 2], "m": right}, "id", ignore=["m.seen"])
     assert [sample.key for sample in found.samples] == [(2,)]
-    assert [it.column for it in found.not_compared] == ["m.seen"]
+    assert [entry.column for entry in found.not_compared] == ["m.seen"]
 
 
 def test_a_literal_name_wins_over_a_field_and_a_wrong_field_is_refused():
@@ -79,7 +81,7 @@ def test_rows_by_position(shrink):
     right = {"row": [0.001, 2, 1, *range(3, 101)]}
     found = result(left, right, arrowdiff.POSITION, tolerance=0.01, explain=True)
     assert found.key == ("row_2",)
-    assert [(it.status, it.key) for it in found.samples] == [
+    assert [(sample.status, sample.key) for sample in found.samples] == [
         ("different", (2,)),
         ("different", (3,)),
         ("right_only", (101,)),

@@ -7,7 +7,7 @@ from itertools import product
 import pyarrow as pa
 import pytest
 
-from arrowdiff.engine.matching import text_hash
+from arrowdiff.engine.matching import fingerprint
 from arrowdiff.engine.matching.fingerprint import Fingerprinter
 from arrowdiff.engine.resources.budget import Budget
 from arrowdiff.engine.resources.workspace import Workspace
@@ -21,9 +21,9 @@ def fingerprints():
 
 @pytest.mark.parametrize("kind", [pa.string(), pa.large_string(), pa.binary(), pa.large_binary()])
 def test_a_text_has_one_fingerprint_whatever_its_neighbours(fingerprints, kind, monkeypatch):
-    monkeypatch.setattr(text_hash, "_BLOCK_ROWS", 7)
+    monkeypatch.setattr(fingerprint, "_BLOCK_ROWS", 7)
     chance = random.Random(0)
-    sizes = [*range(text_hash.LONGEST + 6), 300] * 2
+    sizes = [*range(fingerprint._LONGEST_SHORT_TEXT + 6), 300] * 2
     texts = [None, "é", *("".join(chance.choices("ab\0", k=size)) for size in sizes)]
     alone = {text: fingerprints(pa.array([text], kind))[0] for text in texts}
     assert len(set(alone.values())) == len(alone)
@@ -44,5 +44,5 @@ def test_keys_that_look_alike_get_other_fingerprints(fingerprints):
 
 def test_dictionaries_of_several_sizes(fingerprints):
     plain = [pa.array(list(letters)) for letters in ("aaa", "abc", "aab")]
-    encoded = [it.dictionary_encode() for it in plain[:2]]
+    encoded = [letters.dictionary_encode() for letters in plain[:2]]
     assert fingerprints(*encoded, plain[2]) == fingerprints(*plain)

@@ -40,7 +40,7 @@ def test_the_rewrite_has_four_causes_and_five_bugs(scenarios):
         "all 7,423 rows with month = 2 and origin = 'LGA' are missing",
     }
     assert explanation.n_unexplained == bugs.num_rows == rewrite["n_unexplained"] == 5
-    assert all(abs(it["speed_right"] - it["speed_left"] - 3) <= 0.05 for it in bugs.to_pylist())
+    assert all(abs(bug["speed_right"] - bug["speed_left"] - 3) <= 0.05 for bug in bugs.to_pylist())
 
     with compare(rewrite, rules=explanation.causes) as d:
         summary = d.summary()
@@ -63,7 +63,7 @@ def test_without_a_key_two_edits_and_a_lost_row_show(scenarios):
     edits = result.explanation.likely_edits
     assert (result.explanation.n_likely_edits, result.summary.n_left_only) == (2, 3)
     distance = result.sample_columns.index("distance")
-    assert [(it.changed, it.right[distance] - it.left[distance]) for it in edits] == [
+    assert [(edit.changed, edit.right[distance] - edit.left[distance]) for edit in edits] == [
         ((distance,), 7)
     ] * 2
 

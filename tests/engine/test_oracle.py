@@ -63,10 +63,12 @@ def check(sides, columns, keys, batch_rows=(1000, 1000), store=list, **options):
         rows = d.rows().read_all()
         rows.validate(full=True)
         summary = d.summary()
-        assert [getattr(summary, f"n_{it}") for it in STATUSES] == [counts[it] for it in STATUSES]
+        assert [getattr(summary, f"n_{status}") for status in STATUSES] == [
+            counts[status] for status in STATUSES
+        ]
         assert Counter(rows["diff_status"].to_pylist()) == +counts - Counter(identical=10**9)
         documents = [json.loads(text) for text in rows["diff_data"].drop_null().to_pylist()]
-        assert Counter(int(name[1:]) for it in documents for name in it) == changes
+        assert Counter(int(name[1:]) for document in documents for name in document) == changes
 
 
 def every_pair(types):
@@ -88,7 +90,10 @@ def test_every_value_against_every_other(types):
 def test_twins_are_equal(types):
     """One pair at a time, since a single value that has no cast keeps a whole array from twins."""
     kinds = [kind_of(field("", kind)) for kind, _ in types]
-    cells = [[(it, plain(array([it], kind))) for it in (*values, None)] for kind, values in types]
+    cells = [
+        [(value, plain(array([value], kind))) for value in (*values, None)]
+        for kind, values in types
+    ]
     for (left, one), (right, other) in product(*cells):
         are_twins = can_be_twins(*kinds) and np.all(same_values(one, other))
         assert not are_twins or oracle.equal(left, right), (left, right)
@@ -111,10 +116,12 @@ def test_values_that_match_without_a_key_are_equal(types, options):
 
 def loosened_cases():
     """Each loosening, on the pairs of types that it reaches. A sample stands for the numbers."""
-    pairs = {name: list(combinations_with_replacement(it, 2)) for name, it in FAMILIES.items()}
+    pairs = {
+        name: list(combinations_with_replacement(family, 2)) for name, family in FAMILIES.items()
+    }
     stated = [*pairs["documents"], *pairs["mixed"], *STATED_PAIRS]
     times = [*pairs["instants"], *pairs["clocks"], *pairs["durations"]]
-    against_text = [it for it in TYPE_PAIRS[::3] if isinstance(it[1][1][0], str)]
+    against_text = [pair for pair in TYPE_PAIRS[::3] if isinstance(pair[1][1][0], str)]
     texts = [
         *pairs["text"][:2],
         *pairs["structs"],
@@ -149,7 +156,7 @@ def test_every_loosening(options, types):
 def is_a_lone_json_scalar(pair, types):
     """The text '1' equals 1, "1" and true, which a condition must still tell apart."""
     documents = [value for _, value in pair if isinstance(value, oracle.Json)]
-    others = [it for it, _ in types if it != pa.json_()]
+    others = [kind for kind, _ in types if kind != pa.json_()]
     is_untyped = len(others) == 1 and kind_of(field("", others[0])).family in ("text", "mixed")
     return is_untyped and documents and documents[0].text in ('"1"', "true")
 
@@ -162,11 +169,11 @@ def test_two_equal_rows_are_both_in_or_both_out(types):
         for pair in zip(*every_pair(types), strict=True)
         if oracle.equal(pair[0][1], pair[1][1]) and not is_a_lone_json_scalar(pair, types)
     ]
-    tables = [table([it[side] for it in rows], [pa.int32(), types[side][0]]) for side in (0, 1)]
+    tables = [table([pair[side] for pair in rows], [pa.int32(), types[side][0]]) for side in (0, 1)]
     # Each row is there several times, and is let in by another bit of its text's hash each time.
     tables = [
-        pa.concat_tables(it.append_column("bit", pa.array([n] * len(it))) for n in range(12))
-        for it in tables
+        pa.concat_tables(side.append_column("bit", pa.array([n] * len(side))) for n in range(12))
+        for side in tables
     ]
     where = "(hash(c1::VARCHAR) >> bit::UBIGINT) & 1 = 1"
     with arrowdiff.diff(*tables, ["c0", "bit"], where=where) as d:
@@ -182,7 +189,7 @@ def random_sides(chance, columns, keys, repeats):
         return [chance.choice([*column[side][1], None]) for column in columns]
 
     def converted(value, column):
-        same = [it for it in column[1][1] if oracle.equal(value, it)]
+        same = [other for other in column[1][1] if oracle.equal(value, other)]
         return chance.choice(same) if same else None
 
     left, right = [], []
@@ -196,8 +203,10 @@ def random_sides(chance, columns, keys, repeats):
         if keys:
             row[0] = other[0] = chance.randrange(12) if repeats else 3 * n - 60
         fate = chance.random()
-        left += [tuple(row)] * (fate > edit_rate / 3)
-        right += [tuple(other)] * (fate < 1 - edit_rate / 3)
+        if fate > edit_rate / 3:
+            left.append(tuple(row))
+        if fate < 1 - edit_rate / 3:
+            right.append(tuple(other))
     return left, right
 
 
@@ -244,7 +253,7 @@ def test_no_verdict_rests_on_a_fingerprint(mode, monkeypatch, shrink):
 
     real = Fingerprinter.of
     monkeypatch.setattr(
-        Fingerprinter, "of", lambda *it: from_numpy(to_numpy(real(*it)) % 3 << np.uint64(62))
+        Fingerprinter, "of", lambda *args: from_numpy(to_numpy(real(*args)) % 3 << np.uint64(62))
     )
     shrink()
     chance = random.Random(1)

@@ -23,7 +23,8 @@ def round_trip(columns):
 )
 def test_numbers_at_the_edge_of_each_width_come_back(kind):
     edges = [n for n in EDGES if abs(n) < 10**18 or kind != pa.decimal64(18, 0)]
-    edges += [2**63, 2**64, -(2**63) - 1] * (kind == pa.decimal128(38, 0))
+    if kind == pa.decimal128(38, 0):
+        edges += [2**63, 2**64, -(2**63) - 1]
     value = D if pa.types.is_decimal(kind) else int
     columns = [pa.array([value(0), None, value(n)], kind)[1:] for n in edges]
     for column in columns:

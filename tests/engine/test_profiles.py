@@ -11,7 +11,7 @@ import arrowdiff
 
 
 def result(left, right, **options):
-    sides = (pa.table({"id": range(len(it)), "v": it}) for it in (left, right))
+    sides = (pa.table({"id": range(len(values)), "v": values}) for values in (left, right))
     with arrowdiff.diff(*sides, "id", **options) as d:
         return d.result()
 
@@ -20,17 +20,23 @@ def test_a_profile_counts_every_change(shrink):
     shrink()
     left = [10] * 40 + [20] * 30 + [None] * 5 + [7] * 3 + [1] * 50
     right = [11] * 40 + [16] * 30 + [0] * 5 + [None] * 3 + [1] * 50
-    (it,) = result(left, right, limit=1).profiles
-    assert (it.n_different, it.n_rose, it.n_fell, it.n_from_null, it.n_to_null) == (
+    (profile,) = result(left, right, limit=1).profiles
+    assert (
+        profile.n_different,
+        profile.n_rose,
+        profile.n_fell,
+        profile.n_from_null,
+        profile.n_to_null,
+    ) == (
         78,
         40,
         30,
         5,
         3,
     )
-    assert (it.gaps.smallest, it.gaps.median, it.gaps.largest) == (1, 1, 4)
-    assert (it.gaps.largest_relative, it.gaps.median_is_estimate) == (0.2, False)
-    told = [(t.left, t.right, t.count) for t in it.transitions]
+    assert (profile.gaps.smallest, profile.gaps.median, profile.gaps.largest) == (1, 1, 4)
+    assert (profile.gaps.largest_relative, profile.gaps.median_is_estimate) == (0.2, False)
+    told = [(t.left, t.right, t.count) for t in profile.transitions]
     assert told == [(10, 11, 40), (20, 16, 30), (None, 0, 5), (7, None, 3)]
     (hidden,) = result(left, right, hide_values=True).profiles
     assert (hidden.n_rose, hidden.gaps, hidden.transitions) == (40, None, ())
@@ -47,8 +53,8 @@ FORMS = {
 
 @pytest.mark.parametrize(
     "forms",
-    [(it, it) for it in FORMS if it != "text"]
-    + [("cents", it) for it in ("double", "single", "text")],
+    [(form, form) for form in FORMS if form != "text"]
+    + [("cents", form) for form in ("double", "single", "text")],
     ids=str,
 )
 @pytest.mark.parametrize("band", ["tolerance", "rel_tolerance"])
@@ -64,9 +70,13 @@ def test_the_tolerance_that_is_given_covers_the_changes_and_is_not_wide(forms, b
 
 def test_times_have_gaps_in_seconds():
     start = dt.datetime(2024, 1, 1)
-    (it,) = result([start] * 2, ["2024-01-01T00:00:00.000001", "2023-12-31 23:59"]).profiles
-    assert (it.n_rose, it.n_fell, it.gaps.of) == (1, 1, "seconds")
-    assert (it.gaps.smallest, it.gaps.tolerance, it.gaps.rel_tolerance) == (1e-6, 60, None)
+    (profile,) = result([start] * 2, ["2024-01-01T00:00:00.000001", "2023-12-31 23:59"]).profiles
+    assert (profile.n_rose, profile.n_fell, profile.gaps.of) == (1, 1, "seconds")
+    assert (profile.gaps.smallest, profile.gaps.tolerance, profile.gaps.rel_tolerance) == (
+        1e-6,
+        60,
+        None,
+    )
 
 
 @pytest.mark.parametrize("options", [{}, {"ignore": ["shop"]}])
@@ -77,7 +87,7 @@ def test_mismatches_by_the_values_of_a_column(options):
     )
     with arrowdiff.diff(left, right, "id", by="SHOP", **options) as d:
         by = d.result().by
-    told = [(it.value, it.n_mismatches, it.summary.n_total) for it in by.groups]
+    told = [(group.value, group.n_mismatches, group.summary.n_total) for group in by.groups]
     assert told == [("a", 2, 3), ("b", 1, 2), (None, 0, 1), ("c", 0, 1)]
     assert (by.column, by.total.n_mismatches, by.total.summary.n_total) == ("shop", 3, 7)
 

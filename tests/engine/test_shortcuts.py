@@ -132,7 +132,7 @@ def outcome(left, right, **options):
 )
 def test_sorted_files_get_several_passes_and_one_error(keys, tmp_path, shrink, monkeypatch):
     passes, compare = [], key_ranges.compare
-    monkeypatch.setattr(key_ranges, "compare", lambda *it: passes.append(it) or compare(*it))
+    monkeypatch.setattr(key_ranges, "compare", lambda *args: passes.append(args) or compare(*args))
     shrink(chunk_rows=8)
     left, right = (pa.table({"id": keys, "v": [n % m for n in range(400)]}) for m in (399, 400))
     summary, _ = outcome(*in_row_groups(tmp_path)([left, right]), key="id", threads=8)
@@ -170,7 +170,9 @@ def test_shared_keys_that_soon_fall_out_of_order_are_read_once(
         ids = range(100 * n, 100 * n + 100)[:: -1 if n == odd_file else 1]
         write_deltalake(tmp_path, pa.table({"id": ids}), mode="append")
     files, read_file = [], LakeSource.read_file
-    monkeypatch.setattr(LakeSource, "read_file", lambda *it: files.append(it) or read_file(*it))
+    monkeypatch.setattr(
+        LakeSource, "read_file", lambda *args: files.append(args) or read_file(*args)
+    )
     summary, _ = outcome(tmp_path, tmp_path, key="id")
     assert (summary.n_identical, len(files)) == (1000, 10 * reads)
     write_deltalake(tmp_path, pa.table({"id": [3]}), mode="append")
@@ -222,8 +224,8 @@ def test_a_filter_keeps_what_the_condition_keeps(seed, tmp_path, monkeypatch):
     values, types = COLUMNS[name]
     ordered = sorted(values)
     tables = [
-        pa.table({"id": range(301), "v": pa.array([*ordered, None]).cast(it)})
-        for it in chance.choices(types, k=2)
+        pa.table({"id": range(301), "v": pa.array([*ordered, None]).cast(type_)})
+        for type_ in chance.choices(types, k=2)
     ]
     one, other = chance.choices(CONSTANTS[name], k=2)
     operator = chance.choice(["=", "<", "<=", ">", ">="])

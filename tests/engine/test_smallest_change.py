@@ -43,5 +43,5 @@ def test_one_cell(name):
             ids = np.random.default_rng(row).permutation(ids)
         sides = side(row, before, everything), side(row, after, ids)
         with arrowdiff.diff(*sides, "id", memory_limit="32MB") as d:
-            assert d.cells().read_all()["id"].to_pylist() == [row] * bool(unlike), route
+            assert d.cells().read_all()["id"].to_pylist() == ([row] if unlike else []), route
             assert (d.summary().n_left_only, d.summary().n_right_only) == (ROWS - len(ids), 0)

@@ -16,30 +16,48 @@ ID = uuid.UUID(int=0xABCDEF << 100)
 SAME = {
     "fifteen": (
         [
-            *(pa.array([15], it) for it in (pa.int8(), pa.uint64(), pa.decimal128(9, 0))),
-            *(pa.array([it]) for it in (15.0, Decimal("15.00"), "15", "15.0", "1.5e1")),
+            *(pa.array([15], kind) for kind in (pa.int8(), pa.uint64(), pa.decimal128(9, 0))),
+            *(pa.array([value]) for value in (15.0, Decimal("15.00"), "15", "15.0", "1.5e1")),
             pa.array(["15.0"], pa.json_()),
         ],
         ["c // 10 = 1", "c::VARCHAR = '15'", "c::DOUBLE = 15"],
     ),
     "a tenth": (
-        [pa.array([0.1], pa.float32()), *(pa.array([it]) for it in (0.1, Decimal("0.1"), ".1"))],
+        [
+            pa.array([0.1], pa.float32()),
+            *(pa.array([value]) for value in (0.1, Decimal("0.1"), ".1")),
+        ],
         ["c::DOUBLE > 0.1", "c::DOUBLE < 0.11"],
     ),
-    "zero": ([pa.array([it]) for it in (0.0, -0.0, 0, "-0")], ["signbit(c::DOUBLE)", "c::INT = 0"]),
-    "true": ([pa.array([it]) for it in (True, 1, "T", "1.0")], ["c::VARCHAR = '1'", "c::BOOLEAN"]),
+    "zero": (
+        [pa.array([value]) for value in (0.0, -0.0, 0, "-0")],
+        ["signbit(c::DOUBLE)", "c::INT = 0"],
+    ),
+    "true": (
+        [pa.array([value]) for value in (True, 1, "T", "1.0")],
+        ["c::VARCHAR = '1'", "c::BOOLEAN"],
+    ),
     "noon": (
         [
-            *(pa.array([NOON], pa.timestamp(*it)) for it in (["s"], ["ns"], ["us", "Asia/Tokyo"])),
-            *(pa.array([it]) for it in ("2024-01-02T07:00:00-05:00", "2024-01-02 12:00")),
+            *(
+                pa.array([NOON], pa.timestamp(*unit))
+                for unit in (["s"], ["ns"], ["us", "Asia/Tokyo"])
+            ),
+            *(pa.array([text]) for text in ("2024-01-02T07:00:00-05:00", "2024-01-02 12:00")),
         ],
         ["c::VARCHAR LIKE '%+00'", "hour(c) = 12"],
     ),
     "a day": (
-        [pa.array([it]) for it in (NOON.date(), NOON.replace(hour=0), "2024-01-01T23:00-01:00")],
+        [
+            pa.array([value])
+            for value in (NOON.date(), NOON.replace(hour=0), "2024-01-01T23:00-01:00")
+        ],
         ["length(c::VARCHAR) = 10", "c >= '2024-01-02'"],
     ),
-    "a clock": ([pa.array([it]) for it in (NOON.time(), "12:00")], ["c::VARCHAR = '12:00:00'"]),
+    "a clock": (
+        [pa.array([value]) for value in (NOON.time(), "12:00")],
+        ["c::VARCHAR = '12:00:00'"],
+    ),
     "a second": (
         [pa.array([1], pa.duration("s")), pa.array([10**9], pa.duration("ns"))],
         ["c = INTERVAL 1 SECOND"],
@@ -51,8 +69,8 @@ SAME = {
     "bytes": ([pa.array(["é"]), pa.array(["é".encode()])], ["c::VARCHAR = 'é'", "c IS NOT NULL"]),
     "an object": (
         [
-            *(pa.array([it]) for it in ({"a": 100, "b": "x"}, {"b": "x", "a": 100.0})),
-            *(pa.array([it], pa.json_()) for it in ('{"b":"x", "a":1e2}', '{"a":100,"b":"x"}')),
+            *(pa.array([value]) for value in ({"a": 100, "b": "x"}, {"b": "x", "a": 100.0})),
+            *(pa.array([text], pa.json_()) for text in ('{"b":"x", "a":1e2}', '{"a":100,"b":"x"}')),
         ],
         ["c::VARCHAR LIKE '%a%b%'", "c.a::DOUBLE = 100"],
     ),
@@ -71,8 +89,12 @@ def test_equal_values_stay_together(value):
     for n, left in enumerate(forms):
         for right in forms[:n]:
             if summary(left, right, None).n_identical:
-                found = [summary(left, right, it) for it in conditions if _binds(left, right, it)]
-                assert all(it.n_identical == it.n_total for it in found), (left, right)
+                found = [
+                    summary(left, right, condition)
+                    for condition in conditions
+                    if _binds(left, right, condition)
+                ]
+                assert all(counts.n_identical == counts.n_total for counts in found), (left, right)
                 assert found[-1].n_identical == 1, (left, right)
 
 
@@ -134,6 +156,6 @@ def test_a_condition_that_could_part_equal_rows_is_refused(where):
 def test_a_time_in_the_condition_keeps_its_offset_and_its_time_of_day(values, where, kept):
     for left in values:
         for right in values:
-            sides = (pa.table({"c": [it]}) for it in (left, right))
+            sides = (pa.table({"c": [columns]}) for columns in (left, right))
             with arrowdiff.diff(*sides, where=where) as comparison:
                 assert comparison.summary().n_total == kept, (left, right)

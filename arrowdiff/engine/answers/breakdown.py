@@ -53,7 +53,9 @@ def breakdown(all_rows: Iterable[Judged], plan: Plan, workspace: Workspace) -> B
         identical, different, left_only, right_only = (total[status] for status in _STATUSES)
         return Group(value, Summary(identical, different, left_only, right_only, False))
 
-    order = sorted(counts, key=lambda it: (counts[it]["identical"] - counts[it].total(), it or ""))
+    order = sorted(
+        counts, key=lambda text: (counts[text]["identical"] - counts[text].total(), text or "")
+    )
     shown, rest = order[:_SHOWN_VALUES], order[_SHOWN_VALUES:]
     groups = tuple(group(values[text], [text]) for text in shown)
     return Breakdown(

@@ -6,19 +6,26 @@ takes each value as it is. Receipts store both, so what goes into them must not 
 
 import hashlib
 import json
+from collections.abc import Callable
 from contextlib import closing
 from dataclasses import dataclass
 
+import pyarrow as pa
+
 from arrowdiff.engine.answers.statistics import RunningStats, add_chunk
-from arrowdiff.engine.equality import sort_key
-from arrowdiff.engine.equality.spelling import spelt_alike
+from arrowdiff.engine.columns.formatting import as_json, as_text
+from arrowdiff.engine.equality import numbers, sort_key, times
+from arrowdiff.engine.equality.sql_form import sql_form
+from arrowdiff.engine.equality.terms import Term, first_of, let
 from arrowdiff.engine.queries import Operands
 from arrowdiff.engine.resources.budget import Budget
 from arrowdiff.engine.resources.workspace import Workspace, explaining_failures
 from arrowdiff.engine.scans.scan import Scan
 from arrowdiff.engine.scans.side import Side
 from arrowdiff.options import Options
+from arrowdiff.plan import kinds
 from arrowdiff.plan.column import Column
+from arrowdiff.plan.kinds import Kind
 from arrowdiff.plan.pairing import fold
 from arrowdiff_connectors import Source
 
@@ -56,7 +63,7 @@ def _digest(side: Side, workspace: Workspace) -> TableHashes:
         for chunk in chunks:
             add_chunk(running, chunk, workspace)
             operands = Operands()
-            values = [spelt_alike(chunk[n], running[n].kind, operands.add) for n in order]
+            values = [_spelt_alike(chunk[n], running[n].kind, operands.add) for n in order]
             total += _sum_of_hashes(values, operands, workspace)
             operands = Operands()
             values = [operands.term(chunk[n], running[n].kind).sql for n in order]
@@ -69,12 +76,31 @@ def _digest(side: Side, workspace: Workspace) -> TableHashes:
         for n in order
         for kind in columns[n].kinds
     ]
-    digests = [
-        ColumnDigest(c.name, p.kind.name, s.nulls, s.distinct, s.distinct_is_estimate, s.mean)
-        for c, p in zip(columns, running, strict=True)
-        for s in [p.stats()]
-    ]
+    digests = map(_column_digest, columns, running)
     return TableHashes(_hash(content), _hash([types, rows, exact_total]), rows, tuple(digests))
+
+
+def _spelt_alike(array: pa.Array, kind: Kind, add: Callable[[pa.Array], str]) -> str:
+    """SQL for text that is the same whichever format held the value."""
+    if kind.family == "mixed":
+        members = zip(array.flatten(), kind.children, strict=True)
+        return f"coalesce({', '.join(_spelt_alike(*member, add) for member in members)})"
+    if kind.family in kinds.NESTED | {"json"}:
+        document = add(as_json(array, kind))
+        return f"arrowdiff_json_canonical({document}, false, false, false)"
+    if kind.family not in kinds.NUMBERS | {"instant", "text"}:
+        return add(as_text(array, kind))
+    term = Term(add(sql_form(array, kind)), kind)
+    if kind.family == "instant":
+        return f"chr(0) || {times.nanoseconds(term)}"
+    if kind.family in kinds.NUMBERS:
+        return let(numbers.spelt(term), numbers.plain_number)
+    instant = f"coalesce(chr(0) || {times.parse_time(term, 'instant')}, {term})"
+    branches = [(f"{term} LIKE '____-__-__%'", instant)]
+    if kind.inferred == "text":
+        branches += [(f"{term} IN ('true', 'True', 'TRUE')", "'1'")]
+        branches += [(f"{term} IN ('false', 'False', 'FALSE')", "'0'")]
+    return first_of(branches, term.sql)
 
 
 def _sum_of_hashes(values: list[str], operands: Operands, workspace: Workspace) -> int:
@@ -86,6 +112,13 @@ def _sum_of_hashes(values: list[str], operands: Operands, workspace: Workspace) 
     )
     high, low = (int(half[0].as_py()) for half in halves.columns)
     return (high << 64) + low
+
+
+def _column_digest(column: Column, running: RunningStats) -> ColumnDigest:
+    stats, type_name = running.stats(), running.kind.name
+    return ColumnDigest(
+        column.name, type_name, stats.nulls, stats.distinct, stats.distinct_is_estimate, stats.mean
+    )
 
 
 def _hash(data: object) -> str:

@@ -29,7 +29,7 @@ class _Entry:
 
 
 class Ledger:
-    """Work is done only when a reader needs more, so a reader that stops pauses it."""
+    """Stores mismatches for replay. The pass runs only as far as a reader has asked."""
 
     def __init__(
         self,

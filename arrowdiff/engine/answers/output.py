@@ -29,7 +29,7 @@ _STATUS = pa.string()
 
 
 def row_names(plan: Plan, prefix: str) -> list[str]:
-    """The status and data columns keep their names; any other that clashes gets a suffix."""
+    """Name the columns of `rows()`. One that clashes with the status or data gets a suffix."""
     fixed = [f"{prefix}status", f"{prefix}data"]
     names = [key.name for key in plan.keys]
     for column in plan.values:
@@ -52,9 +52,11 @@ class Output:
         ]
         held += [None, None]
         for n in range(len(plan.keys), len(plan.carried)):
-            has_status = n in plan.value_indexes
-            types += self._types[n] + [_STATUS] * has_status
-            held += [*map(metadata.holding, plan.carried[n].fields), *[None] * has_status]
+            types += self._types[n]
+            held += map(metadata.holding, plan.carried[n].fields)
+            if n in plan.value_indexes:
+                types.append(_STATUS)
+                held.append(None)
         self.rows_schema = pa.schema(
             map(pa.field, row_names(plan, prefix), types, repeat(True), held)
         )

@@ -26,7 +26,7 @@ _LARGEST_STEPS = 1e14
 
 
 def column_profiles(ledger: Ledger, plan: Plan, workspace: Workspace) -> tuple[ColumnProfile, ...]:
-    """A sample gives the medians, and the transitions that are worth counting in all the cells."""
+    """Profile each changed column. Medians come from a sample, and counts from all the cells."""
     if not ledger.changes:
         return ()
     sample = sample_changes(ledger, _SAMPLE_CELLS, workspace.budget.memory // 32)
@@ -41,8 +41,10 @@ def column_profiles(ledger: Ledger, plan: Plan, workspace: Workspace) -> tuple[C
                 rows = PairedRows(judged, plan, workspace)
                 for n in judged.differs:
                     tallies[n].add(rows.changed(plan.carried[n].name))
-    profiles = (it.profile(plan.carried[n].name, ledger.changes[n]) for n, it in tallies.items())
-    return tuple(sorted(profiles, key=lambda it: -it.n_different))
+    profiles = (
+        tally.profile(plan.carried[n].name, ledger.changes[n]) for n, tally in tallies.items()
+    )
+    return tuple(sorted(profiles, key=lambda profile: -profile.n_different))
 
 
 class _Tally:
@@ -80,13 +82,14 @@ class _Tally:
 
     def profile(self, column: str, n_different: int) -> ColumnProfile:
         sides = self.sample.left, self.sample.right
-        transitions = [
-            Transition(left, right, count)
-            for row, count in zip(self._rows, self._transitions.tolist(), strict=True)
-            for left, right in [[as_values(it.array[row : row + 1], it.kind)[0] for it in sides]]
-        ]
-        transitions.sort(key=lambda it: (-it.count, str(it.left), str(it.right)))
-        rose, fell, *nulls = (self._counts[it] for it in ("rose", "fell", "to_null", "from_null"))
+        transitions = []
+        for row, count in zip(self._rows, self._transitions.tolist(), strict=True):
+            left, right = (as_values(side.array[row : row + 1], side.kind)[0] for side in sides)
+            transitions.append(Transition(left, right, count))
+        transitions.sort(
+            key=lambda transition: (-transition.count, str(transition.left), str(transition.right))
+        )
+        rose, fell, *nulls = (self._counts[way] for way in ("rose", "fell", "to_null", "from_null"))
         gaps = self._summed_up(rose + fell) if rose + fell else None
         shown = tuple(transitions[:_SHOWN_TRANSITIONS])
         return ColumnProfile(column, n_different, rose, fell, nulls[0], nulls[1], gaps, shown)
@@ -98,6 +101,9 @@ class _Tally:
         gaps, relative = self._sample_gaps
         smallest, largest = _tidy(self._smallest), _tidy(self._largest)
         are_numbers = not self._of_times
+        relative_bound = self._largest_relative * (1 + 1e-12)
+        if self._doubt:
+            relative_bound += 1e-15
         return Gaps(
             "numbers" if are_numbers else "seconds",
             smallest,
@@ -107,21 +113,19 @@ class _Tally:
             _tidy(self._largest_relative) if are_numbers else None,
             len(gaps) < count and smallest != largest,
             _rounded_up(self._largest + self._doubt),
-            _rounded_up(self._largest_relative * (1 + 1e-12) + 1e-15 * bool(self._doubt))
-            if are_numbers
-            else None,
+            _rounded_up(relative_bound) if are_numbers else None,
         )
 
 
 def _real_gaps(cells: Cells, gaps: Doubles) -> tuple[Doubles, Doubles]:
-    """Right less left where that is a number but 0, and its share of the larger value."""
+    """Keep the gaps that are finite and not 0, and give each as a share of the larger value too."""
     moved = np.isfinite(gaps) & (gaps != 0)
     sizes = np.maximum(np.abs(cells.left.numbers), np.abs(cells.right.numbers))
     return gaps[moved], np.nan_to_num(np.abs(gaps) / sizes)[moved]
 
 
 def _median(values: Doubles) -> float:
-    """numpy's own imports its masked arrays, which takes a fiftieth of a small diff's time."""
+    """Stand in for `np.median`, whose import of masked arrays slows a small diff by 2%."""
     return float(np.sort(values)[(len(values) - 1) // 2 : len(values) // 2 + 1].mean())
 
 
@@ -141,7 +145,7 @@ def _number_gaps(cells: Cells) -> Doubles:
 
 
 def _time_gaps(cells: Cells) -> Doubles:
-    """In seconds. Whole ones and their parts are taken apart, so that no nanosecond is lost."""
+    """Right less left, in seconds. Fractions are subtracted apart, to keep every nanosecond."""
     parts = []
     for side in (cells.left, cells.right):
         is_span = side.kind.family in ("time", "duration")
@@ -167,7 +171,7 @@ def _repeated(sample: Cells) -> tuple[list[int], pa.Array]:
 def _labels(cells: Cells) -> pa.Array:
     """One text for each transition. The left value's length keeps the two apart."""
     left, right = (
-        pc.coalesce(join("=", it.text), text_scalar("")) for it in (cells.left, cells.right)
+        pc.coalesce(join("=", side.text), text_scalar("")) for side in (cells.left, cells.right)
     )
     return join(pc.binary_length(left).cast(pa.large_string()), ":", left, right)
 

@@ -70,17 +70,19 @@ def choose_samples(
     for number, judged in enumerate(replay()):
         if rows := sorted(wanted.get(number, ())):
             picked = as_samples(judged.where(np.isin(np.arange(judged.count), rows)), plan)
-            samples.update({(number, row): it for row, it in zip(rows, picked, strict=True)})
+            samples.update(
+                {(number, row): sample for row, sample in zip(rows, picked, strict=True)}
+            )
     return tuple(samples[number, row] for _, _, number, row in chosen)
 
 
 def _turns_needed(lengths: Sequence[int], limit: int) -> int:
-    """After so many turns the sample is full, so no group has to keep more rows."""
-    return bisect_left(range(limit), limit, key=lambda n: sum(min(n, it) for it in lengths))
+    """Count the turns that fill the sample. No group has to keep more rows than that."""
+    return bisect_left(range(limit), limit, key=lambda n: sum(min(n, length) for length in lengths))
 
 
 def _in_order_of_need(groups: Collection[_Group]) -> list[_Group]:
-    """Where not all get a row: the most changed column, each other status, then the rarest."""
+    """Order the groups: the most changed column, each other status, then the rarest columns."""
     columns = sorted(group for group in groups if not group[0])
     statuses = sorted(group for group in groups if group[0])
     return [*columns[-1:], *statuses, *columns[:-1]]
@@ -128,7 +130,9 @@ def _lowest(
     judged: Judged, groups: Indexes, plan: Plan, workspace: Workspace, limit: int
 ) -> Iterator[tuple[int, bytes, int]]:
     operands = Operands()
-    group, number = (operands.add(from_numpy(it)) for it in (groups, np.arange(judged.count)))
+    group, number = (
+        operands.add(from_numpy(numbers)) for numbers in (groups, np.arange(judged.count))
+    )
     key = _sort_key(judged, plan, workspace, operands)
     count = min(limit, judged.count)
     lowest = workspace.query(

@@ -29,7 +29,7 @@ class Reservoir:
             self._batches.append(take(batch, picked))
         while (
             (rows := sum(map(len, self._batches))) > self._rows
-            or sum(it.get_total_buffer_size() for it in self._batches) > self._most_bytes
+            or sum(held.get_total_buffer_size() for held in self._batches) > self._most_bytes
         ) and rows > 8:
             whole = arrays.concatenate(self._batches)
             self._batches = [take(whole, np.flatnonzero(self._random.random(rows) < 0.5))]
@@ -45,18 +45,18 @@ class Reservoir:
 
 
 def joined(parts: Iterable[Judged]) -> Judged:
-    """Pairs of one status as one batch."""
+    """Concatenate batches of pairs that have one status."""
     parts = list(parts)
-    left, right = (arrays.concatenate([it.sides[side] for it in parts]) for side in (0, 1))
+    left, right = (arrays.concatenate([part.sides[side] for part in parts]) for side in (0, 1))
     differs = {
-        n: np.concatenate([it.differs.get(n, np.zeros(it.count, bool)) for it in parts])
-        for n in sorted({n for it in parts for n in it.differs})
+        n: np.concatenate([part.differs.get(n, np.zeros(part.count, bool)) for part in parts])
+        for n in sorted({n for part in parts for n in part.differs})
     }
     return Judged(parts[0].status, len(left), left, right, differs)
 
 
 def sample_changes(ledger: Ledger, rows: int, most_bytes: int) -> Judged:
-    """Pairs among which each changed column has about `rows` changes, or all that it has."""
+    """Sample the changed pairs, so that each column has about `rows` changes, or all it has."""
     changes, total = ledger.changes, ledger.counts["different"]
     random = np.random.default_rng(0)
     parts: list[Judged] = []

@@ -15,7 +15,7 @@ _MOST_BINS = 24
 
 
 class DistinctCount:
-    """Keeps the smallest hashes. How far they reach says how many others there must be."""
+    """Estimates a distinct count from the smallest hashes: a k-minimum-values sketch."""
 
     def __init__(self, capacity: int) -> None:
         self._capacity = capacity

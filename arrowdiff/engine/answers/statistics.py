@@ -19,8 +19,8 @@ from arrowdiff.engine.queries import Operands, project
 from arrowdiff.engine.resources.workspace import Workspace
 from arrowdiff.engine.scans.scan import Scan
 from arrowdiff.engine.scans.side import side_by_side
+from arrowdiff.plan.column import EXACT
 from arrowdiff.plan.kinds import MANY_SPELLINGS, NUMBERS, TIMES, Kind
-from arrowdiff.plan.loosening import EXACT
 from arrowdiff.result import Bin, ColumnStats, SideStats, Value
 
 _MOST_HASHES = 1 << 16
@@ -84,7 +84,7 @@ class RunningStats:
         return both.view(present.type) if self.kind.family in TIMES else both.cast(present.type)
 
     def _add_measures(self, present: pa.Array) -> None:
-        """The mean and the histogram leave out NaN and the infinities."""
+        """Update the mean and the histogram, leaving out NaN and the infinities."""
         doubles = sql_form(present, self.kind).cast(pa.float64(), safe=False)
         values = to_numpy(doubles)
         if self.kind.family == "number" and not np.isnan(values).all():
@@ -177,7 +177,7 @@ def _distribution(left: RunningStats, right: RunningStats) -> tuple[Bin, ...]:
         return ()
     total = left.categories + right.categories
     labels = sorted(total, key=lambda label: (-total[label], label))
-    bins = [Bin(it, left.categories[it], right.categories[it]) for it in labels]
+    bins = [Bin(label, left.categories[label], right.categories[label]) for label in labels]
     if others := bins[_SHOWN_CATEGORIES:]:
         rest = Bin(
             f"{len(others)} others", sum(b.left for b in others), sum(b.right for b in others)

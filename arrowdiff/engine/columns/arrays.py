@@ -90,7 +90,7 @@ def compact_parts(batch: pa.RecordBatch, most_bytes: int) -> Iterator[pa.RecordB
 
 
 def _decoded_text_bytes(array: pa.Array) -> int:
-    """A long text that is stored once may stand for a great many cells."""
+    """Measure the text once decoded, since one stored text may stand for a great many cells."""
     if array.type in _WITHOUT_VIEWS:
         views = np.frombuffer(
             array.buffers()[1] or b"", np.int32, 4 * len(array), 16 * array.offset

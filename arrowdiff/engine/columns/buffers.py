@@ -75,12 +75,12 @@ def take(data: Any, indexes: Indexes | pa.Array) -> Any:
 
 
 def batch_of(columns: Sequence[pa.Array]) -> pa.RecordBatch:
-    """Columns are named by position, since DuckDB alters names that repeat or differ in case."""
+    """Make a batch with columns c0, c1 and so on. DuckDB would alter names that repeat."""
     return pa.RecordBatch.from_arrays(list(columns), names=_names(len(columns)))
 
 
 def columns_of(batch: pa.RecordBatch, places: Sequence[int]) -> pa.RecordBatch:
-    """As `batch_of`, without making a Python object of each column, which a wide table feels."""
+    """Select columns and name them as `batch_of` does, but more quickly on a wide table."""
     return batch.select(places).rename_columns(_names(len(places)))
 
 

@@ -21,7 +21,7 @@ _NO_TEXT = pa.nulls(1, _TEXT)[0]
 
 
 def as_text(array: pa.Array, kind: Kind) -> pa.LargeStringArray:
-    """NULL stays NULL. A zoned timestamp is given in UTC, and a nested value as JSON."""
+    """Spell each value: a zoned timestamp in UTC, a nested value as JSON, and NULL as NULL."""
     array = arrays.decoded(array)
     match kind.family:
         case "mixed":
@@ -76,7 +76,7 @@ def as_valid_json(array: pa.Array, kind: Kind) -> pa.LargeStringArray:
         return text
 
     texts = as_json(array, kind)
-    return each(texts, checked) if any(it.family == "json" for it in kind.walk()) else texts
+    return each(texts, checked) if any(part.family == "json" for part in kind.walk()) else texts
 
 
 def as_values(array: pa.Array, kind: Kind) -> list[Value]:

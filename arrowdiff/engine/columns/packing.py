@@ -35,7 +35,7 @@ class Packer:
         return batch_of([self._packed(n, array) for n, array in enumerate(batch.columns)])
 
     def unpack(self, batch: pa.RecordBatch, but: Container[int] = ()) -> pa.RecordBatch:
-        """The numbers in the columns `but` stay narrow."""
+        """Restore the columns' types, except for those in `but`."""
         return batch_of(
             [
                 array if n in but else self._unpacked(n, array)
@@ -55,7 +55,7 @@ class Packer:
             return pa.concat_batches(batches)
         types = [
             plain if plain in seen else max(seen, key=lambda kind: kind.bit_width)
-            for plain, *seen in zip(self.types, *(it.types for it in schemas), strict=True)
+            for plain, *seen in zip(self.types, *(packed.types for packed in schemas), strict=True)
         ]
         schema = batch_of([pa.nulls(0, kind) for kind in types]).schema
         return pa.concat_batches(
@@ -129,7 +129,9 @@ class Packer:
 
 def alike_when_narrow(packers: Sequence[Packer], sides: Sequence[pa.RecordBatch]) -> set[int]:
     """The columns of two packed batches whose integers stand for the same values on both."""
-    columns = zip(*(it.types for it in packers), *(it.schema.types for it in sides), strict=True)
+    columns = zip(
+        *(packer.types for packer in packers), *(rows.schema.types for rows in sides), strict=True
+    )
     return {
         n
         for n, (left, right, *packed) in enumerate(columns)

@@ -11,7 +11,7 @@ from arrowdiff.engine.columns import arrays
 from arrowdiff.engine.columns.buffers import Mask, to_numpy
 from arrowdiff.engine.compare import compare
 from arrowdiff.engine.equality.digests import common_form, spelt
-from arrowdiff.engine.judged import HEARTBEAT, Judged, JudgedRows
+from arrowdiff.engine.judged import PROGRESS, Judged, JudgedRows
 from arrowdiff.engine.queries import Operands
 from arrowdiff.engine.scans.scan import Scan
 from arrowdiff.engine.scans.side import side_by_side
@@ -43,13 +43,15 @@ def by_checksums(
     else:
         columns = (*plan.keys, *plan.values)
         for column in columns:
-            own = [it and it[at or 0] for it, at in zip(types, column.positions, strict=True)]
+            own = [
+                names and names[at or 0] for names, at in zip(types, column.positions, strict=True)
+            ]
             forms.append(common_form(column, own, plan.checks_keys and column in plan.keys))  # type: ignore[arg-type]
         if all(forms):
-            return _Sieve(
-                plan, scans, list(filter(None, forms)), [it is not None for it in types]
+            return _ChecksumSieve(
+                plan, scans, list(filter(None, forms)), [names is not None for names in types]
             ).run(note)
-        names = [repr(it.name) for it, form in zip(columns, forms, strict=True) if not form]
+        names = [repr(column.name) for column, form in zip(columns, forms, strict=True) if not form]
         reason = Message(f"the sides have no safe common spelling for {listing(names)}")
     note(_streamed(reason))
     return None
@@ -59,7 +61,7 @@ def _streamed(reason: str) -> Message:
     return Message("Every row was fetched, and no checksum was relied on: ", reason, ".")
 
 
-class _Sieve:
+class _ChecksumSieve:
     def __init__(
         self, plan: Plan, scans: Sequence[Scan], forms: Sequence[Form], can_sum: Sequence[bool]
     ) -> None:
@@ -74,7 +76,11 @@ class _Sieve:
         sides = [scan.side for scan in self._scans]
         yield from side_by_side(sides, [self._sum(LEFT), self._sum(RIGHT)])
         left, right = self._sums
-        twins = {bucket: it.rows for bucket, it in left.items() if it and it == right.get(bucket)}
+        twins = {
+            bucket: total.rows
+            for bucket, total in left.items()
+            if total and total == right.get(bucket)
+        }
         others = tuple(sorted({*left, *right} - {*twins}))
         if len(others) > len(twins):
             note(_streamed("most buckets differ"))
@@ -117,7 +123,7 @@ class _Sieve:
                 ).columns
                 for total, part in zip(totals, parts, strict=True):
                     np.add.at(total, to_numpy(buckets), to_numpy(part))
-                yield HEARTBEAT
+                yield PROGRESS
         self._sums[side] = {
             bucket: None if unspelt else BucketSum(rows, high, low)
             for bucket, (rows, high, low, unspelt) in enumerate(totals.T.tolist())
@@ -152,7 +158,7 @@ class _Sieve:
 
 
 def _joined(cells: Sequence[str]) -> str:
-    """In halves, since DuckDB limits how deep an expression is."""
+    """Concatenate the cells as a balanced tree, since DuckDB limits an expression's depth."""
     if len(cells) == 1:
         return f"({cells[0]} || ',')"
     return f"({_joined(cells[: len(cells) // 2])} || {_joined(cells[len(cells) // 2 :])})"

@@ -32,7 +32,14 @@ _EXACT = {"integer", "decimal"}
 _MOST_LISTED = 10_000
 # Writers cut the statistics of a longer text short.
 _LONGEST_WHOLE_TEXT = 31
-_NO_WISH = (ArrowDiffError, duckdb.Error, pa.ArrowException, ArithmeticError, ValueError, TypeError)
+_CANNOT_PUSH_DOWN = (
+    ArrowDiffError,
+    duckdb.Error,
+    pa.ArrowException,
+    ArithmeticError,
+    ValueError,
+    TypeError,
+)
 
 
 def narrowing_for(row_filter: RowFilter, side: Side) -> Narrowing | None:
@@ -46,7 +53,7 @@ def conditions_for(row_filter: RowFilter, side: int, workspace: Workspace) -> tu
     for test in conjuncts(row_filter.tree):
         column = row_filter.column_in(test)
         if column and _is_read_as_it_is(row_filter, column, side):
-            with suppress(*_NO_WISH):
+            with suppress(*_CANNOT_PUSH_DOWN):
                 found += _Test(row_filter, test, column, side, workspace).conditions()
     return tuple(found)
 
@@ -60,7 +67,7 @@ def _is_read_as_it_is(row_filter: RowFilter, column: Column, side: int) -> bool:
 
 
 class _Test:
-    """One column against constants."""
+    """Turns a test of one column against constants into conditions for a source."""
 
     def __init__(
         self, row_filter: RowFilter, node: Node, column: Column, side: int, workspace: Workspace
@@ -79,12 +86,12 @@ class _Test:
                 yield Condition(self._position, operator, values)
 
     def _values(self, operator: str, constants: Sequence[Node]) -> pa.Array | None:
-        cast = "epoch_us(it::TIMESTAMPTZ)" if self._kind.tick else "it"
-        array, typeof = (parsed(it, self._workspace) for it in ("ARRAY[NULL]", "typeof(NULL)"))
-        lists = constants, [typeof | {"children": [it]} for it in constants]
-        values, names = (written(array | {"children": it}, self._workspace) for it in lists)
-        sql = f"SELECT type, it::VARCHAR, ({cast})::VARCHAR"
-        sql += f" FROM (SELECT unnest({values}) AS it, unnest({names}) AS type)"
+        cast = "epoch_us(item::TIMESTAMPTZ)" if self._kind.tick else "item"
+        array, typeof = (parsed(text, self._workspace) for text in ("ARRAY[NULL]", "typeof(NULL)"))
+        lists = constants, [typeof | {"children": [constant]} for constant in constants]
+        values, names = (written(array | {"children": items}, self._workspace) for items in lists)
+        sql = f"SELECT type, item::VARCHAR, ({cast})::VARCHAR"
+        sql += f" FROM (SELECT unnest({values}) AS item, unnest({names}) AS type)"
         types, spelt, texts = (column.to_pylist() for column in self._workspace.query(sql).columns)
         if self._kind.family == "text":
             is_text = set(types) == {"VARCHAR"} and None not in texts
@@ -101,13 +108,16 @@ class _Test:
         return self._on_the_grid(operator, [Fraction(Decimal(text)) * scale for text in texts])
 
     def _on_the_grid(self, operator: str, numbers: list[Fraction]) -> pa.Array | None:
-        """DuckDB may round in a comparison, so the test itself is asked about the next values.
+        """Round the constants to values of the column's type, or give None if that is unsafe.
 
-        Values that the other side's type holds are read in that, so its next ones count too.
+        DuckDB may round in a comparison, so the values just beyond must fail the test itself.
+        That goes for the other side's type too, since a value may be read in that.
         """
         fine, is_typed = _step(self._kind), self._other.tick or self._other.whole_digits
         coarse = max(fine, _step(self._other)) if is_typed else fine
-        ends = {coarse * (ceil if operator == "<=" else floor)(it / coarse) for it in numbers}
+        ends = {
+            coarse * (ceil if operator == "<=" else floor)(number / coarse) for number in numbers
+        }
         signs = {"in": (-1, 1), "<=": (1,), ">=": (-1,)}[operator]
         beyond = {end + sign * step for end in ends for sign in signs for step in (fine, coarse)}
         if self._row_filter.passes(self._node, self._side, self._array(beyond - ends)).any():
@@ -118,11 +128,13 @@ class _Test:
         return self._array(ends)
 
     def _array(self, numbers: set[Fraction]) -> pa.Array:
-        steps = [int(it / _step(self._kind)) for it in sorted(numbers)]
+        steps = [int(number / _step(self._kind)) for number in sorted(numbers)]
         if self._kind.tick:
             return from_numpy(np.array(steps, f"int{self._type.bit_width}")).view(self._type)
         scale = self._kind.scale
-        return from_texts([f"{it}e-{scale}" if scale else str(it) for it in steps]).cast(self._type)
+        return from_texts([f"{step}e-{scale}" if scale else str(step) for step in steps]).cast(
+            self._type
+        )
 
 
 def _step(kind: Kind) -> Fraction:
@@ -142,7 +154,7 @@ def _comparisons(node: Node) -> Iterator[tuple[Any, list[Node]]]:
     elif node["type"] == "COMPARE_IN" and len(node["children"]) <= _MOST_LISTED:
         found = [(node["children"][0], "in", node["children"][1:])]
     for subject, operator, constants in found:
-        is_collated = any(it["class"] == "COLLATE" for it in nodes(constants))
+        is_collated = any(part["class"] == "COLLATE" for part in nodes(constants))
         if _is_column(subject) and not column_names(nodes(constants)) and not is_collated:
             yield operator, constants
 
@@ -152,7 +164,7 @@ def _is_column(node: Node) -> bool:
 
 
 def _partitions(row_filter: RowFilter, side: Side) -> tuple[Part, ...] | None:
-    """Where a part holds one text, as a partition does, any test of that column can be asked."""
+    """Prune the parts that hold a single text in a column, as partitions do, which fails a test."""
     parts: list[Part] = []
     unwanted = set()
     for test in conjuncts(row_filter.tree):
@@ -165,8 +177,10 @@ def _partitions(row_filter: RowFilter, side: Side) -> tuple[Part, ...] | None:
                 if part.bounds and part.bounds[0] == part.bounds[1]
                 if len(part.bounds[0].encode()) <= _LONGEST_WHOLE_TEXT
             }
-            with suppress(*_NO_WISH):
+            with suppress(*_CANNOT_PUSH_DOWN):
                 if texts:
                     passes = row_filter.passes(test, side.index, from_texts(list(texts.values())))
-                    unwanted |= {name for name, it in zip(texts, passes, strict=True) if not it}
+                    unwanted |= {
+                        name for name, is_wanted in zip(texts, passes, strict=True) if not is_wanted
+                    }
     return tuple(part for part in parts if part.name not in unwanted) if unwanted else None

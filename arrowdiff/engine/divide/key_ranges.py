@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 from arrowdiff.engine.columns import arrays
 from arrowdiff.engine.columns.buffers import Mask, from_numpy, from_texts, to_mask
 from arrowdiff.engine.compare import compare
-from arrowdiff.engine.judged import HEARTBEAT, JudgedRows
+from arrowdiff.engine.judged import PROGRESS, JudgedRows
 from arrowdiff.engine.matching.uniqueness import DuplicateKeyError, check_keys
 from arrowdiff.engine.resources.prefetch import together
 from arrowdiff.engine.scans.scan import Scan
@@ -25,7 +25,7 @@ _FEWEST_CHUNKS_IN_A_RANGE = 4
 
 
 def by_key_ranges(plan: Plan, left: Scan, right: Scan, keep_identical: bool) -> JudgedRows:
-    """With nothing better to go on, the whole tables are the one range."""
+    """Run a pass for each range of the key, or one pass if the sides cannot be cut."""
     if not (cuts := _cuts(plan, (left, right))):
         return compare(plan, left, right, keep_identical)
     passes = [
@@ -47,7 +47,7 @@ def _all_at_once(plan: Plan, scans: Sequence[Scan], passes: list[JudgedRows]) ->
 def on_whole_sides(plan: Plan, scans: Sequence[Scan]) -> JudgedRows:
     """Raise the error of a repeated key anew, so that it counts the repeats of a whole side."""
     for scan in scans:
-        yield from (HEARTBEAT for _ in check_keys(plan, scan))
+        yield from (PROGRESS for _ in check_keys(plan, scan))
 
 
 def _cuts(plan: Plan, scans: Sequence[Scan]) -> list[Any]:
@@ -67,7 +67,7 @@ def _cuts(plan: Plan, scans: Sequence[Scan]) -> list[Any]:
     places = np.searchsorted(rows, np.arange(1, count) * rows[-1] / max(count, 1), side="right")
     # Within both sides' values, a cut fits both sides' types.
     inside = (lefts[n][0] for n in places if n < len(lefts))
-    return sorted({it for it in inside if max(lefts[0][0], rights[0][0]) < it <= rights[-1][1]})
+    return sorted({cut for cut in inside if max(lefts[0][0], rights[0][0]) < cut <= rights[-1][1]})
 
 
 def _sorted_parts(scan: Scan, position: int | None) -> list[tuple[Any, Any, int]]:
@@ -91,14 +91,14 @@ def _within(scan: Scan, low: Any, high: Any) -> Scan:
     ]
 
     def share(chunk: pa.RecordBatch) -> Mask:
-        """Should statistics be wrong about NULLs, the first range takes them."""
+        """Mark the rows in the range. A NULL that the statistics hid goes to the first range."""
         values, own = arrays.decoded(chunk[0]), np.ones(chunk.num_rows, bool)
         for operator, end in ends:
             own &= to_mask(pc.greater_equal(values, end[0])) == (operator == ">=")
         return own
 
-    wishes = (Condition(key.positions[side] or 0, *end) for end in ends)
-    conditions = (*(scan.narrowing.conditions if scan.narrowing else ()), *wishes)
+    hints = (Condition(key.positions[side] or 0, *end) for end in ends)
+    conditions = (*(scan.narrowing.conditions if scan.narrowing else ()), *hints)
     return replace(scan.narrowed(conditions=conditions), share=share)
 
 

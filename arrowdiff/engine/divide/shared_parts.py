@@ -6,23 +6,23 @@ from contextlib import closing
 from dataclasses import replace
 
 from arrowdiff.engine.divide.key_ranges import by_key_ranges, on_whole_sides
-from arrowdiff.engine.judged import HEARTBEAT, Judged, JudgedRows
+from arrowdiff.engine.judged import PROGRESS, Judged, JudgedRows
 from arrowdiff.engine.matching.uniqueness import DuplicateKeyError, check_keys
 from arrowdiff.engine.resources.prefetch import together
 from arrowdiff.engine.scans.scan import Scan
 from arrowdiff.plan.plan import LEFT, RIGHT, Plan
 from arrowdiff_connectors.interface import Part
 
-_HEARTBEATS_AHEAD = 64
+_PROGRESS_AHEAD = 64
 
 
 def without_shared_parts(plan: Plan, left: Scan, right: Scan) -> JudgedRows | None:
     compared = (*plan.keys, *plan.values, *(left.row_filter.columns if left.row_filter else ()))
-    if any(it.positions[LEFT] != it.positions[RIGHT] for it in compared):
+    if any(column.positions[LEFT] != column.positions[RIGHT] for column in compared):
         return None
     if not (lefts := _parts(left)) or not (rights := _parts(right)):
         return None
-    identities = [Counter(it.identity for it in parts) for parts in (lefts, rights)]
+    identities = [Counter(part.identity for part in parts) for parts in (lefts, rights)]
     both = identities[LEFT] & identities[RIGHT]
     del both[None]
     if not both:
@@ -48,13 +48,17 @@ def _without(parts: Sequence[Part], counts: Counter[Hashable]) -> Iterator[Part]
 def _compare(
     plan: Plan, scans: Sequence[Scan], own: Sequence[tuple[Part, ...]], shared: tuple[Part, ...]
 ) -> JudgedRows:
-    """If the left's keys are unique, only a key that it lacks can repeat one of a shared part."""
+    """Compare the unshared parts, count the shared ones, and check the keys of both.
+
+    If the left's keys are unique, only a key that it lacks can repeat one of a shared part. So the
+    right's keys are read only if it has such a key.
+    """
     budget = scans[LEFT].side.budget
-    checks = [(HEARTBEAT for _ in check_keys(plan, scan)) for scan in scans if plan.checks_keys]
+    checks = [(PROGRESS for _ in check_keys(plan, scan)) for scan in scans if plan.checks_keys]
     left, right = (scan.narrowed(parts=parts) for scan, parts in zip(scans, own, strict=True))
     rest = by_key_ranges(plan, left, right, keep_identical=False)
     # Jobs take turns, which must not hold this one back: it is the longest.
-    ahead = [together([check], budget.ahead(_HEARTBEATS_AHEAD)) for check in checks[:1]]
+    ahead = [together([check], budget.ahead(_PROGRESS_AHEAD)) for check in checks[:1]]
     jobs = [rest, _counted(plan, scans[LEFT], shared), *ahead]
     has_new_keys = False
     try:

@@ -22,8 +22,8 @@ from arrowdiff.engine.equality.terms import (
     with_json_parts,
 )
 from arrowdiff.plan import kinds
+from arrowdiff.plan.column import EXACT, Loosening
 from arrowdiff.plan.kinds import Kind
-from arrowdiff.plan.loosening import EXACT, Loosening
 
 _UUID = literal("(?i)^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$")
 #: A UUID with or without dashes or braces, or as a report spells its bytes.
@@ -36,7 +36,7 @@ _LEADING_ZEROS = literal("^0+([0-9])")
 
 
 def canonical(term: Term, other: Kind, loosening: Loosening) -> str:
-    """Both sides' expressions have the same SQL type."""
+    """SQL for a value's canonical form, which has the same SQL type on both sides."""
     if not loosening and kinds.are_one_nested_type(term.kind, other):
         return f"CASE WHEN {term} IS NOT NULL THEN {sort_key([term.sql])} END"
     if not keep_apart(term.kind, other):
@@ -77,7 +77,7 @@ def uuid_text(uuid: Term) -> str:
 def _present(term: Term, other: Kind, loosening: Loosening) -> str:
     family = term.family
     if family == "mixed":
-        return _first_present(canonical_text(it, other, loosening) for it in term.members())
+        return _first_present(canonical_text(member, other, loosening) for member in term.members())
     if family == "json":
         return _json(term, other, loosening)
     candidates = _candidates(term.kind, other)
@@ -181,7 +181,7 @@ def _number(number: Term, other: Kind, candidates: list[Kind]) -> str:
 
 
 def _quoted(text: object) -> str:
-    """Quoted, no text can run into its neighbour in a list or a struct."""
+    """Quote a text, so that it cannot run into its neighbour in a list or a struct."""
     return f"to_json({text})::VARCHAR"
 
 
@@ -223,7 +223,7 @@ def _map_entries(entries: Term, other: Kind, loosening: Loosening) -> str:
 
 
 def _fields(struct: Term, other: Kind, loosening: Loosening) -> list[str]:
-    """In the order of their labels, as a map's entries are."""
+    """Spell each field with its label, sorted by label as a map's entries are."""
     partners = dict(kinds.fields_of(struct.kind, other)) if other.family == "struct" else {}
     fields = {}
     for position, (name, repeat) in enumerate(kinds.numbered(struct.kind.child_names)):

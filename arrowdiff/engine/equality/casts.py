@@ -22,7 +22,7 @@ def common_type(left: pa.DataType, right: pa.DataType) -> pa.DataType | None:
         return left
     if {left, right} == {pa.string(), pa.large_string()}:
         return pa.large_string()
-    if all(it in _BINARIES or types.is_fixed_size_binary(it) for it in (left, right)):
+    if all(kind in _BINARIES or types.is_fixed_size_binary(kind) for kind in (left, right)):
         return pa.large_binary()
     if types.is_floating(left) and types.is_floating(right):
         return pa.float64()
@@ -74,7 +74,7 @@ def cast_alike(left: pa.Array, right: pa.Array) -> tuple[pa.Array, pa.Array] | N
 
 
 def _dates_and_text(left: pa.Array, right: pa.Array) -> tuple[pa.Array, pa.Array] | None:
-    """Only a year of four digits is written in a way that the judge would parse."""
+    """Cast both to dates, or else to text if every year has the four digits that parse."""
     with suppress(pa.ArrowInvalid):
         return left.cast(pa.date32()), right.cast(pa.date32())
     texts = left.cast(pa.large_string()), right.cast(pa.large_string())

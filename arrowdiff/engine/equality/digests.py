@@ -33,8 +33,9 @@ _AS_TYPED = {
 
 
 def common_form(column: Column, own_types: Sequence[str | None], is_key: bool) -> Form | None:
-    """`own_types` are the databases' names for the column's type, and None for a local side.
+    """Choose a spelling of the column that both sides can hash, if there is one.
 
+    `own_types` are the databases' names for the column's type, and None for a local side.
     A key must have one spelling, or its repeats would lie in different buckets.
     """
     kinds = column.kinds
@@ -85,7 +86,7 @@ def spelt(array: pa.Array, kind: Kind, form: Form, add: Callable[[pa.Array], str
     elif kind.scale:
         text = f"rtrim(rtrim({cell}, '0'), '.')"
     elif kind.family == "instant" and form == "timestamp":
-        text = f"rtrim({cell}, 'Z')" + " || ' 00:00:00'" * (_form(kind) == "date")
+        text = f"{cell} || ' 00:00:00'" if _form(kind) == "date" else f"rtrim({cell}, 'Z')"
     if form != "text" and kind.family in ("text", "instant"):
         text = f"nullif(regexp_extract({text}, {literal(f'^{_AS_TYPED[form]}$')}), '')"
     return f"CASE WHEN {cell} IS NULL THEN 'N' ELSE {text} END"

@@ -37,7 +37,7 @@ def _unique_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 
 
 def _parse(text: str) -> Any:
-    """A document that would lose something in parsing is invalid, and equals only its own text."""
+    """Parse JSON exactly. A document that would lose something in parsing is invalid."""
     try:
         return json.loads(
             text,
@@ -75,7 +75,7 @@ def _write(value: Any, plainly: bool = False) -> str:
 
 
 def _json_form(strict: bool = False, plainly: bool = False) -> Function:
-    """Against other JSON, which is `strict`, an invalid document is not the string of its text."""
+    """Make a function that spells JSON canonically. If `strict`, invalid JSON is no string."""
 
     def canonical(text: str, ignore_case: bool, trim: bool, null_equals_empty: bool) -> str:
         if (value := _parse(text)) is _INVALID and strict:
@@ -95,7 +95,7 @@ def json_without(text: str, path: tuple[str, ...]) -> str:
         if not isinstance(value, dict):
             return value
         kept = ((key, item) for key, item in value.items() if (key,) != path)
-        return {key: without(it, path[1:]) if key == path[0] else it for key, it in kept}
+        return {key: without(item, path[1:]) if key == path[0] else item for key, item in kept}
 
     value = _parse(text)
     return _write(without(value, path), plainly=True) if isinstance(value, dict | list) else text

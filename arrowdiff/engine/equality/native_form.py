@@ -48,7 +48,7 @@ _MEET_EACH_OTHER = (NUMBERS, {"uuid", "binary"}, {"struct", "map"})
 
 
 def term_of(value: str, sql_type: DuckDBPyType, keep_tags: bool = False) -> Term:
-    """With `keep_tags` a UNION's tag is part of its value. Without, it can equal a plain value."""
+    """Make a term of a DuckDB value. With `keep_tags`, a UNION's tag is part of its value."""
     sql, field = _form(value, sql_type, keep_tags)
     return Term(sql, kind_of(field, depth=1))  # only the engine limits how deep lists nest
 
@@ -97,7 +97,10 @@ def _form(value: str, sql_type: DuckDBPyType, tags: bool, name: str = "") -> tup
                 _form(f"union_extract({value}, {literal(tag)})", member_type, tags, tag)
                 for tag, member_type in children_of(sql_type)[1:]
             ]
-            sqls, types = [sql for sql, _ in members], {it.name: it.type for _, it in members}
+            sqls, types = (
+                [sql for sql, _ in members],
+                {member.name: member.type for _, member in members},
+            )
             if not tags:
                 is_null = " AND ".join(f"{sql} IS NULL" for sql in sqls)
                 return _struct(is_null, sqls), metadata.mixed_field(name, types)
@@ -114,5 +117,5 @@ def _struct(is_null: str, fields: list[str]) -> str:
 
 
 def children_of(sql_type: DuckDBPyType) -> list[tuple[str, Any]]:
-    """Those of a nested type are all types, which DuckDB's annotations do not say."""
+    """A nested type's children, without DuckDB's annotation, which is too wide to use."""
     return sql_type.children

@@ -4,8 +4,8 @@ from decimal import ROUND_FLOOR, Context, Decimal
 
 from arrowdiff.engine.equality.terms import Term, any_of, first_of, let, literal
 from arrowdiff.plan import kinds
+from arrowdiff.plan.column import Loosening
 from arrowdiff.plan.kinds import Kind
-from arrowdiff.plan.loosening import Loosening
 from arrowdiff_connectors.interface import metadata
 
 _FIXED_POINT = ("bool", "integer", "decimal")
@@ -132,7 +132,9 @@ def _float_equals_text(number: Term, text: str) -> str:
     nearest = f"TRY_CAST({text} AS {'DOUBLE' if bits == 64 else 'FLOAT'})"
     return first_of(
         [(f"{nearest} IS DISTINCT FROM {number}", "false"), (is_short, "true")],
-        let(normal_form(text), lambda it: any_of(f"{it} = {normal_form(f)}" for f in forms)),
+        let(
+            normal_form(text), lambda normal: any_of(f"{normal} = {normal_form(f)}" for f in forms)
+        ),
     )
 
 
@@ -162,4 +164,20 @@ def _near(left: Term, right: Term, loosening: Loosening) -> str:
             (f"isfinite({error}) AND {gap} - {error} > {band_sql}", "false"),
         ],
         f"arrowdiff_near({spelt(left)}, {spelt(right)}, {bands[0]}, {bands[1]})",
+    )
+
+
+def plain_number(text: str) -> str:
+    """Spell a number of ordinary size as people do, which is quicker than `normal_form`.
+
+    Receipts store digests of this text, so it must not change.
+    """
+    is_ordinary = f"abs(TRY_CAST({text} AS DOUBLE)) BETWEEN 0.0001 AND 999999999999999"
+    trimmed = f"replace('^' || rtrim(rtrim({text}, '0'), '.'), '-.', '-0.')"
+    return first_of(
+        [
+            (f"NOT ({is_ordinary}) OR {text} ILIKE '%e%'", normal_form(text)),
+            (f"contains({text}, '.')", f"replace({trimmed}, '^.', '^0.')[2:]"),
+        ],
+        text,
     )

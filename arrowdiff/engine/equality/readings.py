@@ -13,7 +13,6 @@ from arrowdiff.engine.columns import arrays
 from arrowdiff.engine.columns.buffers import batch_of, from_numpy, to_numpy, with_nulls_of
 from arrowdiff.engine.columns.formatting import as_text
 from arrowdiff.engine.equality import numbers, times
-from arrowdiff.engine.equality.spelling import plain_number
 from arrowdiff.engine.equality.sql_form import sql_form
 from arrowdiff.engine.equality.terms import Term, let
 from arrowdiff.plan.kinds import NUMBERS, TEXT, TIMES, Kind, kind_of
@@ -24,7 +23,7 @@ _LISTS = (pa.ListType, pa.LargeListType)
 
 
 def model_side(kinds: Sequence[Kind]) -> int | None:
-    """The coarser side, since several values of a finer type can equal one of its own."""
+    """Choose the side with the coarser type, since several finer values can equal one of it."""
 
     def fineness(side: int) -> tuple[object, ...]:
         kind = kinds[side]
@@ -44,7 +43,7 @@ def converted(
         return add(sql_form(array, kind))
     if kind.family == "mixed" and model.family == "binary":
         members = zip(array.flatten(), kind.children, strict=True)
-        bytes_ = (converted(*it, model, sql_type, add) for it in members)
+        bytes_ = (converted(*member, model, sql_type, add) for member in members)
         return f"coalesce({', '.join(bytes_)})"
     if kind.family == model.family == "binary":
         return add(sql_form(array, kind))
@@ -76,14 +75,18 @@ def from_text(text: str, kinds: Sequence[Kind], sql_type: str | None, as_time: b
         return f"arrowdiff_json_plain({text}, false, false, false)[2:]::JSON"
     if "mixed" in families and "number" not in families:
         number = numbers.parse_number(Term(text, TEXT), TEXT)
-        return f"coalesce({let(number, plain_number)}, {text})"
+        return f"coalesce({let(number, numbers.plain_number)}, {text})"
     return f"({text}::DOUBLE + 0)" if "number" in families else text
 
 
 def untyped_text(array: pa.Array, kind: Kind, add: Callable[[pa.Array], str]) -> str:
     """SQL for a value as text. Among mixed values, bytes are the text that they equal."""
     members = zip(array.flatten(), kind.children, strict=True) if kind.family == "mixed" else ()
-    decoded = [f"TRY(decode({add(sql_form(*it))}))" for it in members if it[1].family == "binary"]
+    decoded = [
+        f"TRY(decode({add(sql_form(*member))}))"
+        for member in members
+        if member[1].family == "binary"
+    ]
     return f"coalesce({', '.join([*decoded, add(as_text(array, kind))])})"
 
 
@@ -94,7 +97,9 @@ def in_one_form(array: pa.Array) -> pa.Array:
         return with_nulls_of(array, from_numpy(to_numpy(array) + 0))
     if pa.types.is_struct(arrow) and arrow.num_fields:
         fields = list(map(in_one_form, array.flatten()))
-        return pa.StructArray.from_arrays(fields, [it.name for it in arrow], mask=array.is_null())
+        return pa.StructArray.from_arrays(
+            fields, [field.name for field in arrow], mask=array.is_null()
+        )
     if pa.types.is_map(arrow):
         entries = arrays.map_items(array, in_one_form)
         keys, values = entries.flatten().flatten()

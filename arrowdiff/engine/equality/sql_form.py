@@ -17,7 +17,7 @@ _INTERVAL_FIELDS = np.dtype([("months", "<i4"), ("days", "<i4"), ("nanoseconds",
 
 
 def sql_form(array: pa.Array, kind: Kind) -> pa.Array:
-    """`equality` is written for this form."""
+    """Convert an array to the form that the SQL of `equality` is written for."""
     array = decoded(array)
     if isinstance(array, pa.ExtensionArray):
         array = array.storage
@@ -61,7 +61,7 @@ def _struct_of(fields: list[pa.Array], nulls: pa.BooleanArray) -> pa.StructArray
 
 
 def at_most_128_bits(array: pa.Array) -> pa.Array:
-    """DuckDB takes no decimal256, however few its digits."""
+    """Cast a decimal256 to a decimal128, since DuckDB takes none however few its digits."""
     kind = array.type
     is_wide = pa.types.is_decimal256(kind)
     return array.cast(pa.decimal128(kind.precision, kind.scale)) if is_wide else array

@@ -9,8 +9,8 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 
 from arrowdiff.plan import kinds
+from arrowdiff.plan.column import Loosening
 from arrowdiff.plan.kinds import Kind
-from arrowdiff.plan.loosening import Loosening
 
 #: Every character for which `str.isspace` holds.
 WHITE_SPACE = (
@@ -57,7 +57,11 @@ def literal(text: str) -> str:
 
 def sort_key(expressions: Iterable[str]) -> str:
     """Bytes that are equal exactly when all the values are, NULLs included, and sort like them."""
-    return "create_sort_key(" + ", ".join(f"{it}, 'asc nulls last'" for it in expressions) + ")"
+    return (
+        "create_sort_key("
+        + ", ".join(f"{expression}, 'asc nulls last'" for expression in expressions)
+        + ")"
+    )
 
 
 def function(body: Callable[[str], str]) -> str:
@@ -94,7 +98,7 @@ def trimmed(text: Term, loosening: Loosening) -> Term:
 
 
 def folded(text: object) -> str:
-    """`lower` is enough for ASCII, but leaves such letters as ß and final sigma apart."""
+    """Fold the case. `lower` is enough for ASCII, but not for ß or a final sigma."""
     is_ascii = f"strlen({text}) = length({text})"
     return first_of([(is_ascii, f"lower({text})")], f"arrowdiff_casefold({text})")
 
@@ -117,7 +121,7 @@ def is_missing(term: Term, loosening: Loosening) -> str:
 
 
 def keep_apart(left: Kind, right: Kind) -> bool:
-    """Where both values state their types, text is no number or bytes, and true is not 1."""
+    """Whether both kinds state types that cannot be equal, as `1`, `"1"` and `true` in JSON."""
     classes = {
         "number" if kind.family in kinds.NUMBERS - {"bool"} else kind.family
         for kind in (left, right)

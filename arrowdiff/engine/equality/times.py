@@ -1,8 +1,8 @@
 """Instants, times of day and durations, compared as counts of nanoseconds."""
 
 from arrowdiff.engine.equality.terms import Term, any_of, first_of, let, literal
+from arrowdiff.plan.column import Loosening
 from arrowdiff.plan.kinds import Kind
-from arrowdiff.plan.loosening import Loosening
 from arrowdiff.quantities import NANOSECONDS
 
 _DAY = NANOSECONDS["day"]
@@ -48,8 +48,8 @@ def nanoseconds(term: Term) -> str:
 
 
 def floor_to(count: str, step: int) -> str:
-    """SQL's remainder rounds toward zero, which would move times before 1970 forward."""
-    return let(count, lambda it: f"{it} - ({it} % {step} + {step}) % {step}")
+    """Round down to a step. SQL's plain remainder would move times before 1970 forward."""
+    return let(count, lambda ticks: f"{ticks} - ({ticks} % {step} + {step}) % {step}")
 
 
 def truncated(term: Term, unit: str) -> str:

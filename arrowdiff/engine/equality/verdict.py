@@ -19,7 +19,7 @@ from arrowdiff.engine.equality.terms import (
     with_json_parts,
 )
 from arrowdiff.plan import kinds
-from arrowdiff.plan.loosening import EXACT, Loosening
+from arrowdiff.plan.column import EXACT, Loosening
 
 # Equality is symmetric, so each pair of families is handled once, with the earlier one as `left`.
 _ORDER = ("mixed", "json", "text", "map", "uuid", "interval")
@@ -38,14 +38,18 @@ def equal(left: Term, right: Term, loosening: Loosening) -> str:
 
 
 def _equal_present(left: Term, right: Term, loosening: Loosening) -> str:
-    """For values that are not NULL. A result of NULL means different."""
+    """Compare two values that are not NULL. A result of NULL means different."""
     left, right = sorted((left, right), key=lambda term: (*_ORDER, term.family).index(term.family))
     if keep_apart(left.kind, right.kind):
         return "false"
     if left.family == "mixed":
         members = [member for member in left.members() if member.family != "null"]
         return first_of(
-            ((f"{it} IS NOT NULL", _equal_present(it, right, loosening)) for it in members), "false"
+            (
+                (f"{member} IS NOT NULL", _equal_present(member, right, loosening))
+                for member in members
+            ),
+            "false",
         )
     if left.family == "json":
         return _equal_json(left, right, loosening)
@@ -90,7 +94,8 @@ def _equal_text(text: Term, other: Term, loosening: Loosening) -> str:
     if other.family in kinds.NUMBERS:
         number = numbers.parse_number(bare, other.kind)
         return let(
-            number, lambda it: numbers.equal_numbers(replace(number, sql=it), other, loosening)
+            number,
+            lambda parsed: numbers.equal_numbers(replace(number, sql=parsed), other, loosening),
         )
     if other.family in kinds.TIMES:
         return times.equal_times(times.parse_time(bare, other.family), other, loosening)
@@ -129,7 +134,7 @@ def _equal_lists(left: Term, right: Term, loosening: Loosening) -> str:
 
 
 def _equal_structs(left: Term, right: Term, loosening: Loosening) -> str:
-    """A field that only one side has must be NULL there."""
+    """Compare field by field. A field that only one side has must be NULL there."""
     shared = kinds.fields_of(left.kind, right.kind)
     conditions = [equal(left.child(n), right.child(m), loosening) for n, m in shared]
     for side, struct in enumerate((left, right)):

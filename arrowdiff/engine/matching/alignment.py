@@ -21,7 +21,7 @@ class _Runs(NamedTuple):
 
 
 class Alignment:
-    """Sides that are in step meet in long runs, which can be compared where they lie."""
+    """Lines rows up with their partners. Long runs of partners are compared without a copy."""
 
     def __init__(self, partners: Indexes, met: Mask) -> None:
         self._met = met

@@ -31,7 +31,7 @@ class _Run(NamedTuple):
 
 
 class Buckets:
-    """Rows are only sorted once there are many. Until then they are all `loose`."""
+    """Holds rows as `loose` until there are many, and then sorts them into buckets."""
 
     def __init__(self, workspace: Workspace, count: int, keep_bytes: int, level: int = 0) -> None:
         self.count, self.level = count, level
@@ -86,11 +86,11 @@ class Buckets:
         self._runs.append(_Run(self._schema, _narrowed(np.array([start, *ends]) - start), start))
 
     def read(self, bucket: int) -> Iterator[pa.RecordBatch]:
-        """Piece by piece."""
+        """Read one bucket piece by piece."""
         return map(self.packer.unpack, self._pieces(bucket))
 
     def read_packed(self, buckets: Iterable[int]) -> pa.RecordBatch | None:
-        """At once, and as `packer` left them."""
+        """Read some buckets as one batch that is still packed."""
         pieces = [piece for bucket in buckets for piece in self._pieces(bucket)]
         return self.packer.join(pieces) if pieces else None
 
@@ -116,7 +116,7 @@ def bucket_numbers(keyed: pa.RecordBatch, scrambler: int, count: int) -> NDArray
 
 
 def _narrowed(edges: NDArray[Any]) -> NDArray[Any]:
-    """The edges are all that stays in memory of a run on disk, however large the table."""
+    """Cast to the smallest type, since the edges of every run stay in memory."""
     return edges.astype(np.min_scalar_type(edges[-1]))
 
 

@@ -66,14 +66,16 @@ class Sieve:
                 doubtful.add(place)
 
         def paired(mask: Mask | None) -> tuple[pa.RecordBatch, pa.RecordBatch]:
-            """What the sieve found to be the very same on both sides is moved only once."""
+            """Take the marked rows and their partners. Columns that agree are copied once."""
             shared = self._shareable - doubtful
             rows = alignment.partners if mask is None else partners[mask]
             mine = left if mask is None else only(left, mask)
             theirs = with_shared(take(without_shared(right, shared), rows), mine, shared)
             return unpack(LEFT, mine), unpack(RIGHT, theirs)
 
-        kept = [it.select(self._carried) for it in paired(twins)] if self._keep_identical else []
+        kept = (
+            [rows.select(self._carried) for rows in paired(twins)] if self._keep_identical else []
+        )
         found: list[Judged | Pairs] = [Judged("identical", count_true(twins), *kept)]
         # Rows of a repeated key can only be paired once all of them are known.
         matched = twins if self._pair_repeats else met

@@ -123,7 +123,7 @@ class KeyCheck:
             buckets.close()
 
     def _refuse_repeats(self) -> None:
-        """Settle it on the keys themselves, since two keys can share a fingerprint."""
+        """Raise if a key repeats. It compares the keys, since two can share a fingerprint."""
 
         def numbered() -> Iterator[pa.RecordBatch]:
             for number, piece in enumerate(self._pieces):

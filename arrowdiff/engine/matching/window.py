@@ -4,9 +4,10 @@ from collections.abc import Callable, Generator, Iterator, Sequence
 
 import pyarrow as pa
 
-from arrowdiff.engine.judged import HEARTBEAT, Judged, Pairs
+from arrowdiff.engine.judged import PROGRESS, Judged, Pairs
 from arrowdiff.engine.matching.buckets import Buckets
 from arrowdiff.engine.matching.sieve import Sieve, only
+from arrowdiff.plan.plan import LEFT, RIGHT
 
 # How many chunks' worth of rows may go by mostly unmatched before the order is given up on.
 _PATIENCE = 6
@@ -21,7 +22,7 @@ def in_step(
     pools: Sequence[Buckets],
     behind: Behind,
 ) -> Generator[Judged | Pairs, None, None]:
-    """Return when a side has ended or the sides are out of step, leaving the rest unread."""
+    """Sieve both sides chunk by chunk, until one ends or their orders part."""
     windows: list[pa.RecordBatch | None] = [None, None]
     largest = 1
     strikes = 0.0
@@ -40,12 +41,13 @@ def in_step(
         sifted = sieve.sift(left[:length], right[:length])
         if not sifted.met and length < max(len(left), len(right)):
             sifted = sieve.sift(left, right)
-        yield from sifted.found or [HEARTBEAT]
+        yield from sifted.found or [PROGRESS]
 
         lagging = behind(left, right) if 2 * sifted.met < max(*sifted.reach, 1) else None
         done = list(sifted.reach)
         if not sifted.met:
-            side = int(len(right) < len(left)) if lagging is None else lagging
+            shorter = RIGHT if len(right) < len(left) else LEFT
+            side = shorter if lagging is None else lagging
             done[side] = len((left, right)[side])
         for side, window in enumerate((left, right)):
             unmatched = sifted.unmatched[side][: done[side]]

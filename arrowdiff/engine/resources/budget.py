@@ -38,7 +38,7 @@ class Budget:
         return max(1, min(self.threads // 2, pa.cpu_count() // 2, self.memory // (250 * 10**6)))
 
     def chunk_bytes(self, columns: int) -> int:
-        """Each column of a chunk costs a few calls, so a wide table gets larger chunks."""
+        """The most that a chunk holds. A wide table gets more, as each column costs some calls."""
         share = self.memory // (12 if columns > _MANY_COLUMNS else 24)
         return min(share, max(24 << 20, columns << 18), 96 << 20)
 

@@ -23,7 +23,7 @@ Piece: TypeAlias = pa.RecordBatch | _OnDisk
 
 
 class Spool:
-    """One thread at a time may add, while any number read."""
+    """Stores batches. One thread at a time may add, while any number read."""
 
     def __init__(self, folder: Callable[[], Path], keep_bytes: int) -> None:
         self._folder = folder
@@ -95,7 +95,7 @@ class Spool:
 
 
 def _detached(array: pa.Array) -> pa.Array:
-    """Rows taken from a piece share its dictionary, which would keep the whole piece in memory."""
+    """Copy an array's dictionary, which would otherwise keep its whole piece in memory."""
     if not isinstance(array, pa.DictionaryArray):
         return array
     words = pa.concat_arrays([array.dictionary])

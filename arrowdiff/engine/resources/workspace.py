@@ -85,7 +85,7 @@ class Workspace:
             pass
 
     def use_utc(self) -> None:
-        """DuckDB's zone and calendar are the machine's. Only SQL on zoned times depends on them."""
+        """Set DuckDB's zone and calendar, for SQL on zoned times. They start as the machine's."""
         with self._cursor("") as cursor:
             cursor.execute("SET GLOBAL TimeZone = 'UTC'; SET GLOBAL Calendar = 'gregorian'")
 
@@ -107,7 +107,7 @@ class Workspace:
                 self._query_ended.notify_all()
 
     def _refuse_if_closed(self) -> None:
-        """A thread that was stuck in its source may wake after the comparison has ended."""
+        """Raise once closed, since a thread that was stuck in its source may wake later."""
         if self._is_closed:
             raise ArrowDiffError("this comparison is closed.")
 
@@ -143,15 +143,17 @@ class Workspace:
                 self._database = self._folder = None
 
     def _end_queries(self) -> None:
-        """DuckDB cannot be closed under a query, which another thread may still be running."""
-        while others := [it for it, by in self._busy.items() if by != threading.get_ident()]:
+        """Interrupt other threads' queries and wait, since DuckDB cannot be closed under one."""
+        while others := [
+            cursor for cursor, by in self._busy.items() if by != threading.get_ident()
+        ]:
             for cursor in others:
                 cursor.interrupt()
             self._query_ended.wait(_SECONDS_BETWEEN_INTERRUPTS)
 
 
 def _keep_freed_blocks() -> None:
-    """glibc hands freed blocks back to the system until it has seen a larger one freed.
+    """Free one large block, after which glibc keeps smaller ones that are freed.
 
     Without this, every numpy temporary is faulted in anew, which costs a fifth of a diff's time.
     """

@@ -80,9 +80,11 @@ class WithoutFields(_Derived):
     def narrowed_batches(
         self, columns: Sequence[int], order_by: Sequence[int], narrowing: Narrowing
     ) -> Batches:
-        """Only the wishes about unchanged columns are passed on."""
+        """Only the hints about unchanged columns are passed on."""
         changed = {position for position, _ in self._fields}
-        kept = tuple(it for it in narrowing.conditions if it.position not in changed)
+        kept = tuple(
+            condition for condition in narrowing.conditions if condition.position not in changed
+        )
         narrowing = Narrowing(kept) if changed & {*narrowing.key_positions} else narrowing
         for batch in self._source.read_narrowed(
             columns, order_by, replace(narrowing, conditions=kept)
@@ -116,7 +118,7 @@ def _without(array: pa.Array, path: FieldPath) -> pa.Array:
                 pa.struct([]), len(array), [array.is_valid().buffers()[1]], children=[]
             )
         return pa.StructArray.from_arrays(
-            [it for _, it in kept], fields=fields, mask=array.is_null()
+            [child for _, child in kept], fields=fields, mask=array.is_null()
         )
     if kind.num_fields and not pa.types.is_map(kind):
         return arrays.map_items(array, lambda items: _without(items, path))

@@ -16,7 +16,7 @@ from arrowdiff_connectors.interface import Narrowing
 
 @dataclass(frozen=True)
 class Scan:
-    """`narrowing` tells the source what it may leave out. The other two decide what stays."""
+    """Some rows and columns of a side. `narrowing` is only a hint of what the source may skip."""
 
     side: Side
     columns: tuple[Column, ...]
@@ -26,15 +26,15 @@ class Scan:
     #: Marks the rows of a chunk that belong to this share of the table.
     share: Callable[[pa.RecordBatch], Mask] | None = None
 
-    def narrowed(self, **wishes: Any) -> "Scan":
-        return replace(self, narrowing=replace(self.narrowing or Narrowing(), **wishes))
+    def narrowed(self, **hints: Any) -> "Scan":
+        return replace(self, narrowing=replace(self.narrowing or Narrowing(), **hints))
 
     @property
     def columns_read(self) -> tuple[Column, ...]:
         return self.columns + (self.row_filter.columns if self.row_filter else ())
 
     def chunks(self) -> Chunks:
-        """A column that this side lacks is all NULL."""
+        """Read the rows. A column that this side lacks is all NULL."""
         side, count = self.side.index, len(self.columns)
         wanted = [column.positions[side] for column in self.columns_read]
         positions = sorted({position for position in wanted if position is not None}) or [0]

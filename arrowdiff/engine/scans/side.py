@@ -57,7 +57,7 @@ class Side:
             return self.source.primary_key()
 
     def parts(self, column: int | None) -> list[Part]:
-        """None are offered of a source that is served from a copy."""
+        """List the source's parts, or none if it is served from a copy."""
         with self.blamed():
             return [] if self.is_cached else self.source.row_parts(column)
 
@@ -112,7 +112,7 @@ class Side:
                     yield from arrays.compact_parts(part, self.budget.chunk_bytes(len(positions)))
 
     def _refuse_huge_cells(self, batch: pa.RecordBatch) -> None:
-        """`_resized` leaves a row this large alone in its batch."""
+        """Raise for a cell over the limit. `_resized` leaves such a row alone in its batch."""
         if batch.num_rows == 1 and (size := max(c.nbytes for c in batch.columns)) > MOST_CELL_BYTES:
             with self.blamed():
                 raise SourceError(

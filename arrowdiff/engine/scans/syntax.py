@@ -43,4 +43,4 @@ def conjuncts(node: Node) -> list[Node]:
     """The conditions that must all hold."""
     if node["type"] != "CONJUNCTION_AND":
         return [node]
-    return [it for child in node["children"] for it in conjuncts(child)]
+    return [test for child in node["children"] for test in conjuncts(child)]

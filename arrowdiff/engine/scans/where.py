@@ -65,7 +65,9 @@ class RowFilter:
         if any(node["class"] == "SUBQUERY" for node in every):
             queries = Option("query", side="left"), " and ", Option("query", side="right")
             raise ArrowDiffError(_WHERE, " cannot hold a subquery. Use ", *queries, ".")
-        if any(it["class"] == "WINDOW" or it.get("function_name") in _BY_CHANCE for it in every):
+        if any(
+            node["class"] == "WINDOW" or node.get("function_name") in _BY_CHANCE for node in every
+        ):
             raise ArrowDiffError(_WHERE, " must depend on the row alone: no window, no chance.")
         self._names = list({name.lower(): name for name in column_names(every)}.values())
         self._as_times = [name.lower() in times for name in self._names]
@@ -86,7 +88,9 @@ class RowFilter:
         """The one column that a part of the condition is about."""
         names = {name.lower() for name in column_names(nodes(test))}
         own = [
-            it for it, name in zip(self.columns, self._names, strict=True) if name.lower() in names
+            column
+            for column, name in zip(self.columns, self._names, strict=True)
+            if name.lower() in names
         ]
         return own[0] if len(own) == 1 else None
 
@@ -96,7 +100,10 @@ class RowFilter:
     def passes(self, test: Node, side: int, values: pa.Array) -> Mask:
         """Which values of its one column meet a part of the condition."""
         tested = self.column_in(test)
-        columns = [values if it == tested else _nulls(it, side, len(values)) for it in self.columns]
+        columns = [
+            values if column == tested else _nulls(column, side, len(values))
+            for column in self.columns
+        ]
         return to_mask(self.mask(side, columns, written(test, self._workspace)))
 
     def mask(self, side: int, columns: Sequence[pa.Array], condition: str = "") -> pa.BooleanArray:
@@ -115,7 +122,7 @@ class RowFilter:
     def _like_the_model(
         self, n: int, side: int, array: pa.Array, fits: Mask
     ) -> tuple[pa.Array, Kind]:
-        """It clears `fits` where a value equals none of the model's type."""
+        """Convert a column to the model's type, and clear `fits` where that changes a value."""
         column, model = self.columns[n], self._models[n]
         kind = column.kinds[side]
         if model is None or kind.name == column.kinds[model].name:
@@ -124,7 +131,9 @@ class RowFilter:
         (result,) = project(
             self._workspace,
             [array],
-            lambda it, operands: converted(it, kind, wanted, self._types[n] or "", operands.add),
+            lambda values, operands: converted(
+                values, kind, wanted, self._types[n] or "", operands.add
+            ),
         )
         if wanted.tick:
             result = result.cast(f"int{arrow_type.bit_width}", safe=False).view(arrow_type)
@@ -151,7 +160,7 @@ class RowFilter:
             mask = self._workspace.query(sql, chunk=operands.batch()).column(0)
         except (duckdb.ProgrammingError, duckdb.DataError, duckdb.PermissionException) as error:
             reason = str(error).partition("\n")[0]
-            reason = _OWN_NAME.sub(lambda it: f"in {owners[int(it[1])]!r}", reason)
+            reason = _OWN_NAME.sub(lambda found: f"in {owners[int(found[1])]!r}", reason)
             if self._hide_values and count:
                 reason = "a value does not suit the condition, and values are hidden."
             raise ArrowDiffError(_WHERE, f" fails on the {SIDES[side]} side: {reason}") from error
@@ -167,24 +176,34 @@ class RowFilter:
             return str(relation.types[0])
 
     def _read_times_whole(self) -> None:
-        """DuckDB would read a text in its column's type, and drop an offset or a time of day."""
-        kinds = {name.lower(): it.kinds for name, it in zip(self._names, self.columns, strict=True)}
+        """Cast time literals to TIMESTAMPTZ, or DuckDB would drop an offset or a time of day."""
+        kinds = {
+            name.lower(): column.kinds
+            for name, column in zip(self._names, self.columns, strict=True)
+        }
         cast = parsed("'1970-01-01'::TIMESTAMPTZ", self._workspace)
-        for node in [it for it in nodes(self.tree) if it["class"] in _COMPARISONS]:
+        for node in [part for part in nodes(self.tree) if part["class"] in _COMPARISONS]:
             operands = _operands(node)
-            names = column_names(nodes([it for it in operands if it["class"] != "CAST"]))
+            names = column_names(
+                nodes([operand for operand in operands if operand["class"] != "CAST"])
+            )
             ticks = {
-                it.tick for name in names for it in kinds[name.lower()] if it.family == "instant"
+                kind.tick
+                for name in names
+                for kind in kinds[name.lower()]
+                if kind.family == "instant"
             }
             lossy = _TIME_OF_DAY if NANOSECONDS["day"] in ticks else _OFFSET
-            for constant in (it for it in operands if ticks and it["class"] == "CONSTANT"):
+            for constant in (
+                operand for operand in operands if ticks and operand["class"] == "CONSTANT"
+            ):
                 if lossy.search(json.dumps(constant)):
                     whole = cast | {"child": dict(constant)}
                     constant.clear()
                     constant.update(whole)
 
     def _stop_the_clock(self, plan: Plan) -> None:
-        """Each chunk has a query of its own, for which DuckDB would read the clock anew."""
+        """Replace `now()` and its like by a constant, since each chunk has a query of its own."""
         now = f"'{plan.options.now.isoformat()}'::TIMESTAMPTZ"
         own_names = {column.name.lower() for column in plan.all_columns}
         for node in list(nodes(self.tree)):
@@ -205,12 +224,12 @@ def _nulls(column: Column, side: int, count: int = 0) -> pa.Array:
 
 def _operands(node: Node) -> list[Node]:
     below = list(nodes(list(node.values())))
-    nested = {id(it) for child in below for it in nodes(list(child.values()))}
+    nested = {id(inner) for child in below for inner in nodes(list(child.values()))}
     return [child for child in below if id(child) not in nested]
 
 
 def _used_as_times(node: Node) -> list[str]:
-    """Text files declare no dates, so the condition has to say which of their columns hold some."""
+    """Name the columns that an expression treats as times, since a text file declares none."""
     operands = _operands(node)
     others = json.dumps([operand for operand in operands if operand["class"] != "COLUMN_REF"])
     compares = node["class"] in _COMPARISONS and _A_TIME.search(others)
