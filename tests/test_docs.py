@@ -11,6 +11,8 @@ import pytest
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+# Examples run these, and pip does not install them.
+PROGRAMS = ("curl", "dbt", "git", "jq", "mariadb", "mysql", "pgloader", "psql", "sqlite3")
 
 
 def blocks(page, language):
@@ -35,6 +37,9 @@ def run(command, folder):
 def test_examples_run(page, tmp_path):
     shutil.copytree(ROOT / "docs", tmp_path / "docs")
     script = "\n".join(blocks(page, "sh")).replace("pip install . && ", "")
+    for program in set(PROGRAMS) & set(re.findall(r"(?:^|[|&;(] *)(\w+) ", script, re.MULTILINE)):
+        if not shutil.which(program):
+            pytest.skip(f"{program} is not on PATH")
     commands = {
         "sh": ["bash", "-euo", "pipefail", "-c", script],
         "python": [sys.executable, "-c", "\n".join(blocks(page, "python"))],

@@ -1,6 +1,7 @@
 """From any number in an HTML report to its rows, on reports that the command wrote."""
 
 import re
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -89,6 +90,8 @@ def test_on_a_phone_the_key_stays_beside_its_change(visit, rewrite):
 
 
 def printed(page):
+    if not shutil.which("pdftotext"):
+        pytest.skip("pdftotext is not on PATH")
     page.pdf(path="page.pdf", format="A4")
     return "".join(
         subprocess.check_output(["pdftotext", "-raw", "page.pdf", "-"], text=True).split()

@@ -226,6 +226,7 @@ def test_a_recorded_diff_still_reads_its_pipe():
     assert runs.load().quality["checks"]["rows match"]["status"] == "passed"
 
 
+@pytest.mark.skipif(not shutil.which("git"), reason="git is not on PATH")
 def test_an_uncommitted_edit_is_a_change_of_code_and_tracked_data_is_not():
     for name in ("job.py", "helper.py", "out.csv"):
         Path(name).write_text("n\n0\n")

@@ -107,6 +107,7 @@ def test_without_pyspark_the_error_names_the_extra(monkeypatch):
 
 def test_the_driver_needs_no_py4j():
     """pyspark-client comes without it."""
+    pytest.importorskip("pyspark")
     code = "import sys; sys.modules['py4j.protocol'] = None; import arrowdiff.spark.cluster"
     first = "import pyspark.sql, pyspark.sql.pandas.types; "
     assert subprocess.run([sys.executable, "-c", first + code]).returncode == 0

@@ -14,7 +14,8 @@ from pathlib import Path
 def find_program(name):
     """Debian keeps the servers off an ordinary user's PATH."""
     folders = [*sorted(Path("/usr/lib/postgresql").glob("*/bin"), reverse=True), "/usr/sbin"]
-    return shutil.which(name) or shutil.which(name, path=os.pathsep.join(map(str, folders)))
+    path = os.environ.get("ARROWDIFF_SERVER_PATH") or os.pathsep.join(map(str, folders))
+    return shutil.which(name) or shutil.which(name, path=path)
 
 
 @contextmanager
