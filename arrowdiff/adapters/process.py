@@ -87,7 +87,7 @@ def describe(error: BaseException, spelling: "Spelling | None" = None) -> str:
 
 def printable(text: str) -> str:
     """The lines, with all that a terminal or a CI log would obey spelt out."""
-    from arrowdiff.reports.escaping import terminal_text
+    from arrowdiff.reports.text.escaping import terminal_text
 
     return "\n".join(map(terminal_text, text.split("\n")))
 

@@ -12,7 +12,7 @@ from arrowdiff.jobs.pair import Pair, Progress, Writer, compare_pair
 from arrowdiff.jobs.settings import options_among
 from arrowdiff.jobs.table_list import TableList
 from arrowdiff.options import SIDES, Options
-from arrowdiff.reports.wording import counted
+from arrowdiff.reports.text.wording import counted
 from arrowdiff.result.tables import LeftOut, TableOutcome, TableResults
 from arrowdiff.tables.catalogue import OF_THE_WHOLE, Catalogue
 from arrowdiff.tables.constraints import (

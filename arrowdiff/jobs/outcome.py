@@ -6,8 +6,7 @@ from typing import Any, Self
 
 from arrowdiff.evaluation import NO_ROW_MEETS_WHERE
 from arrowdiff.jobs.job import Job
-from arrowdiff.result import Result
-from arrowdiff.result.gate import Gate
+from arrowdiff.result import Gate, Result
 from arrowdiff.result.tables import TableOutcome, TableResults
 from arrowdiff.tables.pairing import NO_PARTNER
 from arrowdiff.version import __version__

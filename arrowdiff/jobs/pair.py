@@ -7,8 +7,7 @@ from typing import Any, Protocol
 import arrowdiff
 from arrowdiff.jobs.job import Job
 from arrowdiff.options import Options
-from arrowdiff.result import Result, SchemaEntry
-from arrowdiff.result.constraints import ConstraintChange
+from arrowdiff.result import ConstraintChange, Result, SchemaEntry
 from arrowdiff.result.tables import TableResults
 from arrowdiff.tables.constraints import Renames, constraint_changes
 from arrowdiff_connectors import Source

@@ -8,9 +8,8 @@ from typing import Any
 
 from arrowdiff.errors import ArrowDiffError, near_misses
 from arrowdiff.jobs.settings import SETTINGS
-from arrowdiff.reports.wording import counted
-from arrowdiff.result import Result, SchemaEntry
-from arrowdiff.result.constraints import ConstraintChange
+from arrowdiff.reports.text.wording import counted
+from arrowdiff.result import ConstraintChange, Result, SchemaEntry
 from arrowdiff_connectors.interface import Option
 
 _ROW_KINDS = ("different", "left_only", "right_only", "unverified")

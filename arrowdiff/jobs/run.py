@@ -18,8 +18,7 @@ from arrowdiff.jobs.settings import STREAM
 from arrowdiff.jobs.writers import writers_for
 from arrowdiff.options import SIDES, Options
 from arrowdiff.reports import render, render_schema
-from arrowdiff.result import Result, SchemaEntry
-from arrowdiff.result.constraints import ConstraintChange
+from arrowdiff.result import ConstraintChange, Result, SchemaEntry
 from arrowdiff.result.tables import TableResults
 from arrowdiff.tables.constraints import NOT_COMPARED, have_constraints, require_constraints
 from arrowdiff_connectors import Source, open_source

@@ -20,7 +20,7 @@ from arrowdiff.repair.dialects.base import PatchDialect
 from arrowdiff.repair.order import Links, parents_first, row_parents, rows_in_order
 from arrowdiff.repair.statements import Statements
 from arrowdiff.repair.target import Target
-from arrowdiff.reports.wording import counted
+from arrowdiff.reports.text.wording import counted
 from arrowdiff_connectors.interface import ForeignKey, Option, TableDefinition
 
 _STATEMENTS_IN_A_BLOCK = 500

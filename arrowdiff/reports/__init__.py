@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from typing import Any
 
 from arrowdiff.errors import ArrowDiffError
-from arrowdiff.reports import data, outline, overview
-from arrowdiff.reports.data import report_data
+from arrowdiff.reports import outline, overview
 from arrowdiff.reports.document import Document
-from arrowdiff.result import Result, SchemaEntry
-from arrowdiff.result.constraints import ConstraintChange
+from arrowdiff.reports.formats import json
+from arrowdiff.reports.formats.json import report_data
+from arrowdiff.result import ConstraintChange, Result, SchemaEntry
 from arrowdiff.result.tables import TableResults
 from arrowdiff_connectors.interface import Spelling
 
@@ -22,9 +22,9 @@ def render(
 ) -> str:
     """The report as text. `spelling` names the options that it advises. `style` is for `draw`."""
     if format == "json":
-        return data.dumps(report_data(result))
+        return json.dumps(report_data(result))
     if format == "html":
-        from arrowdiff.reports.html import page
+        from arrowdiff.reports.formats.html import page
 
         return page.of_report(result, spelling)
     return draw(_document(result, spelling), format, **style)
@@ -42,7 +42,7 @@ def render_schema(
 ) -> str:
     """The report on two schemas. `left` and `right` name the sources."""
     if format == "json":
-        return data.dumps(data.of_schemas(entries, left, right, constraints, warnings))
+        return json.dumps(json.of_schemas(entries, left, right, constraints, warnings))
     return draw(outline.of_schemas(entries, left, right, constraints, warnings), format, **style)
 
 
@@ -65,15 +65,15 @@ def draw(
     except LookupError:
         raise ArrowDiffError(f"there is no encoding {encoding!r}. Try 'utf-8'.") from None
     if format == "table":
-        from arrowdiff.reports.terminal import Terminal
+        from arrowdiff.reports.formats.terminal import Terminal
 
         return Terminal(color, width, encoding).draw(document)
     if format == "markdown":
-        from arrowdiff.reports.markdown import Markdown
+        from arrowdiff.reports.formats.markdown import Markdown
 
         return Markdown(encoding).draw(document, max_bytes)
     if format == "html":
-        from arrowdiff.reports.html import page
+        from arrowdiff.reports.formats.html import page
 
         return page.of_document(document)
     raise ArrowDiffError(f"there is no format {format!r}. There are: {', '.join(FORMATS)}.")
@@ -81,7 +81,7 @@ def draw(
 
 def notebook_html(result: Result | TableResults) -> str:
     """The report as an HTML fragment with no script and no style sheet."""
-    from arrowdiff.reports.html import notebook
+    from arrowdiff.reports.formats.html import notebook
 
     return notebook.draw(_document(result, str))
 

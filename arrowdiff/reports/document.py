@@ -3,14 +3,41 @@
 Text in a document is raw. Whatever draws it escapes all of it, so users' text can go anywhere.
 """
 
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from typing import Literal, NamedTuple, TypeAlias
 
-from arrowdiff.reports.links import RowLink
+from arrowdiff.result import Sample
 
 #: "fail" is a policy's word, and so is "pass" where there is one. The others speak of the data.
 Status = Literal["pass", "fail", "drift", "unverified", "error"]
 Tone = Literal["plain", "muted", "strong", "good", "bad", "warning", "left", "right"]
+
+
+class Selection(NamedTuple):
+    """The rows that a figure counts: `total` in all, of which `samples` gives those in the result.
+
+    `column` is what they share.
+    """
+
+    label: str
+    total: int
+    samples: Callable[[], Iterable[Sample]]
+    column: str | None = None
+
+
+class RowLink(NamedTuple):
+    """The rows with a status, with a change in a column, or in a selection; with none, all that
+    mismatch. The status "any" takes in identical rows too.
+
+    `table` names the table that is meant in a report on many. `part` is "rows" or "schema", or
+    empty for the table as a whole.
+    """
+
+    status: str | None = None
+    column: str | None = None
+    selection: Selection | None = None
+    table: str | None = None
+    part: str = "rows"
 
 
 class Span(NamedTuple):

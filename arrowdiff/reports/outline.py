@@ -1,8 +1,8 @@
 """What the report on two tables says, and in which order."""
 
 from collections.abc import Collection, Iterable, Sequence
+from datetime import datetime
 
-from arrowdiff.reports import causes, drift, gate, profiles, recheck, sections, values
 from arrowdiff.reports.document import (
     Block,
     Document,
@@ -14,19 +14,21 @@ from arrowdiff.reports.document import (
     joined,
     muted,
 )
-from arrowdiff.reports.sample_table import STATUS_LABELS
-from arrowdiff.reports.wording import agreeing, counted, listed, only_on, percent
-from arrowdiff.result import Cause, Result, SchemaEntry
-from arrowdiff.result.constraints import ConstraintChange
+from arrowdiff.reports.sections import causes, caveats, columns, drift, rows, schema
+from arrowdiff.reports.sections.rows import STATUS_LABELS
+from arrowdiff.reports.text import values
+from arrowdiff.reports.text.wording import agreeing, counted, listed, only_on, percent
+from arrowdiff.result import Cause, ConstraintChange, Gate, Result, SchemaEntry
 from arrowdiff_connectors.interface import Spelling
 
+_MOST_PHRASES = 10
 _LOOSENING = frozenset(
     ("tolerance", "rel_tolerance", "timestamp_precision", "time_tolerance", "null_equals_empty")
 ) | {"ignore_case", "trim"}
 
 
 def of_report(result: Result, spelling: Spelling = str) -> Document:
-    found = [*findings(result, spelling), *caveats(result)]
+    found = [*findings(result, spelling), *caveats_of(result)]
     return head(result, with_counts=True)._replace(sections=found)
 
 
@@ -34,30 +36,30 @@ def findings(result: Result, spelling: Spelling, told: Collection[Cause] = ()) -
     """How the tables differ. With causes, no row that they explain is listed."""
     is_explained = causes.has_causes(result)
     return present(
-        recheck.figures(result),
+        rows.recheck(result),
         causes.section(result, told),
         causes.unexplained(result),
-        profiles.of_unexplained(result, spelling),
+        columns.of_unexplained(result, spelling),
         causes.likely_edits(result),
         causes.suggested_key(result),
-        sections.schema_drift(result),
-        sections.constraints(result.constraints),
-        sections.changed_columns(result),
-        None if is_explained else profiles.of_mismatches(result, spelling),
-        profiles.by_value(result),
-        None if is_explained and not result.values_hidden else sections.samples(result),
-        recheck.unverified(result),
+        schema.schema_drift(result),
+        schema.constraints(result.constraints),
+        columns.changed_columns(result),
+        None if is_explained else columns.of_mismatches(result, spelling),
+        columns.by_value(result),
+        None if is_explained and not result.values_hidden else rows.samples(result),
+        rows.unverified(result),
         drift.section(result),
     )
 
 
-def caveats(result: Result) -> list[Section]:
+def caveats_of(result: Result) -> list[Section]:
     """What the verdict rests on."""
     return present(
-        sections.not_compared((item.column, item.reason) for item in result.not_compared),
-        sections.options(result.options),
-        sections.rules(result),
-        sections.warnings(result.warnings),
+        caveats.not_compared((item.column, item.reason) for item in result.not_compared),
+        caveats.options(result.options),
+        caveats.rules(result),
+        caveats.warnings(result.warnings),
     )
 
 
@@ -77,15 +79,13 @@ def head(result: Result, with_counts: bool = False) -> Document:
     if with_counts and result.summary.n_identical < result.summary.n_total:
         facts.append(("Rows", _counts(result)))
     document = Document(status(result), verdict(result), [Facts(facts)])
-    return gate.under(result.gate, result.equal, document)
+    return with_gate(result.gate, result.equal, document)
 
 
 def status(result: Result) -> Status:
     if result.equal:
         return "pass"
-    return (
-        "drift" if sections.n_mismatching(result) or result.summary.schema_drift else "unverified"
-    )
+    return "drift" if rows.n_mismatching(result) or result.summary.schema_drift else "unverified"
 
 
 def verdict(result: Result) -> Text:
@@ -104,10 +104,10 @@ def verdict(result: Result) -> Text:
     ]
     if status(result) == "unverified":
         return ["No lasting fault was found, but ", *found, "."]
-    schema = f"the schema drifted in {_drift(result.schema, result.constraints)}"
+    drifted = f"the schema drifted in {_drift(result.schema, result.constraints)}"
     if not found:
-        return [f"The tables differ: {schema}, though ", _all_match(result), "."]
-    return ["The tables differ: ", listed(found + [schema] * summary.schema_drift), "."]
+        return [f"The tables differ: {drifted}, though ", _all_match(result), "."]
+    return ["The tables differ: ", listed(found + [drifted] * summary.schema_drift), "."]
 
 
 def n_drifting(entries: Iterable[SchemaEntry]) -> int:
@@ -129,9 +129,9 @@ def limits(result: Result) -> list[Text]:
     """What a claim that rows match does not cover."""
     allowances = [option for option in result.options if option in _LOOSENING]
     allowances += [counted(len(result.rules), "accepted rule")] * bool(result.rules)
-    columns = sum(item.column is not None for item in result.not_compared)
-    left_out = [counted(columns, "column")] * bool(columns)
-    left_out += ["some rows"] * (columns < len(result.not_compared))
+    n_columns = sum(item.column is not None for item in result.not_compared)
+    left_out = [counted(n_columns, "column")] * bool(n_columns)
+    left_out += ["some rows"] * (n_columns < len(result.not_compared))
     given: list[Text] = [["given ", listed(allowances)]] * bool(allowances)
     return given + [["with ", listed(left_out), " not compared"]] * bool(left_out)
 
@@ -156,13 +156,39 @@ def of_schemas(
     constraints: Sequence[ConstraintChange] | None = None,
     warnings: Sequence[str] = (),
 ) -> Document:
-    columns = counted(len(entries), "column")
-    lead: list[Block] = [sources(left, right), sections.schema_table(entries)]
-    more = present(sections.constraints(constraints), sections.warnings(warnings))
+    total = counted(len(entries), "column")
+    lead: list[Block] = [sources(left, right), schema.schema_table(entries)]
+    more = present(schema.constraints(constraints), caveats.warnings(warnings))
     drifting = n_drifting(entries)
-    found = [f"{drifting:,} of {columns}"] * bool(drifting)
+    found = [f"{drifting:,} of {total}"] * bool(drifting)
     found += [counted(len(constraints or ()), "constraint")] * bool(constraints)
     if found:
         return Document("drift", ["The schemas differ in ", listed(found), "."], lead, more)
     nor = ", nor in their constraints" * (constraints is not None)
-    return Document("pass", f"The schemas match: no drift in {columns}{nor}.", lead, more)
+    return Document("pass", f"The schemas match: no drift in {total}{nor}.", lead, more)
+
+
+def with_gate(gate: Gate | None, equal: bool, document: Document) -> Document:
+    """With a policy in force, the heading is the policy's word rather than the data's."""
+    if gate is None:
+        return document
+    finished = datetime.fromisoformat(gate.finished_at)
+    signed = [
+        ("Policy", "none" if gate.status == "off" else _phrases(gate.policy) or "none"),
+        ("Finished", f"{finished:%Y-%m-%d %H:%M:%S} UTC, by arrowdiff {gate.version}"),
+    ]
+    lead = [Facts([*it.items, *signed]) if isinstance(it, Facts) else it for it in document.lead]
+    if gate.status == "off":
+        return document._replace(lead=lead)
+    decision: Text = {
+        "pass": "The check passes" + ("" if equal else ": the policy allows these differences"),
+        "fail": "The check fails",
+        "error": "The check is incomplete",
+    }[gate.status]
+    reasons = [": ", _phrases(gate.reasons)] if gate.reasons else []
+    return document._replace(status=gate.status, decision=[decision, reasons, "."], lead=lead)
+
+
+def _phrases(phrases: tuple[str, ...]) -> list[Text]:
+    rest = len(phrases) - _MOST_PHRASES
+    return joined([*phrases[:_MOST_PHRASES], *[muted(f"and {rest:,} more")] * (rest > 0)], "; ")

@@ -5,12 +5,13 @@ from collections.abc import Collection, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-from arrowdiff.reports import causes, gate, outline, sections, shared, values
+from arrowdiff.reports import outline, shared
 from arrowdiff.reports.document import (
     Block,
     Document,
     Item,
     Paragraph,
+    RowLink,
     Section,
     Span,
     Table,
@@ -19,12 +20,14 @@ from arrowdiff.reports.document import (
     linked,
     muted,
 )
-from arrowdiff.reports.links import RowLink
-from arrowdiff.reports.sample_table import STATUS_LABELS
+from arrowdiff.reports.sections import causes, caveats
+from arrowdiff.reports.sections.rows import STATUS_LABELS
 from arrowdiff.reports.shared import Place
-from arrowdiff.reports.wording import (
+from arrowdiff.reports.text import values
+from arrowdiff.reports.text.wording import (
     MOST_LINES,
     agreeing,
+    bullets,
     counted,
     first_of,
     left_out,
@@ -79,10 +82,10 @@ def split(results: TableResults) -> tuple[Document, list[Detail]]:
     ]
     common = outline.present(
         _causes(common_causes),
-        sections.not_compared(reasons),
-        sections.options(results.options),
+        caveats.not_compared(reasons),
+        caveats.options(results.options),
         _rules(shared.rules(results)),
-        sections.warnings([*results.warnings, *(it[0].item + where(it) for it in warnings)]),
+        caveats.warnings([*results.warnings, *(it[0].item + where(it) for it in warnings)]),
     )
     said = {it[0].item for it in uncompared} | {it[0].item for it in warnings}
     told: dict[str, list[Cause]] = {}
@@ -129,7 +132,7 @@ def _head(results: TableResults, tables: Sequence[TableOutcome]) -> Document:
         verdict(results),
         [*lead, lines] if tables else lead,
     )
-    return gate.under(results.gate, results.equal or not tables, document)
+    return outline.with_gate(results.gate, results.equal or not tables, document)
 
 
 def verdict(results: TableResults) -> Text:
@@ -209,7 +212,7 @@ def _causes(groups: Sequence[Sequence[Place[Cause]]]) -> Section | None:
         ]
         text: Text = [shared.sentence(places), muted(f" ({', '.join([tables, *figures])})")]
         items.append(Item(text, [[muted("in "), first_of(names)], *example]))
-    return Section("Shared causes", sections.bullets(items, "cause")) if items else None
+    return Section("Shared causes", bullets(items, "cause")) if items else None
 
 
 def _rules(groups: Sequence[Sequence[Place[AcceptedRule]]]) -> Section | None:
@@ -238,7 +241,7 @@ def section(detail: Detail, spelling: Spelling = str) -> Section | None:
         return Section(heading, [Paragraph(Span(table.error, "bad"))]) if table.error else None
     # What is accepted or ignored in an equal table's schema stands in the overview.
     shown = replace(table.result, schema=()) if result.equal else table.result
-    own = [*outline.findings(shown, spelling, told), *outline.caveats(result)]
+    own = [*outline.findings(shown, spelling, told), *outline.caveats_of(result)]
     if result.equal and not own and not table.breaches:
         return None
     head = outline.head(table.result, with_counts=True)

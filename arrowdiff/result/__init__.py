@@ -3,16 +3,17 @@
 from arrowdiff.result.causes import AcceptedRule, Cause, Explanation
 from arrowdiff.result.outcome import (
     ColumnChanges,
+    ConstraintChange,
+    Gate,
     NotCompared,
+    Recheck,
     Result,
     SchemaEntry,
     SideFacts,
 )
 from arrowdiff.result.profiles import Breakdown, ColumnProfile, Gaps, Group, Transition
-from arrowdiff.result.recheck import Recheck
-from arrowdiff.result.samples import Sample, Spelt, Status, Value
+from arrowdiff.result.rows import Sample, Spelt, Status, Summary, Value
 from arrowdiff.result.statistics import Bin, ColumnStats, SideStats
-from arrowdiff.result.summary import Summary
 
 __all__ = [
     "AcceptedRule",
@@ -22,8 +23,10 @@ __all__ = [
     "ColumnChanges",
     "ColumnProfile",
     "ColumnStats",
+    "ConstraintChange",
     "Explanation",
     "Gaps",
+    "Gate",
     "Group",
     "NotCompared",
     "Recheck",

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 from arrowdiff.result.profiles import ColumnProfile
-from arrowdiff.result.samples import Sample
+from arrowdiff.result.rows import Sample
 
 
 @dataclass(frozen=True)

@@ -6,13 +6,9 @@ from typing import Any, Literal
 
 from arrowdiff.display import Displayable
 from arrowdiff.result.causes import AcceptedRule, Explanation
-from arrowdiff.result.constraints import ConstraintChange
-from arrowdiff.result.gate import Gate
 from arrowdiff.result.profiles import Breakdown, ColumnProfile
-from arrowdiff.result.recheck import Recheck
-from arrowdiff.result.samples import Sample
+from arrowdiff.result.rows import Sample, Summary
 from arrowdiff.result.statistics import ColumnStats
-from arrowdiff.result.summary import Summary
 
 
 @dataclass(frozen=True)
@@ -53,6 +49,52 @@ class SideFacts:
 
     source: str
     rows: int
+
+
+@dataclass(frozen=True)
+class ConstraintChange:
+    """`side` is the side that has it. `references` is a foreign key's target, as "artist (id)"."""
+
+    kind: Literal["not_null", "primary_key", "unique", "foreign_key"]
+    columns: tuple[str, ...]
+    side: Literal["left", "right"]
+    references: str | None = None
+
+    @property
+    def text(self) -> str:
+        target = f" REFERENCES {self.references}" if self.references else ""
+        return f"{self.kind.replace('_', ' ').upper()} ({', '.join(self.columns)}){target}"
+
+
+@dataclass(frozen=True)
+class Recheck:
+    """Of the `n_keys` that mismatched at first, `n_settled` were equal on a later read.
+
+    `unverified` shows some of those that kept changing, as they were first seen. The rest are
+    lasting faults. Times count from the end of the first pass.
+    """
+
+    n_keys: int
+    n_settled: int
+    slowest_seconds: float
+    rounds: int
+    seconds: float
+    unverified: tuple[Sample, ...] = field(default=(), repr=False)
+
+
+@dataclass(frozen=True)
+class Gate:
+    """`policy` says what was demanded, and `reasons` why the gate is not passed. No cell is quoted.
+
+    `status` is "off" with no policy in force, and "error" when some table was not compared.
+    `finished_at` is in ISO 8601 and UTC, and `version` is arrowdiff's.
+    """
+
+    status: Literal["pass", "fail", "error", "off"]
+    policy: tuple[str, ...]
+    reasons: tuple[str, ...]
+    finished_at: str
+    version: str
 
 
 @dataclass(frozen=True)

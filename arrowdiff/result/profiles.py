@@ -3,8 +3,7 @@
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from arrowdiff.result.samples import Value
-from arrowdiff.result.summary import Summary
+from arrowdiff.result.rows import Summary, Value
 
 
 @dataclass(frozen=True)

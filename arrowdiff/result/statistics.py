@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from decimal import Decimal
 
-from arrowdiff.result.samples import Value
+from arrowdiff.result.rows import Value
 
 
 @dataclass(frozen=True)

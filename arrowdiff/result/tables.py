@@ -5,8 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from arrowdiff.display import Displayable
-from arrowdiff.result.gate import Gate
-from arrowdiff.result.outcome import Result
+from arrowdiff.result.outcome import Gate, Result
 
 
 @dataclass(frozen=True)

@@ -6,8 +6,7 @@ from dataclasses import replace
 from arrowdiff.errors import ArrowDiffError, blaming
 from arrowdiff.options import SIDES
 from arrowdiff.plan.pairing import loose_fold
-from arrowdiff.result import SchemaEntry
-from arrowdiff.result.constraints import ConstraintChange
+from arrowdiff.result import ConstraintChange, SchemaEntry
 from arrowdiff_connectors import Source
 from arrowdiff_connectors.interface import Constraint, Message, Option
 

@@ -9,7 +9,7 @@ from markdown_it import MarkdownIt
 from arrowdiff.errors import ArrowDiffError
 from arrowdiff.reports import draw, render
 from arrowdiff.reports.document import Bullets, Document, Span, Table
-from arrowdiff.reports.escaping import visible
+from arrowdiff.reports.text.escaping import visible
 from arrowdiff.result import Sample
 from arrowdiff.result.tables import TableOutcome, TableResults
 from tests.reports import results

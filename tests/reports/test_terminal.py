@@ -233,6 +233,6 @@ def test_the_terminal_report_imports_no_other_format(request):
     )
     run = [sys.executable, "-c", code]
     modules = set(subprocess.check_output(run, text=True, cwd=request.config.rootpath).split())
-    assert "arrowdiff.reports.terminal" in modules
-    unwanted = {f"arrowdiff.reports.{name}" for name in ("html", "markdown")}
+    assert "arrowdiff.reports.formats.terminal" in modules
+    unwanted = {f"arrowdiff.reports.formats.{name}" for name in ("html", "markdown")}
     assert not modules & {*unwanted, "rich.console", "rich.text"}

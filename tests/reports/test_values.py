@@ -5,9 +5,9 @@ import pytest
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
-from arrowdiff.reports import edits, values, wording
 from arrowdiff.reports.document import spans
-from arrowdiff.reports.escaping import is_visible, shown
+from arrowdiff.reports.text import edits, values, wording
+from arrowdiff.reports.text.escaping import is_visible, shown
 from arrowdiff.result import Spelt
 
 TRICKY_TEXT = st.text("ab '\\tnux20␣…→->?\t\n\xa0\u200b\u0301é\u0430\ufe0f", max_size=8)

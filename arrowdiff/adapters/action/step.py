@@ -19,7 +19,7 @@ from arrowdiff.jobs.run import Outcome, run
 from arrowdiff.jobs.settings import as_setting, setting_for
 from arrowdiff.reports import render
 from arrowdiff.reports.document import Span
-from arrowdiff.reports.escaping import markdown_text
+from arrowdiff.reports.text.escaping import markdown_text
 from arrowdiff_connectors.interface import Option, redact
 
 # GitHub takes 1 MiB for a step's summary and 65,536 characters for a comment. The rest is room

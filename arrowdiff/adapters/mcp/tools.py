@@ -19,7 +19,8 @@ from arrowdiff.adapters.mcp.arguments import (
 from arrowdiff.adapters.mcp.bounds import MOST_BYTES, as_text, bounded
 from arrowdiff.errors import ArrowDiffError
 from arrowdiff.jobs.run import Outcome, Progress, run, run_schema
-from arrowdiff.reports import data, render, report_data
+from arrowdiff.reports import render, report_data
+from arrowdiff.reports.formats.json import of_schemas
 from arrowdiff.result import Result
 from arrowdiff.runs import answers
 
@@ -89,7 +90,7 @@ class Tools:
             found = run_schema(job)
         drift_first = sorted(found.entries, key=lambda entry: not entry.drift)
         more: dict[str, Any] = {"constraints": found.constraints, "warnings": found.warnings}
-        return _reply(bounded(data.of_schemas(drift_first, found.left, found.right, **more)))
+        return _reply(bounded(of_schemas(drift_first, found.left, found.right, **more)))
 
     def get_column_stats(self, given: KeyedSources) -> Annotated[CallToolResult, Verdict]:
         """For each column: its mismatches, and each side's nulls, distinct, min, max and mean."""

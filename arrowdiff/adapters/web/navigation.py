@@ -7,7 +7,7 @@ from urllib.parse import urlencode
 
 from arrowdiff.options import SIDES
 from arrowdiff.reports.document import Span, Text, joined
-from arrowdiff.reports.html.markup import Markup, escaped
+from arrowdiff.reports.formats.html.markup import Markup, escaped
 from arrowdiff.runs import answers
 from arrowdiff.runs.reports import documents
 from arrowdiff.runs.store import Store

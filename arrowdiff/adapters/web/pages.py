@@ -10,7 +10,7 @@ from arrowdiff.adapters.web.navigation import PICKS, PLACE, listing_for, navigat
 from arrowdiff.errors import ArrowDiffError
 from arrowdiff.options import SIDES
 from arrowdiff.reports.document import Document, Paragraph, Section, Span
-from arrowdiff.reports.html.markup import Markup
+from arrowdiff.reports.formats.html.markup import Markup
 from arrowdiff.runs import answers, diff
 from arrowdiff.runs.comparing.run_diff import spelt
 from arrowdiff.runs.reports import documents, page

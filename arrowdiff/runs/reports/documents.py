@@ -7,7 +7,7 @@ from math import inf
 from typing import Any
 
 from arrowdiff.options import SIDES
-from arrowdiff.reports import outline, values
+from arrowdiff.reports import outline
 from arrowdiff.reports.document import (
     Block,
     Bullets,
@@ -22,7 +22,8 @@ from arrowdiff.reports.document import (
     joined,
     muted,
 )
-from arrowdiff.reports.wording import MOST_LINES, counted, first_of, left_out, listed
+from arrowdiff.reports.text import values
+from arrowdiff.reports.text.wording import MOST_LINES, counted, first_of, left_out, listed
 from arrowdiff.result import Result
 from arrowdiff.runs import Difference, Explanation, Receipt, RunDiff
 from arrowdiff.runs.layout import GROUPS, FactType, Place, field_name, shape_at

@@ -5,11 +5,10 @@ from typing import Any
 
 from arrowdiff.options import SIDES
 from arrowdiff.reports.document import Document, Span, muted
-from arrowdiff.reports.html.assets import asset
-from arrowdiff.reports.html.markup import Markup, escaped
-from arrowdiff.reports.html.page import around
-from arrowdiff.reports.html.plots import share_bar
-from arrowdiff.reports.wording import left_out
+from arrowdiff.reports.formats.html.markup import Markup, asset, escaped
+from arrowdiff.reports.formats.html.page import around
+from arrowdiff.reports.formats.html.plots import share_bar
+from arrowdiff.reports.text.wording import left_out
 from arrowdiff.result import Result
 from arrowdiff.runs import Explanation, RunDiff
 from arrowdiff.runs.layout import STEP

@@ -20,8 +20,9 @@ from arrowdiff.files import whole_file
 from arrowdiff.jobs.files import refuse_clashes
 from arrowdiff.jobs.settings import SETTINGS, STREAM, options_among
 from arrowdiff.options import SIDES
-from arrowdiff.reports import FORMATS, data, draw, report_data
+from arrowdiff.reports import FORMATS, draw, report_data
 from arrowdiff.reports.document import Document
+from arrowdiff.reports.formats.json import dumps
 from arrowdiff.result import Result
 from arrowdiff.runs import answers
 from arrowdiff.runs.comparing.outputs import locate_outputs
@@ -57,7 +58,7 @@ def _report(
 
     def render(format: str, **style: Any) -> str:
         if format == "json":
-            return data.dumps(plain)
+            return dumps(plain)
         return html() if format == "html" and html else draw(document, format, **style)
 
     if output is None:

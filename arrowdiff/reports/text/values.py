@@ -7,10 +7,10 @@ from decimal import Decimal
 from itertools import groupby
 from typing import NamedTuple
 
-from arrowdiff.reports import edits
 from arrowdiff.reports.document import ARROW, Span, Text, Tone, abridged, muted, plain
-from arrowdiff.reports.escaping import escape, is_visible, visible
-from arrowdiff.reports.wording import counted, first_of
+from arrowdiff.reports.text import edits
+from arrowdiff.reports.text.escaping import escape, is_visible, visible
+from arrowdiff.reports.text.wording import counted, first_of
 from arrowdiff.result import Spelt, Value
 
 #: How many characters of a value are shown.

@@ -1,12 +1,33 @@
-"""Sample rows as a table with one line for each changed cell."""
+"""The sections that list rows, in a table with one line for each changed cell."""
 
 from collections.abc import Iterator, Sequence
+from itertools import islice
 
-from arrowdiff.reports import values
-from arrowdiff.reports.document import ARROW, Span, Table, Text, joined, muted
-from arrowdiff.reports.wording import MOST_NAMES, counted, first_of
+from arrowdiff.reports.document import (
+    ARROW,
+    Block,
+    Facts,
+    Paragraph,
+    RowLink,
+    Section,
+    Selection,
+    Span,
+    Table,
+    Text,
+    joined,
+    linked,
+    muted,
+)
+from arrowdiff.reports.text import values
+from arrowdiff.reports.text.wording import (
+    MOST_NAMES,
+    counted,
+    duration,
+    first_of,
+)
 from arrowdiff.result import Result, Sample, Value
 
+VALUES_HIDDEN = "Values are hidden, so no rows are shown."
 STATUS_LABELS = {
     "different": Span("different", "warning"),
     "left_only": Span("left only", "left"),
@@ -73,3 +94,68 @@ def _lines(result: Result, sample: Sample) -> Iterator[tuple[Text, Text]]:
         # What is shown of the two sides can be alike although they differ past the cut.
         alike = all(values.read_alike(sample.left[at], sample.right[at]) for at in context)
         yield muted("context"), left if alike and left == right else [left, ARROW, right]
+
+
+def samples(result: Result) -> Section | None:
+    if not (total := n_mismatching(result)):
+        return None
+    if result.values_hidden:
+        return Section("Samples", [Paragraph(VALUES_HIDDEN)])
+    every = Selection("mismatching", total, lambda: result.samples)
+    return Section("Samples", sampled(result, every, "mismatching row"))
+
+
+def n_mismatching(result: Result) -> int:
+    summary = result.summary
+    return summary.n_different + summary.n_left_only + summary.n_right_only
+
+
+def sample_notice(shown: int, total: int, noun: str, link: RowLink | None = None) -> Text:
+    return [
+        muted(f"This is a sample: {shown:,} of "),
+        linked(muted(counted(total, noun)), link),
+        muted("."),
+    ]
+
+
+def sampled(
+    result: Result, selection: Selection, noun: str, most: int | None = None
+) -> list[Block]:
+    rows = list(islice(selection.samples(), most))
+    notice = sample_notice(len(rows), selection.total, noun, RowLink(selection=selection))
+    blocks: list[Block] = [Paragraph(notice)] if len(rows) < selection.total else []
+    return [*blocks, sample_table(result, rows)] if rows else blocks
+
+
+def recheck(result: Result) -> Section | None:
+    if (figures := result.recheck) is None:
+        return None
+    if not figures.n_keys:
+        return Section("Re-check", [Paragraph("No key had to be read again.")])
+    again = (
+        f"{counted(figures.n_keys, 'key')}, in {counted(figures.rounds, 'round')}"
+        f" over {duration(figures.seconds)}"
+    )
+    slowest = f", the slowest after {duration(figures.slowest_seconds)}; they count as identical"
+    facts: list[tuple[Text, Text]] = [
+        ("Read again", again),
+        ("Settled", f"{figures.n_settled:,}{slowest * bool(figures.n_settled)}"),
+        ("Lasting faults", linked(f"{n_mismatching(result):,}", RowLink())),
+        ("Unverified", linked(f"{result.summary.n_unverified:,}", RowLink("unverified"))),
+    ]
+    return Section("Re-check", [Facts(facts)])
+
+
+def unverified(result: Result, most: int | None = None) -> Section | None:
+    if not result.recheck or not result.recheck.unverified:
+        return None
+    about = Paragraph(
+        "These kept changing, so they may or may not be equal. Each is as first seen."
+    )
+    rows = sampled(result, unverified_selection(result), "unverified row", most)
+    return Section("Unverified rows", [about, *rows])
+
+
+def unverified_selection(result: Result) -> Selection:
+    samples = result.recheck.unverified if result.recheck else ()
+    return Selection("unverified", result.summary.n_unverified, lambda: samples)

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 from arrowdiff.reports.document import abridged
-from arrowdiff.reports.html.markup import escaped
-from arrowdiff.reports.wording import percent
+from arrowdiff.reports.formats.html.markup import escaped
+from arrowdiff.reports.text.wording import percent
 from arrowdiff.result import Bin
 
 _WIDTH, _HEIGHT = 200, 36

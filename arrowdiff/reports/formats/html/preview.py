@@ -5,16 +5,21 @@ from collections import Counter
 from collections.abc import Mapping
 from typing import Any
 
-from arrowdiff.reports import causes, recheck, sections
-from arrowdiff.reports.document import Paragraph, Text, joined, muted
-from arrowdiff.reports.escaping import json_without_commands
-from arrowdiff.reports.html.anchors import label_of, name_of
-from arrowdiff.reports.html.assets import filled
-from arrowdiff.reports.html.markup import Markup
-from arrowdiff.reports.html.rows import Rows
-from arrowdiff.reports.links import Selection
-from arrowdiff.reports.sample_table import STATUS_LABELS, sample_table
-from arrowdiff.reports.wording import counted
+from arrowdiff.reports.document import Paragraph, Selection, Text, joined, muted
+from arrowdiff.reports.formats.html.anchors import label_of, name_of
+from arrowdiff.reports.formats.html.markup import Markup, filled
+from arrowdiff.reports.formats.html.rows import Rows
+from arrowdiff.reports.sections import causes
+from arrowdiff.reports.sections.rows import (
+    STATUS_LABELS,
+    VALUES_HIDDEN,
+    n_mismatching,
+    sample_notice,
+    sample_table,
+    unverified_selection,
+)
+from arrowdiff.reports.text.escaping import json_without_commands
+from arrowdiff.reports.text.wording import counted
 from arrowdiff.result import Result
 from arrowdiff_connectors.interface import Message, Option, Spelling
 
@@ -25,7 +30,9 @@ _FOR_THE_REST = Message(
 
 
 def has_rows(result: Result) -> bool:
-    return bool(result.samples or result.identical_samples or recheck.selection(result).samples())
+    return bool(
+        result.samples or result.identical_samples or unverified_selection(result).samples()
+    )
 
 
 def draw(result: Result, linked: Mapping[str, Selection], spelling: Spelling) -> str:
@@ -39,7 +46,7 @@ def draw(result: Result, linked: Mapping[str, Selection], spelling: Spelling) ->
     data = json.dumps(_data(result, rows, linked, advice), separators=(",", ":"))
     every = result.samples + result.identical_samples
     first = every[:_ROWS_WITHOUT_SCRIPT]
-    only_some = sections.sample_notice(len(first), len(every), "row")
+    only_some = sample_notice(len(first), len(every), "row")
     return drawn + filled(
         "preview.html",
         data=json_without_commands(data.replace("<", r"\u003c")),
@@ -49,13 +56,13 @@ def draw(result: Result, linked: Mapping[str, Selection], spelling: Spelling) ->
 
 
 def _notice(result: Result, rows: Rows, advice: str) -> list[Text]:
-    total, held = sections.n_mismatching(result), Counter(row.status for row in rows.listed)
+    total, held = n_mismatching(result), Counter(row.status for row in rows.listed)
     notes: list[Text] = []
     if result.values_hidden:
-        notes.append(muted(sections.VALUES_HIDDEN))
+        notes.append(muted(VALUES_HIDDEN))
     elif len(result.samples) < total:
         shown = min(total - 1, held["different"] + held["left_only"] + held["right_only"])
-        notes += [sections.sample_notice(shown, total, "mismatching row"), muted(advice)]
+        notes += [sample_notice(shown, total, "mismatching row"), muted(advice)]
     elif total:
         notes.append(muted("Every mismatching row is here."))
     if held["identical"]:

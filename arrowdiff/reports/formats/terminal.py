@@ -19,7 +19,7 @@ from arrowdiff.reports.document import (
     Tone,
     spans,
 )
-from arrowdiff.reports.escaping import shown, without_commands
+from arrowdiff.reports.text.escaping import shown, without_commands
 
 Line = list[Span]
 

@@ -17,8 +17,8 @@ from arrowdiff.reports.document import (
     Text,
     spans,
 )
-from arrowdiff.reports.escaping import markdown_text
-from arrowdiff.reports.wording import counted
+from arrowdiff.reports.text.escaping import markdown_text
+from arrowdiff.reports.text.wording import counted
 
 _BADGES = {
     "pass": Span("✅ Pass", fallback="Pass"),

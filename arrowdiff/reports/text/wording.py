@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 
-from arrowdiff.reports.document import Paragraph, Span, Text, joined, muted
+from arrowdiff.reports.document import Block, Bullets, Item, Paragraph, Span, Text, joined, muted
 
 #: How many lines a table or list of columns has, and how many names stand in one line.
 MOST_LINES = 200
@@ -74,3 +74,7 @@ def first_of(parts: Sequence[Text], most: int = MOST_NAMES) -> list[Text]:
 
 def listed(parts: Sequence[Text], word: str = "and") -> Text:
     return [*joined(parts[:-1]), f" {word} ", parts[-1]] if len(parts) > 1 else parts
+
+
+def bullets(items: "Sequence[Item | Text]", noun: str) -> list[Block]:
+    return [Bullets(items[:MOST_LINES]), *left_out(len(items), noun)] if items else []

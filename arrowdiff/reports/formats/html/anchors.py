@@ -4,12 +4,11 @@ from collections.abc import Mapping
 from itertools import groupby
 from typing import NamedTuple
 
-from arrowdiff.reports import values
-from arrowdiff.reports.document import Span, Text, abridged, plain, spans
-from arrowdiff.reports.escaping import visible
-from arrowdiff.reports.html import plots
-from arrowdiff.reports.html.markup import Markup
-from arrowdiff.reports.links import RowLink, Selection
+from arrowdiff.reports.document import RowLink, Selection, Span, Text, abridged, plain, spans
+from arrowdiff.reports.formats.html import plots
+from arrowdiff.reports.formats.html.markup import Markup
+from arrowdiff.reports.text import values
+from arrowdiff.reports.text.escaping import visible
 
 _LONGEST_LABEL = 160
 

@@ -6,11 +6,10 @@ from itertools import takewhile
 
 from arrowdiff.reports import outline, overview
 from arrowdiff.reports.document import Document, Facts, Paragraph, plain
-from arrowdiff.reports.html import panels
-from arrowdiff.reports.html.anchors import Linking, PageArea
-from arrowdiff.reports.html.assets import asset, filled
-from arrowdiff.reports.html.markup import STATUS_BADGES, Markup, escaped
-from arrowdiff.reports.html.preview import has_rows
+from arrowdiff.reports.formats.html import panels
+from arrowdiff.reports.formats.html.anchors import Linking, PageArea
+from arrowdiff.reports.formats.html.markup import STATUS_BADGES, Markup, asset, escaped, filled
+from arrowdiff.reports.formats.html.preview import has_rows
 from arrowdiff.result import Result
 from arrowdiff.result.tables import TableResults
 from arrowdiff.version import __version__

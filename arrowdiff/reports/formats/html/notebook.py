@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from arrowdiff.reports.document import Document, joined
-from arrowdiff.reports.html.markup import STATUS_BADGES, Markup
+from arrowdiff.reports.formats.html.markup import STATUS_BADGES, Markup
 
 # The notebook's own text colour shows through, so these suit a light and a dark theme.
 _STYLES = {

@@ -9,9 +9,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import groupby
 
-from arrowdiff.reports import causes, values
 from arrowdiff.reports.document import LONGEST_SPAN, Span
-from arrowdiff.reports.sample_table import columns_of
+from arrowdiff.reports.sections import causes
+from arrowdiff.reports.sections.rows import columns_of
+from arrowdiff.reports.text import values
 from arrowdiff.result import Result, Sample
 
 #: A value's spelling, or both sides' runs and a note. None where no sample gave the cell.

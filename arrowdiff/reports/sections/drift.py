@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from decimal import Decimal
 from typing import NamedTuple
 
-from arrowdiff.reports import values
 from arrowdiff.reports.document import ARROW, Block, Paragraph, Section, Table, Text, muted
-from arrowdiff.reports.wording import MOST_LINES, left_out, signed
+from arrowdiff.reports.text import values
+from arrowdiff.reports.text.wording import MOST_LINES, left_out, signed
 from arrowdiff.result import Bin, ColumnStats, Result, SideStats, Value
 
 TITLE = "Statistical drift"

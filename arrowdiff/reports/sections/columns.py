@@ -3,10 +3,13 @@
 from collections.abc import Callable, Iterator, Sequence
 from decimal import Decimal
 
-from arrowdiff.reports import values
 from arrowdiff.reports.document import (
+    Block,
     Facts,
+    Paragraph,
+    RowLink,
     Section,
+    Selection,
     Span,
     Table,
     Text,
@@ -15,13 +18,47 @@ from arrowdiff.reports.document import (
     muted,
     plain,
 )
-from arrowdiff.reports.links import RowLink, Selection
-from arrowdiff.reports.sample_table import columns_of
-from arrowdiff.reports.wording import MOST_LINES, counted, left_out, listed, span_of_time, with_bar
-from arrowdiff.result import ColumnProfile, Gaps, Group, Result, Sample, Transition, Value
+from arrowdiff.reports.sections.rows import columns_of
+from arrowdiff.reports.text import values
+from arrowdiff.reports.text.wording import (
+    MOST_LINES,
+    counted,
+    left_out,
+    listed,
+    span_of_time,
+    with_bar,
+)
+from arrowdiff.result import (
+    ColumnProfile,
+    Gaps,
+    Group,
+    Result,
+    Sample,
+    Transition,
+    Value,
+)
 from arrowdiff_connectors.interface import Option, Spelling
 
 Test = Callable[[Value, Value], bool]
+
+
+def changed_columns(result: Result) -> Section | None:
+    changed = [column for column in result.columns if column.n_different]
+    if not changed:
+        return None
+    rows = [
+        [
+            linked(values.name(it.column), RowLink(column=it.column)),
+            linked(f"{it.n_different:,}", RowLink(column=it.column)),
+            with_bar(it.pct_different),
+        ]
+        for it in changed[:MOST_LINES]
+    ]
+    blocks: list[Block] = [Table(["Column", "Rows", "Of matched rows"], rows, {1, 2})]
+    blocks += left_out(len(changed), "changed column")
+    if others := len(result.columns) - len(changed):
+        blocks.append(Paragraph(muted(f"{counted(others, 'other column')} did not change.")))
+    return Section("Changed columns", blocks)
 
 
 def of_mismatches(result: Result, spelling: Spelling) -> Section | None:

@@ -1,9 +1,12 @@
-"""Drawing the blocks of a document as HTML."""
+"""Drawing the blocks of a document as HTML, and filling the package's templates."""
 
 import html
 import re
 from collections.abc import Collection, Iterable, Sequence
+from functools import cache
+from importlib.resources import files
 from itertools import groupby
+from string import Template
 
 from arrowdiff.reports.document import (
     Block,
@@ -17,7 +20,7 @@ from arrowdiff.reports.document import (
     Text,
     spans,
 )
-from arrowdiff.reports.escaping import RIGHT_TO_LEFT, visible
+from arrowdiff.reports.text.escaping import RIGHT_TO_LEFT, visible
 
 STATUS_BADGES = {
     "pass": "✓ Pass",
@@ -27,6 +30,16 @@ STATUS_BADGES = {
     "error": "! Error",
 }
 _ESCAPE = re.compile(r"\\(?:u[0-9a-f]{4}|U[0-9a-f]{8}|[tnr\\]|&#x27;)")
+
+
+@cache
+def asset(name: str) -> str:
+    return files(__package__).joinpath(name).read_text(encoding="utf-8")
+
+
+def filled(template: str, **parts: str) -> str:
+    """Each part is HTML."""
+    return Template(asset(template)).substitute(parts)
 
 
 def escaped(text: str) -> str:

@@ -2,22 +2,22 @@
 
 from collections.abc import Collection, Sequence
 
-from arrowdiff.reports import values
 from arrowdiff.reports.document import (
     Block,
     Item,
     Paragraph,
+    RowLink,
     Section,
+    Selection,
     Span,
     Text,
     joined,
     linked,
     muted,
 )
-from arrowdiff.reports.links import RowLink, Selection
-from arrowdiff.reports.sample_table import columns_of, key_of
-from arrowdiff.reports.sections import bullets, n_mismatching, sampled
-from arrowdiff.reports.wording import agreeing, counted, first_of
+from arrowdiff.reports.sections.rows import columns_of, key_of, n_mismatching, sampled
+from arrowdiff.reports.text import values
+from arrowdiff.reports.text.wording import agreeing, bullets, counted, first_of
 from arrowdiff.result import Cause, Explanation, Result, Sample
 
 _MOST_CELLS_OF_AN_EXAMPLE = 4

@@ -8,22 +8,23 @@ from decimal import Decimal
 from functools import cache
 from typing import Any
 
-from arrowdiff.reports import outline, overview, shared, values
+from arrowdiff.reports import outline, overview, shared
 from arrowdiff.reports.document import Text, plain
-from arrowdiff.reports.escaping import json_without_commands
-from arrowdiff.reports.sample_table import columns_of
+from arrowdiff.reports.sections.rows import columns_of
+from arrowdiff.reports.text import values
+from arrowdiff.reports.text.escaping import json_without_commands
 from arrowdiff.result import (
     Breakdown,
     Cause,
     ColumnStats,
+    ConstraintChange,
     Explanation,
     Group,
+    Recheck,
     Result,
     Sample,
     SchemaEntry,
 )
-from arrowdiff.result.constraints import ConstraintChange
-from arrowdiff.result.recheck import Recheck
 from arrowdiff.result.tables import TableResults
 from arrowdiff.version import __version__
 

@@ -1,0 +1,64 @@
+"""The sections on what a verdict rests on: what was left out, forgiven or warned of."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+from arrowdiff.reports.document import (
+    LONGEST_SPAN,
+    Facts,
+    Section,
+    Span,
+    Table,
+    Text,
+)
+from arrowdiff.reports.text import values
+from arrowdiff.reports.text.wording import (
+    MOST_LINES,
+    bullets,
+    counted,
+    first_of,
+    left_out,
+)
+from arrowdiff.result import Result
+
+# Any other option can change the verdict, so a report repeats it.
+_OPTIONS_NOT_REPEATED = frozenset(
+    ("cache", "context", "hide_values", "limit", "memory_limit", "prefix", "sieve", "temp_dir")
+) | {"threads", "by", "key", "rules", "columns", "ignore"}
+
+
+def not_compared(reasons: Iterable[tuple[str | None, str]]) -> Section | None:
+    """Names that share a reason share a line."""
+    names: dict[str, list[str]] = {}
+    unnamed: list[Text] = []
+    for name, reason in reasons:
+        if name is None:
+            unnamed.append(reason)
+        else:
+            names.setdefault(reason, []).append(name)
+    items = [*([values.names(names[reason]), ": ", reason] for reason in names), *unnamed]
+    return Section("Not compared", bullets(items, "reason")) if items else None
+
+
+def options(given: Mapping[str, Any]) -> Section | None:
+    in_force = (name for name in given if name not in _OPTIONS_NOT_REPEATED)
+    items = [(Span(name, code=True), _setting(given[name])) for name in in_force]
+    return Section("Options in force", [Facts(items)]) if items else None
+
+
+def _setting(setting: Any) -> Text:
+    if isinstance(setting, Mapping):
+        return first_of([values.setting(k, _setting(v)) for k, v in setting.items()])
+    if isinstance(setting, list | tuple):
+        return first_of(list(map(_setting, setting)))
+    return values.name(values.characters(setting), LONGEST_SPAN)
+
+
+def rules(result: Result) -> Section | None:
+    rows = [[r.text, counted(r.n_absorbed, r.unit.removesuffix("s"))] for r in result.rules]
+    table = Table(["Rule", "Absorbed"], rows[:MOST_LINES], {1})
+    return Section("Accepted rules", [table, *left_out(len(rows), "rule")]) if rows else None
+
+
+def warnings(texts: Sequence[str]) -> Section | None:
+    return Section("Warnings", bullets(texts, "warning")) if texts else None

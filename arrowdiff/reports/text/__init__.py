@@ -1,0 +1,1 @@
+"""How names, values and numbers are spelt, and how that text is kept from becoming markup."""
