@@ -80,7 +80,11 @@ def with_rules(options: Options, schemas: Sequence[pa.Schema]) -> Options:
         if isinstance(rule, Rename) and (rule.to in right or rule.column not in right)
     }
     formats = {rule.column: rule.switches for rule in rules if isinstance(rule, KeyFormat)}
-    types = {it.column: (it.left_type, it.right_type) for it in rules if isinstance(it, TypeChange)}
+    types = {
+        rule.column: (rule.left_type, rule.right_type)
+        for rule in rules
+        if isinstance(rule, TypeChange)
+    }
     return replace(
         options, rename={**renames, **options.rename}, key_formats=formats, accepted_types=types
     )
@@ -102,7 +106,9 @@ class AcceptedRules:
             for judged in verdicts:
                 if judged.count and judged.status in ("identical", "different"):
                     paired = PairedRows(judged, self._plan, self._workspace)
-                    counts.update({it: count_true(it.needed(paired)) for it in self.key_formats})
+                    counts.update(
+                        {rule: count_true(rule.needed(paired)) for rule in self.key_formats}
+                    )
                 with np.errstate(all="ignore"):
                     covered = rule_filter.apply(judged, keep_identical)
                 counts.update(covered.explained)
@@ -110,7 +116,9 @@ class AcceptedRules:
 
     def absorbed_rows(self, side: int) -> int:
         return sum(
-            n for it, n in self.absorbed.items() if isinstance(it, Segment) and it.side == side
+            n
+            for rule, n in self.absorbed.items()
+            if isinstance(rule, Segment) and rule.side == side
         )
 
     def report(self, pairs: int) -> tuple[AcceptedRule, ...]:
@@ -121,21 +129,20 @@ class AcceptedRules:
                 return self.absorbed[rule]
             entry = entries[self._plan.names.find(rule.column, "rules")]
             if isinstance(rule, Rename):
-                return pairs * bool(entry.right_name)
-            return pairs * (
-                (entry.left_type, entry.right_type) == (rule.left_type, rule.right_type)
-            )
+                return pairs if entry.right_name else 0
+            types = (entry.left_type, entry.right_type)
+            return pairs if types == (rule.left_type, rule.right_type) else 0
 
         return tuple(
             AcceptedRule(
-                it.kind,
-                getattr(it, "column", None),
-                it.sentence(),
-                it.sentence_without_values(),
-                it.unit,
-                count(it),
+                rule.kind,
+                getattr(rule, "column", None),
+                rule.sentence(),
+                rule.sentence_without_values(),
+                rule.unit,
+                count(rule),
             )
-            for it in self._in_force
+            for rule in self._in_force
         )
 
 
@@ -152,7 +159,7 @@ def _bound(rule: Rule, plan: Plan) -> Rule:
     if isinstance(rule, Segment | Change) and rule.conditions:
         names = slices.columns(rule.conditions)
         found = (find(name, plan.index_of, "compared or given as context") for name in names)
-        conditions = [it | {"column": next(found)} for it in rule.conditions]
+        conditions = [condition | {"column": next(found)} for condition in rule.conditions]
         rule = replace(rule, conditions=conditions)
     if isinstance(rule, KeyFormat):
         return replace(rule, column=find(rule.column, keys, "in the key"))

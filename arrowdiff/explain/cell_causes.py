@@ -34,19 +34,21 @@ class CellCauses:
 
     def find(self) -> list[Candidate]:
         guesses = self._guess()
-        self._check([it for candidates in guesses.values() for it in candidates])
+        self._check([guess for candidates in guesses.values() for guess in candidates])
         chosen: dict[str, list[Candidate]] = {}
         for name, candidates in guesses.items():
-            swapped = any(name in it.rule.columns for own in chosen.values() for it in own)
+            swapped = any(
+                name in candidate.rule.columns for own in chosen.values() for candidate in own
+            )
             if candidates and not swapped:
                 chosen[name] = cell_search.choose(candidates)
         doubted = (cell_search.worth_a_slice(guesses[name], own) for name, own in chosen.items())
         sliced = list(self._within_slices(list(filter(None, doubted))))
         self._check(sliced)
-        for new in (it for it in sliced if it.is_convincing):
+        for new in (candidate for candidate in sliced if candidate.is_convincing):
             own = chosen[new.rule.column]
             own[:] = [
-                *(it for it in own if it in sliced or not (it.covers & new.covers).any()),
+                *(old for old in own if old in sliced or not (old.covers & new.covers).any()),
                 new,
             ]
         return [candidate for own in chosen.values() for candidate in own]
@@ -59,7 +61,9 @@ class CellCauses:
             plan.carried[n].name: mask & (np.cumsum(mask) <= 2 * _SAMPLE_CELLS)
             for n, mask in sample.differs.items()
         }
-        found = {name: cell_search.guess(name, rows[name].where(it)) for name, it in picks.items()}
+        found = {
+            name: cell_search.guess(name, rows[name].where(pick)) for name, pick in picks.items()
+        }
         for swap in Swap.among(list(picks), rows):
             found[swap.column].append(Candidate(swap, swap.check(rows)[1][picks[swap.column]]))
         return found
@@ -68,13 +72,13 @@ class CellCauses:
         """Only the columns in question are read, unless repeated keys need all to pair rows."""
         if not candidates:
             return
-        rules = [it.rule for it in candidates]
+        rules = [candidate.rule for candidate in candidates]
         tested = [
-            n for it in rules if isinstance(it, Change) for n in slices.columns(it.conditions)
+            n for rule in rules if isinstance(rule, Change) for n in slices.columns(rule.conditions)
         ]
         options = replace(self._plan.options, context=tuple(tested), by=None)
         if options.duplicates != "pair":
-            options = replace(options, columns=tuple(n for it in rules for n in it.columns))
+            options = replace(options, columns=tuple(n for rule in rules for n in rule.columns))
         plan = self._inputs.plan(options)
         changes = {self._plan.carried[n].name: count for n, count in self._ledger.changes.items()}
         with closing(self._inputs.compare(plan, keep_identical=True)) as verdicts:
@@ -83,17 +87,22 @@ class CellCauses:
 
     def _within_slices(self, doubted: Sequence[Candidate]) -> Iterator[Candidate]:
         fruitless = 0
-        for candidate in sorted(doubted, key=lambda it: -it.explained):
+        for candidate in sorted(doubted, key=lambda candidate: -candidate.explained):
             change = candidate.rule
             assert isinstance(change, Change)
             with closing(self._workspace.spool()) as spool:
-                found = [it.conditions for it, _ in self._slice_search(change, spool).run()]
-            yield from (Candidate(replace(change, conditions=it), candidate.covers) for it in found)
+                found = [
+                    segment.conditions for segment, _ in self._slice_search(change, spool).run()
+                ]
+            yield from (
+                Candidate(replace(change, conditions=conditions), candidate.covers)
+                for conditions in found
+            )
             if (fruitless := fruitless + (not found)) == _MOST_FRUITLESS_SEARCHES:
                 return
 
     def _slice_search(self, change: Change, spool: Spool) -> SegmentSearch:
-        """It sets the rows that the change explains against those that it wrongly predicts."""
+        """A search for what sets the rows that follow the change apart from those that do not."""
         plan, workspace = self._plan, self._workspace
         index = plan.index_of[change.column]
 

@@ -67,7 +67,9 @@ def guess(column: str, cells: Cells) -> list[Candidate]:
     unexplained = np.ones(len(cells), bool)
 
     def plausible(changes: Iterable[Change]) -> list[Candidate]:
-        return _plausible((it for it in changes if it not in candidates), cells, unexplained)
+        return _plausible(
+            (change for change in changes if change not in candidates), cells, unexplained
+        )
 
     def gain(candidate: Candidate) -> int:
         return count_true(candidate.covers & unexplained)
@@ -79,7 +81,9 @@ def guess(column: str, cells: Cells) -> list[Candidate]:
             for kind in STEPS
             for candidate in plausible(Change(column, (step,)) for step in kind.guess(rest))
         ]
-        left_over = len(rest) - max((gain(it) for it in found if not it.recode), default=0)
+        left_over = len(rest) - max(
+            (gain(candidate) for candidate in found if not candidate.recode), default=0
+        )
         if left_over >= max(LEAST_CELLS, (1 - _NEARLY_AS_MANY) * len(rest)):
             found += plausible(chains(column, rest))
         if not found:
@@ -99,7 +103,7 @@ def _plausible(changes: Iterable[Change], cells: Cells, rest: Mask) -> list[Cand
     if found and found[0].recode:
         return found
     kept: list[Candidate] = []
-    for candidate in sorted(found, key=lambda it: -count_true(it.covers)):
+    for candidate in sorted(found, key=lambda candidate: -count_true(candidate.covers)):
         count = count_true(candidate.covers & rest)
         if (
             count
@@ -120,7 +124,7 @@ def _has_evidence(candidate: Candidate, cells: Cells) -> bool:
     if len(evidence) < _LEAST_COVERAGE * len(cells):
         return False
     first = evidence.like(evidence.array[:20], evidence.kind)
-    return any(len(pc.unique(it.text)) >= change.least_distinct for it in (first, evidence))
+    return any(len(pc.unique(values.text)) >= change.least_distinct for values in (first, evidence))
 
 
 def check_everywhere(
@@ -140,30 +144,46 @@ def check_everywhere(
             differs = rows.differs(candidate.rule.column)
             candidate.explained += count_true(holds & differs)
             candidate.contradicted += count_true(applies & ~holds & ~differs)
-        candidates = [it for it in candidates if it.contradicted < changes[it.rule.column]]
+        candidates = [
+            candidate
+            for candidate in candidates
+            if candidate.contradicted < changes[candidate.rule.column]
+        ]
         if not candidates:
             break
 
 
 def choose(candidates: Sequence[Candidate]) -> list[Candidate]:
     """One cause for each change in one column: the most specific of those that explain most."""
-    convincing = [it for it in candidates if it.is_convincing]
-    others = [it for it in convincing if not it.recode and it.explained >= LEAST_CELLS]
+    convincing = [candidate for candidate in candidates if candidate.is_convincing]
+    others = [
+        candidate
+        for candidate in convincing
+        if not candidate.recode and candidate.explained >= LEAST_CELLS
+    ]
     chosen: list[Candidate] = []
     unexplained = np.ones(len(candidates[0].covers), bool)
     while others := [
-        it for it in others if count_true(it.covers & unexplained) > count_true(it.covers) / 2
+        candidate
+        for candidate in others
+        if count_true(candidate.covers & unexplained) > count_true(candidate.covers) / 2
     ]:
         chosen.append(best := _best(others))
         unexplained &= ~best.covers
-    entries = [it for it in convincing if it.recode and count_true(it.covers & unexplained) > 1]
+    entries = [
+        entry for entry in convincing if entry.recode and count_true(entry.covers & unexplained) > 1
+    ]
     return chosen + _as_one_recode(entries, unexplained)
 
 
 def _best(candidates: Sequence[Candidate]) -> Candidate:
-    most = max(it.explained for it in candidates)
-    near_best = [it for it in candidates if it.explained >= _NEARLY_AS_MANY * most]
-    near_best.sort(key=lambda it: (it.rank, it.contradicted - it.explained))
+    most = max(candidate.explained for candidate in candidates)
+    near_best = [
+        candidate for candidate in candidates if candidate.explained >= _NEARLY_AS_MANY * most
+    ]
+    near_best.sort(
+        key=lambda candidate: (candidate.rank, candidate.contradicted - candidate.explained)
+    )
     best = near_best[0]
     for other in near_best:
         # A further step that only a few cells need, such as a trim, is still part of the cause.
@@ -191,19 +211,21 @@ def _as_one_recode(entries: list[Candidate], unexplained: Mask) -> list[Candidat
 
 
 def worth_a_slice(candidates: Sequence[Candidate], chosen: Sequence[Candidate]) -> Candidate | None:
-    """The guess that fits most of the changed cells, where many unchanged ones speak against it."""
+    """The guess to find a slice for: it fits most changed cells, but many others escaped it."""
 
     def is_doubted(candidate: Candidate) -> bool:
         return 10 * candidate.contradicted > candidate.explained
 
     unexplained = np.ones(len(candidates[0].covers), bool)
-    for candidate in (it for it in chosen if not is_doubted(it)):
+    for candidate in (candidate for candidate in chosen if not is_doubted(candidate)):
         unexplained &= ~candidate.covers
     # The check stopped early for these, so they are weighed by the sample.
     fitting = [
-        Candidate(it.rule, it.covers, count_true(it.covers))
-        for it in candidates
-        if isinstance(it.rule, Change) and not it.recode and is_doubted(it)
-        if 2 * count_true(it.covers & unexplained) > count_true(unexplained) >= _LEAST_IN_A_SLICE
+        Candidate(candidate.rule, candidate.covers, count_true(candidate.covers))
+        for candidate in candidates
+        if isinstance(candidate.rule, Change) and not candidate.recode and is_doubted(candidate)
+        if 2 * count_true(candidate.covers & unexplained)
+        > count_true(unexplained)
+        >= _LEAST_IN_A_SLICE
     ]
     return _best(fitting) if fitting else None

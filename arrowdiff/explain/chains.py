@@ -36,7 +36,7 @@ def chains(column: str, changed: Cells) -> list[Change]:
     changed = changed.at_most(_TEXTS_TRIED) if changed.left.is_text else changed
     states, found = [_State((), changed, ())], dict[Change, int]()
     for _ in range(MOST_STEPS - 1):
-        grown = {(it.opening, it.closing): it for state in states for it in _grown(state)}
+        grown = {(new.opening, new.closing): new for state in states for new in _grown(state)}
         states = sorted(grown.values(), key=lambda state: state.distance)[:_MOST_STATES]
         for state in states:
             for change in _completed(column, state):
@@ -44,7 +44,7 @@ def chains(column: str, changed: Cells) -> list[Change]:
                     found[change] = count_true(change.applies(changed.left) & change.holds(changed))
         if max(found.values(), default=0) >= max(_NEARLY_ALL * len(changed), len(changed) - 2):
             break
-    fitting = [it for it in found if found[it] >= _LEAST_SHARE * len(changed)]
+    fitting = [change for change in found if found[change] >= _LEAST_SHARE * len(changed)]
     return sorted(fitting, key=lambda change: -found[change])[:_MOST_CHAINS]
 
 
@@ -53,7 +53,7 @@ def _completed(column: str, state: _State) -> Iterator[Change]:
     is_open = ~state.cells.left.agrees_with(state.cells.right)
     if not len(rest := state.cells.where(is_open)):
         return
-    for step in (it for kind in STEPS if kind is not Recode for it in kind.guess(rest)):
+    for step in (step for kind in STEPS if kind is not Recode for step in kind.guess(rest)):
         # A named value is a cause of its own, unless it is what trimming leaves.
         may_follow = not isinstance(step, NullFill) or step == NullFill("nulled", "")
         if may_follow and step not in used and _fits(step, rest.few):
@@ -68,18 +68,18 @@ def _fits(step: Step, cells: Cells) -> bool:
 def _grown(state: _State) -> Iterator[_State]:
     cells, used = state.cells, (*state.opening, *state.closing)
     for kind in STEPS:
-        for step in (it for it in kind.openings(cells) if it not in used):
+        for step in (step for step in kind.openings(cells) if step not in used):
             new = Cells(step.predict(cells.left, 0), cells.right)
             if (distance := _if_nearer(cells, new, new.left.present)) is not None:
                 yield _State((*state.opening, step), new, state.closing, distance)
-        for step in (it for it in kind.closings(cells) if it not in used):
+        for step in (step for step in kind.closings(cells) if step not in used):
             new = Cells(cells.left, step.undo(cells.right))
             if (distance := _if_nearer(cells, new, new.right.present)) is not None:
                 yield _State(state.opening, new, (step, *state.closing), distance)
 
 
 def _if_nearer(before: Cells, after: Cells, has_value: Mask) -> int | None:
-    """A step on text must bring the sides' letters nearer. Others guess only where they fit."""
+    """The distance between the sides after a step, or None if a step on text did not help."""
     if has_value.mean() < _LEAST_SHARE:
         return None
     sides = zip((before.left, before.right), (after.left, after.right), strict=True)

@@ -68,17 +68,20 @@ class Change(CellRule):
 
     @property
     def least_distinct(self) -> int:
-        """Each further step is one of many that were tried, so it needs more evidence."""
+        """How many distinct values must follow it. A longer chain was picked from more tries."""
         return sum(step.least_distinct + 2 for step in self.steps) - 2
 
     def sentence(self) -> str:
-        where = f" where {slices.words(self.conditions, 'is NULL')}" * bool(self.conditions)
-        return self._sentence([step.phrase() for step in self.steps]) + where
+        sentence = self._sentence([step.phrase() for step in self.steps])
+        if self.conditions:
+            sentence += f" where {slices.words(self.conditions, 'is NULL')}"
+        return sentence
 
     def sentence_without_values(self) -> str:
-        columns = " and ".join(slices.columns(self.conditions))
-        where = f" within a slice by {columns}" * bool(columns)
-        return self._sentence([step.phrase_without_values() for step in self.steps]) + where
+        sentence = self._sentence([step.phrase_without_values() for step in self.steps])
+        if self.conditions:
+            sentence += f" within a slice by {' and '.join(slices.columns(self.conditions))}"
+        return sentence
 
     def _sentence(self, phrases: Sequence[str]) -> str:
         subject = f"in {self.column}," if self.steps[0].kind == "null_fill" else self.column
@@ -86,7 +89,7 @@ class Change(CellRule):
 
 
 def _holds(steps: Sequence[Step], cells: Cells) -> Mask:
-    """A step passes on as it is a value that it has nothing to say of."""
+    """Where the chain holds. A step leaves a value unchanged if it does not apply to it."""
     first, last = steps[0], steps[-1]
     if len(steps) > 1 and last.can_be_undone:
         return _holds(steps[:-1], Cells(cells.left, last.undo(cells.right)))

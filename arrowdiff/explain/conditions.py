@@ -89,11 +89,13 @@ def _test(term: Term, condition: dict[str, Any]) -> str:
     if "values" in condition:
         return any_of(_compares(term, "=", value) for value in condition["values"])
     limits = (("min", ">="), ("max", "<="))
-    return " AND ".join(_compares(term, op, condition[it]) for it, op in limits if it in condition)
+    return " AND ".join(
+        _compares(term, op, condition[end]) for end, op in limits if end in condition
+    )
 
 
 def _compares(term: Term, operator: str, value: Constant) -> str:
-    """Neither the column nor the value is rounded into the other."""
+    """SQL that compares a column with a constant, and rounds neither."""
     text = Term(literal(str(value)), kinds.TEXT)
     if term.family in kinds.TIMES:
         return f"{times.nanoseconds(term)} {operator} {times.parse_time(text, term.family)}"

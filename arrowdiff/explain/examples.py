@@ -43,7 +43,9 @@ class Examples:
 
     def samples(self, count: int) -> dict[Hashable, list[Sample]]:
         wanted: dict[int, set[int]] = defaultdict(set)
-        for _, number, row in (it for lowest in self._lowest.values() for it in lowest[:count]):
+        for _, number, row in (
+            place for lowest in self._lowest.values() for place in lowest[:count]
+        ):
             wanted[number].add(row)
         read: dict[tuple[int, int], Sample] = {}
         for number, judged in enumerate(self._replay() if wanted else ()):
@@ -51,7 +53,7 @@ class Examples:
                 picked = as_samples(
                     judged.where(np.isin(np.arange(judged.count), rows)), self._plan
                 )
-                read |= {(number, row): it for row, it in zip(rows, picked, strict=True)}
+                read |= {(number, row): sample for row, sample in zip(rows, picked, strict=True)}
         return {
             name: [read[number, row] for _, number, row in lowest[:count]]
             for name, lowest in self._lowest.items()

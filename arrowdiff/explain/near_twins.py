@@ -46,7 +46,9 @@ def likely_edits(
 
     for choices in _edits(width):
         # The columns that pair the most rows go first, since chance pairs only a few.
-        for edited in sorted(choices, key=lambda it: -np.count_nonzero(partners(it) != NO_PARTNER)):
+        for edited in sorted(
+            choices, key=lambda columns: -np.count_nonzero(partners(columns) != NO_PARTNER)
+        ):
             found = partners(edited)
             met = np.flatnonzero(found != NO_PARTNER)
             for side, rows in enumerate((met, found[met])):
@@ -62,7 +64,7 @@ def likely_edits(
 
 
 def _count_distinct(hashes: Fingerprints) -> int:
-    """Several times as fast as `np.unique`."""
+    """Count by sorting, which is several times as fast as `np.unique`."""
     return 1 + int(np.count_nonzero(np.diff(np.sort(hashes))))
 
 

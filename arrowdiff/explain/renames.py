@@ -38,7 +38,7 @@ def guess_renames(inputs: Inputs, plan: Plan) -> list[Rename]:
         if (score := _likeness(Cells(left, right), search_rules)) >= _LEAST_SHARE
     ]
     renames: dict[int, int] = {}
-    for _, n, m in sorted(scored, key=lambda it: (-it[0], abs(it[1] - it[2]))):
+    for _, n, m in sorted(scored, key=lambda match: (-match[0], abs(match[1] - match[2]))):
         if n not in renames and m not in renames.values():
             renames[n] = m
     return [

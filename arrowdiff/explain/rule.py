@@ -72,7 +72,7 @@ class CellRule(Rule):
 
     @abstractmethod
     def check(self, rows: PairedRows) -> tuple[Mask, Mask]:
-        """Where it has something to say, and where that also holds."""
+        """The rows that the rule applies to, and those of them that follow it."""
 
     @abstractmethod
     def would_change(self, cells: Cells) -> Mask:
@@ -80,7 +80,7 @@ class CellRule(Rule):
 
     @property
     def is_about_named_values(self) -> bool:
-        """Such a rule makes an exception to one for the whole column, as -1 for NULL does."""
+        """Whether it names the values that it changes, as in NULL to -1."""
         return False
 
     @property

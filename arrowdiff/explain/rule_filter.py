@@ -11,7 +11,7 @@ from arrowdiff.engine.columns.buffers import Mask, count_true
 from arrowdiff.engine.judged import Judged, split_pairs
 from arrowdiff.engine.resources.workspace import Workspace
 from arrowdiff.explain.causes import Segment
-from arrowdiff.explain.causes.segment import in_any
+from arrowdiff.explain.causes.rows.segment import in_any
 from arrowdiff.explain.rule import CellRule, Rule
 from arrowdiff.plan.plan import Plan
 
@@ -43,12 +43,12 @@ class RuleFilter:
         if judged.status == "different" and self._cell_rules:
             return self._of_pairs(judged, keep_identical)
         covered = Covered([judged])
-        own = [it for it in self._segments if it.status == judged.status]
+        own = [segment for segment in self._segments if segment.status == judged.status]
         if not own:
             return covered
         rows, side = judged.sides[own[0].side], own[0].side
         # A row in both a lost and a new slice has changed, and no rule says how.
-        opposite = [it for it in self._segments if it not in own]
+        opposite = [segment for segment in self._segments if segment not in own]
         open_rows = ~in_any(opposite, rows, side, self._plan, self._workspace)
         rest = np.ones(judged.count, bool)
         for segment in own:

@@ -20,7 +20,7 @@ from arrowdiff.engine.key_search import find_key
 from arrowdiff.engine.matching.uniqueness import DuplicateKeyError
 from arrowdiff.explain.accepted import AcceptedRules, with_rules
 from arrowdiff.explain.causes import KeyFormat, Rename, Segment, TypeChange
-from arrowdiff.explain.causes.segment import in_any
+from arrowdiff.explain.causes.rows.segment import in_any
 from arrowdiff.explain.cell_causes import CellCauses
 from arrowdiff.explain.cell_search import is_convincing
 from arrowdiff.explain.examples import MOST_EXAMPLES, Examples, in_columns
@@ -52,16 +52,16 @@ class CauseSearch:
         with np.errstate(all="ignore"):
             self._pair_what_belongs_together()
             has_new_rows = self._ledger.counts["right_only"] >= LEAST_ROWS
-            self._bases = BaseSamples(inputs, self.plan, due=[RIGHT] * has_new_rows)
+            self._bases = BaseSamples(inputs, self.plan, due=[RIGHT] if has_new_rows else [])
             if self._ledger.changes:
                 self._explain_cells()
             self._explain_slices()
         pairs = self._ledger.counts["identical"] + self._ledger.counts["different"]
         renames = [Rename(*names) for names in plan.options.renamed_keys.items()]
         retyped = [
-            TypeChange(it.column_name, str(it.left_type), str(it.right_type))
-            for it in self.plan.schema
-            if it.drift and it.status == "type_differs"
+            TypeChange(entry.column_name, str(entry.left_type), str(entry.right_type))
+            for entry in self.plan.schema
+            if entry.drift and entry.status == "type_differs"
         ]
         self._causes |= {rule: rule.cause(pairs, 0) for rule in (*renames, *retyped)}
         if not plan.keys and any(ledger.counts[status] for status in _ONE_SIDED):
@@ -77,7 +77,7 @@ class CauseSearch:
         edits = None
         if not self.plan.keys:
             edits = likely_edits(
-                [first_rows(self._rows(it), self._workspace) for it in _ONE_SIDED],
+                [first_rows(self._rows(status), self._workspace) for status in _ONE_SIDED],
                 self.plan,
                 self._workspace,
             )
@@ -98,10 +98,13 @@ class CauseSearch:
         self._ledgers.close()
 
     def _pair_what_belongs_together(self) -> None:
-        """Respelt keys and renamed columns change what meets what, which takes a new pass."""
+        """Find respelt keys and renamed columns, and compare again with them paired."""
         if self.plan.keys and all(self._ledger.counts[status] for status in _ONE_SIDED):
             one_sided = [
-                (PairedRows(it, self.plan, self._workspace) for it in self._ledger.replay(status))
+                (
+                    PairedRows(judged, self.plan, self._workspace)
+                    for judged in self._ledger.replay(status)
+                )
                 for status in _ONE_SIDED
             ]
             self._compare_again(list(KeyFormat.guess(self.plan.keys, one_sided)))
@@ -133,28 +136,34 @@ class CauseSearch:
     def _explain_cells(self) -> None:
         chosen = CellCauses(self._inputs, self.plan, self._ledger, self._bases).find()
         while chosen:
-            rest, explained, missed, examples = self._covered([it.rule for it in chosen])
+            rest, explained, missed, examples = self._covered(
+                [candidate.rule for candidate in chosen]
+            )
             causes: dict[Rule, Cause] = {
-                it.rule: it.rule.cause(explained[it.rule], it.contradicted + missed[it.rule])
-                for it in chosen
+                candidate.rule: candidate.rule.cause(
+                    explained[candidate.rule], candidate.contradicted + missed[candidate.rule]
+                )
+                for candidate in chosen
             }
             kept = [
-                it
-                for it, cause in zip(chosen, causes.values(), strict=True)
+                candidate
+                for candidate, cause in zip(chosen, causes.values(), strict=True)
                 if is_convincing(cause.n_explained, cause.n_exceptions)
             ]
             if len(kept) == len(chosen):
                 self._causes |= causes
                 self._ledger = rest
                 self._examples.append(examples)
-                self._contradicted = [it.rule for it in chosen if it.contradicted]
+                self._contradicted = [
+                    candidate.rule for candidate in chosen if candidate.contradicted
+                ]
                 return
             chosen = kept
 
     def _explain_slices(self) -> None:
         counts = self._ledger.counts
-        statuses = [it for it in (*_ONE_SIDED, "different") if counts[it] >= LEAST_ROWS]
-        bases = self._bases.of(RIGHT if it == "right_only" else LEFT for it in statuses)
+        statuses = [status for status in (*_ONE_SIDED, "different") if counts[status] >= LEAST_ROWS]
+        bases = self._bases.of(RIGHT if status == "right_only" else LEFT for status in statuses)
         found: list[tuple[Segment, Cause]] = []
         for status in statuses:
             bystanders = partial(self._rows, "left_only") if status == "different" else tuple
@@ -163,21 +172,25 @@ class CauseSearch:
                 status, partial(self._rows, status), bystanders, base, self.plan, self._inputs
             )
             found += search.run()
-        changed = self._changed_slices([it for it, cause in found if cause.acceptable])
+        changed = self._changed_slices([segment for segment, cause in found if cause.acceptable])
         for segment, cause in found:
             if segment in changed:
                 note = (
                     f", but rows like them are {'missing' if segment.side else 'new'}: they changed"
                 )
-                texts = {it: getattr(cause, it) + note for it in ("text", "text_without_values")}
+                texts = {
+                    field: getattr(cause, field) + note for field in ("text", "text_without_values")
+                }
                 cause = replace(cause, n_explained=0, acceptable=False, **texts)
             self._causes[segment] = cause
-        if segments := [it for it, cause in found if cause.acceptable and it not in changed]:
+        if segments := [
+            segment for segment, cause in found if cause.acceptable and segment not in changed
+        ]:
             self._ledger, _, _, examples = self._covered(segments)
             self._examples.append(examples)
 
     def _changed_slices(self, segments: list[Segment]) -> list[Segment]:
-        """Rows that changed without a key, or in their key, look like a lost and a new slice."""
+        """The lost and new slices whose rows only changed, without a key or in their key."""
         plan, workspace = self.plan, self._workspace
         sides = [first_rows(self._rows(status), workspace) for status in _ONE_SIDED]
         if not segments or sides[LEFT] is None or sides[RIGHT] is None:
@@ -189,19 +202,19 @@ class CauseSearch:
         def count(segment: Segment, rows: pa.RecordBatch | None, side: int) -> int:
             return 0 if rows is None else count_true(in_any([segment], rows, side, plan, workspace))
 
-        def have_changed(it: Segment) -> bool:
+        def have_changed(segment: Segment) -> bool:
             """Its rows are back on the other side, in the same slice or nearly the same."""
-            back = count(it, sides[1 - it.side], 1 - it.side)
-            edited = count(it, edits.sides[it.side] if edits else None, it.side)
-            return 2 * max(back, edited) >= count(it, sides[it.side], it.side) > 0
+            back = count(segment, sides[1 - segment.side], 1 - segment.side)
+            edited = count(segment, edits.sides[segment.side] if edits else None, segment.side)
+            return 2 * max(back, edited) >= count(segment, sides[segment.side], segment.side) > 0
 
         changed = list(filter(have_changed, segments))
         returned = {
             other
-            for it in changed
+            for segment in changed
             for other in segments
-            if other.side != it.side and (rows := sides[other.side]) is not None
-            for inside in [in_any([it], rows, other.side, plan, workspace)]
+            if other.side != segment.side and (rows := sides[other.side]) is not None
+            for inside in [in_any([segment], rows, other.side, plan, workspace)]
             if count(other, rows.filter(from_numpy(inside)), other.side)
         }
         return [*changed, *returned]
@@ -233,7 +246,7 @@ class CauseSearch:
         for rule, cause in self._causes.items():
             columns = rule.columns if isinstance(rule, CellRule) else ()
             follow, differ = (
-                tuple(in_columns(it, columns) for it in samples[rule, follows][:count])
+                tuple(in_columns(sample, columns) for sample in samples[rule, follows][:count])
                 for follows in (True, False)
             )
             yield replace(cause, examples=follow, exceptions=differ)
@@ -252,11 +265,14 @@ class CauseSearch:
             rows = PairedRows(judged, plan, workspace)
             checks = ((rule, *rule.check(rows)) for rule in wanted)
             return {
-                (it, False): said & ~held & ~rows.differs(it.column) for it, said, held in checks
+                (rule, False): said & ~held & ~rows.differs(rule.column)
+                for rule, said, held in checks
             }
 
         with closing(self._inputs.compare(plan, keep_identical=True)) as verdicts:
-            for judged in (it for it in verdicts if it.count and it.status not in _ONE_SIDED):
+            for judged in (
+                judged for judged in verdicts if judged.count and judged.status not in _ONE_SIDED
+            ):
                 picked = np.zeros(judged.count, bool)
                 for rule, rows in zip(wanted, escaped(judged).values(), strict=True):
                     picked |= (first := rows & (np.cumsum(rows) <= wanted[rule]))

@@ -29,7 +29,7 @@ from arrowdiff.engine.inputs import Inputs
 from arrowdiff.engine.matching.keys import Keys, fingerprints
 from arrowdiff.engine.scans.side import side_by_side
 from arrowdiff.explain import slices
-from arrowdiff.explain.causes.segment import Segment, in_any
+from arrowdiff.explain.causes.rows.segment import Segment, in_any
 from arrowdiff.explain.conditions import ORDERED_FAMILIES, Condition, Constant
 from arrowdiff.explain.conditions import columns as tested_by
 from arrowdiff.plan.plan import LEFT, RIGHT, Plan
@@ -191,22 +191,26 @@ class SegmentSearch:
 
         bystanders = self._sample(self._bystanders(), inside).seen
         if self._at_risk is _every_row:
-            tested = {n for it in (segment, *self._found) for n in tested_by(it.conditions)}
+            tested = {n for known in (segment, *self._found) for n in tested_by(known.conditions)}
             with closing(self._rows_with(tested)) as chunks:
                 if sum(count_true(inside(rows)) for rows in chunks) - bystanders == explained:
                     return explained, None
-        with closing(self._rows_with({it.name for it in self._plan.carried})) as chunks:
+        with closing(self._rows_with({column.name for column in self._plan.carried})) as chunks:
             sample = self._sample(chunks, inside)
         return sample.seen - bystanders, sample.sample()
 
     def _rows_with(self, names: set[str]) -> Generator[pa.RecordBatch, None, None]:
         """The side's rows, with NULL in place of the other columns, which are not read."""
         carried = self._plan.carried
-        scan = self._inputs.scans(self._plan, [it for it in carried if it.name in names])
+        scan = self._inputs.scans(
+            self._plan, [column for column in carried if column.name in names]
+        )
         with closing(scan[self._side].chunks()) as chunks:
             for chunk in chunks:
                 read, unread = iter(chunk.columns), pa.nulls(len(chunk))
-                yield batch_of([next(read) if it.name in names else unread for it in carried])
+                yield batch_of(
+                    [next(read) if column.name in names else unread for column in carried]
+                )
 
     def _is_proven(self, explained: int, exceptions: int, rate: float, cost: float) -> bool:
         if explained < max(LEAST_ROWS, slices.LEAST_PURITY * (explained + exceptions)):
@@ -272,7 +276,7 @@ def _contrast(ranks: Indexes, targets: Mask) -> float:
 
 
 def _constant(value: Value) -> Constant:
-    """As TOML can hold it."""
+    """The value in a type that TOML can hold."""
     if isinstance(value, Decimal) and value.is_finite():
         if value == value.to_integral_value() and abs(value) < 2**63:
             return int(value)

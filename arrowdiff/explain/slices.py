@@ -66,20 +66,20 @@ class SliceSearch:
         least = max(3, _LEAST_COVERAGE * np.count_nonzero(self._targets))
         for _ in range(MOST_CONDITIONS):
             grown = {
-                frozenset(it.tests): it
+                frozenset(piece.tests): piece
                 for parent in beam
-                for it in self._narrowed(parent)
-                if it.hits >= least
+                for piece in self._narrowed(parent)
+                if piece.hits >= least
             }
-            pure += [it for it in grown.values() if self._is_pure(it)]
-            open_ended = [it for it in grown.values() if it.misses]
+            pure += [piece for piece in grown.values() if self._is_pure(piece)]
+            open_ended = [piece for piece in grown.values() if piece.misses]
             beam = sorted(open_ended, key=self._merit, reverse=True)[:_BEAM]
         best = max(pure, key=self._merit, default=None)
         return best if best and self._merit(best) > 0 else None
 
     def _is_pure(self, piece: Slice) -> bool:
         weights = self._target_weights, self._weights
-        of_targets, of_all = (np.sum(it, where=piece.inside) for it in weights)
+        of_targets, of_all = (np.sum(part, where=piece.inside) for part in weights)
         return bool(of_targets >= LEAST_PURITY * of_all)
 
     def _merit(self, piece: Slice) -> float:
@@ -87,8 +87,9 @@ class SliceSearch:
         hits, misses, targets = piece.hits, piece.misses, self._n_targets
         others = len(self._targets) - targets
         inside, outside = _entropy(hits, misses), _entropy(targets - hits, others - misses)
-        is_richer = hits * others > misses * targets
-        return (_entropy(targets, others) - inside - outside) * is_richer - piece.cost
+        if hits * others <= misses * targets:
+            return -piece.cost
+        return _entropy(targets, others) - inside - outside - piece.cost
 
     def _narrowed(self, parent: Slice) -> Iterator[Slice]:
         rows = np.flatnonzero(parent.inside)

@@ -46,7 +46,7 @@ class Step(Data, ABC):
 
     @property
     def ways(self) -> int:
-        """How many predictions it has, since programs differ in details. Some steps have none."""
+        """How many predictions `predict` offers, as programs differ in details. It may be 0."""
         return 1
 
     def predict(self, left: Values, way: int) -> Values:
@@ -60,7 +60,7 @@ class Step(Data, ABC):
         raise NotImplementedError
 
     def applies(self, left: Values) -> Mask:
-        """Where it has something to say."""
+        """The values that the step acts on."""
         return left.present
 
     def holds(self, cells: Cells) -> Mask:
@@ -73,7 +73,7 @@ class Step(Data, ABC):
         return held
 
     def is_evidence(self, changed: Cells) -> Mask:
-        """Which of these changed cells can speak for it, if it holds in them."""
+        """The changed cells that count as evidence for the step, if it holds in them."""
         return np.ones(len(changed), bool)
 
     @property
@@ -106,7 +106,7 @@ class TimeStep(Step):
 
 
 def is_beyond_noise(changed: Cells) -> Mask:
-    """7 to 7.0 fits any rounding, and 0.3 to 0.30000000000000004 many a factor."""
+    """The cells whose number really moved. 7 to 7.0 would fit any rounding."""
     left, right = changed.left.numbers, changed.right.numbers
     are_whole = (left % 1 == 0) & (right % 1 == 0)
     return (left != right) & (are_whole | ~(changed.relative_gaps <= NOISE))

@@ -326,7 +326,7 @@ CHANGES = [
         "like 1,234.5, "
         "then gained the prefix '$'",
         lambda chance: chance.uniform(-9000, 9000),
-        lambda x: f"{'-' * (x < 0)}${abs(x):,.2f}",
+        lambda x: f"{'-' if x < 0 else ''}${abs(x):,.2f}",
     ),
     Change(
         "chain",
@@ -348,7 +348,7 @@ CHANGES = [
 
 def broken(value, chance, others=()):
     """Another value of the same type, which no rule would give."""
-    value = next((it for it in (value, *others) if it is not None), None)
+    value = next((one for one in (value, *others) if one is not None), None)
     if isinstance(value, str):
         return f"bug {chance.random()}"
     if isinstance(value, list):

@@ -32,7 +32,9 @@ def test_a_cause_is_named_and_bugs_stay(change):
 
 
 @pytest.mark.parametrize(
-    "change", [it for it in CHANGES if it.kind not in SAME_VALUE], ids=lambda change: change.text
+    "change",
+    [change for change in CHANGES if change.kind not in SAME_VALUE],
+    ids=lambda change: change.text,
 )
 def test_a_change_to_only_some_rows_is_no_cause(change):
     chance = random.Random(1)
@@ -52,8 +54,8 @@ def test_a_change_to_only_some_rows_is_no_cause(change):
 def test_planted_causes_give_back_exactly_the_planted_bugs(seed):
     chance = random.Random(seed)
     changes = chance.sample(CHANGES, 3)
-    left = {f"c{n}": [it.make(chance) for _ in range(ROWS)] for n, it in enumerate(changes)}
-    right = {f"c{n}": list(map(it.apply, left[f"c{n}"])) for n, it in enumerate(changes)}
+    left = {f"c{n}": [change.make(chance) for _ in range(ROWS)] for n, change in enumerate(changes)}
+    right = {f"c{n}": list(map(change.apply, left[f"c{n}"])) for n, change in enumerate(changes)}
     left["kept"] = [real(chance) for _ in range(ROWS)]
     right["kept"] = list(left["kept"])
     bugs = sorted(chance.sample(range(ROWS), chance.randrange(6)))
@@ -112,7 +114,7 @@ def test_bugs_that_look_alike_are_no_second_cause(make, change, bug):
     ],
 )
 def test_another_spelling_is_no_lost_precision(before, after):
-    sides = ({"v": [it.format(n) for n in range(10, 50)]} for it in (before, after))
+    sides = ({"v": [side.format(n) for n in range(10, 50)]} for side in (before, after))
     assert [cause.kind for cause in explain(*sides)[0].causes] == ["spelling"]
 
 
@@ -141,7 +143,7 @@ def test_a_column_can_have_two_causes():
     assert unexplained == []
     left = [999.99 if x is None else x for x in left]
     right = [None if x == 999.99 else round(x, 1) for x in left]
-    assert {it.kind for it in explain({"v": left}, {"v": right})[0].causes} == {
+    assert {cause.kind for cause in explain({"v": left}, {"v": right})[0].causes} == {
         "rounding",
         "null_fill",
     }

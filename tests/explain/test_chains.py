@@ -83,7 +83,7 @@ def test_a_rule_within_a_slice_forgives_nothing_outside_it():
     assert cause.text == "v was rounded to 1 decimal where state = 'held'"
     assert cause.text_without_values == "v was rounded to 1 decimal within a slice by state"
     everywhere = left | {"v": [round(x, 1) for x in left["v"]]}
-    outside = [n for n, it in enumerate(left["state"]) if it != "held"]
+    outside = [n for n, value in enumerate(left["state"]) if value != "held"]
     assert left_over(left, everywhere, as_stored([cause])) == outside
 
 
@@ -114,7 +114,7 @@ def test_a_recode_stands_in_for_no_formula_and_no_half(change):
 def test_sums_in_another_order_are_noise_next_month_too_and_a_cent_is_not(low, terms):
     def sums(seed):
         amounts = np.random.default_rng(seed).uniform(low, 1000, (ROWS, terms)).round(2)
-        left, right = (np.cumsum(it, axis=1)[:, -1] for it in (amounts, amounts[:, ::-1]))
+        left, right = (np.cumsum(terms, axis=1)[:, -1] for terms in (amounts, amounts[:, ::-1]))
         right[[7, 70]] += 0.01
         return {"v": left}, {"v": right}
 
@@ -148,9 +148,11 @@ def test_examples_and_exceptions_are_the_lowest_keys_in_any_row_order():
     right = [x if n == 60 else -1.0 if n == 1 else round(x, 1) for n, x in enumerate(left)]
     sides = tables({"v": left}, {"v": right})
     for order in (range(100), range(99, -1, -1)):
-        (cause,) = arrowdiff.diff(*(it.take(list(order)) for it in sides), "id").explain().causes
-        assert [it.key for it in cause.examples] == [(0,), (2,), (3,)]
-        assert [(it.key, it.status) for it in cause.exceptions] == [
+        (cause,) = (
+            arrowdiff.diff(*(side.take(list(order)) for side in sides), "id").explain().causes
+        )
+        assert [row.key for row in cause.examples] == [(0,), (2,), (3,)]
+        assert [(row.key, row.status) for row in cause.exceptions] == [
             ((1,), "different"),
             ((60,), "identical"),
         ]

@@ -26,16 +26,16 @@ def source(tmp_path_factory):
 
 
 def in_pandas(source):
-    frame = pd.read_parquet(source).assign(hours=lambda it: it.air_time / 60)
+    frame = pd.read_parquet(source).assign(hours=lambda frame: frame.air_time / 60)
     frame["late"] = frame.arr_delay > 15
     planes = frame.groupby(KEY, as_index=False).agg(
         hours=("hours", "sum"),
         speed=("speed", "mean"),
         spread=("dep_delay", "std"),
-        p90=("distance", lambda it: it.quantile(0.9)),
+        p90=("distance", lambda group: group.quantile(0.9)),
         late=("late", "any"),
         last=("time_hour", "max"),
-        stops=("dest", lambda it: sorted(set(it))),
+        stops=("dest", lambda group: sorted(set(group))),
         delay=("dep_delay", "mean"),
     )
     return planes.assign(delay=planes.delay.round())
@@ -75,11 +75,13 @@ def explained(left, right, key, **options):
     """Each column's kinds of cause, and the columns that still differ once those are rules."""
     with arrowdiff.diff(left, right, key, **options) as d:
         causes = d.explain().causes
-    rules = as_stored([it for it in causes if it.acceptable])
+    rules = as_stored([cause for cause in causes if cause.acceptable])
     with arrowdiff.diff(left, right, key, rules=rules, **options) as d:
-        remaining = {it.column: it.n_different for it in d.result().columns if it.n_different}
+        remaining = {
+            column.column: column.n_different for column in d.result().columns if column.n_different
+        }
         assert d.summary().n_left_only == d.summary().n_right_only == 0
-    return {(it.column, it.kind) for it in of_values(causes)}, remaining
+    return {(cause.column, cause.kind) for cause in of_values(causes)}, remaining
 
 
 def test_pandas_to_polars(source):
@@ -123,6 +125,6 @@ def test_a_table_against_its_own_copy(postgresql, tmp_path):
     Path(path := tmp_path / "t.csv").write_bytes(subprocess.check_output(copy))
     kinds, remaining = explained(postgresql.at(), path, "id")
     assert kinds == {
-        (it, "postgresql_text") for it in ("numbers", "words", "bytes", "price", "span")
+        (name, "postgresql_text") for name in ("numbers", "words", "bytes", "price", "span")
     }
     assert remaining == {}

@@ -156,7 +156,8 @@ def test_stored_rules_forgive_no_row_that_is_in_a_lost_and_a_new_slice():
     right = [row | {"amount": -9.0} if row["region"] == "east" else row for row in left]
     east = [{"column": "region", "values": ["east"]}]
     rules = [
-        {"kind": "segment", "status": it, "conditions": east} for it in ("left_only", "right_only")
+        {"kind": "segment", "status": status, "conditions": east}
+        for status in ("left_only", "right_only")
     ]
     with compare(left, right, None, rules=rules) as d:
         assert d.summary().n_left_only == d.summary().n_right_only > 0

@@ -71,18 +71,23 @@ def holders(value):
     if not isinstance(value, str | datetime):
         return [pa.array([value], None if value else pa.int64())]
     if isinstance(value, datetime):
-        return [pa.array([value]).cast(it) for it in TIMES if it != pa.date32() or not value.hour]
+        return [
+            pa.array([value]).cast(arrow)
+            for arrow in TIMES
+            if arrow != pa.date32() or not value.hour
+        ]
     try:
         number = Decimal(value)
     except ArithmeticError:
-        return [pa.array([value]).cast(it) for it in TEXTS]
+        return [pa.array([value]).cast(arrow) for arrow in TEXTS]
     found = []
     for arrow in NUMBERS:
         try:
             array = pa.array([value]).cast(arrow)
         except pa.ArrowInvalid:
             continue
-        found += [array] * (Decimal(array.cast(pa.string())[0].as_py()) == number)
+        if Decimal(array.cast(pa.string())[0].as_py()) == number:
+            found.append(array)
     return found
 
 
@@ -97,7 +102,7 @@ def neighbours(array):
     if isinstance(value, list):
         return pa.array([value[1:], [*value[:-1], value[0]]], arrow)
     if isinstance(value, str):
-        digit = max((n for n, it in enumerate(value) if it.isalnum()), default=0)
+        digit = max((n for n, letter in enumerate(value) if letter.isalnum()), default=0)
         changed = value[:digit] + ("3" if value[digit] != "3" else "4") + value[digit + 1 :]
         return pa.array([changed, value + "x"]).cast(arrow)
     step = abs(value) * 1e-14 if isinstance(value, float) else 1
@@ -117,7 +122,7 @@ def test_the_smallest_error_fails(kind, parameters, before, after):
         # Each pair of types has a column, and three rows in which the others do not change.
         values = pa.concat_arrays([new, neighbours(new), pa.nulls(1, new.type)])
         rows = [m - 3 * n if 0 <= m - 3 * n < 3 else 3 for m in range(3 * len(pairs))]
-        left[f"{old.type} to {new.type}"] = old.take([None if it == 3 else 0 for it in rows])
+        left[f"{old.type} to {new.type}"] = old.take([None if row == 3 else 0 for row in rows])
         right[f"{old.type} to {new.type}"] = values.take(rows)
         rules.append({"kind": kind, "column": f"{old.type} to {new.type}", **parameters})
     found = set(left_over(left, right, rules))

@@ -1,28 +1,23 @@
 """The kinds of cause. Most are steps, which chain and hold within a slice as they are."""
 
-from arrowdiff.explain.causes.affix import Affix
-from arrowdiff.explain.causes.case import Case
-from arrowdiff.explain.causes.decoding import Decoding
-from arrowdiff.explain.causes.float_noise import FloatNoise
-from arrowdiff.explain.causes.key_format import KeyFormat
-from arrowdiff.explain.causes.linear import Linear
-from arrowdiff.explain.causes.null_fill import NullFill
-from arrowdiff.explain.causes.postgresql_text import PostgresqlText
-from arrowdiff.explain.causes.precision import Float32, Float64, SignificantDigits, Wrap
-from arrowdiff.explain.causes.recode import Recode
-from arrowdiff.explain.causes.rename import Rename
-from arrowdiff.explain.causes.replacement import Replacement
-from arrowdiff.explain.causes.rounding import Rounding
-from arrowdiff.explain.causes.same_value import JsonText, ListOrder, UuidText
-from arrowdiff.explain.causes.segment import Segment
-from arrowdiff.explain.causes.spelling import Spelling
-from arrowdiff.explain.causes.swap import Swap
-from arrowdiff.explain.causes.time_number import TimeAsInterval, TimeNumber
-from arrowdiff.explain.causes.time_precision import TimePrecision
-from arrowdiff.explain.causes.time_zone import TimeZone
-from arrowdiff.explain.causes.truncation import Truncation
-from arrowdiff.explain.causes.type_change import TypeChange
-from arrowdiff.explain.causes.whitespace import Whitespace
+from arrowdiff.explain.causes.columns import Rename, Swap, TypeChange
+from arrowdiff.explain.causes.named_values import NullFill, Recode
+from arrowdiff.explain.causes.numbers.float_noise import FloatNoise
+from arrowdiff.explain.causes.numbers.linear import Linear
+from arrowdiff.explain.causes.numbers.precision import Float32, Float64, SignificantDigits, Wrap
+from arrowdiff.explain.causes.numbers.rounding import Rounding
+from arrowdiff.explain.causes.rows.key_format import KeyFormat
+from arrowdiff.explain.causes.rows.segment import Segment
+from arrowdiff.explain.causes.text.affix import Affix
+from arrowdiff.explain.causes.text.decoding import Decoding
+from arrowdiff.explain.causes.text.postgresql_text import PostgresqlText
+from arrowdiff.explain.causes.text.replacement import Replacement
+from arrowdiff.explain.causes.text.same_value import JsonText, ListOrder, UuidText
+from arrowdiff.explain.causes.text.spelling import Spelling
+from arrowdiff.explain.causes.text.tidying import Case, Truncation, Whitespace
+from arrowdiff.explain.causes.times.as_numbers import TimeAsInterval, TimeNumber
+from arrowdiff.explain.causes.times.precision import TimePrecision
+from arrowdiff.explain.causes.times.zones import TimeZone
 from arrowdiff.explain.rule import Rule
 from arrowdiff.explain.step import Step
 

@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 from arrowdiff.engine.cells import EPSILON, Cells, Values, only_where
 from arrowdiff.engine.columns.buffers import Mask, from_numpy, to_mask, to_numpy
 from arrowdiff.engine.columns.formatting import each
-from arrowdiff.explain.lines import line_through
+from arrowdiff.explain.causes.numbers.lines import line_through
 from arrowdiff.explain.rule import counted
 from arrowdiff.explain.step import NumberStep
 from arrowdiff.plan.kinds import NUMBER
@@ -23,16 +23,16 @@ _WIDTHS = (8, 16, 32, 64)
 
 
 @dataclass(frozen=True)
-class _Narrowing(NumberStep):
+class _FewerDigits(NumberStep):
     def is_evidence(self, changed: Cells) -> Mask:
-        """Not where only the spelling changed."""
+        """The cells in which more than the spelling changed."""
         if not (changed.left.is_text or changed.right.is_text):
             return np.ones(len(changed), bool)
         return ~changed.right.equals(changed.left.like(_exact_text(changed.left), NUMBER))
 
 
 @dataclass(frozen=True)
-class Float32(_Narrowing):
+class Float32(_FewerDigits):
     kind = "float32"
 
     @classmethod
@@ -59,7 +59,7 @@ class Float32(_Narrowing):
 
 
 @dataclass(frozen=True)
-class Float64(_Narrowing):
+class Float64(_FewerDigits):
     kind = "float64"
 
     @classmethod
@@ -87,7 +87,7 @@ class Float64(_Narrowing):
 
 
 @dataclass(frozen=True)
-class SignificantDigits(_Narrowing):
+class SignificantDigits(_FewerDigits):
     """`nearest` lets a half go either way."""
 
     kind = "significant_digits"
@@ -103,7 +103,7 @@ class SignificantDigits(_Narrowing):
         if not changed.are_numbers:
             return
         few = changed.few
-        counts = [_count_digits(it) for it in (few.left, few.right)]
+        counts = [_count_digits(side) for side in (few.left, few.right)]
         for digits in sorted({int(n) for n in np.sort(counts[1])[[len(few) * 4 // 5, -1]]}):
             is_near = (few.relative_gaps <= 10.0 ** (1 - digits) + EPSILON) & (counts[0] > digits)
             if 0 < digits <= _MOST_DIGITS and is_near.mean() >= 0.5:

@@ -10,7 +10,7 @@ import numpy as np
 
 from arrowdiff.engine.cells import EPSILON, LARGEST_SAFE, Cells, Doubles, Values
 from arrowdiff.engine.columns.buffers import Mask, from_numpy
-from arrowdiff.explain.lines import line_through
+from arrowdiff.explain.causes.numbers.lines import line_through
 from arrowdiff.explain.rule import counted
 from arrowdiff.explain.step import NumberStep, is_beyond_noise
 
@@ -70,7 +70,7 @@ class Rounding(NumberStep):
         if cells.left.kind.bits == cells.right.kind.bits == 32:
             scaled.append(scaled[0].astype(np.float32).astype(np.float64))
         held = np.zeros(len(cells), bool)
-        for steps, other in (self._steps(cells.left, it) for it in scaled):
+        for steps, other in (self._steps(cells.left, reading) for reading in scaled):
             held |= is_steps(cells.right, steps, self.decimals)
             if not np.array_equal(steps, other, equal_nan=True):
                 held |= is_steps(cells.right, other, self.decimals)
@@ -79,7 +79,7 @@ class Rounding(NumberStep):
     def _steps(self, left: Values, scaled: Doubles) -> tuple[Doubles, Doubles]:
         """A float such as 2.675 lies beside a tie or a step, and programs differ on its side."""
         slack = 2 * EPSILON * np.abs(scaled)
-        unsure = (left.kind.family == "float") & (np.rint(it := left.numbers * 1024) != it)
+        unsure = (left.kind.family == "float") & (left.numbers * 1024 % 1 != 0)
         if self.mode in _VERBS:
             cut = {"cut": np.trunc, "floor": np.floor, "ceiling": np.ceil}[self.mode](scaled)
             steps = np.where(np.abs(scaled - np.rint(scaled)) <= slack, np.rint(scaled), cut)

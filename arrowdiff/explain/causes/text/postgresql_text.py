@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 from arrowdiff.engine.cells import Cells, Values, only_where
 from arrowdiff.engine.columns.buffers import Mask, from_numpy, from_texts
 from arrowdiff.engine.columns.formatting import spell_interval
-from arrowdiff.explain.formats import as_numbers
+from arrowdiff.explain.causes.text.formats import as_numbers
 from arrowdiff.explain.step import Step
 from arrowdiff.plan.kinds import NUMBERS, Kind
 
@@ -60,12 +60,13 @@ class PostgresqlText(Step):
         )
 
     def phrase(self) -> str:
-        what = f"PostgreSQL's text for {'an ' * (self.of in ('array', 'interval'))}{self.of}"
+        noun = f"an {self.of}" if self.of in ("array", "interval") else self.of
+        what = f"PostgreSQL's text for {noun}"
         return f"became {what}" if self.to == "text" else f"was read from {what}"
 
 
 def _bytea(text: str) -> str | None:
-    """As a report spells bytes."""
+    """Rewrite a bytea literal in the form that reports give to bytes."""
     return "0x" + text[2:] if text.startswith("\\x") else None
 
 
@@ -73,9 +74,9 @@ def _interval(text: str) -> str | None:
     if not text or not (match := _INTERVAL.fullmatch(text)):
         return None
     years, months, days, hours, minutes = (int(match[n] or 0) for n in (1, 2, 3, 5, 6))
-    seconds = (3600 * hours + 60 * minutes + Decimal(match[7] or 0)) * (
-        -1 if match[4] == "-" else 1
-    )
+    seconds = 3600 * hours + 60 * minutes + Decimal(match[7] or 0)
+    if match[4] == "-":
+        seconds = -seconds
     return spell_interval({"f0": 12 * years + months, "f1": days, "f2": int(seconds * 10**9)})
 
 

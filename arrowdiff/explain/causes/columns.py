@@ -1,4 +1,4 @@
-"""Two columns changed places."""
+"""Columns changed places, names or types."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
@@ -9,7 +9,7 @@ import numpy as np
 
 from arrowdiff.engine.cells import Cells, PairedRows
 from arrowdiff.engine.columns.buffers import Mask
-from arrowdiff.explain.rule import CellRule
+from arrowdiff.explain.rule import CellRule, Rule
 
 
 @dataclass(frozen=True)
@@ -25,8 +25,12 @@ class Swap(CellRule):
             cells = changed[column]
             pairs = enumerate(zip(cells.left.glance, cells.right.glance, strict=True))
             moves = [(row, left, right) for row, (left, right) in pairs if left != right]
-            mirrors = Counter(it for row, left, right in moves for it in earlier[row, right, left])
-            yield from (cls(it, column) for it, n in mirrors.most_common(2) if 2 * n > len(moves))
+            mirrors = Counter(
+                other for row, left, right in moves for other in earlier[row, right, left]
+            )
+            yield from (
+                cls(other, column) for other, n in mirrors.most_common(2) if 2 * n > len(moves)
+            )
             for move in moves:
                 earlier[move].append(column)
 
@@ -44,3 +48,28 @@ class Swap(CellRule):
 
     def sentence(self) -> str:
         return f"{self.column} and {self.other} changed places"
+
+
+@dataclass(frozen=True)
+class Rename(Rule):
+    """A left-only and a right-only column hold the same values."""
+
+    kind = "rename"
+    column: str
+    to: str
+
+    def sentence(self) -> str:
+        return f"{self.column} is now {self.to}"
+
+
+@dataclass(frozen=True)
+class TypeChange(Rule):
+    """A column has another type. Its values are compared all the same."""
+
+    kind = "type_change"
+    column: str
+    left_type: str
+    right_type: str
+
+    def sentence(self) -> str:
+        return f"{self.column} went from {self.left_type} to {self.right_type}"

@@ -39,11 +39,11 @@ class TimeNumber(Step):
 
     @classmethod
     def openings(cls, changed: Cells) -> Iterator[Self]:
-        return (cls("time", *it) for it in _scales(changed.left, changed.right))
+        return (cls("time", *scale) for scale in _scales(changed.left, changed.right))
 
     @classmethod
     def closings(cls, changed: Cells) -> Iterator[Self]:
-        return (cls("number", *it) for it in _scales(changed.right, changed.left))
+        return (cls("number", *scale) for scale in _scales(changed.right, changed.left))
 
     @property
     def least_distinct(self) -> int:
@@ -80,18 +80,21 @@ class TimeNumber(Step):
         return right.like(from_numpy(ticks + start, fits).view(arrow))
 
     def holds(self, cells: Cells) -> Mask:
-        numbers, others = (cells.left, cells.right)[:: 1 if self.to == "time" else -1]
-        return self.undo(numbers).equals(self._times(others))
+        cells = cells if self.to == "time" else cells.reversed()
+        return self.undo(cells.left).equals(self._times(cells.right))
 
     def _times(self, values: Values) -> Values:
         return _elapsed(values) if self.since == "midnight" else values.like(values.instants)
 
     def phrase(self) -> str:
-        numbers = f"{self.unit}s" + f" since {self.since}" * (self.since != "midnight")
-        numbers = _SERIALS.get(self.since, numbers) if self.unit == "day" else numbers
-        return (
-            f"went from {f'times to {numbers}' if self.to == 'number' else f'{numbers} to times'}"
-        )
+        numbers = f"{self.unit}s"
+        if self.unit == "day" and self.since in _SERIALS:
+            numbers = _SERIALS[self.since]
+        elif self.since != "midnight":
+            numbers += f" since {self.since}"
+        if self.to == "number":
+            return f"went from times to {numbers}"
+        return f"went from {numbers} to times"
 
 
 @dataclass(frozen=True)
@@ -121,7 +124,7 @@ def _start(since: str) -> int:
 
 
 def _scales(numbers: Values, others: Values) -> Iterator[tuple[Unit, Since]]:
-    """Those under which the numbers come near the times, with room for a zone or a cut."""
+    """The units and epochs that bring the numbers near the times, give or take a zone or a cut."""
     if others.kind.family in ("integer", "float", "decimal") or np.isnan(numbers.numbers).all():
         return
     elapsed = _elapsed(others)

@@ -62,12 +62,12 @@ class TimeZone(TimeStep):
         right, gaps = changed.right.seconds, changed.right.seconds - changed.left.seconds
         if not np.mean(np.abs(gaps) <= _WIDEST_OFFSET + _GRAINS[0]) >= 0.5:
             return
-        grain = next((it for it in _GRAINS if np.mean(right % it == 0) >= 0.8), 1)
+        grain = next((size for size in _GRAINS if np.mean(right % size == 0) >= 0.8), 1)
         offsets = np.arange(-95, 96) * 900
         offsets = offsets[np.lexsort((np.abs(offsets), offsets % 1800, offsets % 3600 > 0))]
         short = offsets[:, None] - gaps[None, :]
         fits = [(short >= low) & (short < low + grain) for low in (-1e-3, -grain / 2 - 1e-3)]
-        counts = np.max([it.sum(axis=1) for it in fits], axis=0)
+        counts = np.max([fit.sum(axis=1) for fit in fits], axis=0)
         if counts.max() >= 0.4 * len(gaps) and counts[0] < 0.95 * counts.max():
             yield cls(int(offsets[counts.argmax()] // 60))
             yield from (cls(None, *zones) for zones in _fitting_zones(changed, grain))
@@ -156,7 +156,7 @@ def _fitting_zones(changed: Cells, grain: float) -> list[tuple[str, str]]:
     pairs = sorted(permutations(names, 2), key=lambda zones: "UTC" not in zones)
     fits = {zones: fit(zones) for zones in pairs}
     if grain < 1 and len(values) > 1 and max(fits.values(), default=0) < 0.9 * len(probes):
-        for zones in (it for name in others for it in permutations(("UTC", name), 2)):
+        for zones in (pair for name in others for pair in permutations(("UTC", name), 2)):
             with suppress(pa.ArrowInvalid):  # Arrow may know fewer zones than Python
                 fits[zones] = fit(zones)
     best = sorted(fits, key=lambda zones: -fits[zones])[:3]

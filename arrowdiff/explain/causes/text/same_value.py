@@ -70,7 +70,11 @@ class ListOrder(_SameValue):
             yield cls()
         elif changed.are_text:
             alike = [x for x, y in changed.texts if len(x) == len(y) and sorted(x) == sorted(y)]
-            yield from (cls(it) for it in _SEPARATORS if any(it in text for text in alike))
+            yield from (
+                cls(separator)
+                for separator in _SEPARATORS
+                if any(separator in text for text in alike)
+            )
 
     def normal_form(self, values: Values) -> pa.Array:
         if separator := self.separator:

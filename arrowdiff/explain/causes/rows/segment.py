@@ -53,4 +53,4 @@ class Segment(Rule):
 def in_any(
     segments: Sequence[Segment], rows: pa.RecordBatch, side: int, plan: Plan, workspace: Workspace
 ) -> Mask:
-    return slices.in_any([it.conditions for it in segments], rows, side, plan, workspace)
+    return slices.in_any([segment.conditions for segment in segments], rows, side, plan, workspace)

@@ -53,12 +53,12 @@ def as_numbers(values: Values, number_format: str | None) -> Values:
 
 
 def number_formats(values: Values) -> list[str]:
-    """Those that most of the values fit."""
+    """The number formats that most of the values fit."""
     if not values.is_text:
-        return [PLAIN_NUMBER] * (values.kind.family in NUMBERS)
+        return [PLAIN_NUMBER] if values.kind.family in NUMBERS else []
     if values.matches(r"^[-+]?\d[-+\d.,' \xa0\x{202f}eE]*$").mean() < 0.5:
         return []
-    return [it for it in NUMBER_FORMATS if as_numbers(values, it).present.mean() >= 0.5]
+    return [form for form in NUMBER_FORMATS if as_numbers(values, form).present.mean() >= 0.5]
 
 
 def as_dates(values: Values, date_format: str | None) -> Values:
@@ -75,6 +75,6 @@ def date_formats(values: Values) -> list[str]:
     if values.matches(_LIKE_A_DATE).mean() < 0.5:
         return []
     parsed = (
-        (it, pc.strptime(values.text, it, "s", error_is_null=True)) for it in DATE_FORMATS[1:]
+        (form, pc.strptime(values.text, form, "s", error_is_null=True)) for form in DATE_FORMATS[1:]
     )
-    return [it for it, times in parsed if times.null_count <= len(values) / 2]
+    return [form for form, times in parsed if times.null_count <= len(values) / 2]

@@ -57,9 +57,13 @@ class KeyFormat(Rule):
         if most < _LEAST_PAIRS:
             return
         for n in textual:
-            subsets = (it for size in range(5) for it in combinations(get_args(Aspect), size))
+            subsets = (
+                subset for size in range(5) for subset in combinations(get_args(Aspect), size)
+            )
             ignoring[n] = next(
-                list(it) for it in subsets if _count_pairs(samples, ignoring | {n: it}) >= most
+                list(subset)
+                for subset in subsets
+                if _count_pairs(samples, ignoring | {n: subset}) >= most
             )
         yield from (cls(keys[n].name, aspects) for n, aspects in ignoring.items() if aspects)
 

@@ -9,15 +9,15 @@ import numpy as np
 
 from arrowdiff.engine.cells import EPSILON, LARGEST_SAFE, Cells, Doubles, Values
 from arrowdiff.engine.columns.buffers import Mask
-from arrowdiff.explain.causes.rounding import (
+from arrowdiff.explain.causes.numbers.lines import Line, line_through, roundings
+from arrowdiff.explain.causes.numbers.rounding import (
     MOST_DECIMALS,
     check_decimals,
     grid,
     is_steps,
     likely_decimals,
 )
-from arrowdiff.explain.causes.time_zone import common_gap, is_zone_offset, shifted
-from arrowdiff.explain.lines import Line, line_through, roundings
+from arrowdiff.explain.causes.times.zones import common_gap, is_zone_offset, shifted
 from arrowdiff.explain.step import Step, is_beyond_noise
 from arrowdiff.quantities import spell_duration
 
@@ -145,7 +145,7 @@ class Linear(Step):
         return near & is_steps(right, np.where(near, steps, np.nan), self.decimals)
 
     def phrase_without_values(self) -> str:
-        """Where the left value is 0, `b` is the right one."""
+        """Hides `b`, which is a value: the right one wherever the left is 0."""
         if self.b and not self.of:
             return "changed by a linear rule with a constant"
         return self.phrase()
@@ -170,7 +170,7 @@ class Linear(Step):
 
 
 def _lines_before_a_cut(changed: Cells, decimals: int) -> Iterator[tuple[float, float]]:
-    """A value that was cut is half a step from where rounding would have put it."""
+    """Lines that fit if the result was cut, which leaves it half a step off on average."""
     x, y, half = changed.left.numbers, changed.right.numbers, 0.5 / 10.0**decimals
     for middle in (y + half * np.sign(y), y + half, y - half):
         line = line_through(Cells(changed.left, changed.right.of_numbers(middle)))
@@ -210,8 +210,8 @@ def _most_shared(lows: Doubles, highs: Doubles) -> tuple[float, float]:
 
 def _fewest_digits(low: float, high: float) -> list[float]:
     middles = (round((low + high) / 2, decimals) for decimals in range(MOST_DECIMALS))
-    return [it for it in middles if low <= it <= high][:1]
+    return [middle for middle in middles if low <= middle <= high][:1]
 
 
 def _plainest(low: float, high: float) -> list[float]:
-    return [it for it in roundings((low + high) / 2) if low <= it <= high][:1]
+    return [number for number in roundings((low + high) / 2) if low <= number <= high][:1]

@@ -41,12 +41,14 @@ class Affix(Step):
     def openings(cls, changed: Cells) -> Iterator[Self]:
         if changed.left.is_text:
             pairs = [(right, left) for left, right in changed.texts]
-            yield from (cls("removed", *it) for it in _affixes(pairs, changed.right.is_text))
+            yield from (cls("removed", *ends) for ends in _affixes(pairs, changed.right.is_text))
 
     @classmethod
     def closings(cls, changed: Cells) -> Iterator[Self]:
         if changed.right.is_text:
-            yield from (cls("added", *it) for it in _affixes(changed.texts, changed.left.is_text))
+            yield from (
+                cls("added", *ends) for ends in _affixes(changed.texts, changed.left.is_text)
+            )
 
     @property
     def least_distinct(self) -> int:
@@ -99,11 +101,11 @@ def _affixes(pairs: list[tuple[str, str]], is_text: bool) -> list[tuple[str | No
     found: list[tuple[str, ...]] = commonest(y.partition(x)[::2] for x, y in pairs if x and x in y)
     if not is_text or all(_AROUND_A_NUMBER.fullmatch(x) and x[-1].isdigit() for x, _ in pairs):
         numbers = filter(None, (_AROUND_A_NUMBER.fullmatch(y) for _, y in pairs))
-        found += commonest(it.groups() for it in numbers)
+        found += commonest(number.groups() for number in numbers)
     if is_text:
         suffixes = _new_starts([(x[::-1], y[::-1]) for x, y in pairs])
         # A shared end may be the work of another step, so each end is also tried alone.
-        found += product([*_new_starts(pairs), ""], [*(it[::-1] for it in suffixes), ""])
+        found += product([*_new_starts(pairs), ""], [*(suffix[::-1] for suffix in suffixes), ""])
     return [
         (prefix or None, suffix or None)
         for prefix, suffix in dict.fromkeys(found)

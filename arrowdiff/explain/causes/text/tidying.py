@@ -1,8 +1,8 @@
-"""Text gained or lost white space."""
+"""Text gained or lost white space, went to another case, or was cut short."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from typing import Literal, Self
+from typing import Literal, Self, get_args
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -14,6 +14,9 @@ from arrowdiff.explain.rule import counted
 from arrowdiff.explain.step import Step, commonest
 
 _WIDEST_PADDING = 1 << 16
+To = Literal["upper", "lower", "title", "capitalize"]
+
+_WORDS = {"title": "title case", "capitalize": "sentence case"}
 
 
 def _collapsed(text: pa.Array) -> pa.Array:
@@ -85,3 +88,74 @@ class Whitespace(Step):
         end = self.change.removeprefix("pad_")
         width = counted(self.width or 0, "character")
         return f"was padded with spaces at the {end} to {width}"
+
+
+@dataclass(frozen=True)
+class Case(Step):
+    """Text went to another letter case."""
+
+    kind = "case"
+    to: To
+
+    @classmethod
+    def guess(cls, changed: Cells) -> Iterator[Self]:
+        if changed.are_text:
+            yield from (cls(to) for to in get_args(To))
+
+    @classmethod
+    def openings(cls, changed: Cells) -> Iterable[Self]:
+        return cls.guess(changed)
+
+    @property
+    def ways(self) -> int:
+        """Databases change letter by letter; Python and Java make SS of ß."""
+        return 2
+
+    def predict(self, left: Values, way: int) -> Values:
+        text = pc.call_function(f"utf8_{self.to}", [left.text])
+        return left.like(left.beyond_ascii(getattr(str, self.to), text) if way else text)
+
+    def phrase(self) -> str:
+        return f"went to {_WORDS.get(self.to, f'{self.to} case')}"
+
+
+@dataclass(frozen=True)
+class Truncation(Step):
+    """Text was cut at some length."""
+
+    kind = "truncation"
+    length: int
+    of: Literal["characters", "bytes"] = "characters"
+
+    def __post_init__(self) -> None:
+        if not 0 < self.length < 2**31:
+            raise ValueError("its length must be 1 or more")
+
+    @classmethod
+    def guess(cls, changed: Cells) -> Iterator[Self]:
+        if not changed.are_text:
+            return
+        cut = [right for left, right in changed.texts if right and left.startswith(right)]
+        yield from map(cls, commonest(map(len, cut)))
+        if not all(text.isascii() for text in cut):
+            yield cls(max(len(text.encode()) for text in cut), "bytes")
+
+    @classmethod
+    def openings(cls, changed: Cells) -> Iterator[Self]:
+        if changed.are_text:
+            cut = (len(right) for left, right in changed.texts if 0 < len(right) < len(left))
+            yield from map(cls, commonest(cut))
+
+    @property
+    def least_distinct(self) -> int:
+        return 2
+
+    def predict(self, left: Values, way: int) -> Values:
+        if self.of == "characters":
+            return left.like(pc.utf8_slice_codeunits(left.text, 0, self.length))
+        return left.like(
+            left.mapped(lambda text: text.encode()[: self.length].decode(errors="ignore"))
+        )
+
+    def phrase(self) -> str:
+        return f"was cut at {counted(self.length, self.of.removesuffix('s'))}"

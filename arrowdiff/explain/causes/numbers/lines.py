@@ -33,7 +33,7 @@ class Line:
 
 
 def line_through(cells: Cells) -> Line | None:
-    """None unless the points lie close to one."""
+    """The line through the pairs of numbers, or None if they lie close to none."""
     if not cells.are_numbers:
         return None
     known = ~np.isnan(cells.left.numbers + cells.right.numbers)
@@ -54,14 +54,14 @@ def line_through(cells: Cells) -> Line | None:
     if (
         not slope
         or not np.isfinite(slope)
-        or min(len(np.unique(it)) for it in (x, y)) < _LEAST_POINTS
+        or min(len(np.unique(axis)) for axis in (x, y)) < _LEAST_POINTS
     ):
         return None
     return Line(x, y, slope, miss, _middle(np.abs(y)) or float(np.abs(y).max()))
 
 
 def _middle(numbers: Doubles) -> float:
-    """`np.median` takes ten times as long."""
+    """The median, in a tenth of the time of `np.median`."""
     return float(np.partition(numbers, len(numbers) // 2)[len(numbers) // 2])
 
 
@@ -77,5 +77,7 @@ def roundings(number: float) -> list[float]:
         if digits == 3:
             forms.append(float(Fraction(number).limit_denominator(12)))
     return [
-        int(it) if it.is_integer() and abs(it) < 1e15 else it for it in dict.fromkeys(forms) if it
+        int(form) if form.is_integer() and abs(form) < 1e15 else form
+        for form in dict.fromkeys(forms)
+        if form
     ]

@@ -44,7 +44,9 @@ class TimePrecision(TimeStep):
         if len(gaps := gaps[~np.isnan(gaps)]) > 3:
             width = float(np.subtract(*np.quantile(gaps, [0.9, 0.1])))
             units = (
-                it for it in get_args(Unit) if 0.5 < width * 1e9 / NANOSECONDS.get(it, 1e30) < 1.1
+                unit
+                for unit in get_args(Unit)
+                if 0.5 < width * 1e9 / NANOSECONDS.get(unit, 1e30) < 1.1
             )
             yield from map(cls, units)
 

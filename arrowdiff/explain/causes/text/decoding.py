@@ -37,17 +37,19 @@ class Decoding(Step):
         if not changed.are_text:
             return
         fits: Counter[Self] = Counter()
-        for left, right in [it for it in changed.texts if not it[0].isascii()][:_TEXTS_TRIED]:
+        for left, right in [pair for pair in changed.texts if not pair[0].isascii()][:_TEXTS_TRIED]:
             if _ascii_part(left) == _ascii_part(right):
                 steps = cls._between(is_one_to_one=len(left) == len(right))
-                fits.update(it for it in steps if right in (it._of(left, 0), it._of(left, 1)))
+                fits.update(
+                    step for step in steps if right in (step._of(left, 0), step._of(left, 1))
+                )
         yield from (step for step, _ in fits.most_common(3))
 
     @classmethod
     def openings(cls, changed: Cells) -> Iterator[Self]:
-        """Whatever else was done, the letters beyond ASCII tell the encodings."""
+        """Guess the encodings from the new non-ASCII letters, which later steps leave alone."""
         if changed.are_text and not changed.left.is_ascii.all():
-            pairs = [it for it in changed.texts if not it[0].isascii()][:_TEXTS_TRIED]
+            pairs = [pair for pair in changed.texts if not pair[0].isascii()][:_TEXTS_TRIED]
             letters = [
                 (left, set(right.casefold()) - set(left.casefold())) for left, right in pairs
             ]
@@ -64,7 +66,9 @@ class Decoding(Step):
     @cache
     def _between(cls, is_one_to_one: bool) -> list[Self]:
         pairs = [pair for page in _CODE_PAGES for pair in permutations((_UTF8, page))]
-        return [cls(*it) for it in (*pairs, *permutations(_CODE_PAGES * is_one_to_one, 2))]
+        if is_one_to_one:
+            pairs += permutations(_CODE_PAGES, 2)
+        return [cls(*pair) for pair in pairs]
 
     @property
     def ways(self) -> int:
@@ -83,7 +87,7 @@ class Decoding(Step):
 
 
 def decoded(data: bytes, code_page: str) -> str:
-    """Windows passes the bytes that a code page lacks through as they are."""
+    """Decode as Windows does: a byte that the code page lacks becomes that code point."""
     return codecs.charmap_decode(data, "strict", _letters(code_page))[0]
 
 

@@ -13,8 +13,8 @@ import pyarrow.compute as pc
 
 from arrowdiff.engine.cells import Cells, Values
 from arrowdiff.engine.columns.buffers import Mask
-from arrowdiff.explain.causes.decoding import decoded
-from arrowdiff.explain.formats import (
+from arrowdiff.explain.causes.text.decoding import decoded
+from arrowdiff.explain.causes.text.formats import (
     DATE_FORMATS,
     ISO,
     NUMBER_FORMATS,
@@ -128,20 +128,24 @@ class Spelling(Step):
         yield from cls._of_text(changed)
         for change, (plain, find, _) in _NOTATIONS.items():
             found = find(changed.few.left)
-            yield from (cls(change, None, it, plain) for it in cls._odd(found, changed.few.left))
+            yield from (
+                cls(change, None, form, plain) for form in cls._odd(found, changed.few.left)
+            )
 
     @classmethod
     def closings(cls, changed: Cells) -> Iterator[Self]:
         for change, (plain, find, _) in _NOTATIONS.items():
             found = find(changed.few.right)
-            yield from (cls(change, None, plain, it) for it in cls._odd(found, changed.few.right))
+            yield from (
+                cls(change, None, plain, form) for form in cls._odd(found, changed.few.right)
+            )
 
     @staticmethod
     def _odd(formats: list[str], values: Values) -> list[str]:
         """Those of the formats that are needed, since the values do not all read as they are."""
         is_read = ~(np.isnan(values.numbers) & np.isnan(values.seconds)) | ~values.present
-        odd = [it for it in formats if it not in (ISO, PLAIN_NUMBER)]
-        return [it for it in odd if it == "%Y%m%d" or not is_read.all()]
+        odd = [form for form in formats if form not in (ISO, PLAIN_NUMBER)]
+        return [form for form in odd if form == "%Y%m%d" or not is_read.all()]
 
     @property
     def ways(self) -> int:

@@ -10,7 +10,7 @@ from typing import Self
 import pyarrow.compute as pc
 
 from arrowdiff.engine.cells import Cells, Values
-from arrowdiff.explain.causes.affix import literal_pattern
+from arrowdiff.explain.causes.text.affix import literal_pattern
 from arrowdiff.explain.rule import quote
 from arrowdiff.explain.step import Step, commonest
 
@@ -80,7 +80,10 @@ def _edits(left: str, right: str) -> Iterator[tuple[str, str]]:
     if len(left) > _LONGEST_TEXT_TRIED:
         return
     at = len(commonprefix([left, right]))
-    word = next((it for it in re.finditer(r"[^\W\d]+", left) if it.start() <= at <= it.end()), None)
+    word = next(
+        (found for found in re.finditer(r"[^\W\d]+", left) if found.start() <= at <= found.end()),
+        None,
+    )
     spans = [(at, at + 1), (at - 1, at), (at, at + 2), *([word.span()] if word else [])]
     for start, end in dict.fromkeys(spans):
         if start >= 0 and 0 < len(old := left[start:end]) <= _LONGEST and not old.isdigit():

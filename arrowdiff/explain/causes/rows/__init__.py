@@ -1,0 +1,1 @@
+"""Causes of missing and new rows."""
