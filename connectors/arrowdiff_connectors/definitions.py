@@ -46,7 +46,7 @@ class ForeignKey:
 
 @dataclass(frozen=True)
 class TableDefinition:
-    #: `postgresql`, `mysql` (for MariaDB too), `sqlite` or `duckdb`.
+    #: The name that its database is registered under.
     dialect: str
     #: The schema and the name, without quotes.
     name: tuple[str, ...]
@@ -64,8 +64,11 @@ class TableDefinition:
 
     def constraints(self, name_of: Callable[[tuple[str, ...]], str]) -> list[Constraint]:
         """`name_of` spells the table that a foreign key refers to."""
-        found = [Constraint("not_null", (it.name,)) for it in self.columns if not it.nullable]
-        found += [Constraint("primary_key", self.primary_key)] * bool(self.primary_key)
+        found = [
+            Constraint("not_null", (column.name,)) for column in self.columns if not column.nullable
+        ]
+        if self.primary_key:
+            found.append(Constraint("primary_key", self.primary_key))
         found += [Constraint("unique", key) for key in sorted(self.unique_keys)]
         found += [
             Constraint("foreign_key", key.columns, name_of(key.parent), key.parent_columns)

@@ -3,7 +3,7 @@
 This is private to the two packages, which are released together.
 """
 
-from arrowdiff_connectors import locations, metadata
+from arrowdiff_connectors import locations, metadata, quoting
 from arrowdiff_connectors.checksums import BucketSum, Digest, Form
 from arrowdiff_connectors.definitions import (
     ColumnDefinition,
@@ -48,6 +48,7 @@ __all__ = [
     "metadata",
     "names",
     "names_a_stored_table",
+    "quoting",
     "redact",
     "require_release",
     "sharing_lines",

@@ -47,17 +47,19 @@ class Message(str):
         return message
 
     def spelt(self, spelling: Spelling) -> str:
-        return "".join(spelling(it) if isinstance(it, Option) else it for it in self.parts)
+        return "".join(spelling(part) if isinstance(part, Option) else part for part in self.parts)
 
     def with_text(self, change: Callable[[str], str]) -> "Message":
-        return Message(*(change(it) if isinstance(it, str) else it for it in self.parts))
+        return Message(*(change(part) if isinstance(part, str) else part for part in self.parts))
 
     def on_side(self, side: str, names: frozenset[str]) -> "Message":
         """The same advice, with the options of these names set on one side only."""
         return Message(
             *(
-                replace(it, side=side) if isinstance(it, Option) and it.name in names else it
-                for it in self.parts
+                replace(part, side=side)
+                if isinstance(part, Option) and part.name in names
+                else part
+                for part in self.parts
             )
         )
 

@@ -1,17 +1,18 @@
 """The one table of connectors, built in or installed, and the choice among them."""
 
-import importlib
 import os
 import re
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
-from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 from typing import IO, Any
 from urllib.parse import unquote
 
 from arrowdiff_connectors import locations
+from arrowdiff_connectors.connector import Connector as Connector
+from arrowdiff_connectors.connector import Database
+from arrowdiff_connectors.databases import duckdb, mysql, postgresql, sqlite
 from arrowdiff_connectors.errors import SourceError
 from arrowdiff_connectors.frames import FrameSource, is_frame, is_instance
 from arrowdiff_connectors.messages import Option
@@ -25,36 +26,7 @@ _MAGIC_BYTES = {
     "arrow": rb"ARROW1\0|\xff{4}",
     "orc": rb"ORC.*[\0-\x08]",  # a header such as ORCID is no ORC file
     "excel": rb"PK\x03\x04",
-    "sqlite": rb"SQLite format 3\0",
-    "duckdb": rb".{8}DUCK..\0",
 }
-
-
-@dataclass(frozen=True)
-class Connector:
-    """What a connector reads. `source` is `module:Class`, imported on first use.
-
-    `reads_folders` is for a format whose table is a whole folder, not the files in it one by one.
-    """
-
-    name: str
-    source: str
-    suffixes: tuple[str, ...] = ()
-    schemes: tuple[str, ...] = ()
-    reads_folders: bool = False
-
-    def __post_init__(self) -> None:
-        for claim in ("suffixes", "schemes"):
-            if isinstance(names := getattr(self, claim), str):
-                raise TypeError(f"{claim} must be a tuple of texts")
-            object.__setattr__(self, claim, tuple(name.lower() for name in names))
-
-    def load(self) -> type[Source]:
-        module, _, name = self.source.partition(":")
-        try:
-            return getattr(importlib.import_module(module), name)
-        except Exception as error:
-            raise SourceError(f"the {self.name} connector cannot be loaded: {error}") from error
 
 
 def _own(name: str, source: str, suffixes: str = "", schemes: str = "") -> Connector:
@@ -78,19 +50,18 @@ BUILT_IN = {
         _own("json", "formats.json:JsonSource", ".json .jsonl .ndjson"),
         _own("excel", "formats.excel:ExcelSource", ".xlsx .xlsm .xls .ods"),
         _own("delta", "lakes.delta:DeltaSource"),
-        _own("sqlite", "databases.sqlite:SqliteSource", ".db .sqlite .sqlite3", "sqlite"),
-        _own("duckdb", "databases.duckdb_file:DuckdbFileSource", ".duckdb", "duckdb"),
-        _own("postgresql", "databases.postgresql:PostgresSource", "", "postgresql postgres"),
-        _own("mysql", "databases.mysql:MysqlSource", "", "mysql mariadb"),
-        _own("adbc", "databases.adbc:AdbcSource", "", "profile"),
+        sqlite.DATABASE,
+        duckdb.DATABASE,
+        postgresql.DATABASE,
+        mysql.DATABASE,
+        Database("adbc", schemes=("profile",)),
     )
 }
 _FOLDER = _own("folder", "stores.folders:FolderSource")
 _PIPE = _own("pipe", "stores.pipes:PipeSource")
 _OBJECTS = _own("objects", "stores.objects:ObjectSource")
-_RELATION = _own("relation", "databases.relation:RelationSource")
-_CONNECTION = _own("connection", "databases.connection:ConnectionSource")
-_FILE_DATABASES = (BUILT_IN["sqlite"], BUILT_IN["duckdb"])
+_RELATION = _own("relation", "databases.duckdb.relation:RelationSource")
+_CONNECTION = _own("connection", "databases.adbc:ConnectionSource")
 
 
 def open_source(
@@ -120,16 +91,29 @@ def local_root(location: str, options: ReadOptions | None = None) -> Path | None
     location = locations.plain(location)
     if location == locations.STANDARD_INPUT or options.driver:
         return None
-    if options.format and by_format(options.format).name in ("adbc", "postgresql", "mysql"):
+    if options.format and _is_server(by_format(options.format)):
         return None
     if locations.scheme_of(location):
-        if _for_uri(location, options) not in _FILE_DATABASES:
+        if not _is_database_file(_for_uri(location, options)):
             return None
         return Path(locations.split_fragment(location.partition("://")[2])[0])
     path = locations.file_part(location)
     if not locations.exists(path) and locations.has_wildcard(location):
         return locations.split_glob(location)[0]
     return Path(path)
+
+
+def databases() -> Iterator[Database]:
+    """The built-in databases, then the installed ones."""
+    return (connector for connector in _connectors() if isinstance(connector, Database))
+
+
+def _is_database_file(connector: Connector | None) -> bool:
+    return isinstance(connector, Database) and connector.is_file
+
+
+def _is_server(connector: Connector) -> bool:
+    return isinstance(connector, Database) and not connector.is_file
 
 
 def names_a_stored_table(source: Source) -> bool:
@@ -150,7 +134,8 @@ def _sqlalchemy_address(value: object) -> str | None:
     url: Any = getattr(value, "url", None) if is_instance(value, "sqlalchemy", "Engine") else value
     if not is_instance(url, "sqlalchemy", "URL"):
         return None
-    if (backend := url.get_backend_name()) not in ("sqlite", "duckdb"):
+    backend = url.get_backend_name()
+    if not _is_database_file(_by_scheme(backend)):
         return url.set(drivername=backend).render_as_string(hide_password=False)
     path = url.database or ":memory:"
     if url.query.get("uri"):
@@ -172,7 +157,7 @@ def _class_for_object(value: object) -> type[Source]:
         return BUILT_IN["iceberg"].load()
     if is_frame(value):
         return FrameSource
-    if importlib.import_module("arrowdiff_connectors.databases.connection").is_connection(value):
+    if is_instance(value, "adbc_driver_manager.dbapi", "Connection"):
         return _CONNECTION.load()
     raise SourceError(
         f"a {type(value).__name__} is no source. Give a path, a URI, a data frame, "
@@ -208,19 +193,18 @@ def _for_uri(location: str, options: ReadOptions) -> Connector:
     if options.driver:
         return BUILT_IN["adbc"]
     # A plugin that reads gs:// or az:// in its own way keeps them.
-    if scheme in ("s3", "s3a") or (scheme in locations.CLOUDS and not _claims(scheme)):
+    if scheme in ("s3", "s3a") or (scheme in locations.CLOUDS and not _by_scheme(scheme)):
         return _OBJECTS
-    if scheme in ("http", "https") and not _claims(scheme):
+    if scheme in ("http", "https") and not _by_scheme(scheme):
         raise SourceError("web addresses are not read. Download the file, or pipe it in.")
     if options.format and (named := by_format(options.format)).schemes:
         return named
     # SQLAlchemy names its own driver after a plus sign.
-    claims = {scheme, scheme.partition("+")[0]}
-    return _find(lambda connector: bool(claims & set(connector.schemes))) or BUILT_IN["adbc"]
+    return _by_scheme(scheme) or _by_scheme(scheme.partition("+")[0]) or BUILT_IN["adbc"]
 
 
-def _claims(scheme: str) -> bool:
-    return bool(_find(lambda connector: scheme in connector.schemes))
+def _by_scheme(scheme: str) -> Connector | None:
+    return _find(lambda connector: scheme in connector.schemes)
 
 
 def _for_folder(path: Path, options: ReadOptions) -> Connector:
@@ -249,7 +233,7 @@ def for_file(name: str, options: ReadOptions, open_file: Callable[[], IO[bytes]]
 def by_format(name: str) -> Connector:
     """The connector of that name, or for that extension."""
     name = name.lower()
-    found = _find(lambda c: c.name.lower() == name or f".{name}" in c.suffixes)
+    found = _find(lambda known: known.name.lower() == name or f".{name}" in known.suffixes)
     if not found:
         raise _unknown_format(f"there is no format {name!r}")
     return found
@@ -266,7 +250,12 @@ def without_compression(file_name: str) -> str:
 
 def by_magic(start: bytes) -> Connector | None:
     names = [name for name, magic in _MAGIC_BYTES.items() if re.match(magic, start, re.DOTALL)]
-    return BUILT_IN[names[0]] if names else None
+    if names:
+        return BUILT_IN[names[0]]
+    for database in databases():
+        if database.magic and re.match(database.magic, start, re.DOTALL):
+            return database
+    return None
 
 
 def _unknown_format(cause: str) -> SourceError:

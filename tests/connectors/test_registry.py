@@ -36,7 +36,7 @@ def route(location, **options):
         ("a.xlsx", "Excel"),
         ("a.ods#My sheet", "Excel"),
         ("a.db#orders", "Sqlite"),
-        ("a.duckdb#main.orders", "DuckdbFile"),
+        ("a.duckdb#main.orders", "Duckdb"),
     ],
 )
 def test_a_file_is_known_by_its_extension(location, expected):
@@ -48,7 +48,7 @@ def test_a_file_is_known_by_its_extension(location, expected):
     ("location", "expected"),
     [
         ("sqlite://a.db#t", "Sqlite"),
-        ("duckdb://a.db", "DuckdbFile"),
+        ("duckdb://a.db", "Duckdb"),
         ("POSTGRES://127.0.0.1/db", "Postgres"),
         ("postgresql+psycopg2://127.0.0.1/db", "Postgres"),
         ("mariadb+pymysql://127.0.0.1/db", "Mysql"),
@@ -80,7 +80,7 @@ def test_objects_are_known_by_their_class():
 def test_a_binary_file_is_known_by_its_first_bytes():
     pq.write_table(one_column(1), "data")
     duckdb.connect("app.db").close()
-    assert (route("data"), route("app.db")) == ("Parquet", "DuckdbFile")
+    assert (route("data"), route("app.db")) == ("Parquet", "Duckdb")
 
 
 @pytest.mark.parametrize("name", ["a[1].csv", "a.xlsx#b.csv", "x=1/é 表%20.csv", "~a.csv"])

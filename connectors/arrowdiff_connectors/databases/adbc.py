@@ -1,30 +1,40 @@
-"""Any ADBC driver: by URI scheme, name, manifest, library or connection profile."""
+"""Any ADBC driver: by URI scheme, name, manifest, library or profile, or the user's connection."""
 
 import importlib
 import inspect
-import os
-from contextlib import suppress
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from importlib.util import find_spec
+from itertools import chain
 from pathlib import Path
-from urllib.parse import unquote
+from typing import Any
 
 import adbc_driver_manager as adbc
 
-from arrowdiff_connectors.databases.addresses import ServerSource, Uri
+from arrowdiff_connectors import registry
+from arrowdiff_connectors.connector import Database
+from arrowdiff_connectors.databases import bigquery, clickhouse, mysql, snowflake, spark, sqlserver
+from arrowdiff_connectors.databases.addresses import ServerSource
+from arrowdiff_connectors.databases.base import DatabaseSource
 from arrowdiff_connectors.databases.dialect import Dialect
-from arrowdiff_connectors.databases.generic import Generic
+from arrowdiff_connectors.databases.generic import AdbcDialect
 from arrowdiff_connectors.databases.session import AdbcSession, Session
 from arrowdiff_connectors.errors import SourceError
 from arrowdiff_connectors.locations import scheme_of
 from arrowdiff_connectors.messages import Option
+from arrowdiff_connectors.options import ReadOptions
 
-_DIALECTS = {
-    "duckdb": ("duckdb", "Duckdb"),
-    "postgresql": ("postgresql", "Postgres"),
-    "sqlite": ("sqlite", "Sqlite"),
-}
-_SNOWFLAKE_PRECISION = "adbc.snowflake.sql.client_option.max_timestamp_precision"
-_BIGQUERY = "adbc.bigquery.sql."
+# Databases that claim no location, and are recognised by their driver.
+_BY_DRIVER = (
+    bigquery.DATABASE,
+    clickhouse.DATABASE,
+    mysql.THROUGH_ADBC,
+    snowflake.DATABASE,
+    spark.DATABASE,
+    sqlserver.DATABASE,
+)
+_in_use: set[int] = set()
 
 
 class AdbcSource(ServerSource):
@@ -35,17 +45,19 @@ class AdbcSource(ServerSource):
         options = self._connection_options(scheme)
         if not scheme and _is_file_driver(driver or "") and not Path(self.address).is_file():
             raise SourceError("there is no such database file.")  # the driver would make one
-        # Snowflake's driver would ask three clouds' metadata services where it is running.
-        os.environ.setdefault("SNOWFLAKE_DISABLE_PLATFORM_DETECTION", "true")
+        dialects = list(_adbc_dialects())
+        for dialect in dialects:
+            dialect.before_loading()
         try:
             database = adbc.AdbcDatabase(**options, **({"driver": driver} if driver else {}))
         except adbc.Error as error:
             if error.status_code != adbc.AdbcStatusCode.NOT_FOUND or scheme == "profile":
                 raise
             database = self._from_package(driver or scheme, options)
-        precision = _guard_timestamps(database)
+        for dialect in dialects:
+            dialect.before_connecting(database)
         session = AdbcSession.on(database, self.resources)
-        return dialect_for(session, Path(driver or scheme).name.lower(), precision)
+        return _dialect_for(session, Path(driver or scheme).name.lower())
 
     def _from_package(self, driver: str, options: dict[str, str]) -> adbc.AdbcDatabase:
         """The driver manager does not find a driver that pip installed."""
@@ -60,8 +72,11 @@ class AdbcSource(ServerSource):
         connect = importlib.import_module(package).connect
         if list(inspect.signature(connect).parameters)[:1] != ["db_kwargs"]:
             return connect(options.pop("uri"), **({"db_kwargs": options} if options else {}))
-        is_bigquery = package == "adbc_driver_bigquery"
-        return connect(db_kwargs=_for_bigquery(self.uri()) if is_bigquery else options)
+        known = _database_of(package)
+        dialect = known.load_class(known.adbc_dialect)
+        if issubclass(dialect, AdbcDialect) and scheme_of(self.address):
+            options = dialect.package_options(self.uri()) or options
+        return connect(db_kwargs=options)
 
     def _connection_options(self, scheme: str) -> dict[str, str]:
         """The address goes to the driver as it is, unless a password must be put into it."""
@@ -73,36 +88,55 @@ class AdbcSource(ServerSource):
         return {"uri": self.address, "password": password}
 
 
+class ConnectionSource(DatabaseSource):
+    """The user's own connection, which is never committed, rolled back or closed."""
+
+    def __init__(
+        self, location: Any, options: ReadOptions | None = None, temp_dir: Path | None = None
+    ) -> None:
+        super().__init__(location, options, temp_dir)
+        self.shared_connection = location
+
+    def _default_name(self) -> str:
+        return "ADBC connection"
+
+    def split_location(self) -> tuple[Any, str]:
+        return self.location, ""
+
+    @contextmanager
+    def using(self) -> Iterator[Dialect[Session]]:
+        """A second statement on a connection takes over the rows of the first."""
+        if id(self.location) in _in_use:
+            raise SourceError("its connection is in use by another read. Close that one first.")
+        _in_use.add(id(self.location))
+        try:
+            with super().using() as dialect:
+                yield dialect
+        finally:
+            _in_use.discard(id(self.location))
+
+    def connect(self) -> Dialect[Session]:
+        return _dialect_for(AdbcSession(self.location.adbc_connection, borrowed=True))
+
+
 def _is_file_driver(driver: str) -> bool:
-    return any(name in Path(driver).name for name in ("sqlite", "duckdb"))
+    names = (database.name for database in registry.databases() if database.is_file)
+    return any(name in Path(driver).name for name in names)
 
 
-def _for_bigquery(uri: Uri) -> dict[str, str]:
-    """The driver on PyPI takes no URI, so `bigquery://project/dataset` becomes its options."""
-    names = [unquote(name) for name in f"{uri.hosts}{uri.path}".split("/") if name]
-    if not 1 <= len(names) <= 2 or uri.user:
-        raise SourceError("write its URI as bigquery://project/dataset#table.")
-    options = dict(zip(("project_id", "dataset_id"), names, strict=False))
-    for name, value in uri.pairs().items():
-        options[{"DatasetId": "dataset_id", "Location": "location"}.get(name, name)] = value
-    if kind := options.get("auth_type"):
-        options["auth_type"] = f"{_BIGQUERY}auth_type.{kind.rpartition('.')[2]}"
-    return {_BIGQUERY + name.removeprefix(_BIGQUERY): value for name, value in options.items()}
+def _adbc_dialects() -> Iterator[type[AdbcDialect]]:
+    for database in _BY_DRIVER:
+        yield database.load_class(database.adbc_dialect)
 
 
-def _guard_timestamps(database: adbc.AdbcDatabase) -> str:
-    """By default, Snowflake's driver turns the year 9999 into 1816. Give its setting for that."""
-    with suppress(adbc.Error):  # no other driver has this option
-        if database.get_option(_SNOWFLAKE_PRECISION) == "nanoseconds":
-            database.set_options(**{_SNOWFLAKE_PRECISION: "nanoseconds_error_on_overflow"})
-        return database.get_option(_SNOWFLAKE_PRECISION)
-    return ""
+def _database_of(vendor: str) -> Database:
+    for database in chain(_BY_DRIVER, registry.databases()):
+        if database.vendor and re.fullmatch(database.vendor, vendor):
+            return database
+    return Database("adbc")
 
 
-def dialect_for(session: AdbcSession, driver: str = "", precision: str = "") -> Dialect[Session]:
+def _dialect_for(session: AdbcSession, driver: str = "") -> Dialect[Session]:
     """The dialect of the database that a driver leads to."""
-    vendor = session.vendor()
-    if vendor in _DIALECTS:
-        module, name = _DIALECTS[vendor]
-        return getattr(importlib.import_module(f"{__package__}.{module}"), name)(session)
-    return Generic(session, vendor or driver, precision)
+    database = _database_of(session.vendor() or driver)
+    return database.load_class(database.adbc_dialect)(session, database)

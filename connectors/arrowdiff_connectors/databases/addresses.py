@@ -34,17 +34,17 @@ class DatabaseFileSource(DatabaseSource):
 
     def check_unchanged(self) -> None:
         """The file must stay as the snapshot found it, whichever of its tables took that."""
-        database = self._link.database
-        if not database.snapshot and not self._link.is_closed:
+        connection = self._link.connection
+        if not connection.snapshot and not self._link.is_closed:
             self.run(lambda _: None)
         log = self.live_log()
-        self._stamps, first_log = database.file_state or (None, None)
+        self._stamps, first_log = connection.file_state or (None, None)
         try:
             super().check_unchanged()
         except SourceError:
             if log is None or log != (first_log or log):
                 raise
-        database.file_state = self._stamps, first_log or log
+        connection.file_state = self._stamps, first_log or log
 
     def live_log(self) -> int | None:
         """The inode of a log that keeps the snapshot whole while the file changes."""

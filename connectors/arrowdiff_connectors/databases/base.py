@@ -11,13 +11,13 @@ from typing import Any, Self, TypeVar
 import pyarrow as pa
 
 from arrowdiff_connectors.checksums import BucketSum, Digest
+from arrowdiff_connectors.databases.catalogue import CatalogueEntry, Target, is_stored
 from arrowdiff_connectors.databases.checksums import Checksums
-from arrowdiff_connectors.databases.dialect import Dialect, Fetch, assemble
-from arrowdiff_connectors.databases.link import Database, Link, driver_errors
+from arrowdiff_connectors.databases.columns import SelectedColumn, assemble
+from arrowdiff_connectors.databases.dialect import Dialect, Fetch
+from arrowdiff_connectors.databases.link import Link, SharedConnection, driver_errors
 from arrowdiff_connectors.databases.naming import TableNames
-from arrowdiff_connectors.databases.selected import SelectedColumn
 from arrowdiff_connectors.databases.session import Session
-from arrowdiff_connectors.databases.targets import CatalogueEntry, Target, is_stored
 from arrowdiff_connectors.definitions import Constraint, TableDefinition
 from arrowdiff_connectors.errors import SourceError
 from arrowdiff_connectors.messages import Option
@@ -45,10 +45,10 @@ class DatabaseSource(Source):
         self.address, self._fragment = self.split_location()
         self.name = self._full_name()
         self.has_order = bool(_ORDER_BY.search(self.options.query or ""))
-        self._link = Link(Database())
-        #: The snapshot in which the values were surveyed, and SQL for the rows if not all were.
-        self._surveyed_in: object | None = None
-        self._surveyed_rows = ""
+        self._link = Link(SharedConnection())
+        #: The snapshot in which the types were checked, and SQL for the rows if not all were.
+        self._checked_in: object | None = None
+        self._checked_rows = ""
 
     @abstractmethod
     def split_location(self) -> tuple[Any, str]:
@@ -56,32 +56,32 @@ class DatabaseSource(Source):
 
     @abstractmethod
     def connect(self) -> Dialect[Session]:
-        """It leaves what must be closed in `resources`, and each password in `secrets`."""
+        """Open a session. Put what must be closed in `resources`, and passwords in `secrets`."""
 
     @property
     def resources(self) -> ExitStack:
-        return self._link.database.resources
+        return self._link.connection.resources
 
     @property
     def secrets(self) -> set[str]:
-        return self._link.database.secrets
+        return self._link.connection.secrets
 
     def schema(self) -> pa.Schema:
         return pa.schema([column.field for column in self.selected_columns])
 
     def declared_schema(self) -> pa.Schema | None:
         declared = self._declared_columns
-        return (
-            pa.schema([it.field for it in declared])
-            if any(it.fallback for it in declared)
-            else None
-        )
+        if not any(column.fallback for column in declared):
+            return None
+        return pa.schema([column.field for column in declared])
 
     def confine_survey(self, conditions: Sequence[Condition]) -> None:
-        if not self._surveyed_in and self.declared_schema():
+        if not self._checked_in and self.declared_schema():
             declared = self._declared_columns
             narrowing = Narrowing(tuple(conditions))
-            [self._surveyed_rows] = self.run(lambda it: it.filters().clauses(declared, narrowing))
+            [self._checked_rows] = self.run(
+                lambda dialect: dialect.filters.clauses(declared, narrowing)
+            )
 
     def primary_key(self) -> list[str]:
         return list(self._primary_key)
@@ -94,11 +94,11 @@ class DatabaseSource(Source):
             raise SourceError(
                 "it names one table or query, but all tables are asked for. Name only the database."
             )
-        listed, self.left_out[:] = self._catalogue().listing()
+        listed, self.left_out[:] = self._table_names().listing()
         return {label: self._child(table) for label, table in listed.items()}
 
     def open_table(self, name: str) -> Source:
-        return self._child(self._catalogue().find(name))
+        return self._child(self._table_names().find(name))
 
     def table_definition(self) -> TableDefinition | None:
         return self._definition
@@ -107,7 +107,7 @@ class DatabaseSource(Source):
         table, definition = self.target, self._definition
         if not isinstance(table, CatalogueEntry) or not definition or definition.is_view:
             return None
-        return definition.constraints(lambda parent: self._catalogue().label_of(parent, table))
+        return definition.constraints(lambda parent: self._table_names().label_of(parent, table))
 
     def batches(self, columns: Sequence[int], order_by: Sequence[int]) -> Batches:
         return self.where(columns, order_by, [""])
@@ -118,17 +118,15 @@ class DatabaseSource(Source):
         known = self.selected_columns
         if narrowing.buckets and (checksums := self._checksums):
             digest, buckets = narrowing.buckets
-            clauses = [checksums.within(known, digest, buckets)] * bool(buckets)
+            clauses = [checksums.within(known, digest, buckets)] if buckets else []
         else:
-            clauses = self.run(lambda dialect: dialect.filters().clauses(known, narrowing))
+            clauses = self.run(lambda dialect: dialect.filters.clauses(known, narrowing))
         yield from self.where(columns, order_by, clauses)
 
     def checksum_types(self) -> list[str] | None:
-        """Only PostgreSQL has one exact text for every type."""
         if not self._checksums:
             return None
-        is_exact = self.run(lambda dialect: dialect.name == "postgresql")
-        return [column.sql_type * is_exact for column in self.selected_columns]
+        return list(map(self._checksums.own_type, self.selected_columns))
 
     def bucket_sums(self, digest: Digest, count_keys: bool) -> dict[int, BucketSum | None]:
         known, target, checksums = self.selected_columns, self.target, self._checksums
@@ -163,7 +161,7 @@ class DatabaseSource(Source):
         yield from self._link.stream(self._fetch(Fetch(self.target, wanted, order), clauses))
 
     def renew_snapshot(self) -> bool:
-        self._link.look_up(lambda: self._link.database.end_snapshot())
+        self._link.look_up(lambda: self._link.connection.end_snapshot())
         return True
 
     def cancel(self) -> None:
@@ -185,10 +183,10 @@ class DatabaseSource(Source):
     @contextmanager
     def using(self) -> Iterator[Dialect[Session]]:
         with driver_errors(self.secrets):
-            dialect = self._link.database.begun(self.connect)
+            dialect = self._link.connection.begun(self.connect)
             dialect.warnings, dialect.left_out = self.warnings, self.left_out
             with dialect.scope():
-                if self._surveyed_in:
+                if self._checked_in:
                     dialect.hold(self.target)
                 yield dialect
 
@@ -200,7 +198,7 @@ class DatabaseSource(Source):
                 "give only one of #table, ", Option("table"), " and ", Option("query"), "."
             )
         if self.options.query is None:
-            return self._catalogue().choose(names.pop() if names else None)
+            return self._table_names().choose(names.pop() if names else None)
         if self.options.schema:
             raise SourceError(Option("schema"), " does not apply to a query. Name it in the query.")
         return _FINAL_SEMICOLON.sub("", self.options.query)
@@ -209,23 +207,25 @@ class DatabaseSource(Source):
     def selected_columns(self) -> list[SelectedColumn]:
         target, known = self.target, self.__dict__.pop("_declared_columns", None)
 
-        def survey(dialect: Dialect[Session]) -> list[SelectedColumn]:
+        def check(dialect: Dialect[Session]) -> list[SelectedColumn]:
             declared = known or dialect.declared_columns(target)
-            columns = dialect.surveyed(target, declared, self._surveyed_rows)
-            self._surveyed_in = self._link.database.snapshot
+            columns = dialect.checked_columns(target, declared, self._checked_rows)
+            self._checked_in = self._link.connection.snapshot
             return columns
 
-        return self.run(survey)
+        return self.run(check)
 
     @cached_property
     def _declared_columns(self) -> list[SelectedColumn]:
         target = self.target
-        return [] if self._surveyed_in else self.run(lambda it: it.declared_columns(target))
+        if self._checked_in:
+            return []
+        return self.run(lambda dialect: dialect.declared_columns(target))
 
     @cached_property
     def _checksums(self) -> Checksums | None:
         """Both scans must see one snapshot, which a borrowed connection need not give."""
-        return self.run(lambda dialect: None if dialect.session.borrowed else dialect.checksums())
+        return self.run(lambda dialect: None if dialect.session.borrowed else dialect.checksums)
 
     @cached_property
     def _primary_key(self) -> list[str]:
@@ -234,26 +234,28 @@ class DatabaseSource(Source):
             return []
         if table.primary_key is not None:
             return list(table.primary_key)
-        return self.run(lambda dialect: dialect.primary_key(table))
+        return self.run(lambda dialect: dialect.catalogue.primary_key(table))
 
     @cached_property
     def _definition(self) -> TableDefinition | None:
         table = self.target
-        return None if isinstance(table, str) else self.run(lambda it: it.definition(table))
+        if isinstance(table, str):
+            return None
+        return self.run(lambda dialect: dialect.catalogue.definition(table))
 
     def _fetch(self, request: Fetch, clauses: Sequence[str]) -> Batches:
         with self.using() as dialect:
-            surveyed = self._surveyed_in is self._link.database.snapshot and not self._surveyed_rows
-            steady = surveyed and is_stored(request.target) and not dialect.session.borrowed
+            checked = self._checked_in is self._link.connection.snapshot and not self._checked_rows
+            steady = checked and is_stored(request.target) and not dialect.session.borrowed
             for clause in clauses:
                 part = replace(request, where=clause, steady=steady)
                 with closing(dialect.fetch(part)) as batches:
                     for batch in batches:
                         yield assemble(batch, request.columns)
 
-    def _catalogue(self) -> TableNames:
+    def _table_names(self) -> TableNames:
         def look_up(name: str | None) -> list[CatalogueEntry]:
-            return self.run(lambda dialect: dialect.catalogue(name, self.options.schema))
+            return self.run(lambda dialect: dialect.catalogue.tables(name, self.options.schema))
 
         return TableNames(look_up, self.options.schema, bool(self.options.views))
 
@@ -261,11 +263,12 @@ class DatabaseSource(Source):
         schema = self.options.schema if table.in_default_schema else None
         options = replace(self.options, table=table.label, schema=schema)
         child = type(self)(self.location, options, self.temp_dir)
-        child._link, child.target = Link(self._link.database), table
+        child._link, child.target = Link(self._link.connection), table
         return child
 
     def _full_name(self) -> str:
         table, schema = self._fragment or self.options.table or "", self.options.schema
         if schema and not table.casefold().startswith(f"{schema}.".casefold()):
             table = f"{schema}.{table or '*'}"
-        return self.name.removesuffix(f"#{self._fragment}") + f"#{table}" * bool(table)
+        database = self.name.removesuffix(f"#{self._fragment}")
+        return f"{database}#{table}" if table else database

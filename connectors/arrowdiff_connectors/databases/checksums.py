@@ -1,10 +1,11 @@
-"""The SQL for checksums. A dialect supplies its few functions."""
+"""The SQL for checksums. A database supplies its few functions."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from typing import Any
 
 from arrowdiff_connectors.checksums import Cell, Digest, Form
-from arrowdiff_connectors.databases.selected import SelectedColumn
+from arrowdiff_connectors.databases.columns import SelectedColumn
 
 
 class Checksums(ABC):
@@ -12,6 +13,17 @@ class Checksums(ABC):
 
     #: What keeps a subquery's expressions from being worked out once for each use.
     fence: str
+
+    def __init__(self, dialect: Any) -> None:
+        self.dialect = dialect
+
+    def is_available(self) -> bool:
+        """False for a server that lacks what these functions need."""
+        return True
+
+    def own_type(self, column: SelectedColumn) -> str:
+        """The name of the column's type, if the database has one exact text for its values."""
+        return ""
 
     @abstractmethod
     def spelt(self, column: SelectedColumn, form: Form) -> str:

@@ -1,24 +1,22 @@
 """What it takes to read one kind of database exactly."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Sequence
-from contextlib import AbstractContextManager, nullcontext
-from dataclasses import dataclass
-from typing import Generic, TypeVar
+from collections.abc import Mapping, Sequence
+from contextlib import AbstractContextManager, closing, nullcontext
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar, Generic, TypeVar
 
-import numpy as np
 import pyarrow as pa
 
+from arrowdiff_connectors.connector import Database
+from arrowdiff_connectors.databases.catalogue import Catalogue, Target
 from arrowdiff_connectors.databases.checksums import Checksums
+from arrowdiff_connectors.databases.columns import SelectedColumn, mark, refuse_misfits, select_list
 from arrowdiff_connectors.databases.filters import Filters
-from arrowdiff_connectors.databases.selected import SelectedColumn
 from arrowdiff_connectors.databases.session import Session
-from arrowdiff_connectors.databases.targets import CatalogueEntry, Target
-from arrowdiff_connectors.definitions import TableDefinition
-from arrowdiff_connectors.errors import SourceError
-from arrowdiff_connectors.messages import Option
-from arrowdiff_connectors.metadata import mixed_field
+from arrowdiff_connectors.quoting import identifier
 from arrowdiff_connectors.source import Batches
+from arrowdiff_connectors.support.caching import cached_property
 
 SessionT = TypeVar("SessionT", bound=Session, covariant=True)
 
@@ -32,37 +30,42 @@ class Fetch:
     #: The primary key, or nothing.
     order: Sequence[SelectedColumn] = ()
     where: str = ""
-    #: Whether it is sure to meet the values that the survey met.
+    #: Whether it is sure to meet the values that the type check met.
     steady: bool = False
 
 
-def null_column(name: str) -> SelectedColumn:
-    return SelectedColumn(
-        pa.field(name, pa.null()), ["NULL"], lambda parts: pa.nulls(len(parts[0]))
-    )
-
-
-def mixed_column(
-    name: str, members: dict[str, pa.DataType], expressions: Sequence[str]
-) -> SelectedColumn:
-    """A column of several types, with one expression for each."""
-    return SelectedColumn(
-        mixed_field(name, members),
-        expressions,
-        lambda parts: pa.StructArray.from_arrays(parts, names=list(members)),
-    )
-
-
 class Dialect(ABC, Generic[SessionT]):
-    name = ""
+    """Reads one kind of database through a session, and holds the database's other abilities."""
+
     #: Whether an index gives the rows in the order of the primary key, with no sort.
     has_key_order = True
+    #: The driver's options for a statement that reads rows.
+    read_options: ClassVar[Mapping[str, str]] = {}
+    #: What lists the tables where the database registers no catalogue.
+    default_catalogue: ClassVar[type[Catalogue]] = Catalogue
 
-    def __init__(self, session: SessionT) -> None:
-        self.session = session
+    def __init__(self, session: SessionT, database: Database) -> None:
+        self.session, self.database = session, database
         #: The lists of the source that is using it.
         self.warnings: list[str] = []
         self.left_out: list[tuple[str | None, str]] = []
+
+    @cached_property
+    def catalogue(self) -> Catalogue:
+        return self._ability(self.database.catalogue) or self.default_catalogue(self)
+
+    @cached_property
+    def filters(self) -> Filters:
+        return self._ability(self.database.filters) or Filters(self)
+
+    @cached_property
+    def checksums(self) -> Checksums | None:
+        checksums = self._ability(self.database.checksums)
+        return checksums if checksums and checksums.is_available() else None
+
+    @cached_property
+    def patching(self) -> Any:
+        return self._ability(self.database.patching)
 
     @abstractmethod
     def begin(self) -> None:
@@ -73,34 +76,37 @@ class Dialect(ABC, Generic[SessionT]):
         return False
 
     @abstractmethod
-    def catalogue(self, name: str | None, schema: str | None) -> list[CatalogueEntry]:
-        """At least the tables that the name may mean, or all. `schema` is the user's choice."""
-
-    @abstractmethod
-    def primary_key(self, table: CatalogueEntry) -> list[str]: ...
-
-    def definition(self, table: CatalogueEntry) -> TableDefinition | None:
-        return None
-
-    @abstractmethod
     def declared_columns(self, target: Target) -> list[SelectedColumn]:
         """The columns, from their types alone."""
 
-    @abstractmethod
-    def surveyed(
+    def checked_columns(
         self, target: Target, declared: Sequence[SelectedColumn], where: str
     ) -> list[SelectedColumn]:
-        """The columns, in types that hold every value of these rows."""
+        """The type check: one aggregate finds the columns with misfits, which then fall back."""
+        columns = list(declared)
+        doubtful = {at: column.fallback for at, column in enumerate(columns) if column.fallback}
+        if doubtful:
+            checks = ", ".join(f"max({mark([columns[at].misfit])})" for at in doubtful)
+            [found] = self.session.rows(f"SELECT {checks} FROM {self.rows_where(target, where)}")
+            for (at, fallback), has_misfits in zip(doubtful.items(), found, strict=True):
+                if int(has_misfits or 0):
+                    columns[at] = replace(fallback, cell=columns[at].cell)
+        return columns
 
-    @abstractmethod
     def fetch(self, request: Fetch) -> Batches:
-        """Yield the columns' expressions."""
-
-    def filters(self) -> Filters:
-        return Filters()
-
-    def checksums(self) -> Checksums | None:
-        return None
+        """Yield the results of the columns' expressions."""
+        misfits = [
+            column.misfit for column in request.columns if column.misfit and not request.steady
+        ]
+        sql = f"SELECT {select_list(request.columns)}"
+        if misfits:
+            sql += f", {mark(misfits)}"
+        sql += f" FROM {self.rows_where(request.target, request.where)}{self.order_by(request)}"
+        with closing(self.session.stream(sql, self.read_options)) as batches:
+            for batch in filter(len, batches):
+                if misfits:
+                    refuse_misfits(batch.columns[-1].cast(pa.int32()))
+                yield batch
 
     def scope(self) -> AbstractContextManager[object]:
         """What surrounds each use of the session."""
@@ -110,14 +116,15 @@ class Dialect(ABC, Generic[SessionT]):
         """Make sure that the snapshot still has the target's rows, and keeps them."""
 
     def rows_where(self, target: Target, where: str) -> str:
-        return self.rows_of(target) + f" WHERE {where}" * bool(where)
+        rows = self.rows_of(target)
+        return f"{rows} WHERE {where}" if where else rows
 
     def order_by(self, request: Fetch) -> str:
         cells = ", ".join(column.cell for column in request.order if self.has_key_order)
-        return cells and f" ORDER BY {cells}"
+        return f" ORDER BY {cells}" if cells else ""
 
     def quote(self, name: str) -> str:
-        return '"' + name.replace('"', '""') + '"'
+        return identifier(name)
 
     def relation(self, target: Target) -> str:
         """The target in a FROM clause, where a statement that writes is a syntax error."""
@@ -132,43 +139,5 @@ class Dialect(ABC, Generic[SessionT]):
     def reference(self, name: str) -> str:
         return f"t.{self.quote(name)}"  # without the alias, some read a quoted name as a string
 
-
-def refuse_misfits(marks: pa.Array) -> None:
-    """Raise if a row is marked with 1: it holds a value that its column's type cannot."""
-    if np.from_dlpack(marks).any():
-        raise SourceError(
-            "its values changed in kind while they were read. Compare a copy at rest."
-        )
-
-
-def select_list(columns: Iterable[SelectedColumn]) -> str:
-    return ", ".join(expression for column in columns for expression in column.expressions)
-
-
-def literal(text: str) -> str:
-    return "'" + text.replace("'", "''") + "'"
-
-
-def literals(texts: Iterable[str]) -> str:
-    return ", ".join(map(literal, texts))
-
-
-def build_all(columns: Iterable[SelectedColumn], results: Iterable[pa.Array]) -> list[pa.Array]:
-    """Make the columns from the results of their expressions. Further results are left out."""
-    parts = iter(results)
-    return [column.build([next(parts) for _ in column.expressions]) for column in columns]
-
-
-def assemble(fetched: pa.RecordBatch, columns: Sequence[SelectedColumn]) -> pa.RecordBatch:
-    arrays = build_all(columns, fetched.columns)
-    for column, array in zip(columns, arrays, strict=True):
-        try:
-            array.validate(full=True)  # drivers pass on whatever bytes a text value holds
-        except pa.ArrowInvalid as error:
-            raise SourceError(
-                f"column {column.field.name!r} holds a value that is not a valid {array.type} "
-                f"({error}). Cast it to binary or text in a query, or set ",
-                Option("ignore", column.field.name),
-                ".",
-            ) from error
-    return pa.RecordBatch.from_arrays(arrays, names=[column.field.name for column in columns])
+    def _ability(self, path: str) -> Any:
+        return self.database.load_class(path)(self) if path else None

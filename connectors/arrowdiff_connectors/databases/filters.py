@@ -8,11 +8,11 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import pyarrow as pa
 
-from arrowdiff_connectors.databases.selected import SelectedColumn
+from arrowdiff_connectors.databases.columns import SelectedColumn
 from arrowdiff_connectors.metadata import NUMBER_PATTERN, holds
 from arrowdiff_connectors.narrowing import Condition, Narrowing
 
@@ -53,17 +53,24 @@ class Operand:
 
 
 class Filters:
-    """Standard SQL, for whole and decimal numbers only. A dialect extends it."""
+    """Standard SQL, for whole and decimal numbers only. A database extends it."""
 
     kinds: ClassVar[frozenset[str]] = frozenset({"integer", "decimal"})
     #: How long a list of keys may be in one statement, in bytes.
     most_bytes: ClassVar[int | None] = None
     _MOST_LISTED = 1000
 
+    def __init__(self, dialect: Any) -> None:
+        self.dialect = dialect
+
     def operand(
         self, column: SelectedColumn, kind: str, texts: Sequence[str], ordered: bool
     ) -> Operand | None:
-        """SQL that equals at least what the value equals. If `ordered`, it also sorts just so."""
+        """The column as SQL to hold these values against, or None to send no test.
+
+        It may match more rows than exact equality would. If `ordered`, it must sort exactly as
+        the comparison does.
+        """
         return Operand(column.expressions[0], kind)
 
     def literal(self, kind: str, text: str) -> str:
@@ -81,7 +88,7 @@ class Filters:
 
     def clauses(self, columns: Sequence[SelectedColumn], narrowing: Narrowing) -> list[str]:
         """A condition for each statement. No row meets two."""
-        tests = (self._test(columns[it.position], it) for it in narrowing.conditions)
+        tests = (self._test(columns[test.position], test) for test in narrowing.conditions)
         shared = list(filter(None, tests))
         parts: list[list[str]] = [[]]
         if narrowing.keys is not None and narrowing.key_positions:
@@ -120,8 +127,12 @@ class Filters:
             present = tuple(text for text in key if text is not None)
             groups[tuple(text is None for text in key)].append(present)
         for nulls, group in groups.items():
-            missing = [it[0] for it, is_null in zip(spelt, nulls, strict=True) if is_null]
-            given = [it[:2] for it, is_null in zip(spelt, nulls, strict=True) if not is_null]
+            missing, given = [], []
+            for (column, operand, _), is_null in zip(spelt, nulls, strict=True):
+                if is_null:
+                    missing.append(column)
+                else:
+                    given.append((column, operand))
             for tests in self._lists(given, group) if given else [[]]:
                 yield [*(f"{column.cell} IS NULL" for column in missing), *tests]
 
@@ -145,7 +156,8 @@ class Filters:
         lower = set(values[: len(values) // 2])
         middle = self.literal(kind, values[len(lower)])
         for operator, is_lower in (("<", True), (">=", False)):
-            for tests in self._lists(columns, [it for it in keys if (it[at] in lower) is is_lower]):
+            half = [key for key in keys if (key[at] in lower) is is_lower]
+            for tests in self._lists(columns, half):
                 yield [f"{ordered.sql} {operator} {middle}", *tests]
 
     def _spelt(
@@ -157,7 +169,8 @@ class Filters:
         texts = texts_of(values, kind) if values.type == column.field.type else None
         if texts is None:
             return None, []
-        return self.operand(column, kind, [it for it in texts if it is not None], ordered), texts
+        present = [text for text in texts if text is not None]
+        return self.operand(column, kind, present, ordered), texts
 
 
 def kind_of(field: pa.Field) -> str:

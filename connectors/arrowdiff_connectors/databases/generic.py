@@ -1,71 +1,25 @@
 """The dialect for a database that only ADBC and standard SQL describe."""
 
-import re
 from contextlib import suppress
 from typing import Any
 
 import adbc_driver_manager as adbc
 import pyarrow as pa
 
-from arrowdiff_connectors.databases.naming import parts_of
-from arrowdiff_connectors.databases.selected import SelectedColumn
+from arrowdiff_connectors.databases.addresses import Uri
+from arrowdiff_connectors.databases.catalogue import Catalogue, CatalogueEntry, Target, parts_of
+from arrowdiff_connectors.databases.columns import SelectedColumn
+from arrowdiff_connectors.databases.dialect import Dialect
 from arrowdiff_connectors.databases.session import AdbcSession
-from arrowdiff_connectors.databases.targets import CatalogueEntry, Target
-from arrowdiff_connectors.databases.typed import TypedDialect
 from arrowdiff_connectors.errors import SourceError
 
-_BACKTICK_VENDORS = ("bigquery", "databricks", "hive", "mariadb", "mysql", "spanner", "spark")
-_BACKSLASH_VENDORS = ("bigquery", "chdb", "clickhouse", "spanner")
-_SQL_SERVER = (
-    "SQL Server's driver gives {!r} in microseconds, so the seventh digit of a DATETIME2 is not "
-    "compared. To compare it, convert the column to text in a query."
-)
-# By the driver's max_timestamp_precision, which the user's own connection does not tell.
-_SNOWFLAKE = {
-    ("microseconds", "us"): (
-        "Snowflake's driver is set to give {!r} in microseconds, so no finer digit is compared."
-    ),
-    ("", "ns"): (
-        "Snowflake's driver gives a wrong date in {!r} for a year before 1678 or after 2261, "
-        "unless the connection sets max_timestamp_precision=nanoseconds_error_on_overflow."
-    ),
-}
 
-
-class Generic(TypedDialect[AdbcSession]):
-    """Values are as exact as the driver makes them."""
-
-    has_key_order = False
-
-    def __init__(self, session: AdbcSession, vendor: str, precision: str = "") -> None:
-        super().__init__(session)
-        self._vendor, self._precision = vendor, precision
-        self._mark = "`" if any(name in vendor for name in _BACKTICK_VENDORS) else '"'
-
-    def begin(self) -> None:
-        """Each is optional for a driver. The transaction is never committed."""
-        for option, value in (
-            ("autocommit", "false"),
-            ("readonly", "true"),
-            ("transaction.isolation_level", "adbc.connection.transaction.isolation.snapshot"),
-        ):
-            with suppress(adbc.Error):
-                self.session.connection.set_options(**{f"adbc.connection.{option}": value})
-
-    def catalogue(self, name: str | None, schema: str | None) -> list[CatalogueEntry]:
+class AdbcCatalogue(Catalogue):
+    def tables(self, name: str | None, schema: str | None) -> list[CatalogueEntry]:
         try:
             return self._named(name) if name else self._tables(self._current("catalog"))
         except adbc.NotSupportedError:
-            if name is None:
-                raise SourceError(
-                    "its driver cannot list tables. Name one after a #, or give a query."
-                ) from None
-        # The name is taken at its word, and the database says whether there is such a table.
-        *_, catalog, named_schema, table = ["", "", *parts_of(name)]
-        named_schema = named_schema or schema or ""
-        return [
-            CatalogueEntry(named_schema, table, not named_schema, "", None, catalog, primary_key=())
-        ]
+            return super().tables(name, schema)
 
     def primary_key(self, table: CatalogueEntry) -> list[str]:
         # The filters are patterns, so they may match other tables too.
@@ -81,33 +35,6 @@ class Generic(TypedDialect[AdbcSession]):
                         if constraint["constraint_type"] == "PRIMARY KEY":
                             return constraint["constraint_column_names"]
         return []
-
-    def declared_columns(self, target: Target) -> list[SelectedColumn]:
-        # Only the database knows its quoting rules, so any semicolon may start a second statement.
-        if isinstance(target, str) and ";" in target:
-            raise SourceError("with this driver, the query must be one SELECT with no ; inside.")
-        described = self.session.describe(f"SELECT * FROM {self.rows_of(target)} WHERE 1 = 0")
-        for field in described:
-            if pa.types.is_timestamp(field.type) and (warning := self._loss(field.type.unit)):
-                self.warnings.append(warning.format(field.name))
-        return [
-            SelectedColumn(field.with_nullable(True), [cell], cell=cell)
-            for field, cell in zip(described, map(self.reference, described.names), strict=True)
-        ]
-
-    def quote(self, name: str) -> str:
-        escape = self._mark
-        if any(vendor in self._vendor for vendor in _BACKSLASH_VENDORS):
-            name, escape = name.replace("\\", "\\\\"), "\\"
-        return self._mark + name.replace(self._mark, escape + self._mark) + self._mark
-
-    def _loss(self, unit: str) -> str | None:
-        """The warning for timestamps that the driver gives in this unit, if it may alter them."""
-        if "snowflake" in self._vendor:
-            return _SNOWFLAKE.get((self._precision, unit))
-        return (
-            _SQL_SERVER if unit == "us" and re.search("sql ?server|mssql", self._vendor) else None
-        )
 
     def _current(self, level: str) -> str | None:
         with suppress(adbc.Error):
@@ -150,6 +77,46 @@ class Generic(TypedDialect[AdbcSession]):
             for catalog in pa.RecordBatchReader.from_stream(handle).read_all().to_pylist()
             for schema in catalog["catalog_db_schemas"] or ()
             for table in schema["db_schema_tables"] or ()
+        ]
+
+
+class AdbcDialect(Dialect[AdbcSession]):
+    """Values are as exact as the driver makes them."""
+
+    has_key_order = False
+    default_catalogue = AdbcCatalogue
+
+    @classmethod
+    def before_loading(cls) -> None:
+        """Called before any driver is loaded, since a profile does not say which it will be."""
+
+    @classmethod
+    def before_connecting(cls, handle: adbc.AdbcDatabase) -> None:
+        """Change the driver's settings. It is called for the drivers of other databases too."""
+
+    @classmethod
+    def package_options(cls, uri: Uri) -> dict[str, str] | None:
+        """The options that the URI stands for, if the driver's Python package takes no URI."""
+        return None
+
+    def begin(self) -> None:
+        """Each is optional for a driver. The transaction is never committed."""
+        for option, value in (
+            ("autocommit", "false"),
+            ("readonly", "true"),
+            ("transaction.isolation_level", "adbc.connection.transaction.isolation.snapshot"),
+        ):
+            with suppress(adbc.Error):
+                self.session.connection.set_options(**{f"adbc.connection.{option}": value})
+
+    def declared_columns(self, target: Target) -> list[SelectedColumn]:
+        # Only the database knows its quoting rules, so any semicolon may start a second statement.
+        if isinstance(target, str) and ";" in target:
+            raise SourceError("with this driver, the query must be one SELECT with no ; inside.")
+        described = self.session.describe(f"SELECT * FROM {self.rows_of(target)} WHERE 1 = 0")
+        return [
+            SelectedColumn(field.with_nullable(True), [cell], cell=cell)
+            for field, cell in zip(described, map(self.reference, described.names), strict=True)
         ]
 
 

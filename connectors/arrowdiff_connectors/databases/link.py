@@ -18,11 +18,8 @@ _T = TypeVar("_T")
 _CANCEL_SECONDS = 1.0
 _POLL_SECONDS = 0.1
 
-# For Snowflake's driver, which is told to fail where it would wrap a year around.
-_FAR_YEARS = ". Cast the column to text in a query, or set max_timestamp_precision to microseconds."
 
-
-class Database:
+class SharedConnection:
     """A connection, which is open from the first use until the last of its users is closed."""
 
     def __init__(self) -> None:
@@ -93,8 +90,8 @@ class Database:
 class Link:
     """One source's use of a database."""
 
-    def __init__(self, database: Database) -> None:
-        self.database = database
+    def __init__(self, connection: SharedConnection) -> None:
+        self.connection = connection
         self.is_closed = False
 
     def look_up(self, ask: Callable[[], _T]) -> _T:
@@ -124,14 +121,14 @@ class Link:
                 thread.join()
 
     def stream(self, read: Batches) -> Batches:
-        with self._turn() as database:
-            database.read = read
+        with self._turn() as connection:
+            connection.read = read
         try:
             with closing(read):
                 while True:
-                    with self._holding(database):
+                    with self._holding(connection):
                         # A generator that was closed under its reader would just end.
-                        if database.read is not read:
+                        if connection.read is not read:
                             raise SourceError(
                                 "the read was cut short by another use of the source."
                             )
@@ -140,11 +137,11 @@ class Link:
                         return
                     yield batch
         finally:
-            if database.read is read:
-                database.read = None
+            if connection.read is read:
+                connection.read = None
 
     def cancel(self) -> None:
-        if self.database.user is self and (dialect := self.database.dialect):
+        if self.connection.user is self and (dialect := self.connection.dialect):
             dialect.session.cancel()
 
     def close(self) -> None:
@@ -152,35 +149,35 @@ class Link:
         self._leave()
 
     def _leave(self) -> None:
-        self.database.users.discard(self)
-        self.database.tidy()
+        self.connection.users.discard(self)
+        self.connection.tidy()
 
     @contextmanager
-    def _turn(self) -> Iterator[Database]:
+    def _turn(self) -> Iterator[SharedConnection]:
         """While another table is being read, this one moves to a connection of its own."""
         while True:
-            with self._holding(database := self.database):
-                other = database.user is not self and database.user in database.users
-                if not (other and database.read):
-                    database.end_read()
-                    database.user = self
-                    database.users.add(self)
-                    yield database
+            with self._holding(connection := self.connection):
+                other = connection.user is not self and connection.user in connection.users
+                if not (other and connection.read):
+                    connection.end_read()
+                    connection.user = self
+                    connection.users.add(self)
+                    yield connection
                     return
             self._leave()
-            self.database = Database()
+            self.connection = SharedConnection()
 
     @contextmanager
-    def _holding(self, database: Database) -> Iterator[None]:
+    def _holding(self, connection: SharedConnection) -> Iterator[None]:
         try:
-            with database.lock:
+            with connection.lock:
                 if self.is_closed:
                     raise SourceError("the source is closed, and its snapshot is gone.")
                 yield
         finally:
             if self.is_closed:
-                database.users.discard(self)
-            database.tidy()
+                connection.users.discard(self)
+            connection.tidy()
 
 
 @contextmanager
@@ -194,8 +191,7 @@ def driver_errors(secrets: Collection[str] = ()) -> Iterator[None]:
         text = str(error) or type(error).__name__
         for secret in sorted(filter(None, secrets), key=len, reverse=True):
             text = text.replace(secret, MASK)
-        way = _FAR_YEARS if "overflows when converted to nanoseconds" in text else ""
-        failure = SourceError(f"the database cannot be read: {redact(text).strip()}{way}")
+        failure = SourceError(f"the database cannot be read: {redact(text).strip()}")
         try:
             raise failure from None
         finally:

@@ -1,37 +1,16 @@
 """From the names that a user gives to the tables of the catalogue."""
 
 import difflib
-import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 
-from arrowdiff_connectors.databases.targets import CatalogueEntry
+from arrowdiff_connectors.databases.catalogue import CatalogueEntry, parts_of
 from arrowdiff_connectors.errors import SourceError
 from arrowdiff_connectors.messages import Option
+from arrowdiff_connectors.quoting import identifier
 
-_PART = re.compile(r"""(?:^|\.)(?:(["`])((?:\1\1|(?!\1).)*+)\1(?=\.|\Z)|([^.]*))""", re.DOTALL)
 _MOST_SHOWN = 10
-
-
-def parts_of(name: str) -> list[str]:
-    """`db."a.b".t` gives its three parts, without their quotes."""
-    found = _PART.findall(name)
-    return [quoted.replace(2 * mark, mark) if mark else bare for mark, quoted, bare in found]
-
-
-def candidates(name: str) -> list[str]:
-    """What the table may be called, without its schema. Any dot may belong to its name."""
-    pieces = name.split(".")
-    endings = [parts_of(name)[-1], *(".".join(pieces[at:]) for at in range(len(pieces)))]
-    spellings = (spell(it) for it in endings for spell in (str, str.upper, str.lower))
-    return [it for it in dict.fromkeys(spellings) if "\0" not in it]
-
-
-def spelt_as(known: Iterable[str], names: Iterable[str]) -> tuple[str, ...]:
-    """The names in the case of the known ones, for a database to which case means nothing."""
-    by_folded = {name.lower(): name for name in known}
-    return tuple(by_folded.get(name.lower(), name) for name in names)
 
 
 class TableNames:
@@ -44,7 +23,8 @@ class TableNames:
 
     def listing(self) -> tuple[dict[str, CatalogueEntry], list[tuple[str | None, str]]]:
         """The tables by name, and what is left out."""
-        found = sorted(filter(lambda it: it.kind, self._tables(None)), key=lambda it: it.label)
+        found = [table for table in self._tables(None) if table.kind]
+        found.sort(key=lambda table: table.label)
         inside = [table for table in found if table.in_default_schema or not self._schema]
         labels = Counter(table.label for table in inside)
         listed: dict[str, CatalogueEntry] = {}
@@ -57,11 +37,11 @@ class TableNames:
                 left_out.append(
                     (label, f"{'an' if table.kind[0] in 'aeiou' else 'a'} {table.kind}")
                 )
-        others = Counter(it.schema for it in found if self._schema and not it.in_default_schema)
-        left_out += [
-            (None, f"the schema {schema}, with {count} table{'s' * (count > 1)}")
-            for schema, count in sorted(others.items())
-        ]
+        if self._schema:
+            others = Counter(table.schema for table in found if not table.in_default_schema)
+            for schema, count in sorted(others.items()):
+                unit = "table" if count == 1 else "tables"
+                left_out.append((None, f"the schema {schema}, with {count} {unit}"))
         return listed, left_out
 
     def choose(self, name: str | None) -> CatalogueEntry:
@@ -70,7 +50,8 @@ class TableNames:
             listed, _ = self.listing()
             if len(listed) != 1:
                 problem = f"it has {len(listed)} tables. Name one after a #, or give a query."
-                problem += " Or compare all tables." * bool(listed)
+                if listed:
+                    problem += " Or compare all tables."
                 raise SourceError(problem + _some_of("Its tables", listed))
             return next(iter(listed.values()))
         table = self.find(name)
@@ -96,7 +77,8 @@ class TableNames:
         if schema == beside.schema:
             return replace(beside, name=name).label
         tables = self._tables(_quoted(CatalogueEntry(schema, name, False, "")))
-        return next((it.label for it in tables if (it.schema, it.name) == parts), ".".join(parts))
+        labels = (table.label for table in tables if (table.schema, table.name) == parts)
+        return next(labels, ".".join(parts))
 
     def _is_listed(self, table: CatalogueEntry) -> bool:
         return table.kind == "table" or (self._views and bool(table.kind))
@@ -119,7 +101,7 @@ class TableNames:
 
 
 def _matching(tables: Sequence[CatalogueEntry], name: str) -> CatalogueEntry | None:
-    """As it is written, then by its parts, and then in any case."""
+    """Match the name as it is written, then by its parts, and then in any case."""
     parts = parts_of(name)
     for fold in (str, str.casefold):
         for join, wanted in ((lambda names: [".".join(names)], [name]), (list, parts)):
@@ -139,11 +121,14 @@ def _matching(tables: Sequence[CatalogueEntry], name: str) -> CatalogueEntry | N
 
 
 def _quoted(table: CatalogueEntry) -> str:
-    parts = (table.schema, table.name)[table.in_default_schema :]
-    return ".".join('"' + part.replace('"', '""') + '"' for part in parts)
+    if table.in_default_schema:
+        return identifier(table.name)
+    return identifier(table.schema, table.name)
 
 
 def _some_of(heading: str, names: Iterable[str]) -> str:
     names = list(names)
-    shown = ", ".join(names[:_MOST_SHOWN]) + ", ..." * (len(names) > _MOST_SHOWN)
+    shown = ", ".join(names[:_MOST_SHOWN])
+    if len(names) > _MOST_SHOWN:
+        shown += ", ..."
     return f" {heading}: {shown}." if names else ""

@@ -23,9 +23,10 @@ class Session(ABC):
         self._lock = threading.Lock()
 
     @abstractmethod
-    def _result(
+    def result(
         self, sql: str, options: Mapping[str, str]
-    ) -> AbstractContextManager[Iterable[pa.RecordBatch]]: ...
+    ) -> AbstractContextManager[Iterable[pa.RecordBatch]]:
+        """Run a statement inside `cancellable`, and give its batches."""
 
     def rows(self, sql: str) -> list[tuple[Any, ...]]:
         """Run a statement whose result is small."""
@@ -38,7 +39,7 @@ class Session(ABC):
 
     def stream(self, sql: str, options: Mapping[str, str]) -> Batches:
         """Run a statement, with the driver's options for it, in constant memory."""
-        with self._result(sql, options) as batches:
+        with self.result(sql, options) as batches:
             try:
                 for batch in batches:
                     if self._cancelled:  # not every driver can stop a statement
@@ -59,7 +60,8 @@ class Session(ABC):
                 self._interrupt()
 
     @contextmanager
-    def _cancellable(self, interrupt: Callable[[], None]) -> Iterator[None]:
+    def cancellable(self, interrupt: Callable[[], None]) -> Iterator[None]:
+        """Surrounds a statement. `cancel` calls `interrupt`, from another thread."""
         self._interrupt, self._cancelled = interrupt, False
         try:
             yield
@@ -74,12 +76,17 @@ class AdbcSession(Session):
     def __init__(self, connection: adbc.AdbcConnection, borrowed: bool = False) -> None:
         super().__init__(borrowed)
         self.connection = connection
+        #: The driver's handle that holds the settings. The user's own connection does not give it.
+        self.handle: adbc.AdbcDatabase | None = None
         #: False while interrupting a statement would spoil the user's transaction.
         self.may_interrupt = True
 
     @classmethod
     def on(cls, database: adbc.AdbcDatabase, resources: ExitStack) -> Self:
-        return cls(resources.enter_context(adbc.AdbcConnection(resources.enter_context(database))))
+        resources.enter_context(database)
+        session = cls(resources.enter_context(adbc.AdbcConnection(database)))
+        session.handle = database
+        return session
 
     def vendor(self) -> str:
         """What the driver calls its database, in lower case; empty if it does not say."""
@@ -100,11 +107,11 @@ class AdbcSession(Session):
             return pa.schema(statement.execute_schema())
 
     def describe(self, sql: str) -> pa.Schema:
-        with self._result(sql, {}) as reader:
+        with self.result(sql, {}) as reader:
             return reader.read_all().schema
 
     @contextmanager
-    def _result(self, sql: str, options: Mapping[str, str]) -> Iterator[pa.RecordBatchReader]:
+    def result(self, sql: str, options: Mapping[str, str]) -> Iterator[pa.RecordBatchReader]:
         with (
             self._statement(sql, options) as statement,
             pa.RecordBatchReader.from_stream(statement.execute_query()[0]) as reader,
@@ -121,5 +128,5 @@ class AdbcSession(Session):
         with adbc.AdbcStatement(self.connection) as statement:
             statement.set_options(**options)
             statement.set_sql_query(sql)
-            with self._cancellable(interrupt):
+            with self.cancellable(interrupt):
                 yield statement

@@ -4,7 +4,7 @@ import signal
 
 import pytest
 
-from arrowdiff_connectors.databases.postgresql import Postgres
+from arrowdiff_connectors.databases.postgresql.reading import Postgres
 from arrowdiff_connectors.databases.session import Session
 from tests.connectors.databases import scratch, servers
 
@@ -111,5 +111,5 @@ def server(request):
 @pytest.fixture
 def small_batches(monkeypatch):
     """MariaDB's first batches are small anyway, and DuckDB's hold 2,048 rows."""
-    monkeypatch.setattr("arrowdiff_connectors.databases.sqlite._MOST_BATCH_ROWS", 40)
+    monkeypatch.setattr("arrowdiff_connectors.databases.sqlite.reading._MOST_BATCH_ROWS", 40)
     monkeypatch.setattr(Postgres, "read_options", dict.fromkeys(Postgres.read_options, "16384"))

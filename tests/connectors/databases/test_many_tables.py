@@ -3,7 +3,7 @@
 import pytest
 
 from arrowdiff_connectors import ReadOptions, SourceError, open_source
-from arrowdiff_connectors.databases.naming import parts_of
+from arrowdiff_connectors.databases.catalogue import parts_of
 from tests.connectors.databases import scratch
 
 
@@ -92,10 +92,10 @@ def test_two_tables_with_one_label_are_both_listed(duckdb):
 def test_naming_a_table_lists_no_other(any_database, monkeypatch):
     any_database.run("CREATE TABLE t (a INT)", "CREATE TABLE u (a INT)")
     with any_database.open("t") as source:
-        dialect, found = source.run(type), []
-        look_up = dialect.catalogue
+        catalogue, found = source.run(lambda dialect: dialect.catalogue), []
+        look_up = catalogue.tables
         monkeypatch.setattr(
-            dialect, "catalogue", lambda *given: found.extend(look_up(*given)) or found
+            catalogue, "tables", lambda *given: found.extend(look_up(*given)) or found
         )
         source.schema()
     assert {table.name for table in found} == {"t"}

@@ -10,7 +10,7 @@ from hypothesis import assume, example, given, settings
 from hypothesis import strategies as st
 
 from arrowdiff_connectors import ReadOptions, SourceError, open_source
-from arrowdiff_connectors.databases.postgresql import PostgresSource
+from arrowdiff_connectors.databases.postgresql.reading import PostgresSource
 from tests.connectors.databases import scratch
 
 PASSWORD = "Xyz zy@Qwv%zé:[Jkl"

@@ -7,7 +7,7 @@ import random
 
 import pytest
 
-from arrowdiff_connectors.databases import relation
+from arrowdiff_connectors.databases.duckdb import relation
 from tests.connectors.checks import changed_cells
 from tests.connectors.databases.scratch import connect_duckdb
 

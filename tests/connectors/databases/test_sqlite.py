@@ -13,7 +13,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from arrowdiff_connectors import SourceError, open_source
-from arrowdiff_connectors.databases.sqlite import SqliteSource
+from arrowdiff_connectors.databases.sqlite.reading import SqliteSource
 from arrowdiff_connectors.metadata import holds
 from tests.connectors.checks import warnings
 from tests.connectors.databases.scratch import Sqlite

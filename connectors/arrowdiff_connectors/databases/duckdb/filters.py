@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
-from arrowdiff_connectors.databases.dialect import literal
+from arrowdiff_connectors.databases.columns import SelectedColumn
 from arrowdiff_connectors.databases.filters import Filters, Key, Operand
-from arrowdiff_connectors.databases.selected import SelectedColumn
+from arrowdiff_connectors.quoting import literal
 
 _OWN_TYPE = ("integer", "decimal", "float", "boolean", "date", "time", "timestamp", "uuid")
 

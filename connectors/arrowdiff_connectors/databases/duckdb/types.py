@@ -6,8 +6,7 @@ from dataclasses import replace
 
 import pyarrow as pa
 
-from arrowdiff_connectors.databases.selected import SelectedColumn
-from arrowdiff_connectors.databases.typed import cast_column, or_text
+from arrowdiff_connectors.databases.columns import SelectedColumn, cast_column, or_text
 from arrowdiff_connectors.metadata import mixed_field, number_field
 
 _LONG_INTEGERS = ("HUGEINT", "UHUGEINT", "BIGNUM")

@@ -1,110 +1,16 @@
-"""MySQL and MariaDB, through PyMySQL: no ADBC driver for them installs with pip."""
+"""MySQL and MariaDB."""
 
-import re
-from typing import Any
+from arrowdiff_connectors.connector import Database
 
-import pyarrow as pa
-
-from arrowdiff_connectors.databases.addresses import ServerSource
-from arrowdiff_connectors.databases.mysql import catalogue
-from arrowdiff_connectors.databases.mysql.checksums import MysqlChecksums
-from arrowdiff_connectors.databases.mysql.filters import MysqlFilters
-from arrowdiff_connectors.databases.mysql.session import MysqlSession
-from arrowdiff_connectors.databases.mysql.settings import settings_for
-from arrowdiff_connectors.databases.selected import SelectedColumn
-from arrowdiff_connectors.databases.targets import CatalogueEntry, Target
-from arrowdiff_connectors.databases.typed import TypedDialect
-from arrowdiff_connectors.definitions import TableDefinition
-from arrowdiff_connectors.errors import SourceError
-
-_BEGIN = (
-    # The server gives up on a client that pauses, as one side does while the other is read.
-    """SET time_zone = '+00:00', sql_select_limit = 18446744073709551615,
-       net_write_timeout = 86400, wait_timeout = 86400,
-       sql_mode = REPLACE(REPLACE(REPLACE(@@sql_mode, 'PAD_CHAR_TO_FULL_LENGTH', ''),
-                          'ALLOW_INVALID_DATES', ''), 'EMPTY_STRING_IS_NULL', '')
-       /*M!100300 , idle_transaction_timeout = 0, idle_readonly_transaction_timeout = 0 */""",
-    "SET SESSION TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY",
-    "START TRANSACTION WITH CONSISTENT SNAPSHOT",
+DATABASE = Database(
+    "mysql",
+    f"{__name__}.reading:MysqlSource",
+    schemes=("mysql", "mariadb"),
+    catalogue=f"{__name__}.catalogue:MysqlCatalogue",
+    filters=f"{__name__}.filters:MysqlFilters",
+    checksums=f"{__name__}.checksums:MysqlChecksums",
 )
-# A read-only transaction does not stop these from writing a file on the server.
-_WRITES_FILE = re.compile(r"(?:out|dump)file\b", re.IGNORECASE)
-_ACCESS_DENIED = (1142, 1143)
-_HIDDEN_COLUMNS = ("*", "any column that is hidden from a user with rights to only some")
-
-
-class MysqlSource(ServerSource):
-    def connect(self) -> "Mysql":
-        settings = settings_for(self.uri())
-        self.secrets.add(settings["password"])
-        # PyMySQL would encode it as Latin-1.
-        settings["password"] = settings["password"].encode()
-        return Mysql(MysqlSession(settings, self.resources))
-
-
-class Mysql(TypedDialect[MysqlSession]):
-    name = "mysql"
-
-    def begin(self) -> None:
-        for statement in _BEGIN:
-            self.session.rows(statement)
-
-    def end(self) -> bool:
-        self.session.rows("ROLLBACK")
-        return True
-
-    def catalogue(self, name: str | None, schema: str | None) -> list[CatalogueEntry]:
-        return catalogue.tables(self.session, name, schema)
-
-    def primary_key(self, table: CatalogueEntry) -> list[str]:
-        return list(catalogue.unique_keys(self.session, table).get("PRIMARY", ()))
-
-    def definition(self, table: CatalogueEntry) -> TableDefinition:
-        return catalogue.definition(self.session, table)
-
-    def declared_columns(self, target: Target) -> list[SelectedColumn]:
-        from arrowdiff_connectors.databases.mysql.types import exact_column  # it needs the extra
-
-        if isinstance(target, CatalogueEntry):
-            return self._table_columns(target)
-        if _WRITES_FILE.search(target):
-            raise SourceError("the query may not write, so it cannot mention OUTFILE or DUMPFILE.")
-        return [exact_column(it, self.reference(it.name)) for it in self._describe(target, ["*"])]
-
-    def filters(self) -> MysqlFilters:
-        return MysqlFilters()
-
-    def checksums(self) -> MysqlChecksums:
-        return MysqlChecksums()
-
-    def quote(self, name: str) -> str:
-        return catalogue.quote(name)
-
-    def _table_columns(self, table: CatalogueEntry) -> list[SelectedColumn]:
-        """They are named, since a star leaves INVISIBLE ones out, and needs a right to all."""
-        from arrowdiff_connectors.databases.mysql.types import exact_column
-
-        known = catalogue.columns(self.session, table)
-        try:
-            fields, denied = self._describe(table, ["*"]), False
-        except Exception as error:
-            if error.args[0] not in _ACCESS_DENIED or not any(it.readable for it in known):
-                raise
-            fields, denied = [], True
-            self.left_out.append(_HIDDEN_COLUMNS)
-        if len(fields) < len(known):
-            cells = [self.reference(it.name) for it in known if it.readable or not denied]
-            fields = self._describe(table, cells)
-        described, facts = {it.name: it for it in fields}, {it.name: it for it in known}
-        columns = []
-        for name in {**facts, **described}:
-            if name not in described:
-                columns.append(SelectedColumn(pa.field(name, pa.null()), [], readable=False))
-                continue
-            sql_type = facts[name].sql_type if name in facts else ""
-            columns.append(exact_column(described[name], self.reference(name), sql_type))
-        return columns
-
-    def _describe(self, target: Target, cells: list[str]) -> list[Any]:
-        rows = self.rows_of(target)
-        return self.session.describe(f"SELECT {', '.join(cells)} FROM {rows} LIMIT 0")
+# The abilities above need PyMySQL's session, so an ADBC driver is read without them.
+THROUGH_ADBC = Database(
+    "mysql", vendor=".*(mysql|mariadb).*", adbc_dialect=f"{__name__}.reading:MysqlThroughAdbc"
+)

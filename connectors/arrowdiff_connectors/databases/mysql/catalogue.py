@@ -5,11 +5,10 @@ from collections import defaultdict
 from dataclasses import dataclass
 from itertools import groupby
 
+from arrowdiff_connectors.databases.catalogue import Catalogue, CatalogueEntry, candidates
 from arrowdiff_connectors.databases.mysql.filters import text_literal
-from arrowdiff_connectors.databases.mysql.session import MysqlSession
-from arrowdiff_connectors.databases.naming import candidates
-from arrowdiff_connectors.databases.targets import CatalogueEntry
 from arrowdiff_connectors.definitions import ColumnDefinition, ForeignKey, TableDefinition
+from arrowdiff_connectors.quoting import identifier
 
 _SYSTEM = "table_schema IN ('information_schema', 'mysql', 'performance_schema', 'sys')"
 _TABLES = f"""
@@ -29,109 +28,105 @@ class CatalogueColumn:
     readable: bool
 
 
-def quote(name: str) -> str:
-    return "`" + name.replace("`", "``") + "`"
+class MysqlCatalogue(Catalogue):
+    def tables(self, name: str | None, schema: str | None) -> list[CatalogueEntry]:
+        """A server's other databases are no part of the one that the URI names."""
+        [(default,)] = self.session.rows("SELECT DATABASE()")
+        if name is not None:
+            tests = [f"table_name = {text_literal(spelling)}" for spelling in candidates(name)]
+            found = self.session.rows(_TABLES + (" OR ".join(tests) or "false"))
+        elif chosen := schema or default:
+            found = self.session.rows(f"{_TABLES} table_schema = {text_literal(chosen)}")
+        if name is None and (not chosen or (schema and not found)):
+            found = self.session.rows(f"{_TABLES} NOT {_SYSTEM}")
+        return [
+            CatalogueEntry(database, table, is_default == "1", kind, int(rows or 0) or None)
+            for database, table, is_default, kind, rows in found
+        ]
 
+    def primary_key(self, table: CatalogueEntry) -> list[str]:
+        return list(self.unique_keys(table).get("PRIMARY", ()))
 
-def tables(session: MysqlSession, name: str | None, schema: str | None) -> list[CatalogueEntry]:
-    """A server's other databases are no part of the one that the URI names."""
-    [(default,)] = session.rows("SELECT DATABASE()")
-    if name is not None:
-        tests = [f"table_name = {text_literal(it)}" for it in candidates(name)]
-        found = session.rows(_TABLES + (" OR ".join(tests) or "false"))
-    elif chosen := schema or default:
-        found = session.rows(f"{_TABLES} table_schema = {text_literal(chosen)}")
-    if name is None and (not chosen or (schema and not found)):
-        found = session.rows(f"{_TABLES} NOT {_SYSTEM}")
-    return [
-        CatalogueEntry(database, table, is_default == "1", kind, int(rows or 0) or None)
-        for database, table, is_default, kind, rows in found
-    ]
+    def columns(self, table: CatalogueEntry) -> list[CatalogueColumn]:
+        """The columns that the user has some right to. MariaDB's JSON is text with a check."""
+        found = self.session.rows(f"""
+            SELECT column_name, concat_ws(' ', data_type, character_set_name), privileges
+            FROM information_schema.columns WHERE {_is_table(table)} ORDER BY ordinal_position""")
+        checks = []
+        if self.session.is_mariadb and any(kind.startswith("longtext") for _, kind, _ in found):
+            checks = self.session.rows(f"""
+                SELECT check_clause FROM information_schema.check_constraints
+                WHERE {_is_table(table, "constraint_schema")}""")
 
+        def is_json(name: str) -> bool:
+            """The clause is shown in the quotes of the server's mode."""
+            quoted = (identifier(name, mark="`"), identifier(name))
+            return any((f"json_valid({cell})",) in checks for cell in quoted)
 
-def columns(session: MysqlSession, table: CatalogueEntry) -> list[CatalogueColumn]:
-    """Those that the user has some right to. MariaDB's JSON is text with a check."""
-    found = session.rows(f"""
-        SELECT column_name, concat_ws(' ', data_type, character_set_name), privileges
-        FROM information_schema.columns WHERE {_is_table(table)} ORDER BY ordinal_position""")
-    checks = []
-    if session.is_mariadb and any(kind.startswith("longtext") for _, kind, _ in found):
-        checks = session.rows(f"""
-            SELECT check_clause FROM information_schema.check_constraints
-            WHERE {_is_table(table, "constraint_schema")}""")
+        return [
+            CatalogueColumn(name, "json" if is_json(name) else kind, "select" in rights)
+            for name, kind, rights in found
+        ]
 
-    def is_json(name: str) -> bool:
-        """The clause is shown in the quotes of the server's mode."""
-        quoted = (quote(name), '"' + name.replace('"', '""') + '"')
-        return any((f"json_valid({cell})",) in checks for cell in quoted)
+    def unique_keys(self, table: CatalogueEntry) -> dict[str, tuple[str, ...]]:
+        """By the name of the index. Only a primary key counts if it is on the start of a column."""
+        found = self.session.rows(f"""
+            SELECT index_name, column_name, sub_part FROM information_schema.statistics
+            WHERE {_is_table(table)} AND non_unique = 0 ORDER BY index_name, seq_in_index""")
+        keys: dict[str, tuple[str, ...]] = defaultdict(tuple)
+        for index, column, _ in found:
+            keys[index] += (column,)
+        partial = {index for index, column, part in found if part or not column} - {"PRIMARY"}
+        return {index: key for index, key in keys.items() if index not in partial}
 
-    return [
-        CatalogueColumn(name, "json" if is_json(name) else kind, "select" in rights)
-        for name, kind, rights in found
-    ]
+    def definition(self, table: CatalogueEntry) -> TableDefinition:
+        declared = self.session.rows(f"""
+            SELECT column_name, column_type, is_nullable, column_default, extra, character_set_name
+            FROM information_schema.columns WHERE {_is_table(table)} ORDER BY ordinal_position""")
+        references = self.session.rows(f"""
+            SELECT constraint_name, referenced_table_schema, referenced_table_name,
+                   column_name, referenced_column_name
+            FROM information_schema.key_column_usage
+            WHERE {_is_table(table)} AND referenced_table_name IS NOT NULL
+            ORDER BY constraint_name, ordinal_position""")
+        transactions = self.session.rows(f"""
+            SELECT transactions FROM information_schema.tables
+            JOIN information_schema.engines USING (engine) WHERE {_is_table(table)}""")
+        foreign_keys = []
+        for (_, *parent), rows in groupby(references, key=lambda row: row[:3]):
+            *_, own, theirs = zip(*rows, strict=True)
+            foreign_keys.append(ForeignKey(own, tuple(parent), theirs))
+        keys = self.unique_keys(table)
+        return TableDefinition(
+            "mysql",
+            (table.schema, table.name),
+            tuple(self._column(*row) for row in declared),
+            tuple(foreign_keys),
+            is_view=table.kind == "view",
+            transactional=transactions != [("NO",)],
+            primary_key=keys.pop("PRIMARY", ()),
+            unique_keys=tuple(keys.values()),
+        )
 
-
-def unique_keys(session: MysqlSession, table: CatalogueEntry) -> dict[str, tuple[str, ...]]:
-    """By the name of the index. Only a primary key counts if it is on the start of a column."""
-    found = session.rows(f"""
-        SELECT index_name, column_name, sub_part FROM information_schema.statistics
-        WHERE {_is_table(table)} AND non_unique = 0 ORDER BY index_name, seq_in_index""")
-    keys: dict[str, tuple[str, ...]] = defaultdict(tuple)
-    for index, column, _ in found:
-        keys[index] += (column,)
-    partial = {index for index, column, part in found if part or not column} - {"PRIMARY"}
-    return {index: key for index, key in keys.items() if index not in partial}
-
-
-def definition(session: MysqlSession, table: CatalogueEntry) -> TableDefinition:
-    declared = session.rows(f"""
-        SELECT column_name, column_type, is_nullable, column_default, extra, character_set_name
-        FROM information_schema.columns WHERE {_is_table(table)} ORDER BY ordinal_position""")
-    references = session.rows(f"""
-        SELECT constraint_name, referenced_table_schema, referenced_table_name,
-               column_name, referenced_column_name
-        FROM information_schema.key_column_usage
-        WHERE {_is_table(table)} AND referenced_table_name IS NOT NULL
-        ORDER BY constraint_name, ordinal_position""")
-    transactions = session.rows(f"""
-        SELECT transactions FROM information_schema.tables
-        JOIN information_schema.engines USING (engine) WHERE {_is_table(table)}""")
-    foreign_keys = []
-    for (_, *parent), rows in groupby(references, key=lambda row: row[:3]):
-        *_, own, theirs = zip(*rows, strict=True)
-        foreign_keys.append(ForeignKey(own, tuple(parent), theirs))
-    keys = unique_keys(session, table)
-    return TableDefinition(
-        "mysql",
-        (table.schema, table.name),
-        tuple(_column(session, *row) for row in declared),
-        tuple(foreign_keys),
-        is_view=table.kind == "view",
-        transactional=transactions != [("NO",)],
-        primary_key=keys.pop("PRIMARY", ()),
-        unique_keys=tuple(keys.values()),
-    )
-
-
-def _column(
-    session: MysqlSession,
-    name: str,
-    kind: str,
-    nullable: str,
-    default: str | None,
-    extra: str,
-    charset: str | None,
-) -> ColumnDefinition:
-    has_none = default is None or (session.is_mariadb and default == "NULL")
-    return ColumnDefinition(
-        name,
-        kind,
-        nullable=nullable == "YES",
-        has_default=not has_none or "auto_increment" in extra,
-        generated=bool(re.search("(?:VIRTUAL|STORED) GENERATED", extra)),
-        on_update="on update" in extra.lower(),
-        charset=charset or "",
-    )
+    def _column(
+        self,
+        name: str,
+        kind: str,
+        nullable: str,
+        default: str | None,
+        extra: str,
+        charset: str | None,
+    ) -> ColumnDefinition:
+        has_none = default is None or (self.session.is_mariadb and default == "NULL")
+        return ColumnDefinition(
+            name,
+            kind,
+            nullable=nullable == "YES",
+            has_default=not has_none or "auto_increment" in extra,
+            generated=bool(re.search("(?:VIRTUAL|STORED) GENERATED", extra)),
+            on_update="on update" in extra.lower(),
+            charset=charset or "",
+        )
 
 
 def _is_table(table: CatalogueEntry, schema_column: str = "table_schema") -> str:

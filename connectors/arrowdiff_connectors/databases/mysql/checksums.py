@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from arrowdiff_connectors.checksums import Form
 from arrowdiff_connectors.databases.checksums import Checksums
-from arrowdiff_connectors.databases.selected import SelectedColumn
+from arrowdiff_connectors.databases.columns import SelectedColumn
 
 
 class MysqlChecksums(Checksums):

@@ -4,8 +4,8 @@ import math
 import re
 from collections.abc import Sequence
 
+from arrowdiff_connectors.databases.columns import SelectedColumn
 from arrowdiff_connectors.databases.filters import Filters, Key, Operand
-from arrowdiff_connectors.databases.selected import SelectedColumn
 
 _NEEDS_NO_ESCAPE = re.compile(r"[^'\\\x00-\x1f]+")
 _PLAIN_TEXT = re.compile(r"(?:(?:var)?char|\w*text) (\w+)")

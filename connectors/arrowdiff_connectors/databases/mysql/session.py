@@ -31,18 +31,21 @@ class MysqlSession(Session):
 
     def rows(self, sql: str) -> list[tuple[Any, ...]]:
         """Every value comes as text."""
-        return [tuple(None if v is None else v.decode() for v in row) for row in super().rows(sql)]
+        return [
+            tuple(None if value is None else value.decode() for value in row)
+            for row in super().rows(sql)
+        ]
 
     def describe(self, sql: str) -> list[Any]:
         """The protocol's own field packets: `description` omits sign and character set."""
-        with self._cancellable(self._kill), self._connection.cursor() as cursor:
+        with self.cancellable(self._kill), self._connection.cursor() as cursor:
             cursor.execute(sql)
             return cursor._result.fields
 
     @contextmanager
-    def _result(self, sql: str, options: Mapping[str, str]) -> Iterator[Batches]:
+    def result(self, sql: str, options: Mapping[str, str]) -> Iterator[Batches]:
         cursor = self._connection.cursor(self._driver.cursors.SSCursor)
-        with self._cancellable(self._kill):
+        with self.cancellable(self._kill):
             try:
                 cursor.execute(sql)
                 yield _batches(cursor)

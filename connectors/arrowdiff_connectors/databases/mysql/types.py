@@ -6,9 +6,13 @@ from typing import Any
 import pyarrow as pa
 from pymysql.constants import FIELD_TYPE, FLAG
 
-from arrowdiff_connectors.databases.dialect import null_column
-from arrowdiff_connectors.databases.selected import SelectedColumn
-from arrowdiff_connectors.databases.typed import cast_column, decimal_type, or_text
+from arrowdiff_connectors.databases.columns import (
+    SelectedColumn,
+    cast_column,
+    decimal_type,
+    null_column,
+    or_text,
+)
 from arrowdiff_connectors.metadata import number_field
 
 _BINARY_CHARACTER_SET = 63
@@ -44,7 +48,8 @@ def _column(described: Any, cell: str, sql_type: str) -> SelectedColumn:
         return cast_column(pa.field(name, kind), expression, pa.string(), *steps)
 
     if code in _INTEGER_BITS:
-        return parsed(pa.type_for_alias(f"{'u' * is_unsigned}int{_INTEGER_BITS[code]}"))
+        family = "uint" if is_unsigned else "int"
+        return parsed(pa.type_for_alias(f"{family}{_INTEGER_BITS[code]}"))
     if code == FIELD_TYPE.BIT:
         return parsed(pa.uint64(), f"CAST({cell} AS UNSIGNED)")
     if code in (FIELD_TYPE.FLOAT, FIELD_TYPE.DOUBLE):
@@ -58,7 +63,7 @@ def _column(described: Any, cell: str, sql_type: str) -> SelectedColumn:
     if code in _DATES:
         day = f"DAYOFMONTH({cell}) BETWEEN 1 AND DAYOFMONTH(LAST_DAY({cell}))"
         is_no_date = f"CONCAT({cell}) IS NOT NULL AND ({day}) IS NOT TRUE"
-        steps = [pa.timestamp("us")] * (code == FIELD_TYPE.TIMESTAMP)
+        steps = [pa.timestamp("us")] if code == FIELD_TYPE.TIMESTAMP else []
         return or_text(parsed(_DATES[code], cell, *steps), is_no_date, f"CONCAT({cell})")
     if code == FIELD_TYPE.TIME:
         # Arrow parses no time of day, only a timestamp.

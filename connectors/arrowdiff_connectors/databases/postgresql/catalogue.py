@@ -3,11 +3,9 @@
 from dataclasses import replace
 from typing import Any
 
-from arrowdiff_connectors.databases.dialect import literal, literals
-from arrowdiff_connectors.databases.naming import candidates
-from arrowdiff_connectors.databases.session import Session
-from arrowdiff_connectors.databases.targets import CatalogueEntry
+from arrowdiff_connectors.databases.catalogue import Catalogue, CatalogueEntry, candidates
 from arrowdiff_connectors.definitions import ColumnDefinition, ForeignKey, TableDefinition
+from arrowdiff_connectors.quoting import literal, literals
 
 
 def _names(table: str, numbers: str) -> str:
@@ -58,31 +56,32 @@ _FOREIGN_KEYS = f"""
     ORDER BY conname"""
 
 
-def tables(session: Session, name: str | None) -> list[CatalogueEntry]:
-    sql = _TABLES
-    if name is not None:
-        sql += f" AND relname IN ({literals(candidates(name)) or 'NULL'})"
-    return [CatalogueEntry(*map(_frozen, row)) for row in session.rows(sql)]
+class PostgresCatalogue(Catalogue):
+    def tables(self, name: str | None, schema: str | None) -> list[CatalogueEntry]:
+        sql = _TABLES
+        if name is not None:
+            sql += f" AND relname IN ({literals(candidates(name)) or 'NULL'})"
+        return [CatalogueEntry(*map(_frozen, row)) for row in self.session.rows(sql)]
+
+    def definition(self, table: CatalogueEntry) -> TableDefinition:
+        relation = self.dialect.relation(table)
+        columns, unique_keys, foreign_keys = (
+            self.session.rows(sql.format(table=f"{literal(relation)}::regclass"))
+            for sql in (_COLUMNS, _UNIQUE_KEYS, _FOREIGN_KEYS)
+        )
+        return TableDefinition(
+            "postgresql",
+            (table.schema, table.name),
+            tuple(replace(ColumnDefinition(*row[:-1]), labels=tuple(row[-1])) for row in columns),
+            tuple(
+                ForeignKey(tuple(own), tuple(parent), tuple(theirs), deferrable)
+                for own, parent, theirs, deferrable in foreign_keys
+            ),
+            is_view=table.kind.endswith("view"),
+            primary_key=table.primary_key or (),
+            unique_keys=tuple(tuple(key) for (key,) in unique_keys),
+        )
 
 
 def _frozen(fact: Any) -> Any:
     return tuple(fact) if isinstance(fact, list) else fact
-
-
-def definition(session: Session, table: CatalogueEntry, relation: str) -> TableDefinition:
-    columns, unique_keys, foreign_keys = (
-        session.rows(sql.format(table=f"{literal(relation)}::regclass"))
-        for sql in (_COLUMNS, _UNIQUE_KEYS, _FOREIGN_KEYS)
-    )
-    return TableDefinition(
-        "postgresql",
-        (table.schema, table.name),
-        tuple(replace(ColumnDefinition(*row[:-1]), labels=tuple(row[-1])) for row in columns),
-        tuple(
-            ForeignKey(tuple(own), tuple(parent), tuple(theirs), deferrable)
-            for own, parent, theirs, deferrable in foreign_keys
-        ),
-        is_view=table.kind.endswith("view"),
-        primary_key=table.primary_key or (),
-        unique_keys=tuple(tuple(key) for (key,) in unique_keys),
-    )

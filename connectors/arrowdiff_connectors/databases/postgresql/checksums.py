@@ -6,11 +6,20 @@ import pyarrow as pa
 
 from arrowdiff_connectors.checksums import Form
 from arrowdiff_connectors.databases.checksums import Checksums
-from arrowdiff_connectors.databases.selected import SelectedColumn
+from arrowdiff_connectors.databases.columns import SelectedColumn
 
 
 class PostgresChecksums(Checksums):
     fence = "OFFSET 0"
+
+    def is_available(self) -> bool:
+        """Lengths must count characters, and `trim_scale` came with release 13."""
+        settings = self.dialect.settings
+        is_recent = int(settings["server_version_num"]) >= 130_000
+        return is_recent and settings["server_encoding"] == "UTF8"
+
+    def own_type(self, column: SelectedColumn) -> str:
+        return column.sql_type
 
     def spelt(self, column: SelectedColumn, form: Form) -> str:
         value, arrow = column.expressions[0], column.field.type

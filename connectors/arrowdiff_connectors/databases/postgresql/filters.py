@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
-from arrowdiff_connectors.databases.dialect import literal
+from arrowdiff_connectors.databases.columns import SelectedColumn
 from arrowdiff_connectors.databases.filters import Filters, Key, Operand
-from arrowdiff_connectors.databases.selected import SelectedColumn
+from arrowdiff_connectors.quoting import literal
 
 _TYPES = {
     "integer": "int8",
@@ -26,16 +26,14 @@ _TYPES = {
 class PostgresFilters(Filters):
     kinds = frozenset(_TYPES)
 
-    def __init__(self, is_utf_8: bool) -> None:
-        self._is_utf_8 = is_utf_8
-
     def operand(
         self, column: SelectedColumn, kind: str, texts: Sequence[str], ordered: bool
     ) -> Operand | None:
         if kind != "text":
             return Operand(column.expressions[0], kind)
+        is_utf_8 = self.dialect.settings["server_encoding"] == "UTF8"
         # Another encoding may lack a character, and sorts as UTF-8 does only against ASCII.
-        if any("\0" in text or not (self._is_utf_8 or text.isascii()) for text in texts):
+        if any("\0" in text or not (is_utf_8 or text.isascii()) for text in texts):
             return None
         if ordered:
             return Operand(f'{column.cell}::text COLLATE "C"', kind)

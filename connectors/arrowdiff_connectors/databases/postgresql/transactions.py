@@ -37,7 +37,9 @@ UNDO = "ROLLBACK TO arrowdiff"
 
 def beginning(row_security: bool) -> str:
     steps = ["BEGIN ISOLATION LEVEL REPEATABLE READ, READ ONLY", _APPLY_SETTINGS]
-    return "; ".join([*steps, *["SET LOCAL row_security = on"] * row_security, _SAVE])
+    if row_security:
+        steps.append("SET LOCAL row_security = on")
+    return "; ".join([*steps, _SAVE])
 
 
 def borrowing(session: AdbcSession) -> AbstractContextManager[None]:

@@ -5,10 +5,15 @@ from dataclasses import replace
 
 import pyarrow as pa
 
-from arrowdiff_connectors.databases.dialect import build_all
-from arrowdiff_connectors.databases.selected import SelectedColumn
-from arrowdiff_connectors.databases.typed import cast_column, decimal_type, or_text
+from arrowdiff_connectors.databases.columns import (
+    SelectedColumn,
+    build_all,
+    cast_column,
+    decimal_type,
+    or_text,
+)
 from arrowdiff_connectors.metadata import number_field
+from arrowdiff_connectors.quoting import identifier
 
 # The driver gives money without its scale, and a large oid as a negative number.
 _RETYPED = {"money": "numeric", "oid": "int8"}
@@ -110,8 +115,7 @@ def _misfit(described: pa.Field, cell: str, depth: int = 0) -> str:
 
 
 def _member(composite: str, member: pa.Field) -> str:
-    name = member.name.replace('"', '""')
-    return f'({composite})."{name}"'
+    return f"({composite}).{identifier(member.name)}"
 
 
 def _is_null(composite: str) -> str:

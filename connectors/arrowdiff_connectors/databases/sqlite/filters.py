@@ -3,17 +3,19 @@
 import math
 from collections.abc import Sequence
 from contextlib import suppress
+from typing import Any
 
-from arrowdiff_connectors.databases.dialect import literal
+from arrowdiff_connectors.databases.columns import SelectedColumn
 from arrowdiff_connectors.databases.filters import Filters, Key, Operand
-from arrowdiff_connectors.databases.selected import SelectedColumn
+from arrowdiff_connectors.quoting import literal
 
 
 class SqliteFilters(Filters):
     kinds = frozenset({"integer", "float", "text", "binary"})
 
-    def __init__(self, is_utf_8: bool) -> None:
-        self._is_utf_8 = is_utf_8
+    def __init__(self, dialect: Any) -> None:
+        super().__init__(dialect)
+        self._is_utf_8 = dialect.session.rows("PRAGMA encoding") == [("UTF-8",)]
 
     def operand(
         self, column: SelectedColumn, kind: str, texts: Sequence[str], ordered: bool
@@ -25,7 +27,7 @@ class SqliteFilters(Filters):
         if any("\0" in text for text in texts) or (ordered and not self._is_utf_8):
             return None
         # A column of numeric affinity would make '2021' a number, which sorts before all text.
-        plus = "+" * (ordered and any(map(_is_number, texts)))
+        plus = "+" if ordered and any(map(_is_number, texts)) else ""
         return Operand(f"{plus}{column.cell} COLLATE BINARY", kind)
 
     def literal(self, kind: str, text: str) -> str:

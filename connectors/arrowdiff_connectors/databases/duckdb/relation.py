@@ -7,10 +7,9 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from arrowdiff_connectors.databases.dialect import assemble, select_list
+from arrowdiff_connectors.databases.columns import SelectedColumn, assemble, select_list
 from arrowdiff_connectors.databases.duckdb.types import exact_columns, may_be_infinite, may_wrap
 from arrowdiff_connectors.databases.link import driver_errors
-from arrowdiff_connectors.databases.selected import SelectedColumn
 from arrowdiff_connectors.options import ReadOptions
 from arrowdiff_connectors.source import Batches, Source
 from arrowdiff_connectors.support.caching import cached_property

@@ -1,0 +1,66 @@
+"""What a format or a database registers: the locations that it claims, and its classes."""
+
+import importlib
+from dataclasses import KW_ONLY, dataclass
+from typing import Any
+
+from arrowdiff_connectors.errors import SourceError
+from arrowdiff_connectors.source import Source
+
+
+@dataclass(frozen=True)
+class Connector:
+    """What a connector reads. `source` is `module:Class`, imported on first use.
+
+    `reads_folders` is for a format whose table is a whole folder, not the files in it one by one.
+    """
+
+    name: str
+    source: str
+    suffixes: tuple[str, ...] = ()
+    schemes: tuple[str, ...] = ()
+    reads_folders: bool = False
+
+    def __post_init__(self) -> None:
+        for claim in ("suffixes", "schemes"):
+            if isinstance(names := getattr(self, claim), str):
+                raise TypeError(f"{claim} must be a tuple of texts")
+            object.__setattr__(self, claim, tuple(name.lower() for name in names))
+
+    def load(self) -> type[Source]:
+        return self.load_class(self.source)
+
+    def load_class(self, path: str) -> Any:
+        """Import one of its classes, given as `module:Class`."""
+        module, _, name = path.partition(":")
+        try:
+            return getattr(importlib.import_module(module), name)
+        except Exception as error:
+            raise SourceError(f"the {self.name} connector cannot be loaded: {error}") from error
+
+
+@dataclass(frozen=True)
+class Database(Connector):
+    """All that one kind of database can do. Each ability is `module:Class`, imported on first use.
+
+    `source` connects and reads. By default it does so through the database's ADBC driver. Each
+    of the other four abilities is optional, and is made as `Class(dialect)`.
+    """
+
+    source: str = "arrowdiff_connectors.databases.adbc:AdbcSource"
+    _: KW_ONLY
+    catalogue: str = ""
+    filters: str = ""
+    checksums: str = ""
+    patching: str = ""
+    #: A pattern for what an ADBC driver calls this database, in lower case, and the dialect that
+    #: then reads through the driver's connection.
+    vendor: str = ""
+    adbc_dialect: str = "arrowdiff_connectors.databases.generic:AdbcDialect"
+    #: A pattern for the first bytes of its files.
+    magic: bytes = b""
+
+    @property
+    def is_file(self) -> bool:
+        """Whether it lies in a local file, and not on a server."""
+        return bool(self.suffixes)

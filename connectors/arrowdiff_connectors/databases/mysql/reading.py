@@ -1,0 +1,102 @@
+"""MySQL and MariaDB, through PyMySQL: no ADBC driver for them installs with pip."""
+
+import re
+from typing import Any
+
+import pyarrow as pa
+
+from arrowdiff_connectors.databases.addresses import ServerSource
+from arrowdiff_connectors.databases.catalogue import CatalogueEntry, Target
+from arrowdiff_connectors.databases.columns import SelectedColumn
+from arrowdiff_connectors.databases.dialect import Dialect
+from arrowdiff_connectors.databases.generic import AdbcDialect
+from arrowdiff_connectors.databases.mysql import DATABASE
+from arrowdiff_connectors.databases.mysql.catalogue import MysqlCatalogue
+from arrowdiff_connectors.databases.mysql.session import MysqlSession
+from arrowdiff_connectors.databases.mysql.settings import settings_for
+from arrowdiff_connectors.errors import SourceError
+from arrowdiff_connectors.quoting import identifier
+
+_BEGIN = (
+    # The server gives up on a client that pauses, as one side does while the other is read.
+    """SET time_zone = '+00:00', sql_select_limit = 18446744073709551615,
+       net_write_timeout = 86400, wait_timeout = 86400,
+       sql_mode = REPLACE(REPLACE(REPLACE(@@sql_mode, 'PAD_CHAR_TO_FULL_LENGTH', ''),
+                          'ALLOW_INVALID_DATES', ''), 'EMPTY_STRING_IS_NULL', '')
+       /*M!100300 , idle_transaction_timeout = 0, idle_readonly_transaction_timeout = 0 */""",
+    "SET SESSION TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY",
+    "START TRANSACTION WITH CONSISTENT SNAPSHOT",
+)
+# A read-only transaction does not stop these from writing a file on the server.
+_WRITES_FILE = re.compile(r"(?:out|dump)file\b", re.IGNORECASE)
+_ACCESS_DENIED = (1142, 1143)
+_HIDDEN_COLUMNS = ("*", "any column that is hidden from a user with rights to only some")
+
+
+class MysqlSource(ServerSource):
+    def connect(self) -> "Mysql":
+        settings = settings_for(self.uri())
+        self.secrets.add(settings["password"])
+        # PyMySQL would encode it as Latin-1.
+        settings["password"] = settings["password"].encode()
+        return Mysql(MysqlSession(settings, self.resources), DATABASE)
+
+
+class Mysql(Dialect[MysqlSession]):
+    def begin(self) -> None:
+        for statement in _BEGIN:
+            self.session.rows(statement)
+
+    def end(self) -> bool:
+        self.session.rows("ROLLBACK")
+        return True
+
+    def declared_columns(self, target: Target) -> list[SelectedColumn]:
+        from arrowdiff_connectors.databases.mysql.types import exact_column  # it needs the extra
+
+        if isinstance(target, CatalogueEntry):
+            return self._table_columns(target)
+        if _WRITES_FILE.search(target):
+            raise SourceError("the query may not write, so it cannot mention OUTFILE or DUMPFILE.")
+        fields = self._describe(target, ["*"])
+        return [exact_column(field, self.reference(field.name)) for field in fields]
+
+    def quote(self, name: str) -> str:
+        return identifier(name, mark="`")
+
+    def _table_columns(self, table: CatalogueEntry) -> list[SelectedColumn]:
+        """Select the columns by name: a star skips INVISIBLE ones, and needs a right to all."""
+        from arrowdiff_connectors.databases.mysql.types import exact_column
+
+        known = MysqlCatalogue(self).columns(table)
+        try:
+            fields, denied = self._describe(table, ["*"]), False
+        except Exception as error:
+            if error.args[0] not in _ACCESS_DENIED or not any(column.readable for column in known):
+                raise
+            fields, denied = [], True
+            self.left_out.append(_HIDDEN_COLUMNS)
+        if len(fields) < len(known):
+            cells = [
+                self.reference(column.name) for column in known if column.readable or not denied
+            ]
+            fields = self._describe(table, cells)
+        described = {field.name: field for field in fields}
+        facts = {column.name: column for column in known}
+        columns = []
+        for name in {**facts, **described}:
+            if name not in described:
+                columns.append(SelectedColumn(pa.field(name, pa.null()), [], readable=False))
+                continue
+            sql_type = facts[name].sql_type if name in facts else ""
+            columns.append(exact_column(described[name], self.reference(name), sql_type))
+        return columns
+
+    def _describe(self, target: Target, cells: list[str]) -> list[Any]:
+        rows = self.rows_of(target)
+        return self.session.describe(f"SELECT {', '.join(cells)} FROM {rows} LIMIT 0")
+
+
+class MysqlThroughAdbc(AdbcDialect):
+    def quote(self, name: str) -> str:
+        return identifier(name, mark="`")

@@ -1,0 +1,169 @@
+"""PostgreSQL, through its ADBC driver."""
+
+import os
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, contextmanager, suppress
+from dataclasses import replace
+from typing import ClassVar
+from urllib.parse import quote
+
+import adbc_driver_manager as adbc
+
+from arrowdiff_connectors.connector import Database
+from arrowdiff_connectors.databases.addresses import ServerSource, Uri
+from arrowdiff_connectors.databases.catalogue import CatalogueEntry, Target, is_stored
+from arrowdiff_connectors.databases.columns import SelectedColumn
+from arrowdiff_connectors.databases.dialect import Dialect
+from arrowdiff_connectors.databases.postgresql import DATABASE, transactions
+from arrowdiff_connectors.databases.postgresql.types import exact_column
+from arrowdiff_connectors.databases.session import AdbcSession
+from arrowdiff_connectors.errors import SourceError, import_extra
+from arrowdiff_connectors.support.caching import cached_property
+from arrowdiff_connectors.support.releases import require_release
+
+# The catalogue's rows are those of the snapshot, while the function gives the present file.
+_NEWER_THAN_THE_SNAPSHOT = """
+    SELECT relation::regclass::text FROM pg_locks WHERE pid = pg_backend_pid()
+    AND pg_relation_filenode(relation) <> coalesce(
+        (SELECT CASE relfilenode WHEN 0 THEN pg_relation_filenode(oid) ELSE relfilenode END
+         FROM pg_class WHERE oid = relation), 0)
+    AND pg_get_indexdef(relation) IS NULL"""
+# A server has room for only so many locks.
+_MOST_HELD = 16
+_REDSHIFT_HOST = re.compile(r"\.redshift(?:-serverless)?\.amazonaws\.com", re.IGNORECASE)
+_REDSHIFT = (
+    "Redshift cannot be read over postgresql://, since it lacks PostgreSQL's binary COPY. "
+    "Install Redshift's own ADBC driver and write redshift://, or UNLOAD the table as Parquet."
+)
+_HIDDEN_ROWS = (None, "any rows that row-level security hides")
+
+
+class PostgresSource(ServerSource):
+    def connect(self) -> "Postgres":
+        uri = self.uri()
+        if _REDSHIFT_HOST.search(uri.hosts):
+            raise SourceError(_REDSHIFT)
+        row_security = uri.pairs().get("row_security", "off")
+        if row_security not in ("on", "off"):
+            raise SourceError("row_security in its URI must be on or off.")
+        driver = import_extra("adbc_driver_postgresql", "postgresql")
+        require_release("adbc_driver_postgresql", "1.13")
+        session = AdbcSession.on(driver.connect(_for_libpq(uri)), self.resources)
+        if session.execute("SELECT 1 WHERE version() LIKE '%Redshift%'") == 1:
+            raise SourceError(_REDSHIFT)
+        return Postgres(session, DATABASE, row_security == "on")
+
+
+def _for_libpq(uri: Uri) -> str:
+    """libpq quotes a URI that it cannot parse, and by default waits for a server for ever."""
+    pairs = {"fallback_application_name": "arrowdiff", **uri.pairs()}
+    pairs.pop("row_security", None)
+    if uri.password is not None:
+        pairs["password"] = uri.password
+    if "PGCONNECT_TIMEOUT" not in os.environ:
+        pairs.setdefault("connect_timeout", "10")
+    parameters = "&".join(f"{quote(name)}={quote(value, safe='')}" for name, value in pairs.items())
+    return replace(uri, scheme="postgresql", password=None, parameters=parameters).text()
+
+
+class Postgres(Dialect[AdbcSession]):
+    read_options: ClassVar[Mapping[str, str]] = {
+        "adbc.postgresql.batch_size_hint_bytes": str(4 << 20)
+    }
+
+    def __init__(
+        self, session: AdbcSession, database: Database, row_security: bool = False
+    ) -> None:
+        super().__init__(session, database)
+        self._row_security = row_security
+        #: What is locked. Without its lock, a TRUNCATE would empty a table in the snapshot too.
+        self._held: set[Target] = set()
+        self._query_width = 0
+
+    def begin(self) -> None:
+        self.session.execute(transactions.beginning(self._row_security))
+
+    def end(self) -> bool:
+        self._held.clear()
+        self.session.execute("ROLLBACK")
+        return True
+
+    def scope(self) -> AbstractContextManager[None]:
+        return transactions.borrowing(self.session) if self.session.borrowed else self._mending()
+
+    def hold(self, target: Target) -> None:
+        if self.session.borrowed or target in self._held:
+            return
+        self.session.describe(f"SELECT FROM {self.relation(target)} t LIMIT 0")
+        if replaced := self.session.rows(_NEWER_THAN_THE_SNAPSHOT):
+            raise SourceError(
+                f"{replaced[0][0]} was truncated or replaced during the comparison. Run it again."
+            )
+        self._held.add(target)
+
+    def declared_columns(self, target: Target) -> list[SelectedColumn]:
+        if len(self._held) >= _MOST_HELD:
+            self._release()
+        # The statement is not run, so it needs no right to any column.
+        described = self.session.prepare(f"SELECT * FROM {self.relation(target)} t")
+        if self.settings["row_security"] == "on" and _HIDDEN_ROWS not in self.left_out:
+            self.left_out.append(_HIDDEN_ROWS)
+        if isinstance(target, str):
+            self._query_width = len(described)
+            return [exact_column(field, f"t.c{at}") for at, field in enumerate(described)]
+        columns = [exact_column(field, self.reference(field.name)) for field in described]
+        return [
+            replace(column, readable=False, fallback=None)
+            if column.field.name in target.forbidden
+            else column
+            for column in columns
+        ]
+
+    def checked_columns(
+        self, target: Target, declared: Sequence[SelectedColumn], where: str
+    ) -> list[SelectedColumn]:
+        """For most tables, one round trip shows that there is nothing to look into."""
+        if is_stored(target) and not self.session.borrowed:
+            tests = [f"({column.misfit})" for column in declared if column.fallback]
+            misfits = " OR ".join(tests) or "false"
+            rows = self.rows_where(target, f"({misfits}) AND {where or 'true'}")
+            doubts = f"""
+                SELECT FROM {self.rows_of(target)} LIMIT 0;
+                ({_NEWER_THAN_THE_SNAPSHOT})
+                UNION ALL SELECT '' WHERE EXISTS (SELECT FROM {rows})"""
+            if self.session.execute(doubts) == 0:
+                self._held.add(target)
+                return list(declared)
+        self.hold(target)
+        return super().checked_columns(target, declared, where)
+
+    def rows_of(self, target: Target) -> str:
+        """A query's columns go by position, since it may repeat a name."""
+        if isinstance(target, CatalogueEntry):
+            return super().rows_of(target)
+        return f"{self.relation(target)} t({', '.join(f'c{n}' for n in range(self._query_width))})"
+
+    @cached_property
+    def settings(self) -> dict[str, str]:
+        names = "unnest(ARRAY['row_security', 'server_encoding', 'server_version_num']) name"
+        return dict(self.session.rows(f"SELECT name, current_setting(name) FROM {names}"))
+
+    @contextmanager
+    def _mending(self) -> Iterator[None]:
+        """The snapshot outlives a statement that failed or was cancelled."""
+        try:
+            yield
+        except BaseException as error:
+            with suppress(adbc.Error):  # the connection may be lost
+                self._release()
+            if isinstance(error, adbc.Error) and "row-level security" in str(error):
+                raise SourceError(
+                    "row-level security would hide some of its rows. To compare only those that "
+                    "your role sees, add ?row_security=on to its URI."
+                ) from None
+            raise
+
+    def _release(self) -> None:
+        self._held.clear()
+        self.session.execute(transactions.UNDO)

@@ -1,0 +1,38 @@
+"""What a plugin builds a database from. These names are public."""
+
+from arrowdiff_connectors.checksums import Form
+from arrowdiff_connectors.databases.addresses import DatabaseFileSource, ServerSource, Uri
+from arrowdiff_connectors.databases.catalogue import Catalogue, CatalogueEntry, Target
+from arrowdiff_connectors.databases.checksums import Checksums
+from arrowdiff_connectors.databases.columns import SelectedColumn, cast_column, or_text
+from arrowdiff_connectors.databases.dialect import Dialect
+from arrowdiff_connectors.databases.filters import Filters, Operand
+from arrowdiff_connectors.databases.generic import AdbcDialect
+from arrowdiff_connectors.databases.session import AdbcSession, Session
+from arrowdiff_connectors.definitions import ColumnDefinition, ForeignKey, TableDefinition
+from arrowdiff_connectors.quoting import identifier, literal
+
+__all__ = [
+    "AdbcDialect",
+    "AdbcSession",
+    "Catalogue",
+    "CatalogueEntry",
+    "Checksums",
+    "ColumnDefinition",
+    "DatabaseFileSource",
+    "Dialect",
+    "Filters",
+    "ForeignKey",
+    "Form",
+    "Operand",
+    "SelectedColumn",
+    "ServerSource",
+    "Session",
+    "TableDefinition",
+    "Target",
+    "Uri",
+    "cast_column",
+    "identifier",
+    "literal",
+    "or_text",
+]

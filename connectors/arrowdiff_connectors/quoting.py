@@ -1,0 +1,22 @@
+"""Names and texts as SQL."""
+
+from collections.abc import Iterable
+
+
+def identifier(*parts: str, mark: str = '"') -> str:
+    """A name in quotes, with a dot between its parts."""
+    return ".".join(mark + part.replace(mark, 2 * mark) + mark for part in parts)
+
+
+def escaped_identifier(name: str, mark: str = '"') -> str:
+    """A name in quotes, for a database in whose names a backslash escapes."""
+    return mark + name.replace("\\", "\\\\").replace(mark, "\\" + mark) + mark
+
+
+def literal(text: str) -> str:
+    """A text in standard SQL, where a backslash is an ordinary character."""
+    return identifier(text, mark="'")
+
+
+def literals(texts: Iterable[str]) -> str:
+    return ", ".join(map(literal, texts))
