@@ -39,17 +39,20 @@ def measure(workload: Workload, args: argparse.Namespace) -> dict[str, list[Run]
 
 
 def figures(runs: list[Run], expected: dict | None) -> dict | str:
-    for it in runs:
-        if it.failed:
-            return f"no answer in {it.seconds:.0f} s"
-    answers = [json.loads(it.output) for it in runs]
+    for attempt in runs:
+        if attempt.failed:
+            return f"no answer in {attempt.seconds:.0f} s"
+    answers = [json.loads(attempt.output) for attempt in runs]
     if any(expected not in (None, answer["found"]) for answer in answers):
         return "disagrees"
-    firsts = [(a["first"] or it.started) - it.started for a, it in zip(answers, runs, strict=True)]
+    firsts = [
+        (a["first"] or attempt.started) - attempt.started
+        for a, attempt in zip(answers, runs, strict=True)
+    ]
     return {
-        "seconds": round(median(it.seconds for it in runs), 2),
-        "megabytes": round(max(it.megabytes for it in runs)),
-        "disk_megabytes": round(max(it.disk_megabytes for it in runs)),
+        "seconds": round(median(attempt.seconds for attempt in runs), 2),
+        "megabytes": round(max(attempt.megabytes for attempt in runs)),
+        "disk_megabytes": round(max(attempt.disk_megabytes for attempt in runs)),
         "first_batch": round(median(firsts), 2),
     }
 
@@ -65,7 +68,7 @@ def report(name: str, results: dict) -> None:
     speed = f"{hand['seconds'] / own['seconds']:.2f}" if isinstance(hand, dict) else ""
     row = [name, cell(own), cell(hand), speed, f"{own['first_batch']:.2f} s"]
     row += [f"{own['disk_megabytes']:,} MB"]
-    row += [cell(results.get(it)) for it in ("reading", *PEERS)]
+    row += [cell(results.get(name)) for name in ("reading", *PEERS)]
     print("|", " | ".join(row), "|", flush=True)
 
 
@@ -74,7 +77,7 @@ def start_up(args: argparse.Namespace) -> None:
     diff = [sys.executable, "-m", "arrowdiff", *files, "-k", "l_orderkey,l_linenumber"]
     imports = [sys.executable, "-c", "import duckdb, pyarrow"]
     pairs = [(run(*diff), run(*imports)) for _ in range(3 * args.repeats)]
-    assert not any(it.failed for pair in pairs for it in pair)
+    assert not any(attempt.failed for pair in pairs for attempt in pair)
     own, bare = (median(pair[n].seconds for pair in pairs) for n in (0, 1))
     print(f"\nTwo 100-row files: {own:.2f} s, {own / bare:.2f} times importing duckdb and pyarrow")
 

@@ -27,7 +27,7 @@ def _changed_columns(folder: Path) -> None:
         if n % 3 == 0:
             pair = one, one.round(1) if n % 2 else other
         elif n % 3 == 1:
-            words = [[f"word {it:.2f}" for it in values] for values in (one, other)]
+            words = [[f"word {value:.2f}" for value in values] for values in (one, other)]
             pair = words[0], [word.upper() for word in words[0]] if n % 2 else words[1]
         else:
             times = [(values * 1e6).astype("datetime64[s]") for values in (one, other)]
@@ -41,7 +41,8 @@ def wide(bench: Bench) -> None:
     apart(_changed_columns, bench.scratch)
     files = bench.scratch / "left.parquet", bench.scratch / "right.parquet"
     jobs = {
-        it: Job(*files, {"key": "id"}, _RESULT.format(f"{it}=True")) for it in ("stats", "explain")
+        option: Job(*files, {"key": "id"}, _RESULT.format(f"{option}=True"))
+        for option in ("stats", "explain")
     }
     bench.compare("150 changed columns", jobs)
 
@@ -51,7 +52,11 @@ def explain(bench: Bench) -> None:
         job = Job(bench.file("left"), bench.file(right))
         ways = {"plain": "", "explain": "explain=True"}
         bench.compare(
-            title, {name: job._replace(body=_RESULT.format(it)) for name, it in ways.items()}
+            title,
+            {
+                name: job._replace(body=_RESULT.format(arguments))
+                for name, arguments in ways.items()
+            },
         )
 
 

@@ -22,10 +22,10 @@ def draw(everything: dict[str, dict], path: Path) -> None:
     panels = figure.subplots(1, len(_PANELS), sharey=True)
     for axes, (title, (measure, spelling)) in zip(panels, _PANELS.items(), strict=True):
         for offset, (who, color) in zip((-0.2, 0.2), _COLORS.items(), strict=True):
-            shares = [it[who][measure] / it["hand SQL"][measure] for it in rows.values()]
+            shares = [row[who][measure] / row["hand SQL"][measure] for row in rows.values()]
             places = [n + offset for n in range(len(rows))]
             bars = axes.barh(places, shares, 0.38, color=color, label=who)
-            labels = [spelling.format(it[who][measure]) for it in rows.values()]
+            labels = [spelling.format(row[who][measure]) for row in rows.values()]
             axes.bar_label(bars, labels, padding=3, fontsize=8)
         axes.set(title=title, xticks=[])
         axes.margins(x=0.2, y=0.01)

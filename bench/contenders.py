@@ -182,7 +182,8 @@ def main(name, job):
     for status, orders, lines in CONTENDERS[name](*json.loads(job)):
         first = first or time.time()
         orders, lines = (
-            it if isinstance(it, np.ndarray) else np.from_dlpack(it) for it in (orders, lines)
+            column if isinstance(column, np.ndarray) else np.from_dlpack(column)
+            for column in (orders, lines)
         )
         mixed = (orders.astype(np.uint64) * 16 + lines.astype(np.uint64)) * 0x9E3779B97F4A7C15
         count, checksum = found.get(status, (0, 0))

@@ -47,13 +47,13 @@ def _partition(source: Path, folder: Path) -> None:
 def where(bench: Bench) -> None:
     files = bench.file("left"), bench.file("right")
     ways = {"not sent": "l_orderkey + 0 <= 1000", "sent": "l_orderkey <= 1000"}
-    jobs = {name: Job(*files, {"key": KEY, "where": it}) for name, it in ways.items()}
+    jobs = {name: Job(*files, {"key": KEY, "where": where}) for name, where in ways.items()}
     bench.compare("A filter on row groups", jobs)
     folders = bench.scratch / "left", bench.scratch / "right"
     for file, folder in zip(files, folders, strict=True):
         apart(_partition, file, folder)
     ways = {"not sent": "month = 'm199501' OR l_tax < 0", "sent": "month = 'm199501'"}
-    jobs = {name: Job(*folders, {"key": KEY, "where": it}) for name, it in ways.items()}
+    jobs = {name: Job(*folders, {"key": KEY, "where": where}) for name, where in ways.items()}
     bench.compare("A filter on partitions", jobs)
 
 

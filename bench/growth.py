@@ -60,11 +60,14 @@ def wide(size, changed):
     import numpy as np
 
     ids = np.arange(2_000)
-    return {"id": ids} | {f"c{n}": ids * n + changed * (ids == 7) for n in range(size - 1)}
+    return {"id": ids} | {
+        f"c{n}": ids * n + np.where(ids == 7, changed, 0) for n in range(size - 1)
+    }
 
 
 def long_cells(size, changed):
-    return {"id": range(8), "v": [str(n) * (size - 1) + "xy"[changed * (n == 3)] for n in range(8)]}
+    endings = ["y" if changed and n == 3 else "x" for n in range(8)]
+    return {"id": range(8), "v": [str(n) * (size - 1) + endings[n] for n in range(8)]}
 
 
 def small(_size, changed):

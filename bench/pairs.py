@@ -54,12 +54,13 @@ class Bench(NamedTuple):
         for _ in range(1 if link else self.repeats):
             for name, job in jobs.items():
                 runs[name].append(_run(job, link))
-        seconds = {name: median(run[0] for run in its) for name, its in runs.items()}
-        for name, its in runs.items():
-            ratio, peak = seconds[name] / next(iter(seconds.values())), max(it[1] for it in its)
+        seconds = {name: median(run[0] for run in repeats) for name, repeats in runs.items()}
+        for name, repeats in runs.items():
+            ratio = seconds[name] / next(iter(seconds.values()))
+            peak = max(run[1] for run in repeats)
             cells = title, name, f"{seconds[name]:.2f} s", f"{ratio:.2f}", f"{peak:,.0f} MB"
-            print("|", " | ".join([*cells, its[0][3], str(its[0][2])]), "|", flush=True)
-        if agree and len({run[2] for its in runs.values() for run in its}) > 1:
+            print("|", " | ".join([*cells, repeats[0][3], str(repeats[0][2])]), "|", flush=True)
+        if agree and len({run[2] for repeats in runs.values() for run in repeats}) > 1:
             sys.exit(f"the jobs of {title!r} disagree")
 
 

@@ -67,7 +67,7 @@ def where(bench: Bench) -> None:
     with _lineitems(bench, 100) as port, relay(port) as link:
         ways = {"not sent": "l_orderkey + 0 <= 1000", "sent": "l_orderkey <= 1000"}
         tables = _tables(link.port)
-        jobs = {name: Job(*tables, {"key": KEY, "where": it}) for name, it in ways.items()}
+        jobs = {name: Job(*tables, {"key": KEY, "where": where}) for name, where in ways.items()}
         bench.compare("A filter on PostgreSQL", jobs, link)
 
 

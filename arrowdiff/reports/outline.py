@@ -17,12 +17,12 @@ from arrowdiff.reports.document import (
 from arrowdiff.reports.sections import causes, caveats, columns, drift, rows, schema
 from arrowdiff.reports.sections.rows import STATUS_LABELS
 from arrowdiff.reports.text import values
-from arrowdiff.reports.text.wording import agreeing, counted, listed, only_on, percent
+from arrowdiff.reports.text.wording import agreeing, counted, first_of, listed, only_on, percent
 from arrowdiff.result import Cause, ConstraintChange, Gate, Result, SchemaEntry
 from arrowdiff_connectors.interface import Spelling
 
 _MOST_PHRASES = 10
-_LOOSENING = frozenset(
+_LENIENT_OPTIONS = frozenset(
     ("tolerance", "rel_tolerance", "timestamp_precision", "time_tolerance", "null_equals_empty")
 ) | {"ignore_case", "trim"}
 
@@ -107,7 +107,9 @@ def verdict(result: Result) -> Text:
     drifted = f"the schema drifted in {_drift(result.schema, result.constraints)}"
     if not found:
         return [f"The tables differ: {drifted}, though ", _all_match(result), "."]
-    return ["The tables differ: ", listed(found + [drifted] * summary.schema_drift), "."]
+    if summary.schema_drift:
+        found.append(drifted)
+    return ["The tables differ: ", listed(found), "."]
 
 
 def n_drifting(entries: Iterable[SchemaEntry]) -> int:
@@ -127,13 +129,17 @@ def _all_match(result: Result) -> Text:
 
 def limits(result: Result) -> list[Text]:
     """What a claim that rows match does not cover."""
-    allowances = [option for option in result.options if option in _LOOSENING]
-    allowances += [counted(len(result.rules), "accepted rule")] * bool(result.rules)
+    allowances = [option for option in result.options if option in _LENIENT_OPTIONS]
+    if result.rules:
+        allowances.append(counted(len(result.rules), "accepted rule"))
     n_columns = sum(item.column is not None for item in result.not_compared)
-    left_out = [counted(n_columns, "column")] * bool(n_columns)
-    left_out += ["some rows"] * (n_columns < len(result.not_compared))
-    given: list[Text] = [["given ", listed(allowances)]] * bool(allowances)
-    return given + [["with ", listed(left_out), " not compared"]] * bool(left_out)
+    left_out = [counted(n_columns, "column")] if n_columns else []
+    if n_columns < len(result.not_compared):
+        left_out.append("some rows")
+    phrases: list[Text] = [["given ", listed(allowances)]] if allowances else []
+    if left_out:
+        phrases.append(["with ", listed(left_out), " not compared"])
+    return phrases
 
 
 def _counts(result: Result) -> Text:
@@ -160,16 +166,17 @@ def of_schemas(
     lead: list[Block] = [sources(left, right), schema.schema_table(entries)]
     more = present(schema.constraints(constraints), caveats.warnings(warnings))
     drifting = n_drifting(entries)
-    found = [f"{drifting:,} of {total}"] * bool(drifting)
-    found += [counted(len(constraints or ()), "constraint")] * bool(constraints)
+    found = [f"{drifting:,} of {total}"] if drifting else []
+    if constraints:
+        found.append(counted(len(constraints), "constraint"))
     if found:
         return Document("drift", ["The schemas differ in ", listed(found), "."], lead, more)
-    nor = ", nor in their constraints" * (constraints is not None)
+    nor = "" if constraints is None else ", nor in their constraints"
     return Document("pass", f"The schemas match: no drift in {total}{nor}.", lead, more)
 
 
 def with_gate(gate: Gate | None, equal: bool, document: Document) -> Document:
-    """With a policy in force, the heading is the policy's word rather than the data's."""
+    """Add the policy and its decision. Under a policy, the status is pass or fail."""
     if gate is None:
         return document
     finished = datetime.fromisoformat(gate.finished_at)
@@ -177,7 +184,10 @@ def with_gate(gate: Gate | None, equal: bool, document: Document) -> Document:
         ("Policy", "none" if gate.status == "off" else _phrases(gate.policy) or "none"),
         ("Finished", f"{finished:%Y-%m-%d %H:%M:%S} UTC, by arrowdiff {gate.version}"),
     ]
-    lead = [Facts([*it.items, *signed]) if isinstance(it, Facts) else it for it in document.lead]
+    lead = [
+        Facts([*block.items, *signed]) if isinstance(block, Facts) else block
+        for block in document.lead
+    ]
     if gate.status == "off":
         return document._replace(lead=lead)
     decision: Text = {
@@ -190,5 +200,4 @@ def with_gate(gate: Gate | None, equal: bool, document: Document) -> Document:
 
 
 def _phrases(phrases: tuple[str, ...]) -> list[Text]:
-    rest = len(phrases) - _MOST_PHRASES
-    return joined([*phrases[:_MOST_PHRASES], *[muted(f"and {rest:,} more")] * (rest > 0)], "; ")
+    return first_of(phrases, _MOST_PHRASES, "; ")

@@ -78,16 +78,18 @@ def split(results: TableResults) -> tuple[Document, list[Detail]]:
     reasons = [
         *((name, _NOT_REACHED) for name in results.not_reached),
         *((item.name, item.reason) for item in results.not_compared),
-        *((it[0].item.column, it[0].item.reason + where(it)) for it in uncompared),
+        *((places[0].item.column, places[0].item.reason + where(places)) for places in uncompared),
     ]
     common = outline.present(
         _causes(common_causes),
         caveats.not_compared(reasons),
         caveats.options(results.options),
         _rules(shared.rules(results)),
-        caveats.warnings([*results.warnings, *(it[0].item + where(it) for it in warnings)]),
+        caveats.warnings(
+            [*results.warnings, *(places[0].item + where(places) for places in warnings)]
+        ),
     )
-    said = {it[0].item for it in uncompared} | {it[0].item for it in warnings}
+    said = {places[0].item for places in uncompared} | {places[0].item for places in warnings}
     told: dict[str, list[Cause]] = {}
     for place in (place for group in common_causes for place in group):
         told.setdefault(place.table, []).append(place.item)
@@ -101,7 +103,10 @@ def split(results: TableResults) -> tuple[Document, list[Detail]]:
             rules=(),
         )
 
-    details = [Detail(it, it.result and own(it.result), told.get(it.name, ())) for it in tables]
+    details = [
+        Detail(table, table.result and own(table.result), told.get(table.name, ()))
+        for table in tables
+    ]
     return _head(results, tables)._replace(sections=common), details
 
 
@@ -113,10 +118,12 @@ def _head(results: TableResults, tables: Sequence[TableOutcome]) -> Document:
     is_gated = (
         results.gate is not None and bool(results.gate.policy) and results.gate.status != "off"
     )
-    counted_ = _COUNTED + ("unverified",) * any(it.result and it.result.recheck for it in tables)
-    labels = [STATUS_LABELS[status].text.capitalize() for status in counted_]
-    headers = ["Table", *["Check"] * is_gated, "Status", *labels, "Notes"]
-    rows = [_line(table, is_gated, counted_) for table in tables]
+    statuses = list(_COUNTED)
+    if any(table.result and table.result.recheck for table in tables):
+        statuses.append("unverified")
+    labels = [STATUS_LABELS[status].text.capitalize() for status in statuses]
+    headers = ["Table", *(["Check"] if is_gated else []), "Status", *labels, "Notes"]
+    rows = [_line(table, is_gated, statuses) for table in tables]
     lines = Table(headers, rows, range(2 + is_gated, len(headers) - 1))
     lead: list[Block] = [
         *map(Paragraph, results.notes),
@@ -125,7 +132,7 @@ def _head(results: TableResults, tables: Sequence[TableOutcome]) -> Document:
     failed = (
         not (tables or results.notes)
         or results.not_reached
-        or any(it.status == "error" for it in tables)
+        or any(table.status == "error" for table in tables)
     )
     document = Document(
         "error" if failed else "pass" if results.equal or not tables else "drift",
@@ -142,7 +149,7 @@ def verdict(results: TableResults) -> Text:
         limited = any(table.result and outline.limits(table.result) for table in results.tables)
         limited |= bool(results.not_compared)
         claim = "The one table is equal" if total == 1 else f"All {total:,} tables are equal"
-        return f"{claim}{', within the limits noted below' * limited}."
+        return f"{claim}, within the limits noted below." if limited else f"{claim}."
     counts = Counter[str](map(_status, results.tables))
     counts["not_reached"] = len(results.not_reached)
     verbs = {
@@ -169,7 +176,7 @@ def _line(table: TableOutcome, is_gated: bool, statuses: Sequence[str]) -> list[
     check = (
         "" if table.error else Span("fails", "bad") if table.breaches else Span("passes", "good")
     )
-    first = [name, *[check] * is_gated, (STATUS_LABELS | _LABELS)[_status(table)]]
+    first = [name, *([check] if is_gated else []), (STATUS_LABELS | _LABELS)[_status(table)]]
     notes: list[Text] = [table.note] if table.note else []
     if result is None:
         return [*first, *[""] * len(statuses), notes]
@@ -179,7 +186,9 @@ def _line(table: TableOutcome, is_gated: bool, statuses: Sequence[str]) -> list[
         counts.append(linked(f"{count:,}", RowLink(status, table=table.name) if count else None))
     if result.summary.schema_drift:
         notes.append(linked("schema drift", RowLink(table=table.name, part="schema")))
-    return [*first, *counts, joined(notes + ["no key"] * (not result.key))]
+    if not result.key:
+        notes.append("no key")
+    return [*first, *counts, joined(notes)]
 
 
 def title(table: TableOutcome) -> Text:
@@ -190,25 +199,28 @@ def _causes(groups: Sequence[Sequence[Place[Cause]]]) -> Section | None:
     items = []
     for places in groups:
         first = places[0]
-        figures = [causes.extent(sum(it.item.n_explained for it in places), first.item.unit)]
+        figures = [
+            causes.in_units(sum(place.item.n_explained for place in places), first.item.unit)
+        ]
         if exceptions := sum(place.item.n_exceptions for place in places):
             figures.append(counted(exceptions, "exception"))
-        figures += ["only says where to look"] * (not first.item.acceptable)
+        if not first.item.acceptable:
+            figures.append("only says where to look")
         tables = counted(len(shared.tables_of(places)), "table")
         names = [
             linked(
-                _name(it),
+                _name(place),
                 RowLink(
-                    selection=causes.covered_by(it.item),
-                    table=it.table,
-                    part="rows" if it.item.examples else "",
+                    selection=causes.covered_by(place.item),
+                    table=place.table,
+                    part="rows" if place.item.examples else "",
                 ),
             )
-            for it in places
+            for place in places
         ]
         example = [
-            [it, muted(" of "), values.name(first.table)]
-            for it in causes.examples(first.result, first.item)
+            [line, muted(" of "), values.name(first.table)]
+            for line in causes.examples(first.result, first.item)
         ]
         text: Text = [shared.sentence(places), muted(f" ({', '.join([tables, *figures])})")]
         items.append(Item(text, [[muted("in "), first_of(names)], *example]))
@@ -219,7 +231,7 @@ def _rules(groups: Sequence[Sequence[Place[AcceptedRule]]]) -> Section | None:
     rows: list[list[Text]] = [
         [
             shared.sentence(places),
-            causes.extent(sum(place.item.n_absorbed for place in places), places[0].item.unit),
+            causes.in_units(sum(place.item.n_absorbed for place in places), places[0].item.unit),
             first_of(list(map(_name, places))),
         ]
         for places in groups[:MOST_LINES]
@@ -234,7 +246,7 @@ def _name(place: Place[Cause] | Place[AcceptedRule]) -> Text:
 
 
 def section(detail: Detail, spelling: Spelling = str) -> Section | None:
-    """An equal table with nothing of its own needs no more than its line in the overview."""
+    """One table's own section. An equal table has none, unless it has a caveat of its own."""
     table, result, told = detail
     heading = ["Table ", title(table)]
     if result is None or table.result is None:

@@ -28,7 +28,7 @@ def grouped(
         if result := table.result:
             for item in items(result):
                 groups.setdefault(likeness(item), []).append(Place(table.name, result, item))
-    shared = (it for it in groups.values() if len(tables_of(it)) >= fewest_tables)
+    shared = (places for places in groups.values() if len(tables_of(places)) >= fewest_tables)
     return sorted(shared, key=len, reverse=True)
 
 
@@ -37,11 +37,13 @@ def tables_of(places: Iterable[Place[T]]) -> list[str]:
 
 
 def causes(results: TableResults) -> list[list[Place[Cause]]]:
-    return grouped(results, lambda it: it.explanation.causes if it.explanation else (), _likeness)
+    return grouped(
+        results, lambda result: result.explanation.causes if result.explanation else (), _likeness
+    )
 
 
 def rules(results: TableResults) -> list[list[Place[AcceptedRule]]]:
-    """Every rule, be it of one table only."""
+    """Group all rules, also those that only one table has."""
     return grouped(results, lambda result: result.rules, _likeness, fewest_tables=1)
 
 

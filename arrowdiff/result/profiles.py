@@ -45,7 +45,7 @@ class ColumnProfile:
     transitions: tuple[Transition, ...]
 
     def without_values(self) -> "ColumnProfile":
-        """A gap from 0 is a value."""
+        """Drop the gaps too, since a gap from 0 gives a value away."""
         return replace(self, gaps=None, transitions=())
 
 
@@ -76,4 +76,4 @@ class Breakdown:
     total: Group
 
     def without_values(self) -> "Breakdown":
-        return replace(self, groups=tuple(replace(it, value=None) for it in self.groups))
+        return replace(self, groups=tuple(replace(group, value=None) for group in self.groups))

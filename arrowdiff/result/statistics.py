@@ -64,7 +64,7 @@ class ColumnStats:
         return 100 * self.mean_delta / abs(self.left.mean)
 
     def without_values(self) -> "ColumnStats":
-        """The mean goes too: in a column with one value, it is that value."""
+        """Drop the mean too: in a column with one value, it is that value."""
         left, right = (
             side and replace(side, min=None, max=None, mean=None)
             for side in (self.left, self.right)

@@ -40,7 +40,7 @@ def list_runs(
 
 
 def _outcome(receipt: Receipt) -> str:
-    """Whoever looks for failures wants a run with a failed check among them."""
+    """The status to filter by: a run with a failed check counts as failed."""
     return "failed" if receipt.status == "succeeded" and failed_checks(receipt) else receipt.status
 
 

@@ -18,7 +18,7 @@ def keep_out_of_git(folder: Path) -> None:
 
 
 def files_in(path: Path, skip: Callable[[Path], bool] = lambda path: False) -> Iterator[Path]:
-    """`rglob` would pass over a folder that cannot be read, and a hash would seem whole."""
+    """Yield the files under a path. Unlike `rglob`, fail on a folder that cannot be read."""
     if not path.is_dir():
         yield path
         return

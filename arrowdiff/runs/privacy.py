@@ -55,7 +55,7 @@ class Privacy:
         }
 
     def digest(self, value: object, label: str = "") -> str:
-        """The label keeps two parameters that hold the same value from showing it."""
+        """A keyed digest. The label hides that two parameters hold the same value."""
         if key_of(text := canonical(value)):
             return text
         # A secret inside the value may be rotated without the value counting as changed.

@@ -61,7 +61,7 @@ class Store:
         return [path for _, path in self._placed()]
 
     def names(self) -> list[str]:
-        """Those of the runs that can be read."""
+        """The names of the runs that can be read."""
         names = set()
         for path in self.paths():
             with suppress(ArrowDiffError, OSError):
@@ -144,7 +144,7 @@ class Store:
 
 @lru_cache(1 << 16)
 def _name_in(path: Path, _modified: int) -> str:
-    """The web view asks for every run's name on every page."""
+    """Read a run's name. It is cached, since the web view asks for all on every page."""
     return read_receipt(path).name
 
 

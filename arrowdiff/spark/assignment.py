@@ -45,7 +45,7 @@ class Assignment:
     identity: str = field(default_factory=lambda: uuid.uuid4().hex)
 
     def for_tasks(self) -> "Assignment":
-        """Spark gives a task one core, and runs as many tasks as there are cores."""
+        """Default to one thread, since Spark runs as many tasks as there are cores."""
         return replace(self, options=replace(self.options, threads=self.options.threads or 1))
 
     @contextmanager
@@ -77,7 +77,7 @@ def scratch_folder() -> Path | None:
 
 
 class _Fed(Source):
-    """It states the whole schema, so that every task makes the same plan as the driver."""
+    """A source over a feed. It has the whole schema, so each task plans as the driver does."""
 
     def __init__(self, schema: pa.Schema, feed: Feed, name: str) -> None:
         super().__init__(None)

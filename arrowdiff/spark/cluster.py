@@ -38,7 +38,7 @@ _LONGEST_REASON = 500
 
 
 class Cluster:
-    """Making one runs no Spark job, and refuses all that needs no rows."""
+    """The Spark jobs of one comparison. Making one checks the options, and runs no job."""
 
     def __init__(
         self, left: DataFrame, right: DataFrame, options: Options, buckets: int | None
@@ -122,7 +122,7 @@ class Cluster:
                 verdicts.unpersist()
 
     def _scattered(self, side: int) -> DataFrame:
-        """Columns are taken by position, since Spark parses names and ignores their case."""
+        """Sort a side into buckets. Columns go by position, since Spark ignores a name's case."""
         frame = self._frames[side]
         wanted = (column.positions[side] for column in self._columns_read)
         positions = sorted({position for position in wanted if position is not None})
@@ -136,7 +136,7 @@ class Cluster:
         )
 
     def _mismatches(self) -> DataFrame:
-        """Errors stay in: Spark may judge a lost bucket again, and that must not fail unseen."""
+        """The parcels of mismatches, with any errors: Spark may judge a lost bucket again."""
         self.counted()  # no row is handed out before every bucket has ended cleanly
         assert self._verdicts is not None
         return self._verdicts.where(f"label != {Label.TALLY}")
@@ -194,7 +194,7 @@ def _refuse_unfit(side: str, frame: object) -> None:
 
 
 def _shuffle_partitions(frame: DataFrame) -> int:
-    """Some platforms set it to a word, such as `auto`."""
+    """Read the session's number of partitions, which some platforms set to `auto`."""
     setting = frame.sparkSession.conf.get("spark.sql.shuffle.partitions")
     return int(setting) if setting.isdigit() else _USUAL_BUCKETS
 

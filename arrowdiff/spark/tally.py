@@ -21,7 +21,7 @@ def tally_of(result: Result) -> bytes:
 
 
 def added_up(tallies: Iterable[bytes], of_no_rows: Result, plan: Plan) -> Result:
-    """`of_no_rows` holds all that the schemas and the options settle."""
+    """Add the buckets' counts to `of_no_rows`, the result of comparing two empty sides."""
     counts: Counter[str] = Counter()
     for tally in tallies:
         counts.update(json.loads(tally))

@@ -160,7 +160,9 @@ def _sampled(
 ) -> list[Judged]:
     """The rows that `choose_samples` takes. A last column of numbers tells which they are."""
     ends = np.cumsum([judged.count for judged in mismatches])
-    numbers = [np.arange(end - it.count, end) for it, end in zip(mismatches, ends, strict=True)]
+    numbers = [
+        np.arange(end - judged.count, end) for judged, end in zip(mismatches, ends, strict=True)
+    ]
     numbered = []
     for judged, own in zip(mismatches, numbers, strict=True):
         left, right = (
@@ -171,5 +173,7 @@ def _sampled(
     plan = replace(plan, context=(*plan.context, _ROW_NUMBER))
     samples = choose_samples(lambda: numbered, changes, plan, workspace, limit)
     chosen = np.array([(sample.left or sample.right or ())[-1] for sample in samples])
-    kept = (it.where(np.isin(own, chosen)) for it, own in zip(mismatches, numbers, strict=True))
+    kept = (
+        judged.where(np.isin(own, chosen)) for judged, own in zip(mismatches, numbers, strict=True)
+    )
     return [judged for judged in kept if judged.count]

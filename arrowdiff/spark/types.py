@@ -58,7 +58,7 @@ class SparkSchemas:
                 )
 
     def entries(self, plan: Plan) -> tuple[SchemaEntry, ...]:
-        """The plan's, with Spark's name for each type that Arrow cannot hold."""
+        """The plan's schema entries, with Spark's name for each type that Arrow cannot hold."""
         entries = []
         for column, entry in zip(plan.all_columns, plan.schema, strict=True):
             if names := dict(self._unreadable(column)):

@@ -37,7 +37,7 @@ def register(connection: duckdb.DuckDBPyConnection) -> None:
 
 
 def _add_functions(connection: duckdb.DuckDBPyConnection) -> None:
-    """Scalar functions belong to the database, so another connection may have added them."""
+    """Add the scalar functions, unless another connection to the database has done so."""
     listed = "SELECT function_name FROM duckdb_functions() WHERE function_name LIKE 'arrowdiff%'"
     present = {name for (name,) in connection.execute(listed).fetchall()}
     register_functions(connection, " ".join(FUNCTIONS), present)
@@ -55,8 +55,10 @@ def _add_functions(connection: duckdb.DuckDBPyConnection) -> None:
 
 def _macro(name: str) -> str:
     optional = () if name == "schema_diff" else PARAMETERS
-    parameters = [f'"{side}"' for side in SIDES] + [f'"{it}" := NULL' for it in optional]
-    arguments = ", ".join(f"'{it}': \"{it}\"" for it in (*SIDES, *optional))
+    parameters = [f'"{side}"' for side in SIDES] + [
+        f'"{parameter}" := NULL' for parameter in optional
+    ]
+    arguments = ", ".join(f"'{parameter}': \"{parameter}\"" for parameter in (*SIDES, *optional))
     statement = (
         f"arrowdiff_statement('{name}', to_json({{{arguments}}})::VARCHAR, "
         "current_setting('default_collation'))"
@@ -76,5 +78,7 @@ def _statement(function: str, arguments_json: str, default_collation: str) -> st
     try:
         request = make_request(both, arguments, default_collation)
     except ArrowDiffError as error:
-        raise ArrowDiffError(error.message.spelt(lambda it: _NAMES.get(it.name, it.name))) from None
+        raise ArrowDiffError(
+            error.message.spelt(lambda option: _NAMES.get(option.name, option.name))
+        ) from None
     return statements.rows(request) if function == "table_diff" else statements.summary(request)

@@ -72,7 +72,9 @@ def terms_of(column: Column, sides: Sequence[Query]) -> list[Term]:
 def make_request(
     sides: Sequence[Query], arguments: dict[str, Any], default_collation: str
 ) -> Request:
-    given = {_OPTIONS.get(name, name): it for name, it in arguments.items() if name not in SIDES}
+    given = {
+        _OPTIONS.get(name, name): value for name, value in arguments.items() if name not in SIDES
+    }
     strict = _switch(given, "require_matching_columns", default=True)
     upcast = _switch(given, "upcast_types", default=False)
     if strict and upcast:
@@ -139,7 +141,7 @@ def _can_meet(column: Column, sides: Sequence[Query]) -> bool:
 
 
 def _refuse_collated_names(plan: Plan, sides: Sequence[Query]) -> None:
-    """Map keys, field names and text inside JSON would be matched by the connection's collation."""
+    """Refuse types whose keys, field names or JSON text a collation would match loosely."""
     for column in (*plan.keys, *plan.values):
         families = {part.family for term in terms_of(column, sides) for part in term.kind.walk()}
         retyped = status_of(column, sides) != "identical"

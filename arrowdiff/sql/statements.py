@@ -28,7 +28,9 @@ def rows(request: Request) -> str:
     for column in plan.context:
         selected += _raw(column)
     names = map(_quoted, row_names(plan, plan.options.prefix))
-    columns = ", ".join(f"{it} AS {name}" for it, name in zip(selected, names, strict=True))
+    columns = ", ".join(
+        f"{expression} AS {name}" for expression, name in zip(selected, names, strict=True)
+    )
     # DuckDB drops a branch, its check and all, when a filter can match none of its rows. It cannot
     # know that of the second branch, which has a row only if a key repeats.
     refusals = ", ".join("error(refusal)" for _ in selected)
@@ -41,7 +43,8 @@ def rows(request: Request) -> str:
 def summary(request: Request) -> str:
     counts = [f"count(*) FILTER (status = '{status}') AS n_{status}" for status in _STATUSES]
     shares = [
-        f"round(100 * n_{it}::DOUBLE / nullif(n_total, 0), 2) AS pct_{it}" for it in _STATUSES
+        f"round(100 * n_{status}::DOUBLE / nullif(n_total, 0), 2) AS pct_{status}"
+        for status in _STATUSES
     ]
     counted = f"SELECT {', '.join(counts)}, count(*) AS n_total FROM ({_judged(request)})"
     return f"{_tables(request)} SELECT *, {', '.join(shares)} FROM ({counted})"
@@ -62,7 +65,9 @@ def _judged(request: Request) -> str:
     verdicts = []
     for n, column in enumerate(request.plan.values):
         terms = terms_of(column, request.sides)
-        left, right = (Term(f"{it}_form{n}", t.kind) for it, t in zip(SIDES, terms, strict=True))
+        left, right = (
+            Term(f"{side}_form{n}", t.kind) for side, t in zip(SIDES, terms, strict=True)
+        )
         same = equal(left, right, column.loosening)
         differs = first_of([("left_key IS NULL OR right_key IS NULL", "false")], f"NOT {same}")
         verdicts.append(f"{differs} AS differs{n}")
@@ -82,7 +87,7 @@ def _judged(request: Request) -> str:
 
 
 def _tables(request: Request) -> str:
-    """Materialised, so that the key check and the join see the same rows."""
+    """Materialise both sides, so that the key check and the join see the same rows."""
     queries = {side: _side(request, n) for n, side in enumerate(SIDES)}
     queries["refusal"] = _refusal(request)
     return "WITH " + ", ".join(
@@ -91,7 +96,7 @@ def _tables(request: Request) -> str:
 
 
 def _side(request: Request, side: int) -> str:
-    """The key is bytes that are never NULL, so it also tells whether the side has the row."""
+    """Select one side. Its key is never NULL, so it tells whether the side has the row."""
     name, source, plan = SIDES[side], request.sides[side], request.plan
     parts = []
     for key in plan.keys:
@@ -168,11 +173,11 @@ def _as_json(value: str, sql_type: DuckDBPyType) -> str:
     def joined(items: str, spell: Callable[[str], str]) -> str:
         return f"array_to_string(list_transform({items}, {function(spell)}), ',')"
 
-    def item(it: str) -> str:
-        return _as_json(it, children_of(sql_type)[1 if sql_type.id == "map" else 0][1])
+    def item(element: str) -> str:
+        return _as_json(element, children_of(sql_type)[1 if sql_type.id == "map" else 0][1])
 
-    def entry(it: str) -> str:
-        return f"to_json({it}.key::VARCHAR) || ':' || {item(f'{it}.value')}"
+    def entry(pair: str) -> str:
+        return f"to_json({pair}.key::VARCHAR) || ':' || {item(f'{pair}.value')}"
 
     match sql_type.id:
         case "float" | "double":

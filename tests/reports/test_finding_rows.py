@@ -103,7 +103,7 @@ def test_paper_shows_every_change_whole(visit, report, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     left = {"id": range(20)} | {f"c{n}": [10**15 + n] * 20 for n in range(20)}
     right = left | {
-        f"c{n}": [10**15 + n + 500 * (row == n) for row in range(20)] for n in range(20)
+        f"c{n}": [10**15 + n + (500 if row == n else 0) for row in range(20)] for n in range(20)
     }
     text = printed(visit(report(left, right)))
     assert [n for n in range(20) if f"{10**15 + n}→{10**15 + n + 500}" not in text] == []

@@ -96,7 +96,9 @@ def test_a_store_gives_the_same_report_and_its_kept_rows(cli):
     (sample,) = report["data"]["samples"]
     assert (sample["left"], sample["right"]) == ({"amount": 1}, {"amount": 2})
     assert "recorded only the content hash" in report["data"]["warnings"][0]
-    report["not_compared"] = [it for it in report["not_compared"] if "exact" not in it["field"]]
+    report["not_compared"] = [
+        entry for entry in report["not_compared"] if "exact" not in entry["field"]
+    ]
     stored = json.loads((FIXTURES / "runs-diff-1.json").read_bytes())
     for field in ("schema_version", "left", "right", "differences", "warnings"):
         assert report[field] == stored[field]

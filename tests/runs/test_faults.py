@@ -56,8 +56,9 @@ def test_an_interrupted_run_leaves_a_receipt(number, wrapped):
         "with runs.record('job') as run, run.node('wait'):\n"
         "    print(flush=True); [time.sleep(0.1) for _ in range(600)]"
     )
+    wrapper = (*ARROWDIFF, "runs", "record", "--") if wrapped else ()
     with subprocess.Popen(
-        [*(*ARROWDIFF, "runs", "record", "--") * wrapped, *PYTHON, program],
+        [*wrapper, *PYTHON, program],
         stdin=subprocess.DEVNULL,
         stdout=subprocess.PIPE,
         stderr=subprocess.PIPE,
@@ -67,7 +68,7 @@ def test_an_interrupted_run_leaves_a_receipt(number, wrapped):
         process.send_signal(number)
         said = process.stderr.read()
     (run,) = runs.history()
-    assert said == f"recorded as {run.id}\n" * wrapped
+    assert said == (f"recorded as {run.id}\n" if wrapped else "")
     assert process.returncode in (128 + number, -number)
     assert run.status == run.execution["nodes"]["wait"]["status"] == "interrupted"
 

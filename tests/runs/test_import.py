@@ -195,7 +195,7 @@ def test_a_mutated_artifact_raises_only_our_error(documents):
 def test_dbt_2_records_no_arguments_and_reuses_tests():
     (first,) = import_dbt(DBT)
     later = json.loads(json.dumps(DBT).replace('"status": "pass"', '"status": "reused"'))
-    results = next(it for it in later.values() if "results" in it)
+    results = next(document for document in later.values() if "results" in document)
     results["args"], results["metadata"]["invocation_id"] = {"which": "build"}, "later"
     (second,) = import_dbt(later)
     assert "invocation.parameters" in fields(runs.diff(first, second).not_compared)

@@ -92,7 +92,9 @@ def test_a_kept_copy_of_any_type_matches_its_hash(cli):
     with runs.record("job", outputs=files, keep_outputs=True) as run:
         for name in files:
             Path(name).write_text(TEXTS[name])
-        run.output(pa.table({name: pa.array(it)[:1] for name, it in TYPED.items()}), name="typed")
+        run.output(
+            pa.table({name: pa.array(values)[:1] for name, values in TYPED.items()}), name="typed"
+        )
     for name in files:
         Path(name).unlink()
     for name in (*files, "typed"):

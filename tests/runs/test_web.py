@@ -166,7 +166,7 @@ def test_a_new_pipeline_is_shown_alone_and_a_renamed_receipt_opens(url, page):
 
 def test_the_step_that_changed_most_is_among_those_shown(url, page, cli):
     def steps(seconds):
-        return {f"execution/nodes/s{n:02}": {"seconds": it} for n, it in enumerate(seconds)}
+        return {f"execution/nodes/s{n:02}": {"seconds": length} for n, length in enumerate(seconds)}
 
     stored(receipt(steps([1] * 80)), receipt(steps([2] * 79 + [90]) | {"code/hash": "c2"}))
     page.goto(url)

@@ -73,7 +73,11 @@ def test_rows_are_those_of_the_python_api(con):
 def test_summary(con):
     summary = con.sql(f"FROM {call(function='table_diff_summary')}")
     statuses = ["identical", "different", "left_only", "right_only"]
-    names = [*(f"n_{it}" for it in statuses), "n_total", *(f"pct_{it}" for it in statuses)]
+    names = [
+        *(f"n_{status}" for status in statuses),
+        "n_total",
+        *(f"pct_{status}" for status in statuses),
+    ]
     assert summary.columns == names
     assert summary.fetchall() == [(*COUNTS, 6, 16.67, 33.33, 16.67, 33.33)]
     empty = call("FROM l LIMIT 0", "FROM r LIMIT 0", function="table_diff_summary")
@@ -324,11 +328,11 @@ def test_every_type_is_told_apart_and_keeps_its_type(con):
         "CREATE TABLE every AS SELECT row_number() OVER () AS id, * FROM test_all_types()"
     ).fetchall()
     table = con.table("every")
-    names, types = table.columns[1:], [str(it) for it in table.types[1:]]
+    names, types = table.columns[1:], [str(type_) for type_ in table.types[1:]]
     moved = "SELECT * REPLACE (id % 3 + 1 AS id) FROM every"
     assert counts(con, "FROM every", "FROM every") == (3, 0, 0, 0)
     con.execute(f"CREATE TABLE found AS FROM {call('FROM every', moved)}").fetchall()
-    assert [str(it) for it in con.table("found").types[3::3]] == types
+    assert [str(type_) for type_ in con.table("found").types[3::3]] == types
     changed = [
         list(json.loads(data, parse_constant=pytest.fail))
         for (data,) in con.sql("SELECT diff_data FROM found ORDER BY id").fetchall()
@@ -338,7 +342,7 @@ def test_every_type_is_told_apart_and_keeps_its_type(con):
     by_all = call("FROM every", moved, pk=str(names))
     con.execute(f"CREATE TABLE keyed AS FROM {by_all}").fetchall()
     assert con.sql("SELECT diff_status FROM keyed").fetchall() == [("different",)] * 3
-    assert [str(it) for it in con.table("keyed").types[: len(names)]] == types
+    assert [str(type_) for type_ in con.table("keyed").types[: len(names)]] == types
 
 
 def test_diff_data_keeps_every_digit(con):

@@ -10,7 +10,7 @@ from tests.sql.test_sql import OFFLINE
 
 ARGUMENTS = {
     "tolerance": "numeric_tolerance",
-    **{it: it for it in ("timestamp_precision", "null_equals_empty", "columns", "ignore")},
+    **{name: name for name in ("timestamp_precision", "null_equals_empty", "columns", "ignore")},
 }
 BEYOND_DUCKDB = {"decimals_wider_than_38_digits", "names_that_differ_only_in_case"}
 CASES = [

@@ -37,7 +37,7 @@ _LONGEST_INTEGER = 4300
 
 
 def dumps(data: Mapping[str, Any]) -> str:
-    """ASCII, so it fits any encoding and no control character reaches a terminal."""
+    """Write JSON as ASCII, so it fits any encoding and no control character reaches a terminal."""
     return json_without_commands(json.dumps(data, indent=2, allow_nan=False)) + "\n"
 
 
@@ -154,7 +154,10 @@ def _explanation(result: Result, explanation: Explanation) -> dict[str, Any]:
 
 
 def _of_cause(result: Result, cause: Cause, name: str) -> list[dict[str, Any]]:
-    """Only the cells in question: whole rows for each column's cause would grow with the square."""
+    """A cause's sample rows, with only its own cells and the changed ones.
+
+    Whole rows for each column's cause would grow with the square of the columns.
+    """
 
     def narrowed(row: Sample) -> Sample:
         names = columns_of(result, row)
@@ -204,7 +207,7 @@ def _samples(result: Result, samples: Sequence[Sample]) -> list[dict[str, Any]]:
 
 
 def _unique(names: Sequence[str]) -> list[str]:
-    """A header can repeat a name, but an object cannot repeat a key."""
+    """Number the names that a header repeats, since a JSON object cannot repeat a key."""
     taken, unique = set(names), dict[str, None]()
     for name in names:
         key, repeat = name, 1

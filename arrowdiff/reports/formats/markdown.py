@@ -64,7 +64,7 @@ class Markdown:
                 texts += [part.drawn(lead_rows) for part in lead]
             texts += [part.drawn(rows) for section in sections[:n_sections] for part in section]
             dropped = len(sections) - n_sections
-            without = f", without its last {counted(dropped, 'section')}" * bool(dropped)
+            without = f", without its last {counted(dropped, 'section')}" if dropped else ""
             return _joined([*texts, f"*This report was shortened to fit{without}.*"])
 
         def most(choices: range, drawn: Callable[[int], str]) -> int | None:

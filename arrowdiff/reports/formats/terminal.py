@@ -47,7 +47,8 @@ class Terminal:
     def draw(self, document: Document) -> str:
         tone = _VERDICT_TONES.get(document.status, "strong")
         head = [_toned(document.verdict, "strong" if document.decision else tone)]
-        head += [_toned(document.decision, tone)] * bool(document.decision)
+        if document.decision:
+            head.append(_toned(document.decision, tone))
         lines = [*self._grid([[line] for line in head], "")]
         for block in (*document.lead, *document.sections):
             lines += ["", *self._block(block, "" if isinstance(block, Section) else _INDENT)]
@@ -99,7 +100,8 @@ class Terminal:
     def _painted(self, span: Span) -> str:
         if not self._color or span.tone == "plain" or not span.text:
             return span.text
-        return f"\x1b[{'1;4;' * span.marked}{_SGR[span.tone]}m{span.text}\x1b[0m"
+        emphasis = "1;4;" if span.marked else ""
+        return f"\x1b[{emphasis}{_SGR[span.tone]}m{span.text}\x1b[0m"
 
 
 def _toned(text: Text, tone: Tone) -> Line:
@@ -120,7 +122,7 @@ def _fitted(widths: list[int], room: int) -> list[int]:
 
 
 def _wrapped(line: Line, width: int) -> list[Line]:
-    """A name or value is one word, whatever it holds."""
+    """Wrap a line at its spaces, but not at those inside a name or a value."""
     if _length(line) <= width:
         return [line]
     from rich import console, text

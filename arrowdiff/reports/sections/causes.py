@@ -28,7 +28,7 @@ def has_causes(result: Result) -> bool:
 
 
 def section(result: Result, told: Collection[Cause] = ()) -> Section | None:
-    """The causes in `told` stand in the overview of many tables."""
+    """List the causes, but not those in `told`, which the overview of many tables lists."""
     explanation = result.explanation
     if explanation is None or result.equal:
         return None
@@ -58,7 +58,7 @@ def _cause(result: Result, cause: Cause) -> Item:
     explained = _to(covered_by(cause)) if cause.examples else None
     facts: list[Text] = []
     if cause.n_explained:
-        facts.append(linked(muted(extent(cause.n_explained, cause.unit)), explained))
+        facts.append(linked(muted(in_units(cause.n_explained, cause.unit)), explained))
     if cause.n_exceptions:
         missed = _to(_exceptions(cause)) if cause.exceptions else None
         facts.append(linked(muted(counted(cause.n_exceptions, "exception")), missed))
@@ -68,14 +68,16 @@ def _cause(result: Result, cause: Cause) -> Item:
     return Item([linked(cause.text, explained), figures], examples(result, cause))
 
 
-def extent(count: int, unit: str) -> str:
+def in_units(count: int, unit: str) -> str:
     return counted(count, unit.removesuffix("s"))
 
 
 def examples(result: Result, cause: Cause) -> list[Text]:
     """A row that follows the cause, and one that does not."""
     firsts = (("such as ", cause.examples[:1]), ("but not ", cause.exceptions[:1]))
-    return [[muted(word), _example(result, cause, it)] for word, first in firsts for it in first]
+    return [
+        [muted(word), _example(result, cause, sample)] for word, first in firsts for sample in first
+    ]
 
 
 def _example(result: Result, cause: Cause, sample: Sample) -> Text:
@@ -95,7 +97,7 @@ def _example(result: Result, cause: Cause, sample: Sample) -> Text:
 
 
 def unexplained(result: Result, most: int | None = None) -> Section | None:
-    """Without a cause these rows are just the samples, which have a section of their own."""
+    """List the rows that no cause covers. With no cause at all, the samples show them instead."""
     explanation = result.explanation
     if not explanation or not explanation.causes or not explanation.unexplained:
         return None
@@ -124,10 +126,12 @@ def suggested_key(result: Result) -> Section | None:
 def selections(explanation: Explanation) -> list[Selection]:
     """Every set of rows that an explanation names, the unexplained first."""
     of_causes = (
-        it for cause in explanation.causes for it in (covered_by(cause), _exceptions(cause))
+        rows for cause in explanation.causes for rows in (covered_by(cause), _exceptions(cause))
     )
     return [
-        it for it in (_unexplained(explanation), _edits(explanation), *of_causes) if it.samples()
+        rows
+        for rows in (_unexplained(explanation), _edits(explanation), *of_causes)
+        if rows.samples()
     ]
 
 

@@ -28,7 +28,7 @@ _OPTIONS_NOT_REPEATED = frozenset(
 
 
 def not_compared(reasons: Iterable[tuple[str | None, str]]) -> Section | None:
-    """Names that share a reason share a line."""
+    """List what was left out, with one line for all the names that share a reason."""
     names: dict[str, list[str]] = {}
     unnamed: list[Text] = []
     for name, reason in reasons:

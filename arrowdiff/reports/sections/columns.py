@@ -48,11 +48,11 @@ def changed_columns(result: Result) -> Section | None:
         return None
     rows = [
         [
-            linked(values.name(it.column), RowLink(column=it.column)),
-            linked(f"{it.n_different:,}", RowLink(column=it.column)),
-            with_bar(it.pct_different),
+            linked(values.name(column.column), RowLink(column=column.column)),
+            linked(f"{column.n_different:,}", RowLink(column=column.column)),
+            with_bar(column.pct_different),
         ]
-        for it in changed[:MOST_LINES]
+        for column in changed[:MOST_LINES]
     ]
     blocks: list[Block] = [Table(["Column", "Rows", "Of matched rows"], rows, {1, 2})]
     blocks += left_out(len(changed), "changed column")
@@ -62,16 +62,16 @@ def changed_columns(result: Result) -> Section | None:
 
 
 def of_mismatches(result: Result, spelling: Spelling) -> Section | None:
-    lines = [_Lines(result, result.samples, it, "") for it in result.profiles]
+    lines = [_Lines(result, result.samples, profile, "") for profile in result.profiles]
     return _section("How the columns changed", lines, spelling)
 
 
 def of_unexplained(result: Result, spelling: Spelling) -> Section | None:
-    """Without a cause these are the profiles of all mismatches."""
+    """Describe the cells that no cause covers. With no cause at all, `of_mismatches` does."""
     if not (explanation := result.explanation) or not explanation.causes:
         return None
     rows = explanation.unexplained
-    lines = [_Lines(result, rows, it, "unexplained: ") for it in explanation.profiles]
+    lines = [_Lines(result, rows, profile, "unexplained: ") for profile in explanation.profiles]
     return _section("How the unexplained cells changed", lines, spelling)
 
 
@@ -105,7 +105,9 @@ class _Lines:
             *self._count(profile.n_fell, "fell", lambda left, right: _is_below(right, left)),
         ]
         if moved and profile.gaps:
-            advice = listed([Span(spelling(it), code=True) for it in _covering(profile)], "or")
+            advice = listed(
+                [Span(spelling(option), code=True) for option in _covering(profile)], "or"
+            )
             yield [listed(moved), " by ", _sizes(profile.gaps), muted(", within "), advice]
         elif moved:
             yield listed(moved)
@@ -114,23 +116,25 @@ class _Lines:
         yield from self._count(profile.n_from_null, filled, lambda left, _: left is None)
         told = profile.n_rose + profile.n_fell + profile.n_to_null + profile.n_from_null
         if rest := profile.n_different - told:
-            yield f"{rest:,} changed{' otherwise' * bool(told)}"
+            yield f"{rest:,} changed otherwise" if told else f"{rest:,} changed"
         if profile.transitions:
             yield ["most often ", joined(map(self._transition, profile.transitions))]
 
     def _count(self, count: int, verb: str, test: Test) -> list[Text]:
-        every = "all " * (1 < count == self._profile.n_different)
+        every = "all " if 1 < count == self._profile.n_different else ""
         return [linked(f"{every}{count:,} {verb}", self._link(verb, count, test))] if count else []
 
-    def _transition(self, it: Transition) -> Text:
+    def _transition(self, transition: Transition) -> Text:
         def test(left: Value, right: Value) -> bool:
-            return _is_same(left, it.left) and _is_same(right, it.right)
+            return _is_same(left, transition.left) and _is_same(right, transition.right)
 
-        change = values.change(it.left, it.right).as_text()
+        change = values.change(transition.left, transition.right).as_text()
         return [
             change,
             " ",
-            linked(muted(f"({it.count:,})"), self._link(plain(change), it.count, test)),
+            linked(
+                muted(f"({transition.count:,})"), self._link(plain(change), transition.count, test)
+            ),
         ]
 
     def _link(self, what: str, total: int, test: Test) -> RowLink:
@@ -157,7 +161,7 @@ def _is_same(one: Value, other: Value) -> bool:
 
 
 def _is_below(low: Value, high: Value) -> bool:
-    """Numbers may be held as text. Times are spelt so that their order is that of their text."""
+    """Compare two sample values as numbers if they read as such, and else as spelt times."""
     if low is None or high is None:
         return False
     texts = values.characters(low), values.characters(high)
@@ -169,12 +173,14 @@ def _is_below(low: Value, high: Value) -> bool:
 
 def _sizes(gaps: Gaps) -> str:
     spell = span_of_time if gaps.of == "seconds" else _figure
-    about = "about " * gaps.median_is_estimate
+    about = "about " if gaps.median_is_estimate else ""
     low, middle, high = map(spell, (gaps.smallest, gaps.median, gaps.largest))
     sizes = high if low == high else f"{low} to {high} (median {about}{middle})"
     if gaps.largest_relative is None or gaps.median_relative is None:
         return sizes
-    median, largest = (f"{100 * it:.3g}%" for it in (gaps.median_relative, gaps.largest_relative))
+    median, largest = (
+        f"{100 * share:.3g}%" for share in (gaps.median_relative, gaps.largest_relative)
+    )
     relative = largest if median == largest else f"up to {largest} (median {about}{median})"
     return f"{sizes}, or {relative}"
 

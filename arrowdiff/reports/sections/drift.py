@@ -41,7 +41,11 @@ def ranked(result: Result) -> list[Drift]:
     found = [_drift(column, column.column in changed) for column in result.stats or ()]
     return sorted(
         found,
-        key=lambda it: (not it.moved, -(it.shift or 0), not any(f.moved for f in it.figures)),
+        key=lambda drift: (
+            not drift.moved,
+            -(drift.shift or 0),
+            not any(f.moved for f in drift.figures),
+        ),
     )
 
 
@@ -63,15 +67,18 @@ def _drift(column: ColumnStats, has_changed_cells: bool) -> Drift:
 
 def _rows_shifted(bins: Sequence[Bin], left: SideStats, right: SideStats) -> float:
     """The share of rows that would have to change bins for the sides to look alike."""
-    counts = [(it.left, it.right) for it in bins] + [(left.nulls, right.nulls)]
+    counts = [(bin_.left, bin_.right) for bin_ in bins] + [(left.nulls, right.nulls)]
     counts.append(
-        (left.rows - sum(it[0] for it in counts), right.rows - sum(it[1] for it in counts))
+        (
+            left.rows - sum(count[0] for count in counts),
+            right.rows - sum(count[1] for count in counts),
+        )
     )
     return sum(abs(one / left.rows - other / right.rows) for one, other in counts) / 2
 
 
 def _mean_shift(left: SideStats, right: SideStats) -> float:
-    """As a share of the narrower side's range, and of the rows that hold a value."""
+    """How far the mean moved, as a share of the narrower range, less the share of NULLs."""
     if left.mean is None or right.mean is None or _same(left.mean, right.mean, "mean"):
         return 0.0
     ranges = [
@@ -81,7 +88,8 @@ def _mean_shift(left: SideStats, right: SideStats) -> float:
         and isinstance(side.max, int | float | Decimal)
     ]
     scale = min(
-        (it for it in ranges if 0 < it < math.inf), default=max(abs(left.mean), abs(right.mean))
+        (width for width in ranges if 0 < width < math.inf),
+        default=max(abs(left.mean), abs(right.mean)),
     )
     return min(1.0, abs(right.mean - left.mean) / scale) * (1 - left.nulls / left.rows)
 

@@ -139,7 +139,7 @@ def recheck(result: Result) -> Section | None:
     slowest = f", the slowest after {duration(figures.slowest_seconds)}; they count as identical"
     facts: list[tuple[Text, Text]] = [
         ("Read again", again),
-        ("Settled", f"{figures.n_settled:,}{slowest * bool(figures.n_settled)}"),
+        ("Settled", f"{figures.n_settled:,}{slowest if figures.n_settled else ''}"),
         ("Lasting faults", linked(f"{n_mismatching(result):,}", RowLink())),
         ("Unverified", linked(f"{result.summary.n_unverified:,}", RowLink("unverified"))),
     ]

@@ -25,7 +25,7 @@ def schema_drift(result: Result) -> Section | None:
 
 
 def schema_blocks(entries: Sequence[SchemaEntry], most: int = MOST_LINES) -> list[Block]:
-    """The columns that drift come first, so they are the last to be left out."""
+    """Tabulate columns. Those that drift come first, so they are the last to be left out."""
     ordered = sorted(entries, key=lambda entry: (not entry.drift, entry.status == "identical"))
     return [schema_table(ordered[:most]), *left_out(len(entries), "column", most)]
 
@@ -38,12 +38,18 @@ def _schema_row(entry: SchemaEntry) -> list[Text]:
     column = values.renamed(entry.column_name, entry.right_name)
     types = [Span(type_ or "", code=True) for type_ in (entry.left_type, entry.right_type)]
     allowed = entry.status != "identical" and not entry.drift
-    return [column, *types, [_SCHEMA_LABELS[entry.status], muted(" (not drift)" * allowed)]]
+    return [
+        column,
+        *types,
+        [_SCHEMA_LABELS[entry.status], muted(" (not drift)" if allowed else "")],
+    ]
 
 
 def constraints(changes: Sequence[ConstraintChange] | None) -> Section | None:
     if not changes:
         return None
-    rows = [[Span(it.text, code=True), STATUS_LABELS[f"{it.side}_only"]] for it in changes]
+    rows = [
+        [Span(change.text, code=True), STATUS_LABELS[f"{change.side}_only"]] for change in changes
+    ]
     table = Table(["Constraint", "Status"], rows[:MOST_LINES])
     return Section("Constraint drift", [table, *left_out(len(rows), "constraint")])

@@ -28,7 +28,7 @@ def between(left: str, right: str) -> list[Stretches]:
     found: list[Stretches] = []
     for edit in _edits(left, right):
         if found and edit[0].start - found[-1][0].stop < min(
-            _SURE_GAP, *(max(map(len, it)) for it in (found[-1], edit))
+            _SURE_GAP, *(max(map(len, stretches)) for stretches in (found[-1], edit))
         ):
             before = found.pop()
             edit = range(before[0].start, edit[0].stop), range(before[1].start, edit[1].stop)
@@ -73,7 +73,9 @@ def windows(edits: Sequence[Stretches], longest: int, room: int) -> list[Stretch
     for edit in edits:
         if not unseen([edit], found):
             continue
-        left, right = (range(max(0, it.start - room // 6), it.start + room // 3) for it in edit)
+        left, right = (
+            range(max(0, side.start - room // 6), side.start + room // 3) for side in edit
+        )
         if found and (left.start <= found[-1][0].stop or right.start <= found[-1][1].stop):
             before = found[-1]
             if len(before[0]) > room:

@@ -60,7 +60,7 @@ def setting(column: str, text: Text) -> Text:
 
 
 def value(cell: Value, tone: Tone = "plain", room: int = ROOM) -> list[Span]:
-    """Text is in quotes, and nothing else is."""
+    """Spell a value. Text is in quotes, and nothing else is."""
     return _spell(cell, "muted" if cell is None and tone == "plain" else tone, [range(room)])
 
 
@@ -90,11 +90,14 @@ def change(left: Value, right: Value, room: int = ROOM) -> Contrast:
     # Only what is shown counts: a plain difference past the cut is no help to the reader.
     looks = [_look_alikes(texts, window) for window in windows if alike]
     notes = [note for note, _ in looks if note][:1]
-    notes += [f"and {counted(unseen, 'more change')}"] * bool(unseen)
+    if unseen:
+        notes.append(f"and {counted(unseen, 'more change')}")
     only_ascii = any(only_ascii for _, only_ascii in looks)
+    left_windows, right_windows = zip(*windows, strict=True)
+    left_marks, right_marks = zip(*marked, strict=True)
     return Contrast(
-        _spell(left, "left", [it[0] for it in windows], [it[0] for it in marked], only_ascii),
-        _spell(right, "right", [it[1] for it in windows], [it[1] for it in marked], only_ascii),
+        _spell(left, "left", left_windows, left_marks, only_ascii),
+        _spell(right, "right", right_windows, right_marks, only_ascii),
         ", ".join(notes),
     )
 
@@ -136,13 +139,13 @@ def _look_alikes(texts: tuple[str, str], window: edits.Stretches) -> tuple[str, 
     if len(left) != len(right) and not is_cut:
         return "", False
     if not (unlike := [pair for pair in zip(left, right, strict=False) if pair[0] != pair[1]]):
-        return "spelt alike, but not equal" * (texts[0] == texts[1]), True
+        return "spelt alike, but not equal" if texts[0] == texts[1] else "", True
     is_plain = any("".join(pair).isascii() for pair in unlike)
     return "" if is_plain else _code_points(*unlike[0]), False
 
 
 def _code_points(left: str, right: str) -> str:
-    """Unicode has no property for looking alike, so any such pair of characters is named."""
+    """Name two characters by their code points, since they may look alike."""
     if not is_visible(left + right) or _SPACE in (left, right):
         return ""
     note = f"U+{ord(left):04X} against U+{ord(right):04X}"
@@ -160,14 +163,15 @@ def _spell(
 ) -> list[Span]:
     """The value's characters in each window. `only_ascii` escapes the rest of Unicode if marked."""
     whole, quoted = characters(cell), _is_quoted(cell)
-    quote = [Span("'", tone, code=True)] * quoted
-    cut = [Span("…", tone, code=True, fallback="...")]
-    parts = cut * (windows[0].start > 0)
+    quote = [Span("'", tone, code=True)] if quoted else []
+    cut = Span("…", tone, code=True, fallback="...")
+    parts = [cut] if windows[0].start > 0 else []
     for window in windows:
         text = whole[window.start : window.stop]
         marks = [any(window[at] in edit for edit in marked) for at in range(len(text))]
         parts += [*quote, *_runs(text, marks, tone, quoted, only_ascii), *quote]
-        parts += cut * (len(whole) > window.stop)
+        if len(whole) > window.stop:
+            parts.append(cut)
     return parts
 
 

@@ -54,8 +54,8 @@ def duration(seconds: float) -> str:
 
 
 def span_of_time(seconds: float) -> str:
-    """In the largest unit that it fills."""
-    unit, length = next((it for it in _UNITS.items() if seconds >= it[1]), ("ns", 1e-9))
+    """Spell a length of time in the largest unit that it fills."""
+    unit, length = next((entry for entry in _UNITS.items() if seconds >= entry[1]), ("ns", 1e-9))
     amount = f"{seconds / length:,.6g}"
     return f"{amount} {'day' if (amount, unit) == ('1', 'days') else unit}"
 
@@ -66,10 +66,11 @@ def left_out(total: int, noun: str, most: int = MOST_LINES) -> list[Paragraph]:
     return [Paragraph(muted(text))] if total > most else []
 
 
-def first_of(parts: Sequence[Text], most: int = MOST_NAMES) -> list[Text]:
+def first_of(parts: Sequence[Text], most: int = MOST_NAMES, separator: str = ", ") -> list[Text]:
     """The first parts in one line, and the number of the rest."""
-    rest = len(parts) - most
-    return joined([*parts[:most], *[muted(f"and {rest:,} more")] * (rest > 0)])
+    if len(parts) > most:
+        parts = [*parts[:most], muted(f"and {len(parts) - most:,} more")]
+    return joined(parts, separator)
 
 
 def listed(parts: Sequence[Text], word: str = "and") -> Text:

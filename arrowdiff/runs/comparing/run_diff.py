@@ -79,8 +79,11 @@ class RunDiff:
 
 
 def spelt(found: RunDiff, spelling: Spelling) -> RunDiff:
-    """With the options that its explanations advise, as an adapter's users write them."""
-    texts = (replace(it, text=Message(it.text).spelt(spelling)) for it in found.explanations)
+    """Spell the options that the explanations advise as an adapter's users write them."""
+    texts = (
+        replace(explanation, text=Message(explanation.text).spelt(spelling))
+        for explanation in found.explanations
+    )
     return replace(found, explanations=tuple(texts))
 
 

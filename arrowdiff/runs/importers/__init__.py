@@ -64,7 +64,7 @@ def _files(path: Path) -> list[Path]:
 
 @contextmanager
 def _blaming(what: object, privacy: Privacy) -> Iterator[None]:
-    """Another tool's file can have any shape. The messages quote none of its values."""
+    """Turn an error from a file of the wrong shape into a message that quotes no value."""
     try:
         yield
     except LayoutError as error:

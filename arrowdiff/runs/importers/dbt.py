@@ -148,7 +148,7 @@ def _project(
 
 
 def _code_hash(node: dict[str, Any], privacy: Privacy) -> str:
-    """Of the code as written. Compiled SQL and rendered config hold the values of variables."""
+    """Hash the code as written, since compiled SQL and config hold the values of variables."""
     written = [node.get(part) for part in ("raw_code", "unrendered_config", "test_metadata")]
     return hash_text(privacy.text(canonical(written)))
 

@@ -141,7 +141,7 @@ def _step(run: _Run) -> dict[str, Any]:
 
 
 def _asset(facets: dict[str, Any]) -> dict[str, Any]:
-    """The metrics facet also has each column's minimum, maximum and quantiles, which are cells."""
+    """A dataset's facts, without its minimums, maximums and quantiles, which are cells."""
     fields = _get(facets, "schema.fields") or ()
     columns = {column["name"]: {"type": column.get("type")} for column in fields}
     for name, metrics in (_get(facets, "dataQualityMetrics.columnMetrics") or {}).items():

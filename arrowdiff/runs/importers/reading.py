@@ -24,10 +24,10 @@ def documents_in(path: Path) -> list[Any]:
 
 
 def stable_id(*identity: str) -> str:
-    """The same run gets the same id, so to import it again adds nothing."""
+    """Derive a run's id from its identity, so that importing it again adds nothing."""
     return hash_text("\n".join(identity))[:12]
 
 
 def count(value: Any) -> int | None:
-    """Tools write a count that they do not know as -1, and one that they do as 3 or 3.0."""
+    """Read a count. Tools write an unknown one as -1, and a known one as 3 or 3.0."""
     return int(value) if type(value) in (int, float) and value >= 0 else None

@@ -42,7 +42,10 @@ def stamps(location: Any) -> list[tuple[Path, int, int]]:
     with suppress(OSError, SourceError):
         if uri and (root := local_root(uri)):
             stats = [(file, file.stat()) for file in files_in(root)]
-            return [(file, it.st_size, max(it.st_mtime_ns, it.st_ctime_ns)) for file, it in stats]
+            return [
+                (file, stat.st_size, max(stat.st_mtime_ns, stat.st_ctime_ns))
+                for file, stat in stats
+            ]
     return []
 
 
@@ -106,7 +109,7 @@ def _is_pipe(uri: str) -> bool:
 
 
 def kept_copy(folder: Path, asset: Mapping[str, Any]) -> Path:
-    """The first release named a copy by its content hash, which was all that it recorded."""
+    """Find an asset's kept copy. In an older store, its content hash names it."""
     return folder / f"{hash_text(asset.get('exact_hash') or asset['content_hash'])[:32]}.arrows"
 
 
@@ -129,7 +132,7 @@ def _table_facts(source: Source) -> dict[str, Any]:
 
 
 def _type_name(kind: kinds.Kind) -> str | None:
-    """A text file declares no types, so one more digit in a value is no change of schema."""
+    """Name a type. A text file's is broad, so that one more digit is no change of schema."""
     if not kind.inferred:
         return kind.name
     if kind.family in kinds.NUMBERS - {"bool"}:
@@ -145,7 +148,7 @@ def _byte_facts(path: Path) -> dict[str, Any]:
 
 
 def _keep(source: Source, copy: Path) -> str | None:
-    """Copies are named by their exact hash, so runs with the same output share one."""
+    """Store a copy under its exact hash, so that runs with the same output share one."""
     try:
         keep_out_of_git(copy.parent)
         if not copy.exists():

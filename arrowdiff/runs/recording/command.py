@@ -51,7 +51,7 @@ def wrap(recording: Recording, command: Sequence[str], declared: Collection[str]
 
 
 def _note_outcome(recording: Recording, execution: dict[str, Any], facts: dict[str, Any]) -> None:
-    """`facts` are what the command reported. What the wrapper was told or saw stands over them."""
+    """Record the `facts` that the command reported. The wrapper's own facts override them."""
     if execution["exit_code"] and "seconds" not in execution:
         recording.draft.warnings.append(f"{execution['error'].capitalize()}.")
     merge(facts, recording.draft.facts)
@@ -72,7 +72,7 @@ def _folder_for_reports() -> ScratchFolder:
 
 
 def _stored_words(command: Sequence[str], privacy: Privacy, declared: Collection[str]) -> list[str]:
-    """A public flag shows its value too, whether `=` or a space stands between them."""
+    """Replace each private word by its digest. A public flag's value is public too."""
     stored = []
     for position, word in enumerate(command):
         flag = command[position - 1] if position else ""

@@ -53,7 +53,9 @@ def code_facts(paths: Iterable[str | os.PathLike[str]], data: Collection[str]) -
 
     roots = [Path(path) for path in paths]
     try:
-        files = {short_path(it): hash_file(it) for root in roots for it in files_in(root, no_code)}
+        files = {
+            short_path(file): hash_file(file) for root in roots for file in files_in(root, no_code)
+        }
     except OSError as error:
         raise ArrowDiffError(f"cannot read the code {error.filename}: {error.strerror}.") from error
     folder = Path() if not roots else roots[0] if roots[0].is_dir() else roots[0].parent

@@ -189,7 +189,7 @@ class Recording:
             self.receipt = receipt
 
     def _not_code(self) -> list[str]:
-        """Known only at the end, since a run may name its data as it goes."""
+        """The run's data, lock files and store. Call it last: a run names data as it goes."""
         facts = self.draft.facts
         data = (
             *facts.get("inputs", {}).get("sources", {}).values(),

@@ -185,7 +185,7 @@ def record(
 
 
 def _listed(values: Any) -> list[Any]:
-    """One path or frame stands for a list of one."""
+    """Make a list of the values, or of the one path or frame."""
     single = isinstance(values, str) or hasattr(values, "__arrow_c_stream__")
     return list(values) if isinstance(values, Iterable) and not single else [values]
 
@@ -195,7 +195,7 @@ def _text(value: object) -> str | None:
 
 
 def _plain(metrics: Mapping[str, Any]) -> dict[str, Any]:
-    """Counts often come out of numpy."""
+    """Turn numpy's numbers into Python's."""
     return {
         key: value.item() if isinstance(value, numbers.Number) and hasattr(value, "item") else value
         for key, value in metrics.items()

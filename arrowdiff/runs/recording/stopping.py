@@ -14,7 +14,7 @@ class Terminated(SystemExit):
 
 @contextmanager
 def raising_on_sigterm() -> Iterator[None]:
-    """Unless the program handles the signal itself."""
+    """Turn SIGTERM into `Terminated`, unless the program handles the signal itself."""
 
     def terminate(number: int, frame: FrameType | None) -> None:
         raise Terminated(128 + number)
@@ -26,7 +26,7 @@ def raising_on_sigterm() -> Iterator[None]:
 
 @contextmanager
 def heeded() -> Iterator[None]:
-    """What a handler raises ends the block, even if a library turns it into an error of its own."""
+    """Raise again what a signal's handler raised in the block, as a library may swallow it."""
     handlers = {n: handler for n in STOPPING if callable(handler := signal.getsignal(n))}
     raised: list[BaseException] = []
 

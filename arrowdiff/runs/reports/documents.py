@@ -79,7 +79,10 @@ def groups(found: RunDiff) -> dict[str, Section]:
     sections = {}
     for group in GROUPS:
         if differences := [each for each in found.differences if each.group == group]:
-            largest = {it.path for it in sorted(differences, key=weight, reverse=True)[:MOST_ROWS]}
+            largest = {
+                difference.path
+                for difference in sorted(differences, key=weight, reverse=True)[:MOST_ROWS]
+            }
             rows = [_row(each) for each in differences if each.path in largest]
             table = Table(["field", *SIDES], rows)
             rest = left_out(len(differences), "difference", MOST_ROWS)
@@ -175,7 +178,7 @@ def _row(difference: Difference) -> list[Text]:
     if len(looks) == 2 and max(map(len, texts)) <= _LONGEST_VALUE:
         return [field, *(_value(difference.path, value) for value in sides)]
     # These would look alike, so they are spelt as cells are, around what differs.
-    left, right = (json.dumps(it) if isinstance(it, list) else it for it in sides)
+    left, right = (json.dumps(side) if isinstance(side, list) else side for side in sides)
     change = values.change(left, right)
     return [field, change.left, change.right]
 

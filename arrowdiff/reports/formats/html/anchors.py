@@ -24,7 +24,7 @@ class PageArea(NamedTuple):
 
 
 def label_of(selection: Selection) -> str:
-    """The script finds a selection by its label."""
+    """The label by which the page's script finds a selection."""
     return visible(abridged(selection.label, _LONGEST_LABEL))
 
 

@@ -26,11 +26,11 @@ def of_report(result: Result | TableResults, spelling: Spelling) -> str:
         return of_document(outline.head(result), body)
     document, details = overview.split(result)
     targets: dict[str | None, PageArea] = {
-        it.table.name: PageArea(f"table{number}", has_rows(it.result))
-        for number, it in enumerate(details, 1)
-        if it.result
+        detail.table.name: PageArea(f"table{number}", has_rows(detail.result))
+        for number, detail in enumerate(details, 1)
+        if detail.result
     }
-    folds = (_fold(it, targets.get(it.table.name), spelling) for it in details)
+    folds = (_fold(detail, targets.get(detail.table.name), spelling) for detail in details)
     return of_document(document, "\n".join(folds), Linking(targets))
 
 
@@ -47,7 +47,7 @@ def _fold(detail: overview.Detail, target: PageArea | None, spelling: Spelling) 
 
 
 def of_document(document: Document, more: str = "", markup: Markup = _PLAIN) -> str:
-    """`more` is HTML, to go under the document's sections."""
+    """Draw a document as a page, with the HTML in `more` under its sections."""
     style, script = ("".join(map(asset, names)) for names in (_STYLES, _SCRIPTS))
     return around(document, markup.blocks(document.sections) + more, style, script, markup)
 
@@ -58,9 +58,9 @@ def around(
     """The document's verdict and lead, above a `body` of HTML."""
     style = asset("base.css") + own_style
     status = document.status or ""
-    is_heading = any(isinstance(block, Facts) for block in document.lead)
-    notes = list(takewhile(lambda it: is_heading and isinstance(it, Paragraph), document.lead))
     facts = [block for block in document.lead if isinstance(block, Facts)]
+    opening = takewhile(lambda block: isinstance(block, Paragraph), document.lead)
+    notes = list(opening) if facts else []
     rest = [block for block in document.lead[len(notes) :] if not isinstance(block, Facts)]
     decision = markup.text(document.decision)
     page = filled(

@@ -67,7 +67,7 @@ def _cards(result: Result, markup: Linking) -> str:
             markup.tag("dd", markup.text(linked(figure, link)), "figure"),
             markup.tag("dd", markup.text(detail), "detail"),
         ]
-        return markup.tag("div", "".join(parts), tone * bool(link))
+        return markup.tag("div", "".join(parts), tone if link else "")
 
     summary = result.summary
     cards = [card("Total rows", f"{summary.n_total:,}", RowLink("any"), "a pair counts once")]
@@ -93,7 +93,7 @@ def _statistics(result: Result, markup: Markup, level: int) -> str:
     headers = [
         "Column",
         "Shift",
-        *["Distribution"] * plotted,
+        *(["Distribution"] if plotted else []),
         *map(str.capitalize, drift.STATISTICS),
     ]
     lines = []
@@ -105,8 +105,9 @@ def _statistics(result: Result, markup: Markup, level: int) -> str:
             for figure in figures
         ]
         first = [drift.label(column), "" if shift is None else with_bar(100 * shift)]
-        plot = [plots.distribution(column.distribution)] * plotted
-        lines.append(markup.row([*map(markup.text, first), *plot, *cells], (), "moved" * moved))
+        plot = [plots.distribution(column.distribution)] if plotted else []
+        row = [*map(markup.text, first), *plot, *cells]
+        lines.append(markup.row(row, (), "moved" if moved else ""))
     table = markup.table(headers, lines)
     notes = [*left_out(len(stats), "column", _MOST_COLUMNS_LISTED), *drift.notes(stats)]
     inner = filled("drift.html", legend="" if plotted else " hidden", table=table)

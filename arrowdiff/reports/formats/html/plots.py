@@ -29,7 +29,7 @@ def distribution(bins: Sequence[Bin]) -> str:
     step = _WIDTH / len(bins)
     width = min(0.36 * step, _WIDEST_BAR)
     labels = [escaped(abridged(bin_.label, _LONGEST_LABEL)) for bin_ in bins]
-    groups = [_bar("shifted", most * step, step, _HEIGHT)] * (left != right)
+    groups = [_bar("shifted", most * step, step, _HEIGHT)] if left != right else []
     for at, (bin_, pair) in enumerate(zip(bins, shares, strict=True)):
         middle = (at + 0.5) * step
         bars = "".join(
@@ -44,14 +44,16 @@ def distribution(bins: Sequence[Bin]) -> str:
     about = f"Largest shift: {labels[most]}, {left} on the left and {right} on the right"
     is_crowded = len(labels) > _MOST_LABELS
     axis = "".join(
-        f"<bdi>{it}</bdi>" for it in (labels[:: len(labels) - 1] if is_crowded else labels)
+        f"<bdi>{label}</bdi>" for label in (labels[:: len(labels) - 1] if is_crowded else labels)
     )
+    axis_class = "axis ends" if is_crowded else "axis"
     caption = f'<div class="delta"><bdi>{labels[most]}</bdi>: {left} → {right}</div>'
+    if left == right:
+        about, caption = "Each bin has the same share", ""
     return (
         f'<div class="plot"><svg viewBox="0 0 {_WIDTH} {_HEIGHT}" role="img"'
-        f' aria-label="{about if left != right else "Each bin has the same share"}">'
-        f'{"".join(groups)}</svg><div class="axis{" ends" * is_crowded}">{axis}</div>'
-        f"{caption * (left != right)}</div>"
+        f' aria-label="{about}">'
+        f'{"".join(groups)}</svg><div class="{axis_class}">{axis}</div>{caption}</div>'
     )
 
 

@@ -50,7 +50,7 @@ def draw(result: Result, linked: Mapping[str, Selection], spelling: Spelling) ->
     return drawn + filled(
         "preview.html",
         data=json_without_commands(data.replace("<", r"\u003c")),
-        notice=markup.text(only_some) * (len(first) < len(every)),
+        notice=markup.text(only_some) if len(first) < len(every) else "",
         first_rows=markup.blocks([sample_table(result, first)]),
     )
 
@@ -75,14 +75,17 @@ def _data(
     result: Result, rows: Rows, linked: Mapping[str, Selection], advice: str
 ) -> dict[str, Any]:
     explanation = result.explanation
-    offered = {label_of(it): it for it in (causes.selections(explanation) if explanation else ())}
+    offered = {
+        label_of(selection): selection
+        for selection in (causes.selections(explanation) if explanation else ())
+    }
     changed: tuple[Any, ...] = (*(explanation.profiles if explanation else ()), *result.columns)
     return {
         "key": list(map(name_of, result.key)),
         "columns": list(map(name_of, rows.columns)),
         "context": list(rows.context),
         "totals": {status: getattr(result.summary, f"n_{status}") for status in STATUS_LABELS},
-        "changes": list({name_of(it.column): it.n_different for it in changed}.items()),
+        "changes": list({name_of(column.column): column.n_different for column in changed}.items()),
         "selections": [
             {
                 "label": label,

@@ -55,7 +55,8 @@ class Rows:
         for row in self._add(result.samples):
             row.is_whole = True
         if explanation:
-            self._add(explanation.unexplained * (not explanation.causes))
+            if not explanation.causes:
+                self._add(explanation.unexplained)
             self._add(explanation.likely_edits, different="edit")
             for cause in explanation.causes:
                 # Such a sample has few columns, so it does not say that the whole row is the same.
@@ -103,11 +104,16 @@ class Rows:
     def _place(self, sample: Sample) -> list[int]:
         names, known = columns_of(self._result, sample), self._columns
         if names not in self._positions:
-            self._positions[names] = [known.setdefault(it, len(known)) for it in _numbered(names)]
+            self._positions[names] = [
+                known.setdefault(name, len(known)) for name in _numbered(names)
+            ]
         return self._positions[names]
 
     def _fits(self, number: int, positions: Sequence[int], cells: Sequence[Cell]) -> bool:
-        """A key can repeat. A context column can turn out to be a renamed one."""
+        """Whether a listed row has these cells. Its key alone does not tell, since keys can repeat.
+
+        Context cells may differ: such a column can turn out to be a renamed one.
+        """
         known = self.listed[number].cells
         return all(
             at >= len(known) or known[at] in (None, cell) or at in self.context
@@ -116,7 +122,7 @@ class Rows:
 
 
 def _numbered(names: Iterable[str]) -> Iterator[tuple[str, int]]:
-    """A header can repeat a name."""
+    """Number each use of a name, since a header can repeat one."""
     seen = Counter[str]()
     for name in names:
         seen[name] += 1

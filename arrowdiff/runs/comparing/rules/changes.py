@@ -32,7 +32,7 @@ def code(evidence: Evidence, found: Sequence[Explanation]) -> Iterator[Explanati
 
 
 def version(evidence: Evidence, found: Sequence[Explanation]) -> Iterator[Explanation]:
-    """A new commit or release can change code that was not hashed, or nothing that matters."""
+    """Explain by a new commit or release, which may have changed code that was not hashed."""
     if any(each.kind in ("code", "release") for each in found):
         return
     if release := evidence.at("code", "release"):
@@ -59,7 +59,7 @@ def parameters(evidence: Evidence, found: Sequence[Explanation]) -> Iterator[Exp
 
 
 def _more_than_locations(evidence: Evidence, left: list[str], right: list[str]) -> bool:
-    """To read or write the same thing somewhere else is no change of parameters."""
+    """Whether the arguments differ in more than the places of the inputs and outputs."""
     moved = {each.left: each.right for each in evidence.at(..., ..., ..., "uri")}
     left, right = ([word.removeprefix("./") for word in words] for words in (left, right))
     return [moved.get(word, word) for word in left] != right

@@ -43,7 +43,9 @@ def _never_compared(evidence: Evidence) -> str:
     """The exceptions to "the same", as a clause."""
     given = [evidence.left.invocation, evidence.right.invocation]
     words = [
-        w for it in given for w in (*it.get("parameters", {}).values(), *it.get("command", ()))
+        word
+        for invocation in given
+        for word in (*invocation.get("parameters", {}).values(), *invocation.get("command", ()))
     ]
     spots = ["a secret"] if any(HIDDEN in word for word in words) else []
     spots += [
@@ -55,7 +57,7 @@ def _never_compared(evidence: Evidence) -> str:
 
 
 def _blind_spots(evidence: Evidence) -> list[str]:
-    """What may have changed unseen. To declare no inputs is to say that there are none."""
+    """What may have changed unseen. A run that declares no inputs is taken to have none."""
     spots = ["the code"] if evidence.code_is_open() else []
     for each in evidence.not_compared:
         absent = each.reason == NEITHER and len(each.path) == 2
