@@ -42,6 +42,7 @@ from arrowdiff_connectors.interface import Spelling
 _LABELS = {
     "error": Span("error", "bad"),
     **{status: STATUS_LABELS[status] for status in ("different", "left_only", "right_only")},
+    "not_compared": Span("not compared", "bad"),
     "equal": Span("equal", "good"),
 }
 _COUNTED = ("identical", "different", "left_only", "right_only")
@@ -158,6 +159,7 @@ def verdict(results: TableResults) -> Text:
         "right_only": only_on("right"),
         "unverified": ("is unverified", "are unverified"),
         "error": ("could not be compared", "could not be compared"),
+        "not_compared": ("was not compared", "were not compared"),
         "not_reached": ("was not reached", "were not reached"),
         "equal": ("is equal", "are equal"),
     }

@@ -17,7 +17,7 @@ class TableOutcome:
     """
 
     name: str
-    status: Literal["equal", "different", "left_only", "right_only", "error"]
+    status: Literal["equal", "different", "left_only", "right_only", "not_compared", "error"]
     result: Result | None = field(default=None, repr=False)
     error: str | None = None
     right_name: str | None = None

@@ -71,7 +71,7 @@ def _declared(side: str, source: Source) -> Iterator[Constraint]:
     """A primary key makes its columns unique and not NULL, whether or not that is listed."""
     if (constraints := _constraints(side, source)) is None:
         raise _no_constraints(side, source)
-    key = next((it for it in constraints if it.kind == "primary_key"), None)
+    key = next((found for found in constraints if found.kind == "primary_key"), None)
     for constraint in constraints:
         if not (key and constraint.kind == "unique" and {*constraint.columns} == {*key.columns}):
             yield constraint

@@ -1,23 +1,21 @@
 """A pull request to a real dbt project, built by real dbt."""
 
 import json
-import os
 import shutil
-import subprocess
 from pathlib import Path
 
 import pytest
 
 from arrowdiff.reports import FORMATS
-from tests.adapters.action.test_action import github, program, step  # noqa: F401 (fixtures)
+from tests.adapters.action.test_action import github, step  # noqa: F401 (fixtures)
+from tests.tables.dbt_kit import dbt, edited, in_duckdb, left_out, lines, write_project
 
 PROJECT = {
-    "dbt_project.yml": "name: shop\nprofile: shop\n",
     "seeds/raw_orders.csv": "id,customer,cents\n"
     + "".join(f"{n},{n % 5},{n * 137}\n" for n in range(1, 41)),
     "seeds/raw_customers.csv": "id,name\n" + "".join(f"{n},name {n}\n" for n in range(5)),
-    "macros/clean.sql": "{% macro clean(it) %}{{ cased(it) }}{% endmacro %}",
-    "macros/cased.sql": "{% macro cased(it) %}lower({{ it }}){% endmacro %}",
+    "macros/clean.sql": "{% macro clean(text) %}{{ cased(text) }}{% endmacro %}",
+    "macros/cased.sql": "{% macro cased(text) %}lower({{ text }}){% endmacro %}",
     "models/stg_orders.sql": "select id, customer, cents / 100.0 as amount"
     " from {{ ref('raw_orders') }}",
     "models/stg_customers.sql": "select id, {{ clean('name') }} as name"
@@ -38,20 +36,9 @@ models:
 }
 
 
-def build(folder, output, **changes):
-    files = PROJECT | {
-        "profiles.yml": json.dumps({"shop": {"target": "it", "outputs": {"it": output}}})
-    }
-    for name, text in files.items():
-        path = Path(folder, name)
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_text(text.replace(*changes[path.stem]) if path.stem in changes else text)
-    quiet = {"DBT_SEND_ANONYMOUS_USAGE_STATS": "false", "DO_NOT_TRACK": "1"}
-    command = [program("dbt"), "build", "--no-version-check", "--exclude-resource-type", "test"]
-    done = subprocess.run(
-        command, cwd=folder, env=os.environ | quiet, capture_output=True, text=True
-    )
-    assert done.returncode == 0, done.stdout
+def build(folder, output, files=PROJECT, **edits):
+    write_project(folder, edited(files, **edits), output)
+    dbt(folder, "build --exclude-resource-type test")
 
 
 IN_DOLLARS = {"stg_orders": ("cents / 100.0", "round(cents / 100.0)")}
@@ -65,19 +52,13 @@ def built(tmp_path_factory):
         "rounded": IN_DOLLARS,
         "shouted": {"cased": ("lower", "upper"), "order_counts": ("count(*)", "count(id)")},
     }.items():
-        output = {"type": "duckdb", "path": str(root / "shop.duckdb"), "schema": name}
-        build(root / name, output, **changes)
+        build(root / name, in_duckdb(root, name), **changes)
     return root
 
 
 @pytest.fixture
 def project(built, folder):
     shutil.copytree(built, folder, dirs_exist_ok=True)
-
-
-def lines(ended):
-    assert ended.out, ended.err
-    return [(it["name"], it["status"], it["note"]) for it in json.loads(ended.out)["tables"]]
 
 
 def assert_traced_to_the_staging_model(ended):
@@ -90,9 +71,7 @@ def assert_traced_to_the_staging_model(ended):
     assert [table["report"]["key"] for table in report["tables"]] == [["id"], [], ["id"]]
     causes = report["tables"][0]["report"]["explanation"]["causes"]
     assert causes[0]["text"] == "amount was rounded to whole numbers"
-    assert {it["name"] for it in report["not_compared"]} == {
-        *("raw_orders", "raw_customers", "stg_customers", "int_spend")
-    }
+    assert set(left_out(ended)) >= {"raw_orders", "raw_customers", "stg_customers", "int_spend"}
 
 
 pytestmark = pytest.mark.xdist_group("dbt")
@@ -109,11 +88,19 @@ def test_duckdb(cli, project):
 def test_postgresql(cli, postgresql):
     output = {"type": "postgres", "host": "127.0.0.1", "port": postgresql.port, "password": ""}
     output |= {"user": "postgres", "dbname": "postgres"}
-    build("main", output | {"schema": "public"})
-    build(".", output | {"schema": "other"}, **IN_DOLLARS)
-    assert_traced_to_the_staging_model(
-        cli(f"dbt {postgresql.uri} --base main/target --explain --format json")
-    )
+    files = PROJECT | {
+        "functions/fee.sql": "select amount * 2",
+        "functions/fee.yml": "functions: [{name: fee, returns: {data_type: integer},"
+        " arguments: [{name: amount, data_type: integer}]}]",
+        "models/fees.sql": "select {{ function('fee') }}(1) as fee",
+    }
+    build("main", output | {"schema": "public"}, files)
+    build(".", output | {"schema": "other"}, files, fee=("* 2", "* 3"), **IN_DOLLARS)
+    words = f"dbt {postgresql.uri} --base main/target --explain --format json"
+    assert_traced_to_the_staging_model(cli(f"{words} --exclude-tables fees"))
+    assert lines(cli(f"{words} --include-tables fees")) == [
+        ("fees", "different", "function fee: SQL changed; the difference first appears here")
+    ]
 
 
 def test_a_macro_and_two_databases(cli, project):

@@ -1,123 +1,212 @@
-"""Which models a pull request can have changed, and where each difference comes from."""
+"""The tables to compare for a pull request, and where each difference comes from."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from arrowdiff.errors import ArrowDiffError, listing
-from arrowdiff.result.tables import LeftOut, TableResults
-from arrowdiff.tables.dbt.manifest import Model, read_models
+from arrowdiff.result.tables import LeftOut, TableOutcome, TableResults
+from arrowdiff.tables.dbt.changes import Changes
+from arrowdiff.tables.dbt.keys import Key
+from arrowdiff.tables.dbt.manifest import MODEL_KINDS, Node, Relation, read_manifest
+from arrowdiff.tables.dbt.run_results import read_run_results
 from arrowdiff.tables.pairing import ChosenTables, TablePair
+
+_UNCHANGED = "unchanged, and not downstream of a change"
+_DIFFERING = ("different", "left_only", "right_only")
 
 
 class PullRequest:
+    """Models go by dbt's ids here, and by their `_labels` in the report."""
+
     def __init__(self, base: str, target: str, is_one_database: bool) -> None:
-        self._base, self._target = read_models(base), read_models(target)
+        self._manifests = read_manifest(base), read_manifest(target)
+        self._base_run, self._run = (read_run_results(side.path) for side in self._manifests)
         self._is_one_database = is_one_database
-        self._models = self._target | {
-            k: it for k, it in self._base.items() if k not in self._target
+        self._changes = Changes(*(side.nodes for side in self._manifests))
+        nodes = self._changes.nodes
+        self._models = [name for name, node in nodes.items() if node.kind in MODEL_KINDS]
+        counts = Counter(nodes[name].name for name in self._models)
+        self._labels = {
+            name: node.name if counts[node.name] <= 1 else name for name, node in nodes.items()
         }
-        counts = Counter(model.name for model in self._models.values())
-        self._names = {k: it.name if counts[it.name] == 1 else k for k, it in self._models.items()}
-        self._changes = {k: change for k in self._models if (change := self._change(k))}
-        #: For each model that may differ, those upstream of it that may too.
-        self._upstream: dict[str, set[str]] = {}
-        for name, model in self._models.items():
-            parents = [it for it in model.parents if it in self._upstream]
-            if parents or name in self._changes:
-                self._upstream[name] = set(parents).union(*map(self._upstream.__getitem__, parents))
 
     def selection(self) -> ChosenTables:
-        pairs, left_out = [], []
-        for name, label in self._names.items():
-            pair = self._pair(name) if name in self._upstream else None
-            if pair and (pair.left or pair.right):
-                pairs.append(pair)
-            else:
-                reason = "ephemeral" if pair else "unchanged, and not downstream of a change"
-                left_out.append(LeftOut(label, reason))
-        return ChosenTables(tuple(pairs), tuple(left_out), self._traced)
+        reasons = {name: self._why_left_out(name) for name in self._models}
+        chosen = [name for name, reason in reasons.items() if not reason]
+        with_database = self._needs_database([name for name in chosen if not self._obstacle(name)])
+        return ChosenTables(
+            tuple(self._pair(name, with_database) for name in chosen),
+            tuple(LeftOut(self._labels[name], why) for name, why in reasons.items() if why),
+            self._traced,
+        )
 
-    def _change(self, name: str) -> str:
-        if name not in self._base or name not in self._target:
-            return "new" if name in self._target else "removed"
-        old, new = self._base[name].definition, self._target[name].definition
-        parts = [part for part in new if old.get(part) != new[part]]
-        # Other SQL has other inputs and macros as a matter of course.
-        parts = [it for it in parts if it in ("SQL", "config") or "SQL" not in parts]
-        return f"{' and '.join(parts)} changed" if parts else ""
-
-    def _pair(self, name: str) -> TablePair:
-        models = [side.get(name) for side in (self._base, self._target)]
-        relations = [model.relation if model else None for model in models]
-        if self._is_one_database and relations[0] and relations[0] == relations[1]:
+    def _why_left_out(self, name: str) -> str | None:
+        if self._run.failed(name):
+            return None
+        if name not in self._changes.upstream:
+            return _UNCHANGED
+        if not any(self._relations(name)):
+            return "ephemeral"
+        obstacle = self._obstacle(name)
+        if obstacle and self._changes.only_inherits(name):
+            return f"downstream of a change, but {obstacle}"
+        change = self._changes.own.get(name)
+        is_model = self._changes.nodes[name].kind == "model"
+        if is_model and change and change.is_certain and self._is_shared(name):
             raise ArrowDiffError(
-                f"both manifests build {self._names[name]} as {'.'.join(relations[0])}, so it "
-                "would be compared with itself. Build the pull request in another schema, or name "
-                "a second database."
+                f"both manifests build {self._labels[name]} as "
+                f"{'.'.join(self._relations(name)[0] or ())}, so it would be compared with itself. "
+                "Build the pull request in another schema, or name a second database."
             )
-        # A copy of a database has another name, so that part counts only where it tells them apart.
-        databases = {relation[0] for relation in relations if relation}
-        first = 0 if self._is_one_database and len(databases) > 1 else 1
-        left, right = (it and ".".join(map(_quoted, it[first:])) for it in relations)
+        return None
+
+    def _obstacle(self, name: str) -> str | None:
+        """Why the pull request has no table of its own for this model."""
+        if self._run.failed(name):
+            return "it failed to build"
+        if self._is_shared(name):
+            return "both targets build it in the same table"
+        if self._relations(name)[1]:
+            return self._run.why_not_built(name, self._changes.nodes[name].kind)
+        return None
+
+    def _sides(self, name: str) -> list[Node | None]:
+        return [manifest.nodes.get(name) for manifest in self._manifests]
+
+    def _relations(self, name: str) -> list[Relation | None]:
+        return [node.relation if node else None for node in self._sides(name)]
+
+    def _is_shared(self, name: str) -> bool:
+        left, right = self._relations(name)
+        return self._is_one_database and left is not None and left == right
+
+    def _own_database(self, name: str) -> str | None:
+        """The model's database, if that is not its target's."""
+        for manifest, relation in zip(self._manifests, self._relations(name), strict=True):
+            if relation and relation.database != manifest.database:
+                return relation.database
+        return None
+
+    def _needs_database(self, names: Sequence[str]) -> bool:
+        """Whether to name each table's database. A copy under another name could not be read."""
+        left, right = (manifest.database for manifest in self._manifests)
+        return (self._is_one_database and left != right) or any(map(self._own_database, names))
+
+    def _pair(self, name: str, with_database: bool) -> TablePair:
+        left, right = (
+            _qualified(relation, with_database) if relation else None
+            for relation in self._relations(name)
+        )
+        if self._obstacle(name):
+            # No table is read, and `_with_obstacle` says why the right one is missing.
+            return TablePair(self._labels[name], left or right, None)
         # A join that fans out must show as new rows, and not end the comparison.
-        options = {"key": _key(list(filter(None, models))), "duplicates": "pair"}
-        return TablePair(self._names[name], left, right, options)
+        options = {"key": _key(list(filter(None, self._sides(name)))), "duplicates": "pair"}
+        return TablePair(self._labels[name], left, right, options)
 
     def _traced(self, results: TableResults) -> TableResults:
-        ids = {label: name for name, label in self._names.items()}
-        status = {ids[table.name]: table.status for table in results.tables if table.name in ids}
-        differing = [it for it in status if status[it] in ("different", "left_only", "right_only")]
-        above = {it: [up for up in differing if up in self._upstream[it]] for it in differing}
-        origins = [it for it in differing if not above[it]]
-        heirs = [it for it in differing if above[it] and it not in self._changes]
-
-        def note(name: str) -> str:
-            phrases = [self._changes[name]] if name in self._changes else []
-            if name in origins and status[name] == "different":
-                phrases += ["the difference first appears here"]
-            elif firsts := [it for it in above.get(name, ()) if it in origins]:
-                verb = "inherits from" if name in heirs else "downstream of"
-                phrases += [f"{verb} {self._listed(firsts)}"]
-            if name not in self._changes and name not in heirs:
-                changed = [it for it in self._changes if it in self._upstream[name]]
-                phrases += [f"downstream of {self._listed(changed)}"]
-            return "; ".join(phrases)
-
-        tables = tuple(
-            replace(table, note=note(ids[table.name])) if table.name in ids else table
+        ids = {self._labels[name]: name for name in self._models}
+        tables = {
+            ids[table.name]: self._with_obstacle(ids[table.name], table)
             for table in results.tables
+            if table.name in ids
+        }
+        differing = [name for name, table in tables.items() if table.status in _DIFFERING]
+        origins = [name for name in differing if not self._among_upstream(differing, name)]
+        heirs = [
+            name for name in differing if name not in origins and name not in self._changes.own
+        ]
+        noted = {
+            table.name: replace(table, note="; ".join(self._note(name, table, origins, heirs)))
+            for name, table in tables.items()
+        }
+        return replace(
+            results,
+            tables=tuple(noted.get(table.name, table) for table in results.tables),
+            notes=tuple(self._notes(tables, origins, heirs)),
+            ordered=True,
         )
-        notes = self._notes(
-            origins, heirs, [it for it in self._upstream if status.get(it) in (None, "error")]
-        )
-        return replace(results, tables=tables, notes=tuple(notes), ordered=True)
 
-    def _notes(self, origins: list[str], heirs: list[str], unseen: list[str]) -> Iterator[str]:
-        if not self._changes:
+    def _with_obstacle(self, name: str, table: TableOutcome) -> TableOutcome:
+        obstacle = self._obstacle(name)
+        if table.error and (database := self._own_database(name)):
+            advice = (
+                f" The model lies in the database {database}. If this connection does not reach "
+                "that, compare it in a command of its own that names it."
+            )
+            return replace(table, error=table.error + advice)
+        if not obstacle or table.status != "left_only":
+            return table
+        if self._run.failed(name):
+            error = f"dbt failed to build {table.name}. Its log has the reason."
+            return TableOutcome(table.name, "error", error=error)
+        breaches = (f"it is not proved unchanged, and {obstacle}",) if table.breaches else ()
+        return TableOutcome(table.name, "not_compared", breaches=breaches)
+
+    def _note(
+        self, name: str, table: TableOutcome, origins: list[str], heirs: list[str]
+    ) -> Iterator[str]:
+        if change := self._changes.own.get(name):
+            yield change.text
+        if name in origins and table.status == "different":
+            yield "the difference first appears here"
+        elif above := self._among_upstream(origins, name):
+            yield f"{'inherits from' if name in heirs else 'downstream of'} {self._listed(above)}"
+        if not change and name not in heirs:
+            changed = self._among_upstream(self._changes.own, name)
+            if changed and changed != self._among_upstream(origins, name):
+                yield f"downstream of {self._listed(changed)}"
+        if not table.result and (obstacle := self._obstacle(name)):
+            yield obstacle
+        if self._base_run.failed(name):
+            yield "the main branch failed to build it"
+
+    def _notes(
+        self, tables: dict[str, TableOutcome], origins: list[str], heirs: list[str]
+    ) -> Iterator[str]:
+        own, upstream = self._changes.own, self._changes.upstream
+        if not tables and not any(name in upstream for name in self._models):
             yield "No model, seed or snapshot changed between the two manifests."
         if origins:
             told = [
-                self._names[it] + f" ({self._changes.get(it, '')})" * (it in self._changes)
-                for it in origins
+                f"{self._labels[name]} ({own[name].text})" if name in own else self._labels[name]
+                for name in origins
             ]
             yield f"The difference first appears in {listing(told, 10)}."
         if heirs:
             yield f"Only inherited by: {self._listed(heirs, 10)}."
-        if doubtful := [it for it in unseen if any(it in self._upstream[o] for o in origins)]:
-            yield f"It may come from {self._listed(doubtful)}, which was not compared."
+        unseen = [
+            name
+            for name in self._models
+            if name not in tables or tables[name].status in ("error", "not_compared")
+        ]
+        suspects = [name for name in unseen if any(name in upstream[first] for first in origins)]
+        if suspects:
+            yield f"It may come from {self._listed(suspects)}, which was not compared."
+        if unproved := [name for name, table in tables.items() if table.status == "not_compared"]:
+            yield (
+                f"Not proved unchanged, and not compared: {self._listed(unproved, 10)}. "
+                "Build each in the pull request's own schema, or exclude it."
+            )
+
+    def _among_upstream(self, names: Iterable[str], below: str) -> list[str]:
+        upstream = self._changes.upstream.get(below, ())
+        return [name for name in names if name in upstream]
 
     def _listed(self, names: Sequence[str], most: int = 3) -> str:
-        return listing([self._names[name] for name in names], most)
+        return listing([self._labels[name] for name in names], most)
 
 
-def _key(models: Sequence[Model]) -> tuple[str, ...]:
-    """One that both manifests declare, or else the pull request's."""
-    keys = [key for model in reversed(models) for key in model.keys]
-    return next(
-        (key for key in keys if all(key in it.keys for it in models)), keys[0] if keys else ()
+def _key(sides: Sequence[Node]) -> Key:
+    """A key that both manifests declare, or else the pull request's."""
+    keys = [key for node in reversed(sides) for key in node.keys]
+    shared = [key for key in keys if all(key in node.keys for node in sides)]
+    return next(iter(shared + keys), ())
+
+
+def _qualified(relation: Relation, with_database: bool) -> str:
+    parts = relation if with_database and relation.database else relation[1:]
+    return ".".join(
+        part if part.isidentifier() else '"' + part.replace('"', '""') + '"' for part in parts
     )
-
-
-def _quoted(name: str) -> str:
-    return name if name.isidentifier() else '"' + name.replace('"', '""') + '"'
