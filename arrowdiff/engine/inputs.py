@@ -13,7 +13,7 @@ from arrowdiff.engine.divide.filters import conditions_for, narrowing_for
 from arrowdiff.engine.judged import JudgedRows
 from arrowdiff.engine.resources.budget import Budget
 from arrowdiff.engine.resources.workspace import Workspace
-from arrowdiff.engine.scans.derived import Numbered, WithoutFields
+from arrowdiff.engine.scans.derived import IgnoredField, Numbered, WithoutFields
 from arrowdiff.engine.scans.scan import Scan
 from arrowdiff.engine.scans.side import Side, estimated_total, side_by_side
 from arrowdiff.engine.scans.where import RowFilter
@@ -22,7 +22,7 @@ from arrowdiff.options import POSITION, SIDES, Options
 from arrowdiff.plan.column import Column
 from arrowdiff.plan.fields import ignored_fields
 from arrowdiff.plan.pairing import fold, unique_names
-from arrowdiff.plan.plan import LEFT, Plan, make_plan
+from arrowdiff.plan.plan import LEFT, Plan, make_plan, nothing_shared
 from arrowdiff_connectors import Source, open_source
 from arrowdiff_connectors.interface import Message, Option, cached_property, redact, sharing_lines
 
@@ -37,8 +37,7 @@ class Inputs:
     def __init__(self, left: Any, right: Any, options: Options, progress: Progress | None) -> None:
         self.workspace = Workspace(Budget.of(options), options.temp_dir)
         self.warnings: list[str] = []
-        #: The fields inside columns that are ignored.
-        self.left_out: list[str] = []
+        self._ignored: list[IgnoredField] = []
         self._options = options
         self._progress = progress
         with ExitStack() as stack:
@@ -54,11 +53,17 @@ class Inputs:
             self._share_a_connection = left is right or (
                 shared is not None and shared is right.shared_connection
             )
-            if options.where and not self._share_a_connection:
+            # A re-check also reads rows that have left the condition.
+            if options.where and options.recheck is None and not self._share_a_connection:
                 self._confine_surveys(options)
             #: What the options say of the sides as they are now.
-            self.options = self._numbered(self._without_fields(options))
+            self.options = self._without_fields(self._numbered(options))
             self._resources = stack.pop_all()
+
+    @property
+    def left_out(self) -> list[str]:
+        """The fields inside columns that are ignored."""
+        return [field.name for field in self._ignored]
 
     @cached_property
     def schemas(self) -> list[pa.Schema]:
@@ -86,7 +91,11 @@ class Inputs:
     def plan(self, options: Options) -> Plan:
         schemas = self.schemas
         try:
-            return make_plan(schemas, options)
+            plan = make_plan(schemas, options)
+            if self._options.key is POSITION and not plan.values:
+                unnumbered = [schema.remove(len(schema) - 1) for schema in schemas]
+                raise nothing_shared(unnumbered, options)
+            return plan
         except ArrowDiffError as error:
             hints = [
                 f"\n{side.source.name}: {side.source.other_reading}"
@@ -102,7 +111,7 @@ class Inputs:
         wanted = (plan.carried, plan.keys) if columns is None else (tuple(columns), ())
         if not plan.options.where:
             return [Scan(side, *wanted) for side in self.sides]
-        row_filter = RowFilter(plan, self.workspace)
+        row_filter = RowFilter(self._with_whole_columns(plan), self.workspace)
         return [
             Scan(side, *wanted, row_filter, narrowing_for(row_filter, side)) for side in self.sides
         ]
@@ -111,6 +120,7 @@ class Inputs:
         self.prepare_to_read()
         left, right = self.scans(plan)
         yield from compare_tables(plan, left, right, keep_identical, self._note)
+        self._check_ignored_fields()
 
     def _note(self, warning: str) -> None:
         if warning not in self.warnings:
@@ -188,20 +198,40 @@ class Inputs:
     def _without_fields(self, options: Options) -> Options:
         if not any("." in name for name in options.ignore):
             return options
-        fields = ignored_fields(self.schemas, options)
-        self.left_out = list(fields)
+        schemas = self.schemas
+        fields = ignored_fields(schemas, options)
+        self._ignored = [IgnoredField(name, *field) for name, field in fields.items()]
         if fields:
-            self._derive(
-                lambda side: WithoutFields(
-                    side.source,
-                    [
-                        (position, path)
-                        for column, path in fields.values()
-                        if (position := column.positions[side.index]) is not None
-                    ],
-                )
-            )
+            self._derive(lambda side: WithoutFields(side.source, side.index, self._ignored))
+            self.schemas = [
+                pa.schema(list(side.schema())[: len(schema)])
+                for side, schema in zip(self.sides, schemas, strict=True)
+            ]
         return replace(options, ignore=tuple(name for name in options.ignore if name not in fields))
+
+    def _with_whole_columns(self, plan: Plan) -> Plan:
+        """Give the plan that `where` reads, in which columns still have their ignored fields."""
+        sources = [side.source for side in self.sides if isinstance(side.source, WithoutFields)]
+
+        def whole(column: Column) -> Column:
+            if not sources or not column.on_both_sides:
+                return column
+            positions, fields = zip(
+                *map(WithoutFields.whole, sources, column.positions), strict=True
+            )
+            return replace(column, positions=positions, fields=fields)
+
+        return replace(plan, all_columns=tuple(map(whole, plan.all_columns)))
+
+    def _check_ignored_fields(self) -> None:
+        """Refuse a misspelt field of JSON, which only the rows can reveal."""
+        for field in (field for field in self._ignored if field.is_missing):
+            naming = Message(
+                Option("ignore"), f" names {field.name!r}, but no row that was read has that field."
+            )
+            if field.near_miss and not self._options.hide_values and not self._options.where:
+                raise ArrowDiffError(naming, f" Did you mean {field.near_miss!r}?")
+            self._note(naming)
 
     def _numbered(self, options: Options) -> Options:
         if options.key is not POSITION:

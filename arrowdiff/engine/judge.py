@@ -24,6 +24,7 @@ from arrowdiff.engine.judged import (
     without_shared,
 )
 from arrowdiff.engine.matching.keys import Keys
+from arrowdiff.engine.matching.repeats import EqualRepeats
 from arrowdiff.engine.queries import Operands, natural_order, one_sort_key, project
 from arrowdiff.engine.resources.workspace import Workspace
 from arrowdiff.plan.column import EXACT
@@ -45,6 +46,7 @@ class Judge:
         self._plan, self._keys, self._workspace = plan, keys, workspace
         self._keep_identical, self._pair_repeats = keep_identical, pair_repeats
         self._shareable = shareable_columns(plan)
+        self._equal_repeats = EqualRepeats(plan, keys, workspace) if pair_repeats else None
 
     def carried(self, chunk: pa.RecordBatch) -> pa.RecordBatch:
         return chunk.select(range(len(self._plan.carried)))
@@ -98,8 +100,12 @@ class Judge:
         if not self._plan.keys:
             yield from self._pair_off(sides, by_values=False, doubtful=())
         else:
-            if self._pair_repeats:
+            if repeats := self._equal_repeats:
                 yield from self._pair_off(sides, by_values=True, doubtful=())
+                if repeats.are_possible and all(side.num_rows for side in sides):
+                    yield from self._take_pairs(
+                        sides, *repeats.find(sides), self._plan.value_indexes
+                    )
             yield from self._pair_off(sides, by_values=False, doubtful=self._plan.value_indexes)
         yield from self.one_sided(sides)
 
@@ -125,7 +131,13 @@ class Judge:
             side1=tables[RIGHT],
         )
         lefts, rights = map(to_numpy, found.columns)
-        for part in self._in_chunks(np.arange(found.num_rows)):
+        yield from self._take_pairs(sides, lefts, rights, doubtful)
+
+    def _take_pairs(
+        self, sides: list[pa.RecordBatch], lefts: Indexes, rights: Indexes, doubtful: Sequence[int]
+    ) -> Iterator[Judged]:
+        """Judge these rows against each other, and remove them from `sides`."""
+        for part in self._in_chunks(np.arange(len(lefts))):
             left, right = take(sides[LEFT], lefts[part]), take(sides[RIGHT], rights[part])
             yield from self._compare([Pairs(left, right, frozenset(doubtful))])
         for side, paired in enumerate((lefts, rights)):

@@ -1,6 +1,6 @@
 """The plan: what is compared and how. It holds every refusal that needs no rows."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -184,29 +184,33 @@ def _left_out(
 def _refuse_unshared(
     chosen: list[Column], keys: list[Column], schemas: Sequence[pa.Schema], options: Options
 ) -> None:
-    alike = set.intersection(*({loose_fold(name) for name in schema.names} for schema in schemas))
-
-    def advice(names: Iterable[str]) -> Message:
-        would_pair = not options.loose_names and alike.intersection(map(loose_fold, names))
-        return Message(
-            "Pair names with ", Option("loose_names", True) if would_pair else Option("rename"), "."
-        )
-
     for key in keys:
         if not key.on_both_sides:
             side = key.positions.index(None)
             raise ArrowDiffError(
                 f"key column {key.name!r} is not in the {SIDES[side]} side. "
                 f"{near_misses(key.name, schemas[side].names)} ",
-                advice([key.name]),
+                _pairing_advice([key.name], schemas, options),
             )
     if not any(column.on_both_sides for column in chosen):
-        left, right = (", ".join(map(repr, schema.names[:6])) or "none" for schema in schemas)
-        raise NothingSharedError(
-            f"the sides share no column to compare. The left side's begin with {left}; "
-            f"the right side's with {right}. ",
-            advice(alike),
-        )
+        raise nothing_shared(schemas, options)
+
+
+def nothing_shared(schemas: Sequence[pa.Schema], options: Options) -> NothingSharedError:
+    left, right = (", ".join(map(repr, schema.names[:6])) or "none" for schema in schemas)
+    return NothingSharedError(
+        f"the sides share no column to compare. The left side's begin with {left}; "
+        f"the right side's with {right}. ",
+        _pairing_advice(schemas[LEFT].names, schemas, options),
+    )
+
+
+def _pairing_advice(names: list[str], schemas: Sequence[pa.Schema], options: Options) -> Message:
+    alike = set.intersection(*({loose_fold(name) for name in schema.names} for schema in schemas))
+    would_pair = not options.loose_names and alike.intersection(map(loose_fold, names))
+    return Message(
+        "Pair names with ", Option("loose_names", True) if would_pair else Option("rename"), "."
+    )
 
 
 def _refuse_bands(values: list[Column]) -> None:

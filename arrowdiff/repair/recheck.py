@@ -1,7 +1,7 @@
 """Telling the rows of a live copy that are in flight from those that are wrong."""
 
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import replace
 from enum import IntEnum
@@ -10,12 +10,12 @@ import numpy as np
 
 from arrowdiff.engine.answers.ledger import Ledger
 from arrowdiff.engine.answers.sample_choice import choose_samples
-from arrowdiff.engine.columns.buffers import count_true
+from arrowdiff.engine.columns.buffers import Mask, count_true
 from arrowdiff.engine.judged import Judged, JudgedRows
 from arrowdiff.engine.scans.scan import Scan
 from arrowdiff.engine.scans.side import Side
 from arrowdiff.plan.plan import LEFT, Plan
-from arrowdiff.repair.rereading import Compare, Rereader, among, require_unique_key
+from arrowdiff.repair.rereading import Compare, Page, Rereader, among, require_unique_key
 from arrowdiff.result import Recheck
 from arrowdiff_connectors.interface import Message, Option
 
@@ -45,6 +45,8 @@ class Rechecker:
         ]
         fresh = [replace(scan, side=side) for scan, side in zip(scans, self._sides, strict=True)]
         self._reader = Rereader(plan, fresh, compare)
+        whole = [replace(scan, row_filter=None, narrowing=None) for scan in fresh]
+        self._unfiltered = Rereader(plan, whole, compare) if fresh[LEFT].row_filter else None
         self._states = np.zeros(0, np.uint8)
         self._rounds, self._seconds, self._slowest = 0, 0.0, 0.0
 
@@ -101,15 +103,33 @@ class Rechecker:
         reader, is_open = self._reader, self._states != _State.SETTLED
         states, start = self._states[is_open], 0
         for page in reader.pages(self._rows(is_open)):
-            now = reader.again(page, live)
+            held = reader.read(page, live)
+            now = reader.mismatches(held)
             own = states[start : start + sum(judged.count for judged in page)]
             own[~among(reader.digests(page), reader.digests(now))] = _State.CHANGED
-            own[~among(reader.keys(page), reader.keys(now))] = _State.SETTLED
+            own[self._settled(page, held, now, live)] = _State.SETTLED
             start += len(own)
             self._on_progress()
         self._states[is_open] = states
         self._rounds += 1
         self._renew()
+
+    def _settled(self, page: Page, held: Sequence[Scan], now: Page, live: Sequence[bool]) -> Mask:
+        """Mark the keys that are equal now, or deleted. One that only went out of sight is not."""
+        reader, keys = self._reader, self._reader.keys(page)
+        settled = ~among(keys, reader.keys(now))
+        is_gone = settled & ~among(keys, reader.keys_in(held[LEFT]))
+        if self._unfiltered and is_gone.any():
+            gone = list(_selected(page, is_gone))
+            sides = [side.source.rereadable for side in self._sides]
+            whole = self._unfiltered.read(gone, sides)
+            settled &= ~among(keys, reader.keys(reader.mismatches(whole)))
+            is_gone &= ~among(keys, reader.keys_in(whole[LEFT]))
+        for side, is_live in zip(self._sides, live, strict=True):
+            if is_live and is_gone.any() and _may_hide_rows(side):
+                had_row = [np.full(rows.count, rows.sides[side.index] is not None) for rows in page]
+                settled &= ~(is_gone & np.concatenate(had_row))
+        return settled
 
     def _renew(self) -> list[bool]:
         """Release the snapshots, which could block writers, and say which sides can change."""
@@ -128,10 +148,21 @@ class Rechecker:
     def _count(self, state: _State) -> int:
         return count_true(self._states == state)
 
-    def _rows(self, wanted: np.ndarray) -> Iterator[Judged]:
-        start = 0
-        for judged in self._first.replay() if wanted.any() else ():
-            mask = wanted[start : start + judged.count]
-            start += judged.count
-            if mask.any():
-                yield judged.where(mask)
+    def _rows(self, wanted: Mask) -> Iterator[Judged]:
+        return _selected(self._first.replay() if wanted.any() else (), wanted)
+
+
+def _selected(batches: Iterable[Judged], wanted: Mask) -> Iterator[Judged]:
+    start = 0
+    for judged in batches:
+        mask = wanted[start : start + judged.count]
+        start += judged.count
+        if mask.any():
+            yield judged.where(mask)
+
+
+def _may_hide_rows(side: Side) -> bool:
+    """Whether a row can leave the side without being deleted, as it can leave a query's LIMIT."""
+    with side.blamed():
+        definition = side.source.table_definition()
+        return definition.is_view if definition else not side.source.primary_key()

@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 
 from arrowdiff.engine.columns import arrays
 from arrowdiff.engine.columns.buffers import Mask, from_numpy, to_mask
-from arrowdiff.engine.equality import canonical
+from arrowdiff.engine.equality import canonical, sort_key
 from arrowdiff.engine.judged import Judged, JudgedRows
 from arrowdiff.engine.queries import Operands, one_sort_key
 from arrowdiff.engine.scans.scan import Scan
@@ -75,12 +75,20 @@ class Rereader:
 
     def again(self, page: Page, sides: Sequence[bool]) -> list[Judged]:
         """The page's keys that mismatch now. Only the sides marked true are read again."""
-        keys, held = self.keys(page), []
+        return self.mismatches(self.read(page, sides))
+
+    def read(self, page: Page, sides: Sequence[bool]) -> list[Scan]:
+        """Hold the rows of the page's keys: read anew on the sides marked true, or as before."""
+        keys = self.keys(page)
+        held: list[Scan] = []
         for side, scan in enumerate(self._scans):
             rows = [judged.sides[side] for judged in page if judged.sides[side] is not None]
             if sides[side]:
                 rows = list(self._read(scan.narrowed(**self._key_hints(page, side)), keys))
             held.append(_HeldScan(scan.side, scan.columns, rows=rows))
+        return held
+
+    def mismatches(self, held: Sequence[Scan]) -> list[Judged]:
         with closing(self._compare(*held)) as verdicts:
             return [judged for judged in verdicts if judged.count and judged.status != "identical"]
 
@@ -91,6 +99,11 @@ class Rereader:
             self._keys_of(judged.sides[side], side)
             for judged, side in zip(page, sides, strict=True)
         )
+        return pa.concat_arrays([pa.nulls(0, pa.large_binary()), *keys])
+
+    def keys_in(self, held: Scan) -> pa.Array:
+        """As `keys`, for the rows of one side that `read` gave."""
+        keys = (self._keys_of(chunk, held.side.index) for chunk in held.chunks())
         return pa.concat_arrays([pa.nulls(0, pa.large_binary()), *keys])
 
     def digests(self, page: Page) -> pa.Array:
@@ -107,7 +120,7 @@ class Rereader:
             values = one_sort_key(
                 self._workspace, cells, lambda cell, into: [into.term(*cell).sql], operands
             )
-            sql = f"SELECT '{judged.status[0]}' || md5({values}) FROM chunk"
+            sql = f"SELECT '{judged.status[0]}' || md5({_as_bytes(values)}) FROM chunk"
             return self._workspace.query(sql, chunk=operands.batch())[0]
 
         return pa.concat_arrays([pa.nulls(0, pa.large_string()), *map(of, page)])
@@ -120,7 +133,9 @@ class Rereader:
 
         operands = Operands()
         key = one_sort_key(self._workspace, range(len(self._plan.keys)), parts, operands)
-        return self._workspace.query(f"SELECT {key} FROM chunk", chunk=operands.batch())[0]
+        return self._workspace.query(f"SELECT {_as_bytes(key)} FROM chunk", chunk=operands.batch())[
+            0
+        ]
 
     def _read(self, scan: Scan, keys: pa.Array) -> Iterator[pa.RecordBatch]:
         """Read the rows of these keys, and drop any others that the source sends."""
@@ -150,6 +165,11 @@ class Rereader:
             batches.append(pa.RecordBatch.from_arrays(columns, names).filter(from_numpy(fits)))
         positions = (self._plan.keys[n].positions[side] for n in used)
         return {"key_positions": tuple(positions), "keys": pa.Table.from_batches(batches)}
+
+
+def _as_bytes(key: str) -> str:
+    """Add a text to a sort key, since DuckDB makes a short one a number."""
+    return sort_key([key, "''"])
 
 
 def among(values: pa.Array, others: pa.Array) -> Mask:

@@ -75,6 +75,49 @@ def test_a_literal_name_wins_over_a_field_and_a_wrong_field_is_refused():
         result(left, right, ignore=["t.x"])
 
 
+@pytest.mark.parametrize(
+    "column",
+    [[{"env": "prod"}, {"env": "dev"}], json_column('{"env": "prod"}', '{"env": "dev"}')],
+)
+def test_where_sees_an_ignored_field(column):
+    left, right = ({"m": column, "v": [value, value]} for value in (1, 2))
+    found = result(left, right, arrowdiff.POSITION, ignore=["m.env"], where="m.env LIKE '%prod%'")
+    assert (found.summary.n_total, found.summary.n_different) == (1, 1)
+
+
+def test_a_field_that_no_document_has_is_refused_if_misspelt():
+    side = {"m": json_column('{"about": [{"seen": 1}]}', "{}")}
+    assert not result(side, side, ignore=["m.about.seen"]).warnings
+    for name, meant in (("m.about.sen", "seen"), ("m.abuot.seen", "about")):
+        with pytest.raises(ArrowDiffError, match=f"Did you mean '{meant}'"):
+            result(side, side, ignore=[name])
+    (warning,) = result(side, side, ignore=["m.optional"]).warnings
+    assert "no row that was read has that field" in warning
+
+
+@pytest.mark.parametrize(("name", "options"), [("qty:", {}), ("qty", {"ignore": ["qty"]})])
+def test_rows_by_position_need_a_shared_column(name, options):
+    with pytest.raises(ArrowDiffError, match="share no column"):
+        result({name: [1]}, {"qty": [7]}, arrowdiff.POSITION, **options)
+
+
+@pytest.mark.parametrize("sieve", [True, False])
+@pytest.mark.parametrize(
+    ("left", "right", "options"),
+    [
+        (pa.array([22.35] * 2, pa.float32()), [21.35, 22.3500001, 22.35, 22.35], {}),
+        ([0.1, 0.1], ["0", "0.05", "0.10000000000000001", "0.1"], {}),
+        (json_column("true", '"1"'), ["0", "00", "t", "1"], {}),
+        ([[0.1], [0.1]], pa.array([[0], [0], [0.1], [0.1]], pa.list_(pa.float32())), {}),
+        (["x", "Y"], ["A", "B", "X", "y"], {"ignore_case": True}),
+    ],
+)
+def test_equal_rows_of_a_repeated_key_pair_first(left, right, options, sieve):
+    sides = ({"id": [5] * len(values), "v": values} for values in (left, right))
+    found = result(*sides, "id", duplicates="pair", sieve=sieve, **options).summary
+    assert (found.n_identical, found.n_different, found.n_right_only) == (2, 0, 2)
+
+
 def test_rows_by_position(shrink):
     shrink()
     left = {"row": list(range(100))}

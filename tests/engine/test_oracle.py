@@ -153,21 +153,14 @@ def test_every_loosening(options, types):
         check(sides, [ROW_NUMBER, types], keys=0, **options)
 
 
-def is_a_lone_json_scalar(pair, types):
-    """The text '1' equals 1, "1" and true, which a condition must still tell apart."""
-    documents = [value for _, value in pair if isinstance(value, oracle.Json)]
-    others = [kind for kind, _ in types if kind != pa.json_()]
-    is_untyped = len(others) == 1 and kind_of(field("", others[0])).family in ("text", "mixed")
-    return is_untyped and documents and documents[0].text in ('"1"', "true")
-
-
 @pytest.mark.parametrize("types", TYPE_PAIRS + STATED_PAIRS, ids=pair_name)
 def test_two_equal_rows_are_both_in_or_both_out(types):
     """A value's text shows all that any condition could see of it."""
+    # A condition that tells the JSON "1" from 1 is refused against text, as test_where.py shows.
     rows = [
-        pair
-        for pair in zip(*every_pair(types), strict=True)
-        if oracle.equal(pair[0][1], pair[1][1]) and not is_a_lone_json_scalar(pair, types)
+        (left, right)
+        for left, right in zip(*every_pair(types), strict=True)
+        if oracle.equal(left[1], right[1]) and oracle.Json('"1"') not in (left[1], right[1])
     ]
     tables = [table([pair[side] for pair in rows], [pa.int32(), types[side][0]]) for side in (0, 1)]
     # Each row is there several times, and is let in by another bit of its text's hash each time.

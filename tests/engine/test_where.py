@@ -5,6 +5,7 @@ import time
 import uuid
 from decimal import Decimal
 
+import numpy as np
 import pyarrow as pa
 import pytest
 
@@ -61,6 +62,10 @@ SAME = {
     "a second": (
         [pa.array([1], pa.duration("s")), pa.array([10**9], pa.duration("ns"))],
         ["c = INTERVAL 1 SECOND"],
+    ),
+    "a very long time": (
+        [pa.array([10**15], pa.duration("s")), pa.array([10**18], pa.duration("ms"))],
+        ["c > INTERVAL 1000 YEAR"],
     ),
     "a UUID": (
         [pa.array([ID.bytes], pa.uuid()), pa.array([str(ID).upper()]), pa.array([ID.bytes])],
@@ -159,3 +164,35 @@ def test_a_time_in_the_condition_keeps_its_offset_and_its_time_of_day(values, wh
             sides = (pa.table({"c": [columns]}) for columns in (left, right))
             with arrowdiff.diff(*sides, where=where) as comparison:
                 assert comparison.summary().n_total == kept, (left, right)
+
+
+@pytest.mark.parametrize("kind", [pa.duration("s"), pa.timestamp("s", "UTC"), pa.date64()])
+def test_the_bytes_under_a_null_do_not_count(kind):
+    """DuckDB leaves them as it finds them, so they differ from run to run."""
+    buffers = [pa.py_buffer(bytes([0b10])), pa.py_buffer(np.array([2**62, 0]))]
+    values = pa.Array.from_buffers(kind, 2, buffers)
+    assert summary(values, values, "c::VARCHAR <> ''").n_identical == 1
+
+
+@pytest.mark.parametrize(
+    ("where", "kept"),
+    [
+        ("c->>'$' = 'true'", 4),
+        ("c->>'$' = '1'", 4),
+        ("c->>'$' = 'a'", 2),
+        ("TRY(c::DOUBLE) > 1", 2),
+        ("c->>'x' = '5'", 2),
+    ],
+)
+def test_text_and_the_bare_json_that_it_equals_stay_together(where, kept):
+    pairs = [("1", "1"), ("1", '"1"'), ("1", "true"), ("t", "true"), ("a", '"a"'), ('"a"', '"a"')]
+    pairs += [("1.50", '"1.50"'), ("1.50", "1.5"), ('{"x": 5}', '{"x":5}')]
+    pairs += [('{"x": 5}', r'"{\"x\": 5}"')]
+    texts, documents = zip(*pairs, strict=True)
+    found = summary(pa.array(texts), pa.array(documents, pa.json_()), where)
+    assert found.n_identical == found.n_total == kept
+
+
+def test_a_condition_that_tells_equal_json_scalars_apart_is_refused():
+    with pytest.raises(arrowdiff.ArrowDiffError, match="tells apart"):
+        summary(pa.array(["1.10"]), pa.array(['"1.10"'], pa.json_()), "c->>'$' = '1.10'")

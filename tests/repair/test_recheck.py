@@ -73,6 +73,48 @@ def test_the_wait_ends_when_every_key_has_settled(sqlite):
         assert (d.result().recheck.n_settled, d.summary().n_identical) == (1, 5)
 
 
+@pytest.mark.parametrize(
+    ("writes", "settled"),
+    [
+        ("UPDATE t SET open = 0 WHERE id = 2; UPDATE r SET open = 0 WHERE id = 2", 0),
+        ("UPDATE t SET open = 0, v = 9 WHERE id = 2; UPDATE r SET open = 0 WHERE id = 2", 1),
+        ("DELETE FROM t WHERE id = 2; DELETE FROM r WHERE id = 2", 1),
+    ],
+)
+@pytest.mark.parametrize("way", ["where", "query"])
+def test_a_row_that_goes_out_of_sight_has_not_settled(sqlite, way, writes, settled):
+    sqlite.run("PRAGMA journal_mode = WAL")
+    for name, value in (("t", 2), ("r", 9)):
+        sqlite.run(
+            f"CREATE TABLE {name} (id INTEGER PRIMARY KEY, v INTEGER, open INTEGER)",
+            f"INSERT INTO {name} VALUES (1, 1, 1), (2, {value}, 1)",
+        )
+    waiting = writes.split("; ")
+
+    def progress(stage, *_):
+        while stage == "Re-checking" and waiting:
+            sqlite.write_meanwhile(waiting.pop())
+
+    sides, options = (sqlite.at(), sqlite.at("r")), {"where": "open = 1"}
+    if way == "query":
+        sides = [sqlite.at().partition("#")[0]] * 2
+        query = "SELECT * FROM {} WHERE open = 1 LIMIT 5".format
+        options, settled = {"left_query": query("t"), "right_query": query("r")}, 0
+    with arrowdiff.diff(*sides, "id", recheck="0.3s", progress=progress, **options) as d:
+        assert (d.result().recheck.n_settled, d.summary().n_unverified) == (settled, 1 - settled)
+
+
+@pytest.mark.parametrize(("kind", "value"), [("smallint", "1"), ("boolean", "true")])
+def test_a_small_key_that_is_the_only_column(postgresql, kind, value):
+    postgresql.run(
+        f"CREATE TABLE t (id {kind} PRIMARY KEY)",
+        "CREATE TABLE r (LIKE t)",
+        f"INSERT INTO t VALUES ({value})",
+    )
+    with arrowdiff.diff(postgresql.at(), postgresql.at("r"), "id", recheck="0.1s") as d:
+        assert (d.result().summary.n_left_only, d.summary().n_unverified) == (1, 0)
+
+
 def test_only_the_mismatching_keys_are_read_again(server, tmp_path):
     server.fill(20_000)
     server.run("CREATE TABLE two AS SELECT id % 7 AS a, concat('k', id) AS b, v FROM t")

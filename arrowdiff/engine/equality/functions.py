@@ -1,6 +1,7 @@
 """The few steps of equality that DuckDB cannot do exactly, as functions that its SQL calls."""
 
 import json
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from decimal import MAX_EMAX, MIN_EMIN, Context, Decimal, localcontext
@@ -8,9 +9,13 @@ from typing import Any
 
 import pyarrow as pa
 
+from arrowdiff_connectors.interface import metadata
+
 # Wide enough for the gap between any two numbers with exponents of four digits.
 _EXACT = Context(prec=100_000, Emax=MAX_EMAX, Emin=MIN_EMIN)
 _INVALID = object()
+_BOOLEANS = {"true": True, "t": True, "false": False, "f": False}
+_NOT_FINITE = re.compile(r"(?i)[+-]?(nan|inf|infinity)")
 
 
 @dataclass(frozen=True)
@@ -86,19 +91,27 @@ def _json_form(strict: bool = False, plainly: bool = False) -> Function:
     return Function(canonical, ("VARCHAR", *_SWITCHES), "VARCHAR")
 
 
-def json_without(text: str, path: tuple[str, ...]) -> str:
-    """The document without the field at this path, in each item where it passes through a list."""
+def _json_bare(text: str, as_boolean: bool) -> str:
+    """Give one document for all the texts and JSON values that are linked by being equal.
 
-    def without(value: Any, path: tuple[str, ...]) -> Any:
-        if isinstance(value, list):
-            return [without(item, path) for item in value]
-        if not isinstance(value, dict):
-            return value
-        kept = ((key, item) for key, item in value.items() if (key,) != path)
-        return {key: without(item, path[1:]) if key == path[0] else item for key, item in kept}
+    The text `1` equals 1, "1" and true, so those are all 1, or all true if `as_boolean`.
+    """
+    while isinstance(value := _parse(text), str):
+        text = value
+    if value is _INVALID:
+        is_number = re.match(metadata.NUMBER_PATTERN, text) or _NOT_FINITE.fullmatch(text)
+        value = Decimal(text) if is_number else _BOOLEANS.get(text.lower(), text)
+    if isinstance(value, bool | Decimal) and value in (0, 1):
+        value = bool(value) if as_boolean else Decimal(value)
+    return _write(value, plainly=True)
 
-    value = _parse(text)
-    return _write(without(value, path), plainly=True) if isinstance(value, dict | list) else text
+
+def edit_json(text: str, edit: Callable[[Any], None]) -> str:
+    """Parse an object or a list, edit it in place, and write it again. Other text is unchanged."""
+    if not isinstance(value := _parse(text), dict | list):
+        return text
+    edit(value)
+    return _write(value, plainly=True)
 
 
 def json_value(text: str, in_any_order: bool = False) -> str | None:
@@ -164,6 +177,7 @@ FUNCTIONS = {
     "arrowdiff_json_canonical": _json_form(),
     "arrowdiff_json_strict": _json_form(strict=True),
     "arrowdiff_json_plain": _json_form(plainly=True),
+    "arrowdiff_json_bare": Function(_json_bare, ("VARCHAR", "BOOLEAN"), "VARCHAR"),
     "arrowdiff_json_equal": Function(_json_equal, ("VARCHAR",) * 4 + _SWITCHES, "BOOLEAN"),
     "arrowdiff_json_parts": Function(_json_parts, ("VARCHAR",), f"STRUCT({_PARTS})"),
 }

@@ -5,21 +5,26 @@ it equals a value of that type. If not, it has no partner to agree with, and is 
 """
 
 from collections.abc import Callable, Sequence
+from typing import Any
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import NDArray
 
 from arrowdiff.engine.columns import arrays
-from arrowdiff.engine.columns.buffers import batch_of, from_numpy, to_numpy, with_nulls_of
+from arrowdiff.engine.columns.buffers import batch_of, from_numpy, to_mask, to_numpy, with_nulls_of
 from arrowdiff.engine.columns.formatting import as_text
 from arrowdiff.engine.equality import numbers, times
-from arrowdiff.engine.equality.sql_form import sql_form
+from arrowdiff.engine.equality.sql_form import INTERVAL_FIELDS, sql_form
 from arrowdiff.engine.equality.terms import Term, let
 from arrowdiff.plan.kinds import NUMBERS, TEXT, TIMES, Kind, kind_of
+from arrowdiff.quantities import NANOSECONDS
 
 #: These have no SQL type of their own, and come to a condition as text.
 UNTYPED = ("text", "mixed", "number", "null", "json")
 _LISTS = (pa.ListType, pa.LargeListType)
+_COARSE_DURATIONS = {pa.duration("s"): 10**9, pa.duration("ms"): 10**6}
 
 
 def model_side(kinds: Sequence[Kind]) -> int | None:
@@ -90,9 +95,37 @@ def untyped_text(array: pa.Array, kind: Kind, add: Callable[[pa.Array], str]) ->
     return f"coalesce({', '.join([*decoded, add(as_text(array, kind))])})"
 
 
+def has_bare_scalars(kinds: Sequence[Kind]) -> bool:
+    """Whether JSON meets text, so that one value can equal several that a condition tells apart."""
+    return {kind.family for kind in kinds} in ({"json", "text"}, {"json", "mixed"})
+
+
+def _ticks_or_zero(times: pa.Array) -> NDArray[Any]:
+    """Read the ticks with 0 under each NULL, since DuckDB can overflow on whatever lies there."""
+    return np.where(to_mask(times.is_valid()), to_numpy(times), 0)
+
+
+def _as_intervals(durations: pa.Array) -> pa.Array:
+    """Give the longest durations in days, since DuckDB would overflow on their microseconds."""
+    ticks, tick = _ticks_or_zero(durations), _COARSE_DURATIONS[durations.type]
+    in_a_day, most = NANOSECONDS["day"] // tick, (2**63 - 1) // tick
+    days, rest = np.divmod(ticks, in_a_day)
+    is_short = (-most <= ticks) & (ticks <= most)
+    parts = np.zeros(len(ticks), INTERVAL_FIELDS)
+    parts["days"] = np.where(is_short, 0, days.clip(-(2**31), 2**31 - 1))
+    parts["nanoseconds"] = np.where(is_short, ticks, rest) * tick
+    buffers = [None, pa.py_buffer(parts.view(np.uint8))]
+    intervals = pa.Array.from_buffers(pa.month_day_nano_interval(), len(ticks), buffers)
+    return with_nulls_of(durations, intervals)
+
+
 def in_one_form(array: pa.Array) -> pa.Array:
-    """With -0.0 as 0.0 and a map's entries in order, at any depth."""
+    """Make -0.0 into 0.0, sort a map's entries, and make times safe for DuckDB, at any depth."""
     array, arrow = arrays.decoded(array), array.type
+    if arrow in _COARSE_DURATIONS:
+        return _as_intervals(array)
+    if pa.types.is_temporal(arrow) and array.null_count and arrow.bit_width <= 64:
+        return with_nulls_of(array, from_numpy(_ticks_or_zero(array)).view(arrow))
     if pa.types.is_floating(arrow) and arrow.bit_width > 16:
         return with_nulls_of(array, from_numpy(to_numpy(array) + 0))
     if pa.types.is_struct(arrow) and arrow.num_fields:

@@ -13,7 +13,7 @@ from arrowdiff.plan.kinds import Kind
 from arrowdiff_connectors.interface import Option
 
 _FIRST_BEYOND_ASCII = 0x80
-_INTERVAL_FIELDS = np.dtype([("months", "<i4"), ("days", "<i4"), ("nanoseconds", "<i8")])
+INTERVAL_FIELDS = np.dtype([("months", "<i4"), ("days", "<i4"), ("nanoseconds", "<i8")])
 
 
 def sql_form(array: pa.Array, kind: Kind) -> pa.Array:
@@ -34,9 +34,9 @@ def sql_form(array: pa.Array, kind: Kind) -> pa.Array:
         case "instant" | "time" | "duration":
             return array.view(pa.int32() if array.type.bit_width == 32 else pa.int64())
         case "interval":
-            parts = np.frombuffer(array.buffers()[1] or b"", _INTERVAL_FIELDS)
+            parts = np.frombuffer(array.buffers()[1] or b"", INTERVAL_FIELDS)
             parts = parts[array.offset : array.offset + len(array)]
-            fields = [from_numpy(parts[name]) for name in _INTERVAL_FIELDS.names or ()]
+            fields = [from_numpy(parts[name]) for name in INTERVAL_FIELDS.names or ()]
             return _struct_of(fields, array.is_null())
         case "list":
             return map_items(array, lambda items: sql_form(items, kind.children[0]))

@@ -3,7 +3,7 @@
 They have no parts or checksums, since those of the other source are no longer true of them.
 """
 
-from collections.abc import Generator, Sequence
+from collections.abc import Collection, Generator, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -12,14 +12,17 @@ import numpy as np
 import pyarrow as pa
 
 from arrowdiff.engine.columns import arrays
-from arrowdiff.engine.columns.buffers import from_numpy
+from arrowdiff.engine.columns.buffers import batch_of, from_numpy
 from arrowdiff.engine.columns.formatting import each
-from arrowdiff.engine.equality.functions import json_without
+from arrowdiff.engine.equality.functions import edit_json
+from arrowdiff.plan.column import Column
 from arrowdiff.plan.fields import FieldPath
 from arrowdiff_connectors import Source
-from arrowdiff_connectors.interface import Narrowing
+from arrowdiff_connectors.interface import Narrowing, TableDefinition
 
 Batches = Generator[pa.RecordBatch, None, None]
+
+_MOST_NAMES = 1000
 
 
 class _Derived(Source):
@@ -42,6 +45,12 @@ class _Derived(Source):
     def files(self) -> list[Path]:
         return self._source.files()
 
+    def renew_snapshot(self) -> bool:
+        return self._source.renew_snapshot()
+
+    def table_definition(self) -> TableDefinition | None:
+        return self._source.table_definition()
+
     def cancel(self) -> None:
         self._source.cancel()
 
@@ -62,17 +71,100 @@ class Numbered(_Derived):
             yield pa.RecordBatch.from_arrays(wanted, [self._schema.names[n] for n in columns])
 
 
+class IgnoredField:
+    """Removes one field from a column's values, and notes which names it meets on the way."""
+
+    def __init__(self, name: str, column: Column, path: FieldPath) -> None:
+        self.name, self.column, self._path = name, column, path
+        #: For each step of the path, the names that the values hold there.
+        self._met: list[set[str]] = [set() for _ in path]
+
+    @property
+    def is_missing(self) -> bool:
+        """Whether values with fields were read, and none had this one."""
+        return any(self._met) and self._path[-1] not in self._met[-1]
+
+    @property
+    def near_miss(self) -> str | None:
+        """A name like the first step of the path that no value has."""
+        import difflib
+
+        for step, names in zip(self._path, self._met, strict=True):
+            if step not in names:
+                by_folded = {name.casefold(): name for name in sorted(names)}
+                close = difflib.get_close_matches(step.casefold(), by_folded, 1)
+                return by_folded[close[0]] if close else None
+        return None
+
+    def remove(self, array: pa.Array, depth: int = 0) -> pa.Array:
+        """Text is taken for JSON, which it must be to equal the other side."""
+        kind = array.type
+        if isinstance(kind, pa.JsonType):
+            return pa.ExtensionArray.from_storage(kind, self.remove(array.storage, depth))
+        if kind in (pa.string(), pa.large_string()):
+            edit = partial(self._remove_from_document, depth=depth)
+            return each(array, partial(edit_json, edit=edit)).cast(kind)
+        if pa.types.is_struct(kind):
+            return self._remove_from_struct(array, depth)
+        if kind.num_fields and not pa.types.is_map(kind):
+            return arrays.map_items(array, partial(self.remove, depth=depth))
+        return array
+
+    def _remove_from_struct(self, struct: pa.StructArray, depth: int) -> pa.Array:
+        self._meet(struct.type.names, depth)
+        fields, children = [], []
+        for field, child in zip(struct.type, struct.flatten(), strict=True):
+            if field.name == self._path[depth]:
+                if depth + 1 == len(self._path):
+                    continue
+                child = self.remove(child, depth + 1)
+            fields.append(field.with_type(child.type).with_nullable(True))
+            children.append(child)
+        if not children:
+            validity = struct.is_valid().buffers()[1]
+            return pa.Array.from_buffers(pa.struct([]), len(struct), [validity], children=[])
+        return pa.StructArray.from_arrays(children, fields=fields, mask=struct.is_null())
+
+    def _remove_from_document(self, value: object, depth: int) -> None:
+        if isinstance(value, list):
+            for item in value:
+                self._remove_from_document(item, depth)
+        elif isinstance(value, dict):
+            self._meet(value, depth)
+            if depth + 1 == len(self._path):
+                value.pop(self._path[depth], None)
+            else:
+                self._remove_from_document(value.get(self._path[depth]), depth + 1)
+
+    def _meet(self, names: Collection[str], depth: int) -> None:
+        if self._path[depth] in names:
+            self._met[depth].add(self._path[depth])
+        elif len(self._met[depth]) < _MOST_NAMES:
+            self._met[depth].update(names)
+
+
 class WithoutFields(_Derived):
-    def __init__(self, source: Source, fields: Sequence[tuple[int, FieldPath]]) -> None:
-        self._fields = fields
-        schema = source.schema()
-        for position, _ in fields:
-            empty = self._without(position, pa.nulls(0, source.schema().types[position]))
-            schema = schema.set(position, schema.field(position).with_type(empty.type))
+    """Columns lose their ignored fields. They follow the last column again, whole, for `where`."""
+
+    def __init__(self, source: Source, side: int, fields: Sequence[IgnoredField]) -> None:
+        self._fields: dict[int, list[IgnoredField]] = {}
+        for field in fields:
+            if (position := field.column.positions[side]) is not None:
+                self._fields.setdefault(position, []).append(field)
+        whole = schema = source.schema()
+        #: For each column, its position in the other source.
+        self._origins = [*range(len(whole)), *self._fields]
+        for position in self._fields:
+            field = whole.field(position)
+            empty = self._without(position, pa.nulls(0, field.type))
+            schema = schema.set(position, field.with_type(empty.type)).append(field)
         super().__init__(source, schema)
 
-    def renew_snapshot(self) -> bool:
-        return self._source.renew_snapshot()
+    def whole(self, position: int) -> tuple[int, pa.Field]:
+        """Find the column that still has all its fields."""
+        if position in self._fields:
+            position = self._origins.index(position, position + 1)
+        return position, self._schema.field(position)
 
     def batches(self, columns: Sequence[int], order_by: Sequence[int]) -> Batches:
         return self.narrowed_batches(columns, order_by, Narrowing())
@@ -80,46 +172,22 @@ class WithoutFields(_Derived):
     def narrowed_batches(
         self, columns: Sequence[int], order_by: Sequence[int], narrowing: Narrowing
     ) -> Batches:
-        """Only the hints about unchanged columns are passed on."""
-        changed = {position for position, _ in self._fields}
-        kept = tuple(
-            condition for condition in narrowing.conditions if condition.position not in changed
+        """Pass on only the hints about columns that are as the other source has them."""
+        tests = tuple(
+            replace(test, position=self._origins[test.position])
+            for test in narrowing.conditions
+            if test.position not in self._fields
         )
-        narrowing = Narrowing(kept) if changed & {*narrowing.key_positions} else narrowing
+        if any(position in self._fields for position in narrowing.key_positions):
+            narrowing = Narrowing()
+        read = sorted({self._origins[position] for position in columns})
         for batch in self._source.read_narrowed(
-            columns, order_by, replace(narrowing, conditions=kept)
+            read, order_by, replace(narrowing, conditions=tests)
         ):
-            yield pa.RecordBatch.from_arrays(
-                list(map(self._without, columns, batch.columns)), batch.schema.names
-            )
+            whole = dict(zip(read, batch.columns, strict=True))
+            yield batch_of([self._without(n, whole[self._origins[n]]) for n in columns])
 
     def _without(self, position: int, array: pa.Array) -> pa.Array:
-        for path in (path for own, path in self._fields if own == position):
-            array = _without(arrays.plain(array), path)
+        for field in self._fields.get(position, ()):
+            array = field.remove(arrays.plain(array))
         return array
-
-
-def _without(array: pa.Array, path: FieldPath) -> pa.Array:
-    """Text is taken for JSON, which it must be to equal the other side."""
-    kind = array.type
-    if isinstance(kind, pa.JsonType):
-        return pa.ExtensionArray.from_storage(kind, _without(array.storage, path))
-    if kind in (pa.string(), pa.large_string()):
-        return each(array, partial(json_without, path=path)).cast(kind)
-    if pa.types.is_struct(kind):
-        kept = [
-            (field, _without(child, path[1:]) if field.name == path[0] else child)
-            for field, child in zip(kind, array.flatten(), strict=True)
-            if (field.name,) != path
-        ]
-        fields = [field.with_type(child.type).with_nullable(True) for field, child in kept]
-        if not kept:
-            return pa.Array.from_buffers(
-                pa.struct([]), len(array), [array.is_valid().buffers()[1]], children=[]
-            )
-        return pa.StructArray.from_arrays(
-            [child for _, child in kept], fields=fields, mask=array.is_null()
-        )
-    if kind.num_fields and not pa.types.is_map(kind):
-        return arrays.map_items(array, lambda items: _without(items, path))
-    return array

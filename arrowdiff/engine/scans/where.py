@@ -7,13 +7,16 @@ from collections.abc import Sequence
 import duckdb
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from arrowdiff.engine.columns import arrays
 from arrowdiff.engine.columns.buffers import Mask, batch_of, from_numpy, to_mask
+from arrowdiff.engine.columns.formatting import as_text
 from arrowdiff.engine.equality.readings import (
     UNTYPED,
     converted,
     from_text,
+    has_bare_scalars,
     in_one_form,
     model_side,
     untyped_text,
@@ -49,6 +52,10 @@ _NOW = {
     **dict.fromkeys(("current_time", "get_current_time"), "TIMETZ"),
 }
 _BY_CHANCE = {"random", "uuid", "uuidv4", "uuidv7", "gen_random_uuid"}
+_TELLS_EQUAL_VALUES_APART = (
+    ' tells apart values that are equal between text and JSON, such as 1.1 and "1.10", so it could'
+    " keep a row on one side only. Test the value as a number, or give each side a query.",
+)
 
 
 class RowFilter:
@@ -107,17 +114,42 @@ class RowFilter:
         return to_mask(self.mask(side, columns, written(test, self._workspace)))
 
     def mask(self, side: int, columns: Sequence[pa.Array], condition: str = "") -> pa.BooleanArray:
+        """Mark the rows that meet the condition, or the part of it that is given."""
         condition = condition or self._condition
+        mask = self._mask(condition, side, columns)
+        if (bare := self._bare_scalars(side, columns)).any():
+            scalars = [array.filter(from_numpy(bare)) for array in columns]
+            kept = np.logical_or(
+                *(self._mask(condition, side, scalars, as_boolean) for as_boolean in (False, True))
+            )
+            if (mask[bare] & ~kept).any():
+                raise ArrowDiffError(_WHERE, *_TELLS_EQUAL_VALUES_APART)
+            mask[bare] = kept
+        return from_numpy(mask)
+
+    def _bare_scalars(self, side: int, columns: Sequence[pa.Array]) -> Mask:
+        """Mark the rows in which JSON meets text in a value that is no object or list."""
+        bare = np.zeros(len(columns[0]), bool)
+        for array, column in zip(columns, self.columns, strict=True):
+            if has_bare_scalars(column.kinds):
+                text = as_text(array, column.kinds[side])
+                bare |= to_mask(pc.invert(pc.match_substring_regex(text, r"^\s*[\[{]")))
+        return bare
+
+    def _mask(
+        self, condition: str, side: int, columns: Sequence[pa.Array], as_boolean: bool | None = None
+    ) -> Mask:
+        """Evaluate the condition. Unless `as_boolean` is None, bare scalars are unified first."""
         own = [
             (array, column.kinds[side]) for array, column in zip(columns, self.columns, strict=True)
         ]
         fits = np.ones(len(columns[0]), bool)
         alike = [self._like_the_model(n, side, array, fits) for n, array in enumerate(columns)]
-        mask = to_mask(self._evaluate(condition, side, alike))
+        mask = to_mask(self._evaluate(condition, side, alike, as_boolean))
         if not fits.all():
             rest = [(array.filter(from_numpy(~fits)), kind) for array, kind in own]
-            mask[~fits] = to_mask(self._evaluate(condition, side, rest))
-        return from_numpy(mask)
+            mask[~fits] = to_mask(self._evaluate(condition, side, rest, as_boolean))
+        return mask
 
     def _like_the_model(
         self, n: int, side: int, array: pa.Array, fits: Mask
@@ -142,7 +174,11 @@ class RowFilter:
         return result, result_kind
 
     def _evaluate(
-        self, condition: str, side: int, columns: Sequence[tuple[pa.Array, Kind]]
+        self,
+        condition: str,
+        side: int,
+        columns: Sequence[tuple[pa.Array, Kind]],
+        as_boolean: bool | None,
     ) -> pa.BooleanArray:
         operands, selected, count = Operands(), [], len(columns[0][0])
         owners: list[str] = []
@@ -150,11 +186,15 @@ class RowFilter:
             if kind.family in UNTYPED:
                 text = untyped_text(array, kind, operands.add)
                 sql = from_text(text, self.columns[n].kinds, self._types[n], self._as_times[n])
+                if as_boolean is not None and has_bare_scalars(self.columns[n].kinds):
+                    sql = f"arrowdiff_json_bare({text}, {as_boolean})::JSON"
             else:
                 sql = operands.add(in_one_form(_typed(array)))
             owners += [self._names[n]] * (len(operands) - len(owners))
             name = self._names[n].replace('"', '""')
             selected.append(f'{sql} AS "{name}"')
+        if as_boolean is not None:
+            condition = f"TRY({condition})"
         sql = f"SELECT ({condition}) AND true FROM (SELECT {', '.join(selected)} FROM chunk)"
         try:
             mask = self._workspace.query(sql, chunk=operands.batch()).column(0)
