@@ -3,6 +3,7 @@
 import inspect
 import threading
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor, wait
 from functools import wraps
 from typing import Any
 
@@ -21,6 +22,7 @@ from arrowdiff.version import __version__
 
 _MOST_ERROR_CHARACTERS = 4_000
 _SECONDS_TO_STOP = 5
+_SECONDS_TO_NOTICE_A_SIGNAL = 0.5
 
 
 class _Server(MCPServer[Any]):
@@ -61,11 +63,23 @@ def serve_stdio(access: Access) -> None:
                 annotations=ToolAnnotations(read_only_hint=True, open_world_hint=False),
             )
     try:
-        server.run()
+        _run_in_a_thread(server.run)
     finally:
         # The call under way removes its temporary files before it lets go of the lock.
         stopping.set()
         one_at_a_time.acquire(timeout=_SECONDS_TO_STOP)
+
+
+def _run_in_a_thread(work: Callable[[], None]) -> None:
+    """Wait for the work where a signal can end the wait.
+
+    On its own thread, the SDK would go on waiting for the client's next line after a signal.
+    """
+    running = ThreadPoolExecutor(1).submit(work)
+    # A signal that lands in another thread does not end a wait without a timeout.
+    while not wait([running], _SECONDS_TO_NOTICE_A_SIGNAL).done:
+        pass
+    running.result()
 
 
 def _guarded(
