@@ -252,7 +252,8 @@ def section(detail: Detail, spelling: Spelling = str) -> Section | None:
     table, result, told = detail
     heading = ["Table ", title(table)]
     if result is None or table.result is None:
-        return Section(heading, [Paragraph(Span(table.error, "bad"))]) if table.error else None
+        lines = [Paragraph(Span(line, "bad")) for line in (table.error or "").split("\n") if line]
+        return Section(heading, lines) if lines else None
     # What is accepted or ignored in an equal table's schema stands in the overview.
     shown = replace(table.result, schema=()) if result.equal else table.result
     own = [*outline.findings(shown, spelling, told), *outline.caveats_of(result)]

@@ -236,3 +236,11 @@ def test_the_terminal_report_imports_no_other_format(request):
     assert "arrowdiff.reports.formats.terminal" in modules
     unwanted = {f"arrowdiff.reports.formats.{name}" for name in ("html", "markdown")}
     assert not modules & {*unwanted, "rich.console", "rich.text"}
+
+
+@pytest.mark.parametrize("format", ["table", "markdown", "html"])
+def test_an_error_of_two_lines_is_shown_as_two(format):
+    table = TableOutcome("orders", "error", error="the key repeats.\nAdd a column.")
+    report = render(TableResults("a", "b", (table,)), format)
+    assert "the key repeats.\\n" not in report
+    assert any("Add a column." in line and "repeats" not in line for line in report.splitlines())
