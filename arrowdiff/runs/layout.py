@@ -28,9 +28,13 @@ class FactType(enum.Enum):
 
 @dataclass(frozen=True)
 class Named:
-    """Any number of entries of one shape, under names that the user chooses."""
+    """Any number of entries of one shape, under names that the user chooses.
+
+    `computed` says that a job makes up these names as it runs, perhaps from its parameters.
+    """
 
     entry: "Shape"
+    computed: bool = False
 
 
 #: A tuple lists the words that a field may hold, and a dict the fields of a record.
@@ -86,7 +90,7 @@ GROUPS: dict[str, Shape] = {
         "dirty": FactType.SWITCH,
         "uncommitted": Named(FactType.HASH),
         "release": FactType.TEXT,
-        "nodes": Named(FactType.HASH),
+        "nodes": Named(FactType.HASH, computed=True),
     },
     "runtime": {
         "python": FactType.TEXT,
@@ -105,11 +109,11 @@ GROUPS: dict[str, Shape] = {
     },
     "inputs": {
         "sources": Named(ASSET),
-        "watermarks": Named({"before": FactType.TEXT, "after": FactType.TEXT}),
+        "watermarks": Named({"before": FactType.TEXT, "after": FactType.TEXT}, computed=True),
         "upstream": Named(FactType.TEXT),
     },
-    "execution": {**STEP, "exit_code": FactType.COUNT, "nodes": Named(STEP)},
-    "quality": {"checks": Named(CHECK)},
+    "execution": {**STEP, "exit_code": FactType.COUNT, "nodes": Named(STEP, computed=True)},
+    "quality": {"checks": Named(CHECK, computed=True)},
     "output": {"assets": Named(ASSET)},
 }
 

@@ -26,6 +26,10 @@ _SHORTEST_KEY = 16
 # Shorter text turns up by chance: a private value in an error, and a secret in a hash.
 _SHORTEST_IN_ERRORS = 4
 _SHORTEST_IN_HASHES = 8
+# A parameter that is too short for an error is still hidden where it is a whole word of a name.
+_SHORTEST_IN_NAMES = 2
+_NAME_LABEL = "(in a name)"
+_HIDDEN_IN_A_NAME = r"(?P<hidden>\(private [0-9a-f]{6}\))"
 
 
 def key_of(value: str) -> str | None:
@@ -41,18 +45,48 @@ class Privacy:
         self.public = set(public)
         self._secrets = {text for value in declared for text in _spellings(str(value or ""))}
         self._private: set[str] = set()
+        self._private_in_names: set[str] = set()
 
     def keep_out_of_errors(self, value: object) -> None:
         for part in _parts(value):
             if len(part) >= _SHORTEST_IN_ERRORS:
                 self._private |= _spellings(part)
 
-    def parameters(self, values: Mapping[str, Any]) -> dict[str, str]:
-        """Parameters as they are stored: public ones as text, and the others as digests."""
-        return {
-            str(name): canonical(value) if name in self.public else self.digest(value, str(name))
-            for name, value in values.items()
-        }
+    def keep_out_of_names(self, value: object, shortest: int = _SHORTEST_IN_ERRORS) -> None:
+        if key_of(canonical(value)):
+            return
+        for part in _parts(value, within_prose=False):
+            if len(part) >= shortest:
+                self._private_in_names |= _spellings(part)
+
+    def parameters(self, values: Mapping[str, Any], *, in_names: bool = True) -> dict[str, str]:
+        """Parameters as they are stored: public ones as text, and the others as digests.
+
+        `in_names` is false where no step or check can have been named after them.
+        """
+        stored = {}
+        for name, value in values.items():
+            is_public = name in self.public
+            stored[str(name)] = canonical(value) if is_public else self.digest(value, str(name))
+            if in_names and not is_public:
+                self.keep_out_of_names(value, _SHORTEST_IN_NAMES)
+        return stored
+
+    def name(self, name: str) -> str:
+        """Replace each private value in a name by a short digest, so that names stay distinct."""
+        name = self.text(name)
+        present = [value for value in self._private_in_names if value in name]
+        if not present:
+            return name
+        patterns = (
+            re.escape(value) if len(value) >= _SHORTEST_IN_ERRORS else _as_word(value)
+            for value in sorted(present, key=len, reverse=True)
+        )
+
+        def hidden(match: re.Match[str]) -> str:
+            return match["hidden"] or f"(private {self._keyed(_NAME_LABEL, match[0])[:6]})"
+
+        return re.sub("|".join([_HIDDEN_IN_A_NAME, *patterns]), hidden, name)
 
     def digest(self, value: object, label: str = "") -> str:
         """A keyed digest. The label hides that two parameters hold the same value."""
@@ -64,8 +98,10 @@ class Privacy:
             return HIDDEN
         self.keep_out_of_errors(value)
         key_id = hmac.digest(self._key, b"id", "sha256").hex()
-        digest = hmac.digest(self._key, json.dumps([label, text]).encode(), "sha256").hex()
-        return f"hmac:{key_id[:8]}:{digest[:32]}"
+        return f"hmac:{key_id[:8]}:{self._keyed(label, text)[:32]}"
+
+    def _keyed(self, label: str, text: str) -> str:
+        return hmac.digest(self._key, json.dumps([label, text]).encode(), "sha256").hex()
 
     def text(self, text: str) -> str:
         return redact(_without(printable(text), self._secrets))
@@ -77,7 +113,7 @@ class Privacy:
         if isinstance(shape, Named):
             entries: dict[str, Any] = {}
             for position, (name, item) in enumerate(value.items(), start=1):
-                safe = self.text(name)
+                safe = self.name(name) if shape.computed else self.text(name)
                 safe = f"{safe} ({position})" if safe in entries else safe
                 entries[safe] = self.scrubbed(item, shape.entry)
             return entries
@@ -118,18 +154,28 @@ def _ordered(value: Any) -> Any:
     return [_ordered(item) for item in value] if isinstance(value, list | tuple) else value
 
 
-def _parts(value: Any) -> Iterator[str]:
-    """A value as text, and all that it holds. A list may be given as text too."""
+def _parts(value: Any, within_prose: bool = True) -> Iterator[str]:
+    """A value as text, and all that it holds. A list may be given as text too.
+
+    Without `within_prose`, numbers and quoted items count only in a spelt list, map or object.
+    """
     value = value.tolist() if hasattr(value, "tolist") else value
     if value is None or isinstance(value, bool):
         return
     if isinstance(value, Collection) and not isinstance(value, str | bytes | range):
         for item in (*value, *(value.values() if isinstance(value, Mapping) else ())):
-            yield from _parts(item)
+            yield from _parts(item, within_prose)
         return
     text = str(value)
-    yield from (text, *_PIECE.findall(text))
-    yield from (listed := text.partition("=")[2] or text, *map(str.strip, listed.split(",")))
+    listed = text.partition("=")[2] or text
+    yield from (text, listed, *map(str.strip, listed.split(",")))
+    is_collection = listed.startswith(("[", "{")) if isinstance(value, str) else "(" in text
+    if within_prose or is_collection:
+        yield from _PIECE.findall(text)
+
+
+def _as_word(value: str) -> str:
+    return rf"(?<![^\W_]){re.escape(value)}(?![^\W_])"
 
 
 def _spellings(value: str) -> set[str]:

@@ -1,4 +1,5 @@
 import json
+import re
 import shutil
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
@@ -133,6 +134,38 @@ def test_an_item_of_a_list_given_as_text_stays_out_of_an_error(value):
     with pytest.raises(KeyError), runs.record("job", code=[], params={"names": value}):
         raise KeyError("baker")
     assert "baker" not in store_text()
+
+
+@pytest.mark.parametrize(
+    ("value", "shown"),
+    [("acme", "acme"), (["acme", "x"], "acme"), ('{"a": "acme"}', "acme"), ("QZ", "QZ")],
+)
+def test_a_private_parameter_stays_out_of_names(value, shown):
+    with runs.record(
+        "job", code=[], params={"tenant": value, "day": "monday"}, public="day"
+    ) as run:
+        run.node(f"load_{shown} monday", code="select 1")
+        run.check(f"{shown} has rows", True)
+        run.watermark(f"{shown}.orders", after=1)
+        run.input(name=f"api of {shown}")
+        run.output(name=f"orders of {shown}")
+    assert shown not in store_text()
+    (node,) = runs.load().execution["nodes"]
+    assert re.fullmatch(r"load_\(private \w{6}\) monday", node)
+    assert list(runs.load().code["nodes"]) == [node]
+
+
+def test_checks_that_differ_only_in_a_private_value_stay_apart_under_a_wrapper(cli):
+    child = (
+        "import sys\nfrom arrowdiff import runs\ntenants = ['acme', 'bolt']\n"
+        "with runs.record('job', params={'tenants': tenants}) as run:\n"
+        "    run.node('load ' + sys.argv[1])\n"
+        "    for tenant in tenants: run.check(tenant + ' has rows', tenant == 'bolt')"
+    )
+    cli("record", "--", *PYTHON, child, "north")
+    assert not re.search("acme|bolt|north", store_text())
+    checks = runs.load().quality["checks"]
+    assert [check["status"] for check in checks.values()] == ["failed", "passed"]
 
 
 def record(**settings):

@@ -40,6 +40,8 @@ def draft(run: dict[str, Any], folder: Path, privacy: Privacy) -> Draft:
     variables = {f"vars.{name}": value for name, value in (arguments.get("vars") or {}).items()}
     privacy.public |= {f"vars.{name}" for name in privacy.public}
     chosen = {f"--{name}": arguments[name] for name in _ARGUMENTS if arguments.get(name)}
+    # A selection names nodes that the project has whatever is selected.
+    parameters = privacy.parameters(variables) | privacy.parameters(chosen, in_names=False)
     facts: dict[str, Any] = {
         "runtime": {
             "packages": {"dbt-core": metadata.get("dbt_version")},
@@ -48,7 +50,7 @@ def draft(run: dict[str, Any], folder: Path, privacy: Privacy) -> Draft:
         "invocation": {
             "command": ["dbt", arguments["which"]] if "which" in arguments else None,
             # dbt 1 always writes `vars`. dbt 2 writes none of these, whatever it was given.
-            "parameters": privacy.parameters(variables | chosen) if "vars" in arguments else None,
+            "parameters": parameters if "vars" in arguments else None,
         },
         "execution": {
             "status": "failed" if failed else "succeeded",

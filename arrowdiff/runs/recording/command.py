@@ -83,6 +83,8 @@ def _stored_words(command: Sequence[str], privacy: Privacy, declared: Collection
             or (position == 0 and shutil.which(word))
         )
         stored.append(word if shown else privacy.digest(word))
+        if not shown:
+            privacy.keep_out_of_names(word)
     return stored
 
 

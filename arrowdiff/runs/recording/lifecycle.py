@@ -64,7 +64,9 @@ class Recording:
         **labels: Any,
     ) -> None:
         privacy = Privacy(public, (secrets or {}).values())
-        parameters = privacy.parameters(params or {}) | dict.fromkeys(secrets or {}, HIDDEN)
+        # A data diff's checks are named by arrowdiff, never after its options.
+        parameters = privacy.parameters(params or {}, in_names=origin != "diff")
+        parameters |= dict.fromkeys(secrets or {}, HIDDEN)
         self.draft = Draft(name, origin, privacy, {"execution": {}})
         #: Set once the receipt is in the store.
         self.receipt: Receipt | None = None
@@ -103,13 +105,14 @@ class Recording:
         facts: Mapping[str, Any],
         reading: ReadOptions | None = None,
     ) -> None:
-        name = _name_of(source, name)
+        name = _name_of(source, name and self.draft.privacy.name(name))
         self.note({"inputs": {"sources": {name: facts}}})
         if source is not None:
             self.note({"inputs": {"sources": {name: self._hashed("input", name, source, reading)}}})
 
     def add_output(self, source: Any, name: str | None, facts: Mapping[str, Any]) -> None:
-        name, uri = _name_of(source, name), assets.uri_of(source)
+        name = _name_of(source, name and self.draft.privacy.name(name))
+        uri = assets.uri_of(source)
         self.note({"output": {"assets": {name: {**facts, "uri": uri}}}})
         if uri is not None:
             # The job may change its working folder before the output is hashed.
