@@ -17,7 +17,7 @@ class ArrowDiffError(MessageError):
 
 
 @contextmanager
-def blaming(side: str, source_name: str) -> Iterator[None]:
+def blaming(side: str, source_name: str, hide_values: bool = False) -> Iterator[None]:
     """Turn whatever a source raises into an error that names it."""
     try:
         yield
@@ -31,8 +31,10 @@ def blaming(side: str, source_name: str) -> Iterator[None]:
         else:
             reason = Message(f"{type(error).__name__}: {error}")
         safe = reason.with_text(redact)
-        # A printed traceback shows the cause, so one that holds a secret is dropped.
-        cause = error if safe == reason else None
+        if hide_values:
+            safe = safe.without_values()
+        # A printed traceback shows the cause, so one that may hold a secret or a value is dropped.
+        cause = error if safe == reason and not hide_values else None
         source = f"the {side} side, {source_name}" if side else source_name
         raise ArrowDiffError(f"cannot read {source}: ", for_one_side(side, safe)) from cause
 

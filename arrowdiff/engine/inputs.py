@@ -35,7 +35,7 @@ _CHOOSE_THE_ROWS = ("query", "table", "table_version")
 
 class Inputs:
     def __init__(self, left: Any, right: Any, options: Options, progress: Progress | None) -> None:
-        self.workspace = Workspace(Budget.of(options), options.temp_dir)
+        self.workspace = Workspace(Budget.of(options), options.temp_dir, options.hide_values)
         self.warnings: list[str] = []
         self._ignored: list[IgnoredField] = []
         self._options = options
@@ -169,7 +169,7 @@ class Inputs:
 
     def _open(self, index: int, given: Any, stack: ExitStack) -> Side:
         name = redact(str(given)) if isinstance(given, str | Path) else type(given).__name__
-        with blaming(SIDES[index], name):
+        with blaming(SIDES[index], name, self._options.hide_values):
             source = open_source(given, self._options.reading(SIDES[index]), self._options.temp_dir)
         if not isinstance(given, Source):
             stack.callback(source.close)

@@ -19,6 +19,10 @@ from arrowdiff.plan.plan import LEFT, RIGHT
 from arrowdiff_connectors.interface import Option
 
 
+class KeyTooCommonError(ArrowDiffError):
+    """The rows of one key do not fit in memory, where they would be paired."""
+
+
 class Unmatched:
     def __init__(
         self, pools: Sequence[Buckets], sieve: Sieve | None, judge: Judge, budget: Budget
@@ -75,7 +79,7 @@ class Unmatched:
         elif sum(sizes) <= self._budget.one_key_bytes:
             yield from self._in_memory(list(map(_joined, streams)))
         else:
-            raise ArrowDiffError(
+            raise KeyTooCommonError(
                 f"the rows of one key need {sum(sizes) // 10**6 + 1}MB to be paired, which is more "
                 "than half of the limit. Add a column to ",
                 Option("key"),

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 import pyarrow as pa
 
-from arrowdiff_connectors.interface import metadata
+from arrowdiff_connectors.interface import geometry_type, metadata
 
 MOST_DECIMAL_DIGITS = 38
 MOST_NESTING = 32
@@ -44,6 +44,8 @@ class Kind:
     inferred: str = ""
     #: Each value states its own type, as in JSON, so that `1` is not `"1"`.
     tagged: bool = False
+    #: A geometry's type, with its coordinate system.
+    geometry: str = ""
     #: The column or field that has this kind, for errors.
     owner: str = dataclasses.field(default="", compare=False)
 
@@ -79,6 +81,9 @@ def kind_of(field: pa.Field, depth: int = 0) -> Kind:
         kind = _mixed(kind.children)
     if not depth and kind.list_depth > MOST_LIST_NESTING:
         raise ValueError(f"its lists and maps are nested more than {MOST_LIST_NESTING} deep")
+    if geometry := geometry_type(field):
+        name = f"{kind.name} of {geometry}" if kind.children else geometry
+        kind = replace(kind, name=name, geometry=geometry)
     inferred = metadata.inferred_from(field)
     tagged = kind.tagged or inferred == "json"
     return replace(kind, inferred=inferred, tagged=tagged, owner=field.name)
@@ -91,6 +96,8 @@ def types_drift(left: Kind, right: Kind) -> bool:
     if left.inferred or right.inferred:
         classes = {_json_class(left), _json_class(right)}
         return len(classes) > 1 and None not in classes
+    if left.geometry != right.geometry:
+        return True
     if left.family != right.family or not left.children:
         return left.name != right.name
     if sorted(left.child_names) != sorted(right.child_names):

@@ -14,11 +14,12 @@ from arrowdiff_connectors.definitions import (
 from arrowdiff_connectors.errors import import_extra
 from arrowdiff_connectors.formats.text.scanned import sharing_lines
 from arrowdiff_connectors.frames import is_labelled_alike
-from arrowdiff_connectors.messages import Message, MessageError, Option, Spelling
+from arrowdiff_connectors.messages import Message, MessageError, Option, Private, Spelling
 from arrowdiff_connectors.narrowing import Condition, Narrowing, Part
 from arrowdiff_connectors.registry import local_root, names_a_stored_table
 from arrowdiff_connectors.support import buffers, names
 from arrowdiff_connectors.support.caching import cached_property
+from arrowdiff_connectors.support.geometry import geometry_type
 from arrowdiff_connectors.support.redact import redact
 from arrowdiff_connectors.support.releases import require_release
 from arrowdiff_connectors.support.scratch import ScratchFolder
@@ -36,11 +37,13 @@ __all__ = [
     "Narrowing",
     "Option",
     "Part",
+    "Private",
     "ScratchFolder",
     "Spelling",
     "TableDefinition",
     "buffers",
     "cached_property",
+    "geometry_type",
     "import_extra",
     "is_labelled_alike",
     "local_root",

@@ -3,9 +3,14 @@
 No layer below the adapters knows how its user spells an option, so a message keeps each one apart.
 """
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Self
+
+_HIDDEN = "(hidden)"
+# A folder such as year=2024/ holds a cell value, and any library may quote a path.
+_PARTITION_VALUE = re.compile(r"(?<==)[^/]+(?=/)")
 
 
 @dataclass(frozen=True)
@@ -24,6 +29,17 @@ class Option:
         return self.full_name if self.value is None else f"{self.full_name}={self.value!r}"
 
 
+@dataclass(frozen=True)
+class Private:
+    """Text that may quote a cell value, and what stands in for it where values are hidden."""
+
+    text: str
+    stand_in: str = _HIDDEN
+
+    def __str__(self) -> str:
+        return self.text
+
+
 #: How one adapter's users write an option: as a flag, an argument or a setting.
 Spelling = Callable[[Option], str]
 
@@ -31,26 +47,38 @@ Spelling = Callable[[Option], str]
 class Message(str):
     """As text, it spells its options as Python arguments."""
 
-    parts: tuple[str | Option, ...]
+    parts: tuple[str | Option | Private, ...]
 
     def __new__(cls, *parts: object) -> Self:
-        """A part is an option, text, another message, or an error that holds one."""
-        flat: list[str | Option] = []
+        """A part is an option, plain or private text, a message, or an error that holds one."""
+        flat: list[str | Option | Private] = []
         for part in parts:
             part = getattr(part, "message", part) if isinstance(part, MessageError) else part
             if isinstance(part, Message):
                 flat += part.parts
             else:
-                flat.append(part if isinstance(part, Option) else str(part))
+                flat.append(part if isinstance(part, Option | Private) else str(part))
         message = super().__new__(cls, "".join(map(str, flat)))
         message.parts = tuple(flat)
         return message
 
     def spelt(self, spelling: Spelling) -> str:
-        return "".join(spelling(part) if isinstance(part, Option) else part for part in self.parts)
+        return "".join(
+            spelling(part) if isinstance(part, Option) else str(part) for part in self.parts
+        )
 
     def with_text(self, change: Callable[[str], str]) -> "Message":
-        return Message(*(change(part) if isinstance(part, str) else part for part in self.parts))
+        def changed(part: str | Option | Private) -> object:
+            if isinstance(part, Private):
+                return Private(change(part.text), change(part.stand_in))
+            return change(part) if isinstance(part, str) else part
+
+        return Message(*map(changed, self.parts))
+
+    def without_values(self) -> "Message":
+        """Replace private text, and the values in the names of partitions."""
+        parts = (part.stand_in if isinstance(part, Private) else part for part in self.parts)
+        return Message(*parts).with_text(lambda text: _PARTITION_VALUE.sub(_HIDDEN, text))
 
     def on_side(self, side: str, names: frozenset[str]) -> "Message":
         """The same advice, with the options of these names set on one side only."""

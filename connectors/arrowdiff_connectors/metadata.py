@@ -1,7 +1,6 @@
 """Field metadata for what an Arrow type cannot say about a column."""
 
 from collections.abc import Mapping
-from contextlib import suppress
 from typing import Literal
 
 import pyarrow as pa
@@ -52,14 +51,3 @@ def holding(field: pa.Field) -> dict[bytes, bytes] | None:
 def inferred_from(field: pa.Field) -> str:
     """`text`, `json`, or the empty string for a declared type."""
     return (field.metadata or {}).get(_INFERRED, b"").decode()
-
-
-def unstored_index(schema: pa.Schema) -> list[tuple[str | None, str]]:
-    """pandas writes an index of evenly spaced integers as a note in the schema, not as a column."""
-    with suppress(ValueError, LookupError, TypeError):
-        (index,) = schema.pandas_metadata["index_columns"]
-        if (index["name"], index["start"], index["step"]) != (None, 0, 1):
-            return [
-                (str(index["name"] or "index"), "a pandas index that was saved without its column")
-            ]
-    return []

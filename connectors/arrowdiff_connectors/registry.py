@@ -245,7 +245,7 @@ def by_suffix(file_name: str) -> Connector | None:
 
 
 def without_compression(file_name: str) -> str:
-    return re.sub(r"(?i)\.(gz|zst)$", "", file_name)
+    return re.sub(r"(?i)\.(gz|zst|bz2|lz4|br)$", "", file_name)
 
 
 def by_magic(start: bytes) -> Connector | None:

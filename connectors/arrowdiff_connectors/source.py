@@ -84,6 +84,19 @@ class Source(ABC):
         """All the rows in parts that can be read alone, with this column's bounds; or none."""
         return []
 
+    def notations(self, column: int) -> frozenset[str] | None:
+        """For a text file's column of numbers or text: the notations that all its values follow.
+
+        Where two columns share one, their equal numbers are also spelt alike.
+        """
+        return None
+
+    def spelt_batches(
+        self, columns: Sequence[int], spelt: Sequence[int], narrowing: Narrowing
+    ) -> Batches:
+        """Yield `columns`, and then the `spelt` ones, which have `notations`, as their text."""
+        raise NotImplementedError
+
     def checksum_types(self) -> list[str] | None:
         """If it can sum its rows, each column's type in its own words, where it has a name."""
         return None

@@ -27,9 +27,10 @@ _log = logging.getLogger("arrowdiff")
 
 
 class Workspace:
-    def __init__(self, budget: Budget, temp_dir: Path | None) -> None:
+    def __init__(self, budget: Budget, temp_dir: Path | None, hide_values: bool = False) -> None:
         _keep_freed_blocks()
         self.budget = budget
+        self.hide_values = hide_values
         self._temp_dir = temp_dir
         self._folder: ScratchFolder | None = None
         self._database: duckdb.DuckDBPyConnection | None = None

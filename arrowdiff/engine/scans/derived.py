@@ -1,9 +1,10 @@
-"""Sources made from another: one with its rows numbered, and one without some fields.
+"""Sources made from another: with its rows numbered, without some fields, or with spellings.
 
-They have no parts or checksums, since those of the other source are no longer true of them.
+The first two have no parts or checksums, since those of the other source are not true of them.
 """
 
-from collections.abc import Collection, Generator, Sequence
+from collections.abc import Collection, Generator, Iterable, Sequence
+from contextlib import closing
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -18,7 +19,7 @@ from arrowdiff.engine.equality.functions import edit_json
 from arrowdiff.plan.column import Column
 from arrowdiff.plan.fields import FieldPath
 from arrowdiff_connectors import Source
-from arrowdiff_connectors.interface import Narrowing, TableDefinition
+from arrowdiff_connectors.interface import Narrowing, Part, TableDefinition
 
 Batches = Generator[pa.RecordBatch, None, None]
 
@@ -51,6 +52,9 @@ class _Derived(Source):
     def table_definition(self) -> TableDefinition | None:
         return self._source.table_definition()
 
+    def notations(self, column: int) -> frozenset[str] | None:
+        return self._source.notations(column) if column < len(self._source.schema()) else None
+
     def cancel(self) -> None:
         self._source.cancel()
 
@@ -63,12 +67,48 @@ class Numbered(_Derived):
 
     def batches(self, columns: Sequence[int], order_by: Sequence[int]) -> Batches:
         own = [position for position in columns if position < len(self._schema) - 1]
+        return self._numbered(self._source.read(own or [0]), columns, len(own))
+
+    def spelt_batches(
+        self, columns: Sequence[int], spelt: Sequence[int], narrowing: Narrowing
+    ) -> Batches:
+        own = [position for position in columns if position < len(self._schema) - 1]
+        with closing(self._source.spelt_batches(own or [0], spelt, Narrowing())) as batches:
+            yield from self._numbered(batches, columns, len(own))
+
+    def _numbered(
+        self, batches: Iterable[pa.RecordBatch], columns: Sequence[int], n_own: int
+    ) -> Batches:
+        """Each batch has the source's own columns, or its first if none, and then any spellings."""
         start = 1
-        for batch in self._source.read(own or [0]):
+        for batch in batches:
             numbers = from_numpy(np.arange(start, start + batch.num_rows))
             start += batch.num_rows
-            wanted = [*batch.columns[: len(own)], numbers][: len(columns)]
-            yield pa.RecordBatch.from_arrays(wanted, [self._schema.names[n] for n in columns])
+            wanted = [*batch.columns[:n_own], numbers][: len(columns)]
+            yield batch_of([*wanted, *batch.columns[max(n_own, 1) :]])
+
+
+class WithSpellings(_Derived):
+    """Some columns of a text file come once more at the end, as they are written."""
+
+    def __init__(self, source: Source, spelt: Sequence[int]) -> None:
+        texts = [pa.field("spelling", pa.string())] * len(spelt)
+        super().__init__(source, pa.schema([*source.schema(), *texts]))
+        self._spelt = spelt
+
+    def row_parts(self, column: int | None) -> list[Part]:
+        return self._source.row_parts(None) if column is None else []
+
+    def batches(self, columns: Sequence[int], order_by: Sequence[int]) -> Batches:
+        return self.narrowed_batches(columns, order_by, Narrowing())
+
+    def narrowed_batches(
+        self, columns: Sequence[int], order_by: Sequence[int], narrowing: Narrowing
+    ) -> Batches:
+        width = len(self._schema) - len(self._spelt)
+        own = [position for position in columns if position < width]
+        spelt = [self._spelt[position - width] for position in columns[len(own) :]]
+        return self._source.spelt_batches(own, spelt, narrowing)
 
 
 class IgnoredField:
@@ -186,6 +226,16 @@ class WithoutFields(_Derived):
         ):
             whole = dict(zip(read, batch.columns, strict=True))
             yield batch_of([self._without(n, whole[self._origins[n]]) for n in columns])
+
+    def spelt_batches(
+        self, columns: Sequence[int], spelt: Sequence[int], narrowing: Narrowing
+    ) -> Batches:
+        read = sorted({self._origins[position] for position in columns})
+        with closing(self._source.spelt_batches(read, spelt, Narrowing())) as batches:
+            for batch in batches:
+                whole = dict(zip(read, batch.columns, strict=False))
+                own = [self._without(n, whole[self._origins[n]]) for n in columns]
+                yield batch_of([*own, *batch.columns[len(read) :]])
 
     def _without(self, position: int, array: pa.Array) -> pa.Array:
         for field in self._fields.get(position, ()):

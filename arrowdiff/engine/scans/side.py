@@ -62,7 +62,7 @@ class Side:
             return [] if self.is_cached else self.source.row_parts(column)
 
     def blamed(self) -> AbstractContextManager[None]:
-        return blaming(self._word, self.source.name)
+        return blaming(self._word, self.source.name, self.workspace.hide_values)
 
     @property
     def is_cached(self) -> bool:

@@ -30,8 +30,8 @@ class RemoteFile:
 class ColumnarSource(FileSource):
     format_name: ClassVar[str]
     remote: RemoteFile | None = None
-    #: Whether text with few distinct values may stay dictionary-encoded, which is faster.
-    keeps_dictionaries = True
+    #: A lake's log declares the columns, so its files give no dictionaries and no pandas index.
+    is_in_lake = False
 
     def files(self) -> list[Path]:
         return [] if self.remote else super().files()

@@ -1,14 +1,16 @@
 """Arrow IPC files and streams, and Feather files, which are the same."""
 
 from collections.abc import Sequence
+from contextlib import closing
 
 import pyarrow as pa
 
 from arrowdiff_connectors.errors import SourceError
 from arrowdiff_connectors.formats.columnar import ColumnarSource, with_sound_names
-from arrowdiff_connectors.metadata import unstored_index
 from arrowdiff_connectors.source import Batches
 from arrowdiff_connectors.support.caching import cached_property
+from arrowdiff_connectors.support.geometry import with_geoparquet_types
+from arrowdiff_connectors.support.range_index import RangeIndex, saved_index
 
 _FILE_MAGIC = b"ARROW1"
 _END_OF_STREAM = b"\xff\xff\xff\xff\0\0\0\0"
@@ -18,9 +20,16 @@ class IpcSource(ColumnarSource):
     format_name = "Arrow IPC"
 
     def schema(self) -> pa.Schema:
-        return self._schema
+        return self._stored_schema.append(self._index.field) if self._index else self._stored_schema
 
     def batches(self, columns: Sequence[int], order_by: Sequence[int]) -> Batches:
+        if self._index and columns[-1] == len(self._stored_schema):
+            with closing(self._stored_batches(columns[:-1] or [0])) as batches:
+                yield from self._index.appended(batches, len(columns) - 1)
+        else:
+            yield from self._stored_batches(columns)
+
+    def _stored_batches(self, columns: Sequence[int]) -> Batches:
         options = pa.ipc.IpcReadOptions(
             included_fields=list(columns), use_threads=self.most_threads > 1
         )
@@ -38,12 +47,18 @@ class IpcSource(ColumnarSource):
                 raise SourceError("more follows the end of its stream. Give each stream a file.")
 
     @cached_property
-    def _schema(self) -> pa.Schema:
+    def _stored_schema(self) -> pa.Schema:
         with self.open_file() as file:
             stream = _as_stream(file)
             reader = pa.ipc.open_file(file) if stream is None else pa.ipc.open_stream(stream)
-            self.left_out += unstored_index(reader.schema)
-            return with_sound_names(reader.schema)
+            return with_geoparquet_types(with_sound_names(reader.schema))
+
+    @cached_property
+    def _index(self) -> RangeIndex | None:
+        def count_rows() -> int | None:
+            return sum(map(len, self._stored_batches([0]))) if len(self._stored_schema) else None
+
+        return saved_index(self._stored_schema, count_rows, self.left_out)
 
 
 def _as_stream(file: pa.NativeFile) -> pa.NativeFile | None:

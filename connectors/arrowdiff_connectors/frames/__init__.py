@@ -11,10 +11,12 @@ from typing import Any
 import pyarrow as pa
 
 from arrowdiff_connectors.errors import SourceError
-from arrowdiff_connectors.metadata import number_field, unstored_index
+from arrowdiff_connectors.metadata import number_field
 from arrowdiff_connectors.options import ReadOptions
 from arrowdiff_connectors.source import Batches, Source
 from arrowdiff_connectors.support.caching import cached_property
+from arrowdiff_connectors.support.geometry import with_geoparquet_types
+from arrowdiff_connectors.support.range_index import RangeIndex, saved_index
 from arrowdiff_connectors.support.releases import require_release
 
 _BATCH_ROWS = 1 << 16
@@ -60,7 +62,9 @@ def _is_lazy(value: object) -> bool:
 
 
 class FrameSource(Source):
-    """What states its shape is held in memory. Any other stream is taken to be one-shot."""
+    """An object that has a `shape` can be read again. Any other stream is taken to be one-shot."""
+
+    _index: RangeIndex | None = None
 
     def __init__(
         self, location: Any, options: ReadOptions | None = None, temp_dir: Path | None = None
@@ -83,7 +87,10 @@ class FrameSource(Source):
         if not self.rereadable:
             _claim(self.location)
         rows, names = 0, self._schema.names
-        for batch in self._all_batches():
+        batches = self._all_batches()
+        if self._index:
+            batches = self._index.appended(batches, len(names) - 1)
+        for batch in batches:
             if batch.schema.names != names:
                 raise SourceError(
                     f"a batch has the columns {batch.schema.names}, but the schema says {names}."
@@ -102,14 +109,16 @@ class FrameSource(Source):
         data = self.location
         if is_instance(data, "pandas", "DataFrame"):
             return self._pandas_table.schema
-        if is_instance(data, "pyarrow.dataset", "Dataset"):
-            return data.schema
         if _is_polars(data):
             schema = _stream(self._polars_frame.clear().lazy().collect()).schema
             return pa.schema([number_field(f.name) if f.name in self._huge else f for f in schema])
-        schema = (_stream(data) if self.rereadable else self._only_reader).schema
-        self.left_out += unstored_index(schema)
-        return schema
+        if is_instance(data, "pyarrow.dataset", "Dataset"):
+            schema, count_rows = data.schema, data.count_rows
+        else:
+            schema = (_stream(data) if self.rereadable else self._only_reader).schema
+            count_rows = self.estimated_rows
+        self._index = saved_index(schema, count_rows, self.left_out)
+        return with_geoparquet_types(schema.append(self._index.field) if self._index else schema)
 
     def _all_batches(self) -> Iterator[pa.RecordBatch]:
         data = self.location

@@ -15,6 +15,7 @@ from arrowdiff_connectors.formats.columnar import RemoteFile
 from arrowdiff_connectors.lakes.lake import DataFile, LakeSource
 from arrowdiff_connectors.lakes.projection import TableField, nested_type
 from arrowdiff_connectors.stores.buckets import Bucket
+from arrowdiff_connectors.support import geometry
 from arrowdiff_connectors.support.caching import cached_property
 from arrowdiff_connectors.support.releases import require_release
 
@@ -24,6 +25,9 @@ _faults = partial(library_faults, "an Iceberg table")
 
 class IcebergSource(LakeSource):
     """A table's folder, one of its metadata files, or a table that a catalog has loaded."""
+
+    #: None for a catalog's table, which is read where the catalog says.
+    _store: "_Store | None" = None
 
     def _default_name(self) -> str:
         name = self.location if isinstance(self.location, str) else ".".join(self.location.name())
@@ -36,12 +40,12 @@ class IcebergSource(LakeSource):
         return self._files
 
     def primary_key(self) -> list[str]:
-        identifiers, names = self._scan.projection().identifier_field_names(), self.schema().names
+        identifiers, names = self._projection.identifier_field_names(), self.schema().names
         return [name for name in names if name in identifiers] if identifiers <= set(names) else []
 
     def files(self) -> list[Path]:
         uris = {file.file_path for task in self._tasks for file in task.delete_files}
-        return [*super().files(), *filter(None, map(_local_path, sorted(uris)))]
+        return [*super().files(), *filter(None, map(_local_path, map(self._moved, sorted(uris))))]
 
     @cached_property
     def _scan(self) -> Any:
@@ -62,10 +66,18 @@ class IcebergSource(LakeSource):
             return table.scan(snapshot_id=snapshot.snapshot_id)
 
     @cached_property
+    def _projection(self) -> Any:
+        """A branch has the table's schema. A tag or a snapshot keeps the one that it had."""
+        metadata = self._scan.table_metadata
+        ref = metadata.refs.get(self.options.table_version)
+        is_branch = ref and ref.snapshot_ref_type.value == "branch"
+        return metadata.schema() if is_branch else self._scan.projection()
+
+    @cached_property
     def _fields(self) -> list[TableField]:
         with _faults():
             mapping = self._scan.table_metadata.name_mapping() or ()
-            return [_table_field(field, list(mapping)) for field in self._scan.projection().fields]
+            return [_table_field(field, list(mapping)) for field in self._projection.fields]
 
     @cached_property
     def _tasks(self) -> list[Any]:
@@ -107,8 +119,12 @@ class IcebergSource(LakeSource):
 
     def _place(self, uri: str, size: int | None = None) -> Path | RemoteFile:
         file = self._scan.io.new_input(uri)  # which refuses what lies elsewhere
+        uri = self._moved(uri)
         identity = self._scan.table_metadata.table_uuid, uri, size
         return _local_path(uri) or RemoteFile(lambda: _native(file.open()), identity)
+
+    def _moved(self, uri: str) -> str:
+        return self._store.moved(uri) if self._store else uri
 
     def _load(self) -> Any:
         from pyiceberg.catalog.noop import NoopCatalog
@@ -117,15 +133,12 @@ class IcebergSource(LakeSource):
 
         is_local = not locations.scheme_of(self.location)
         where = Path(self.location).resolve().as_posix() if is_local else self.location
-        io = _file_io(store := _Store(where))
+        self._store = store = _Store(where)
+        io = _file_io(store)
         file = where if where.lower().endswith(_METADATA) else self._current_metadata(where, store)
         metadata = FromInputFile.table_metadata(io.new_input(file))
-        home = _local_path(metadata.location)
-        folder = home.resolve().as_posix() if home else metadata.location.partition("://")[2]
-        if not (file.partition("://")[2] or file).startswith(f"{folder.rstrip('/')}/"):
-            self.warnings.append(
-                f"Its metadata names files under {metadata.location}, so those are the ones read."
-            )
+        if folder := _folder_of_copy(file, metadata):
+            store.copy = metadata.location.rstrip("/"), folder
         return StaticTable(("table",), metadata, file, io, NoopCatalog("files"))
 
     def _current_metadata(self, folder: str, store: "_Store") -> str:
@@ -154,6 +167,20 @@ class _Store:
     def __init__(self, location: str) -> None:
         self._home = Bucket(location) if locations.scheme_of(location) else None
         self._buckets: dict[str, Bucket] = {}
+        #: For a copied or moved table: the folder that its metadata names, and the one it is in.
+        self.copy: tuple[str, str] | None = None
+
+    def moved(self, uri: str) -> str:
+        """Where a file that the metadata names lies now. A copy reads only its own files."""
+        if not self.copy:
+            return uri
+        original, folder = self.copy
+        if not _address(uri).startswith(f"{_address(original)}/"):
+            raise SourceError(
+                f"it is a copy of {original}, but its file {uri} lies outside that folder and was "
+                "not copied with it. To read that file, register the copy in a catalog."
+            )
+        return folder + _address(uri).removeprefix(_address(original))
 
     def find(self, uri: str) -> tuple[fs.FileSystem, str]:
         if not self._home:
@@ -166,12 +193,38 @@ class _Store:
         return self._buckets.setdefault(bucket.uri, bucket).filesystem, bucket.path(uri)
 
 
+def _folder_of_copy(file: str, metadata: Any) -> str | None:
+    """The table's folder, if this metadata file does not lie where the table wrote it."""
+    table = metadata.location.rstrip("/")
+    written = metadata.properties.get("write.metadata.path", f"{table}/metadata").rstrip("/")
+    folder = file.rpartition("/")[0]
+    if _address(folder) == _address(written, resolve=True):
+        return None
+    below = _address(written).removeprefix(_address(table))
+    if below != _address(written) and folder.endswith(below):
+        return folder.removesuffix(below)
+    if _address(file).startswith(f"{_address(table, resolve=True)}/"):
+        return None
+    raise SourceError(
+        f"it lies apart from its table, {table}, and in no copy of that folder. "
+        f"Give the metadata file in {written}."
+    )
+
+
+def _address(uri: str, resolve: bool = False) -> str:
+    """One spelling for each place, so that file:///a is /a, and s3a://b is s3://b."""
+    if path := _local_path(uri):
+        return (path.resolve() if resolve else path).as_posix()
+    scheme = locations.scheme_of(uri)
+    return locations.CLOUDS.get(scheme, scheme) + uri[len(scheme) :]
+
+
 def _file_io(store: _Store) -> Any:
     from pyiceberg.io.pyarrow import PyArrowFile, PyArrowFileIO
 
     class StoreFileIO(PyArrowFileIO):
         def new_input(self, location: str) -> Any:
-            filesystem, path = store.find(location)
+            filesystem, path = store.find(store.moved(location))
             return PyArrowFile(location, path, filesystem)
 
     return StoreFileIO()
@@ -192,13 +245,11 @@ def _table_field(field: Any, mapping: list[Any]) -> TableField:
     inner = [it for it in inner if it is not None] or getattr(declared, "fields", [])
     children = tuple(_table_field(it, inner_mapping) for it in inner)
     kind = schema_to_pyarrow(declared, include_field_ids=False)
-    return TableField(
-        pa.field(field.name, nested_type(kind, children) if children else kind, field.optional),
-        field.field_id,
-        tuple(names),
-        children,
-        field.initial_default,
-    )
+    column = pa.field(field.name, nested_type(kind, children) if children else kind, field.optional)
+    if hasattr(declared, "crs"):
+        system = {"crs": declared.crs, "edges": getattr(declared, "algorithm", None)}
+        column = geometry.geometry_field(column, geometry.type_name(system))
+    return TableField(column, field.field_id, tuple(names), children, field.initial_default)
 
 
 def _logged_bounds(file: Any, fields: list[TableField], column: int) -> Bounds:

@@ -172,7 +172,7 @@ def open_data(
     )
     assert isinstance(source, ColumnarSource)
     source.remote = place if isinstance(place, RemoteFile) else None
-    source.keeps_dictionaries = False
+    source.is_in_lake = True
     return source
 
 

@@ -1,9 +1,10 @@
 """Buckets on S3, Google Cloud Storage and Azure: their addresses, and who logs in."""
 
 import os
+import re
 from datetime import timedelta
 from typing import Any
-from urllib.parse import urlsplit
+from urllib.parse import SplitResult, urlsplit
 
 from pyarrow import fs
 
@@ -109,9 +110,29 @@ def _azure(host: str) -> Any:
             options |= (
                 {"account_key": key} if key else {"sas_token": f"?{token}".replace("??", "?")}
             )
-        if endpoint.netloc:
-            blob = endpoint.netloc if endpoint.path.strip("/") else endpoint.netloc[len(account) :]
-            for service in ("blob", "dfs"):
-                options[f"{service}_storage_authority"] = blob.replace(".blob.", f".{service}.")
-                options[f"{service}_storage_scheme"] = endpoint.scheme
+        if "blobendpoint" in given:
+            account, authority = _split_endpoint(endpoint, account, has_key=bool(key))
+            # Only Azure's own hosts are known to have a twin for the dfs service.
+            twin = re.sub(r"\.blob(?=\.(core\.|storage\.azure\.net$))", ".dfs", authority)
+            options |= {"blob_storage_authority": authority, "dfs_storage_authority": twin}
+            options |= dict.fromkeys(("blob_storage_scheme", "dfs_storage_scheme"), endpoint.scheme)
     return fs.AzureFileSystem(account, **options)
+
+
+def _split_endpoint(endpoint: SplitResult, account: str, has_key: bool) -> tuple[str, str]:
+    """The account and the authority from which pyarrow builds this very endpoint again.
+
+    It puts the account before an authority that starts with a dot, and after any other.
+    """
+    path = endpoint.path.strip("/")
+    label, dot, domain = endpoint.netloc.lower().partition(".")
+    if endpoint.netloc and path == account:
+        return account, endpoint.netloc
+    # A key signs with the account's name. A token does not, so any name can stand in for it.
+    if label and dot and not path and (label == account or not has_key):
+        return label, f".{domain}"
+    raise SourceError(
+        f"pyarrow cannot reach the BlobEndpoint of AZURE_STORAGE_CONNECTION_STRING. It must be "
+        f"https://{account}.DOMAIN or https://HOST/{account}; with a SAS token in place of the "
+        "key, it may be any https://NAME.DOMAIN."
+    )

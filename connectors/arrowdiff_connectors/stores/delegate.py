@@ -82,6 +82,14 @@ class DelegatingSource(Source):
     def row_parts(self, column: int | None) -> list[Part]:
         return self.delegate.row_parts(column)
 
+    def notations(self, column: int) -> frozenset[str] | None:
+        return self.delegate.notations(column)
+
+    def spelt_batches(
+        self, columns: Sequence[int], spelt: Sequence[int], narrowing: Narrowing
+    ) -> Batches:
+        return self.delegate.spelt_batches(columns, spelt, narrowing)
+
     def primary_key(self) -> list[str]:
         return self.delegate.primary_key()
 

@@ -7,6 +7,7 @@ from itertools import chain
 import pyarrow as pa
 from pyarrow import types
 
+from arrowdiff_connectors.errors import SourceError
 from arrowdiff_connectors.metadata import (
     holds,
     inferred_field,
@@ -14,6 +15,7 @@ from arrowdiff_connectors.metadata import (
     mixed_field,
     number_field,
 )
+from arrowdiff_connectors.support.geometry import geometry_field, geometry_type
 
 _TEXTS = (pa.string(), pa.large_string(), pa.string_view())
 _BYTES = (pa.binary(), pa.large_binary(), pa.binary_view())
@@ -41,6 +43,8 @@ def common_field(name: str, fields: Sequence[pa.Field]) -> pa.Field:
     else:
         named = [member.with_name(f"type{n}") for n, member in enumerate(members, 1)]
         common = mixed_field(name, {}).with_type(pa.struct([m.with_nullable(True) for m in named]))
+    if geometry := _common_geometry(name, typed):
+        return geometry_field(common, geometry)
     origins = {inferred_from(field) for field in typed}
     if "" in origins:
         return _unmarked(common) if inferred_from(common) else common
@@ -81,6 +85,17 @@ def plain_type(kind: pa.DataType) -> pa.DataType:
 
 def is_text(field: pa.Field) -> bool:
     return plain_type(field.type) == pa.string() and not holds(field)
+
+
+def _common_geometry(name: str, fields: Sequence[pa.Field]) -> str:
+    """The geometry type of all these fields, if they have one. A column has only one system."""
+    geometry, *others = sorted({geometry_type(field) for field in fields}, reverse=True)
+    if others:
+        raise SourceError(
+            f"column {name!r} is {geometry} in some files, and {others[0] or 'no geometry'} in "
+            "others. Compare the files apart."
+        )
+    return geometry
 
 
 def _decoded(values: pa.Array) -> pa.Array:

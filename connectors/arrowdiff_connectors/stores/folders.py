@@ -11,17 +11,18 @@ import pyarrow as pa
 from pyarrow import fs
 
 from arrowdiff_connectors import locations, registry
-from arrowdiff_connectors.bounds import Bounds, Wanted, order_of
+from arrowdiff_connectors.bounds import Bounds, Wanted, chosen_parts, order_of
 from arrowdiff_connectors.errors import SourceError
 from arrowdiff_connectors.formats.columnar import ColumnarSource, local_identity
 from arrowdiff_connectors.messages import Message, Option
 from arrowdiff_connectors.metadata import inferred_from
+from arrowdiff_connectors.narrowing import Narrowing
 from arrowdiff_connectors.options import ReadOptions
 from arrowdiff_connectors.source import CHANGED, Batches, Source
 from arrowdiff_connectors.stores import hive
 from arrowdiff_connectors.stores.delegate import DelegatingSource, refuse_unheeded_choice
 from arrowdiff_connectors.stores.layout import FolderFile, Layout
-from arrowdiff_connectors.stores.listing import Entry, Listing, data_files
+from arrowdiff_connectors.stores.listing import Entry, Listing, data_files, may_be_data
 from arrowdiff_connectors.stores.many_files import ManyFilesSource
 from arrowdiff_connectors.stores.open_files import OpenFiles
 from arrowdiff_connectors.support.caching import cached_property
@@ -93,6 +94,38 @@ class FolderSource(ManyFilesSource[FolderFile]):
             with closing(batches):
                 yield from map(arrange, batches)
 
+    def notations(self, column: int) -> frozenset[str] | None:
+        if any(connector.name not in _TEXT_FORMATS for connector in self._files.values()):
+            return None
+        found = []
+        for file in self.table_files():
+            (at,) = self._layout.stored_positions(file, [column])
+            if at is not None and file.schema[at].type != pa.null():
+                with self._opened(file.entry) as source:
+                    if (notations := source.notations(at)) is None:
+                        return None
+                found.append(notations)
+        return frozenset.intersection(*found) if found else None
+
+    def spelt_batches(
+        self, columns: Sequence[int], spelt: Sequence[int], narrowing: Narrowing
+    ) -> Batches:
+        files = self.table_files()
+        for file in (files[n] for n in chosen_parts(narrowing, len(files))):
+            read, arrange = self._layout.arranger(file, columns)
+            stored = self._layout.stored_positions(file, spelt)
+            own = [at for at in stored if at is not None]
+            with (
+                self._opened(file.entry) as source,
+                closing(source.spelt_batches(read, own, Narrowing())) as batches,
+            ):
+                for batch in batches:
+                    texts = dict(zip(own, batch.columns[len(read) :], strict=True))
+                    nulls = pa.nulls(batch.num_rows, pa.string())
+                    arrays = arrange(batch.select(range(len(read)))).columns
+                    arrays += [nulls if at is None else texts[at] for at in stored]
+                    yield pa.RecordBatch.from_arrays(arrays, names=[""] * len(arrays))
+
     def rows_and_identity(self, file: FolderFile) -> tuple[int | None, Hashable]:
         connector = self._files[file.entry]
         reading = connector, self._options(file.entry), tuple(file.partitions.items())
@@ -118,7 +151,10 @@ class FolderSource(ManyFilesSource[FolderFile]):
         if listing.spark_logs or any(it.is_folder and hive.is_partition(it.name) for it in entries):
             raise SourceError("it holds the parts of one table, not several tables.")
         files = self._data_among([entry for entry in entries if not entry.is_folder])
-        unknown = [entry.name for entry in entries if not entry.is_folder and entry not in files]
+        unread = {entry for entry in entries if not entry.is_folder and entry not in files}
+        unknown = sorted(
+            entry.name for entry in unread if not may_be_data(entry, self.options.format)
+        )
         self.left_out[:] = (listing.left_out | dict.fromkeys(unknown, "not known as data")).items()
         entries = [entry for entry in entries if entry.name not in unknown]
         if not entries:
@@ -128,14 +164,22 @@ class FolderSource(ManyFilesSource[FolderFile]):
         tables = {}
         for entry in entries:
             name = _stem(entry) if stems[_stem(entry)] == 1 else entry.name
-            tables[name] = self.open_entry(entry, options)
+            if entry in unread and not registry.by_suffix(entry.name):
+                tables[name] = _UnknownFormat(entry.name)
+            else:
+                tables[name] = self.open_entry(entry, options)
             if not pattern and locations.exists(self.location):
                 tables[name].name = str(Path(self.location, entry.name))
         return tables
 
     def check_unchanged(self) -> None:
         files, now = self._files, self._list()
-        if now != self._listed and list(files) != list(self._data_among(now)):
+        if now == self._listed:
+            return
+        new = set(now).difference(self._listed)
+        if list(files) != list(self._data_among(now)) or any(
+            may_be_data(file, self.options.format) for file in new
+        ):
             raise SourceError(CHANGED)
 
     def cancel(self) -> None:
@@ -169,6 +213,12 @@ class FolderSource(ManyFilesSource[FolderFile]):
                 "Choose one with a glob or ",
                 _FORMAT,
                 ".",
+            )
+        unread = (file for file in self._listed if file not in self._files)
+        if names := [file.name for file in unread if may_be_data(file, self.options.format)]:
+            raise SourceError(
+                f"{some_names(names)} may hold rows too, but cannot be read with its other files. "
+                "Unpack or rename what is data, or choose the table's files with a glob."
             )
 
     def _list(self) -> list[Entry]:
@@ -261,6 +311,20 @@ class FolderSource(ManyFilesSource[FolderFile]):
     def _warn(self, warning: str) -> None:
         if warning not in self.warnings:
             self.warnings.append(warning)
+
+
+class _UnknownFormat(Source):
+    """A file among a folder's tables that may hold rows. It fails as a table, unless excluded."""
+
+    def schema(self) -> pa.Schema:
+        raise SourceError(
+            "its format is unknown. Unpack or rename it, or leave it out with ",
+            Option("exclude_tables"),
+            ".",
+        )
+
+    def batches(self, columns: Sequence[int], order_by: Sequence[int]) -> Batches:
+        raise AssertionError("a read asks for the schema first")
 
 
 @lru_cache(16)

@@ -15,6 +15,15 @@ from arrowdiff_connectors.stores.spark_log import SPARK_LOG, committed_names
 
 #: A folder with one of these in it is a table only as its log says.
 _TABLE_LOGS = {"_delta_log": "Delta", ".hoodie": "Hudi"}
+#: Notes, code, pictures and checksums lie beside data. Any other file may hold rows.
+_NO_DATA = re.compile(
+    r"(?:read.?me|licen[cs]e|notice|notes?|changelog|manifest|makefile|success|(?:check|md5|sha\d+)sums?)"
+    r"(?:\.txt)?"
+    r"|thumbs\.db|.*\.(?:md|rst|html?|pdf|docx?|pptx?|png|jpe?g|gif|svg"
+    r"|crc|md5|sha\d*|sig|asc|manifest|lock"
+    r"|sql|py|r|sh|ipynb|ya?ml|toml|ini|cfg|avsc|xsd|csvt|prj)",
+    re.IGNORECASE,
+)
 
 
 class Entry(NamedTuple):
@@ -87,10 +96,10 @@ class Listing:
             name = f"{folder.name}/{info.base_name}".lstrip("/")
             if _is_hidden(info.base_name) and info.base_name[0] != pattern[0]:
                 if _may_hold_rows(info):
-                    self.left_out[name] = "hidden by the first character of its name"
+                    self.left_out[name + _slash(name)] = "hidden by the first character of its name"
                 continue
             if info.type not in (fs.FileType.File, fs.FileType.Directory):
-                raise SourceError(f"{name} is a broken link, or no regular file.")
+                raise SourceError(f"{name}{_slash(name)} is a broken link, or no regular file.")
             is_folder = info.type == fs.FileType.Directory
             yield Entry(name, info.path, is_folder, info.size, info.mtime_ns)
 
@@ -155,7 +164,8 @@ def children(filesystem: fs.FileSystem, path: str) -> list[fs.FileInfo]:
 def data_files(
     filesystem: fs.FileSystem, files: Sequence[Entry], format_name: str | None
 ) -> dict[Entry, registry.Connector]:
-    """The files that hold data, each with its connector."""
+    """The files that are read, each with its connector."""
+    files = [file for file in files if not _is_note(file)] or files
     known = {file: connector for file in files if (connector := registry.by_suffix(file.name))}
     # Hive names its files 000000_0.
     bare = [file for file in files if "." not in PurePosixPath(file.name).name]
@@ -168,10 +178,31 @@ def data_files(
             with filesystem.open_input_file(file.path) as stream:
                 if connector := registry.by_magic(stream.read(registry.MAGIC_LENGTH)):
                     known[file] = connector
-    # Beside other data, a .txt file is a note.
-    notes = {file for file in known if file.name.lower().endswith(".txt")}
-    skipped = notes if len(notes) < len(known) else set()
+    # Beside other data, a .txt file may as well be a note as a part of the table.
+    texts = {file for file in known if _is_plain_text(file)}
+    skipped = texts if len(texts) < len(known) else set()
     return {file: known[file] for file in files if file in known and file not in skipped}
+
+
+def may_be_data(unread: Entry, format_name: str | None) -> bool:
+    """Whether a file that is not read may hold rows. Naming a format rules out the others."""
+    connector = registry.by_suffix(unread.name)
+    if format_name and connector and connector != registry.by_format(format_name):
+        return False
+    return bool(unread.size) and not _is_note(unread)
+
+
+def _is_note(file: Entry) -> bool:
+    return bool(_NO_DATA.fullmatch(PurePosixPath(file.name).name))
+
+
+def _is_plain_text(file: Entry) -> bool:
+    return file.name.lower().endswith(".txt")
+
+
+def _slash(name: str) -> str:
+    """A slash after a partition's name, by which messages know its value to hide it."""
+    return "/" if "=" in PurePosixPath(name).name else ""
 
 
 def _is_hidden(name: str) -> bool:
@@ -189,8 +220,8 @@ def _may_hold_rows(hidden: fs.FileInfo) -> bool:
 def _inside_table(folder: str, table_format: str) -> SourceError:
     way_out = "Export it first." if table_format == "Hudi" else "Give the table's folder alone."
     return SourceError(
-        f"{folder} is a table in the {table_format} format, whose files also hold deleted rows. "
-        + way_out
+        f"{folder}{_slash(folder)} is a table in the {table_format} format, "
+        f"whose files also hold deleted rows. {way_out}"
     )
 
 

@@ -84,6 +84,6 @@ def test_a_skipped_footer_is_listed_and_a_row_in_it_is_warned_of(cli):
     report = json.loads(cli("rows.csv counted.csv -k id --skip-footer 1 --format json").out)
     assert len(report["not_compared"]) == 2
     assert report["warnings"] == [
-        "Left side: A line of the skipped footer has as many fields as a row."
+        "Left side: A line of the skipped footer has as many fields as a row: '3,c'."
     ]
     assert "Lower --left-skip-footer" in cli("rows.csv rows.csv --left-skip-footer 9").err

@@ -241,11 +241,6 @@ class TestIceberg:
             update.set_identifier_fields("id")
         assert open_source(tmp_path).primary_key() == ["id"]
 
-    def test_a_copy_says_that_it_reads_the_original(self, tmp_path):
-        iceberg(one_column(1), tmp_path / "t")
-        assert "names files under" not in warnings(tmp_path / "t")
-        assert "names files under" in warnings(shutil.copytree(tmp_path / "t", tmp_path / "copy"))
-
     def test_rival_metadata_files_are_refused(self, tmp_path):
         table = iceberg(one_column(1), tmp_path)
         shutil.copy(table.metadata_location, tmp_path / "metadata" / "00001-rival.metadata.json")

@@ -97,9 +97,9 @@ def test_hidden_files_are_skipped_in_silence_and_others_with_a_warning(fill):
     hidden = ["_SUCCESS", ".a.parquet.crc", "_temporary/b.parquet", "_metadata"]
     folder = fill({"a.parquet": {"n": [1]}, **dict.fromkeys(hidden, "junk")})
     assert (values(folder), warnings(folder)) == ({"n": [1]}, "")
-    fill({"README.txt": "hello", "b.parquet.tmp": {"n": [2]}})
+    fill({"README.txt": "hello", "a.parquet.sha256": "0f"})
     assert values(folder) == {"n": [1]}
-    assert "README.txt, b.parquet.tmp" in warnings(folder)
+    assert "README.txt, a.parquet.sha256" in warnings(folder)
 
 
 def test_several_formats_need_a_choice(fill):

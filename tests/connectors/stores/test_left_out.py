@@ -76,10 +76,10 @@ def test_hidden_data_is_named_but_markers_are_not(tmp_path):
 
 def test_files_that_are_no_tables_are_named(tmp_path):
     store(tmp_path, "a.parquet", "_b.parquet")
-    (tmp_path / "c.avro").write_text("Obj")
+    (tmp_path / "c.md").write_text("# About")
     with open_source(tmp_path) as source:
         assert list(source.tables()) == ["a"]
-        assert [name for name, _ in source.left_out] == ["_b.parquet", "c.avro"]
+        assert [name for name, _ in source.left_out] == ["_b.parquet", "c.md"]
 
 
 @pytest.mark.parametrize(
@@ -90,8 +90,8 @@ def test_an_index_of_integers_is_named_unless_it_counts_the_rows(labels, named):
 
 
 @pytest.mark.parametrize("form", ["t.parquet", "t.feather", "folder", "table"])
-def test_an_index_that_pandas_saved_without_a_column_is_named(tmp_path, form):
-    table = pa.Table.from_pandas(pd.DataFrame({"v": [1, 2]}, pd.RangeIndex(7, 9, name="id")))
+def test_a_saved_index_that_no_longer_fits_the_rows_is_named(tmp_path, form):
+    table = pa.Table.from_pandas(pd.DataFrame({"v": [1, 2, 3]}, pd.RangeIndex(3, name="id")))[1:]
     (tmp_path / "folder").mkdir()
     for name in ("t.parquet", "folder/0.parquet", "folder/1.parquet"):
         pq.write_table(table, tmp_path / name)

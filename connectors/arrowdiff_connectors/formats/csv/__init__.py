@@ -10,14 +10,14 @@ from arrowdiff_connectors.formats.csv.fields import Records, parse
 from arrowdiff_connectors.formats.csv.footer import LastLines
 from arrowdiff_connectors.formats.csv.records import RecordReader
 from arrowdiff_connectors.formats.csv.style import CsvStyle
-from arrowdiff_connectors.formats.text.arrays import all_match, null_out
+from arrowdiff_connectors.formats.text.arrays import all_match, any_match, null_out
 from arrowdiff_connectors.formats.text.columns import (
     TextCensus,
     lookalike_warnings,
     unknown_text_columns,
 )
 from arrowdiff_connectors.formats.text.header import SAMPLE_ROWS
-from arrowdiff_connectors.formats.text.notes import MisreadError, advice
+from arrowdiff_connectors.formats.text.notes import MisreadError, advice, footer_like_a_row
 from arrowdiff_connectors.formats.text.scanned import (
     Block,
     Blocks,
@@ -28,11 +28,13 @@ from arrowdiff_connectors.formats.text.scanned import (
 from arrowdiff_connectors.formats.text.shared_lines import Lines, SharedLines
 from arrowdiff_connectors.formats.text.stream import TextStream
 from arrowdiff_connectors.messages import Message, Option
+from arrowdiff_connectors.metadata import NUMBER_PATTERN
 from arrowdiff_connectors.options import ReadOptions
 from arrowdiff_connectors.source import CANCELLED
 from arrowdiff_connectors.support.names import name_all
 
 _QUOTED = r'"(?:[^"]|"")*"'
+_NUMBER = NUMBER_PATTERN.strip("^$")
 
 
 class CsvSource(ScannedSource):
@@ -91,7 +93,11 @@ class CsvSource(ScannedSource):
             censuses = [TextCensus(name, self.options) for name in style.names]
             mark = rf"\x{ord(style.delimiter):02x}"
             is_open = style.width > len(style.names) or not style.names[-1]
-            quoted_row = rf"{_QUOTED}(?:{mark}{_QUOTED})*{f'{mark}?' * is_open}[\r\n]+"
+            row_end = rf"{mark}?[\r\n]+" if is_open else r"[\r\n]+"
+            quoted_row = rf"{_QUOTED}(?:{mark}{_QUOTED})*{row_end}"
+            field = rf'(?:{_QUOTED}|[^"{mark}][^{mark}]*|)'
+            row_with_number = rf"(?s)(?:{field}{mark})*{_NUMBER}(?:{mark}.*|[\r\n]+)"
+            has_bare_numbers = False
             all_quoted = style.quotes and not style.is_exact
             doubts = EscapeDoubts(self.options, style.delimiter)
             by_slot = dict(enumerate(censuses))
@@ -101,13 +107,20 @@ class CsvSource(ScannedSource):
                     doubts.add(block.lines.text)
                     all_quoted = all_quoted and all_match(block.lines.text, quoted_row)
                     yield self.counted(block, by_slot)
+                    if not (all_quoted or has_bare_numbers) and any(
+                        census.may_be_numbers for census in censuses
+                    ):
+                        has_bare_numbers = any_match(block.lines.text, row_with_number)
 
+        # A writer that leaves numbers bare quotes digits because they are text.
+        if has_bare_numbers and not (self.options.decimal or self.options.thousands):
+            for position in reader.quoted_digits.intersection(by_slot):
+                censuses[position].rule_out_numbers()
         settled = [c.settle(slot, empty_is_null=all_quoted) for slot, c in enumerate(censuses)]
         warnings = [*style.warnings, *doubts.warnings()]
-        self.left_out[:] = [(None, "the footer")] * bool(self.options.skip_footer)
-        delimiters = (line.count(style.delimiter.encode()) for line in footer.skipped)
-        if any(count >= len(style.names) - 1 > 0 for count in delimiters):
-            warnings.append("A line of the skipped footer has as many fields as a row.")
+        if self.options.skip_footer:
+            self.left_out[:] = [(None, "the footer")]
+        warnings += map(footer_like_a_row, footer.like_rows(style.delimiter, len(style.names))[:1])
         warnings += reader.blank.skipped("blank")
         warnings += reader.bare.skipped("blank or bare delimiters, after the last row")
         while len(settled) > 1 and censuses[len(settled) - 1].is_void:

@@ -26,6 +26,8 @@ class RecordReader:
     def __init__(self, stream: TextStream, path: Path, options: ReadOptions) -> None:
         self.blank = Tally()
         self.bare = Tally()
+        #: The columns with a quoted field that starts and ends as a number does.
+        self.quoted_digits: set[int] = set()
         self.style = style = read_style(stream, path, options)
         self._stream = stream
         self._delimiter = ord(style.delimiter)
@@ -78,6 +80,7 @@ class RecordReader:
                 self.bare.add(lines[count:-1])
         self._stream.advance(edges[count], int(lines[count]))
         edges = edges[: count + 1]
+        self._note_quoted_digits(data, edges, quotes[: np.searchsorted(quotes, edges[-1])])
         if self.style.spaced:
             data, edges = self._without_spaces(data[: edges[-1]], edges, quotes)
         return Records(cut(data, edges), lines[:count])
@@ -109,6 +112,18 @@ class RecordReader:
                 PLAIN_QUOTES,
             )
         return quotes
+
+    def _note_quoted_digits(self, data: Vector, edges: Vector, quotes: Vector) -> None:
+        opens, closes = quotes[::2], quotes[1::2]
+        starts_so = data.take(opens + 1) - ord("-") <= ord("9") - ord("-")
+        starts = opens[starts_so & (data.take(closes - 1) - ord("0") <= 9)]
+        if not len(starts):
+            return
+        delimiters = np.flatnonzero(data == self._delimiter)
+        delimiters = delimiters[np.searchsorted(quotes, delimiters) % 2 == 0]
+        rows = np.searchsorted(edges, starts, "right") - 1
+        columns = np.searchsorted(delimiters, starts) - np.searchsorted(delimiters, edges)[rows]
+        self.quoted_digits.update(np.flatnonzero(np.bincount(columns)).tolist())
 
     def _without_spaces(self, data: Vector, edges: Vector, quotes: Vector) -> tuple[Vector, Vector]:
         after = np.flatnonzero(data == self._delimiter) + 1

@@ -47,7 +47,7 @@ class CellCensus:
     def settle(self, slot: int) -> SpooledColumn:
         text = self.text.settle(slot)
         if self.letters <= {_TEXT}:
-            return text._replace(convert=lambda values: text.convert(_payload(values)))
+            return SpooledColumn(text.field, slot, lambda values: text.convert(_payload(values)))
         types = {letter: self._type(letter) for letter in _MEMBERS if letter in self.letters}
         if len(types) == 1:
             [(letter, kind)] = types.items()

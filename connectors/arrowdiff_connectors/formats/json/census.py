@@ -67,7 +67,14 @@ class FieldCensus:
                     values = pc.replace_substring(values, written, plain)
             return values.cast(field.type)
 
-        return SpooledColumn(inferred_field(field, "json"), self._name, convert)
+        column = SpooledColumn(inferred_field(field, "json"), self._name, convert)
+        if self._kinds == {"number"}:
+            return column._replace(notations=self._numbers.notations or frozenset())
+        if self.holds_strings:
+            return column._replace(
+                notations=text.notations, spell=lambda values: text.spell(_decode_strings(values))
+            )
+        return column
 
 
 def _decode_strings(values: pa.Array) -> pa.Array:

@@ -2,6 +2,7 @@
 
 from collections.abc import Generator, Sequence
 from contextlib import closing
+from itertools import accumulate, groupby, pairwise
 from typing import Any
 
 import pyarrow as pa
@@ -21,6 +22,7 @@ from arrowdiff_connectors.formats.parquet.statistics import bounds_by_group
 from arrowdiff_connectors.narrowing import Narrowing, Part
 from arrowdiff_connectors.source import Batches
 from arrowdiff_connectors.support.caching import cached_property
+from arrowdiff_connectors.support.range_index import RangeIndex, saved_index
 
 _SMALL_GROUP_BYTES = 64 << 20
 _GROUP_COLUMNS = 25
@@ -74,6 +76,11 @@ class ParquetSource(ColumnarSource):
         return self._opened[1]
 
     def _bounds(self, column: int) -> list[Bounds]:
+        if self._index and column == len(self.columns.leaves):
+            groups = (self._index.values[start:end] for start, end in pairwise(self._first_rows))
+            return [
+                Bounds(*sorted((own[0], own[-1])), False) if own else Bounds() for own in groups
+            ]
         field, leaf = self._schema.field(column), self.columns.leaves[column][0]
         with library_faults(self.format_name):
             return bounds_by_group(self.footer, field, leaf)
@@ -85,6 +92,16 @@ class ParquetSource(ColumnarSource):
         return [n for n in groups if wanted.may_be_in([bounds[it][n] for it in wanted.positions])]
 
     def _read(self, columns: Sequence[int], groups: Sequence[int]) -> Batches:
+        if not (self._index and columns[-1] == len(self.columns.leaves)):
+            yield from self._read_stored(columns, groups)
+            return
+        # The index runs on only through row groups that follow each other.
+        for _, numbered in groupby(enumerate(groups), lambda pair: pair[1] - pair[0]):
+            run = [group for _, group in numbered]
+            with closing(self._read_stored(columns[:-1] or [0], run)) as batches:
+                yield from self._index.appended(batches, len(columns) - 1, self._first_rows[run[0]])
+
+    def _read_stored(self, columns: Sequence[int], groups: Sequence[int]) -> Batches:
         leaves = [self.columns.leaves[column] for column in columns]
         with self.open_file() as file, closing(self._local(file, groups, _flat(leaves))) as pieces:
             for local, held in pieces:
@@ -139,7 +156,7 @@ class ParquetSource(ColumnarSource):
         return self.footer.reader(
             file,
             # Without a buffer a row group is loaded whole, which is faster while it is small.
-            (1 << 16) * (max(self.footer.sizes, default=0) > _SMALL_GROUP_BYTES),
+            1 << 16 if max(self.footer.sizes, default=0) > _SMALL_GROUP_BYTES else 0,
             read_dictionary=self._dictionary_leaves or None,
             coerce_int96_timestamp_unit=self._int96_unit,
             page_checksum_verification=True,
@@ -155,16 +172,28 @@ class ParquetSource(ColumnarSource):
             if not (
                 columns and columns.plain.equals(plain, True) and columns.stored.equals(stored)
             ):
-                columns = Columns.of(stored, plain)
-        self.left_out += columns.left_out
+                columns = Columns.of(reader.metadata, plain)
         return footer, columns
 
     @cached_property
     def _schema(self) -> pa.Schema:
-        if not self._dictionary_leaves and not self._int96_unit:
-            return self.columns.schema(self.columns.plain)
-        with self.open_file() as file:
-            return self.columns.schema(self._reader(file).schema_arrow)
+        as_read = self.columns.plain
+        if self._dictionary_leaves or self._int96_unit:
+            with self.open_file() as file:
+                as_read = self._reader(file).schema_arrow
+        schema = self.columns.schema(as_read)
+        return schema.append(self._index.field) if self._index else schema
+
+    @cached_property
+    def _index(self) -> RangeIndex | None:
+        if self.is_in_lake or not self.columns.leaves:
+            return None
+        return saved_index(self.columns.plain, self.estimated_rows, self.left_out)
+
+    @cached_property
+    def _first_rows(self) -> list[int]:
+        """The number of each row group's first row, and then the count of rows."""
+        return list(accumulate(self.footer.rows, initial=0))
 
     @cached_property
     def _int96_unit(self) -> str | None:
@@ -176,7 +205,7 @@ class ParquetSource(ColumnarSource):
 
     @cached_property
     def _dictionary_leaves(self) -> list[int]:
-        texts = self.columns.texts if self.keeps_dictionaries else []
+        texts = [] if self.is_in_lake else self.columns.texts
         with library_faults(self.format_name):
             return row_groups.with_small_dictionaries(self.footer, texts)
 

@@ -34,6 +34,10 @@ def all_match(values: pa.Array, pattern: str) -> bool:
     return not any(matches(part, pattern).false_count for part in (values[:16], values[16:]))
 
 
+def any_match(values: pa.Array, pattern: str) -> bool:
+    return any(matches(part, pattern).true_count for part in (values[:16], values[16:]))
+
+
 def null_out(values: pa.Array, markers: Collection[str]) -> pa.Array:
     """Make NULL of the values that equal a marker."""
     if not markers:

@@ -75,7 +75,17 @@ class TextCensus:
                 return self._dates.convert(values)
             return self._spelling.to_plain(values).cast(field.type)
 
-        return SpooledColumn(inferred_field(field), slot, convert)
+        column = SpooledColumn(inferred_field(field), slot, convert)
+        if self._numbers and not self._dates:
+            return column._replace(notations=self._numbers.notations, spell=self._spelling.to_plain)
+        return column._replace(notations=frozenset()) if field.type == pa.string() else column
+
+    def rule_out_numbers(self) -> None:
+        self._numbers = None
+
+    @property
+    def may_be_numbers(self) -> bool:
+        return self._numbers is not None
 
     @property
     def is_undecided(self) -> bool:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from arrowdiff_connectors.errors import SourceError
-from arrowdiff_connectors.messages import Message, Option
+from arrowdiff_connectors.messages import Message, Option, Private
 from arrowdiff_connectors.support.buffers import Vector
 from arrowdiff_connectors.support.names import some_names
 
@@ -20,6 +20,12 @@ class MisreadError(SourceError):
 
 def advice(case: str, option: Option) -> Message:
     return Message(f" If {case}, set ", option, ".")
+
+
+def footer_like_a_row(text: str) -> Message:
+    """The warning for a skipped footer that may have been data."""
+    shown = Private(f": {text[:60]!r}", "")
+    return Message("A line of the skipped footer has as many fields as a row", shown, ".")
 
 
 class Tally:

@@ -1,15 +1,24 @@
 """The narrowest type that holds every number of a column exactly."""
 
+from typing import NamedTuple
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from arrowdiff_connectors.formats.text.arrays import all_match
+from arrowdiff_connectors.formats.text.arrays import all_match, any_match
 from arrowdiff_connectors.metadata import NUMBER_PATTERN, number_field
-from arrowdiff_connectors.support.buffers import Vector, bytes_and_edges, to_numpy
+from arrowdiff_connectors.support.buffers import Vector, bytes_and_edges, from_numpy, to_numpy
 
 _INT64_DIGITS = 18
 _DECIMAL128_DIGITS = 38
+
+
+class Digits(NamedTuple):
+    """How many digits each number has before its point, and after it."""
+
+    whole: Vector
+    scale: Vector
 
 
 class NumberCensus:
@@ -20,15 +29,22 @@ class NumberCensus:
         self._whole_digits = 1
         self._fits_int64 = True
         self.all_finite = True
+        #: The notations that all the numbers follow, or None before the first.
+        self.notations: frozenset[str] | None = None
 
     def add(self, values: pa.Array) -> bool:
         """Count in values that are not NULL. False if one of them is no plain number."""
         if not len(values):
             return True
         if digits := digits_without_exponents(values):
-            whole, scale = digits
+            whole, scale = int(digits.whole.max()), int(digits.scale.max())
+            if self.notations is None:
+                self.notations = _notations(values, digits)
+            elif self.notations:
+                self.notations &= _notations(values, digits)
         elif all_match(values, NUMBER_PATTERN):
             whole, scale = _digits(values)
+            self.notations = frozenset()
             self._fits_int64 = False
         else:
             return False
@@ -55,8 +71,8 @@ class NumberCensus:
         return number_field(name)
 
 
-def digits_without_exponents(values: pa.Array) -> tuple[int, int] | None:
-    """The most digits before and after the point; None unless all are numbers like -12.5.
+def digits_without_exponents(values: pa.Array) -> Digits | None:
+    """Count the digits of numbers like -12.5. None if any value is something else.
 
     This is `NUMBER_PATTERN` less the exponent, at several times the speed of a regex.
     """
@@ -65,7 +81,7 @@ def digits_without_exponents(values: pa.Array) -> tuple[int, int] | None:
     if not lengths.min():
         return None
     not_digits = np.count_nonzero(data - ord("0") > 9)
-    whole, scale = lengths, 0
+    whole, scale = lengths, np.zeros(1, np.int32)
     if not_digits:
         signed = data.take(starts) == ord("-")
         point = to_numpy(pc.find_substring(values, "."))
@@ -75,11 +91,30 @@ def digits_without_exponents(values: pa.Array) -> tuple[int, int] | None:
         if (data.take(edges[1:] - 1) < ord("0")).any():
             return None
         whole = np.where(pointed, point, lengths) - signed
-        scale = int(((lengths - point - 1) * pointed).max())
+        scale = (lengths - point - 1) * pointed
         starts = starts + signed
     if ((data.take(starts) == ord("0")) & (whole > 1)).any():
         return None
-    return int(whole.max()), scale
+    return Digits(whole, scale)
+
+
+def _notations(values: pa.Array, digits: Digits) -> frozenset[str]:
+    """The usual notations that all these numbers follow. Each writes a number in only one way."""
+    data, edges = bytes_and_edges(values)
+    ends_in_zero = data.take(edges[1:] - 1) == ord("0")
+    near_minus_zero = ends_in_zero & (digits.whole == 1) & (data.take(edges[:-1]) == ord("-"))
+    if not digits.whole.min() or (
+        near_minus_zero.any() and any_match(values.filter(from_numpy(near_minus_zero)), r"-[0.]+")
+    ):
+        return frozenset()
+    fewest, most = digits.scale.min(), digits.scale.max()
+    padded = (digits.scale * ends_in_zero).max()
+    follows = {
+        f"{most} decimals": fewest == most,
+        "no trailing zero": not padded,
+        "no trailing zero but in .0": fewest > 0 and padded <= 1,
+    }
+    return frozenset(notation for notation in follows if follows[notation])
 
 
 def _digits(values: pa.Array) -> tuple[int, int]:

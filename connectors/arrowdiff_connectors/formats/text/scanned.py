@@ -53,6 +53,12 @@ class SpooledColumn(NamedTuple):
     field: pa.Field
     slot: Slot
     convert: Callable[[pa.Array], pa.Array]
+    #: As `Source.notations` gives them, and how to make the values' spelling from that text.
+    notations: frozenset[str] | None = None
+    spell: Callable[[pa.Array], pa.Array] = lambda values: values
+
+    def spelling(self) -> "SpooledColumn":
+        return SpooledColumn(pa.field(self.field.name, pa.string()), self.slot, self.spell)
 
 
 Blocks = Generator[Block, None, None]
@@ -99,20 +105,31 @@ class ScannedSource(FileSource):
         return [part for part, _ in self._parts]
 
     def batches(self, columns: Sequence[int], order_by: Sequence[int]) -> Batches:
-        if self._scratch is None:
-            self._spool()
-        yield from self._converted(self._selections, columns)
+        return self.spelt_batches(columns, (), Narrowing())
 
     def narrowed_batches(
         self, columns: Sequence[int], order_by: Sequence[int], narrowing: Narrowing
     ) -> Batches:
+        return self.spelt_batches(columns, (), narrowing)
+
+    def notations(self, column: int) -> frozenset[str] | None:
+        return self._columns[column].notations if self._columns else None
+
+    def spelt_batches(
+        self, columns: Sequence[int], spelt: Sequence[int], narrowing: Narrowing
+    ) -> Batches:
+        if self._scratch is None and narrowing.parts is None:
+            self._spool()
+        assert self._columns is not None
+        wanted = [self._columns[position] for position in columns]
+        wanted += [self._columns[position].spelling() for position in spelt]
         if narrowing.parts is None:
-            yield from self.batches(columns, order_by)
+            yield from self._converted(self._selections, wanted)
         known = dict(self._parts)
         for part in narrowing.parts or ():
             if part not in known:
                 raise SourceError("it was closed while it was being compared.")
-            yield from self._converted(known[part], columns)
+            yield from self._converted(known[part], wanted)
 
     def close(self) -> None:
         scratch, self._scratch = self._scratch, None
@@ -142,9 +159,7 @@ class ScannedSource(FileSource):
             return block
         return block._replace(states={slot: state_of(censuses[slot]) for slot in block.slots})
 
-    def _converted(self, selections: Sequence[Selection], columns: Sequence[int]) -> Batches:
-        assert self._columns is not None
-        wanted = [self._columns[position] for position in columns]
+    def _converted(self, selections: Sequence[Selection], wanted: list[SpooledColumn]) -> Batches:
         schema = pa.schema([column.field for column in wanted])
         kinds = set(schema.types)
         with reading([column.slot for column in wanted]) as texts:
@@ -152,7 +167,7 @@ class ScannedSource(FileSource):
                 nulls = {kind: pa.nulls(selection.rows, kind) for kind in kinds}
                 arrays = [
                     nulls[field.type] if text is None or field.type == pa.null() else convert(text)
-                    for (field, _, convert), text in zip(wanted, texts(selection), strict=True)
+                    for (field, _, convert, *_), text in zip(wanted, texts(selection), strict=True)
                 ]
                 yield pa.RecordBatch.from_arrays(arrays, schema=schema)
 

@@ -12,12 +12,17 @@ import pyarrow as pa
 from arrowdiff_connectors.errors import SourceError
 from arrowdiff_connectors.formats.text.notes import advice
 from arrowdiff_connectors.messages import Option
+from arrowdiff_connectors.registry import without_compression
 
 BLOCK_BYTES = 4 << 20
 MOST_ROW_BYTES = 64 << 20
 _USUAL_ENCODINGS = ("utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
-# pzstd starts with a frame that is to be skipped.
-_COMPRESSIONS = {b"\x1f\x8b": "gzip", b"\x28\xb5\x2f\xfd": "zstd", b"\x50\x2a\x4d\x18": "zstd"}
+_COMPRESSIONS = {
+    "gzip": rb"\x1f\x8b",
+    "zstd": rb"\x28\xb5\x2f\xfd|\x50\x2a\x4d\x18",  # pzstd starts with a frame to skip
+    "bz2": rb"BZh[1-9](?:1AY&SY|\x17rE8P\x90)",
+    "lz4": rb"\x04\x22\x4d\x18",
+}
 
 
 #: Rewrites each block, which is the last if told so. It may hold some text back for the next.
@@ -40,12 +45,7 @@ class TextStream:
             raise SourceError(f"{encoding} names no known text encoding.") from None
         self._decoder = codecs.getincrementaldecoder(self._encoding)()
         self._at_start = True
-        with path.open("rb") as file:
-            magic = file.read(4)
-        if len(magic) < 4 and path.suffix.lower() in (".gz", ".zst"):
-            raise SourceError("it is cut off: even an empty file takes more bytes to compress.")
-        # A spooled pipe has no name to tell its compression by.
-        self._compression = _COMPRESSIONS.get(magic) or _COMPRESSIONS.get(magic[:2])
+        self._compression = _compression_of(path)
         self._file = pa.input_stream(pa.OSFile(str(path)), compression=self._compression)
 
     def fill(self, blocks: int = 1) -> None:
@@ -101,6 +101,20 @@ class TextStream:
                 f"it is {fitting or 'text in another encoding'}", Option("encoding", fitting)
             )
             raise SourceError(f"line {line} is not {self._encoding} text.", way) from None
+
+
+def _compression_of(path: Path) -> str | None:
+    """Go by the first bytes, since a spooled pipe has no name. Only Brotli has none of its own."""
+    with path.open("rb") as file:
+        start = file.read(10)
+    for name, magic in _COMPRESSIONS.items():
+        if re.match(magic, start):
+            return name
+    if start and path.suffix.lower() == ".br":
+        return "brotli"
+    if without_compression(path.name) != path.name and (len(start) < 4 or start[:3] == b"BZh"):
+        raise SourceError("it is cut off: even an empty file takes more bytes to compress.")
+    return None
 
 
 def _fitting_encoding(raw: bytes) -> str | None:

@@ -1,0 +1,256 @@
+"""Files and lakes that differ in ways which a reader could overlook."""
+
+import json
+import shutil
+import struct
+from decimal import Decimal
+from pathlib import Path
+
+import duckdb
+import pandas as pd
+import pyarrow as pa
+import pyarrow.dataset
+import pyarrow.parquet as pq
+import pytest
+from pyiceberg.types import StringType
+
+import arrowdiff
+from arrowdiff_connectors import SourceError
+from arrowdiff_connectors.stores import buckets
+from tests.connectors.checks import changed_cells, one_column, read, values, warnings
+from tests.connectors.formats.text_files import refusal, small_blocks  # noqa: F401
+from tests.connectors.lakes.writers import iceberg
+
+
+@pytest.fixture(autouse=True)
+def in_an_empty_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def write(name, content):
+    Path(name).parent.mkdir(exist_ok=True, parents=True)
+    Path(name).write_bytes(content.encode() if isinstance(content, str) else content)
+    return name
+
+
+def result(left, right, **options):
+    with arrowdiff.diff(left, right, **options) as comparison:
+        return comparison.result()
+
+
+class TestIceberg:
+    @pytest.fixture
+    def table(self, tmp_path):
+        table = iceberg(one_column("a", "b"), tmp_path / "t")
+        shutil.copytree("t", "copy")
+        return table
+
+    def test_a_copy_reads_its_own_files(self, table):
+        (data,) = Path("copy").glob("data/*.parquet")
+        stored = pq.read_table(data)
+        pq.write_table(stored.set_column(1, stored.field(1), [["a", "x"]]), data)
+        assert changed_cells("t", "copy") == [(1, "v")]
+        assert changed_cells("t", max(Path("copy").glob("metadata/*.json"))) == [(1, "v")]
+        data.unlink()
+        assert "copy/data" in refusal("copy")
+
+    def test_a_moved_table_needs_no_original(self, table):
+        shutil.rmtree("t")
+        assert values("copy")["v"] == ["a", "b"]
+
+    def test_a_copy_lacks_the_files_outside_the_folder(self, table, tmp_path):
+        pq.write_table(one_column("c"), "outside.parquet")
+        table.add_files([str(tmp_path / "outside.parquet")])
+        assert values("t")["v"] == ["a", "b", "c"]
+        assert "was not copied" in refusal(shutil.copytree("t", "later"))
+
+    def test_a_branch_has_the_schema_of_the_table_and_a_tag_its_own(self, table):
+        snapshot = table.current_snapshot().snapshot_id
+        table.manage_snapshots().create_branch(snapshot, "dev").create_tag(snapshot, "v1").commit()
+        table.update_schema().add_column("w", StringType()).commit()
+        assert read("t", table_version="dev").column_names == ["id", "v", "w"]
+        assert read("t", table_version="v1").column_names == ["id", "v"]
+
+
+class TestFolders:
+    @pytest.mark.parametrize(
+        ("codec", "suffix"),
+        [("gzip", "gz"), ("zstd", "zst"), ("bz2", "bz2"), ("lz4", "lz4"), ("brotli", "br")],
+    )
+    def test_compressed_parts_are_read(self, codec, suffix):
+        write("t/1.csv", "id\n1\n")
+        part = Path(f"t/2.csv.{suffix}")
+        with pa.output_stream(part, compression=codec) as stream:
+            stream.write(b"id\n2\n")
+        assert values("t") == {"id": [1, 2]}
+        whole = part.read_bytes()
+        for size in range(len(whole)):
+            part.write_bytes(whole[:size])
+            assert "cut off" in refusal("t")
+
+    @pytest.mark.parametrize("name", ["2.csv.xz", "2.csv.zip", "2.avro", "2.txt", "000002_0"])
+    @pytest.mark.parametrize("options", [{}, {"format": "csv"}])
+    def test_a_part_is_read_or_refused(self, name, options):
+        write("t/1.csv", "id\n1\n")
+        write(f"t/{name}", "id\n2\n")
+        if options and "." not in name:
+            assert sorted(values("t", **options)["id"]) == [1, 2]
+        else:
+            assert f"{name} may hold rows" in refusal("t", **options)
+        assert values("t/*.csv") == {"id": [1]}
+
+    def test_among_many_tables_it_fails_until_it_is_excluded(self, cli):
+        for side in "lr":
+            write(f"{side}/a.csv", "id\n1\n")
+            write(f"{side}/b.avro", f"Obj{side}")
+        run = cli("l r --all-tables --fail-on-drift")
+        assert run.code == 2 and "format is unknown" in " ".join((run.out + run.err).split())
+        assert cli("l r --all-tables --fail-on-drift --exclude-tables b").code == 0
+
+
+class TestPandasIndex:
+    frame = pd.DataFrame({"v": range(6)}, pd.RangeIndex(50, 20, -5, name="id"))
+
+    def test_a_named_range_is_a_column(self):
+        self.frame.to_parquet("t.parquet", row_group_size=2)
+        table = pq.read_table("t.parquet")
+        with pa.ipc.new_file("t.arrow", table.schema) as writer:
+            writer.write_table(table, 4)
+        Path("folder").mkdir()
+        self.frame[:4].to_parquet("folder/1.parquet")
+        self.frame[4:].to_parquet("folder/2.parquet")
+        dataset = pyarrow.dataset.dataset("t.parquet")
+        for location in ("t.parquet", "t.arrow", "folder", table, dataset):
+            found = result(self.frame, location, key="id")
+            assert (found.equal, found.summary.n_identical, found.not_compared) == (True, 6, ())
+            assert result(self.frame, location, columns=["id"]).equal
+
+    @pytest.mark.parametrize(("where", "rows"), [("id IN (50, 25)", 2), ("v >= 3", 3)])
+    def test_it_keeps_count_over_row_groups_that_are_not_read(self, where, rows):
+        self.frame.to_parquet("t.parquet", row_group_size=2)
+        found = result(self.frame, "t.parquet", key="id", where=where)
+        assert (found.equal, found.summary.n_identical) == (True, rows)
+
+
+class TestGeometry:
+    point = struct.pack("<BIdd", 1, 1, 43.0, 44.0)
+    metres = {"name": "UTM 30N", "id": {"authority": "EPSG", "code": 25830}}  # noqa: RUF012
+
+    def geoparquet(self, name, **declared):
+        geo = {"version": "1.1.0", "columns": {"v": {"encoding": "WKB", **declared}}}
+        table = one_column(self.point).replace_schema_metadata({"geo": json.dumps(geo)})
+        Path(name).parent.mkdir(exist_ok=True)
+        pq.write_table(table, name)
+        return name
+
+    def geoarrow(self, **declared):
+        marks = {"name": "geoarrow.wkb", "metadata": json.dumps(declared)}
+        marks = {f"ARROW:extension:{name}": value for name, value in marks.items()}
+        return one_column(self.point).set_column(
+            1, pa.field("v", pa.binary(), metadata=marks), [[self.point]]
+        )
+
+    @pytest.mark.parametrize(
+        ("declared", "shown"),
+        [
+            ({"crs": metres}, "geometry(EPSG:25830)"),
+            ({"crs": None}, "geometry(unknown)"),
+            ({"crs": {"name": "site grid"}}, "geometry(custom "),
+            ({"edges": "spherical"}, "geometry(OGC:CRS84, spherical edges)"),
+            ({"epoch": 2021.5}, "geometry(OGC:CRS84, epoch 2021.5)"),
+        ],
+    )
+    def test_another_system_is_schema_drift(self, declared, shown):
+        left, right = self.geoparquet("l/1.parquet", **declared), self.geoparquet("r/1.parquet")
+        for sides in ((left, right), ("l", "r"), (pq.read_table(left), right)):
+            found = result(*sides, key="id")
+            assert not found.equal and found.schema[1].left_type.startswith(shown)
+        assert result(left, "l", key="id").equal
+
+    def test_each_format_names_a_system_alike(self):
+        degrees = self.geoparquet("degrees.parquet")
+        assert result(self.geoarrow(crs="EPSG:4326"), degrees).equal
+        assert not result(self.geoarrow(crs=self.metres), degrees).equal
+        duckdb.connect().execute(
+            "COPY (SELECT 0::BIGINT id, 'POINT(43 44)'::GEOMETRY('OGC:CRS84') v) "
+            "TO 'native.parquet' (GEOPARQUET_VERSION 'NONE')"
+        ).close()
+        assert result("native.parquet", degrees).equal
+        assert not result("native.parquet", self.geoarrow(crs="EPSG:25830")).equal
+
+    def test_a_folder_has_one_system(self):
+        self.geoparquet("t/1.parquet")
+        self.geoparquet("t/2.parquet", crs=self.metres)
+        assert "geometry(EPSG:25830)" in refusal("t")
+
+
+class TestQuotedDigits:
+    @pytest.mark.parametrize(
+        ("text", "expected"),
+        [
+            ('id,v\n1,"1.10"\n', "1.10"),
+            ('v\n1.10\n"2"\n', "1.10"),
+            ('a,id,v\n"x,""1"",\n2,",1,"1.10"\n', "1.10"),
+            ('id, v\n1, "1.10"\n', "1.10"),
+            ('"id","v"\n"1","1.10"\n', Decimal("1.1")),
+            ('id,a,v\n"1",,"1.10"\n"2","x,3,y","4"\n', Decimal("1.1")),
+            ('a,v\n"7",1.10\n', Decimal("1.1")),
+        ],
+    )
+    def test_they_are_text_where_other_numbers_are_bare(self, text, expected):
+        assert values(write("t.csv", text))["v"][0] == expected
+
+    def test_however_late_they_come(self, small_blocks):  # noqa: F811
+        rows = "id,v\n" + "".join(f"{n},{n}\n" for n in range(2000))
+        left, right = (write(f"{v}.csv", f'{rows}-1,"{v}"\n') for v in ("1.10", "1.1"))
+        assert changed_cells(left, right) == [(-1, "v")]
+
+    def test_a_named_spelling_reads_them_as_numbers(self):
+        path = write("t.csv", 'id,v\n1,"1,000"\n2,5\n3,"6"\n')
+        assert values(path, thousands=",")["v"] == [1000, 5, 6]
+
+
+class TestFooterOfOneColumn:
+    def test_a_row_in_it_is_shown(self):
+        assert "as a row: '3'" in warnings(write("t.csv", "v\n1\n2\n3\n"), skip_footer=1)
+
+    @pytest.mark.parametrize("end", ["\n", "\r\n"])
+    @pytest.mark.parametrize(
+        ("footer", "rows"), [("\n(2 rows)\n", [1, None]), ("\n(1 rows affected)\n\n", [1])]
+    )
+    def test_a_null_above_it_is_a_row(self, footer, rows, end):
+        path = write("t.csv", f"v\n1\n{footer}".replace("\n", end))
+        assert (values(path, skip_footer=1)["v"], warnings(path, skip_footer=1)) == (rows, "")
+
+
+class TestAzureEndpoint:
+    @pytest.fixture
+    def urls(self, monkeypatch):
+        """The addresses that pyarrow would build. Nothing is contacted."""
+
+        def built(account, **options):
+            hosts = (options[f"{service}_storage_authority"] for service in ("blob", "dfs"))
+            return [account + host if host[0] == "." else f"{host}/{account}" for host in hosts]
+
+        def urls(endpoint, secret):
+            login = f"AccountName=shop;BlobEndpoint=https://{endpoint};{secret}=x"
+            monkeypatch.setenv("AZURE_STORAGE_CONNECTION_STRING", login)
+            return buckets.Bucket("az://container").filesystem
+
+        monkeypatch.setattr(buckets.fs, "AzureFileSystem", built)
+        return urls
+
+    @pytest.mark.parametrize(
+        "endpoint", ["files.example.com", "shop.blob.example.com", "example.com:8443/shop"]
+    )
+    def test_a_token_goes_to_that_host_alone(self, urls, endpoint):
+        assert urls(endpoint, "SharedAccessSignature") == [endpoint, endpoint]
+
+    def test_azure_has_a_second_host(self, urls):
+        expected = [f"shop.{service}.core.windows.net" for service in ("blob", "dfs")]
+        assert urls(expected[0], "AccountKey") == expected
+
+    @pytest.mark.parametrize("endpoint", ["files.example.com", "example.com/other", "localhost"])
+    def test_one_that_cannot_be_built_is_refused(self, urls, endpoint):
+        with pytest.raises(SourceError, match="BlobEndpoint"):
+            urls(endpoint, "AccountKey")
