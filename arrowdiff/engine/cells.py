@@ -245,6 +245,21 @@ class Cells:
         return [pair for pair in pairs if None not in pair]
 
 
+@dataclass(frozen=True)
+class Prediction:
+    """What one accepted rule says that some rows hold in a column of the right side.
+
+    `values` and `is_exact` have an entry for each row that `rows` marks. Where `is_exact` is false,
+    the rule gives no one value. A rule that is no expectation also admits the left value.
+    """
+
+    rule: str
+    is_expectation: bool
+    rows: Mask
+    values: Values
+    is_exact: Mask
+
+
 class PairedRows:
     """Judged pairs, with their columns by name. Each view is worked out once, for all rules."""
 

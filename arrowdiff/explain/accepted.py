@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from arrowdiff.engine.cells import PairedRows
+from arrowdiff.engine.cells import PairedRows, Prediction
 from arrowdiff.engine.columns.buffers import count_true
-from arrowdiff.engine.judged import JudgedRows
+from arrowdiff.engine.judged import Judged, JudgedRows
 from arrowdiff.engine.resources.workspace import Workspace
 from arrowdiff.errors import ArrowDiffError, near_misses
 from arrowdiff.explain import conditions as slices
@@ -93,26 +93,40 @@ def with_rules(options: Options, schemas: Sequence[pa.Schema]) -> Options:
 class AcceptedRules:
     def __init__(self, plan: Plan, workspace: Workspace) -> None:
         self._plan, self._workspace = plan, workspace
-        self._in_force = [_bound(rule, plan) for rule in parse_rules(plan.options.rules)]
-        #: A respelt key shows only in the rows themselves, so these need identical ones too.
-        self.key_formats = [rule for rule in self._in_force if isinstance(rule, KeyFormat)]
+        self.in_force = [_bound(rule, plan) for rule in parse_rules(plan.options.rules)]
+        self._filter = RuleFilter(self.in_force, plan, workspace)
+        self._key_formats = [rule for rule in self.in_force if isinstance(rule, KeyFormat)]
+        #: Twins may break an expectation or have a respelt key, so no shortcut may drop them.
+        self.need_identical_rows = bool(self._key_formats or self._filter.expected_columns)
+        self.key_formats = self.need_identical_rows
         self.absorbed: Counter[Rule] = Counter()
+        self._missed: Counter[Rule] = Counter()
+
+    def predict(self, judged: Judged, index: int) -> list[Prediction]:
+        """What the rules say the right side holds in a carried column, given the left rows.
+
+        A row is in at most one prediction. One that is in none should hold its left value.
+        """
+        with np.errstate(all="ignore"):
+            return list(self._filter.predictions(judged, self._plan.carried[index].name))
 
     def filtered(self, verdicts: JudgedRows, keep_identical: bool = False) -> JudgedRows:
-        """The pass that keeps no identical rows is the one that is counted."""
-        rule_filter = RuleFilter(self._in_force, self._plan, self._workspace)
-        counts = Counter() if keep_identical else self.absorbed
+        """Judge a pass again under the rules. Only one that keeps no identical rows is counted."""
         with closing(verdicts):
             for judged in verdicts:
-                if judged.count and judged.status in ("identical", "different"):
-                    paired = PairedRows(judged, self._plan, self._workspace)
-                    counts.update(
-                        {rule: count_true(rule.needed(paired)) for rule in self.key_formats}
-                    )
                 with np.errstate(all="ignore"):
-                    covered = rule_filter.apply(judged, keep_identical)
-                counts.update(covered.explained)
+                    covered = self._filter.apply(judged, keep_identical)
+                if not keep_identical:
+                    self.absorbed.update(covered.explained)
+                    self._missed.update(covered.missed)
+                    self._count_respelt_keys(judged)
                 yield from covered.rest
+
+    def _count_respelt_keys(self, judged: Judged) -> None:
+        if judged.count and judged.status in ("identical", "different"):
+            paired = PairedRows(judged, self._plan, self._workspace)
+            for rule in self._key_formats:
+                self.absorbed[rule] += count_true(rule.needed(paired))
 
     def absorbed_rows(self, side: int) -> int:
         return sum(
@@ -141,8 +155,9 @@ class AcceptedRules:
                 rule.sentence_without_values(),
                 rule.unit,
                 count(rule),
+                self._missed[rule] if isinstance(rule, CellRule) and rule.is_expectation else 0,
             )
-            for rule in self._in_force
+            for rule in self.in_force
         )
 
 

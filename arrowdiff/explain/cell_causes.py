@@ -125,7 +125,7 @@ class CellCauses:
 
         def at_risk(rows: pa.RecordBatch) -> Mask:
             left = Values(rows[index], plan.carried[index].kinds[LEFT], workspace)
-            return change.applies(left) & change.would_change(Cells(left, left))
+            return change.applies(left) & ~change.holds(Cells(left, left))
 
         base = self._bases.of([LEFT])[LEFT]
         targets = partial(changed, explained=True)

@@ -5,14 +5,17 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import pyarrow.compute as pc
 
 from arrowdiff.engine.cells import Cells, PairedRows, Values
-from arrowdiff.engine.columns.buffers import Mask
+from arrowdiff.engine.columns.buffers import Mask, from_numpy
 from arrowdiff.explain import conditions as slices
+from arrowdiff.explain.causes.numbers import exact_numbers
 from arrowdiff.explain.conditions import Condition
 from arrowdiff.explain.rule import CellRule
 from arrowdiff.explain.step import Step
-from arrowdiff.plan.plan import LEFT
+from arrowdiff.plan.kinds import NUMBER
+from arrowdiff.plan.plan import LEFT, RIGHT
 
 CHAIN = "chain"
 MOST_STEPS = 3
@@ -45,13 +48,39 @@ class Change(CellRule):
         own = {"steps": steps} if steps[1:] else self.steps[0].parameters()
         return own | ({"conditions": list(self.conditions)} if self.conditions else {})
 
+    @property
+    def is_expectation(self) -> bool:
+        return any(step.is_expectation for step in self.steps)
+
+    @property
+    def specificity(self) -> tuple[bool, bool]:
+        return self.is_about_named_values, bool(self.conditions)
+
+    def applies_to(self, rows: PairedRows) -> Mask:
+        return self._in_slice(rows, self.applies(rows.values(self.column, LEFT)))
+
     def check(self, rows: PairedRows) -> tuple[Mask, Mask]:
         cells = rows[self.column]
-        applies = self.applies(cells.left)
-        if self.conditions:
-            left, plan = rows.judged.left, rows.plan
-            applies = applies & slices.in_any([self.conditions], left, LEFT, plan, rows.workspace)
+        applies = self._in_slice(rows, self.applies(cells.left))
         return applies, applies & self.holds(cells) if applies.any() else applies
+
+    def _in_slice(self, rows: PairedRows, among: Mask) -> Mask:
+        if not self.conditions:
+            return among
+        left = rows.judged.left
+        return among & slices.in_any([self.conditions], left, LEFT, rows.plan, rows.workspace)
+
+    def predict(self, rows: PairedRows, column: str) -> tuple[Values, Mask]:
+        left = values = rows.values(column, LEFT)
+        is_exact = np.ones(len(left), bool)
+        for step in self.steps:
+            values, is_known = _exactly(step, values)
+            is_exact &= is_known
+        if values.kind == NUMBER:
+            right = rows.plan.carried[rows.plan.index_of[column]].kinds[RIGHT]
+            values, is_held = exact_numbers.held_as(values, right)
+            is_exact &= is_held
+        return values, is_exact & self.holds(Cells(left, values))
 
     def applies(self, left: Values) -> Mask:
         return self.steps[0].applies(left)
@@ -59,8 +88,9 @@ class Change(CellRule):
     def holds(self, cells: Cells) -> Mask:
         return _holds(self.steps, cells) if self.steps[1:] else self.steps[0].holds(cells)
 
-    def would_change(self, cells: Cells) -> Mask:
-        return ~self.holds(Cells(cells.left, cells.left))
+    def would_change(self, rows: PairedRows) -> Mask:
+        left = rows[self.column].left
+        return ~self.holds(Cells(left, left))
 
     @property
     def is_about_named_values(self) -> bool:
@@ -86,6 +116,18 @@ class Change(CellRule):
     def _sentence(self, phrases: Sequence[str]) -> str:
         subject = f"in {self.column}," if self.steps[0].kind == "null_fill" else self.column
         return f"{subject} {', then '.join(phrases)}"
+
+
+def _exactly(step: Step, values: Values) -> tuple[Values, Mask]:
+    """The values after one step of a chain, and where there is exactly one."""
+    applies = step.applies(values)
+    if not applies.any():
+        return values, ~applies
+    new, is_exact = step.exact(values)
+    if applies.all() or new.array.type != values.array.type:
+        return new, np.where(applies, is_exact, ~values.present & ~new.present)
+    mixed = pc.if_else(from_numpy(applies), new.array, values.array)
+    return values.like(mixed, new.kind), is_exact | ~applies
 
 
 def _holds(steps: Sequence[Step], cells: Cells) -> Mask:

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from dataclasses import MISSING, dataclass, fields
 from typing import Any, ClassVar, Literal, Self
 
-from arrowdiff.engine.cells import Cells, PairedRows
+from arrowdiff.engine.cells import PairedRows, Values
 from arrowdiff.engine.columns.buffers import Mask
 from arrowdiff.result import Cause
 
@@ -70,13 +70,31 @@ class CellRule(Rule):
 
     column: str
 
+    @property
+    @abstractmethod
+    def is_expectation(self) -> bool:
+        """Whether a row must follow it. If not, a value that escaped the change is still equal."""
+
+    @abstractmethod
+    def applies_to(self, rows: PairedRows) -> Mask:
+        """The rows that the rule speaks of. It reads only their left side."""
+
     @abstractmethod
     def check(self, rows: PairedRows) -> tuple[Mask, Mask]:
         """The rows that the rule applies to, and those of them that follow it."""
 
     @abstractmethod
-    def would_change(self, cells: Cells) -> Mask:
+    def predict(self, rows: PairedRows, column: str) -> tuple[Values, Mask]:
+        """The right values of left rows that it applies to, and where it gives exactly one."""
+
+    @abstractmethod
+    def would_change(self, rows: PairedRows) -> Mask:
         """Where the left value could not have stayed as it is."""
+
+    @property
+    def specificity(self) -> tuple[bool, bool]:
+        """Of two expectations that apply to a cell, the more specific one decides."""
+        return False, False
 
     @property
     def is_about_named_values(self) -> bool:

@@ -1,12 +1,13 @@
-"""Taking from judged rows the differences that some rules cover."""
+"""Judging rows again under some rules, which forgive some differences and expect others."""
 
-from collections import Counter
-from collections.abc import Sequence
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cache
 
 import numpy as np
 
-from arrowdiff.engine.cells import PairedRows
+from arrowdiff.engine.cells import PairedRows, Prediction
 from arrowdiff.engine.columns.buffers import Mask, count_true
 from arrowdiff.engine.judged import Judged, split_pairs
 from arrowdiff.engine.resources.workspace import Workspace
@@ -15,6 +16,8 @@ from arrowdiff.explain.causes.rows.segment import in_any
 from arrowdiff.explain.rule import CellRule, Rule
 from arrowdiff.plan.plan import Plan
 
+Check = Callable[[CellRule], tuple[Mask, Mask]]
+
 
 @dataclass
 class Covered:
@@ -22,26 +25,61 @@ class Covered:
 
     rest: list[Judged]
     explained: Counter[Rule] = field(default_factory=Counter)
-    #: Changed cells that speak against a rule.
+    #: Cells that do not follow a rule. Under one that only forgives, only changed cells count.
     missed: Counter[Rule] = field(default_factory=Counter)
-    #: The rows that each rule explains, under True, and those that speak against it.
+    #: The rows that each rule explains, under True, and those that it misses.
     rows: dict[tuple[Rule, bool], Mask] = field(default_factory=dict)
 
     def mark(self, rule: Rule, follows: bool, rows: Mask) -> None:
+        (self.explained if follows else self.missed)[rule] += count_true(rows)
         self.rows[rule, follows] = rows | self.rows.get((rule, follows), False)
 
 
 class RuleFilter:
-    """A difference is credited to the first rule that covers it."""
+    """A cell that an expectation governs is equal only if it follows that, whatever else holds.
+
+    Any other difference is credited to the first rule that covers it.
+    """
 
     def __init__(self, rules: Sequence[Rule], plan: Plan, workspace: Workspace) -> None:
-        self._cell_rules = [rule for rule in rules if isinstance(rule, CellRule)]
-        self._segments = [r for r in rules if isinstance(r, Segment) and r.status != "different"]
         self._plan, self._workspace = plan, workspace
+        self._segments = [r for r in rules if isinstance(r, Segment) and r.status != "different"]
+        self._by_column: dict[str, list[CellRule]] = defaultdict(list)
+        #: The columns in which two equal values can be a difference.
+        self.expected_columns: set[str] = set()
+        for rule in rules:
+            if isinstance(rule, CellRule):
+                for column in rule.columns:
+                    self._by_column[column].append(rule)
+                    if rule.is_expectation:
+                        self.expected_columns.add(column)
 
     def apply(self, judged: Judged, keep_identical: bool = False) -> Covered:
-        if judged.status == "different" and self._cell_rules:
+        """Under an expectation, identical pairs must come with their rows."""
+        if judged.status in ("left_only", "right_only"):
+            return self._of_one_side(judged)
+        if judged.count and (self.expected_columns or (judged.differs and self._by_column)):
             return self._of_pairs(judged, keep_identical)
+        return Covered([judged])
+
+    def predictions(self, judged: Judged, column: str) -> Iterator[Prediction]:
+        """What the rules say of a column's right values. No two speak of the same row."""
+        rows = PairedRows(judged, self._plan, self._workspace)
+        applies = {rule: rule.applies_to(rows) for rule in self._by_column.get(column, ())}
+        governed = _governed(applies)
+        is_agreed = sum(governed.values(), np.zeros(judged.count, int)) <= 1
+        is_open = np.ones(judged.count, bool)
+        for rule in sorted(applies, key=lambda rule: not rule.is_expectation):
+            own = is_open & governed.get(rule, applies[rule])
+            if own.any():
+                is_open &= ~own
+                own_rows = PairedRows(judged.where(own), self._plan, self._workspace)
+                values, is_exact = rule.predict(own_rows, column)
+                sentence = rule.sentence_without_values()
+                is_exact = is_exact & is_agreed[own]
+                yield Prediction(sentence, rule.is_expectation, own, values, is_exact)
+
+    def _of_one_side(self, judged: Judged) -> Covered:
         covered = Covered([judged])
         own = [segment for segment in self._segments if segment.status == judged.status]
         if not own:
@@ -53,7 +91,6 @@ class RuleFilter:
         rest = np.ones(judged.count, bool)
         for segment in own:
             inside = rest & open_rows & in_any([segment], rows, side, self._plan, self._workspace)
-            covered.explained[segment] = count_true(inside)
             covered.mark(segment, True, inside)
             rest &= ~inside
         covered.rest = [judged.where(rest)] if rest.any() else []
@@ -61,29 +98,58 @@ class RuleFilter:
 
     def _of_pairs(self, judged: Judged, keep_identical: bool) -> Covered:
         rows = PairedRows(judged, self._plan, self._workspace)
-        differs = dict(judged.differs)
-        covered = Covered([])
-        by_named_values = dict.fromkeys(differs, np.zeros(judged.count, bool))
-        failures: list[tuple[CellRule, int, Mask]] = []
-        for rule in self._cell_rules:
-            changed = [n for name in rule.columns if (n := self._plan.index_of[name]) in differs]
-            if changed:
-                applies, holds = rule.check(rows)
-            for n in changed:
-                covered.explained[rule] += count_true(differs[n] & holds)
-                covered.mark(rule, True, differs[n] & holds)
-                differs[n] = differs[n] & ~holds
-                failures.append((rule, n, judged.differs[n] & applies & ~holds))
-                if rule.is_about_named_values:
-                    by_named_values[n] = by_named_values[n] | holds
-        for rule, n, failed in failures:
-            # That another rule covers a cell is no excuse where this one says otherwise.
-            disputed = failed & ~differs[n]
-            if not rule.is_about_named_values:
-                disputed &= ~by_named_values[n]
-            if disputed.any():
-                disputed[disputed] = rule.would_change(rows[rule.column].where(disputed))
-            covered.missed[rule] += count_true(missed := failed & differs[n] | disputed)
-            covered.mark(rule, False, missed)
+        check: Check = cache(lambda rule: rule.check(rows))
+        covered, differs = Covered([]), dict(judged.differs)
+        for column in self._by_column:
+            index = self._plan.index_of[column]
+            if index in differs or column in self.expected_columns:
+                differs[index] = self._still_different(column, rows, check, covered)
+        differs = dict(sorted(differs.items()))
         covered.rest = split_pairs(replace(judged, differs=differs), keep_identical)
         return covered
+
+    def _still_different(
+        self, column: str, rows: PairedRows, check: Check, covered: Covered
+    ) -> Mask:
+        """The cells of a column that differ under its rules. `covered` gets each rule's share."""
+        rules, changed = self._by_column[column], rows.differs(column)
+        governed = _governed({rule: check(rule)[0] for rule in rules if rule.is_expectation})
+        broken, is_governed, is_named = np.zeros((3, len(changed)), bool)
+        for rule, own in governed.items():
+            failed = own & ~check(rule)[1]
+            if (failed & ~changed).any():
+                failed &= changed | rule.would_change(rows)
+            covered.mark(rule, False, failed)
+            broken |= failed
+            is_governed |= own
+            if rule.is_about_named_values:
+                is_named |= own
+        if not changed.any():
+            return broken
+
+        uncovered = changed & ~broken
+        for rule in rules:
+            explained = uncovered & check(rule)[1] & governed.get(rule, ~is_governed)
+            covered.mark(rule, True, explained)
+            uncovered = uncovered & ~explained
+        different = uncovered | broken
+
+        for rule in (rule for rule in rules if not rule.is_expectation):
+            applies, holds = check(rule)
+            failed = changed & applies & ~holds
+            # That another rule covers a cell is no excuse, unless that rule names its value.
+            if (disputed := failed & ~different & ~is_named).any():
+                disputed &= rule.would_change(rows)
+            covered.mark(rule, False, failed & different | disputed)
+        return different
+
+
+def _governed(applies: Mapping[CellRule, Mask]) -> dict[CellRule, Mask]:
+    """The cells that each expectation decides: its own, less those of a more specific one."""
+    expectations = [rule for rule in applies if rule.is_expectation]
+    governed = {rule: applies[rule] for rule in expectations}
+    for rule in expectations:
+        for other in expectations:
+            if other.specificity > rule.specificity:
+                governed[rule] = governed[rule] & ~applies[other]
+    return governed

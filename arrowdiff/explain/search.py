@@ -22,7 +22,7 @@ from arrowdiff.explain.accepted import AcceptedRules, with_rules
 from arrowdiff.explain.causes import KeyFormat, Rename, Segment, TypeChange
 from arrowdiff.explain.causes.rows.segment import in_any
 from arrowdiff.explain.cell_causes import CellCauses
-from arrowdiff.explain.cell_search import is_convincing
+from arrowdiff.explain.cell_search import Candidate, is_convincing
 from arrowdiff.explain.examples import MOST_EXAMPLES, Examples, in_columns
 from arrowdiff.explain.near_twins import first_rows, likely_edits
 from arrowdiff.explain.renames import guess_renames
@@ -33,6 +33,7 @@ from arrowdiff.plan.plan import LEFT, RIGHT, Plan
 from arrowdiff.result import Cause, Explanation, Sample, Status
 from arrowdiff_connectors.interface import cached_property
 
+_NO_ROWS = Judged("identical", 0)
 _ONE_SIDED: tuple[Status, ...] = ("left_only", "right_only")
 
 
@@ -51,12 +52,12 @@ class CauseSearch:
         # Guesses do arithmetic on NaN and on what lies behind NULLs.
         with np.errstate(all="ignore"):
             self._pair_what_belongs_together()
+            pairs = self._ledger.counts["identical"] + self._ledger.counts["different"]
             has_new_rows = self._ledger.counts["right_only"] >= LEAST_ROWS
             self._bases = BaseSamples(inputs, self.plan, due=[RIGHT] if has_new_rows else [])
             if self._ledger.changes:
                 self._explain_cells()
             self._explain_slices()
-        pairs = self._ledger.counts["identical"] + self._ledger.counts["different"]
         renames = [Rename(*names) for names in plan.options.renamed_keys.items()]
         retyped = [
             TypeChange(entry.column_name, str(entry.left_type), str(entry.right_type))
@@ -120,7 +121,7 @@ class CauseSearch:
         rules = AcceptedRules(plan, self._workspace)
         try:
             ledger = self._record(
-                rules.filtered(self._inputs.compare(plan, bool(rules.key_formats)))
+                rules.filtered(self._inputs.compare(plan, rules.need_identical_rows))
             )
         except DuplicateKeyError:
             return
@@ -135,15 +136,21 @@ class CauseSearch:
 
     def _explain_cells(self) -> None:
         chosen = CellCauses(self._inputs, self.plan, self._ledger, self._bases).find()
+        accepted = AcceptedRules(self.plan, self._workspace)
+        of_cells = [rule for rule in accepted.in_force if isinstance(rule, CellRule)]
+        escaped = self._record(self._escaped_rows(chosen, accepted))
         while chosen:
-            rest, explained, missed, examples = self._covered(
-                [candidate.rule for candidate in chosen]
-            )
-            causes: dict[Rule, Cause] = {
-                candidate.rule: candidate.rule.cause(
-                    explained[candidate.rule], candidate.contradicted + missed[candidate.rule]
-                )
+            rules = [candidate.rule for candidate in chosen]
+            rest, explained, missed, examples = self._covered([*of_cells, *rules], escaped)
+            # The filter sees the unchanged exceptions only of an expectation.
+            unseen = {
+                candidate.rule: candidate.contradicted
                 for candidate in chosen
+                if candidate.contradicted and not candidate.rule.is_expectation
+            }
+            causes: dict[Rule, Cause] = {
+                rule: rule.cause(explained[rule], missed[rule] + unseen.get(rule, 0))
+                for rule in rules
             }
             kept = [
                 candidate
@@ -154,11 +161,37 @@ class CauseSearch:
                 self._causes |= causes
                 self._ledger = rest
                 self._examples.append(examples)
-                self._contradicted = [
-                    candidate.rule for candidate in chosen if candidate.contradicted
-                ]
+                self._contradicted = list(unseen)
                 return
             chosen = kept
+
+    def _escaped_rows(self, chosen: Sequence[Candidate], accepted: AcceptedRules) -> JudgedRows:
+        """The identical pairs that break an expectation. The ledger lacks them, so it is a pass."""
+        ruled = {
+            name
+            for rule in accepted.in_force
+            if isinstance(rule, CellRule)
+            for name in rule.columns
+        }
+        rules = [
+            candidate.rule
+            for candidate in chosen
+            if candidate.rule.is_expectation
+            and (candidate.contradicted or ruled.intersection(candidate.rule.columns))
+        ]
+        if not rules:
+            return
+        verdicts = accepted.filtered(self._inputs.compare(self.plan, True), keep_identical=True)
+        with closing(verdicts):
+            for judged in verdicts:
+                broken = np.zeros(judged.count, bool)
+                if judged.count and judged.status == "identical":
+                    rows = PairedRows(judged, self.plan, self._workspace)
+                    for applies, holds in (rule.check(rows) for rule in rules):
+                        broken |= applies & ~holds
+                yield (
+                    replace(judged.where(broken), status="different") if broken.any() else _NO_ROWS
+                )
 
     def _explain_slices(self) -> None:
         counts = self._ledger.counts
@@ -220,16 +253,21 @@ class CauseSearch:
         return [*changed, *returned]
 
     def _covered(
-        self, rules: Sequence[Rule]
+        self, rules: Sequence[Rule], *more: Ledger
     ) -> tuple[Ledger, Counter[Rule], Counter[Rule], Examples]:
         """What the rules leave, and for each, how much it explains and how much it misses."""
-        rule_filter, ledger = RuleFilter(rules, self.plan, self._workspace), self._ledger
+        rule_filter, ledgers = RuleFilter(rules, self.plan, self._workspace), (self._ledger, *more)
+
+        def replay() -> JudgedRows:
+            for ledger in ledgers:
+                yield from ledger.replay()
+
         explained: Counter[Rule] = Counter()
         missed: Counter[Rule] = Counter()
-        examples = Examples(ledger.replay, self.plan, self._workspace)
+        examples = Examples(replay, self.plan, self._workspace)
 
         def rest() -> JudgedRows:
-            for number, judged in enumerate(ledger.replay()):
+            for number, judged in enumerate(replay()):
                 covered = rule_filter.apply(judged)
                 explained.update(covered.explained)
                 missed.update(covered.missed)

@@ -4,6 +4,7 @@ import math
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import closing
+from dataclasses import replace
 from decimal import Decimal
 from typing import TypeVar
 
@@ -176,7 +177,29 @@ class SegmentSearch:
         for test in sorted(found.tests, key=lambda test: test.column):
             n = columns[test.column]
             conditions.append(self._condition(test, n, rows.column(n), ranks[n]))
-        return Segment(self._status, conditions), found.cost  # type: ignore[arg-type]
+        segment = Segment(self._status, conditions)  # type: ignore[arg-type]
+        closed = [self._closed(condition, segment) for condition in conditions]
+        return replace(segment, conditions=closed), found.cost
+
+    def _closed(self, condition: Condition, segment: Segment) -> Condition:
+        """End an open range at the last target inside, so that a saved slice cannot grow."""
+        if ("min" in condition) == ("max" in condition):
+            return condition
+        n, end = (
+            self._plan.index_of[str(condition["column"])],
+            "max" if "min" in condition else "min",
+        )
+        pick = np.argmax if end == "max" else np.argmin
+        last: list[pa.RecordBatch] = []
+        for batch in self._targets():
+            if len(inside := batch.filter(from_numpy(self._in_any([segment], batch)))):
+                rows = arrays.concatenate([*last, inside])
+                last = [take(rows, pick(self._ranks(rows, n), keepdims=True))]
+        if not last:
+            return condition | {end: condition["min" if end == "max" else "max"]}
+        value = as_values(last[0].column(n), self._plan.carried[n].kinds[self._side])[0]
+        ends = condition | {end: _constant(value)}
+        return {name: ends[name] for name in ("column", "min", "max")}
 
     def _check(self, segment: Segment, explained: int) -> tuple[int, pa.RecordBatch | None]:
         """How many of the side's rows lie in the slice, and if some are exceptions, a sample."""

@@ -22,6 +22,14 @@ NOISE = 1e-11
 class Step(Data, ABC):
     """It predicts the new value, or where it only respells one, reads the old value back."""
 
+    @property
+    @abstractmethod
+    def is_expectation(self) -> bool:
+        """True if it changes what a value means, so that a value which escaped it is wrong.
+
+        A step that only loses precision or changes a spelling just forgives.
+        """
+
     @classmethod
     @abstractmethod
     def guess(cls, changed: Cells) -> Iterator[Self]:
@@ -51,6 +59,16 @@ class Step(Data, ABC):
 
     def predict(self, left: Values, way: int) -> Values:
         raise NotImplementedError
+
+    def exact(self, left: Values) -> tuple[Values, Mask]:
+        """The new values, and where the step allows no other. A patch writes these."""
+        if not self.ways:
+            return left, np.zeros(len(left), bool)
+        new = self.predict(left, 0)
+        is_exact = new.present
+        for way in range(1, self.ways):
+            is_exact = is_exact & new.equals(self.predict(left, way))
+        return new, is_exact
 
     @property
     def can_be_undone(self) -> bool:

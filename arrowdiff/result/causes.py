@@ -42,7 +42,10 @@ class Cause:
 
 @dataclass(frozen=True)
 class AcceptedRule:
-    """A rule that the user accepted, and how many differing cells or rows it absorbed."""
+    """A rule that the user accepted, and how many differing cells or rows it absorbed.
+
+    `n_broken` counts the cells that had to follow it and do not. They are differences.
+    """
 
     kind: str
     column: str | None
@@ -50,6 +53,7 @@ class AcceptedRule:
     text_without_values: str
     unit: Literal["cells", "rows"]
     n_absorbed: int
+    n_broken: int = 0
 
     def without_values(self) -> "AcceptedRule":
         return replace(self, text=self.text_without_values)

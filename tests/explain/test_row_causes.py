@@ -30,7 +30,7 @@ SLICES = {
     "region = 'east'": lambda row: row["region"] == "east",
     "region NULL": lambda row: row["region"] is None,
     "region in ('east', 'west')": lambda row: row["region"] in ("east", "west"),
-    "day >= '2024-03-20'": lambda row: row["day"] >= date(2024, 3, 20),
+    "day from '2024-03-20' to '2024-03-30'": lambda row: row["day"] >= date(2024, 3, 20),
     "day = '2024-02-10'": lambda row: row["day"] == date(2024, 2, 10),
     "id from 700 to 1199": lambda row: 700 <= row["id"] < 1200,
     "region = 'north' and channel = 'web' and gift = true": (
@@ -59,7 +59,7 @@ def test_the_edge_of_a_range_is_exact_though_it_was_guessed_from_a_sample():
     whole = pa.table({"id": range(300_000)})
     with arrowdiff.diff(whole, whole[:200_001], key="id") as d:
         assert [c.text for c in d.explain().causes] == [
-            "all 99,999 rows with id >= 200001 are missing"
+            "all 99,999 rows with id from 200001 to 299999 are missing"
         ]
         assert d.explain().n_unexplained == 0
 

@@ -120,7 +120,8 @@ def test_the_smallest_error_fails(kind, parameters, before, after):
     left, right, rules = {}, {}, []
     for n, (old, new) in enumerate(pairs):
         # Each pair of types has a column, and three rows in which the others do not change.
-        values = pa.concat_arrays([new, neighbours(new), pa.nulls(1, new.type)])
+        filler = new if before is None else pa.nulls(1, new.type)
+        values = pa.concat_arrays([new, neighbours(new), filler])
         rows = [m - 3 * n if 0 <= m - 3 * n < 3 else 3 for m in range(3 * len(pairs))]
         left[f"{old.type} to {new.type}"] = old.take([None if row == 3 else 0 for row in rows])
         right[f"{old.type} to {new.type}"] = values.take(rows)

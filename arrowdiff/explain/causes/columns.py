@@ -7,14 +7,16 @@ from typing import Self
 
 import numpy as np
 
-from arrowdiff.engine.cells import Cells, PairedRows
+from arrowdiff.engine.cells import PairedRows, Values
 from arrowdiff.engine.columns.buffers import Mask
 from arrowdiff.explain.rule import CellRule, Rule
+from arrowdiff.plan.plan import LEFT
 
 
 @dataclass(frozen=True)
 class Swap(CellRule):
     kind = "swap"
+    is_expectation = True
     other: str
 
     @classmethod
@@ -38,8 +40,15 @@ class Swap(CellRule):
     def columns(self) -> tuple[str, ...]:
         return self.column, self.other
 
-    def would_change(self, cells: Cells) -> Mask:
-        return np.ones(len(cells), bool)
+    def applies_to(self, rows: PairedRows) -> Mask:
+        return np.ones(rows.judged.count, bool)
+
+    def would_change(self, rows: PairedRows) -> Mask:
+        return ~rows[self.column].left.agrees_with(rows[self.other].left)
+
+    def predict(self, rows: PairedRows, column: str) -> tuple[Values, Mask]:
+        source = self.other if column == self.column else self.column
+        return rows.values(source, LEFT), self.applies_to(rows)
 
     def check(self, rows: PairedRows) -> tuple[Mask, Mask]:
         one, other = rows[self.column], rows[self.other]

@@ -6,10 +6,11 @@ from dataclasses import dataclass
 from typing import Literal, Self
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
 
 from arrowdiff.engine.cells import Cells, Values
-from arrowdiff.engine.columns.buffers import Mask, from_texts, to_mask
+from arrowdiff.engine.columns.buffers import Mask, from_texts, text_scalar, to_mask
 from arrowdiff.explain.rule import counted, quote
 from arrowdiff.explain.step import Step, commonest
 
@@ -23,6 +24,7 @@ _MOST_STAND_INS = 3
 @dataclass(frozen=True)
 class Recode(Step):
     kind = "recode"
+    is_expectation = True
     mapping: dict[str, str]
 
     def __hash__(self) -> int:
@@ -38,7 +40,7 @@ class Recode(Step):
         entries: dict[str, str] = {}
         covered = 0
         for (left, right), count in Counter(texts).most_common():
-            if count > 1 and left not in entries:
+            if count > 1 and left not in entries and left != right:
                 entries[left], covered = right, covered + count
         is_few = len(entries) <= MOST_ENTRIES and covered >= _LEAST_SHARE * len(changed)
         if is_few and not _is_arithmetic(changed):
@@ -56,9 +58,12 @@ class Recode(Step):
         return to_mask(pc.is_in(left.text, from_texts(list(self.mapping))))
 
     def holds(self, cells: Cells) -> Mask:
-        entries = pc.index_in(cells.left.text, from_texts(list(self.mapping)))
-        expected = from_texts(list(self.mapping.values())).take(entries)
-        return to_mask(pc.equal(expected, cells.right.text))
+        return to_mask(pc.equal(self.exact(cells.left)[0].array, cells.right.text))
+
+    def exact(self, left: Values) -> tuple[Values, Mask]:
+        entries = pc.index_in(left.text, from_texts(list(self.mapping)))
+        new = left.like(from_texts(list(self.mapping.values())).take(entries))
+        return new, new.present
 
     def phrase(self) -> str:
         entries = [f"{quote(left)} became {quote(right)}" for left, right in self.mapping.items()]
@@ -84,6 +89,7 @@ class NullFill(Step):
     """NULL became a constant, a constant became NULL, or everything did."""
 
     kind = "null_fill"
+    is_expectation = True
     change: Literal["filled", "nulled", "emptied"]
     value: str | None = None
 
@@ -120,6 +126,13 @@ class NullFill(Step):
         if self.change == "filled":
             return cells.right.is_spelt(self.value or "")
         return ~cells.right.present
+
+    def exact(self, left: Values) -> tuple[Values, Mask]:
+        if self.change == "filled":
+            new = left.like(pa.repeat(text_scalar(self.value or ""), len(left)))
+        else:
+            new = left.like(pa.nulls(len(left), left.array.type), left.kind)
+        return new, np.ones(len(left), bool)
 
     def phrase(self) -> str:
         return self._phrase(quote(self.value or ""))

@@ -12,6 +12,7 @@ from arrowdiff.engine.columns.buffers import Mask
 from arrowdiff.explain.step import NOISE, NumberStep
 
 _LEAST_BOUND, _BOUND_OF_FLOAT32 = 1e-14, 1e-6
+_MOST_SHARE_UNDER_A_FLOOR, _NEARLY_ZERO = 1e-8, 1e-9
 #: Room for next month's data.
 _MARGIN = 10
 
@@ -21,6 +22,7 @@ class FloatNoise(NumberStep):
     """`bound` is a share of the larger value. A sum that nearly cancels needs a `floor` too."""
 
     kind = "float_noise"
+    is_expectation = False
     bound: float
     floor: float | None = None
 
@@ -43,7 +45,10 @@ class FloatNoise(NumberStep):
         bound = max(_LEAST_BOUND, _round_up(_MARGIN * usual[-1]))
         floor = None
         if (left < 0).any() and (left > 0).any():
-            sizes = np.abs(left - changed.right.numbers)[(gaps > 0) & (gaps <= usual[-1])]
+            # Noise in the values nearest zero shows how much of it does not shrink with them.
+            is_noise = (gaps > 0) & (gaps <= usual[-1])
+            sizes = np.abs(left - changed.right.numbers)[is_noise]
+            sizes = sizes[np.argsort(np.abs(left[is_noise]))][: len(sizes) // 10 + 1]
             largest = min(_MARGIN * sizes.max(), bound * np.nanmedian(np.abs(left)))
             floor = _round_up(float(largest))
         yield cls(bound, floor)
@@ -54,7 +59,10 @@ class FloatNoise(NumberStep):
 
     def holds(self, cells: Cells) -> Mask:
         left, right = cells.left.numbers, cells.right.numbers
-        is_near = (cells.relative_gaps <= self.bound) | (np.abs(left - right) <= (self.floor or 0))
+        gaps, shares = np.abs(left - right), cells.relative_gaps
+        # A floor that large values taught must not swallow an error in a small one.
+        is_slight = (shares <= _MOST_SHARE_UNDER_A_FLOOR) | (gaps <= _NEARLY_ZERO)
+        is_near = (shares <= self.bound) | (is_slight & (gaps <= (self.floor or 0)))
         # A unit or a cent is no noise, however large the amount.
         is_near &= ~(_is_short(cells.left) & _is_short(cells.right))
         if (is_same := (left == right) & ~is_near).any():

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from decimal import ROUND_HALF_DOWN, ROUND_HALF_UP, Decimal
+from fractions import Fraction
 from itertools import chain, islice
 from typing import Literal, Self
 
@@ -9,6 +11,7 @@ import numpy as np
 
 from arrowdiff.engine.cells import EPSILON, LARGEST_SAFE, Cells, Doubles, Values
 from arrowdiff.engine.columns.buffers import Mask
+from arrowdiff.explain.causes.numbers.exact_numbers import calculate
 from arrowdiff.explain.causes.numbers.lines import Line, line_through, roundings
 from arrowdiff.explain.causes.numbers.rounding import (
     MOST_DECIMALS,
@@ -45,6 +48,7 @@ class Linear(Step):
     """With `of` "seconds" the column holds times, and they moved by `b` seconds."""
 
     kind = "linear"
+    is_expectation = True
     a: float = 1
     b: float = 0
     decimals: int | None = None
@@ -108,6 +112,25 @@ class Linear(Step):
         is_safe = np.maximum(np.abs(numbers), np.abs(line)) < LARGEST_SAFE
         return left.of_numbers(np.where(is_safe, line, np.nan))
 
+    def exact(self, left: Values) -> tuple[Values, Mask]:
+        if self.of:
+            return super().exact(left)
+        new = self._as_decimals(left, self.decimals)
+        if self.decimals is None:
+            return new, new.present
+        return new, new.equals(self._as_decimals(left, self.decimals, ROUND_HALF_DOWN))
+
+    def _as_decimals(
+        self, left: Values, decimals: int | None, rounding: str = ROUND_HALF_UP
+    ) -> Values:
+        factor, offset = _as_meant(self.a), Decimal(repr(self.b))
+
+        def line(x: Decimal) -> Decimal:
+            y = x * factor.numerator / factor.denominator + offset
+            return y if decimals is None else y.quantize(Decimal(1).scaleb(-decimals), rounding)
+
+        return calculate(line, left)
+
     def is_evidence(self, changed: Cells) -> Mask:
         return is_beyond_noise(changed)
 
@@ -130,16 +153,32 @@ class Linear(Step):
             held |= (cells.right.numbers == x * a + b) | (
                 bool(a) & (cells.right.numbers == x / divisor + b)
             )
+        if len(long := cells.where(is_long := self._outruns_doubles(cells))):
+            decimals, scale = self.decimals, long.right.kind.scale
+            if decimals is None and scale > _MOST_EXACT_DECIMALS:
+                decimals = scale
+            held[is_long] = long.right.equals(self._as_decimals(long.left, decimals))
         return held
+
+    def _outruns_doubles(self, cells: Cells) -> Mask:
+        """The cells whose right value is exact, and has digits that a double cannot check."""
+        right, kind = cells.right, cells.right.kind
+        if kind.family == "float":
+            return np.zeros(len(cells), bool)
+        size = np.abs(self.a * cells.left.numbers) + abs(self.b)
+        if self.decimals is not None:
+            return size * 10.0**self.decimals >= LARGEST_SAFE / 10
+        is_long = size >= LARGEST_SAFE / 10.0 ** (min(kind.scale, _MOST_EXACT_DECIMALS) + 1)
+        if kind.family == "integer" or (kind.family == "decimal" and not kind.inferred):
+            return is_long | (kind.scale > _MOST_EXACT_DECIMALS)
+        # Text may hold a float that was written out, but that has at most 17 digits.
+        return is_long | right.matches(r"[1-9](\.?\d){16,}\.?[1-9]")
 
     def _holds(self, x: Doubles, right: Values) -> Mask:
         line, size = self.a * x + self.b, np.abs(self.a * x) + abs(self.b)
         slack = 4 * EPSILON * size
         if self.decimals is None:
-            # Past this size the slack would cover a change in an exact number's last digit.
-            largest = LARGEST_SAFE / 10.0 ** (min(right.kind.scale, _MOST_EXACT_DECIMALS) + 1)
-            safe = (right.kind.family == "float") | (size < largest)
-            return right.are_near(line, slack) & safe
+            return right.are_near(line, slack)
         steps = np.rint(right.numbers * 10.0**self.decimals)
         near = np.abs(steps / 10.0**self.decimals - line) <= 0.5 / 10.0**self.decimals + slack
         return near & is_steps(right, np.where(near, steps, np.nan), self.decimals)
@@ -167,6 +206,16 @@ class Linear(Step):
             change = f"was multiplied by {a}"
         rounded = "" if self.decimals is None else f", then rounded to {grid(self.decimals)}"
         return f"{change}{rounded}"
+
+
+def _as_meant(factor: float) -> Fraction:
+    """The plainest ratio that a float stands for, such as 1 / 2.54 or 5 / 9."""
+    written = Fraction(repr(factor))
+    if not factor or float(f"{factor:.12g}") == factor:
+        return written
+    ratios = (1 / Fraction(f"{1 / factor:.12g}"), written.limit_denominator(1000))
+    near = (ratio for ratio in ratios if abs(ratio - written) <= 2 * EPSILON * abs(written))
+    return next(near, written)
 
 
 def _lines_before_a_cut(changed: Cells, decimals: int) -> Iterator[tuple[float, float]]:

@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 from arrowdiff.engine.cells import EPSILON, Cells, Values, only_where
 from arrowdiff.engine.columns.buffers import Mask, from_numpy, to_mask, to_numpy
 from arrowdiff.engine.columns.formatting import each
+from arrowdiff.explain.causes.numbers.exact_numbers import number_text
 from arrowdiff.explain.causes.numbers.lines import line_through
 from arrowdiff.explain.rule import counted
 from arrowdiff.explain.step import NumberStep
@@ -28,12 +29,13 @@ class _FewerDigits(NumberStep):
         """The cells in which more than the spelling changed."""
         if not (changed.left.is_text or changed.right.is_text):
             return np.ones(len(changed), bool)
-        return ~changed.right.equals(changed.left.like(_exact_text(changed.left), NUMBER))
+        return ~changed.right.equals(changed.left.like(number_text(changed.left), NUMBER))
 
 
 @dataclass(frozen=True)
 class Float32(_FewerDigits):
     kind = "float32"
+    is_expectation = False
 
     @classmethod
     def guess(cls, changed: Cells) -> Iterator[Self]:
@@ -54,6 +56,10 @@ class Float32(_FewerDigits):
         narrow = left.numbers.astype(np.float32)
         return left.of_numbers(narrow if way else narrow.astype(np.float64))
 
+    def exact(self, left: Values) -> tuple[Values, Mask]:
+        narrow = self.predict(left, 1)
+        return narrow, narrow.present
+
     def phrase(self) -> str:
         return "passed through single precision (float32)"
 
@@ -61,6 +67,7 @@ class Float32(_FewerDigits):
 @dataclass(frozen=True)
 class Float64(_FewerDigits):
     kind = "float64"
+    is_expectation = False
 
     @classmethod
     def guess(cls, changed: Cells) -> Iterator[Self]:
@@ -74,13 +81,17 @@ class Float64(_FewerDigits):
 
     def predict(self, left: Values, way: int) -> Values:
         # Arrow's cast of a decimal can miss the nearest double.
-        doubles = _exact_text(left).cast(pa.float64())
+        doubles = number_text(left).cast(pa.float64())
         if not way:
             return left.like(doubles)
         if way == 1:
             return left.like(each(doubles, repr), NUMBER)
         is_whole = np.abs(left.numbers) >= 2**53
         return left.like(each(only_where(doubles, is_whole), "{:.0f}".format), NUMBER)
+
+    def exact(self, left: Values) -> tuple[Values, Mask]:
+        doubles = self.predict(left, 0)
+        return doubles, doubles.present
 
     def phrase(self) -> str:
         return "passed through double precision (float64)"
@@ -91,6 +102,7 @@ class SignificantDigits(_FewerDigits):
     """`nearest` lets a half go either way."""
 
     kind = "significant_digits"
+    is_expectation = False
     digits: int
     mode: Literal["nearest", "cut"] = "nearest"
 
@@ -127,7 +139,7 @@ class SignificantDigits(_FewerDigits):
     def predict(self, left: Values, way: int) -> Values:
         rounding = ROUND_DOWN if self.mode == "cut" else (ROUND_HALF_UP, ROUND_HALF_DOWN)[way]
         shorten = Context(self.digits, rounding).create_decimal
-        return left.like(each(_exact_text(left), lambda text: str(shorten(text))), NUMBER)
+        return left.like(each(number_text(left), lambda text: str(shorten(text))), NUMBER)
 
     def phrase(self) -> str:
         verb = "cut" if self.mode == "cut" else "rounded"
@@ -137,6 +149,7 @@ class SignificantDigits(_FewerDigits):
 @dataclass(frozen=True)
 class Wrap(NumberStep):
     kind = "wrap"
+    is_expectation = False
     bits: int
     signed: bool = True
 
@@ -163,10 +176,6 @@ class Wrap(NumberStep):
         return f"wrapped around in {sign} {self.bits}-bit integer"
 
 
-def _exact_text(values: Values) -> pa.Array:
-    return only_where(values.text, ~np.isnan(values.numbers))
-
-
 def _count_digits(values: Values) -> np.typing.NDArray[np.int64]:
-    digits = pc.replace_substring_regex(_exact_text(values), r"[eE].*|\D", "")
+    digits = pc.replace_substring_regex(number_text(values), r"[eE].*|\D", "")
     return to_numpy(pc.binary_length(pc.utf8_trim(digits, "0"))) * ~np.isnan(values.numbers)

@@ -1,5 +1,6 @@
 """Numbers were rounded or cut to some decimals."""
 
+import decimal
 from collections.abc import Iterator
 from dataclasses import dataclass
 from decimal import Decimal
@@ -10,6 +11,7 @@ import numpy as np
 
 from arrowdiff.engine.cells import EPSILON, LARGEST_SAFE, Cells, Doubles, Values
 from arrowdiff.engine.columns.buffers import Mask, from_numpy
+from arrowdiff.explain.causes.numbers.exact_numbers import calculate
 from arrowdiff.explain.causes.numbers.lines import line_through
 from arrowdiff.explain.rule import counted
 from arrowdiff.explain.step import NumberStep, is_beyond_noise
@@ -18,6 +20,14 @@ Mode = Literal["half_up", "half_even", "nearest", "cut", "floor", "ceiling"]
 
 MOST_DECIMALS = 15
 _NUMBERS_LOOKED_AT = 60
+_DECIMAL_MODES = {
+    "half_up": decimal.ROUND_HALF_UP,
+    "half_even": decimal.ROUND_HALF_EVEN,
+    "nearest": decimal.ROUND_HALF_UP,
+    "cut": decimal.ROUND_DOWN,
+    "floor": decimal.ROUND_FLOOR,
+    "ceiling": decimal.ROUND_CEILING,
+}
 _VERBS = {"cut": "cut", "floor": "rounded down", "ceiling": "rounded up"}
 
 
@@ -26,6 +36,7 @@ class Rounding(NumberStep):
     """`half_up` takes a half away from zero, and `nearest` lets it go either way."""
 
     kind = "rounding"
+    is_expectation = False
     decimals: int
     mode: Mode = "half_up"
 
@@ -63,7 +74,16 @@ class Rounding(NumberStep):
     def predict(self, left: Values, way: int) -> Values:
         steps = self._steps(left, left.readings[-1] * 10.0**self.decimals)[way]
         is_safe = np.abs(steps) < LARGEST_SAFE / 10
-        return left.of_numbers(np.where(is_safe, _number_of(steps, self.decimals), np.nan))
+        numbers = _number_of(steps, self.decimals)
+        if (blurred := self._blurred(left)).any():
+            numbers[blurred] = self._as_decimals(left.where(blurred), way).numbers
+        return left.of_numbers(np.where(is_safe, numbers, np.nan))
+
+    def exact(self, left: Values) -> tuple[Values, Mask]:
+        if left.kind.family == "float":
+            return super().exact(left)
+        rounded = self._as_decimals(left, 0)
+        return rounded, rounded.equals(self._as_decimals(left, 1))
 
     def holds(self, cells: Cells) -> Mask:
         scaled = [numbers * 10.0**self.decimals for numbers in cells.left.readings]
@@ -74,7 +94,28 @@ class Rounding(NumberStep):
             held |= is_steps(cells.right, steps, self.decimals)
             if not np.array_equal(steps, other, equal_nan=True):
                 held |= is_steps(cells.right, other, self.decimals)
+        if len(rest := cells.where(blurred := self._blurred(cells.left))):
+            ways = range(2 if self.mode == "nearest" else 1)
+            allowed = [rest.right.equals(self._as_decimals(rest.left, way)) for way in ways]
+            held[blurred] = np.any(allowed, axis=0)
         return held
+
+    def _blurred(self, left: Values) -> Mask:
+        """The exact numbers that a double might round wrongly: long ones, near a step or a half."""
+        if left.kind.family == "float":
+            return np.zeros(len(left), bool)
+        halves = 2 * np.abs(left.numbers) * 10.0**self.decimals
+        is_close = np.abs(halves - np.rint(halves)) <= 1e-14 * halves
+        if left.kind.family not in ("integer", "decimal"):
+            return is_close
+        digits = np.abs(left.numbers) * 10.0 ** max(left.kind.scale, self.decimals)
+        return is_close & (digits >= LARGEST_SAFE / 10)
+
+    def _as_decimals(self, left: Values, way: int) -> Values:
+        step, mode = Decimal(1).scaleb(-self.decimals), _DECIMAL_MODES[self.mode]
+        if way and self.mode == "nearest":
+            mode = decimal.ROUND_HALF_DOWN
+        return calculate(lambda number: number.quantize(step, mode), left)
 
     def _steps(self, left: Values, scaled: Doubles) -> tuple[Doubles, Doubles]:
         """A float such as 2.675 lies beside a tie or a step, and programs differ on its side."""

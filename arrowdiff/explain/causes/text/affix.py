@@ -24,6 +24,7 @@ _SHARED_BY = 0.75
 @dataclass(frozen=True)
 class Affix(Step):
     kind = "affix"
+    is_expectation = False
     change: Literal["added", "removed"]
     prefix: str | None = None
     suffix: str | None = None

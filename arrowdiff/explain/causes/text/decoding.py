@@ -25,6 +25,7 @@ _TEXTS_TRIED = 8
 @dataclass(frozen=True)
 class Decoding(Step):
     kind = "decoding"
+    is_expectation = False
     written: str
     read: str
 

@@ -31,6 +31,7 @@ _TYPES = {"list": "array", "binary": "bytea", "interval": "interval"}
 @dataclass(frozen=True)
 class PostgresqlText(Step):
     kind = "postgresql_text"
+    is_expectation = False
     of: Literal["array", "bytea", "interval", "money"]
     to: Literal["text", "value"] = "text"
 

@@ -21,6 +21,7 @@ _LONGEST_TEXT_TRIED = 2000
 @dataclass(frozen=True)
 class Replacement(Step):
     kind = "replacement"
+    is_expectation = False
     parts: list[str]
     by: str = ""
 

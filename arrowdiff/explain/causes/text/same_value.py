@@ -40,6 +40,7 @@ class _SameValue(Step):
 @dataclass(frozen=True)
 class JsonText(_SameValue):
     kind = "json_text"
+    is_expectation = False
 
     @classmethod
     def guess(cls, changed: Cells) -> Iterator[Self]:
@@ -58,6 +59,7 @@ class ListOrder(_SameValue):
     """With a `separator`, the items are the parts of a text."""
 
     kind = "list_order"
+    is_expectation = False
     separator: str | None = None
 
     def __post_init__(self) -> None:
@@ -89,6 +91,7 @@ class ListOrder(_SameValue):
 @dataclass(frozen=True)
 class UuidText(_SameValue):
     kind = "uuid_text"
+    is_expectation = False
 
     @classmethod
     def guess(cls, changed: Cells) -> Iterator[Self]:

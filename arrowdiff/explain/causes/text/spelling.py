@@ -148,6 +148,18 @@ class Spelling(Step):
         return [form for form in odd if form == "%Y%m%d" or not is_read.all()]
 
     @property
+    def is_expectation(self) -> bool:
+        """True where an unchanged text would be misread, as 03/04 or 1,234 can be."""
+        if self.change == "date_format":
+            formats = {self.left_format, self.right_format}
+            return len(formats) == 2 and ISO not in formats
+        if self.change == "number_format":
+            left_group, left_point = NUMBER_FORMATS[self.left_format or ""]
+            right_group, right_point = NUMBER_FORMATS[self.right_format or ""]
+            return left_group == right_point or left_point == right_group
+        return self.change == "day_month_swapped"
+
+    @property
     def ways(self) -> int:
         return int(self.change not in _NOTATIONS or self.right_format == _NOTATIONS[self.change][0])
 

@@ -39,6 +39,7 @@ class Whitespace(Step):
     """The paddings take a `width`, and `add` takes the white space put `before` and `after`."""
 
     kind = "whitespace"
+    is_expectation = False
     change: Literal[
         "trim", "trim_end", "trim_start", "to_lf", "to_crlf", "collapse", "to_nbsp",
         "pad_end", "pad_start", "add",
@@ -95,6 +96,7 @@ class Case(Step):
     """Text went to another letter case."""
 
     kind = "case"
+    is_expectation = False
     to: To
 
     @classmethod
@@ -124,6 +126,7 @@ class Truncation(Step):
     """Text was cut at some length."""
 
     kind = "truncation"
+    is_expectation = False
     length: int
     of: Literal["characters", "bytes"] = "characters"
 

@@ -13,6 +13,7 @@ from arrowdiff.engine.columns import arrays
 from arrowdiff.engine.columns.buffers import Mask, from_numpy, to_mask, to_numpy
 from arrowdiff.engine.equality import Term, times
 from arrowdiff.engine.equality.sql_form import sql_form
+from arrowdiff.explain.causes.numbers.exact_numbers import calculate
 from arrowdiff.explain.step import Step
 from arrowdiff.plan.kinds import TEXT
 from arrowdiff.quantities import NANOSECONDS
@@ -28,6 +29,7 @@ _LARGEST = 9e18
 @dataclass(frozen=True)
 class TimeNumber(Step):
     kind = "time_number"
+    is_expectation = True
     to: Literal["number", "time"]
     unit: Unit
     since: Since = "1970-01-01"
@@ -62,6 +64,15 @@ class TimeNumber(Step):
 
     def predict(self, left: Values, way: int) -> Values:
         return self.undo(left)
+
+    def exact(self, left: Values) -> tuple[Values, Mask]:
+        if self.to == "time":
+            return super().exact(left)
+        moments = self._times(left)
+        ticks, tick = left.like(moments.array.view(pa.int64())), moments.kind.tick
+        start, length = _start(self.since) * 10**9, NANOSECONDS[self.unit]
+        numbers = calculate(lambda count: (count * tick - start) / length, ticks)
+        return numbers, numbers.present
 
     def undo(self, right: Values) -> Values:
         """A fraction is read to the millisecond, or that of a second to the microsecond."""
@@ -102,6 +113,7 @@ class TimeAsInterval(Step):
     """A day counts as 24 hours."""
 
     kind = "time_as_interval"
+    is_expectation = False
 
     @classmethod
     def guess(cls, changed: Cells) -> Iterator[Self]:

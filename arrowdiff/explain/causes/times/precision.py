@@ -22,6 +22,7 @@ _CALENDAR = {"month": "datetime64[M]", "year": "datetime64[Y]"}
 @dataclass(frozen=True)
 class TimePrecision(TimeStep):
     kind = "time_precision"
+    is_expectation = False
     to: Unit
     mode: Mode = "cut"
 

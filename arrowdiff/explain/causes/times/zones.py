@@ -35,6 +35,7 @@ class TimeZone(TimeStep):
     """Either `offset_minutes`, or the two zones whose clocks the sides show."""
 
     kind = "time_zone"
+    is_expectation = True
     offset_minutes: int | None = None
     left_zone: str | None = None
     right_zone: str | None = None
