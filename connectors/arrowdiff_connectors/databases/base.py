@@ -95,6 +95,8 @@ class DatabaseSource(Source):
                 "it names one table or query, but all tables are asked for. Name only the database."
             )
         listed, self.left_out[:] = self._table_names().listing()
+        unlisted = self.run(lambda dialect: dialect.catalogue.unlisted(self.options.schema))
+        self.left_out += [(None, reason) for reason in unlisted]
         return {label: self._child(table) for label, table in listed.items()}
 
     def open_table(self, name: str) -> Source:

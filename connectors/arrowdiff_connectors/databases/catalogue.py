@@ -54,6 +54,10 @@ class Catalogue:
             CatalogueEntry(named_schema, table, not named_schema, "", None, catalog, primary_key=())
         ]
 
+    def unlisted(self, schema: str | None) -> list[str]:
+        """What a listing may lack with the user's consent. It raises where that was not given."""
+        return []
+
     def primary_key(self, table: CatalogueEntry) -> list[str]:
         """Asked only of a table whose entry does not give its key."""
         return []

@@ -115,9 +115,13 @@ class AdbcDialect(Dialect[AdbcSession]):
             raise SourceError("with this driver, the query must be one SELECT with no ; inside.")
         described = self.session.describe(f"SELECT * FROM {self.rows_of(target)} WHERE 1 = 0")
         return [
-            SelectedColumn(field.with_nullable(True), [cell], cell=cell)
+            self.exact_column(SelectedColumn(field.with_nullable(True), [cell], cell=cell))
             for field, cell in zip(described, map(self.reference, described.names), strict=True)
         ]
+
+    def exact_column(self, column: SelectedColumn) -> SelectedColumn:
+        """The column as it must be fetched, where the driver would alter some of its values."""
+        return column
 
 
 def _kind(schema: str, table: dict[str, Any]) -> str:

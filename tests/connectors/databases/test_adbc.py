@@ -2,15 +2,17 @@
 
 import importlib
 import json
+import re
+from contextlib import contextmanager
 
 import adbc_driver_duckdb
 import pyarrow as pa
 import pytest
 
-import arrowdiff
 from arrowdiff_connectors import ReadOptions, SourceError, open_source
 from arrowdiff_connectors.databases.session import AdbcSession
 from arrowdiff_connectors.metadata import holds
+from tests.connectors.checks import changed_cells, one_column
 
 MOST = str(2**128 - 1)
 LONG = f"""WITH RECURSIVE r(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM r WHERE n < 3000)
@@ -86,14 +88,34 @@ def test_an_unknown_database_is_read_through_adbc_alone(request, kind, monkeypat
         read(address, driver=kind, query="SELECT 1) t; DROP TABLE pxk; SELECT * FROM (SELECT 1")
 
 
-def test_a_report_says_that_sql_server_gives_microseconds(duckdb, monkeypatch):
-    duckdb.run("CREATE TABLE t (id INT, seen TIMESTAMP)")
-    monkeypatch.setattr(AdbcSession, "vendor", lambda _: "microsoft sql server")
-    with arrowdiff.diff(
-        f"{duckdb.path}#t", pa.table({"id": [1]}), left_driver="duckdb"
-    ) as compared:
-        [warning] = [text for text in compared.result().warnings if "DATETIME2" in text]
-    assert "'seen' in microseconds" in warning
+@pytest.mark.parametrize("vendor", ["microsoft sql server", "snowflake"])
+def test_a_digit_that_a_driver_drops_is_still_compared(duckdb, monkeypatch, vendor):
+    """DuckDB stands in. It has the vendor's functions rewritten, and gives microseconds."""
+    duckdb.run(
+        "CREATE TABLE t (id INT, v TIMESTAMP_NS)",
+        "INSERT INTO t VALUES (0, '2024-01-01 10:00:00.000001')",
+        "INSERT INTO t VALUES (1, '2024-01-01 10:00:00.0000011')",
+    )
+    result = AdbcSession.result
+
+    @contextmanager
+    def translated(session, sql, options):
+        sql = re.sub(r"DATE_?PART\(nanosecond, ", "nanosecond(", sql)
+        sql = re.sub(r"(?:CONVERT\(VARCHAR\(40\), |TO_VARCHAR\()(.*?), .*?\)", r"\1::VARCHAR", sql)
+        with result(session, sql, options) as reader:
+            table = reader.read_all()
+        fields = [
+            field.with_type(pa.timestamp("us")) if field.type == pa.timestamp("ns") else field
+            for field in table.schema
+        ]
+        yield table.cast(pa.schema(fields), safe=False).to_reader()
+
+    monkeypatch.setattr(AdbcSession, "vendor", lambda _: vendor)
+    monkeypatch.setattr(AdbcSession, "result", translated)
+    start = 1_704_103_200 * 10**9
+    for nanoseconds, changed in ((1100, []), (1000, [(1, "v")])):
+        copy = one_column(start + 1000, start + nanoseconds, kind=pa.timestamp("ns"))
+        assert changed_cells(f"{duckdb.path}#t", copy, left_driver="duckdb") == changed
 
 
 @pytest.fixture(params=["sqlite", "duckdb", "postgresql"])

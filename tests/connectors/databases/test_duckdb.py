@@ -83,7 +83,7 @@ def test_a_relation_refuses_what_arrow_cannot_hold(kind):
         open_source(relation).read().read_all()
 
 
-@pytest.mark.parametrize("kind", ["DATE", "TIMESTAMP_NS", "TIMESTAMPTZ"])
+@pytest.mark.parametrize("kind", ["DATE", "TIMESTAMPTZ"])
 def test_a_relation_with_an_infinite_date_says_how_to_compare_it(duckdb, kind):
     duckdb.run(
         f"CREATE TABLE t (id INT, v {kind})",
@@ -128,3 +128,14 @@ def test_a_file_that_is_missing_or_no_database_is_an_error(duckdb):
     duckdb.path.write_text("id\n1\n")
     with pytest.raises(SourceError, match="not a valid DuckDB"):
         duckdb.read()
+
+
+def test_the_infinity_of_a_relation_is_not_the_last_nanosecond():
+    with pytest.raises(SourceError, match="Cast its column"):
+        open_source(connect_duckdb().sql("SELECT 'infinity'::TIMESTAMP_NS")).read().read_all()
+
+
+def test_a_geometry_keeps_its_coordinate_system(duckdb):
+    duckdb.fill(1)
+    table = duckdb.read(query="SELECT 'POINT(1 2)'::GEOMETRY('OGC:CRS84') AS g")
+    assert b"CRS84" in table.field("g").metadata[b"ARROW:extension:metadata"]

@@ -231,3 +231,19 @@ def test_a_confined_survey_skips_the_other_rows_and_no_read_trusts_it(postgresql
         assert ids(source, conditions=first) == {1}
         with pytest.raises(SourceError, match="changed in kind"):
             source.read().read_all()
+
+
+def test_a_collation_that_folds_case_sends_no_row_twice(postgresql):
+    postgresql.run(
+        "CREATE COLLATION folded"
+        " (provider = icu, locale = 'und-u-ks-level2', deterministic = false)",
+        "CREATE TABLE t (id INT, v TEXT COLLATE folded)",
+        "INSERT INTO t SELECT n, 'k' || n FROM generate_series(1, 5000) n",
+        "CREATE INDEX ON t (v)",
+        "ANALYZE t",
+    )
+    spellings = pa.array(["k1", "K1"])
+    with postgresql.open() as source:
+        assert ids(source, conditions=(Condition(1, "in", spellings),)) == {1}
+        keys = pa.table({"id": pa.array([1, 1], pa.int32()), "v": spellings})
+        assert ids(source, key_positions=(0, 1), keys=keys) == {1}

@@ -30,21 +30,43 @@ def clerk(request):
 @pytest.mark.parametrize("choice", [{"ignore": ["born"]}, {"columns": ["v"]}])
 def test_the_columns_that_a_user_may_read_are_compared(clerk, choice):
     copy = pa.table({"id": [1], "born": ["2000-01-01"], "v": [6]})
+    if "ignore" in choice and isinstance(clerk[0], scratch.Mariadb):
+        choice = {"ignore": ["born", "(hidden)"]}
     with arrowdiff.diff(clerk[1], copy, key=["id"], **choice) as comparison:
         result = comparison.result(explain=True, stats=True)
     assert result.summary.n_different == 1
-    assert "born" in [it.column for it in result.not_compared]
+    assert "born" in [entry.column for entry in result.not_compared]
 
 
 def test_a_column_that_a_user_may_not_read_never_passes_in_silence(clerk):
     server, uri = clerk
     if isinstance(server, scratch.Mariadb):
         with open_source(uri) as source:
-            assert source.schema().names == ["id", "v"]
+            assert source.schema().names == ["id", "v", "(hidden)"]
             assert "hidden" in source.left_out[0][1]
+        with pytest.raises(SourceError, match=r"may not read column '\(hidden\)'"):
+            checks.read(uri)
         server.run("GRANT UPDATE (born) ON t TO clerk")  # which shows it
     with pytest.raises(SourceError, match=r"may not read column 'born'.*ignore='born'"):
         checks.read(uri)
+
+
+def test_tables_that_mysql_hides_are_left_out_only_by_choice(either_mysql):
+    either_mysql.run(
+        *(f"CREATE TABLE {name} (id INT)" for name in "tu"),
+        "DROP USER IF EXISTS clerk",
+        "CREATE USER clerk",
+        "GRANT SELECT ON t TO clerk",
+    )
+    uri = either_mysql.uri.replace("root@", "clerk@")
+    with open_source(uri) as source, pytest.raises(SourceError, match="cannot see"):
+        source.tables()
+    with open_source(f"{uri}?skip_hidden_tables=true") as source:
+        assert list(source.tables()) == ["t"]
+        assert source.left_out == [(None, "any tables that the role cannot see")]
+    either_mysql.run("GRANT SELECT ON shop.* TO clerk")
+    with open_source(uri) as source:
+        assert (list(source.tables()), source.left_out) == (["t", "u"], [])
 
 
 def test_postgresql_does_not_drop_the_side_that_waits(postgresql):
@@ -115,11 +137,15 @@ def test_ssl_mode_means_what_it_does_to_the_mysql_client(mysql, mariadb):
     [(folder,)] = mysql.run("SELECT @@datadir")
     assert cipher(f"{mysql.uri}?ssl-mode=REQUIRED")
     assert cipher(f"{mysql.uri}?ssl-mode=VERIFY_CA&ssl-ca={folder}ca.pem")
+    assert cipher(f"{mysql.uri}?ssl_ca={folder}ca.pem")
+    other_ca = f"{folder}client-cert.pem"
+    assert cipher(f"{mysql.uri}?ssl-mode=REQUIRED&ssl_ca={other_ca}")
     assert not cipher(f"{mysql.uri}?ssl-mode=DISABLED")
     assert not cipher(f"{mariadb.uri}?ssl-mode=PREFERRED")
     for uri, reason in (
         (f"{mariadb.uri}?ssl-mode=REQUIRED", "SSL is required"),
         (f"{mysql.uri}?ssl-mode=VERIFY_CA", "certificate verify failed"),
+        (f"{mysql.uri}?ssl_ca={other_ca}", "certificate verify failed"),
         (f"{mysql.uri}?ssl-mode=VERIFY_IDENTITY&ssl-ca={folder}ca.pem", "mismatch"),
         (f"{mysql.uri}?ssl-mode=REQUIRED&ssl_disabled=true", "both"),
         (f"{mysql.uri}?ssl-mode=true", "one of DISABLED"),

@@ -163,3 +163,46 @@ def test_a_server_without_tls_is_refused_where_tls_is_asked_for(mariadb):
 def test_a_query_may_take_longer_than_the_connect_timeout(mariadb):
     uri = f"{mariadb.uri}?connect_timeout=1"
     assert checks.values(uri, query="SELECT SLEEP(1.1) AS v") == {"v": [0]}
+
+
+def store_bytes(database, name, charset, *codes):
+    """Many rows that convert well, so that checksums are used, and then one for each code."""
+    rows = [f"({n}, 'a')" for n in range(10, 300)]
+    rows += [f"({n}, _binary X'{code}')" for n, code in enumerate(codes)]
+    database.run(
+        f"CREATE TABLE {name} (id INT PRIMARY KEY, v VARBINARY(9))",
+        f"INSERT INTO {name} VALUES {', '.join(rows)}",
+        "SET sql_mode = ''",
+        f"ALTER TABLE {name} MODIFY v VARCHAR(9) CHARSET {charset}",
+    )
+    assert database.run(f"SELECT HEX(v) FROM {name} WHERE id = 0") == [(codes[0],)]
+
+
+@pytest.mark.parametrize(
+    ("charset", "one", "other"),
+    [("sjis", "8740", "8741"), ("cp1250", "C581", "C583"), ("cp932", "81CA", "FA54")],
+)
+def test_text_that_the_server_cannot_convert_is_compared_by_its_bytes(
+    either_mysql, charset, one, other
+):
+    store_bytes(either_mysql, "l", charset, one, other, "3F")
+    store_bytes(either_mysql, "r", charset, other, other, other)
+    left, right = either_mysql.at("l"), either_mysql.at("r")
+    queries = {"left_query": "SELECT * FROM l", "right_query": "SELECT * FROM r"}
+    for sides, options in (
+        ((left, right), {}),
+        ((left, right), {"checksums": True}),
+        ((left, right), {"where": "id < 20"}),
+        ((either_mysql.uri, either_mysql.uri), queries),
+    ):
+        assert checks.changed_cells(*sides, **options) == [(0, "v"), (2, "v")], options
+
+
+def test_a_value_that_no_longer_converts_is_not_read_again_as_a_question_mark(mariadb):
+    store_bytes(mariadb, "t", "sjis", "3F")
+    with mariadb.open() as source:
+        source.schema()
+        source.renew_snapshot()
+        mariadb.run("UPDATE t SET v = _sjis X'8740' WHERE id = 0")
+        with pytest.raises(SourceError, match="changed in kind"):
+            source.read().read_all()

@@ -4,7 +4,7 @@ import math
 import sqlite3
 import subprocess
 import sys
-from contextlib import closing
+from contextlib import closing, nullcontext
 from pathlib import Path
 
 import pyarrow as pa
@@ -15,7 +15,6 @@ from hypothesis import strategies as st
 from arrowdiff_connectors import SourceError, open_source
 from arrowdiff_connectors.databases.sqlite.reading import SqliteSource
 from arrowdiff_connectors.metadata import holds
-from tests.connectors.checks import warnings
 from tests.connectors.databases.scratch import Sqlite
 
 VALUES = st.sampled_from(
@@ -62,14 +61,14 @@ def test_a_view_of_mixed_affinities_gives_what_sqlite_gives(sqlite, order):
     union = " UNION ALL ".join(f"SELECT {name} FROM t" for name in order)
     sqlite.run(
         "CREATE TABLE t (r REAL, i INTEGER)",
-        f"INSERT INTO t VALUES (0.5, {2**53 + 1})",
+        f"INSERT INTO t VALUES (0.5, {2**53 - 1})",
         f"CREATE VIEW w AS {union}",
     )
     assert values_of(sqlite.read("w")) == sqlite.run("SELECT * FROM w")
 
 
 @pytest.mark.parametrize(
-    ("query", "warns"),
+    ("query", "is_refused"),
     [
         ("SELECT * FROM w", True),
         ("SELECT r FROM t UNION SELECT -i FROM t", True),
@@ -80,16 +79,17 @@ def test_a_view_of_mixed_affinities_gives_what_sqlite_gives(sqlite, order):
         ("SELECT i * 1.0 AS r FROM t", False),
     ],
 )
-def test_integers_that_a_union_may_have_rounded_get_a_warning(sqlite, query, warns):
+def test_integers_that_a_union_may_have_rounded_are_refused(sqlite, query, is_refused):
     sqlite.run(
         "CREATE TABLE t (r REAL, i INTEGER)",
         f"INSERT INTO t VALUES (0.5, {2**53 + 1}), (NULL, NULL)",
         "CREATE VIEW w AS SELECT r FROM t UNION ALL SELECT i FROM t",
     )
-    assert ("2^53 in column 'r'" in warnings(sqlite.uri, query=query)) == warns
+    with pytest.raises(SourceError, match=r"'r'.*2\^53") if is_refused else nullcontext():
+        assert sqlite.read(query=query).num_rows
 
 
-def test_a_class_that_the_census_did_not_meet_is_an_error(sqlite):
+def test_a_class_that_the_type_check_did_not_meet_is_an_error(sqlite):
     from adbc_driver_sqlite import dbapi
 
     sqlite.run("CREATE TABLE t (v)", "INSERT INTO t VALUES (0.5)")

@@ -17,7 +17,7 @@ from arrowdiff_connectors.support.caching import cached_property
 _BATCH_ROWS = 1 << 15
 # A relation does not tell its connection, and a connection allows one open result.
 _ANY_CONNECTION = object()
-_TOO_LONG = "error('an interval is too long for Arrow. Cast its column to VARCHAR.')"
+_TOO_LARGE = "error('a value is too large for Arrow. Cast its column to VARCHAR.')"
 _INFINITE = (
     "Column {!r} has infinite dates, which a relation gives as the furthest that Arrow counts. "
     "To compare them with those of a database, cast the column to VARCHAR."
@@ -69,7 +69,7 @@ class RelationSource(Source):
 def _guarded(column: SelectedColumn) -> str:
     value = select_list([column])
     return (
-        f"CASE WHEN {column.misfit} THEN {_TOO_LONG} ELSE {value} END"
+        f"CASE WHEN {column.misfit} THEN {_TOO_LARGE} ELSE {value} END"
         if may_wrap(column)
         else value
     )

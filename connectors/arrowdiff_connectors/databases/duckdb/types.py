@@ -28,7 +28,7 @@ def exact_columns(
     """The columns for these SQL types. `describe` gives the Arrow schema of a select list."""
     cells = cells or [f"#{position}" for position in range(1, len(names) + 1)]
     expressions = list(map(_expression, cells, types))
-    exported = describe(", ".join(expressions)).types
+    exported = describe(", ".join(expressions))
     return [
         or_text(
             replace(_column(name, kind, expression, arrow), cell=cell, sql_type=kind),
@@ -43,7 +43,8 @@ def exact_columns(
 
 def may_wrap(column: SelectedColumn) -> bool:
     """Whether a misfit of this column would be exported as another, valid value."""
-    return bool(column.misfit) and "interval" in str(column.field.type)
+    kind = str(column.field.type)
+    return bool(column.misfit) and ("interval" in kind or kind.startswith("timestamp[ns"))
 
 
 def may_be_infinite(column: SelectedColumn) -> bool:
@@ -60,14 +61,17 @@ def _expression(cell: str, kind: str) -> str:
     return cell if exact == kind else f"CAST({cell} AS {exact})"
 
 
-def _column(name: str, kind: str, expression: str, exported: pa.DataType) -> SelectedColumn:
+def _column(name: str, kind: str, expression: str, described: pa.Field) -> SelectedColumn:
     if kind in _LONG_INTEGERS:
         return cast_column(number_field(name), expression)
     if kind == "UUID":
         return cast_column(pa.field(name, pa.uuid()), expression, pa.binary(16))
     if kind in ("JSON", "VARIANT"):
         return cast_column(pa.field(name, pa.json_()), expression, pa.string())
-    column = SelectedColumn(pa.field(name, exported), [expression])
+    exported = described.type
+    # A geometry's metadata holds its coordinate system.
+    metadata = described.metadata if kind.startswith("GEOMETRY") else None
+    column = SelectedColumn(pa.field(name, exported, metadata=metadata), [expression])
     if pa.types.is_union(exported):
         field = mixed_field(name, {member.name: member.type for member in exported})
         return replace(column, field=field, build=lambda parts: _members(parts[0], field))

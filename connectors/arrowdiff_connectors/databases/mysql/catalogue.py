@@ -8,8 +8,12 @@ from itertools import groupby
 from arrowdiff_connectors.databases.catalogue import Catalogue, CatalogueEntry, candidates
 from arrowdiff_connectors.databases.mysql.filters import text_literal
 from arrowdiff_connectors.definitions import ColumnDefinition, ForeignKey, TableDefinition
+from arrowdiff_connectors.errors import SourceError
 from arrowdiff_connectors.quoting import identifier
 
+ACCESS_DENIED = (1142, 1143)
+_MISSING = (1049, 1146)
+_ABSENT = "arrowdiff_no_such_name"
 _SYSTEM = "table_schema IN ('information_schema', 'mysql', 'performance_schema', 'sys')"
 _TABLES = f"""
     SELECT table_schema, table_name, CAST(table_schema AS BINARY) = DATABASE(),
@@ -43,6 +47,30 @@ class MysqlCatalogue(Catalogue):
             CatalogueEntry(database, table, is_default == "1", kind, int(rows or 0) or None)
             for database, table, is_default, kind, rows in found
         ]
+
+    def unlisted(self, schema: str | None) -> list[str]:
+        """The server hides a table that the role has no right to, and does not say that it did.
+
+        A role that may read the whole database is told that a made-up table is missing. Any other
+        is denied it.
+        """
+        [(default,)] = self.session.rows("SELECT DATABASE()")
+        absent = identifier(schema or default or _ABSENT, _ABSENT, mark="`")
+        try:
+            self.session.rows(f"SELECT 1 FROM {absent} LIMIT 0")
+        except Exception as error:
+            if error.args[0] in _MISSING:
+                return []
+            if error.args[0] not in ACCESS_DENIED:
+                raise
+            if self.dialect.skips_hidden_tables:
+                return ["any tables that the role cannot see"]
+            raise SourceError(
+                "your role may not read the whole database, so it may have tables that the role "
+                "cannot see. Grant it SELECT on all of them (ON name.*), or to compare only those "
+                "that it sees, add ?skip_hidden_tables=true to its URI."
+            ) from None
+        return []
 
     def primary_key(self, table: CatalogueEntry) -> list[str]:
         return list(self.unique_keys(table).get("PRIMARY", ()))

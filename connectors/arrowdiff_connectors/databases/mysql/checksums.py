@@ -28,7 +28,8 @@ class MysqlChecksums(Checksums):
                 return _without_zeros(f"DATE_FORMAT({cell}, '%Y-%m-%d %H:%i:%s.%f')")
             case "time":
                 return _without_zeros(f"TIME_FORMAT({cell}, '%H:%i:%s.%f')")
-        return f"CONVERT({cell} USING utf8mb4) COLLATE utf8mb4_bin"
+        text = f"CONVERT({cell} USING utf8mb4) COLLATE utf8mb4_bin"
+        return f"IF({column.misfit}, NULL, {text})" if column.misfit else text
 
     def joined(self, parts: Sequence[str]) -> str:
         return f"CONCAT({', '.join(parts)})"

@@ -11,7 +11,7 @@ from arrowdiff_connectors.databases.columns import SelectedColumn
 from arrowdiff_connectors.databases.dialect import Dialect
 from arrowdiff_connectors.databases.generic import AdbcDialect
 from arrowdiff_connectors.databases.mysql import DATABASE
-from arrowdiff_connectors.databases.mysql.catalogue import MysqlCatalogue
+from arrowdiff_connectors.databases.mysql.catalogue import ACCESS_DENIED, MysqlCatalogue
 from arrowdiff_connectors.databases.mysql.session import MysqlSession
 from arrowdiff_connectors.databases.mysql.settings import settings_for
 from arrowdiff_connectors.errors import SourceError
@@ -29,20 +29,27 @@ _BEGIN = (
 )
 # A read-only transaction does not stop these from writing a file on the server.
 _WRITES_FILE = re.compile(r"(?:out|dump)file\b", re.IGNORECASE)
-_ACCESS_DENIED = (1142, 1143)
+# Stands for the columns that the server does not show, so that they must be left out by choice.
+_HIDDEN = "(hidden)"
 _HIDDEN_COLUMNS = ("*", "any column that is hidden from a user with rights to only some")
 
 
 class MysqlSource(ServerSource):
     def connect(self) -> "Mysql":
         settings = settings_for(self.uri())
+        skips_hidden_tables = settings.pop("skip_hidden_tables", False)
         self.secrets.add(settings["password"])
         # PyMySQL would encode it as Latin-1.
         settings["password"] = settings["password"].encode()
-        return Mysql(MysqlSession(settings, self.resources), DATABASE)
+        dialect = Mysql(MysqlSession(settings, self.resources), DATABASE)
+        dialect.skips_hidden_tables = skips_hidden_tables
+        return dialect
 
 
 class Mysql(Dialect[MysqlSession]):
+    #: Whether the user is content with the tables that the role sees.
+    skips_hidden_tables = False
+
     def begin(self) -> None:
         for statement in _BEGIN:
             self.session.rows(statement)
@@ -52,27 +59,45 @@ class Mysql(Dialect[MysqlSession]):
         return True
 
     def declared_columns(self, target: Target) -> list[SelectedColumn]:
-        from arrowdiff_connectors.databases.mysql.types import exact_column  # it needs the extra
-
         if isinstance(target, CatalogueEntry):
             return self._table_columns(target)
         if _WRITES_FILE.search(target):
             raise SourceError("the query may not write, so it cannot mention OUTFILE or DUMPFILE.")
-        fields = self._describe(target, ["*"])
-        return [exact_column(field, self.reference(field.name)) for field in fields]
+        return self._query_columns(target)
 
     def quote(self, name: str) -> str:
         return identifier(name, mark="`")
 
+    def _query_columns(self, query: str) -> list[SelectedColumn]:
+        """A field packet tells only the character set that its text is converted to."""
+        from arrowdiff_connectors.databases.mysql.types import exact_column, is_text
+
+        fields = self._describe(query, ["*"])
+        cells = {field.name: self.reference(field.name) for field in fields}
+        sql_types = {}
+        if texts := [field.name for field in fields if is_text(field)]:
+            charsets = ", ".join(f"CHARSET({cells[name]})" for name in texts)
+            no_rows = f"(SELECT * FROM {self.rows_of(query)} LIMIT 0) t"
+            [found] = self.session.rows(
+                f"SELECT {charsets} FROM (SELECT 1) one LEFT JOIN {no_rows} ON true"
+            )
+            sql_types = {
+                name: f"query {charset}" for name, charset in zip(texts, found, strict=True)
+            }
+        return [
+            exact_column(field, cells[field.name], sql_types.get(field.name, ""))
+            for field in fields
+        ]
+
     def _table_columns(self, table: CatalogueEntry) -> list[SelectedColumn]:
         """Select the columns by name: a star skips INVISIBLE ones, and needs a right to all."""
-        from arrowdiff_connectors.databases.mysql.types import exact_column
+        from arrowdiff_connectors.databases.mysql.types import exact_column  # it needs the extra
 
         known = MysqlCatalogue(self).columns(table)
         try:
             fields, denied = self._describe(table, ["*"]), False
         except Exception as error:
-            if error.args[0] not in _ACCESS_DENIED or not any(column.readable for column in known):
+            if error.args[0] not in ACCESS_DENIED or not any(column.readable for column in known):
                 raise
             fields, denied = [], True
             self.left_out.append(_HIDDEN_COLUMNS)
@@ -90,6 +115,8 @@ class Mysql(Dialect[MysqlSession]):
                 continue
             sql_type = facts[name].sql_type if name in facts else ""
             columns.append(exact_column(described[name], self.reference(name), sql_type))
+        if denied:
+            columns.append(SelectedColumn(pa.field(_HIDDEN, pa.null()), [], readable=False))
         return columns
 
     def _describe(self, target: Target, cells: list[str]) -> list[Any]:

@@ -10,12 +10,12 @@ from arrowdiff_connectors.databases.addresses import Uri
 from arrowdiff_connectors.errors import SourceError
 
 _TEXTS = ("user", "password", "unix_socket", "read_default_file", "ssl_ca", "ssl_cert", "ssl_key")
-_SWITCHES = ("ssl_disabled", "ssl_verify_cert", "ssl_verify_identity")
+_SWITCHES = ("ssl_disabled", "ssl_verify_cert", "ssl_verify_identity", "skip_hidden_tables")
 # As the mysql client means them. Any `ssl` that is not empty makes PyMySQL insist on TLS.
 _SSL_MODES: dict[str, dict[str, Any]] = {
     "DISABLED": {"ssl_disabled": True},
-    "PREFERRED": {},
-    "REQUIRED": {"ssl": {"verify_mode": False}},
+    "PREFERRED": {"ssl_verify_cert": False},
+    "REQUIRED": {"ssl": {"verify_mode": False}, "ssl_verify_cert": False},
     "VERIFY_CA": {"ssl_verify_cert": True},
     "VERIFY_IDENTITY": {"ssl_verify_identity": True},
 }
@@ -35,6 +35,9 @@ def settings_for(uri: Uri) -> dict[str, Any]:
         settings |= _parameter(name.lower().replace("-", "_"), value)
     if uri.password is not None:
         settings["password"] = uri.password
+    # To MySQL's client, a CA with no ssl-mode means VERIFY_CA.
+    if settings.get("ssl_ca") and not settings.get("ssl_disabled"):
+        settings.setdefault("ssl_verify_cert", True)
     asks_for_tls = any(map(settings.get, ("ssl", "ssl_verify_cert", "ssl_verify_identity")))
     if asks_for_tls and settings.get("ssl_disabled"):
         raise SourceError("its URI both asks for TLS and disables it.")

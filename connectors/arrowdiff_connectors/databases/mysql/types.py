@@ -1,5 +1,6 @@
 """How each MySQL type is fetched, so that its text loses nothing, and parsed."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -13,9 +14,11 @@ from arrowdiff_connectors.databases.columns import (
     null_column,
     or_text,
 )
-from arrowdiff_connectors.metadata import number_field
+from arrowdiff_connectors.metadata import mixed_field, number_field
 
 _BINARY_CHARACTER_SET = 63
+_LOSSLESS_CHARSETS = ("utf8mb4", "utf8mb3", "utf8", "latin1")
+_UNCONVERTED = pa.struct({"charset": pa.string(), "bytes": pa.binary()})
 _INTEGER_BITS = {
     FIELD_TYPE.TINY: 8,
     FIELD_TYPE.SHORT: 16,
@@ -35,7 +38,7 @@ _DATES = {
 
 
 def exact_column(described: Any, cell: str, sql_type: str = "") -> SelectedColumn:
-    """The column for a field packet. `sql_type` tells what MariaDB sends as plain text."""
+    """The column for a field packet. `sql_type` tells what is sent as text, and its charset."""
     sql_type = _UNLIKE_THEIR_VALUES.get(described.type_code, sql_type)
     return replace(_column(described, cell, sql_type), cell=cell, sql_type=sql_type)
 
@@ -78,5 +81,38 @@ def _column(described: Any, cell: str, sql_type: str) -> SelectedColumn:
         )
     if sql_type == "json" or code == FIELD_TYPE.JSON:
         return parsed(pa.json_())
-    is_binary = described.charsetnr == _BINARY_CHARACTER_SET
-    return SelectedColumn(pa.field(name, pa.binary()), [cell]) if is_binary else parsed(pa.string())
+    if not is_text(described):
+        return SelectedColumn(pa.field(name, pa.binary()), [cell])
+    return _or_bytes(parsed(pa.string()), cell, charset=sql_type.partition(" ")[2])
+
+
+def is_text(described: Any) -> bool:
+    return described.charsetnr != _BINARY_CHARACTER_SET
+
+
+def _or_bytes(column: SelectedColumn, cell: str, charset: str) -> SelectedColumn:
+    """Let text that does not survive the way to Unicode and back fall back to its bytes.
+
+    The server sends `?` for what it cannot convert, and one character for some pairs of codes.
+    The bytes come with the name of their character set, so that they equal no text or blob.
+    """
+    if not charset or charset in _LOSSLESS_CHARSETS:
+        return column
+    returned = f"CONVERT(CONVERT({cell} USING utf8mb4) USING {charset})"
+    misfit = f"NOT (CAST({returned} AS BINARY) <=> CAST({cell} AS BINARY))"
+
+    def build(parts: Sequence[pa.Array]) -> pa.Array:
+        text, charsets, stored = parts
+        unconverted = pa.StructArray.from_arrays(
+            [charsets.cast(pa.string()), stored], fields=list(_UNCONVERTED), mask=stored.is_null()
+        )
+        return pa.StructArray.from_arrays([column.build([text]), unconverted], names=list(members))
+
+    members = {"value": pa.string(), "unconverted": _UNCONVERTED}
+    expressions = [
+        f"IF({misfit}, NULL, {cell})",
+        f"IF({misfit}, '{charset}', NULL)",
+        f"IF({misfit}, CAST({cell} AS BINARY), NULL)",
+    ]
+    fallback = SelectedColumn(mixed_field(column.field.name, members), expressions, build)
+    return replace(column, misfit=misfit, fallback=fallback)

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from arrowdiff_connectors.databases.columns import SelectedColumn
 from arrowdiff_connectors.databases.filters import Filters, Key, Operand
 from arrowdiff_connectors.quoting import literal
+from arrowdiff_connectors.support.caching import cached_property
 
 _TYPES = {
     "integer": "int8",
@@ -46,9 +47,23 @@ class PostgresFilters(Filters):
 
     def membership(self, operands: Sequence[Operand], keys: Sequence[Key]) -> str:
         """One constant for each column is parsed far sooner than one for each value."""
-        arrays = map(_array, (operand.kind for operand in operands), zip(*keys, strict=True))
-        cells = ", ".join(operand.sql for operand in operands)
-        return f"({cells}) IN (SELECT * FROM unnest({', '.join(arrays)}))"
+        arrays = list(map(_array, (operand.kind for operand in operands), zip(*keys, strict=True)))
+        cells, tests = [], []
+        for operand, array in zip(operands, arrays, strict=True):
+            if operand.kind in ("text", "padded") and self._has_loose_collations:
+                # The planner may join the list, and a row would then come once for each spelling
+                # that its collation takes for the same. ANY is there for the column's index.
+                tests.append(f"{operand.sql} = ANY({array})")
+                cells.append(f'{operand.sql} COLLATE "C"')
+            else:
+                cells.append(operand.sql)
+        tests.append(f"({', '.join(cells)}) IN (SELECT * FROM unnest({', '.join(arrays)}))")
+        return " AND ".join(tests)
+
+    @cached_property
+    def _has_loose_collations(self) -> bool:
+        sql = "SELECT 1 FROM pg_collation WHERE NOT collisdeterministic LIMIT 1"
+        return bool(self.dialect.session.rows(sql))
 
 
 def _input(kind: str, text: str) -> str:

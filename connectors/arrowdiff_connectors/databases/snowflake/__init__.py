@@ -8,23 +8,12 @@ import adbc_driver_manager as adbc
 import pyarrow as pa
 
 from arrowdiff_connectors.connector import Database
-from arrowdiff_connectors.databases.catalogue import Target
-from arrowdiff_connectors.databases.columns import SelectedColumn
+from arrowdiff_connectors.databases.columns import SelectedColumn, or_text
 from arrowdiff_connectors.databases.generic import AdbcDialect
 from arrowdiff_connectors.errors import SourceError
 
 DATABASE = Database("snowflake", vendor=".*snowflake.*", adbc_dialect=f"{__name__}:Snowflake")
 _PRECISION = "adbc.snowflake.sql.client_option.max_timestamp_precision"
-# By the driver's max_timestamp_precision, which the user's own connection does not tell.
-_LOSSES = {
-    ("microseconds", "us"): (
-        "Snowflake's driver is set to give {!r} in microseconds, so no finer digit is compared."
-    ),
-    ("", "ns"): (
-        "Snowflake's driver gives a wrong date in {!r} for a year before 1678 or after 2261, "
-        "unless the connection sets max_timestamp_precision=nanoseconds_error_on_overflow."
-    ),
-}
 
 
 class Snowflake(AdbcDialect):
@@ -40,15 +29,19 @@ class Snowflake(AdbcDialect):
             if handle.get_option(_PRECISION) == "nanoseconds":
                 handle.set_options(**{_PRECISION: "nanoseconds_error_on_overflow"})
 
-    def declared_columns(self, target: Target) -> list[SelectedColumn]:
-        columns = super().declared_columns(target)
-        precision = self.session.handle.get_option(_PRECISION) if self.session.handle else ""
-        for field in (column.field for column in columns):
-            if pa.types.is_timestamp(field.type) and (
-                loss := _LOSSES.get((precision, field.type.unit))
-            ):
-                self.warnings.append(loss.format(field.name))
-        return columns
+    def exact_column(self, column: SelectedColumn) -> SelectedColumn:
+        """A timestamp that the driver's setting would cut or wrap around is read as its text."""
+        kind, cell, handle = column.field.type, column.cell, self.session.handle
+        if not pa.types.is_timestamp(kind):
+            return column
+        if kind.unit == "us":
+            misfit = f"DATE_PART(nanosecond, {cell}) % 1000 <> 0"
+        elif kind.unit == "ns" and not handle:  # the user's connection may have the default
+            misfit = f"YEAR({cell}) NOT BETWEEN 1678 AND 2261"
+        else:
+            return column
+        form = "YYYY-MM-DD HH24:MI:SS.FF9" + ("TZH:TZM" if kind.tz else "")
+        return or_text(column, misfit, f"TO_VARCHAR({cell}, '{form}')")
 
     @contextmanager
     def scope(self) -> Iterator[None]:

@@ -22,6 +22,8 @@ class SqliteFilters(Filters):
     ) -> Operand | None:
         if kind == "float" and not all(map(_fraction, texts)):
             return None
+        if kind == "float" and any(abs(float(text)) >= 2**53 for text in texts):
+            return None  # the read must meet the integers that a UNION rounded, to refuse them
         if kind != "text":
             return Operand(column.cell, kind)
         if any("\0" in text for text in texts) or (ordered and not self._is_utf_8):

@@ -51,8 +51,9 @@ _SAMPLE_ROWS = 256
 # How a query plan shows a UNION, INTERSECT or EXCEPT, or several rows of VALUES.
 _COMPOUND = re.compile(r"COMPOUND|MERGE|RECURSIVE|CONSTANT ROWS|VALUES CLAUSE")
 _ROUNDED = (
-    "SQLite may have rounded integers above 2^53 in column {!r}: in a UNION, it makes "
-    "them doubles after a REAL column. Write a + before that column to keep them."
+    "column {!r} holds a double from 2^53 to 2^63, which may be an integer that SQLite rounded: a "
+    "UNION makes doubles of the integers after a REAL column. Write a + before that column to keep "
+    "them. If the values are meant as doubles, store the rows in a table and compare that."
 )
 
 
@@ -123,15 +124,13 @@ class Sqlite(Dialect[AdbcSession]):
         size = max(1, min(_MOST_BATCH_ROWS, int(_BATCH_BYTES / row_bytes)))
         names = [column.field.name for column in columns for _ in column.expressions]
         may_round = self._is_compound(target)
-        rounded: set[str] = set()
         with closing(self.session.stream(sql, {_BATCH_ROWS: str(size)})) as batches:
             for number, batch in enumerate(batches):
                 refuse_misfits(batch.columns[-1])
                 if may_round:
-                    rounded.update(compress(names, map(_may_be_rounded, batch.columns)))
+                    for name in compress(names, map(_may_be_rounded, batch.columns)):
+                        raise SourceError(_ROUNDED.format(name))
                 yield batch if number else batch.slice(1)
-        warnings = map(_ROUNDED.format, sorted(rounded))
-        self.warnings += [text for text in warnings if text not in self.warnings]
 
     def _is_compound(self, target: Target) -> bool:
         if is_stored(target):
