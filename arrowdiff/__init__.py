@@ -11,10 +11,9 @@ from arrowdiff.display import Displayable
 from arrowdiff.version import __version__
 
 if TYPE_CHECKING:
-    from arrowdiff.api import diff, render
+    from arrowdiff.api import diff, diff_tables, render
     from arrowdiff.comparison import Comparison
     from arrowdiff.errors import ArrowDiffError
-    from arrowdiff.jobs.api import diff_tables
     from arrowdiff.options import AUTO, POSITION
     from arrowdiff.result import Cause, Explanation, Result, Summary
     from arrowdiff.result.tables import TableResults
@@ -43,9 +42,8 @@ _HOMES = {
     "ArrowDiffError": "errors",
     "Comparison": "comparison",
     "TableResults": "result.tables",
-    "diff_tables": "jobs.api",
     "register": "sql",
-    **dict.fromkeys(("diff", "render"), "api"),
+    **dict.fromkeys(("diff", "diff_tables", "render"), "api"),
     **dict.fromkeys(("Cause", "Explanation", "Result", "Summary"), "result"),
 }
 _PUBLIC_MODULES = ("runs", "spark", "testing")

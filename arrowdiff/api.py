@@ -1,22 +1,29 @@
-"""The two functions that everything starts from."""
+"""The functions that everything starts from."""
 
-from collections.abc import Sequence
-from typing import Any
+import os
+from collections.abc import Mapping, Sequence
+from typing import Any, Unpack
 
+from arrowdiff.arguments import DiffArguments, TablesArguments
 from arrowdiff.comparison import Comparison
+from arrowdiff.doors import Door
 from arrowdiff.engine.inputs import Progress
+from arrowdiff.jobs.config import named_config
+from arrowdiff.jobs.settings import from_arguments, options_among, override, taking_options_of
 from arrowdiff.options import Auto, Options
 from arrowdiff.result import Result
 from arrowdiff.result.tables import TableResults
 
 
+@taking_options_of(Door.DIFF)
 def diff(
     left: Any,
     right: Any,
     key: str | Sequence[str] | Auto | None = None,
     *,
+    config: str | os.PathLike[str] | None = None,
     progress: Progress | None = None,
-    **options: Any,
+    **options: Unpack[DiffArguments],
 ) -> Comparison:
     """Start comparing two tables. Rows are read as the comparison's methods need them.
 
@@ -25,10 +32,50 @@ def diff(
     `arrowdiff.AUTO` finds them, `arrowdiff.POSITION` pairs rows by their number, and without a key
     the tables are compared as multisets.
 
-    The options are those of the command line, such as `tolerance`, `ignore`, `rename`, `where`
-    and `memory_limit`. `progress(stage, rows_read, total_or_none)` is called as work goes on.
+    `config` is the path of a config file, whose way of comparing the arguments override.
+    `progress(stage, rows_read, total_or_none)` is called as work goes on. With `patch`, the tables
+    are compared at once, and the file is there when this returns.
     """
-    return Comparison(left, right, Options.parse(key=key, **options), progress)
+    given = from_arguments({"key": key, **options}, Door.DIFF)
+    found = named_config(config)
+    if "patch" in given:
+        from arrowdiff.jobs.job import Job
+        from arrowdiff.jobs.run import patched
+
+        return patched(Job.parse(given | {"left": left, "right": right}, found), progress)
+    settings = override(found.settings, given)
+    return Comparison(left, right, Options.parse(**options_among(settings)), progress)
+
+
+@taking_options_of(Door.DIFF_TABLES)
+def diff_tables(
+    left: Any,
+    right: Any,
+    *,
+    tables: Mapping[str, Mapping[str, Any]] | None = None,
+    config: str | os.PathLike[str] | None = None,
+    progress: Progress | None = None,
+    **options: Unpack[TablesArguments],
+) -> TableResults:
+    """Compare every table of two databases, workbooks or folders.
+
+    Each option applies to the tables that it fits, and `tables` holds settings for single tables
+    by name, as `[tables.NAME]` does in the `config` file. The policy is in force unless
+    `fail_on_drift` is false, and the result's `passed` tells whether it was met.
+
+    `progress(stage, tables_done, tables_in_all)` is called as work goes on. Ctrl-C raises a
+    `KeyboardInterrupt` whose `results` hold the tables that were done.
+    """
+    from arrowdiff.jobs.job import Job
+    from arrowdiff.jobs.run import Stopped, run
+
+    given = {"fail_on_drift": True} | from_arguments(options, Door.DIFF_TABLES)
+    given |= {"left": left, "right": right, "all_tables": True}
+    found = named_config(config, keeping=("include_tables", "exclude_tables", "explain", "stats"))
+    results = run(Job.parse(given, found.with_tables(tables or {})), progress).results
+    if results.not_reached:
+        raise Stopped(results)
+    return results
 
 
 def render(result: Result | TableResults, format: str = "table") -> str:

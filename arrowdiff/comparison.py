@@ -1,7 +1,7 @@
 """The live handle on a comparison. It owns the sources, the spool and the connection."""
 
 import weakref
-from collections.abc import Callable, Generator, Iterable
+from collections.abc import Callable, Generator, Iterable, Sequence
 from contextlib import ExitStack, suppress
 from typing import TYPE_CHECKING, Any, Self
 
@@ -14,16 +14,14 @@ from arrowdiff.engine.resources.workspace import explaining_failures
 from arrowdiff.errors import require_extra
 from arrowdiff.evaluation import Evaluation
 from arrowdiff.handle import Handle
-from arrowdiff.options import AUTO, Options
+from arrowdiff.options import AUTO, Options, parse_limit
 from arrowdiff.plan.plan import NothingSharedError
 from arrowdiff.result import Explanation, Result, SchemaEntry, Summary
-from arrowdiff_connectors.interface import cached_property
+from arrowdiff_connectors.interface import Spelling, cached_property
 
 if TYPE_CHECKING:
     import pandas
     import polars
-
-    from arrowdiff.repair.script import Script
 
 
 class Comparison(Handle):
@@ -33,7 +31,16 @@ class Comparison(Handle):
     method raises that error again.
     """
 
-    def __init__(self, left: Any, right: Any, options: Options, progress: Progress | None) -> None:
+    def __init__(
+        self,
+        left: Any,
+        right: Any,
+        options: Options,
+        progress: Progress | None,
+        warnings: Sequence[str] = (),
+        spelling: Spelling | None = None,
+    ) -> None:
+        """Its results begin with the caller's `warnings`, and name options by its `spelling`."""
         self._options = options
         self._resources = ExitStack()
         # It also runs when the comparison and its readers are dropped without being closed.
@@ -41,7 +48,7 @@ class Comparison(Handle):
         with self._working():
             inputs = Inputs(left, right, options, progress)
             self._resources.callback(inputs.close)
-            self._evaluation = Evaluation(inputs, options, self._resources)
+            self._evaluation = Evaluation(inputs, options, self._resources, warnings, spelling)
             if options.key is not AUTO:
                 with suppress(NothingSharedError):
                     self._evaluation.scans  # noqa: B018 (it refuses what needs no rows)
@@ -74,11 +81,6 @@ class Comparison(Handle):
             pieces = changes.pieces(self._evaluation.ledger)
             return self._stream(changes.schema, pieces, changes.batches)
 
-    def _add_to(self, script: "Script") -> None:
-        with self._working():
-            changes = self._evaluation.changes
-            script.add(changes.target, changes.pieces(self._evaluation.ledger))
-
     def summary(self) -> Summary:
         """Count the rows by status."""
         with self._working():
@@ -94,10 +96,6 @@ class Comparison(Handle):
         """What `schema` gives, as the objects that a `Result` holds."""
         with self._working():
             return self._evaluation.schema()
-
-    def _left_out(self) -> set[str]:
-        with self._working():
-            return self._evaluation.left_out()
 
     def stats(self) -> pa.Table:
         """A row for each column: each side's nulls, distinct, min, max and mean, and the deltas."""
@@ -137,7 +135,7 @@ class Comparison(Handle):
 
         `stats`, `explain` and `identical` (samples of rows that agree) each take another read.
         """
-        limit = self._options.limit if limit is None else Options.parse(limit=limit).limit
+        limit = self._options.limit if limit is None else parse_limit(limit)
         return self._result(limit, stats, explain, identical)
 
     def _result(self, limit: int | None, stats: bool, explain: bool, identical: bool) -> Result:

@@ -1,11 +1,13 @@
 """What is known of one comparison. Each answer is worked out once, when it is first needed."""
 
 import time
-from contextlib import ExitStack, closing
+from collections.abc import Sequence
+from contextlib import ExitStack, closing, suppress
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
+import pyarrow as pa
 
 from arrowdiff.engine.answers.breakdown import breakdown
 from arrowdiff.engine.answers.ledger import Ledger
@@ -14,16 +16,28 @@ from arrowdiff.engine.answers.sample_choice import as_samples, choose_samples, r
 from arrowdiff.engine.compare import compare
 from arrowdiff.engine.inputs import Inputs
 from arrowdiff.engine.judged import JudgedRows
+from arrowdiff.engine.resources.budget import Budget
+from arrowdiff.engine.resources.workspace import Workspace, explaining_failures
 from arrowdiff.engine.scans.scan import Scan
+from arrowdiff.engine.scans.where import RowFilter
 from arrowdiff.errors import for_one_side
-from arrowdiff.options import AUTO, SIDES, Options
+from arrowdiff.options import AUTO, POSITION, SIDES, Options
 from arrowdiff.plan.column import Column
-from arrowdiff.plan.plan import Plan, describe_schemas, left_out_columns
+from arrowdiff.plan.fields import ignored_fields
+from arrowdiff.plan.pairing import unique_names
+from arrowdiff.plan.plan import (
+    NothingSharedError,
+    Plan,
+    describe_schemas,
+    left_out_columns,
+    make_plan,
+)
 from arrowdiff.result import (
     Breakdown,
     ColumnChanges,
     ColumnProfile,
     ColumnStats,
+    ConstraintChange,
     NotCompared,
     Result,
     Sample,
@@ -31,7 +45,7 @@ from arrowdiff.result import (
     SideFacts,
     Summary,
 )
-from arrowdiff_connectors.interface import Message, Option, cached_property
+from arrowdiff_connectors.interface import Message, Option, Spelling, cached_property
 
 if TYPE_CHECKING:
     from arrowdiff.explain.accepted import AcceptedRules
@@ -42,13 +56,46 @@ if TYPE_CHECKING:
 NO_ROW_MEETS_WHERE = "No row meets the where condition, so no value was compared."
 
 
+def check_options(options: Options, schemas: Sequence[pa.Schema]) -> None:
+    """Raise what a comparison would before it reads a row, from the two schemas alone."""
+    fields = ignored_fields(schemas, options)
+    options = replace(options, ignore=tuple(name for name in options.ignore if name not in fields))
+    if options.key is POSITION:
+        (row,) = unique_names(["row"], reserved=[*schemas[0].names, *schemas[1].names])
+        schemas = [schema.append(pa.field(row, pa.int64())) for schema in schemas]
+        options = replace(options, key=(row,))
+    workspace = Workspace(Budget.of(options), options.temp_dir)
+    with closing(workspace), explaining_failures(), suppress(NothingSharedError):
+        if options.rules:
+            from arrowdiff.explain.accepted import AcceptedRules, with_rules
+
+            plan = make_plan(schemas, with_rules(options, schemas))
+            AcceptedRules(plan, workspace)
+        else:
+            plan = make_plan(schemas, options)
+        if options.recheck is not None:
+            from arrowdiff.repair.rereading import require_unique_key
+
+            require_unique_key(plan, Option("recheck"))
+        if options.where:
+            RowFilter(plan, workspace)
+
+
 class Evaluation:
-    def __init__(self, inputs: Inputs, options: Options, resources: ExitStack) -> None:
+    def __init__(
+        self,
+        inputs: Inputs,
+        options: Options,
+        resources: ExitStack,
+        warnings: Sequence[str] = (),
+        spelling: Spelling | None = None,
+    ) -> None:
         self.inputs = inputs
         self._started = time.perf_counter()
         self._given = options
         self._resources = resources
-        self._notes: list[str] = []
+        self._notes = list(warnings)
+        self._spelling = spelling
 
     @cached_property
     def _with_rules(self) -> Options:
@@ -78,7 +125,7 @@ class Evaluation:
     @cached_property
     def scans(self) -> list[Scan]:
         """Make the scans, which raises every error that can be found without reading rows."""
-        _ = self._rules, self._rechecker
+        _ = self._rules, self._rechecker, self.constraint_changes
         return self.inputs.scans(self.plan)
 
     @cached_property
@@ -120,6 +167,7 @@ class Evaluation:
 
     @cached_property
     def ledger(self) -> Ledger:
+        _ = self.constraint_changes  # a look at the catalogue would end a read that is under way
         verdicts = self._rechecker.filtered(self._compare()) if self._rechecker else self._compare()
         ledger = Ledger(verdicts, self.inputs.workspace, self.inputs.reporter("Comparing"))
         return self._resources.enter_context(closing(ledger))
@@ -147,9 +195,16 @@ class Evaluation:
     def schema(self) -> tuple[SchemaEntry, ...]:
         return describe_schemas(self.inputs.schemas, self._with_rules)
 
-    def left_out(self) -> set[str]:
-        """The columns that the options leave out, even where the rows could not be compared."""
-        return set(left_out_columns(self.inputs.schemas, self._with_rules))
+    @cached_property
+    def constraint_changes(self) -> tuple[ConstraintChange, ...] | None:
+        """None unless they are asked for. Those on a column that is left out do not count."""
+        if not self._given.constraints:
+            return None
+        from arrowdiff.structure import constraint_changes
+
+        left_out = left_out_columns(self.inputs.schemas, self._with_rules)
+        columns = [entry for entry in self.schema() if entry.column_name not in left_out]
+        return constraint_changes(self.inputs.sources, columns, self._given)
 
     def summary(self) -> Summary:
         self.ledger.finish()
@@ -159,7 +214,7 @@ class Evaluation:
             counts["different"],
             counts["left_only"],
             counts["right_only"],
-            self.plan.schema_drift,
+            self.plan.schema_drift or bool(self.constraint_changes),
             self._rechecker.n_unverified if self._rechecker else 0,
         )
 
@@ -220,6 +275,7 @@ class Evaluation:
                 min(limit, self._given.limit, summary.n_identical) if identical else 0
             ),
             profiles=self._profiles,
+            constraints=self.constraint_changes,
             by=self._breakdown if self._given.by else None,
             recheck=self._rechecker.report(limit) if self._rechecker else None,
             warnings=self._warnings(is_void=not any(side.rows for side in sides)),
@@ -280,7 +336,10 @@ class Evaluation:
         void = [NO_ROW_MEETS_WHERE] if is_void and self.options.where else []
         warnings = (*self.inputs.warnings, *self.plan.warnings, *beyond_tolerance, *void)
         idle = self._rechecker.warnings if self._rechecker else ()
-        return (*self._notes, *of_sources, *warnings, *idle)
+        messages = (*self._notes, *of_sources, *warnings, *idle)
+        if self._spelling is None:
+            return messages
+        return tuple(Message(message).spelt(self._spelling) for message in messages)
 
 
 def _is_text_under_a_tolerance(column: Column) -> bool:

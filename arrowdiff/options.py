@@ -3,13 +3,14 @@
 import enum
 import os
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import MISSING, dataclass, field, fields, replace
+from dataclasses import dataclass, field, fields, replace
 from datetime import UTC, datetime
 from decimal import Decimal
 from pathlib import Path
 from typing import Any, Literal
 
 from arrowdiff import quantities
+from arrowdiff.doors import AGENTS, OF_COLUMNS, OF_PATCHES, OF_RESOURCES, OF_ROWS, Door, Doors
 from arrowdiff.errors import ArrowDiffError, near_misses
 from arrowdiff_connectors import ReadOptions, SourceError
 from arrowdiff_connectors.interface import Option, redact
@@ -35,7 +36,18 @@ AUTO = Auto.AUTO
 POSITION = Auto.POSITION
 
 Parser = Callable[[Any], Any]
-Shape = Literal["names", "pairs", "per_column", "per_column_switch", "switch", "value", "data"]
+Shape = Literal[
+    "names",
+    "pairs",
+    "per_column",
+    "per_column_switch",
+    "switch",
+    "value",
+    "integer",
+    "path",
+    "source",
+    "data",
+]
 
 
 def _names(value: object) -> tuple[str, ...]:
@@ -64,7 +76,7 @@ def _renames(value: object) -> dict[str, str]:
     return dict(value)
 
 
-def _switch(value: object) -> bool:
+def parse_switch(value: object) -> bool:
     if not isinstance(value, bool):
         raise ValueError("must be true or false")
     return value
@@ -79,7 +91,7 @@ def _text(value: object) -> str:
 _AS_GOOD_AS_ENDLESS = 2**31 - 1
 
 
-def _at_least(least: int) -> Parser:
+def at_least(least: int) -> Parser:
     def parse(value: object) -> int:
         if not (str(value).isascii() and str(value).isdigit()) or int(str(value)) < least:
             raise ValueError(f"must be a whole number, {least} or more")
@@ -91,6 +103,12 @@ def _at_least(least: int) -> Parser:
 def _duplicates(value: object) -> object:
     if value not in ("error", "pair"):
         raise ValueError("must be 'error' or 'pair'")
+    return value
+
+
+def _triggers(value: object) -> object:
+    if value not in ("skip", "run"):
+        raise ValueError("must be 'skip' or 'run'")
     return value
 
 
@@ -118,7 +136,7 @@ def _rules(value: object) -> tuple[Mapping[str, Any], ...]:
 
 def _per_column(parse: Parser) -> Parser:
     def parse_each(value: object) -> dict[str, Any]:
-        if parse is _switch and isinstance(value, list | tuple | set):
+        if parse is parse_switch and isinstance(value, list | tuple | set):
             value = dict.fromkeys(value, True)
         by_column = value if isinstance(value, Mapping) else {EVERY_COLUMN: value}
         return {name: parse(by_column[name]) for name in _names(list(by_column))}
@@ -126,14 +144,47 @@ def _per_column(parse: Parser) -> Parser:
     return parse_each
 
 
-def _option(shape: Shape, parse: Parser, about: str, default: object = MISSING) -> Any:
-    """`shape` tells an adapter how a user spells the option."""
+@dataclass(frozen=True)
+class Declaration:
+    """All that the adapters know of an option.
+
+    `shape` tells how a user spells it, and `section` where the help lists it. `annotation` is its
+    type in Python, where the shape does not tell. An option that is `whole` applies to one of many
+    tables only if all that it names is there. Any other list applies name by name.
+    """
+
+    shape: Shape
+    parse: Parser
+    help: str
+    doors: Doors
+    section: str = "Comparing"
+    annotation: str = ""
+    whole: bool = False
+
+
+def _option(
+    default: object, shape: Shape, parse: Parser, about: str, doors: Doors, **more: Any
+) -> Any:
     if shape.startswith("per_column"):
         parse = _per_column(parse)
-    metadata = {"shape": shape, "parse": parse, "help": about}
-    if default is MISSING:
+    metadata = {"declaration": Declaration(shape, parse, about, doors, **more)}
+    if default == {}:
         return field(default_factory=dict, metadata=metadata)
     return field(default=default, metadata=metadata)
+
+
+def _loosening(parse: Parser, about: str, doors: Doors = OF_ROWS) -> Any:
+    shape: Shape = "per_column_switch" if parse is parse_switch else "per_column"
+    return _option({}, shape, parse, about, doors, section="Loosening")
+
+
+def _resource(
+    default: object, shape: Shape, parse: Parser, about: str, doors: Doors, annotation: str = ""
+) -> Any:
+    return _option(default, shape, parse, about, doors, section="Resources", annotation=annotation)
+
+
+_NO_SECOND_READ = "Spark reads each side once, by itself."
 
 
 @dataclass(frozen=True)
@@ -141,84 +192,190 @@ class Options:
     """Checked options. Make them with `parse`."""
 
     key: tuple[str, ...] | Auto = _option(
-        "names", _key, "The columns that identify a row. Without them, rows are counted.", ()
+        (),
+        "names",
+        _key,
+        "The columns that identify a row. Without them, rows are counted.",
+        OF_ROWS.plus(Door.SQL, Door.RUNS),
+        annotation="Names | Auto",
+        whole=True,
     )
     columns: tuple[str, ...] | None = _option(
-        "names", _some_names, "Compare only these columns or patterns.", None
+        None,
+        "names",
+        _some_names,
+        "Compare only these columns or patterns.",
+        OF_COLUMNS.plus(Door.SQL),
     )
     ignore: tuple[str, ...] = _option(
-        "names", _names, "Leave out these columns, patterns or fields (m.seen).", ()
+        (),
+        "names",
+        _names,
+        "Leave out these columns, patterns or fields (m.seen).",
+        OF_COLUMNS.plus(Door.SQL, Door.RUNS),
     )
     rename: Mapping[str, str] = _option(
-        "pairs", _renames, "Pair a left column with a right column of another name."
+        {}, "pairs", _renames, "Pair a left column with a right column of another name.", OF_COLUMNS
     )
     loose_names: bool = _option(
-        "switch", _switch, "Pair names across case, underscores, spaces and hyphens.", False
+        False,
+        "switch",
+        parse_switch,
+        "Pair names across case, underscores, spaces and hyphens.",
+        OF_COLUMNS,
     )
     where: str | None = _option(
-        "value", _text, "Compare only the rows that meet this DuckDB SQL condition.", None
+        None,
+        "value",
+        _text,
+        "Compare only the rows that meet this DuckDB SQL condition.",
+        OF_ROWS.without(Door.MCP_HIDING, because="Its counts would tell the values."),
+        whole=True,
     )
     duplicates: Literal["error", "pair"] = _option(
-        "value", _duplicates, "What to do with a repeated key: error, or pair its rows.", "error"
+        "error",
+        "value",
+        _duplicates,
+        "What to do with a repeated key: error, or pair its rows.",
+        OF_ROWS,
+        annotation='Literal["error", "pair"]',
     )
     recheck: int | None = _option(
+        None,
         "value",
         quantities.parse_duration,
         "Read the mismatching keys again for up to this long, such as 30s.",
+        OF_ROWS.without(Door.SPARK, because=_NO_SECOND_READ)
+        .without(Door.DBT, because="A build is no live copy.")
+        .without(*AGENTS, because="The server would answer nobody while it waits."),
+        annotation="Amount",
+        whole=True,
+    )
+    #: None where the user has not said, and a report on two databases then offers it.
+    constraints: bool | None = _option(
         None,
+        "switch",
+        parse_switch,
+        "Compare NOT NULL and the declared keys too.",
+        OF_COLUMNS.without(Door.SPARK, because="A DataFrame declares none."),
     )
-    tolerance: Mapping[str, Decimal] = _option(
-        "per_column", quantities.parse_tolerance, "Numbers this close are equal."
-    )
-    rel_tolerance: Mapping[str, Decimal] = _option(
-        "per_column",
+    tolerance: Mapping[str, Decimal] = _loosening(
         quantities.parse_tolerance,
-        "Numbers within this share of the larger one are equal.",
+        "Numbers this close are equal.",
+        OF_ROWS.plus(Door.SQL, Door.RUNS),
     )
-    timestamp_precision: Mapping[str, str] = _option(
-        "per_column",
+    rel_tolerance: Mapping[str, Decimal] = _loosening(
+        quantities.parse_tolerance, "Numbers within this share of the larger one are equal."
+    )
+    timestamp_precision: Mapping[str, str] = _loosening(
         quantities.parse_time_unit,
         "Cut timestamps to this unit in UTC, such as second or day.",
+        OF_ROWS.plus(Door.SQL),
     )
-    time_tolerance: Mapping[str, int] = _option(
-        "per_column", quantities.parse_duration, "Times this close are equal, such as 500ms."
+    time_tolerance: Mapping[str, int] = _loosening(
+        quantities.parse_duration, "Times this close are equal, such as 500ms."
     )
-    null_equals_empty: Mapping[str, bool] = _option(
-        "per_column_switch", _switch, "NULL equals the empty string."
+    null_equals_empty: Mapping[str, bool] = _loosening(
+        parse_switch, "NULL equals the empty string.", OF_ROWS.plus(Door.SQL)
     )
-    ignore_case: Mapping[str, bool] = _option(
-        "per_column_switch", _switch, "Text is equal after case folding."
-    )
-    trim: Mapping[str, bool] = _option(
-        "per_column_switch", _switch, "Text is equal without its surrounding white space."
+    ignore_case: Mapping[str, bool] = _loosening(parse_switch, "Text is equal after case folding.")
+    trim: Mapping[str, bool] = _loosening(
+        parse_switch, "Text is equal without its surrounding white space."
     )
     rules: tuple[Mapping[str, Any], ...] = _option(
-        "data", _rules, "Accepted causes, whose differences no longer count.", ()
+        (), "data", _rules, "Accepted causes, whose differences no longer count.", OF_COLUMNS
     )
     context: tuple[str, ...] = _option(
-        "names", _names, "Uncompared columns to show beside mismatches; * for all.", ()
+        (),
+        "names",
+        _names,
+        "Uncompared columns to show beside mismatches; * for all.",
+        OF_ROWS.plus(Door.SQL),
+        section="Report",
     )
     by: str | None = _option(
-        "value", _text, "Give the rate of mismatches for each value of this column.", None
+        None,
+        "value",
+        _text,
+        "Give the rate of mismatches for each value of this column.",
+        OF_ROWS.without(Door.SPARK, because="Group the DataFrame that rows() gives."),
+        section="Report",
+        whole=True,
     )
-    prefix: str = _option("value", _text, "The prefix of the status and data columns.", "diff_")
-    limit: int = _option("value", _at_least(0), "The most sample rows in a report.", 20)
-    hide_values: bool = _option("switch", _switch, "Keep cell values out of reports.", False)
-    cache: bool = _option(
-        "switch", _switch, "Keep a one-shot stream on disk, so it can be read again.", False
+    prefix: str = _option(
+        "diff_",
+        "value",
+        _text,
+        "The prefix of the status and data columns.",
+        OF_ROWS.plus(Door.SQL).without(Door.GIT, *AGENTS, because="It exports no rows."),
+        section="Export",
     )
-    memory_limit: int = _option(
-        "value", _memory, "Memory for rows; more go to disk. Default 1GB.", 10**9
+    triggers: Literal["skip", "run"] | None = _option(
+        None,
+        "value",
+        _triggers,
+        "What a SQL patch does about triggers: skip them, or run them. Default: refuse.",
+        OF_PATCHES,
+        section="Export",
+        annotation='Literal["skip", "run"]',
     )
-    temp_dir: Path | None = _option("value", _folder, "The folder for temporary files.", None)
-    threads: int | None = _option(
-        "value", _at_least(1), "How many cores to use. Default: all.", None
+    limit: int = _option(
+        20,
+        "value",
+        at_least(0),
+        "The most sample rows in a report.",
+        OF_ROWS.plus(Door.RUNS).without(*AGENTS, because="Give the tool's sample_limit."),
+        section="Report",
+        annotation="int",
     )
-    checksums: bool = _option(
-        "switch", _switch, "Fetch from a database only the rows whose checksums differ.", False
+    hide_values: bool = _option(
+        False,
+        "switch",
+        parse_switch,
+        "Keep cell values out of reports.",
+        OF_RESOURCES.plus(Door.RUNS),
+        section="Report",
     )
-    sieve: bool = _option(
-        "switch", _switch, "Drop identical rows before the join. Off only costs time.", True
+    cache: bool = _resource(
+        False,
+        "switch",
+        parse_switch,
+        "Keep a one-shot stream on disk, so it can be read again.",
+        OF_RESOURCES.without(Door.SPARK, because=_NO_SECOND_READ),
+    )
+    memory_limit: int = _resource(
+        10**9,
+        "value",
+        _memory,
+        "Memory for rows; more go to disk. Default 1GB.",
+        OF_RESOURCES,
+        "str | int",
+    )
+    temp_dir: Path | None = _resource(
+        None,
+        "path",
+        _folder,
+        "The folder for temporary files.",
+        OF_RESOURCES.plus(Door.SCHEMA).without(
+            Door.SPARK, because="Temporary files go where spark.local.dir says."
+        ),
+    )
+    threads: int | None = _resource(
+        None, "value", at_least(1), "How many cores to use. Default: all.", OF_RESOURCES, "int"
+    )
+    checksums: bool = _resource(
+        False,
+        "switch",
+        parse_switch,
+        "Fetch from a database only the rows whose checksums differ.",
+        OF_RESOURCES.without(Door.SPARK, because=_NO_SECOND_READ),
+    )
+    sieve: bool = _resource(
+        True,
+        "switch",
+        parse_switch,
+        "Drop identical rows before the join. Off only costs time.",
+        OF_RESOURCES,
     )
     #: Reader options for both sides (`delimiter`) and for one (`left_delimiter`).
     read_both: ReadOptions = field(default_factory=ReadOptions)
@@ -230,29 +387,25 @@ class Options:
     accepted_types: Mapping[str, tuple[str, str]] = field(default_factory=dict)
     #: Key columns that are paired under another name. That is still schema drift.
     renamed_keys: Mapping[str, str] = field(default_factory=dict)
+    #: Among many tables: the right side's name for each left one, and for its renamed columns.
+    partners: Mapping[str, tuple[str, Mapping[str, str]]] = field(default_factory=dict)
     #: What `now()` means in `where`, for every read and on every machine.
     now: datetime = field(default_factory=lambda: datetime.now(UTC), compare=False)
 
     @classmethod
     def parse(cls, **given: Any) -> "Options":
         """Check options as users give them. None means that an option is not set."""
-        parsers = {option.name: option.metadata.get("parse") for option in fields(cls)}
         values: dict[str, Any] = {}
         reading: dict[str, dict[str, Any]] = {}
         for name, value in given.items():
-            if name not in option_names():
+            if name not in OPTION_NAMES:
                 raise ArrowDiffError(
-                    f"there is no option {name!r}. {near_misses(name, option_names())}"
+                    f"there is no option {name!r}. {near_misses(name, OPTION_NAMES)}"
                 )
             if value is None:
                 continue
-            if parse := parsers.get(name):
-                try:
-                    values[name] = parse(value)
-                except (ValueError, TypeError) as error:
-                    for_all = isinstance(value, Mapping) and list(value) == [EVERY_COLUMN]
-                    typed = value[EVERY_COLUMN] if for_all else value
-                    raise ArrowDiffError(Option(name), f" {error}, but is {typed!r}.") from None
+            if name in DECLARATIONS:
+                values[name] = parsed(name, value, DECLARATIONS[name].parse)
             else:
                 side, _, rest = name.partition("_")
                 side, name = (side, rest) if side in SIDES else ("both", name)
@@ -271,9 +424,9 @@ class Options:
         """The options that are set, in a form that `parse` takes back."""
         defaults = Options()
         settings = {
-            option.name: _as_json(option.name, getattr(self, option.name))
-            for option in fields(self)
-            if option.metadata and getattr(self, option.name) != getattr(defaults, option.name)
+            name: _as_json(name, getattr(self, name))
+            for name in DECLARATIONS
+            if getattr(self, name) != getattr(defaults, name)
         }
         for side, prefix in (("both", ""), ("left", "left_"), ("right", "right_")):
             for name, value in getattr(self, f"read_{side}").given().items():
@@ -281,11 +434,28 @@ class Options:
         return settings
 
 
-def option_names() -> list[str]:
-    """Every name that `Options.parse` takes."""
-    return [option.name for option in fields(Options) if option.metadata] + [
-        prefix + option.name for option in fields(ReadOptions) for prefix in ("", "left_", "right_")
-    ]
+DECLARATIONS: Mapping[str, Declaration] = {
+    option.name: option.metadata["declaration"] for option in fields(Options) if option.metadata
+}
+#: Every name that `Options.parse` takes.
+OPTION_NAMES = (
+    *DECLARATIONS,
+    *(prefix + option.name for option in fields(ReadOptions) for prefix in ("", "left_", "right_")),
+)
+
+
+def parsed(name: str, value: object, parse: Parser) -> Any:
+    """The value in its checked form, or an error that names the option."""
+    try:
+        return parse(value)
+    except (ValueError, TypeError) as error:
+        if isinstance(value, Mapping) and list(value) == [EVERY_COLUMN]:
+            value = value[EVERY_COLUMN]
+        raise ArrowDiffError(Option(name), f" {error}, but is {value!r}.") from None
+
+
+def parse_limit(limit: object) -> int:
+    return parsed("limit", limit, DECLARATIONS["limit"].parse)
 
 
 def _as_json(name: str, value: Any) -> Any:

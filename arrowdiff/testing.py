@@ -1,13 +1,14 @@
 """Assertions about tables, for pytest, unittest and the like."""
 
 import warnings
-from typing import Any
+from typing import Any, Unpack
 
-from arrowdiff.jobs.api import load_config, settings_for
-from arrowdiff.jobs.config import Config
+from arrowdiff.arguments import AssertArguments
+from arrowdiff.doors import Door
+from arrowdiff.jobs.config import Config, named_config
 from arrowdiff.jobs.job import Job
 from arrowdiff.jobs.run import run
-from arrowdiff.jobs.settings import SETTINGS
+from arrowdiff.jobs.settings import from_arguments, taking_options_of
 from arrowdiff.reports import render
 from arrowdiff.result import Result
 from arrowdiff_connectors.interface import is_labelled_alike
@@ -15,9 +16,6 @@ from arrowdiff_connectors.interface import is_labelled_alike
 __all__ = ["TablesDiffer", "assert_equal"]
 
 _LABEL = "index label"
-_SETTINGS = {
-    name for name, setting in SETTINGS.items() if setting.option or setting.section == "Policy"
-} - {"fail_on_drift"} | {"explain", "stats", "constraints"}
 
 
 class TablesDiffer(AssertionError):
@@ -28,30 +26,35 @@ class TablesDiffer(AssertionError):
         self.result = result
 
 
+@taking_options_of(Door.ASSERT)
 def assert_equal(
-    left: Any, right: Any, key: Any = None, *, config: Any = None, **options: Any
+    left: Any,
+    right: Any,
+    key: Any = None,
+    *,
+    config: Any = None,
+    **options: Unpack[AssertArguments],
 ) -> Result:
     """Raise `TablesDiffer` on drift, and otherwise return the result.
 
-    It takes the options of `diff()`, `explain`, `stats`, `constraints`, the policy's limits such as
-    `max_different="1%"`, and the path of a `config` file with accepted rules.
+    `config` is the path of a config file, such as one with accepted rules.
     """
     __tracebackhide__ = True
-    given = settings_for(options | {"key": key}, _SETTINGS)
+    given = from_arguments({"key": key, **options}, Door.ASSERT)
     given |= {"left": left, "right": right, "fail_on_drift": True}
-    found = load_config(config)
-    outcome = run(Job.parse(given, found))
-    assert isinstance(outcome.report, Result)
-    if outcome.breaches:
-        message = f"{outcome.reason}\n\n{render(outcome.report, 'table')}"
-        raise TablesDiffer(message, outcome.report)
-    if _labels_hold_other_rows(given, found, outcome.report):
+    found = named_config(config)
+    finished = run(Job.parse(given, found))
+    result = finished.only_result
+    if finished.breaches:
+        message = f"{finished.reason}\n\n{render(result, 'table')}"
+        raise TablesDiffer(message, result)
+    if _labels_hold_other_rows(given, found, result):
         warnings.warn(
             "the rows match, but under other index labels. An unnamed pandas index of integers "
             'is not compared: name it with rename_axis("id") to compare it.',
             stacklevel=2,
         )
-    return outcome.report
+    return result
 
 
 def _labels_hold_other_rows(given: dict[str, Any], found: Config, result: Result) -> bool:
@@ -61,5 +64,5 @@ def _labels_hold_other_rows(given: dict[str, Any], found: Config, result: Result
     labelled = {side: frame.rename_axis(_LABEL) for side, frame in sides.items()}
     if columns := given.get("columns"):
         labelled["columns"] = [_LABEL, *([columns] if isinstance(columns, str) else columns)]
-    again = run(Job.parse(given | labelled, found)).report
-    return isinstance(again, Result) and again.summary.n_identical < result.summary.n_identical
+    again = run(Job.parse(given | labelled, found)).only_result
+    return again.summary.n_identical < result.summary.n_identical

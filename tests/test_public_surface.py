@@ -7,7 +7,7 @@ from dataclasses import fields
 import pytest
 
 import arrowdiff
-from arrowdiff.options import option_names
+from arrowdiff.options import OPTION_NAMES
 
 NAMES = {
     "arrowdiff": "AUTO POSITION ArrowDiffError Cause Comparison Explanation Result Summary "
@@ -16,7 +16,7 @@ NAMES = {
     "arrowdiff.testing": "TablesDiffer assert_equal",
     "arrowdiff.runs": "Difference Explanation Node NotCompared Receipt Run RunDiff "
     "diff history load record",
-    "arrowdiff_connectors": "Connector ReadOptions Source SourceError "
+    "arrowdiff_connectors": "Connector Database ReadOptions Source SourceError "
     "inferred_field mixed_field number_field open_source",
     "arrowdiff_connectors.conformance": "SourceConformance",
 }
@@ -37,7 +37,7 @@ METHODS = {
 }
 OPTIONS = """key columns ignore rename where duplicates tolerance rel_tolerance timestamp_precision
     time_tolerance null_equals_empty ignore_case trim rules context prefix limit hide_values cache
-    memory_limit temp_dir threads sieve loose_names by recheck checksums"""
+    memory_limit temp_dir threads sieve loose_names by recheck checksums constraints triggers"""
 READER_OPTIONS = """format delimiter encoding skip_rows header quotes null_values decimal
     thousands date_format text_columns table query driver password_env table_version
     schema views skip_footer escape"""
@@ -71,7 +71,7 @@ def test_methods():
 
 def test_options():
     by_side = {side + name for name in READER_OPTIONS.split() for side in ("", "left_", "right_")}
-    assert set(option_names()) == set(OPTIONS.split()) | by_side
+    assert set(OPTION_NAMES) == set(OPTIONS.split()) | by_side
 
 
 @pytest.mark.parametrize("name", FIELDS)

@@ -51,7 +51,7 @@ def test_options_limits_and_a_config(tmp_path):
     ("right", "options", "message"),
     [
         (RIGHT, {"tolerence": 1}, "Did you mean 'tolerance'"),
-        (RIGHT, {"fail_on_drift": False}, "no option"),
+        (RIGHT, {"fail_on_drift": False}, "not available in assert_equal"),
         (None, {}, "two sources"),
     ],
 )

@@ -49,6 +49,8 @@ class Inputs:
                     "both sides are the same stream, which can be read only once. Open it twice."
                 )
             left, right = (side.source for side in self.sides)
+            #: The sources as they were opened, before any side was derived from them.
+            self.sources = left, right
             shared = left.shared_connection
             self._share_a_connection = left is right or (
                 shared is not None and shared is right.shared_connection

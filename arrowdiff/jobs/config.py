@@ -1,25 +1,21 @@
 """Reading settings from a TOML file of their own, or from `[tool.arrowdiff]` in pyproject.toml."""
 
 import os
-import tomllib
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
+from arrowdiff.doors import Door
 from arrowdiff.errors import ArrowDiffError, near_misses
-from arrowdiff.jobs.settings import SETTINGS, STREAM, TABLE_SETTINGS, override
+from arrowdiff.jobs.settings import SETTINGS, STREAM, override, settings_at
 from arrowdiff_connectors.interface import Option, local_root, locations
 
 VERSION = 1
 PYPROJECT = "pyproject.toml"
 
 _MOST_BYTES = 16 * 10**6
-_ACTIONS = (
-    *("all_tables", "stats", "explain", "format", "output"),
-    *("rows", "cells", "patch", "save_rules", "record", "include_tables", "exclude_tables"),
-)
-_DRIVERS = ("driver", "left_driver", "right_driver")
+_DRIVERS = {"driver", "left_driver", "right_driver"}
 
 
 @dataclass(frozen=True)
@@ -35,8 +31,12 @@ class Config:
 
     def without_actions(self, *others: str) -> "Config":
         """For a command that shares how the config compares, but not what it writes."""
-        dropped = {*_ACTIONS, *others}
-        return replace(self, settings={n: v for n, v in self.settings.items() if n not in dropped})
+        settings = {
+            name: value
+            for name, value in self.settings.items()
+            if not SETTINGS[name].is_action and name not in others
+        }
+        return replace(self, settings=settings)
 
     def with_tables(self, tables: Mapping[str, Mapping[str, Any]]) -> "Config":
         """With these tables' settings over the file's."""
@@ -54,6 +54,19 @@ def load(path: Path) -> Config:
     return from_table(path, table)
 
 
+def named_config(path: str | os.PathLike[str] | None, keeping: Collection[str] = ()) -> Config:
+    """How a config file compares, for a Python function, and the actions named in `keeping`.
+
+    The file's sources are left out, since they must not stand in for a side that is None.
+    """
+    if not path:
+        return Config()
+    found = load(Path(path))
+    plain = found.without_actions("left", "right")
+    kept = {name: value for name, value in found.settings.items() if name in keeping}
+    return replace(plain, settings=plain.settings | kept)
+
+
 def discover() -> Config:
     """The settings in the nearest pyproject.toml, from the working directory upward."""
     candidates = (folder / PYPROJECT for folder in (Path.cwd(), *Path.cwd().parents))
@@ -67,7 +80,7 @@ def discover() -> Config:
     except ArrowDiffError as error:
         way_out = Option("config", False)
         raise ArrowDiffError(error, " To leave this file out, give ", way_out, ".") from None
-    if any(name in it for it in (config.settings, *config.tables.values()) for name in _DRIVERS):
+    if any(_DRIVERS & set(settings) for settings in (config.settings, *config.tables.values())):
         reason = f"{path} names a driver, which is code to run."
         raise ArrowDiffError(reason, " If you trust it, give ", Option("config", str(path)), ".")
     return config
@@ -87,6 +100,8 @@ def read_text(path: Path) -> str:
 
 
 def parse_toml(path: Path, text: str) -> dict[str, Any]:
+    import tomllib
+
     try:
         return tomllib.loads(text)
     except (ValueError, RecursionError) as error:
@@ -128,9 +143,9 @@ def table_settings(tables: object, where: str = "") -> dict[str, dict[str, Any]]
     """The settings of each table, with their names checked."""
     if not isinstance(tables, Mapping) or not all(isinstance(t, Mapping) for t in tables.values()):
         raise ArrowDiffError(f"tables{where} must hold the settings of each table under its name.")
+    known = [setting.name for setting in settings_at(Door.TABLE)]
     return {
-        str(name): _named(own, f"[tables.{name}]{where}", sorted(TABLE_SETTINGS))
-        for name, own in tables.items()
+        str(name): _named(own, f"[tables.{name}]{where}", known) for name, own in tables.items()
     }
 
 

@@ -13,10 +13,10 @@ import pyarrow.compute as pc
 from arrowdiff.engine.columns.buffers import from_texts
 from arrowdiff.engine.columns.formatting import as_json, as_text
 from arrowdiff.errors import ArrowDiffError
-from arrowdiff.files import abandoned_on_error, whole_files, writing
-from arrowdiff.jobs.files import refuse_clashes
+from arrowdiff.files import abandoned_on_error, refuse_clashes, whole_files, writing
+from arrowdiff.jobs.execute import TaskComparison
 from arrowdiff.jobs.job import Export
-from arrowdiff.jobs.pair import Compared
+from arrowdiff.jobs.tasks import TableTask
 from arrowdiff.plan.kinds import kind_of
 from arrowdiff_connectors.interface import metadata
 
@@ -33,10 +33,10 @@ class FileExport:
     export: Export
     file: BinaryIO | None
 
-    def add(self, compared: Compared) -> None:
-        write_export(getattr(compared.comparison, self.export.stream)(), self.export, self.file)
+    def add(self, comparison: TaskComparison) -> None:
+        write_export(getattr(comparison, self.export.stream)(), self.export, self.file)
 
-    def finish(self, report: object) -> None:
+    def finish(self, tables: object) -> None:
         pass
 
 
@@ -46,30 +46,36 @@ class FolderExport:
     An equal table gets an empty one, which replaces what an earlier run may have left.
     """
 
-    def __init__(self, export: Export, inputs: Sequence[Path]) -> None:
+    def __init__(self, export: Export, tasks: Sequence[TableTask], inputs: Sequence[Path]) -> None:
         self._export, self._inputs = export, inputs
-        self._taken: set[str] = set()
+        self._stems = _file_stems(tasks)
         with writing(export.path):
             Path(export.path).mkdir(parents=True, exist_ok=True)
 
-    def add(self, compared: Compared) -> None:
-        name = f"{self._stem(str(compared.name))}.{self._export.format}"
+    def add(self, comparison: TaskComparison) -> None:
+        name = f"{self._stems[comparison.task]}.{self._export.format}"
         export = replace(self._export, path=str(Path(self._export.path, name)))
         refuse_clashes([export.path], self._inputs)
         with whole_files([export.path]) as files:
-            FileExport(export, files[export.path]).add(compared)
+            FileExport(export, files[export.path]).add(comparison)
 
-    def finish(self, report: object) -> None:
+    def finish(self, tables: object) -> None:
         pass
 
-    def _stem(self, table: str) -> str:
-        stem = _UNSAFE_IN_NAMES.sub(lambda it: f"%{ord(it[0]):02X}", table)
+
+def _file_stems(tasks: Sequence[TableTask]) -> dict[TableTask, str]:
+    stems, taken = {}, set()
+    for task in tasks:
+        if not task.pair.on_both_sides:
+            continue
+        stem = _UNSAFE_IN_NAMES.sub(lambda unsafe: f"%{ord(unsafe[0]):02X}", task.name)
         stem = stem.encode(errors="replace")[:_MOST_NAME_BYTES].decode(errors="ignore")
         # Some file systems take names that differ in case for one.
-        while not stem or stem.casefold() in self._taken:
+        while not stem or stem.casefold() in taken:
             stem += "_"
-        self._taken.add(stem.casefold())
-        return stem
+        taken.add(stem.casefold())
+        stems[task] = stem
+    return stems
 
 
 class _Interruptible:

@@ -1,32 +1,30 @@
-"""Settings, checked and sorted into what to compare, what to write and when to fail."""
+"""Settings, parsed once and sorted into what to compare, what to write and when to fail."""
 
 from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from arrowdiff.errors import ArrowDiffError, near_misses
 from arrowdiff.jobs.config import Config
 from arrowdiff.jobs.policy import Policy, sets_policy
 from arrowdiff.jobs.settings import (
-    AUTOMATIC_KEYS,
-    KEY_SETTINGS,
     SETTINGS,
     STREAM,
     as_setting,
+    automatic_key,
     options_among,
     override,
     setting_for,
 )
-from arrowdiff.options import Options
+from arrowdiff.options import Options, parsed
 from arrowdiff.reports import FORMATS
-from arrowdiff_connectors import Source
+from arrowdiff.tables.fitting import Clause, split
+from arrowdiff.tables.pairing import ChosenTables
+from arrowdiff_connectors import ReadOptions, Source
 from arrowdiff_connectors.interface import Message, Option, Spelling
-
-if TYPE_CHECKING:
-    from arrowdiff.tables.pairing import ChosenTables
 
 _USE_ROWS = Message(
     "To write the mismatching rows as data, name their file with ", Option("rows"), "."
@@ -39,8 +37,9 @@ _EXPORT_SUFFIXES = {
 }
 #: For each setting, the method of a comparison that gives its data.
 _STREAMS = {"rows": "rows", "cells": "cells", "patch": "changes"}
-_FOR_ONE_TABLE = ("record", "query", "left_query", "right_query")
-_FOR_MANY_TABLES = ("include_tables", "exclude_tables")
+_FOR_ONE_TABLE = ("query", "left_query", "right_query")
+#: A table's own options of these names add to the general ones. All others replace them.
+_ADDED = ("ignore", "rules")
 
 
 @dataclass(frozen=True)
@@ -56,18 +55,38 @@ class Export:
 
 
 @dataclass(frozen=True)
-class Job:
-    """`settings` are all that were given, and `options` those that are arguments of `diff()`."""
+class TableSettings:
+    """How a table is compared and judged.
 
-    left: Any
-    right: Any
-    settings: Mapping[str, Any]
-    options: Mapping[str, Any]
+    Among many tables, `options` holds those that fit any table, and `clauses` all the others.
+    """
+
+    options: Options
+    clauses: tuple[Clause, ...]
     policy: Policy
-    all_tables: bool
-    constraints: bool
     stats: bool
     explain: bool
+    #: How errors and the report spell the options that they advise.
+    spelling: Spelling
+    #: The names of all the settings that were given for it.
+    given: frozenset[str]
+    #: The options under its `[tables.NAME]`, and none of the general ones.
+    own: Options = field(default_factory=Options)
+
+
+@dataclass(frozen=True)
+class Job:
+    left: Any
+    right: Any
+    #: The general options, whole.
+    options: Options
+    #: For every table that has no settings of its own.
+    general: TableSettings
+    #: By the NAME of each `[tables.NAME]`.
+    tables: Mapping[str, TableSettings]
+    all_tables: bool
+    include_tables: tuple[str, ...] | None
+    exclude_tables: tuple[str, ...] | None
     format: str
     output: str | None
     exports: tuple[Export, ...]
@@ -76,14 +95,11 @@ class Job:
     save_rules: str | None
     record: bool
     store: Path | None
-    config: Path | None
+    #: The settings as they were given, for saving them. Its path is the config file's, if any.
+    config: Config
     warnings: tuple[str, ...]
-    #: How errors and the report spell the options that they advise.
-    spelling: Spelling
-    #: The settings under each `[tables.NAME]`.
-    tables: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
-    selection: "ChosenTables | None" = None
-    #: Given a side and one of its many tables, this raises if the table must not be read.
+    selection: ChosenTables | None = None
+    #: Given a side and one of its tables, this raises if the table must not be read.
     check_table: Callable[[str, Source], None] = lambda side, source: None
 
     @classmethod
@@ -94,85 +110,51 @@ class Job:
         config = config or Config()
         settings = override(config.settings, given)
         of_config = {name for name in settings if given.get(name) is None}
-        spelling = partial(spelt_in, f"{config.path}", of_config, spelling)
-        warnings: list[str] = [f"Settings were taken from {config.path}."] * config.discovered
-        if not settings.get("all_tables"):
-            if config.tables:
-                idle = "The settings under [tables] were not used: they need "
-                warnings.append(Message(idle, Option("all_tables", True), "."))
-        elif any(map(sets_policy, config.tables.values())):
+        spelling = partial(_spelt_in, f"{config.path}", of_config, spelling)
+        warnings: list[str] = []
+        if config.discovered:
+            warnings.append(f"Settings were taken from {config.path}.")
+        sections = config.tables if settings.get("all_tables") else {}
+        if config.tables and not sections:
+            idle = "The settings under [tables] were not used: they need "
+            warnings.append(Message(idle, Option("all_tables", True), "."))
+        if any(map(sets_policy, sections.values())):
             settings.setdefault("fail_on_drift", True)
-        with spelling_errors(spelling):
-            job = cls._of(settings, spelling, config.path, tuple(warnings))
-        if not job.all_tables:
-            return job
-        job = replace(job, tables=config.tables)
-        for name in job.tables:
-            job.for_table(name)
-        return job
 
-    @classmethod
-    def _of(
-        cls,
-        settings: Mapping[str, Any],
-        spelling: Spelling,
-        config: Path | None,
-        warnings: tuple[str, ...],
-    ) -> "Job":
-        _check(settings)
+        with spelling_errors(spelling):
+            settings = _checked(settings)
+            _refuse_conflicts(settings)
+            options = Options.parse(**options_among(settings))
+            if _reads_twice(settings):
+                options = replace(options, cache=settings.get("cache", True))
+            common, clauses = split(options) if settings.get("all_tables") else (options, ())
+            general = _table_settings(settings, common, clauses, spelling)
+            report_format, exports = _report_format(settings), _exports(settings)
+        tables = {name: _with_own(name, own, settings, general) for name, own in sections.items()}
         output = settings.get("output")
-        suffix = Path(output or "").suffix.lower()
-        report_format = settings.get("format", _REPORT_SUFFIXES.get(suffix, "table"))
-        if str(report_format) in _EXPORT_FORMATS:
-            raise ArrowDiffError(f"a report's formats are {', '.join(FORMATS)}. ", _USE_ROWS)
-        stats = settings.get("stats", report_format == "html")
-        explain = settings.get("explain", False) or "save_rules" in settings
-        options = options_among(settings)
-        for name in filter(settings.get, AUTOMATIC_KEYS):
-            options["key"] = AUTOMATIC_KEYS[name]
-        reads_again = any(settings.get(name) for name in ("guess_key", "by", "patch"))
-        if stats or explain or report_format == "html" or reads_again:
-            options.setdefault("cache", True)
-        Options.parse(**options)
-        patch = settings.get("patch", "")
-        script = patch if Path(patch).suffix.lower() == ".sql" else None
-        exported = [name for name in _STREAMS if name in settings and settings[name] != script]
         return cls(
             left=settings["left"],
             right=settings["right"],
-            settings=settings,
             options=options,
-            policy=Policy.parse(settings),
+            general=general,
+            tables=tables,
             all_tables=settings.get("all_tables", False),
-            constraints=settings.get("constraints", False),
-            stats=stats,
-            explain=explain,
-            format=_one_of(FORMATS, "format", report_format),
+            include_tables=settings.get("include_tables"),
+            exclude_tables=settings.get("exclude_tables"),
+            format=report_format,
             output=None if output == STREAM else output,
-            exports=tuple(_export(name, settings) for name in exported),
-            script=script,
+            exports=exports,
+            script=_script(settings),
             save_rules=settings.get("save_rules"),
             record=settings.get("record", False),
             store=Path(settings["store"]) if "store" in settings else None,
-            config=config,
-            warnings=warnings,
-            spelling=spelling,
+            config=replace(config, settings=settings, tables=sections),
+            warnings=tuple(warnings),
         )
 
-    def for_table(self, name: str) -> "Job":
-        """The job of one pair, with the settings under `[tables.NAME]` over the general ones."""
-        own = self.tables[name]
-        settings = override(self.settings, own)
-        for setting in ("all_tables", *_FOR_MANY_TABLES, *_STREAMS):
-            settings.pop(setting, None)
-        # One table's settings neither show what is hidden nor enforce what is switched off.
-        if self.settings.get("hide_values"):
-            settings["hide_values"] = True
-        if not self.policy.enforced:
-            settings["fail_on_drift"] = False
-        spelling = partial(spelt_in, f"[tables.{name}]", {*own, "key", "rename"}, self.spelling)
-        with spelling_errors(spelling):
-            return self._of(settings, spelling, self.config, ())
+    @property
+    def spelling(self) -> Spelling:
+        return self.general.spelling
 
     @property
     def outputs(self) -> list[str]:
@@ -196,13 +178,6 @@ class Job:
         return tuple(Message(message).spelt(self.spelling) for message in messages)
 
 
-def spelt_in(place: str, names: Collection[str], spelling: Spelling, option: Option) -> str:
-    """The settings of these names are to be changed in that place, where they are set."""
-    return (
-        f"{as_setting(option)} in {place}" if setting_for(option)[0] in names else spelling(option)
-    )
-
-
 @contextmanager
 def spelling_errors(spelling: Spelling) -> Iterator[None]:
     try:
@@ -211,20 +186,80 @@ def spelling_errors(spelling: Spelling) -> Iterator[None]:
         raise ArrowDiffError(error.message.spelt(spelling)) from error.__cause__
 
 
-def _check(settings: Mapping[str, Any]) -> None:
+def _spelt_in(place: str, names: Collection[str], spelling: Spelling, option: Option) -> str:
+    """The settings of these names are to be changed in that place, where they are set."""
+    if setting_for(option)[0] in names:
+        return f"{as_setting(option)} in {place}"
+    return spelling(option)
+
+
+def _table_settings(
+    settings: Mapping[str, Any], options: Options, clauses: tuple[Clause, ...], spelling: Spelling
+) -> TableSettings:
+    return TableSettings(
+        options=options,
+        clauses=clauses,
+        policy=Policy.parse(settings),
+        stats=settings.get("stats", _report_format(settings) == "html"),
+        explain=settings.get("explain", False) or "save_rules" in settings,
+        spelling=spelling,
+        given=frozenset(settings),
+    )
+
+
+def _with_own(
+    name: str, section: Mapping[str, Any], settings: Mapping[str, Any], general: TableSettings
+) -> TableSettings:
+    """The general settings, under those of `[tables.NAME]`."""
+    spelling = partial(_spelt_in, f"[tables.{name}]", {*section, "key", "rename"}, general.spelling)
+    with spelling_errors(spelling):
+        section = _checked(section)
+        merged = override(settings, section)
+        # One table's settings neither enforce what is switched off nor show what is hidden.
+        if not general.policy.enforced:
+            merged["fail_on_drift"] = False
+        own = Options.parse(**options_among(section))
+        own_common, own_clauses = split(own, required=True)
+        replaced = {name: getattr(own_common, name) for name in section if hasattr(own, name)}
+        options = replace(general.options, **replaced)
+        options = replace(
+            options,
+            key=automatic_key(merged) or (),
+            hide_values=options.hide_values or general.options.hide_values,
+            cache=merged.get("cache", _reads_twice(merged)),
+            read_both=replace(options.read_both, **own.read_both.given()),
+            read_left=_reading_over(options.read_left, own.read_both, own.read_left),
+            read_right=_reading_over(options.read_right, own.read_both, own.read_right),
+        )
+        kept = tuple(
+            clause
+            for clause in general.clauses
+            if clause.option in _ADDED or (clause.option in merged and clause.option not in section)
+        )
+        return replace(_table_settings(merged, options, own_clauses + kept, spelling), own=own)
+
+
+def _reading_over(general: ReadOptions, own_both: ReadOptions, own: ReadOptions) -> ReadOptions:
+    """A table's option for both sides replaces the general one for either side."""
+    kept = {name: value for name, value in general.given().items() if name not in own_both.given()}
+    return ReadOptions(**kept | own.given())
+
+
+def _reads_twice(settings: Mapping[str, Any]) -> bool:
+    asked = ("stats", "explain", "save_rules", "guess_key", "by", "patch")
+    return any(map(settings.get, asked)) or _report_format(settings) == "html"
+
+
+def _checked(settings: Mapping[str, Any]) -> dict[str, Any]:
+    """The job's own settings in their checked form. `Options` and `Policy` check theirs."""
+    return {name: parsed(name, value, SETTINGS[name].parse) for name, value in settings.items()}
+
+
+def _refuse_conflicts(settings: Mapping[str, Any]) -> None:
     if "left" not in settings or "right" not in settings:
         raise ArrowDiffError(
             "name two sources, as in: arrowdiff LEFT RIGHT, or set left and right in a config file."
         )
-    for name, value in settings.items():
-        # `Options` checks its own.
-        shape = None if SETTINGS[name].option else SETTINGS[name].shape
-        if shape == "switch" and not isinstance(value, bool):
-            raise ArrowDiffError(Option(name), f" must be true or false, but is {value!r}.")
-        if shape == "path" and not (isinstance(value, str) and value and "\0" not in value):
-            raise ArrowDiffError(Option(name), f" must be a path, but is {value!r}.")
-    if len(keys := [it for it in KEY_SETTINGS if settings.get(it, False) is not False]) > 1:
-        raise ArrowDiffError("give only one of ", Option(keys[0]), " and ", Option(keys[1]), ".")
     for name in ("save_rules", "patch"):
         if settings.get(name) == STREAM:
             raise ArrowDiffError(Option(name), " needs a file.")
@@ -235,11 +270,34 @@ def _check(settings: Mapping[str, Any]) -> None:
     if sum(settings.get(name) == STREAM for name in ("output", "rows", "cells")) > 1:
         raise ArrowDiffError("only one of output, rows and cells can go to standard output.")
     for name in settings:
-        if settings.get("all_tables") and name in _FOR_ONE_TABLE and settings[name]:
-            place = "" if name == "record" else " Set it under [tables.NAME] in a config file."
-            raise ArrowDiffError(Option(name), f" is for one pair of tables, not for all.{place}")
-        if not settings.get("all_tables") and name in _FOR_MANY_TABLES:
+        if settings.get("all_tables") and name in _FOR_ONE_TABLE:
+            place = "Set it under [tables.NAME] in a config file."
+            raise ArrowDiffError(Option(name), f" is for one pair of tables, not for all. {place}")
+        is_for_many = SETTINGS[name].section == "Many tables" and name != "all_tables"
+        if is_for_many and not settings.get("all_tables"):
             raise ArrowDiffError(Option(name), " needs ", Option("all_tables", True), ".")
+
+
+def _report_format(settings: Mapping[str, Any]) -> str:
+    suffix = Path(settings.get("output", "")).suffix.lower()
+    chosen = settings.get("format", _REPORT_SUFFIXES.get(suffix, "table"))
+    if str(chosen) in _EXPORT_FORMATS:
+        raise ArrowDiffError(f"a report's formats are {', '.join(FORMATS)}. ", _USE_ROWS)
+    return _one_of(FORMATS, "format", chosen)
+
+
+def _script(settings: Mapping[str, Any]) -> str | None:
+    patch = settings.get("patch", "")
+    return patch if Path(patch).suffix.lower() == ".sql" else None
+
+
+def _exports(settings: Mapping[str, Any]) -> tuple[Export, ...]:
+    script = _script(settings)
+    return tuple(
+        _export(name, settings)
+        for name in _STREAMS
+        if name in settings and settings[name] != script
+    )
 
 
 def _export(stream: str, settings: Mapping[str, Any]) -> Export:

@@ -1,29 +1,28 @@
 """Writing one SQL patch for all of a job's tables."""
 
+from collections.abc import Sequence
 from typing import BinaryIO
 
 from arrowdiff.errors import ArrowDiffError
 from arrowdiff.files import writing
+from arrowdiff.jobs.execute import TaskComparison
 from arrowdiff.jobs.job import Job
-from arrowdiff.jobs.pair import Compared
-from arrowdiff.options import Options
 from arrowdiff.repair.script import Script
-from arrowdiff.result import Result
-from arrowdiff.result.tables import TableResults
+from arrowdiff.result.tables import TableResult
 from arrowdiff_connectors.interface import Option
 
 
 class PatchFile:
     def __init__(self, job: Job, path: str, file: BinaryIO) -> None:
         self._path, self._file = path, file
-        self._script = Script(Options.parse(**job.options))
+        self._script = Script(job.options)
 
-    def add(self, compared: Compared) -> None:
-        compared.comparison._add_to(self._script)
+    def add(self, comparison: TaskComparison) -> None:
+        comparison.add_to(self._script)
 
-    def finish(self, report: Result | TableResults) -> None:
+    def finish(self, tables: Sequence[TableResult]) -> None:
         """A patch that lacked a table would pass for a whole one."""
-        for table in report.tables if isinstance(report, TableResults) else ():
+        for table in tables:
             if table.error:
                 raise ArrowDiffError(
                     f"no patch was written. In {table.name}: {table.error}",

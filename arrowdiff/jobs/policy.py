@@ -70,20 +70,22 @@ class Policy:
 
     def demands(self, constraints: bool, recheck: bool) -> list[str]:
         """A phrase for each demand that the job, with or without these two, can fail."""
-        rows = [
-            f"at most {limit.text} {_rows(kind)}{'s' * (limit.rows != 1)}"
-            if (limit := self.limits.get(kind))
-            else f"no {_rows(kind)}s"
-            for kind in _ROW_KINDS
-            if recheck or kind != "unverified"
-        ]
+        rows = [self._demand_on(kind) for kind in _ROW_KINDS if recheck or kind != "unverified"]
         changes = [
             f"no {_SCHEMA_CHANGES[change]}"
             for change in self.failing_changes
             if constraints or change != "constraints"
         ]
-        least = [f"at least {counted(self.min_rows, 'row')} on each side"] * bool(self.min_rows)
-        return [*rows, *changes, *least] if self.enforced else []
+        demands = [*rows, *changes]
+        if self.min_rows:
+            demands.append(f"at least {counted(self.min_rows, 'row')} on each side")
+        return demands if self.enforced else []
+
+    def _demand_on(self, kind: str) -> str:
+        if (limit := self.limits.get(kind)) is None:
+            return f"no {_rows(kind)}s"
+        noun = _rows(kind) if limit.rows == 1 else f"{_rows(kind)}s"
+        return f"at most {limit.text} {noun}"
 
     def breaches(self, result: Result) -> list[str]:
         """A phrase for each reason to fail. None of them quotes a cell."""
@@ -105,7 +107,7 @@ class Policy:
         failing = self.failing_changes if self.enforced else ()
         counts = {
             "schema change": sum(entry.drift and entry.status in failing for entry in entries),
-            "changed constraint": len(constraints or ()) * ("constraints" in failing),
+            "changed constraint": len(constraints or ()) if "constraints" in failing else 0,
         }
         return [counted(count, noun) for noun, count in counts.items() if count]
 

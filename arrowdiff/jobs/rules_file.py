@@ -11,14 +11,16 @@ from tomlkit.items import AoT
 from arrowdiff.errors import ArrowDiffError
 from arrowdiff.files import writing
 from arrowdiff.jobs import config
+from arrowdiff.jobs.execute import TaskComparison
 from arrowdiff.jobs.job import Job
-from arrowdiff.jobs.pair import Compared
-from arrowdiff.jobs.settings import KEY_SETTINGS, SETTINGS, as_toml, options_among, setting_name
+from arrowdiff.jobs.settings import KEY_SETTINGS, SETTINGS, as_toml, setting_name
 from arrowdiff.options import POSITION, Options
 from arrowdiff.result import Cause
+from arrowdiff.result.tables import TableResult
 from arrowdiff.tables.pairing import TablePair, named
 
 _VERDICT_SECTIONS = ("Comparing", "Many tables", "Loosening", "Reading")
+_BY_POSITION = Options(key=POSITION).as_json()["key"]
 
 
 class RulesFile:
@@ -28,39 +30,52 @@ class RulesFile:
     """
 
     def __init__(self, job: Job, path: Path, file: BinaryIO) -> None:
-        self._path, self._file = path, file
+        self._path, self._file, self._all_tables = path, file, job.all_tables
+        #: By table. Where values are hidden, a result's causes have no parameters.
+        self._hidden_causes: dict[str, Sequence[Cause]] = {}
         self._document = document = ConfigDocument(path)
         is_new = not document.settings
         if is_new:
             document.set(None, {"version": config.VERSION})
-        for table, settings in ((None, job.settings), *job.tables.items()):
+        sections = [(name, job.tables[name].own, own) for name, own in job.config.tables.items()]
+        for table, options, settings in ((None, job.options, job.config.settings), *sections):
             if is_new:
-                document.set(table, _verdict_settings(settings, job.all_tables))
-            for rule in Options.parse(rules=settings.get("rules")).rules:
+                document.set(table, _verdict_settings(options, settings, job.all_tables))
+            for rule in options.rules:
                 document.add_rule(table, rule)
 
-    def add(self, compared: Compared) -> None:
-        table = None
-        if compared.name is not None:
-            pair = [TablePair(compared.name, compared.name, compared.pair.right_name)]
-            known = self._document.settings.get("tables", ())
-            table = next((name for name in known if named(name, pair)), compared.name)
-        # The result's causes have no parameters when values are hidden.
-        causes = compared.comparison.explain().causes
-        # One of many tables finds its declared key again by itself.
-        key = compared.result.key if table is None or compared.pair.key_is_guessed else ()
-        key = () if compared.options.key is POSITION else key
-        self._document.accept(table, key, causes, compared.options.hide_values)
+    def add(self, comparison: TaskComparison) -> None:
+        if comparison.fit.options.hide_values:
+            self._hidden_causes[comparison.task.name] = comparison.explain().causes
 
-    def finish(self, report: object) -> None:
+    def finish(self, tables: Sequence[TableResult]) -> None:
+        for table in tables:
+            result = table.result
+            if result is None or result.explanation is None:
+                continue
+            causes = self._hidden_causes.get(table.name, result.explanation.causes)
+            # One of many tables finds its declared key again by itself.
+            saves_key = table.key_is_guessed or not self._all_tables
+            key = result.key if saves_key and result.options.get("key") != _BY_POSITION else ()
+            self._document.accept(self._section_of(table), key, causes, result.values_hidden)
         with writing(str(self._path)):
             self._file.write(self._document.text().encode(errors="backslashreplace"))
 
+    def _section_of(self, table: TableResult) -> str | None:
+        if not self._all_tables:
+            return None
+        pair = TablePair(table.name, table.name, table.right_name)
+        known = self._document.settings.get("tables", ())
+        return next((name for name in known if named(name, [pair])), table.name)
 
-def _verdict_settings(settings: Mapping[str, Any], all_tables: bool) -> dict[str, Any]:
+
+def _verdict_settings(
+    options: Options, settings: Mapping[str, Any], all_tables: bool
+) -> dict[str, Any]:
     """`as_json` leaves no password in them. One pair's key is saved as it was settled."""
-    options = Options.parse(**options_among(settings)).as_json()
-    spelt = {setting_name(name): value for name, value in options.items()}
+    spelt = {setting_name(name): value for name, value in options.as_json().items()}
+    if "key" not in settings:  # an automatic one has a setting of its own
+        spelt.pop("key", None)
     spelt |= {name: value for name, value in settings.items() if not SETTINGS[name].option}
     return {
         name: value

@@ -1,154 +1,107 @@
-"""Running a job, for the command line, the Action and the MCP server alike."""
+"""Running a job, for every door alike: list the tasks, execute each, judge them, and report."""
 
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
-from pathlib import Path
-from typing import Any, BinaryIO
+from collections.abc import Callable, Mapping
+from contextlib import ExitStack, closing
+from dataclasses import replace
+from typing import BinaryIO
 
-import arrowdiff
-from arrowdiff.errors import blaming
-from arrowdiff.files import whole_files, writing
-from arrowdiff.jobs.all_tables import AllTables, Stopped
-from arrowdiff.jobs.files import refuse_clashes
+from arrowdiff.comparison import Comparison
+from arrowdiff.engine.inputs import Progress
+from arrowdiff.files import whole_files
+from arrowdiff.jobs.execute import TaskComparison
+from arrowdiff.jobs.gate import FinishedJob, gathered, judged
 from arrowdiff.jobs.job import Job, spelling_errors
-from arrowdiff.jobs.outcome import Outcome
-from arrowdiff.jobs.pair import Pair, Progress, compare_pair
-from arrowdiff.jobs.settings import STREAM
-from arrowdiff.jobs.writers import writers_for
-from arrowdiff.options import SIDES, Options
-from arrowdiff.reports import render, render_schema
-from arrowdiff.result import ConstraintChange, Result, SchemaEntry
+from arrowdiff.jobs.outputs import check_outputs, write_text, writers_for
+from arrowdiff.jobs.resolve import check_clauses
+from arrowdiff.jobs.schedule import Schedule
+from arrowdiff.jobs.sides import Catalogues, open_sources
+from arrowdiff.jobs.tasks import list_tasks, only_task
+from arrowdiff.reports import render
 from arrowdiff.result.tables import TableResults
-from arrowdiff.tables.constraints import NOT_COMPARED, have_constraints, require_constraints
-from arrowdiff_connectors import Source, open_source
-from arrowdiff_connectors.interface import local_root, redact
+from arrowdiff.structure import require_constraints
 
-__all__ = ["Outcome", "Progress", "open_sides", "run", "run_schema"]
+Note = Callable[[str], object]
 
 
-def run(
-    job: Job, progress: Progress | None = None, note: Callable[[str], object] = lambda text: None
-) -> Outcome:
+class Stopped(KeyboardInterrupt):
+    """Ctrl-C came among many tables. `results` has those that were done."""
+
+    def __init__(self, results: TableResults) -> None:
+        super().__init__()
+        self.results = results
+
+
+def run(job: Job, progress: Progress | None = None, note: Note = lambda text: None) -> FinishedJob:
     """Compare, and write the job's files. They all appear at the end, or none does.
 
-    After Ctrl-C among many tables, the outcome is an error, and only the report is written.
+    After Ctrl-C among many tables, the job ends in an error, and only the report is written.
+    `note` is told what concerns the run and not the tables, such as the id of its receipt.
     """
     with spelling_errors(job.spelling):
         try:
             return _run(job, progress, note)
         except Stopped as stop:
             with whole_files(filter(None, [job.output])) as files:
-                return _conclude(job, stop.results, files)
+                return _reported(job, stop.results, files)
 
 
-def _run(job: Job, progress: Progress | None, note: Callable[[str], object]) -> Outcome:
+def _run(job: Job, progress: Progress | None, note: Note) -> FinishedJob:
     with ExitStack() as stack:
         receipt = None
         if job.record:
             from arrowdiff.runs.recording.data_diff import recording
 
-            options = Options.parse(**job.options)
-            receipt = stack.enter_context(recording(job.left, job.right, options, job.store, note))
-        left, right = stack.enter_context(open_sides(job))
-        tables = AllTables(job, left, right, stack) if job.all_tables else None
-        inputs = _checked_outputs(job, left, right)
+            hashed = None if job.all_tables else (job.left, job.right)
+            receipt = stack.enter_context(recording(hashed, job.options, job.store, note))
+        sources = stack.enter_context(open_sources(job))
+        catalogues = stack.enter_context(closing(Catalogues(job, sources)))
+        if job.options.constraints:
+            require_constraints(*sources)
+        task_list = list_tasks(job, catalogues.left, catalogues.right)
+        inputs = check_outputs(job, sources)
         files = stack.enter_context(whole_files(job.outputs))
-        writers = list(writers_for(job, files, inputs, stack))
-        report: Result | TableResults
-        if tables:
-            report = tables.compare(writers, progress)
-        else:
-            report = compare_pair(_only_pair(job, left, right), writers, progress)
+        writers = list(writers_for(job, task_list.tasks, files, inputs, stack))
+
+        schedule = Schedule(job, task_list.tasks, writers, progress)
+        try:
+            unfitting = check_clauses(job, task_list, catalogues, schedule.tell)
+            task_list = replace(task_list, warnings=(*task_list.warnings, *unfitting))
+            schedule.run(catalogues)
+        except KeyboardInterrupt:
+            if not job.all_tables:
+                raise
+            raise Stopped(gathered(job, task_list, catalogues, schedule.results)) from None
+
+        results = gathered(job, task_list, catalogues, schedule.results)
         for writer in writers:
-            writer.finish(report)
-        outcome = _conclude(job, report, files)
-        if receipt and isinstance(report, Result):
-            receipt.finish(report)
-    return outcome
+            writer.finish(results.tables)
+        finished = _reported(job, results, files)
+        if receipt and job.all_tables:
+            receipt.add_tables(finished.results)
+        elif receipt:
+            receipt.add_result(finished.only_result)
+    return finished
 
 
-def _conclude(job: Job, report: Result | TableResults, files: Mapping[str, BinaryIO]) -> Outcome:
-    outcome = Outcome.judge(job, report)
+def _reported(job: Job, results: TableResults, files: Mapping[str, BinaryIO]) -> FinishedJob:
+    finished = judged(job, results)
     if job.output:
-        _write(files, job.output, render(outcome.report, job.format, spelling=job.spelling))
-    return outcome
+        write_text(files, job.output, render(finished.report, job.format, spelling=job.spelling))
+    return finished
 
 
-def _only_pair(job: Job, left: Source, right: Source) -> Pair:
-    if job.constraints:
-        require_constraints(left, right)
-    unasked = have_constraints(left, right) and "constraints" not in job.settings
-    return Pair(job, left, right, job.options, warnings=[*job.warnings, *[NOT_COMPARED] * unasked])
-
-
-@dataclass(frozen=True)
-class Schemas:
-    """What comparing only the columns found. `left` and `right` name the sources."""
-
-    entries: tuple[SchemaEntry, ...]
-    left: str
-    right: str
-    constraints: tuple[ConstraintChange, ...] | None
-    warnings: tuple[str, ...]
-
-    def render(self, format: str, **style: Any) -> str:
-        style |= {"constraints": self.constraints, "warnings": self.warnings}
-        return render_schema(self.entries, self.left, self.right, format, **style)
-
-
-def run_schema(job: Job) -> Schemas:
-    with spelling_errors(job.spelling), open_sides(job) as (left, right):
-        _checked_outputs(job, left, right)
-        with whole_files(job.outputs) as files:
-            with arrowdiff.diff(left, right, **job.options) as comparison:
-                entries, left_out = comparison.schema_entries(), comparison._left_out()
-            compared = (entry for entry in entries if entry.column_name not in left_out)
-            pair = _only_pair(job, left, right)
-            changes, warnings = pair.constraints(compared), job.spelt(*pair.warnings)
-            schemas = Schemas(entries, left.name, right.name, changes, warnings)
-            if job.output:
-                _write(files, job.output, schemas.render(job.format))
-    return schemas
-
-
-def _write(files: Mapping[str, BinaryIO], name: str, text: str) -> None:
-    with writing(name):
-        files[name].write(text.encode(errors="backslashreplace"))
-
-
-@contextmanager
-def open_sides(job: Job) -> Iterator[tuple[Source, Source]]:
-    """A side that is a source already stays its giver's to close."""
-    options = Options.parse(**job.options)
-    with ExitStack() as stack:
-        sources = []
-        for side, given in zip(SIDES, (job.left, job.right), strict=True):
-            name = redact(str(given)) if isinstance(given, str | Path) else type(given).__name__
-            with blaming(side, name):
-                source = open_source(given, options.reading(side), options.temp_dir)
-            sources.append(source if source is given else stack.enter_context(source))
-        # The comparison refuses one stream as both sides, if it can tell that it is one.
-        is_one_stream = job.left is job.right and not sources[0].rereadable
-        yield sources[0], sources[0 if is_one_stream else 1]
-
-
-def _checked_outputs(job: Job, *sources: Source) -> list[Path]:
-    """Refuse to write what is read as well. Return what is read."""
-    outputs = job.outputs + [export.path for export in job.exports] * job.all_tables
-    if not outputs:
-        return []
-    inputs: list[Path] = []
-    for side, given, source in zip(SIDES, (job.left, job.right), sources, strict=True):
-        with blaming(side, source.name):
-            inputs += [] if job.all_tables else source.files()
-        if not isinstance(given, str | Path):
-            continue
-        root = Path("/dev/stdin") if given == STREAM else local_root(str(given), source.options)
-        # The folder where a glob starts may hold much else.
-        if root and (job.all_tables or not root.is_dir() or Path(given).is_dir()):
-            inputs.append(root)
-    refuse_clashes(outputs, inputs)
-    if job.config:
-        refuse_clashes(set(outputs) - {job.save_rules or ""}, [job.config])
-    return inputs
+def patched(job: Job, progress: Progress | None) -> Comparison:
+    """The comparison of one pair of tables, still open, with its patch written."""
+    with ExitStack() as until_closed, ExitStack() as stack:
+        sources = until_closed.enter_context(open_sources(job))
+        task = only_task(job)
+        inputs = check_outputs(job, sources)
+        comparison = stack.enter_context(TaskComparison(task, sources, progress))
+        with ExitStack() as writing:
+            files = writing.enter_context(whole_files(job.outputs))
+            for writer in writers_for(job, [task], files, inputs, writing):
+                writer.add(comparison)
+                writer.finish([])
+        comparison.own(until_closed.pop_all())
+        stack.pop_all()
+    return comparison

@@ -1,10 +1,24 @@
-"""Every setting that a flag or a config file can give, and how two layers of them combine."""
+"""Every setting that a flag, an argument or a config file can give, and how layers combine."""
 
-from collections.abc import Iterator, Mapping
+import inspect
+import os
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, fields
-from typing import Any
+from typing import Any, TypeVar
 
-from arrowdiff.options import AUTO, POSITION, SIDES, Options
+from arrowdiff import doors
+from arrowdiff.doors import AGENTS, Door, Doors
+from arrowdiff.errors import ArrowDiffError, near_misses
+from arrowdiff.options import (
+    AUTO,
+    DECLARATIONS,
+    POSITION,
+    SIDES,
+    Auto,
+    Parser,
+    Shape,
+    parse_switch,
+)
 from arrowdiff_connectors import ReadOptions
 from arrowdiff_connectors.interface import Option
 
@@ -13,19 +27,6 @@ STREAM = "-"
 #: The switches that stand for a value of `key`.
 AUTOMATIC_KEYS = {"guess_key": AUTO, "by_position": POSITION}
 KEY_SETTINGS = ("key", *AUTOMATIC_KEYS)
-
-# `format` is the report's, so the reader's goes by another name.
-_SETTING_FOR_OPTION = {"format": "input_format"}
-_READER_SHAPES = {str: "value", int: "integer", bool: "switch", tuple: "names"}
-_SECTIONS = {
-    "Loosening": (
-        *("tolerance", "rel_tolerance", "timestamp_precision", "time_tolerance"),
-        *("null_equals_empty", "ignore_case", "trim"),
-    ),
-    "Report": ("limit", "hide_values", "context", "by"),
-    "Export": ("prefix",),
-    "Resources": ("cache", "memory_limit", "temp_dir", "threads", "checksums", "sieve"),
-}
 SECTIONS = (
     "Comparing",
     "Many tables",
@@ -37,92 +38,295 @@ SECTIONS = (
     "Resources",
 )
 
+_Function = TypeVar("_Function", bound=Callable[..., Any])
+
+# `format` is the report's, so the reader's goes by another name.
+_SETTING_FOR_OPTION = {"format": "input_format"}
+_READER_SHAPES: dict[type, Shape] = {str: "value", int: "integer", bool: "switch", tuple: "names"}
+
 
 @dataclass(frozen=True)
 class Setting:
-    """`shape` is one of `Options`, or `integer` or `path`.
+    """`option` is the name in `Options.parse` that it goes to, and None for one of the job's.
 
-    `option` is the argument of `diff()` that the setting becomes, and None for one of the job's.
+    `parse` checks one of the job's. An action says what a run does or writes, so another command
+    does not take it from a shared config file.
     """
 
     name: str
-    shape: str
+    shape: Shape
     section: str
     help: str
+    doors: Doors
     option: str | None = None
     side: str | None = None
+    annotation: str = ""
+    parse: Parser = lambda value: value
+    is_action: bool = False
+
+    @property
+    def argument(self) -> str:
+        """Its name in Python."""
+        return self.option or self.name
 
 
-def _options() -> Iterator[Setting]:
-    for option in fields(Options):
-        if option.metadata:
-            name, about = option.name, option.metadata["help"]
-            section = next((s for s, names in _SECTIONS.items() if name in names), "Comparing")
-            shape = "path" if name == "temp_dir" else option.metadata["shape"]
-            yield Setting(name, shape, section, about, name)
-    for option in fields(ReadOptions):
-        name, about = option.name, option.metadata["help"]
-        shape = _READER_SHAPES[option.metadata["kind"]]
-        yield Setting(_SETTING_FOR_OPTION.get(name, name), shape, "Reading", about, name)
-        for side in SIDES:
-            yield Setting(f"{side}_{name}", shape, "Reading", about, f"{side}_{name}", side)
+def _of_the_comparison() -> Iterator[Setting]:
+    for name, option in DECLARATIONS.items():
+        yield Setting(
+            name,
+            option.shape,
+            option.section,
+            option.help,
+            option.doors,
+            option=name,
+            annotation=option.annotation,
+        )
 
+
+def _of_the_readers() -> Iterator[Setting]:
+    for reader in fields(ReadOptions):
+        shape, about = _READER_SHAPES[reader.metadata["kind"]], reader.metadata["help"]
+        annotation = "str | int" if reader.name == "table_version" else ""
+        for side in (None, *SIDES):
+            option = f"{side}_{reader.name}" if side else reader.name
+            allowed = doors.OF_READERS[reader.metadata["role"]]
+            if option in ("table", "left_table"):
+                allowed = allowed.without(Door.TABLE, because="Its NAME is the left table's.")
+            name = setting_name(option)
+            yield Setting(name, shape, "Reading", about, allowed, option, side, annotation)
+
+
+def setting_name(option: str) -> str:
+    return _SETTING_FOR_OPTION.get(option, option)
+
+
+def _path(value: object) -> str:
+    if not (isinstance(value, str) and value and "\0" not in value):
+        raise ValueError("must be a path")
+    return value
+
+
+def _patterns(value: object) -> tuple[str, ...]:
+    patterns = tuple(value) if isinstance(value, list | tuple) else (value,)
+    if not all(isinstance(pattern, str) for pattern in patterns):
+        raise ValueError("must be names or patterns")
+    return patterns
+
+
+_PARSERS: dict[Shape, Parser] = {"switch": parse_switch, "path": _path, "names": _patterns}
+
+
+def _action(name: str, shape: Shape, section: str, about: str, allowed: Doors) -> Setting:
+    parse = _PARSERS.get(shape, Setting.parse)
+    return Setting(name, shape, section, about, allowed, parse=parse, is_action=True)
+
+
+def _limit(name: str, about: str, allowed: Doors = doors.OF_THE_POLICY) -> Setting:
+    """`Policy` checks it."""
+    return Setting(name, "value", "Policy", about, allowed, annotation="str | int")
+
+
+_IN_PYTHON = (Door.DIFF, Door.DIFF_TABLES, Door.ASSERT)
+_OF_SOURCES = Doors().without(
+    *(door for door in Door if door is not Door.COMMAND),
+    because="The sources are its first arguments.",
+)
+_OF_AUTOMATIC_KEYS = doors.OF_ROWS.without(
+    Door.DIFF, Door.ASSERT, because="Pass key=arrowdiff.AUTO or key=arrowdiff.POSITION."
+).without(Door.SPARK, because="Name the key's columns.")
+_OF_RECEIPTS = doors.OF_OUTPUTS.without(
+    Door.DIFF_TABLES, because="Record the script with arrowdiff.runs."
+).without(Door.DBT, because="Import dbt's own results with arrowdiff runs import.")
 
 _OF_THE_JOB = (
-    *(Setting(side, "source", "Comparing", f"The {side} source.") for side in SIDES),
-    Setting("guess_key", "switch", "Comparing", "Take the primary key, or else find a key."),
-    Setting("by_position", "switch", "Comparing", "Pair rows by their number, not by a key."),
-    Setting("constraints", "switch", "Comparing", "Compare NOT NULL and the declared keys too."),
+    *(Setting(side, "source", "Comparing", f"The {side} source.", _OF_SOURCES) for side in SIDES),
     Setting(
-        "all_tables", "switch", "Many tables", "Compare every table of two databases or folders."
+        "guess_key",
+        "switch",
+        "Comparing",
+        "Take the primary key, or else find a key.",
+        _OF_AUTOMATIC_KEYS,
+        parse=parse_switch,
     ),
     Setting(
-        "include_tables", "names", "Many tables", "Compare only these tables, such as 'dim_*'."
+        "by_position",
+        "switch",
+        "Comparing",
+        "Pair rows by their number, not by a key.",
+        _OF_AUTOMATIC_KEYS.without(Door.DBT, because="A model's rows have no order."),
+        parse=parse_switch,
     ),
-    Setting("exclude_tables", "names", "Many tables", "Leave these tables out, such as '_dlt_*'."),
-    Setting("explain", "switch", "Report", "Find the causes of the differences."),
-    Setting("save_rules", "path", "Report", "Explain, and add the causes to this config file."),
-    Setting("stats", "switch", "Report", "Add statistics of each column."),
-    Setting("format", "value", "Report", "table, markdown, json or html. Default: by file name."),
-    Setting("output", "path", "Report", "Write the report to this file."),
-    Setting("record", "switch", "Report", "Leave a receipt of this run in the store."),
-    Setting("store", "path", "Report", "The folder that holds the receipts."),
+    _action(
+        "all_tables",
+        "switch",
+        "Many tables",
+        "Compare every table of two databases or folders.",
+        doors.OF_MANY_TABLES.without(
+            Door.DBT, Door.DIFF_TABLES, because="It always compares many."
+        ).without(*AGENTS, because="Call the tool diff_tables."),
+    ),
+    _action(
+        "include_tables",
+        "names",
+        "Many tables",
+        "Compare only these tables, such as 'dim_*'.",
+        doors.OF_MANY_TABLES,
+    ),
+    _action(
+        "exclude_tables",
+        "names",
+        "Many tables",
+        "Leave these tables out, such as '_dlt_*'.",
+        doors.OF_MANY_TABLES,
+    ),
+    _action(
+        "explain",
+        "switch",
+        "Report",
+        "Find the causes of the differences.",
+        doors.OF_THE_REPORT.plus(Door.RUNS),
+    ),
+    _action(
+        "save_rules",
+        "path",
+        "Report",
+        "Explain, and add the causes to this config file.",
+        doors.OF_OUTPUTS,
+    ),
+    _action("stats", "switch", "Report", "Add statistics of each column.", doors.OF_THE_REPORT),
+    _action(
+        "format",
+        "value",
+        "Report",
+        "table, markdown, json or html. Default: by file name.",
+        doors.OF_OUTPUTS.plus(Door.SCHEMA).without(
+            *_IN_PYTHON, because="Give the format to render()."
+        ),
+    ),
+    _action(
+        "output",
+        "path",
+        "Report",
+        "Write the report to this file.",
+        doors.OF_OUTPUTS.plus(Door.SCHEMA),
+    ),
+    _action(
+        "record", "switch", "Report", "Leave a receipt of this run in the store.", _OF_RECEIPTS
+    ),
     Setting(
+        "store", "path", "Report", "The folder that holds the receipts.", _OF_RECEIPTS, parse=_path
+    ),
+    _action(
         "rows",
         "path",
         "Export",
         "Write every mismatching row here: a file, - for stdout, or a folder for many tables.",
+        doors.OF_OUTPUTS,
     ),
-    Setting("cells", "path", "Export", "The same for every differing cell."),
-    Setting(
+    _action("cells", "path", "Export", "The same for every differing cell.", doors.OF_OUTPUTS),
+    _action(
         "patch",
         "path",
         "Export",
         "Write what would repair the right side: .sql, .parquet or .arrow. It is never run.",
+        doors.OF_PATCHES,
     ),
-    Setting("export_format", "value", "Export", "parquet, csv, jsonl or arrow. Default: by name."),
-    Setting("fail_on_drift", "switch", "Policy", "Exit 1 on any drift that no limit allows."),
-    Setting("max_different", "value", "Policy", "Allow this many different rows: 10, or 0.5%."),
-    Setting("max_left_only", "value", "Policy", "Allow this many left-only rows."),
-    Setting("max_right_only", "value", "Policy", "Allow this many right-only rows."),
-    Setting("max_unverified", "value", "Policy", "Allow this many rows that kept changing."),
+    Setting(
+        "export_format",
+        "value",
+        "Export",
+        "parquet, csv, jsonl or arrow. Default: by name.",
+        doors.OF_OUTPUTS,
+    ),
+    Setting(
+        "fail_on_drift",
+        "switch",
+        "Policy",
+        "Exit 1 on any drift that no limit allows.",
+        doors.OF_THE_POLICY.plus(Door.SCHEMA).without(Door.ASSERT, because="It always does."),
+        parse=parse_switch,
+    ),
+    _limit("max_different", "Allow this many different rows: 10, or 0.5%."),
+    _limit("max_left_only", "Allow this many left-only rows."),
+    _limit("max_right_only", "Allow this many right-only rows."),
+    _limit(
+        "max_unverified",
+        "Allow this many rows that kept changing.",
+        doors.OF_THE_POLICY.without(Door.DBT, *AGENTS, because="It re-checks no rows."),
+    ),
     Setting(
         "fail_on_schema",
         "names",
         "Policy",
         "The schema changes that fail: type_differs, left_only, right_only, constraints, "
         "or none. Default: all.",
+        doors.OF_THE_POLICY.plus(Door.SCHEMA),
     ),
-    Setting("min_rows", "integer", "Policy", "Fail if a side has fewer rows than this."),
+    Setting(
+        "min_rows",
+        "integer",
+        "Policy",
+        "Fail if a side has fewer rows than this.",
+        doors.OF_THE_POLICY,
+    ),
 )
 
-SETTINGS = {setting.name: setting for setting in (*_options(), *_OF_THE_JOB)}
+SETTINGS = {
+    setting.name: setting for setting in (*_of_the_comparison(), *_of_the_readers(), *_OF_THE_JOB)
+}
 
 
-#: What `[tables.NAME]` can hold. The rest belongs to the whole job.
-TABLE_SETTINGS = frozenset(
-    name for name, setting in SETTINGS.items() if setting.option or setting.section == "Policy"
-) - {"table", "left_table"} | {*KEY_SETTINGS, "constraints", "explain", "stats"}
+def settings_at(door: Door) -> list[Setting]:
+    return [setting for setting in SETTINGS.values() if door in setting.doors]
+
+
+def require_allowed(names: Iterable[str], door: Door) -> None:
+    """Refuse a name that is no setting, or one that this door does not take."""
+    for name in names:
+        if name not in SETTINGS:
+            known = [setting.name for setting in settings_at(door)]
+            raise ArrowDiffError(f"there is no option {name!r}. {near_misses(name, known)}")
+        if reason := SETTINGS[name].doors.closed.get(door):
+            raise ArrowDiffError(f"{name} is not available {door.value}. {reason}")
+
+
+def from_arguments(arguments: Mapping[str, Any], door: Door) -> dict[str, Any]:
+    """The settings that the arguments of a Python function stand for."""
+    settings = {}
+    for argument, value in arguments.items():
+        name = setting_name(argument)
+        if value is None and name in SETTINGS:
+            continue
+        require_allowed([name], door)
+        if name == "key" and isinstance(value, Auto):
+            name, value = setting_for(Option(name, value))
+        settings[name] = os.fspath(value) if isinstance(value, os.PathLike) else value
+    return settings
+
+
+def taking_options_of(door: Door) -> Callable[[_Function], _Function]:
+    """Show in a function's help and signature each option that its `**options` stands for."""
+
+    def decorate(function: _Function) -> _Function:
+        signature = inspect.signature(function)
+        *named, _ = signature.parameters.values()
+        settings = [each for each in settings_at(door) if each.argument not in signature.parameters]
+        keywords = [
+            inspect.Parameter(setting.argument, inspect.Parameter.KEYWORD_ONLY, default=None)
+            for setting in settings
+        ]
+        lines = [inspect.getdoc(function) or ""]
+        for section in SECTIONS:
+            among = [each for each in settings if each.section == section and not each.side]
+            if among:
+                note = " (each also as left_NAME and right_NAME)" if section == "Reading" else ""
+                lines.append(f"\n{section}{note}:")
+                lines += [f"    {setting.argument}: {setting.help}" for setting in among]
+        function.__doc__ = "\n".join(lines)
+        function.__signature__ = signature.replace(parameters=[*named, *keywords])  # type: ignore[attr-defined]
+        return function
+
+    return decorate
 
 
 def override(config: Mapping[str, Any], given: Mapping[str, Any]) -> dict[str, Any]:
@@ -136,12 +340,20 @@ def override(config: Mapping[str, Any], given: Mapping[str, Any]) -> dict[str, A
 
 
 def options_among(settings: Mapping[str, Any]) -> dict[str, Any]:
-    """The settings that `diff()` takes, under the names that it knows."""
-    return {option: value for name, value in settings.items() if (option := SETTINGS[name].option)}
+    """The settings that `Options.parse` takes, under the names that it knows."""
+    options = {
+        option: value for name, value in settings.items() if (option := SETTINGS[name].option)
+    }
+    if key := automatic_key(settings):
+        options["key"] = key
+    return options
 
 
-def setting_name(option: str) -> str:
-    return _SETTING_FOR_OPTION.get(option, option)
+def automatic_key(settings: Mapping[str, Any]) -> Auto | None:
+    keys = [name for name in KEY_SETTINGS if settings.get(name, False) is not False]
+    if len(keys) > 1:
+        raise ArrowDiffError("give only one of ", Option(keys[0]), " and ", Option(keys[1]), ".")
+    return AUTOMATIC_KEYS.get(keys[0]) if keys else None
 
 
 def setting_for(option: Option) -> tuple[str, object]:

@@ -35,7 +35,7 @@ from arrowdiff.reports.text.wording import (
     only_on,
 )
 from arrowdiff.result import AcceptedRule, Cause, Result
-from arrowdiff.result.tables import TableOutcome, TableResults
+from arrowdiff.result.tables import TableResult, TableResults
 from arrowdiff_connectors.interface import Spelling
 
 # The tables that need attention come first.
@@ -52,7 +52,7 @@ _NOT_REACHED = "the comparison was stopped before it got there"
 class Detail(NamedTuple):
     """A table's `result` without the caveats that the overview tells, and the causes it tells."""
 
-    table: TableOutcome
+    table: TableResult
     result: Result | None = None
     told: Collection[Cause] = ()
 
@@ -111,11 +111,11 @@ def split(results: TableResults) -> tuple[Document, list[Detail]]:
     return _head(results, tables)._replace(sections=common), details
 
 
-def _urgency(table: TableOutcome) -> tuple[bool, bool, int]:
+def _urgency(table: TableResult) -> tuple[bool, bool, int]:
     return table.status != "error", not table.breaches, list(_LABELS).index(table.status)
 
 
-def _head(results: TableResults, tables: Sequence[TableOutcome]) -> Document:
+def _head(results: TableResults, tables: Sequence[TableResult]) -> Document:
     is_gated = (
         results.gate is not None and bool(results.gate.policy) and results.gate.status != "off"
     )
@@ -167,12 +167,12 @@ def verdict(results: TableResults) -> Text:
     return [f"Of {counted(total, 'table')}, ", listed(findings), "."]
 
 
-def _status(table: TableOutcome) -> str:
+def _status(table: TableResult) -> str:
     is_unverified = table.result and outline.status(table.result) == "unverified"
     return "unverified" if is_unverified else table.status
 
 
-def _line(table: TableOutcome, is_gated: bool, statuses: Sequence[str]) -> list[Text]:
+def _line(table: TableResult, is_gated: bool, statuses: Sequence[str]) -> list[Text]:
     result = table.result
     name = linked(title(table), RowLink(table=table.name, part="") if result else None)
     check = (
@@ -193,7 +193,7 @@ def _line(table: TableOutcome, is_gated: bool, statuses: Sequence[str]) -> list[
     return [*first, *counts, joined(notes)]
 
 
-def title(table: TableOutcome) -> Text:
+def title(table: TableResult) -> Text:
     return values.renamed(table.name, table.right_name)
 
 
@@ -263,6 +263,6 @@ def section(detail: Detail, spelling: Spelling = str) -> Section | None:
     return Section(heading, [Paragraph(head.verdict), *breaches(table), *head.lead, *own])
 
 
-def breaches(table: TableOutcome) -> list[Paragraph]:
+def breaches(table: TableResult) -> list[Paragraph]:
     reasons = "; ".join(table.breaches)
     return [Paragraph(Span(f"It fails the check: {reasons}.", "bad"))] if reasons else []

@@ -137,12 +137,11 @@ class Result(Displayable):
 
     def without_values(self) -> "Result":
         """The same result with no cell value in it, be it a key, a statistic or in a cause."""
-        quoting = ("rules", "where", "query", "left_query", "right_query")
         return replace(
             self,
             samples=(),
             identical_samples=(),
-            options={k: "(hidden)" if k in quoting else v for k, v in self.options.items()},
+            options=hidden_options(self.options),
             rules=tuple(rule.without_values() for rule in self.rules),
             stats=self.stats and tuple(column.without_values() for column in self.stats),
             explanation=self.explanation and self.explanation.without_values(),
@@ -151,3 +150,11 @@ class Result(Displayable):
             by=self.by and self.by.without_values(),
             recheck=self.recheck and replace(self.recheck, unverified=()),
         )
+
+
+def hidden_options(options: Mapping[str, Any]) -> dict[str, Any]:
+    """The options, without the text of those that can quote a cell."""
+    quoting = ("rules", "where", "query")
+    return {
+        name: "(hidden)" if name.endswith(quoting) else value for name, value in options.items()
+    }

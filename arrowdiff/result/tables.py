@@ -9,11 +9,12 @@ from arrowdiff.result.outcome import Gate, Result
 
 
 @dataclass(frozen=True)
-class TableOutcome:
+class TableResult:
     """`result` is set for a table that was compared, and `error` for one that could not be.
 
     `name` is the left side's, and `right_name` is set where the right side has another.
     `breaches` are the policy's reasons to fail this table. `note` is a phrase for the overview.
+    `unfitted_options` are the general ones, such as `where`, that did not apply to this table.
     """
 
     name: str
@@ -23,6 +24,8 @@ class TableOutcome:
     right_name: str | None = None
     breaches: tuple[str, ...] = ()
     note: str | None = None
+    key_is_guessed: bool = False
+    unfitted_options: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -44,7 +47,7 @@ class TableResults(Displayable):
 
     left: str
     right: str
-    tables: tuple[TableOutcome, ...]
+    tables: tuple[TableResult, ...]
     not_compared: tuple[LeftOut, ...] = ()
     warnings: tuple[str, ...] = ()
     options: Mapping[str, Any] = field(default_factory=dict)
@@ -64,7 +67,7 @@ class TableResults(Displayable):
         """Whether a policy was in force, and every table met it."""
         return self.gate is not None and self.gate.status == "pass"
 
-    def table(self, name: str) -> TableOutcome:
+    def table(self, name: str) -> TableResult:
         """The table of this name, on the left side or else on the right."""
         by_name = {table.right_name: table for table in self.tables}
         return (by_name | {table.name: table for table in self.tables})[name]

@@ -1,14 +1,17 @@
 """Compare two Spark DataFrames on the cluster, with the engine that `arrowdiff.diff` runs."""
 
-from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any, Unpack
 
 import pyarrow as pa
 
+from arrowdiff.arguments import SparkArguments
+from arrowdiff.doors import Door
 from arrowdiff.engine.answers.tables import schema_table
 from arrowdiff.errors import ArrowDiffError, require_extra
 from arrowdiff.handle import Handle
-from arrowdiff.options import Auto, Options, option_names
+from arrowdiff.jobs.settings import from_arguments, taking_options_of
+from arrowdiff.options import Auto, Options, parse_limit
 from arrowdiff.result import Result, Summary
 from arrowdiff_connectors import SourceError
 from arrowdiff_connectors.interface import require_release
@@ -19,30 +22,16 @@ if TYPE_CHECKING:
 __all__ = ["SparkComparison", "diff"]
 
 _MOST_BUCKETS = 1_000_000
-# Whatever is not listed is refused, so that no option is ever ignored.
-_HONOURED = {
-    *("columns", "ignore", "rename", "where", "duplicates", "rules", "context", "prefix"),
-    *("tolerance", "rel_tolerance", "timestamp_precision", "time_tolerance"),
-    *("null_equals_empty", "ignore_case", "trim", "loose_names"),
-    *("limit", "hide_values", "memory_limit", "threads", "sieve"),
-}
-_INSTEAD = {
-    "by": "Group the DataFrame that rows() gives.",
-    "cache": "Each side is read once.",
-    "checksums": "Spark reads the rows itself.",
-    "recheck": "Each side is read once.",
-    "progress": "Spark's own UI shows the tasks.",
-    "temp_dir": "Temporary files go where spark.local.dir says.",
-}
 
 
+@taking_options_of(Door.SPARK)
 def diff(
     left: "DataFrame",
     right: "DataFrame",
     key: str | Sequence[str] | None = None,
     *,
     buckets: int | None = None,
-    **options: Any,
+    **options: Unpack[SparkArguments],
 ) -> "SparkComparison":
     """Start comparing two DataFrames. No Spark job runs until a method needs the rows.
 
@@ -97,7 +86,7 @@ class SparkComparison(Handle):
     ) -> Result:
         """Everything that a report shows, with at most `limit` sample rows."""
         _refuse_second_reads(stats=stats, explain=explain, identical=identical)
-        limit = self._limit if limit is None else Options.parse(limit=limit).limit
+        limit = self._limit if limit is None else parse_limit(limit)
         with self._working():
             return self._cluster.result(limit)
 
@@ -113,15 +102,12 @@ def _require_spark() -> None:
         raise ArrowDiffError(str(error)) from None
 
 
-def _parse(key: object, given: dict[str, Any]) -> Options:
+def _parse(key: object, given: Mapping[str, Any]) -> Options:
     if isinstance(key, Auto):
         raise ArrowDiffError(f"key={key.name} is not available on Spark. Name the key's columns.")
-    given = {name: value for name, value in given.items() if value is not None}
-    for name in given:
-        if name not in _HONOURED and name in (*option_names(), *_INSTEAD):
-            instead = _INSTEAD.get(name, "Tell spark.read how to read the data.")
-            raise ArrowDiffError(f"{name} is not available on Spark. {instead}")
-    return Options.parse(key=key, **given)
+    if given.get("progress"):
+        raise ArrowDiffError("progress is not available on Spark. Its own UI shows the tasks.")
+    return Options.parse(**from_arguments({"key": key, **given}, Door.SPARK))
 
 
 def _checked(buckets: int | None) -> int | None:

@@ -23,7 +23,8 @@ PARAMETERS = (
     *("columns", "ignore", "prefix", "context"),
 )
 
-_OPTIONS = {"pk": "key", "numeric_tolerance": "tolerance"}
+#: The parameters that go by another name elsewhere.
+OPTIONS = {"pk": "key", "numeric_tolerance": "tolerance"}
 
 
 @dataclass(frozen=True)
@@ -73,7 +74,7 @@ def make_request(
     sides: Sequence[Query], arguments: dict[str, Any], default_collation: str
 ) -> Request:
     given = {
-        _OPTIONS.get(name, name): value for name, value in arguments.items() if name not in SIDES
+        OPTIONS.get(name, name): value for name, value in arguments.items() if name not in SIDES
     }
     strict = _switch(given, "require_matching_columns", default=True)
     upcast = _switch(given, "upcast_types", default=False)

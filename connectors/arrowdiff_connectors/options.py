@@ -6,8 +6,9 @@ from typing import Any
 from arrowdiff_connectors.errors import SourceError
 
 
-def _option(kind: type, about: str, default: object = None) -> Any:
-    return field(default=default, metadata={"kind": kind, "help": about})
+def _option(kind: type, about: str, default: object = None, role: str = "parsing") -> Any:
+    """`role` is parsing, choosing (a table), listing (the tables), query or connecting."""
+    return field(default=default, metadata={"kind": kind, "help": about, "role": role})
 
 
 @dataclass(frozen=True)
@@ -27,13 +28,25 @@ class ReadOptions:
     thousands: str | None = _option(str, "The mark that groups digits.")
     date_format: str | None = _option(str, "How dates are spelt, such as %d/%m/%Y.")
     text_columns: tuple[str, ...] = _option(tuple, "Columns to keep as text.", ())
-    table: str | None = _option(str, "The table or sheet to read, where a source holds several.")
-    schema: str | None = _option(str, "The schema of a database that holds the tables.")
-    views: bool | None = _option(bool, "Whether a database's views count among its tables.")
-    query: str | None = _option(str, "A query to read in place of a table.")
-    driver: str | None = _option(str, "An ADBC driver's name, manifest or library.")
-    password_env: str | None = _option(str, "The environment variable that holds the password.")
-    table_version: str | None = _option(str, "A Delta version or an Iceberg snapshot id.")
+    table: str | None = _option(
+        str, "The table or sheet to read, where a source holds several.", role="choosing"
+    )
+    schema: str | None = _option(
+        str, "The schema of a database that holds the tables.", role="listing"
+    )
+    views: bool | None = _option(
+        bool, "Whether a database's views count among its tables.", role="listing"
+    )
+    query: str | None = _option(str, "A query to read in place of a table.", role="query")
+    driver: str | None = _option(
+        str, "An ADBC driver's name, manifest or library.", role="connecting"
+    )
+    password_env: str | None = _option(
+        str, "The environment variable that holds the password.", role="connecting"
+    )
+    table_version: str | None = _option(
+        str, "A Delta version or an Iceberg snapshot id.", role="choosing"
+    )
 
     def __post_init__(self) -> None:
         for option in fields(self):

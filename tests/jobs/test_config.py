@@ -12,7 +12,7 @@ from arrowdiff.errors import ArrowDiffError
 from arrowdiff.jobs import config
 from arrowdiff.jobs.job import Job
 from arrowdiff.jobs.settings import SETTINGS
-from arrowdiff.options import AUTO, Options, option_names
+from arrowdiff.options import AUTO, OPTION_NAMES, Options
 
 FIXTURES = Path(__file__).parent / "fixtures"
 SOURCES = {"left": "l.csv", "right": "r.csv"}
@@ -31,12 +31,12 @@ def loaded(text, name="c.toml"):
 
 
 def test_every_option_is_a_setting():
-    assert sorted(s.option for s in SETTINGS.values() if s.option) == sorted(option_names())
+    assert sorted(s.option for s in SETTINGS.values() if s.option) == sorted(OPTION_NAMES)
 
 
 def test_the_stored_sample_of_version_1_still_reads():
     job = Job.parse({}, config.load(FIXTURES / "config-v1.toml"))
-    options = Options.parse(**job.options)
+    options = job.options
     assert Path(job.left) == FIXTURES / "data/before.csv"
     assert job.right == f"sqlite://{FIXTURES}{os.sep}data/app.db#orders"
     assert (Path(job.output), job.format) == (FIXTURES / "out/report.md", "markdown")
@@ -45,8 +45,8 @@ def test_the_stored_sample_of_version_1_still_reads():
     assert options.rules == ({"kind": "rounding", "column": "speed", "decimals": 1},)
     assert options.reading("left").given() == {"format": "csv", "delimiter": ";"}
     assert options.reading("right").given() == {"format": "sqlite"}
-    assert job.policy.enforced
-    assert job.policy.failing_changes == ("left_only", "type_differs")
+    assert job.general.policy.enforced
+    assert job.general.policy.failing_changes == ("left_only", "type_differs")
 
 
 @pytest.mark.parametrize(
@@ -123,7 +123,7 @@ def test_only_a_file_that_the_user_names_may_load_a_driver():
     ],
 )
 def test_flags_override_the_file(text, flags, options):
-    assert Job.parse(SOURCES | flags, loaded(text)).options == options
+    assert Job.parse(SOURCES | flags, loaded(text)).options == Options.parse(**options)
 
 
 _VALUES = st.recursive(
@@ -144,4 +144,4 @@ def test_any_table_gives_a_job_or_a_refusal(table):
     with contextlib.suppress(ArrowDiffError):
         job = Job.parse({}, loaded(tomlkit.dumps(SOURCES | table), "sub/c.toml"))
         assert isinstance(job.left, str)
-        assert isinstance(job.policy.enforced, bool)
+        assert isinstance(job.general.policy.enforced, bool)

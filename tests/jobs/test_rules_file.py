@@ -8,8 +8,8 @@ from arrowdiff.errors import ArrowDiffError
 from arrowdiff.jobs import config
 from arrowdiff.jobs.job import Job
 from arrowdiff.jobs.rules_file import RulesFile
-from arrowdiff.options import Options
 from arrowdiff.result import Cause
+from arrowdiff.result.tables import TableResult
 
 
 def cause(kind, text="Something happened.", acceptable=True, **parameters):
@@ -22,15 +22,13 @@ NESTED = cause("recode", "a\nversion = 2", mapping={"x.y": "1"}, pairs=[{"l": "a
 
 def saved(path, causes, **settings):
     job, file = Job.parse({"left": "l", "right": "r"} | settings), io.BytesIO()
-    compared = SimpleNamespace(
-        name=None,
-        options=Options.parse(**job.options),
-        result=SimpleNamespace(key=["id"]),
-        comparison=SimpleNamespace(explain=lambda: SimpleNamespace(causes=causes)),
+    result = SimpleNamespace(
+        key=["id"],
+        options={},
+        values_hidden=job.options.hide_values,
+        explanation=SimpleNamespace(causes=causes),
     )
-    rules = RulesFile(job, path, file)
-    rules.add(compared)
-    rules.finish(None)
+    RulesFile(job, path, file).finish([TableResult("", "different", result)])
     path.write_bytes(file.getvalue())
     return config.load(path).settings
 

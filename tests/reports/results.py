@@ -19,7 +19,7 @@ from arrowdiff.result import (
     Spelt,
     Summary,
 )
-from arrowdiff.result.tables import LeftOut, TableOutcome, TableResults
+from arrowdiff.result.tables import LeftOut, TableResult, TableResults
 
 HOSTILE = [
     "\x1b[31mred\x1b]0;title\x07\x9b2J",
@@ -170,11 +170,11 @@ def many_tables():
         "left.db",
         "right.db",
         (
-            TableOutcome("airlines", "equal", equal()),
-            TableOutcome("flights", "different", everything()),
-            TableOutcome("log", "different", keyless()),
-            TableOutcome("planes", "left_only"),
-            TableOutcome("weather", "error", error="the table is corrupt"),
+            TableResult("airlines", "equal", equal()),
+            TableResult("flights", "different", everything()),
+            TableResult("log", "different", keyless()),
+            TableResult("planes", "left_only"),
+            TableResult("weather", "error", error="the table is corrupt"),
         ),
         not_compared=(LeftOut("turnover", "it is a view"), LeftOut(None, "notes.txt is no table")),
         warnings=("both sides are read in one snapshot",),

@@ -11,7 +11,7 @@ from arrowdiff.reports import draw, render
 from arrowdiff.reports.document import Bullets, Document, Span, Table
 from arrowdiff.reports.text.escaping import visible
 from arrowdiff.result import Sample
-from arrowdiff.result.tables import TableOutcome, TableResults
+from arrowdiff.result.tables import TableResult, TableResults
 from tests.reports import results
 
 PARSER = MarkdownIt("commonmark").enable(["table", "strikethrough"])
@@ -102,7 +102,7 @@ def test_at_any_limit_only_whole_lines_go(result):
 
 
 def test_the_list_of_tables_outlasts_their_details():
-    tables = tuple(TableOutcome(f"t{n}", "different", many_rows(5)) for n in range(60))
+    tables = tuple(TableResult(f"t{n}", "different", many_rows(5)) for n in range(60))
     markdown = render(TableResults("l", "r", tables), "markdown", max_bytes=5000)
     assert markdown.count("| different |") == 60
     assert re.search(r"without its last 5\d sections", markdown)

@@ -9,7 +9,7 @@ from rich.cells import cell_len
 from arrowdiff.errors import ArrowDiffError
 from arrowdiff.reports import FORMATS, render, render_schema
 from arrowdiff.result import ColumnStats, NotCompared, Sample, SchemaEntry, SideStats, Summary
-from arrowdiff.result.tables import TableOutcome, TableResults
+from arrowdiff.result.tables import TableResult, TableResults
 from tests.reports import results
 
 COLOR = re.compile(r"\x1b\[[0-9;]*m")
@@ -49,7 +49,7 @@ def words(result):
         ),
         (TableResults("l", "r", ()), "No tables were found, so nothing was compared."),
         (
-            TableResults("l", "r", (TableOutcome("t", "equal", results.equal()),) * 2),
+            TableResults("l", "r", (TableResult("t", "equal", results.equal()),) * 2),
             "All 2 tables are equal.",
         ),
     ],
@@ -166,7 +166,7 @@ def test_many_tables_say_what_was_left_out(format):
 
 def test_an_equal_table_still_shows_what_was_not_compared():
     limited = results.equal(not_compared=(NotCompared("note", "ignored"),))
-    report = render(TableResults("l", "r", (TableOutcome("t", "equal", limited),)))
+    report = render(TableResults("l", "r", (TableResult("t", "equal", limited),)))
     assert report.startswith("The one table is equal, within the limits noted below.")
     assert "note: ignored" in report
 
@@ -240,7 +240,7 @@ def test_the_terminal_report_imports_no_other_format(request):
 
 @pytest.mark.parametrize("format", ["table", "markdown", "html"])
 def test_an_error_of_two_lines_is_shown_as_two(format):
-    table = TableOutcome("orders", "error", error="the key repeats.\nAdd a column.")
+    table = TableResult("orders", "error", error="the key repeats.\nAdd a column.")
     report = render(TableResults("a", "b", (table,)), format)
     assert "the key repeats.\\n" not in report
     assert any("Add a column." in line and "repeats" not in line for line in report.splitlines())

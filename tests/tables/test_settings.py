@@ -10,7 +10,7 @@ import pyarrow.parquet as pq
 import pytest
 
 import arrowdiff
-from arrowdiff.jobs import all_tables
+from arrowdiff.jobs import schedule
 from tests.tables.kit import not_equal, report, shops, sqlite, statuses
 
 FAX = "UPDATE customers SET fax = NULL;"
@@ -56,7 +56,7 @@ def test_a_table_that_an_option_does_not_fit_is_compared_whole(cli):
 def test_an_option_that_fits_no_table_is_refused_before_rows_are_read(cli, monkeypatch, flags):
     shops()
     with monkeypatch.context() as patch:
-        patch.delattr(all_tables, "compare_pair")
+        patch.delattr(schedule, "execute")
         ended = cli(f"l.db r.db --all-tables {flags}")
     assert (ended.code, ended.out) == (2, "")
     assert "fits no table" in ended.err
@@ -220,14 +220,14 @@ def test_python_does_all_this(folder):
 
 def test_ctrl_c_reports_the_tables_that_are_done_and_passes_nothing(cli, monkeypatch):
     shops()
-    compare = all_tables.compare_pair
+    compare = schedule.execute
 
-    def stopped_at_orders(pair, *more):
-        if pair.name == "orders":
+    def stopped_at_orders(comparison, *more):
+        if comparison.task.name == "orders":
             signal.raise_signal(signal.SIGINT)
-        return compare(pair, *more)
+        return compare(comparison, *more)
 
-    monkeypatch.setattr(all_tables, "compare_pair", stopped_at_orders)
+    monkeypatch.setattr(schedule, "execute", stopped_at_orders)
     with pytest.raises(KeyboardInterrupt) as stop:
         arrowdiff.diff_tables("l.db", "r.db")
     assert (len(stop.value.results.tables), stop.value.results.passed) == (2, False)

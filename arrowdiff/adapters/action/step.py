@@ -14,8 +14,9 @@ from arrowdiff.adapters.process import EXIT_ERROR, describe
 from arrowdiff.errors import ArrowDiffError
 from arrowdiff.jobs import config
 from arrowdiff.jobs.dbt import TARGET, dbt_job
+from arrowdiff.jobs.gate import FinishedJob
 from arrowdiff.jobs.job import Job
-from arrowdiff.jobs.run import Outcome, run
+from arrowdiff.jobs.run import run
 from arrowdiff.jobs.settings import as_setting, setting_for
 from arrowdiff.reports import render
 from arrowdiff.reports.document import Span
@@ -44,19 +45,19 @@ def compare() -> int:
     wants_comment = False
     try:
         wants_comment = runner.switch_input("comment", default=False)
-        outcome = run(_job(), note=runner.log)
-        _set_outputs(outcome)
+        finished = run(_job(), note=runner.log)
+        _set_outputs(finished)
     except Exception as error:  # noqa: BLE001 (it is published, so that no earlier pass stays up)
         reason = describe(error, _as_input)
         _publish(lambda _: f"## ❗ Error\n\n{_quoted(reason)}", wants_comment)
         runner.annotate("error", reason)
         return EXIT_ERROR
-    _publish(lambda size: _markdown(outcome, size), wants_comment)
-    if outcome.caution:
-        runner.annotate("warning", outcome.caution)
-    if outcome.exit_code:
-        runner.annotate("error", outcome.reason)
-    return outcome.exit_code
+    _publish(lambda size: _markdown(finished, size), wants_comment)
+    if finished.caution:
+        runner.annotate("warning", finished.caution)
+    if finished.exit_code:
+        runner.annotate("error", finished.reason)
+    return finished.exit_code
 
 
 def _as_input(option: Option) -> str:
@@ -91,10 +92,10 @@ def _job() -> Job:
     return job
 
 
-def _markdown(outcome: Outcome, max_bytes: int | None) -> str:
-    report = render(outcome.report, "markdown", spelling=_as_input, max_bytes=max_bytes)
+def _markdown(finished: FinishedJob, max_bytes: int | None) -> str:
+    report = render(finished.report, "markdown", spelling=_as_input, max_bytes=max_bytes)
     badge, _, rest = report.partition("\n\n")
-    caution = _quoted(f"Warning: {outcome.caution}.") if outcome.caution else ""
+    caution = _quoted(f"Warning: {finished.caution}.") if finished.caution else ""
     return f"{badge}\n\n{caution}{rest}"
 
 
@@ -102,23 +103,26 @@ def _quoted(text: str) -> str:
     return f"> {markdown_text([Span(text[:_MOST_REASON_CHARACTERS])])}\n\n"
 
 
-def _set_outputs(outcome: Outcome) -> None:
-    report = outcome.report
+def _set_outputs(finished: FinishedJob) -> None:
+    report = finished.report
     folder = Path(tempfile.mkdtemp(prefix="arrowdiff-report-", dir=os.environ["RUNNER_TEMP"]))
     paths = {"markdown_report": folder / "report.md", "json_report": folder / "report.json"}
-    texts = (_markdown(outcome, None), render(report, "json"))
+    texts = (_markdown(finished, None), render(report, "json"))
     for path, text in zip(paths.values(), texts, strict=True):
         path.write_bytes(text.encode(errors="backslashreplace"))
     runner.set_outputs(paths)
-    if outcome.errors:
+    if finished.errors:
         return
-    summaries = [result.summary for result in outcome.results]
-    has_lone_table = any(not table.result for table in outcome.tables)
+    summaries = [result.summary for result in finished.compared]
+    has_lone_table = any(table.status.endswith("_only") for table in finished.results.tables)
     runner.set_outputs(
         {
-            "drift_detected": has_lone_table or not all(s.equal for s in summaries),
-            "schema_drift": has_lone_table or any(s.schema_drift for s in summaries),
-            **{name: sum(getattr(s, count) for s in summaries) for name, count in _COUNTS.items()},
+            "drift_detected": has_lone_table or not all(summary.equal for summary in summaries),
+            "schema_drift": has_lone_table or any(summary.schema_drift for summary in summaries),
+            **{
+                name: sum(getattr(summary, count) for summary in summaries)
+                for name, count in _COUNTS.items()
+            },
         }
     )
 

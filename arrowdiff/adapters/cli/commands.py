@@ -21,17 +21,14 @@ from arrowdiff.adapters.cli.flags import (
 )
 from arrowdiff.adapters.cli.progress import progress_bar
 from arrowdiff.adapters.process import say, show
+from arrowdiff.doors import Door
 from arrowdiff.jobs import config
 from arrowdiff.jobs.job import Job
-from arrowdiff.jobs.run import run, run_schema
-from arrowdiff.jobs.settings import SETTINGS
+from arrowdiff.jobs.run import run
+from arrowdiff.jobs.schemas import run_schema
 from arrowdiff.options import SIDES
 from arrowdiff.reports import render
 
-_SCHEMA_SETTINGS = (
-    *("columns", "ignore", "rename", "format", "output", "fail_on_drift", "fail_on_schema"),
-    *("loose_names", "constraints", "temp_dir"),
-)
 # With the rest of the help, these fill 24 lines of 80 characters.
 _MOST_USED = {
     "LEFT, RIGHT": "Files, folders, globs, or URIs: sqlite://a.db#orders",
@@ -86,7 +83,7 @@ _COMMON: list[click.Parameter] = [
 @click.command(
     cls=BriefCommand,
     most_used=_MOST_USED,
-    params=[*flags_for(SETTINGS.values()), *_COMMON],
+    params=[*flags_for(Door.COMMAND), *_COMMON],
     epilog="""\b
     Other commands, each with its own --help:
       arrowdiff schema LEFT RIGHT   Compare the columns only.
@@ -116,32 +113,27 @@ def run_and_report(job: Job) -> int:
     wanted = not (job.exports_to_stdout and sys.stdout.isatty())
     try:
         with progress_bar(wanted, "tables" if job.all_tables else "rows") as progress:
-            outcome = run(job, progress, notes.append)
+            finished = run(job, progress, notes.append)
         if not job.output:
             stream = sys.stderr if job.exports_to_stdout else sys.stdout
-            print_report(partial(render, outcome.report, spelling=job.spelling), job.format, stream)
+            print_report(
+                partial(render, finished.report, spelling=job.spelling), job.format, stream
+            )
     finally:
         for note in notes:
             say(note)
     if job.caution:
         say(f"warning: {job.caution}")
-    if outcome.caution:
-        say(f"warning: {outcome.caution}.")
-    if outcome.exit_code:
-        say(f"{'error' if outcome.errors else 'failed'}: {outcome.reason}.")
-    return outcome.exit_code
+    if finished.caution:
+        say(f"warning: {finished.caution}.")
+    if finished.exit_code:
+        say(f"{'error' if finished.errors else 'failed'}: {finished.reason}.")
+    return finished.exit_code
 
 
 @click.command(
     cls=SectionedCommand,
-    params=[
-        *flags_for(
-            setting
-            for setting in SETTINGS.values()
-            if setting.name in _SCHEMA_SETTINGS or setting.section == "Reading"
-        ),
-        *_COMMON,
-    ],
+    params=[*flags_for(Door.SCHEMA), *_COMMON],
 )
 def schema(**values: Any) -> int:
     """Compare the columns of two tables. This reads no rows of a typed source."""
@@ -151,7 +143,7 @@ def schema(**values: Any) -> int:
     schemas = run_schema(job)
     if not job.output:
         print_report(schemas.render, job.format, sys.stdout)
-    if breaches := job.policy.schema_breaches(schemas.entries, schemas.constraints):
+    if breaches := job.general.policy.schema_breaches(schemas.entries, schemas.constraints):
         say(f"failed: {'; '.join(breaches)}.")
     return 1 if breaches else 0
 

@@ -7,11 +7,8 @@ import click
 from arrowdiff.adapters.cli.advice import as_flag
 from arrowdiff.adapters.cli.commands import CONFIG_FLAGS, config_in_force, run_and_report
 from arrowdiff.adapters.cli.flags import Flag, SectionedCommand, flags_for, settings_from
+from arrowdiff.doors import Door
 from arrowdiff.jobs.dbt import TARGET, dbt_job
-from arrowdiff.jobs.settings import SETTINGS
-
-_OF_CONNECTIONS = ("driver", "password_env")
-_IDLE = ("all_tables", "by_position", "recheck", "max_unverified", "patch", "record", "store")
 
 
 @click.command(
@@ -33,12 +30,7 @@ _IDLE = ("all_tables", "by_position", "recheck", "max_unverified", "patch", "rec
             section="Comparing",
             help=f"The same for the pull request. Default: {TARGET}.",
         ),
-        *flags_for(
-            setting
-            for setting in SETTINGS.values()
-            if setting.name not in _IDLE
-            and (setting.section != "Reading" or setting.name.endswith(_OF_CONNECTIONS))
-        ),
+        *flags_for(Door.DBT),
         *CONFIG_FLAGS,
     ],
 )

@@ -6,8 +6,9 @@ from typing import Any
 
 import click
 
+from arrowdiff.doors import Door
 from arrowdiff.errors import ArrowDiffError
-from arrowdiff.jobs.settings import SECTIONS, SETTINGS, Setting
+from arrowdiff.jobs.settings import SECTIONS, SETTINGS, Setting, settings_at
 from arrowdiff.options import EVERY_COLUMN
 from arrowdiff_connectors.interface import Option
 
@@ -92,8 +93,8 @@ class BriefCommand(SectionedCommand):
             ctx.exit()
 
 
-def flags_for(settings: Iterable[Setting]) -> list[click.Parameter]:
-    return [flag for setting in settings for flag in _flags(setting)]
+def flags_for(door: Door) -> list[click.Parameter]:
+    return [flag for setting in settings_at(door) for flag in _flags(setting)]
 
 
 def _flags(setting: Setting) -> Iterator[Flag]:

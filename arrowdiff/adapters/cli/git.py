@@ -13,25 +13,19 @@ from arrowdiff.adapters.cli.advice import as_flag
 from arrowdiff.adapters.cli.commands import CONFIG, DEBUG, print_report
 from arrowdiff.adapters.cli.flags import SectionedCommand, flags_for, settings_from
 from arrowdiff.adapters.process import printable, show
+from arrowdiff.doors import Door
 from arrowdiff.jobs import config
 from arrowdiff.jobs.job import Job
 from arrowdiff.jobs.run import run
-from arrowdiff.jobs.settings import SETTINGS
 from arrowdiff.reports import render
-from arrowdiff.result import Result
 
 _NO_FILE = "/dev/null"  # on Windows too
 _PLAIN_FILE_MODES = ("100644", "100755")
-_SETTINGS = [
-    setting
-    for name, setting in SETTINGS.items()
-    if name in ("guess_key", "explain", "stats") or (setting.option and setting.section != "Export")
-]
 
 
 @click.command(
     cls=SectionedCommand,
-    params=[*flags_for(_SETTINGS), CONFIG, DEBUG, click.Argument(["from_git"], nargs=-1)],
+    params=[*flags_for(Door.GIT), CONFIG, DEBUG, click.Argument(["from_git"], nargs=-1)],
 )
 def git_diff(from_git: tuple[str, ...], **values: Any) -> int:
     """Show a data file's changes in `git diff`. Set it up with:
@@ -55,10 +49,8 @@ def git_diff(from_git: tuple[str, ...], **values: Any) -> int:
     # After ./ no file's name can pass for a URI or for standard input.
     sources = {"left": os.path.join(os.curdir, left), "right": os.path.join(os.curdir, right)}  # noqa: PTH118
     _tell(f"arrowdiff {path}" + (f" -> {right_path}" if right_path != path else ""))
-    result = run(
-        Job.parse(settings_from(values) | sources, found.without_actions(), as_flag)
-    ).report
-    assert isinstance(result, Result)
+    job = Job.parse(settings_from(values) | sources, found.without_actions(), as_flag)
+    result = run(job).only_result
     result = replace(
         result,
         left=replace(result.left, source=_label(path, left_id)),

@@ -7,12 +7,13 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from arrowdiff.adapters.mcp.options import OF_ONE_TABLE, OPTIONS, as_argument, check_names
+from arrowdiff.adapters.mcp.options import as_argument, check_names
 from arrowdiff.errors import ArrowDiffError, blaming, near_misses
 from arrowdiff.jobs.config import Config, rebase
 from arrowdiff.jobs.job import Job
-from arrowdiff.jobs.run import open_sides
-from arrowdiff.options import SIDES, Options
+from arrowdiff.jobs.settings import override
+from arrowdiff.jobs.sides import open_sources
+from arrowdiff.options import SIDES
 from arrowdiff.runs.store import DEFAULT_STORE, STORE_VARIABLE, Store
 from arrowdiff_connectors import Source
 from arrowdiff_connectors.interface import local_root, names_a_stored_table, redact
@@ -64,10 +65,10 @@ class Access:
         With `tables`, which holds single tables' settings and may be empty, it compares them all.
         """
         hides_values = bool(self._config.settings.get("hide_values"))
-        check_names(options, OPTIONS, hides_values)
+        check_names(options, hides_values)
         for own in (tables or {}).values():
-            check_names(own, OF_ONE_TABLE, hides_values)
-        given = {**options, **settings, "all_tables": tables is not None}
+            check_names(own, hides_values, of_one_table=True)
+        given = override(options, settings) | {"all_tables": tables is not None}
         for side, location in zip(SIDES, locations, strict=True):
             given |= self._side(side, location, options)
         config = (
@@ -76,7 +77,7 @@ class Access:
         job = Job.parse(given, config, as_argument)
         files = [s for s, at in zip(SIDES, locations, strict=True) if not self._database_of(at)]
         for side in files:
-            reading = Options.parse(**job.options).reading(side)
+            reading = job.options.reading(side)
             self._check(local_root(getattr(job, side), reading), getattr(job, side))
 
         def check_table(side: str, source: Source) -> None:
@@ -84,7 +85,7 @@ class Access:
                 with blaming(side, source.name):
                     self._check_files(source)
 
-        with open_sides(job) as sources:
+        with open_sources(job) as sources:
             for side, source in zip(SIDES, sources, strict=True) if tables is None else ():
                 check_table(side, source)
             yield replace(job, left=sources[0], right=sources[1], check_table=check_table)

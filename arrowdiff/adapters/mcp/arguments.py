@@ -8,9 +8,14 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
-from arrowdiff.adapters.mcp.options import COMPARING, MANY_TABLES, OF_ONE_TABLE, READING
+from arrowdiff.adapters.mcp.options import OF_ONE_TABLE, OPTIONS
 
 MOST_SAMPLES = 200
+
+
+def _options_in(*sections: str) -> str:
+    return ", ".join(each.name for each in OPTIONS if each.section in sections and not each.side)
+
 
 Left = Annotated[
     str,
@@ -38,8 +43,9 @@ MoreOptions = Annotated[
     dict[str, Any] | None,
     Field(
         description=f'More options, as in {{"ignore": ["loaded_at"], "trim": true}}. '
-        f"To compare: {', '.join(COMPARING)}. To read, also as left_NAME and right_NAME: "
-        f"{', '.join(READING)}. For diff_tables: {', '.join(MANY_TABLES)}."
+        f"To compare: {_options_in('Comparing', 'Loosening', 'Report', 'Policy')}. "
+        "To read, also as left_NAME and right_NAME: "
+        f"{_options_in('Reading')}. For diff_tables: {_options_in('Many tables')}."
     ),
 ]
 TableSettings = Annotated[

@@ -17,11 +17,13 @@ from arrowdiff.adapters.mcp.arguments import (
     TableSettings,
 )
 from arrowdiff.adapters.mcp.bounds import MOST_BYTES, as_text, bounded
+from arrowdiff.engine.inputs import Progress
 from arrowdiff.errors import ArrowDiffError
-from arrowdiff.jobs.run import Outcome, Progress, run, run_schema
+from arrowdiff.jobs.gate import FinishedJob
+from arrowdiff.jobs.run import run
+from arrowdiff.jobs.schemas import run_schema
 from arrowdiff.reports import render, report_data
 from arrowdiff.reports.formats.json import of_schemas
-from arrowdiff.result import Result
 from arrowdiff.runs import answers
 
 _MOST_LISTED = 10_000
@@ -50,11 +52,11 @@ class Tools:
         format: Literal["json", "markdown"] = "json",
     ) -> Annotated[CallToolResult, Verdict]:
         """Compare every row of two tables: the verdict, exact counts, and sample mismatches."""
-        outcome = self._run(given, limit=sample_limit)
-        answer = bounded(report_data(outcome.report) | {"policy_breaches": outcome.breaches})
+        finished = self._run(given, limit=sample_limit)
+        answer = bounded(report_data(finished.report) | {"policy_breaches": finished.breaches})
         if format == "json":
             return _reply(answer)
-        return _reply(answer, render(outcome.report, "markdown", max_bytes=MOST_BYTES))
+        return _reply(answer, render(finished.report, "markdown", max_bytes=MOST_BYTES))
 
     def diff_tables(
         self,
@@ -73,9 +75,9 @@ class Tools:
             {"limit": sample_limit, "explain": explain},
         )
         with self._access.job(locations, given.options or {}, tables or {}, **settings) as job:
-            outcome = run(job, self._progress)
-        report = report_data(outcome.report)
-        report["policy_breaches"] = outcome.breaches
+            finished = run(job, self._progress)
+        report = report_data(finished.report)
+        report["policy_breaches"] = finished.breaches
         report["tables"].sort(key=lambda table: table["status"] == "equal")
         for table in report["tables"]:
             if table["status"] == "equal":
@@ -94,8 +96,8 @@ class Tools:
 
     def get_column_stats(self, given: KeyedSources) -> Annotated[CallToolResult, Verdict]:
         """For each column: its mismatches, and each side's nulls, distinct, min, max and mean."""
-        outcome = self._run(given, limit=0, stats=True)
-        report = report_data(outcome.report)
+        finished = self._run(given, limit=0, stats=True)
+        report = report_data(finished.report)
         for column in report["stats"]:
             del column["distribution"]
         return _reply(bounded(report))
@@ -107,9 +109,9 @@ class Tools:
 
         A cause, such as rounding, a time zone or a lost partition, was checked on every row.
         """
-        outcome = self._run(given, limit=sample_limit, explain=True)
+        finished = self._run(given, limit=sample_limit, explain=True)
         # The samples that matter are those of the explanation.
-        return _reply(bounded(report_data(outcome.report) | {"samples": []}))
+        return _reply(bounded(report_data(finished.report) | {"samples": []}))
 
     def list_mismatches(
         self,
@@ -122,8 +124,7 @@ class Tools:
         Each call compares the tables anew. next_offset is null after the last page.
         """
         # A sample's order depends on its size, so every page is cut from one of the same size.
-        result = self._run(given, limit=_MOST_LISTED).report
-        assert isinstance(result, Result)
+        result = self._run(given, limit=_MOST_LISTED).only_result
         if result.values_hidden:
             raise ArrowDiffError("this server hides values, so it lists no rows.")
         report = report_data(replace(result, samples=result.samples[offset : offset + limit]))
@@ -164,7 +165,7 @@ class Tools:
         """Say what changed between two recorded runs, and what explains it."""
         return _reply(bounded(answers.diff_runs(self._access.store(store), left, right)))
 
-    def _run(self, given: KeyedSources, **settings: Any) -> Outcome:
+    def _run(self, given: KeyedSources, **settings: Any) -> FinishedJob:
         settings |= {"key": given.key, "tolerance": given.tolerance or None}
         with self._access.job((given.source, given.target), given.options or {}, **settings) as job:
             return run(job, self._progress)

@@ -7,6 +7,7 @@ from typing import Any
 
 from arrowdiff.options import SIDES, Options
 from arrowdiff.result import Result
+from arrowdiff.result.tables import TableResult, TableResults
 from arrowdiff.runs.recording import interpreter
 from arrowdiff.runs.recording.lifecycle import Recording
 from arrowdiff.version import __version__
@@ -19,7 +20,7 @@ class RecordedComparison:
     def __init__(self, recording: Recording) -> None:
         self._recording = recording
 
-    def finish(self, result: Result) -> None:
+    def add_result(self, result: Result) -> None:
         """Add the counts of a finished comparison."""
         summary = result.summary
         mismatches = summary.n_total - summary.n_identical
@@ -45,6 +46,38 @@ class RecordedComparison:
             }
         )
 
+    def add_tables(self, results: TableResults) -> None:
+        """Add a check for each table, and the counts of those that were compared."""
+        has_policy = bool(results.gate and results.gate.policy)
+        checks, assets = {}, {}
+        for table in results.tables:
+            name = f"table {table.name}"
+            if table.status == "right_only":  # a left table with another partner may bear its name
+                name += " (right only)"
+            checks[name] = _table_check(table, has_policy)
+            if table.result:
+                summary = table.result.summary
+                mismatches = summary.n_total - summary.n_identical
+                assets[f"mismatches in {table.name}"] = {"rows": mismatches}
+        rows = sum(table.result.summary.n_total for table in results.tables if table.result)
+        self._recording.note(
+            {
+                "inputs": {"sources": {side: {"uri": getattr(results, side)} for side in SIDES}},
+                "execution": {"rows": rows},
+                "quality": {"checks": checks},
+                "output": {"assets": assets},
+            }
+        )
+
+
+def _table_check(table: TableResult, has_policy: bool) -> dict[str, Any]:
+    """A table fails by the policy where there is one, and otherwise if it is not equal."""
+    fails = bool(table.error or table.breaches) if has_policy else table.status != "equal"
+    check: dict[str, Any] = {"kind": "check", "status": "failed" if fails else "passed"}
+    if fails and table.result:
+        check["failures"] = table.result.summary.n_total - table.result.summary.n_identical
+    return check
+
 
 def _check(kind: str, failures: int) -> dict[str, Any]:
     return {"kind": kind, "status": "failed" if failures else "passed", "failures": failures}
@@ -52,9 +85,12 @@ def _check(kind: str, failures: int) -> dict[str, Any]:
 
 @contextmanager
 def recording(
-    left: Any, right: Any, options: Options, store: Path | None, note: Callable[[str], object]
+    hashed: tuple[Any, Any] | None,
+    options: Options,
+    store: Path | None,
+    note: Callable[[str], object],
 ) -> Iterator[RecordedComparison]:
-    """Record the comparison in the block. Each side that can be read again is hashed first."""
+    """Record the comparison in the block. The two `hashed` sources are hashed first."""
     settings = options.as_json()
     public = [name for name in settings if not name.endswith(_PRIVATE_OPTIONS)]
     release = f"arrowdiff {__version__}"
@@ -63,7 +99,7 @@ def recording(
     try:
         with run:
             try:
-                for side, source in zip(SIDES, (left, right), strict=True):
+                for side, source in zip(SIDES, hashed or (), strict=False):
                     run.add_input(source, side, {}, options.reading(side))
                 yield RecordedComparison(run)
             except Exception as error:

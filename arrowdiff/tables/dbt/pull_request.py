@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from arrowdiff.errors import ArrowDiffError, listing
-from arrowdiff.result.tables import LeftOut, TableOutcome, TableResults
+from arrowdiff.result.tables import LeftOut, TableResult, TableResults
 from arrowdiff.tables.dbt.changes import Changes
 from arrowdiff.tables.dbt.keys import Key
 from arrowdiff.tables.dbt.manifest import MODEL_KINDS, Node, Relation, read_manifest
@@ -128,7 +128,7 @@ class PullRequest:
             ordered=True,
         )
 
-    def _with_obstacle(self, name: str, table: TableOutcome) -> TableOutcome:
+    def _with_obstacle(self, name: str, table: TableResult) -> TableResult:
         obstacle = self._obstacle(name)
         if table.error and (database := self._own_database(name)):
             advice = (
@@ -140,12 +140,12 @@ class PullRequest:
             return table
         if self._run.failed(name):
             error = f"dbt failed to build {table.name}. Its log has the reason."
-            return TableOutcome(table.name, "error", error=error)
+            return TableResult(table.name, "error", error=error)
         breaches = (f"it is not proved unchanged, and {obstacle}",) if table.breaches else ()
-        return TableOutcome(table.name, "not_compared", breaches=breaches)
+        return TableResult(table.name, "not_compared", breaches=breaches)
 
     def _note(
-        self, name: str, table: TableOutcome, origins: list[str], heirs: list[str]
+        self, name: str, table: TableResult, origins: list[str], heirs: list[str]
     ) -> Iterator[str]:
         if change := self._changes.own.get(name):
             yield change.text
@@ -163,7 +163,7 @@ class PullRequest:
             yield "the main branch failed to build it"
 
     def _notes(
-        self, tables: dict[str, TableOutcome], origins: list[str], heirs: list[str]
+        self, tables: dict[str, TableResult], origins: list[str], heirs: list[str]
     ) -> Iterator[str]:
         own, upstream = self._changes.own, self._changes.upstream
         if not tables and not any(name in upstream for name in self._models):

@@ -213,7 +213,7 @@ def test_an_unexpected_error_is_one_safe_line(cli, monkeypatch):
     def broken(*_, **__):
         raise RuntimeError("\x1b[2J postgresql://u:hunter2@h/db\nmore")
 
-    monkeypatch.setattr(arrowdiff, "diff", broken)
+    monkeypatch.setattr("arrowdiff.jobs.schedule.execute", broken)
     ended = cli("l.csv r.csv")
     assert (ended.code, ended.err.count("\n")) == (2, 1)
     assert "RuntimeError: \\u001b[2J postgresql://u:***@h/db" in ended.err

@@ -156,13 +156,13 @@ def test_nothing_outside_the_folders_is_read(call, root, source):
     ("arguments", "message"),
     [
         *(
-            ({"options": {name: "x"}}, "takes no option")
+            ({"options": {name: "x"}}, "is not available on this server")
             for name in (
                 "driver",
                 "left_password_env",
                 "temp_dir",
                 "output",
-                "where",
+                "recheck",
                 "hide_values",
             )
         ),
@@ -314,7 +314,7 @@ def test_diff_tables(call, root):
     assert answer(call("diff_tables", **folders, tables=own))["equal"]
     assert answer(call("diff_tables", **folders, options={"exclude_tables": ["b"]}))["equal"]
     assert answer(call("diff_tables", source="shop", target="open"))["equal"]
-    assert "no option" in refusal(call("diff_tables", **folders, tables={"b": {"query": "x"}}))
+    assert "not available" in refusal(call("diff_tables", **folders, tables={"b": {"query": "x"}}))
     linked = answer(call("diff_tables", source="parts", target="parts"))
     assert "out of bounds" in linked["tables"][0]["error"]
     assert "classified" not in str(linked)

@@ -3,23 +3,22 @@
 import sys
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import ExitStack
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import click
 
-import arrowdiff
 from arrowdiff import runs
 from arrowdiff.adapters.cli.advice import as_flag
 from arrowdiff.adapters.cli.commands import print_report
 from arrowdiff.adapters.cli.flags import flags_for, settings_from
 from arrowdiff.adapters.cli.runs.shared import StoreCommand
 from arrowdiff.adapters.process import say
-from arrowdiff.files import whole_file
-from arrowdiff.jobs.files import refuse_clashes
-from arrowdiff.jobs.settings import SETTINGS, STREAM, options_among
-from arrowdiff.options import SIDES
+from arrowdiff.comparison import Comparison
+from arrowdiff.doors import Door
+from arrowdiff.files import refuse_clashes, whole_file
+from arrowdiff.jobs.settings import STREAM, options_among, settings_at
+from arrowdiff.options import SIDES, Options
 from arrowdiff.reports import FORMATS, draw, report_data
 from arrowdiff.reports.document import Document
 from arrowdiff.reports.formats.json import dumps
@@ -30,10 +29,8 @@ from arrowdiff.runs.comparing.run_diff import spelt
 from arrowdiff.runs.reports import documents, page
 from arrowdiff.runs.store import Store
 from arrowdiff_connectors import open_source
-from arrowdiff_connectors.interface import Message
 
 _SUFFIXES = {".md": "markdown", ".json": "json", ".html": "html"}
-_DATA_SETTINGS = ("key", "ignore", "tolerance", "limit", "hide_values", "explain")
 _NAME = click.option("--name", help="Count only the runs of this name.")
 
 
@@ -104,7 +101,7 @@ def show(run: str, name: str | None, **flags: Any) -> None:
         *_report_flags(),
         click.Option(["--data"], is_flag=True, help="Compare the rows of the runs' outputs too."),
         click.Option(["--asset"], metavar="NAME", help="The output to compare, among several."),
-        *flags_for(SETTINGS[name] for name in _DATA_SETTINGS),
+        *flags_for(Door.RUNS),
     ],
 )
 @click.argument("left_run", metavar="[LEFT]", default="previous")
@@ -116,7 +113,7 @@ def diff(left_run: str, right_run: str, name: str | None, **flags: Any) -> None:
     LEFT and RIGHT are each an id, a unique prefix, a path, latest or previous. They default to
     previous and latest. The flags from --asset to --explain go with --data.
     """
-    settings = settings_from({name: flags[name] for name in _DATA_SETTINGS})
+    settings = settings_from({each.name: flags[each.name] for each in settings_at(Door.RUNS)})
     if (settings or flags["asset"]) and not flags["data"]:
         flag = next(iter(settings), "asset").replace("_", "-")
         raise click.UsageError(f"--{flag} needs --data.", click.get_current_context())
@@ -139,10 +136,9 @@ def _rows(
         left, right = (stack.enter_context(open_source(place)) for place in places)
         for side, source in zip(SIDES, (left, right), strict=True):
             source.name = f"the output of run {getattr(found, side).id}"
-        comparison = stack.enter_context(arrowdiff.diff(left, right, **options_among(settings)))
-        result = comparison.result(explain=settings.get("explain", False))
-    warnings = (Message(warning).spelt(as_flag) for warning in result.warnings)
-    return asset, replace(result, warnings=(*doubts, *warnings))
+        options = Options.parse(**options_among(settings))
+        with Comparison(left, right, options, None, doubts, as_flag) as comparison:
+            return asset, comparison.result(explain=settings.get("explain", False))
 
 
 @click.command(cls=StoreCommand)

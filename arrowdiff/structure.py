@@ -1,10 +1,10 @@
 """Comparing NOT NULL, and primary, unique and foreign keys."""
 
-from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import replace
 
 from arrowdiff.errors import ArrowDiffError, blaming
-from arrowdiff.options import SIDES
+from arrowdiff.options import SIDES, Options
 from arrowdiff.plan.pairing import loose_fold
 from arrowdiff.result import ConstraintChange, SchemaEntry
 from arrowdiff_connectors import Source
@@ -15,9 +15,6 @@ NOT_COMPARED = Message(
     Option("constraints", True),
     " to compare them.",
 )
-
-#: For a left table's name: the right side's name for it, and for its renamed columns.
-Renames = Callable[[str], tuple[str, Mapping[str, str]]]
 
 
 def have_constraints(left: Source, right: Source) -> bool:
@@ -36,10 +33,11 @@ def can_tell(left: Source, right: Source) -> bool:
 
 
 def constraint_changes(
-    sources: Sequence[Source], columns: Sequence[SchemaEntry], loose: bool, renames: Renames
+    sources: Sequence[Source], columns: Sequence[SchemaEntry], options: Options
 ) -> tuple[ConstraintChange, ...]:
-    """The constraints that only one side declares, among those on these paired columns."""
-    fold = loose_fold if loose else str.casefold
+    """The constraints that only one side declares, among those on these columns that pair."""
+    fold = loose_fold if options.loose_names else str.casefold
+    columns = [entry for entry in columns if entry.status in ("identical", "type_differs")]
     names = (
         {entry.column_name: entry.column_name for entry in columns},
         {entry.right_name or entry.column_name: entry.column_name for entry in columns},
@@ -53,7 +51,7 @@ def constraint_changes(
             table, targets = constraint.referenced_table, constraint.referenced_columns
             references = f"{table} ({', '.join(targets)})" if table else None
             if table and side == "left":
-                table, renamed = renames(table)
+                table, renamed = options.partners.get(table, (table, {}))
                 targets = tuple(renamed.get(name, name) for name in targets)
             # The order of a key's columns changes nothing that the key demands.
             parts = frozenset(zip(own, map(fold, targets), strict=False) if table else own)

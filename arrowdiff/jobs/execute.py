@@ -1,0 +1,96 @@
+"""Executing one table task into its result."""
+
+from collections.abc import Sequence
+from contextlib import ExitStack
+from typing import TYPE_CHECKING, Literal, Protocol
+
+from arrowdiff.comparison import Comparison
+from arrowdiff.engine.inputs import Progress
+from arrowdiff.errors import ArrowDiffError
+from arrowdiff.jobs.resolve import resolve
+from arrowdiff.jobs.sides import Tables
+from arrowdiff.jobs.tasks import TableTask
+from arrowdiff.result import ConstraintChange, Result
+from arrowdiff.result.tables import TableResult
+
+if TYPE_CHECKING:
+    from arrowdiff.repair.script import Script
+
+
+class TaskComparison(Comparison):
+    """The comparison of one task, with the answers that only a job asks for."""
+
+    def __init__(self, task: TableTask, tables: Tables, progress: Progress | None = None) -> None:
+        self.task, self.fit = task, resolve(task, tables)
+        spelling = task.settings.spelling
+        super().__init__(*tables, self.fit.options, progress, self.fit.warnings, spelling)
+
+    def task_result(self, with_identical_rows: bool) -> Result:
+        settings = self.task.settings
+        return self._result(
+            self.task.samples, settings.stats, settings.explain, with_identical_rows
+        )
+
+    def constraint_changes(self) -> tuple[ConstraintChange, ...] | None:
+        with self._working():
+            return self._evaluation.constraint_changes
+
+    def own(self, sources: ExitStack) -> None:
+        """Close the sources too, after all that reads them."""
+        sources.push(self._resources.pop_all())
+        self._resources.push(sources)
+
+    def add_to(self, script: "Script") -> None:
+        with self._working():
+            changes = self._evaluation.changes
+            script.add(changes.target, changes.pieces(self._evaluation.ledger))
+
+
+class Writer(Protocol):
+    """Something that a job writes beside its report."""
+
+    def add(self, comparison: TaskComparison) -> None:
+        """Called for each table while its comparison is open.
+
+        Tables come in any order and from any thread. One that starts over comes again.
+        """
+
+    def finish(self, tables: Sequence[TableResult]) -> None:
+        """Called once, before the files take their names. Not after an error or Ctrl-C."""
+
+
+def execute(
+    comparison: TaskComparison, writers: Sequence[Writer], with_identical_rows: bool
+) -> TableResult:
+    for writer in writers:
+        writer.add(comparison)
+    task, fit = comparison.task, comparison.fit
+    result = comparison.task_result(with_identical_rows)
+    return TableResult(
+        task.name,
+        "equal" if result.equal else "different",
+        result,
+        right_name=_other_name(task),
+        breaches=tuple(task.settings.policy.breaches(result)),
+        key_is_guessed=fit.key_is_guessed,
+        unfitted_options=tuple(clause.option for clause in fit.refused if clause.is_table_wide),
+    )
+
+
+def on_one_side(task: TableTask) -> TableResult:
+    """The result of a table that has no partner."""
+    status: Literal["left_only", "right_only"] = "left_only"
+    if task.pair.left is None:
+        status = "right_only"
+    breaches = ("the table is on one side only",) if task.settings.policy.enforced else ()
+    return TableResult(task.name, status, breaches=breaches)
+
+
+def failed(task: TableTask, error: ArrowDiffError) -> TableResult:
+    message = error.message.spelt(task.settings.spelling)
+    return TableResult(task.name, "error", error=message, right_name=_other_name(task))
+
+
+def _other_name(task: TableTask) -> str | None:
+    pair = task.pair
+    return pair.right if pair.name == pair.left != pair.right else None

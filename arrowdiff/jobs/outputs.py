@@ -1,0 +1,70 @@
+"""The files that a job writes. None of them takes the place of a source."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, closing
+from pathlib import Path
+from typing import BinaryIO
+
+from arrowdiff.errors import blaming
+from arrowdiff.files import refuse_clashes, writing
+from arrowdiff.jobs.execute import Writer
+from arrowdiff.jobs.job import Job
+from arrowdiff.jobs.settings import STREAM
+from arrowdiff.jobs.sides import Tables
+from arrowdiff.jobs.tasks import TableTask
+from arrowdiff.options import SIDES
+from arrowdiff_connectors.interface import local_root
+
+
+def check_outputs(job: Job, sources: Tables) -> list[Path]:
+    """Refuse to write what is read as well. Return what is read."""
+    outputs = job.outputs
+    if job.all_tables:
+        outputs += [export.path for export in job.exports]
+    if not outputs:
+        return []
+    inputs: list[Path] = []
+    for side, given, source in zip(SIDES, (job.left, job.right), sources, strict=True):
+        if not job.all_tables:
+            with blaming(side, source.name, job.options.hide_values):
+                inputs += source.files()
+        if not isinstance(given, str | Path):
+            continue
+        root = Path("/dev/stdin") if given == STREAM else local_root(str(given), source.options)
+        # The folder where a glob starts may hold much else.
+        if root and (job.all_tables or not root.is_dir() or Path(given).is_dir()):
+            inputs.append(root)
+    refuse_clashes(outputs, inputs)
+    if job.config.path:
+        refuse_clashes(set(outputs) - {job.save_rules or ""}, [job.config.path])
+    return inputs
+
+
+def writers_for(
+    job: Job,
+    tasks: Sequence[TableTask],
+    files: Mapping[str, BinaryIO],
+    inputs: Sequence[Path],
+    resources: ExitStack,
+) -> Iterator[Writer]:
+    """`files` holds the job's outputs, open. A writer's module is imported only if it is needed."""
+    for export in job.exports:
+        from arrowdiff.jobs.export import FileExport, FolderExport
+
+        if job.all_tables:
+            yield FolderExport(export, tasks, inputs)
+        else:
+            yield FileExport(export, files.get(export.path))
+    if job.script:
+        from arrowdiff.jobs.patch_file import PatchFile
+
+        yield resources.enter_context(closing(PatchFile(job, job.script, files[job.script])))
+    if job.save_rules:
+        from arrowdiff.jobs.rules_file import RulesFile
+
+        yield RulesFile(job, Path(job.save_rules), files[job.save_rules])
+
+
+def write_text(files: Mapping[str, BinaryIO], name: str, text: str) -> None:
+    with writing(name):
+        files[name].write(text.encode(errors="backslashreplace"))

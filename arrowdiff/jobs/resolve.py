@@ -1,0 +1,118 @@
+"""Resolving a task's settings against its two tables, into the options of one comparison."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing
+from dataclasses import fields, replace
+
+from arrowdiff.engine.inputs import Inputs
+from arrowdiff.engine.resources.workspace import explaining_failures
+from arrowdiff.errors import ArrowDiffError, blaming
+from arrowdiff.jobs.job import Job
+from arrowdiff.jobs.sides import Catalogues, Tables
+from arrowdiff.jobs.tasks import TableTask, TaskList
+from arrowdiff.options import POSITION, SIDES, Auto, Options
+from arrowdiff.structure import NOT_COMPARED, can_tell, have_constraints
+from arrowdiff.tables.fitting import Clause, Fit, fit
+from arrowdiff_connectors import ReadOptions, Source
+from arrowdiff_connectors.interface import Message, Option
+
+#: These reader options say how to reach or list the tables, and not how to read one.
+_OF_THE_WHOLE = {
+    "table",
+    *(
+        option.name
+        for option in fields(ReadOptions)
+        if option.metadata["role"] in ("listing", "connecting")
+    ),
+}
+
+
+def resolve(task: TableTask, tables: Tables, may_read_rows: bool = True) -> Fit:
+    """The task's options for these tables. Rows are read only to guess a key."""
+    settings, warnings = task.settings, list(task.warnings)
+    if not task.is_one_of_many:
+        if settings.options.constraints is None and have_constraints(*tables):
+            warnings.append(NOT_COMPARED)
+        return Fit(settings.options, {}, tuple(warnings))
+
+    schemas, declared_keys = [], [task.pair.options.get("key", ())]
+    for side, table in zip(SIDES, tables, strict=True):
+        with blaming(side, table.name, settings.options.hide_values):
+            schemas.append(table.schema())
+            declared_keys.append(table.primary_key())
+    options = _with_heeded_readers(settings.options, settings.own, tables)
+    if options.constraints and not can_tell(*tables):
+        options = replace(options, constraints=None)
+        warnings.append("Constraints were not compared, since a side is no stored table.")
+
+    def guess_key(options: Options) -> tuple[str, ...] | Auto:
+        if not may_read_rows:
+            return POSITION  # any key will do, to see which clauses fit
+        key, note = _guessed_key(options, tables)
+        warnings.append(note)
+        return key
+
+    found = fit(options, settings.clauses, schemas, declared_keys, guess_key)
+    return replace(found, warnings=(*found.warnings, *warnings))
+
+
+def check_clauses(
+    job: Job, task_list: TaskList, catalogues: Catalogues, tell: Callable[[TableTask, str], None]
+) -> Iterator[Message]:
+    """Refuse a general option that fits no table, before any row is read. It is likely misspelt.
+
+    That is only a warning where it may be meant for a table that is not compared. Tables are
+    opened only until each clause has fitted one.
+    """
+    unfitted = set(job.general.clauses)
+    refusals: dict[Clause, Message] = {}
+    sees_every_table = not job.selection and not task_list.left_out
+    for task in task_list.tasks:
+        if not unfitted:
+            return
+        if not task.pair.on_both_sides:
+            sees_every_table = False
+            continue
+        tell(task, "Fitting the options")
+        try:
+            refused = resolve(task, catalogues.tables(task), may_read_rows=False).refused
+        except ArrowDiffError:  # the task will meet it again, and report it
+            catalogues.release(task)
+            sees_every_table = False
+            continue
+        unfitted -= set(task.settings.clauses) - set(refused)
+        for clause, refusal in refused.items():
+            refusals.setdefault(clause, Message(f"{task.name}: ", refusal))
+    for clause, refusal in refusals.items():
+        if clause in unfitted and sees_every_table:
+            raise ArrowDiffError(Option(clause.option), " fits no table. In ", refusal)
+        if clause in unfitted:
+            yield Message(Option(clause.option), " fits none of the compared tables. In ", refusal)
+
+
+def _guessed_key(options: Options, tables: Tables) -> tuple[tuple[str, ...], str]:
+    """The key, which may be empty, and a sentence on it."""
+    from arrowdiff.engine.key_search import find_key
+    from arrowdiff.explain.accepted import with_rules
+
+    with explaining_failures(), closing(Inputs(*tables, options, None)) as inputs:
+        found = find_key(inputs, with_rules(inputs.options, inputs.schemas))
+    if found is None:
+        return (), "No key was found, so whole rows are counted."
+    return found.columns, found.note
+
+
+def _with_heeded_readers(options: Options, own: Options, tables: Tables) -> Options:
+    """Without the general reader options that these two tables have no use for."""
+
+    def heeded(given: ReadOptions, own: ReadOptions, readers: Sequence[Source]) -> ReadOptions:
+        wanted = {"format", *own.given()}.union(*(reader.accepts for reader in readers))
+        kept = wanted - _OF_THE_WHOLE
+        return ReadOptions(**{name: value for name, value in given.given().items() if name in kept})
+
+    return replace(
+        options,
+        read_both=heeded(options.read_both, own.read_both, tables),
+        read_left=heeded(options.read_left, own.read_left, tables[:1]),
+        read_right=heeded(options.read_right, own.read_right, tables[1:]),
+    )

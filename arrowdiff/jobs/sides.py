@@ -1,0 +1,69 @@
+"""Opening a job's two sources, and each task's tables in them."""
+
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+
+from arrowdiff.errors import blaming
+from arrowdiff.jobs.job import Job
+from arrowdiff.jobs.tasks import TableTask
+from arrowdiff.options import SIDES
+from arrowdiff.tables.catalogue import Catalogue
+from arrowdiff_connectors import Source, open_source
+from arrowdiff_connectors.interface import redact
+
+Tables = tuple[Source, Source]
+
+
+@contextmanager
+def open_sources(job: Job) -> Iterator[Tables]:
+    """A side that is a source already stays its giver's to close."""
+    with ExitStack() as stack:
+        sources = []
+        for side, given in zip(SIDES, (job.left, job.right), strict=True):
+            name = redact(str(given)) if isinstance(given, str | Path) else type(given).__name__
+            with blaming(side, name, job.options.hide_values):
+                source = open_source(given, job.options.reading(side), job.options.temp_dir)
+            sources.append(source if source is given else stack.enter_context(source))
+        left, right = sources
+        # The comparison refuses one stream as both sides, if it can tell that it is one.
+        is_one_stream = job.left is job.right and not left.rereadable
+        yield left, left if is_one_stream else right
+
+
+class Catalogues:
+    """Both sides' tables. A task's two stay open from its first look at them until `release`."""
+
+    def __init__(self, job: Job, sources: Tables) -> None:
+        self.sources = sources
+        self.left, self.right = (
+            Catalogue(side, source, job.options.hide_values)
+            for side, source in zip(SIDES, sources, strict=True)
+        )
+        self._check_table = job.check_table
+        self._open: dict[TableTask, tuple[Tables, ExitStack]] = {}
+
+    def tables(self, task: TableTask) -> Tables:
+        if not task.is_one_of_many:
+            return self.sources
+        if task not in self._open:
+            with ExitStack() as stack:
+                left = self._table(self.left, str(task.pair.left), task, stack)
+                right = self._table(self.right, str(task.pair.right), task, stack)
+                self._open[task] = (left, right), stack.pop_all()
+        return self._open[task][0]
+
+    def release(self, task: TableTask) -> None:
+        if task in self._open:
+            self._open.pop(task)[1].close()
+
+    def close(self) -> None:
+        for task in list(self._open):
+            self.release(task)
+        self.left.close()
+        self.right.close()
+
+    def _table(self, catalogue: Catalogue, name: str, task: TableTask, stack: ExitStack) -> Source:
+        table = catalogue.open(name, task.settings.own.reading(catalogue.side), stack)
+        self._check_table(catalogue.side, table)
+        return table
