@@ -89,9 +89,29 @@ def status(result: Result) -> Status:
 
 
 def verdict(result: Result) -> Text:
-    summary = result.summary
     if result.equal:
-        return ["The tables are equal: ", _all_match(result), "."]
+        return ["The tables are equal", but_for(result), ": ", _all_match(result), "."]
+    return [_differences(result), also_set_aside(result)]
+
+
+def but_for(*results: Result) -> str:
+    count = _n_set_aside(results)
+    return f" but for {counted(count, 'row')} that rules set aside" if count else ""
+
+
+def also_set_aside(*results: Result) -> str:
+    count = _n_set_aside(results)
+    return f" Rules set aside {counted(count, 'other row')}." if count else ""
+
+
+def _n_set_aside(results: Iterable[Result]) -> int:
+    """The rows of one side only that accepted rules took out of the counts."""
+    rules = (rule for result in results for rule in result.rules)
+    return sum(rule.n_absorbed for rule in rules if rule.kind in ("segment", "repeated"))
+
+
+def _differences(result: Result) -> Text:
+    summary = result.summary
     found: list[Text] = [
         f"{counted(count, 'row')} {agreeing(count, *verbs)}"
         for count, verbs in (

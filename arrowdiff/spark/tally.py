@@ -16,6 +16,7 @@ def tally_of(result: Result) -> bytes:
     counts |= {"left": result.left.rows, "right": result.right.rows}
     counts |= {f"column {c.column}": c.n_different for c in result.columns}
     counts |= {f"rule {n}": rule.n_absorbed for n, rule in enumerate(result.rules)}
+    counts |= {f"broken {n}": rule.n_broken for n, rule in enumerate(result.rules)}
     counts |= {f"warning {text}": 1 for text in result.warnings}
     return json.dumps({name: count for name, count in counts.items() if count}).encode()
 
@@ -47,6 +48,7 @@ def added_up(tallies: Iterable[bytes], of_no_rows: Result, plan: Plan) -> Result
         ),
         columns=tuple(sorted(changes, key=lambda column: -column.n_different)),
         rules=tuple(
-            replace(rule, n_absorbed=counts[f"rule {n}"]) for n, rule in enumerate(of_no_rows.rules)
+            replace(rule, n_absorbed=counts[f"rule {n}"], n_broken=counts[f"broken {n}"])
+            for n, rule in enumerate(of_no_rows.rules)
         ),
     )

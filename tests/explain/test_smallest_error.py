@@ -99,6 +99,8 @@ def neighbours(array):
     if pa.types.is_temporal(arrow):
         whole = pa.int32() if arrow.bit_width == 32 else pa.int64()
         return pa.array([array.view(whole)[0].as_py() + n for n in (-1, 1)], whole).view(arrow)
+    if isinstance(value, bytes):
+        return pa.array([value[:-1] + bytes([value[-1] ^ 1]), value + b"x"], arrow)
     if isinstance(value, list):
         return pa.array([value[1:], [*value[:-1], value[0]]], arrow)
     if isinstance(value, str):

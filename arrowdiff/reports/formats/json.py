@@ -123,7 +123,8 @@ def _result(result: Result) -> dict[str, Any]:
         "warnings": result.warnings,
         "explanation": result.explanation and _explanation(result, result.explanation),
         "rules": [
-            _fields(r, ("kind", "column", "text", "unit", "n_absorbed")) for r in result.rules
+            _fields(r, ("kind", "column", "text", "unit", "n_absorbed", "n_broken"))
+            for r in result.rules
         ],
         "stats": result.stats and list(map(_stats, result.stats)),
         "values_hidden": result.values_hidden,

@@ -56,7 +56,12 @@ def _setting(setting: Any) -> Text:
 
 def rules(result: Result) -> Section | None:
     rows = [[r.text, counted(r.n_absorbed, r.unit.removesuffix("s"))] for r in result.rules]
-    table = Table(["Rule", "Absorbed"], rows[:MOST_LINES], {1})
+    headers = ["Rule", "Absorbed"]
+    if any(rule.n_broken for rule in result.rules):
+        headers.append("Not followed by")
+        for row, rule in zip(rows, result.rules, strict=True):
+            row.append(counted(rule.n_broken, "cell") if rule.n_broken else "")
+    table = Table(headers, rows[:MOST_LINES], range(1, len(headers)))
     return Section("Accepted rules", [table, *left_out(len(rows), "rule")]) if rows else None
 
 
