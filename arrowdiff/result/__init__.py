@@ -11,7 +11,8 @@ from arrowdiff.result.outcome import (
     SchemaEntry,
     SideFacts,
 )
-from arrowdiff.result.profiles import Breakdown, ColumnProfile, Gaps, Group, Transition
+from arrowdiff.result.profiles import Breakdown, ColumnProfile, Gaps, Group, Moves, Transition
+from arrowdiff.result.totals import Total
 from arrowdiff.result.rows import Sample, Spelt, Status, Summary, Value
 from arrowdiff.result.statistics import Bin, ColumnStats, SideStats
 
@@ -28,6 +29,7 @@ __all__ = [
     "Gaps",
     "Gate",
     "Group",
+    "Moves",
     "NotCompared",
     "Recheck",
     "Result",
@@ -38,6 +40,7 @@ __all__ = [
     "Spelt",
     "Status",
     "Summary",
+    "Total",
     "Transition",
     "Value",
 ]

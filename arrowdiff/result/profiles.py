@@ -7,9 +7,25 @@ from arrowdiff.result.rows import Summary, Value
 
 
 @dataclass(frozen=True)
+class Moves:
+    """How far the values that went one way moved, in the unit of their `Gaps`.
+
+    Percentages are of the left value. Times have none, nor do the `n_from_zero` that began at 0.
+    """
+
+    smallest: float
+    median: float | None
+    largest: float
+    smallest_pct: float | None
+    largest_pct: float | None
+    n_from_zero: int
+
+
+@dataclass(frozen=True)
 class Gaps:
     """How far apart the values that rose or fell lie. Times have no relative gaps.
 
+    A relative gap is a share of the larger value, as `rel_tolerance` measures it.
     `tolerance` and `rel_tolerance` are round bands, each of which covers all of these values.
     """
 
@@ -22,6 +38,8 @@ class Gaps:
     median_is_estimate: bool
     tolerance: float
     rel_tolerance: float | None
+    rises: Moves | None = None
+    falls: Moves | None = None
 
 
 @dataclass(frozen=True)
@@ -33,7 +51,11 @@ class Transition:
 
 @dataclass(frozen=True)
 class ColumnProfile:
-    """The changed cells of one column. `transitions` are the commonest of those that repeat."""
+    """The changed cells of one column. `transitions` are the commonest of those that repeat.
+
+    With `from_expected`, rises and falls start at the value that a rule or a cause expects, and no
+    tolerance covers them.
+    """
 
     column: str
     n_different: int
@@ -43,6 +65,7 @@ class ColumnProfile:
     n_from_null: int
     gaps: Gaps | None
     transitions: tuple[Transition, ...]
+    from_expected: bool = False
 
     def without_values(self) -> "ColumnProfile":
         """Drop the gaps too, since a gap from 0 gives a value away."""

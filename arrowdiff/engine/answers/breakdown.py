@@ -5,8 +5,8 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from arrowdiff.engine.cells import PairedRows
-from arrowdiff.engine.columns.buffers import take, to_numpy
+from arrowdiff.engine.cells import PairedRows, Values
+from arrowdiff.engine.columns.buffers import Indexes, take, to_numpy
 from arrowdiff.engine.columns.formatting import as_values
 from arrowdiff.engine.judged import Judged
 from arrowdiff.engine.resources.workspace import Workspace
@@ -20,23 +20,28 @@ _SHOWN_VALUES = 50
 _STATUSES = ("identical", "different", "left_only", "right_only")
 
 
+def grouping_values(judged: Judged, plan: Plan, workspace: Workspace) -> Values:
+    """Each row's value in the column `by`. A pair has its left one."""
+    name = plan.column(plan.options.by or "", "by").name
+    return PairedRows(judged, plan, workspace).values(name, RIGHT if judged.left is None else LEFT)
+
+
+def distinct_values(values: Values) -> tuple[Indexes, dict[str | None, Value]]:
+    """Each row's place among the distinct values, and those values by their text."""
+    encoded = values.text.dictionary_encode(null_encoding="encode")
+    places = to_numpy(encoded.indices).astype(np.intp)
+    _, firsts = np.unique(places, return_index=True)
+    found = as_values(take(values.array, firsts), values.kind)
+    return places, dict(zip(encoded.dictionary.to_pylist(), found, strict=True))
+
+
 def breakdown(all_rows: Iterable[Judged], plan: Plan, workspace: Workspace) -> Breakdown:
     name = plan.column(plan.options.by or "", "by").name
     counts: dict[str | None, Counter[str]] = defaultdict(Counter)
     values: dict[str | None, Value] = {}
     for judged in all_rows:
-        own = PairedRows(judged, plan, workspace).values(
-            name, RIGHT if judged.left is None else LEFT
-        )
-        encoded = own.text.dictionary_encode(null_encoding="encode")
-        _, firsts, sizes = np.unique(to_numpy(encoded.indices), True, return_counts=True)
-        found = zip(
-            encoded.dictionary.to_pylist(),
-            as_values(take(own.array, firsts), own.kind),
-            sizes.tolist(),
-            strict=True,
-        )
-        for text, value, size in found:
+        places, found = distinct_values(grouping_values(judged, plan, workspace))
+        for (text, value), size in zip(found.items(), np.bincount(places).tolist(), strict=True):
             values.setdefault(text, value)
             counts[text][judged.status] += size
         if len(counts) > MOST_VALUES:

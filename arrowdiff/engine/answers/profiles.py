@@ -1,6 +1,7 @@
 """Describing each column's changed cells: which way they went, how far, and from what to what."""
 
-from collections import Counter
+from collections.abc import Callable, Iterable
+from typing import NamedTuple
 from decimal import ROUND_CEILING, Context
 
 import numpy as np
@@ -9,14 +10,15 @@ import pyarrow.compute as pc
 
 from arrowdiff.engine.answers.ledger import Ledger
 from arrowdiff.engine.answers.sampling import sample_changes
-from arrowdiff.engine.cells import Cells, Doubles, PairedRows
+from arrowdiff.engine.cells import Cells, Doubles, PairedRows, Prediction
+from arrowdiff.engine.judged import Judged
 from arrowdiff.engine.columns import arrays
 from arrowdiff.engine.columns.buffers import count_true, take, text_scalar, to_mask, to_numpy
 from arrowdiff.engine.columns.formatting import as_values, join
 from arrowdiff.engine.resources.workspace import Workspace
 from arrowdiff.plan.kinds import MOST_DECIMAL_DIGITS
 from arrowdiff.plan.plan import Plan
-from arrowdiff.result import ColumnProfile, Gaps, Transition
+from arrowdiff.result import ColumnProfile, Gaps, Moves, Transition
 
 _SAMPLE_CELLS = 10_000
 _SHOWN_TRANSITIONS = 5
@@ -24,15 +26,27 @@ _COUNTED_TRANSITIONS = 20
 # Past this a double may not show a change in an exact number's last digit.
 _LARGEST_STEPS = 1e14
 
+#: What rules predict for some rows in a carried column.
+Predict = Callable[[Judged, int], Iterable[Prediction]]
 
-def column_profiles(ledger: Ledger, plan: Plan, workspace: Workspace) -> tuple[ColumnProfile, ...]:
-    """Profile each changed column. Medians come from a sample, and counts from all the cells."""
+
+def column_profiles(
+    ledger: Ledger,
+    plan: Plan,
+    workspace: Workspace,
+    predict: Predict | None = None,
+    on_rows: Callable[[Judged], None] | None = None,
+) -> tuple[ColumnProfile, ...]:
+    """Profile each changed column. Medians come from a sample, and counts from all the cells.
+
+    `on_rows` sees each batch of changed pairs once.
+    """
     if not ledger.changes:
         return ()
-    sample = sample_changes(ledger, _SAMPLE_CELLS, workspace.budget.memory // 32)
+    sample = sample_changes(ledger, _SAMPLE_CELLS, workspace.budget.memory // 32, on_rows)
     with np.errstate(all="ignore"):
         rows = PairedRows(sample, plan, workspace)
-        tallies = {n: _Tally(rows.changed(plan.carried[n].name)) for n in sorted(ledger.changes)}
+        tallies = {n: _Tally(_changed(rows, n, predict)) for n in sorted(ledger.changes)}
         if sample.count == ledger.counts["different"]:
             for tally in tallies.values():
                 tally.add(tally.sample)
@@ -40,39 +54,118 @@ def column_profiles(ledger: Ledger, plan: Plan, workspace: Workspace) -> tuple[C
             for judged in ledger.replay("different"):
                 rows = PairedRows(judged, plan, workspace)
                 for n in judged.differs:
-                    tallies[n].add(rows.changed(plan.carried[n].name))
+                    tallies[n].add(_changed(rows, n, predict))
     profiles = (
         tally.profile(plan.carried[n].name, ledger.changes[n]) for n, tally in tallies.items()
     )
     return tuple(sorted(profiles, key=lambda profile: -profile.n_different))
 
 
+class _Changed(NamedTuple):
+    """Some changed cells. `measured` holds them again, with any expected value as the left one."""
+
+    cells: Cells
+    measured: list[Cells]
+    has_expected: bool
+
+
+def _changed(rows: PairedRows, index: int, predict: Predict | None) -> _Changed:
+    name = rows.plan.carried[index].name
+    cells, differs = rows.changed(name), rows.differs(name)
+    measured, rest = [], differs
+    for prediction in predict(rows.judged, index) if predict else ():
+        own = prediction.rows & differs
+        if not prediction.is_expectation:
+            own[prediction.rows] &= prediction.is_exact
+        if own.any():
+            expected = prediction.values.where(own[prediction.rows])
+            measured.append(Cells(expected, rows[name].right.where(own)))
+            rest = rest & ~own
+    if not measured:
+        return _Changed(cells, [cells], False)
+    if rest.any():
+        measured.append(rows[name].where(rest))
+    return _Changed(cells, measured, True)
+
+
+class _Gaps(NamedTuple):
+    """The gaps that are finite and not 0, and each as a share of two bases."""
+
+    amounts: Doubles
+    of_larger: Doubles
+    of_left: Doubles
+
+
+class _Direction:
+    """The gaps with one sign."""
+
+    def __init__(self, sign: int) -> None:
+        self._sign = sign
+        self.count = self._n_from_zero = 0
+        self.smallest, self.largest = np.inf, 0.0
+        self._smallest_share, self._largest_share = np.inf, 0.0
+
+    def add(self, gaps: _Gaps) -> None:
+        own = gaps.amounts > 0 if self._sign > 0 else gaps.amounts < 0
+        if not (count := count_true(own)):
+            return
+        amounts, shares = gaps.amounts, gaps.of_left
+        if count < len(own):
+            amounts, shares = amounts[own], shares[own]
+        low, high = sorted((abs(amounts.min()), abs(amounts.max())))
+        self.count += count
+        self.smallest, self.largest = min(self.smallest, low), max(self.largest, high)
+        if not np.isfinite(shares.max()):
+            self._n_from_zero += count_true(np.isinf(shares))
+            shares = shares[np.isfinite(shares)]
+        self._smallest_share = min(self._smallest_share, shares.min(initial=np.inf))
+        self._largest_share = max(self._largest_share, shares.max(initial=0))
+
+    def moves(self, sample: _Gaps) -> Moves | None:
+        if not self.count:
+            return None
+        sampled = np.abs(sample.amounts[sample.amounts * self._sign > 0])
+        has_shares = self._smallest_share < np.inf
+        return Moves(
+            _tidy(self.smallest),
+            _tidy(_median(sampled)) if len(sampled) else None,
+            _tidy(self.largest),
+            _tidy(100 * self._smallest_share) if has_shares else None,
+            _tidy(100 * self._largest_share) if has_shares else None,
+            self._n_from_zero,
+        )
+
+
 class _Tally:
-    def __init__(self, sample: Cells) -> None:
+    def __init__(self, sample: _Changed) -> None:
         self.sample = sample
-        gaps = _number_gaps(sample)
-        self._of_times = bool(np.isnan(gaps).all())
-        self._sample_gaps = _real_gaps(sample, _time_gaps(sample) if self._of_times else gaps)
-        self._counts: Counter[str] = Counter()
-        self._smallest, self._largest, self._largest_relative = np.inf, 0.0, 0.0
-        families = {sample.left.kind.family, sample.right.kind.family}
+        number_gaps = list(map(_number_gaps, sample.measured))
+        self._of_times = all(np.isnan(gaps).all() for gaps in number_gaps)
+        self._sample_gaps = (
+            self._gaps(sample) if self._of_times else _real_gaps(sample.measured, number_gaps)
+        )
+        self._rises, self._falls = _Direction(1), _Direction(-1)
+        self._n_to_null = self._n_from_null = 0
+        self._largest_relative = 0.0
+        self._has_expected = False
+        families = {sample.cells.left.kind.family, sample.cells.right.kind.family}
         self._is_as_judged = families == {"float"} or families <= {"integer", "decimal"}
         #: How far the gaps, which are doubles, may lie from those that the judge works out.
         self._doubt = 0.0
-        self._rows, self._labels = _repeated(sample)
+        self._rows, self._labels = _repeated(sample.cells)
         self._transitions = np.zeros(len(self._rows), np.int64)
 
-    def add(self, cells: Cells) -> None:
-        gaps, relative = self._sample_gaps if cells is self.sample else self._gaps(cells)
-        self._counts.update(
-            rose=count_true(gaps > 0),
-            fell=count_true(gaps < 0),
-            to_null=count_true(~cells.right.present),
-            from_null=count_true(~cells.left.present),
-        )
-        self._smallest = min(self._smallest, np.abs(gaps).min(initial=np.inf))
-        self._largest = max(self._largest, np.abs(gaps).max(initial=0))
-        self._largest_relative = max(self._largest_relative, relative.max(initial=0))
+    def add(self, changed: _Changed) -> None:
+        cells = changed.cells
+        gaps = self._sample_gaps if changed is self.sample else self._gaps(changed)
+        self._rises.add(gaps)
+        self._falls.add(gaps)
+        self._has_expected |= changed.has_expected
+        for measured in changed.measured:
+            left, right = measured.left.present, measured.right.present
+            self._n_to_null += count_true(left & ~right)
+            self._n_from_null += count_true(~left & right)
+        self._largest_relative = max(self._largest_relative, gaps.of_larger.max(initial=0))
         if not self._is_as_judged and not self._of_times:
             sizes = np.nan_to_num(np.abs(cells.left.numbers) + np.abs(cells.right.numbers))
             self._doubt = max(self._doubt, float(np.spacing(sizes.max())))
@@ -81,7 +174,7 @@ class _Tally:
             self._transitions += np.bincount(to_numpy(found), minlength=len(self._rows))
 
     def profile(self, column: str, n_different: int) -> ColumnProfile:
-        sides = self.sample.left, self.sample.right
+        sides = self.sample.cells.left, self.sample.cells.right
         transitions = []
         for row, count in zip(self._rows, self._transitions.tolist(), strict=True):
             left, right = (as_values(side.array[row : row + 1], side.kind)[0] for side in sides)
@@ -89,39 +182,57 @@ class _Tally:
         transitions.sort(
             key=lambda transition: (-transition.count, str(transition.left), str(transition.right))
         )
-        rose, fell, *nulls = (self._counts[way] for way in ("rose", "fell", "to_null", "from_null"))
-        gaps = self._summed_up(rose + fell) if rose + fell else None
-        shown = tuple(transitions[:_SHOWN_TRANSITIONS])
-        return ColumnProfile(column, n_different, rose, fell, nulls[0], nulls[1], gaps, shown)
+        return ColumnProfile(
+            column,
+            n_different,
+            self._rises.count,
+            self._falls.count,
+            self._n_to_null,
+            self._n_from_null,
+            self._summed_up(),
+            tuple(transitions[:_SHOWN_TRANSITIONS]),
+            self._has_expected,
+        )
 
-    def _gaps(self, cells: Cells) -> tuple[Doubles, Doubles]:
-        return _real_gaps(cells, _time_gaps(cells) if self._of_times else _number_gaps(cells))
+    def _gaps(self, changed: _Changed) -> _Gaps:
+        measure = _time_gaps if self._of_times else _number_gaps
+        return _real_gaps(changed.measured, list(map(measure, changed.measured)))
 
-    def _summed_up(self, count: int) -> Gaps:
-        gaps, relative = self._sample_gaps
-        smallest, largest = _tidy(self._smallest), _tidy(self._largest)
-        are_numbers = not self._of_times
+    def _summed_up(self) -> Gaps | None:
+        rises, falls, sample = self._rises, self._falls, self._sample_gaps
+        if not (count := rises.count + falls.count):
+            return None
+        widest = max(rises.largest, falls.largest)
+        smallest, largest = _tidy(min(rises.smallest, falls.smallest)), _tidy(widest)
+        are_numbers, n_sampled = not self._of_times, len(sample.amounts)
         relative_bound = self._largest_relative * (1 + 1e-12)
         if self._doubt:
             relative_bound += 1e-15
         return Gaps(
             "numbers" if are_numbers else "seconds",
             smallest,
-            _tidy(_median(np.abs(gaps))) if len(gaps) else largest,
+            _tidy(_median(np.abs(sample.amounts))) if n_sampled else largest,
             largest,
-            _tidy(_median(relative)) if are_numbers and len(gaps) else None,
+            _tidy(_median(sample.of_larger)) if are_numbers and n_sampled else None,
             _tidy(self._largest_relative) if are_numbers else None,
-            len(gaps) < count and smallest != largest,
-            _rounded_up(self._largest + self._doubt),
+            n_sampled < count and smallest != largest,
+            _rounded_up(widest + self._doubt),
             _rounded_up(relative_bound) if are_numbers else None,
+            rises.moves(sample),
+            falls.moves(sample),
         )
 
 
-def _real_gaps(cells: Cells, gaps: Doubles) -> tuple[Doubles, Doubles]:
-    """Keep the gaps that are finite and not 0, and give each as a share of the larger value too."""
-    moved = np.isfinite(gaps) & (gaps != 0)
-    sizes = np.maximum(np.abs(cells.left.numbers), np.abs(cells.right.numbers))
-    return gaps[moved], np.nan_to_num(np.abs(gaps) / sizes)[moved]
+def _real_gaps(pieces: list[Cells], gaps_of_pieces: list[Doubles]) -> _Gaps:
+    found = []
+    for cells, gaps in zip(pieces, gaps_of_pieces, strict=True):
+        left, right, sizes = np.abs(cells.left.numbers), np.abs(cells.right.numbers), np.abs(gaps)
+        of_larger = sizes / np.maximum(left, right)
+        of_larger[np.isnan(of_larger)] = 0
+        own = _Gaps(gaps, of_larger, sizes / left)
+        moved = np.isfinite(gaps) & (gaps != 0)
+        found.append(own if moved.all() else _Gaps(*(view[moved] for view in own)))
+    return found[0] if len(found) == 1 else _Gaps(*map(np.concatenate, zip(*found, strict=True)))
 
 
 def _median(values: Doubles) -> float:

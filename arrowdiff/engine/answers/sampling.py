@@ -1,6 +1,6 @@
 """Even samples of a stream of rows, in bounded memory."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 import numpy as np
 import pyarrow as pa
@@ -55,12 +55,17 @@ def joined(parts: Iterable[Judged]) -> Judged:
     return Judged(parts[0].status, len(left), left, right, differs)
 
 
-def sample_changes(ledger: Ledger, rows: int, most_bytes: int) -> Judged:
-    """Sample the changed pairs, so that each column has about `rows` changes, or all it has."""
+def sample_changes(ledger: Ledger, rows: int, most_bytes: int, on_rows: Callable[[Judged], None] | None = None) -> Judged:
+    """Sample the changed pairs, so that each column has about `rows` changes, or all it has.
+
+    `on_rows` sees every batch, which spares it a replay of its own.
+    """
     changes, total = ledger.changes, ledger.counts["different"]
     random = np.random.default_rng(0)
     parts: list[Judged] = []
     for judged in ledger.replay("different"):
+        if on_rows:
+            on_rows(judged)
         row_bytes = sum(side.nbytes for side in judged.sides if side is not None) / judged.count
         # One draw serves all columns, so together they never take more than the rarest does.
         room = most_bytes / row_bytes

@@ -141,7 +141,7 @@ def column_hashes(
 
 
 def column_statistics(
-    scans: Sequence[Scan], on_progress: Callable[[], None]
+    scans: Sequence[Scan], on_progress: Callable[[], None], on_chunk: Callable[[Scan, pa.RecordBatch], None]
 ) -> tuple[ColumnStats, ...]:
     sides, columns = [scan.side for scan in scans], scans[0].columns
     running = [[RunningStats(c.kinds[side.index], len(columns)) for c in columns] for side in sides]
@@ -150,6 +150,7 @@ def column_statistics(
         with closing(scan.chunks()) as chunks:
             for chunk in chunks:
                 add_chunk(running[scan.side.index], chunk, scan.side.workspace)
+                on_chunk(scan, chunk)
                 yield True
 
     with closing(side_by_side(sides, list(map(read, scans)))) as steps:

@@ -22,7 +22,9 @@ from arrowdiff.reports.sections.rows import columns_of
 from arrowdiff.reports.text import values
 from arrowdiff.reports.text.wording import (
     MOST_LINES,
+    agreeing,
     counted,
+    ratio,
     left_out,
     listed,
     span_of_time,
@@ -40,6 +42,24 @@ from arrowdiff.result import (
 from arrowdiff_connectors.interface import Option, Spelling
 
 Test = Callable[[Value, Value], bool]
+
+_MOST_TOLERANCES = 10
+_TINY_SHARE = 1e-4
+# What one cell did, and what several did.
+_FROM_LEFT = {
+    "rose": ("rose", "rose"),
+    "fell": ("fell", "fell"),
+    "to_null": ("became NULL", "became NULL"),
+    "from_null": ("was NULL", "were NULL"),
+    "other": ("changed", "changed"),
+}
+_FROM_EXPECTED = {
+    "rose": ("is above the expected value", "are above the expected value"),
+    "fell": ("is below the expected value", "are below the expected value"),
+    "to_null": ("is NULL where a value is expected", "are NULL where a value is expected"),
+    "from_null": ("has a value where none is expected", "have a value where none is expected"),
+    "other": ("differs from the expected value", "differ from the expected value"),
+}
 
 
 def changed_columns(result: Result) -> Section | None:
@@ -76,11 +96,16 @@ def of_unexplained(result: Result, spelling: Spelling) -> Section | None:
 
 
 def _section(title: str, columns: Sequence["_Lines"], spelling: Spelling) -> Section | None:
-    facts: list[tuple[Text, Text]] = [
-        (column.name(), joined(list(column.phrases(spelling)), "; "))
+    rows: list[list[Text]] = [
+        ["" if number else column.name(), phrase]
         for column in columns[:MOST_LINES]
+        for number, phrase in enumerate(column.phrases())
     ]
-    return Section(title, [Facts(facts), *left_out(len(columns), "column")]) if facts else None
+    if not rows:
+        return None
+    blocks: list[Block] = [Table(["Column", "Cells"], rows), *left_out(len(columns), "column")]
+    advice = _tolerances([column.profile for column in columns], spelling)
+    return Section(title, [*blocks, *advice])
 
 
 class _Lines:
@@ -89,40 +114,42 @@ class _Lines:
     def __init__(
         self, result: Result, samples: Sequence[Sample], profile: ColumnProfile, scope: str
     ) -> None:
-        self._result, self._samples, self._profile, self._scope = result, samples, profile, scope
+        self._result, self._samples, self.profile, self._scope = result, samples, profile, scope
 
     def name(self) -> Text:
-        profile = self._profile
+        profile = self.profile
         every = self._link("changed", profile.n_different, lambda *_: True)
         return linked(
             values.name(profile.column), every if self._scope else RowLink(column=profile.column)
         )
 
-    def phrases(self, spelling: Spelling) -> Iterator[Text]:
-        profile = self._profile
-        moved = [
-            *self._count(profile.n_rose, "rose", lambda left, right: _is_below(left, right)),
-            *self._count(profile.n_fell, "fell", lambda left, right: _is_below(right, left)),
+    def phrases(self) -> Iterator[Text]:
+        profile = self.profile
+        gaps, verbs = profile.gaps, _FROM_EXPECTED if profile.from_expected else _FROM_LEFT
+        ways: list[tuple[str, int, Test, Moves | None]] = [
+            ("rose", profile.n_rose, _is_below, gaps and gaps.rises),
+            ("fell", profile.n_fell, lambda left, right: _is_below(right, left), gaps and gaps.falls),
+            ("to_null", profile.n_to_null, lambda _, right: right is None, None),
+            ("from_null", profile.n_from_null, lambda left, _: left is None, None),
         ]
-        if moved and profile.gaps:
-            advice = listed(
-                [Span(spelling(option), code=True) for option in _covering(profile)], "or"
-            )
-            yield [listed(moved), " by ", _sizes(profile.gaps), muted(", within "), advice]
-        elif moved:
-            yield listed(moved)
-        yield from self._count(profile.n_to_null, "became NULL", lambda _, right: right is None)
-        filled = "was NULL" if profile.n_from_null == 1 else "were NULL"
-        yield from self._count(profile.n_from_null, filled, lambda left, _: left is None)
-        told = profile.n_rose + profile.n_fell + profile.n_to_null + profile.n_from_null
+        for way, count, test, moves in ways:
+            if count:
+                how_far = f" by {_sizes(moves, gaps)}" if gaps and moves else ""
+                yield [self._count(count, agreeing(count, *verbs[way]), test), how_far]
+        told = sum(count for _, count, _, _ in ways)
         if rest := profile.n_different - told:
-            yield f"{rest:,} changed otherwise" if told else f"{rest:,} changed"
+            verb = agreeing(rest, *verbs["other"])
+            yield f"{rest:,} {verb} otherwise" if told else f"{rest:,} {verb}"
         if profile.transitions:
             yield ["most often ", joined(map(self._transition, profile.transitions))]
 
-    def _count(self, count: int, verb: str, test: Test) -> list[Text]:
-        every = "all " if 1 < count == self._profile.n_different else ""
-        return [linked(f"{every}{count:,} {verb}", self._link(verb, count, test))] if count else []
+    def _count(self, count: int, verb: str, test: Test) -> Text:
+        is_all = count == self.profile.n_different
+        text = f"all {count:,} {verb}" if is_all and count > 1 else f"{count:,} {verb}"
+        if not self.profile.from_expected:
+            return linked(text, self._link(verb, count, test))
+        # A sample does not hold the expected value, so it cannot be told which way it went.
+        return linked(text, self._link(verb, count, lambda *_: True) if is_all else None)
 
     def _transition(self, transition: Transition) -> Text:
         def test(left: Value, right: Value) -> bool:
@@ -138,7 +165,7 @@ class _Lines:
         ]
 
     def _link(self, what: str, total: int, test: Test) -> RowLink:
-        column = self._profile.column
+        column = self.profile.column
 
         def samples() -> Iterator[Sample]:
             for sample in self._samples:
@@ -171,41 +198,56 @@ def _is_below(low: Value, high: Value) -> bool:
         return texts[0].replace("T", " ") < texts[1].replace("T", " ")
 
 
-def _sizes(gaps: Gaps) -> str:
+def _sizes(moves: Moves, gaps: Gaps) -> str:
+    """Such as "1 to 9 (median 3), or 2% to 50%"."""
     spell = span_of_time if gaps.of == "seconds" else _figure
-    about = "about " if gaps.median_is_estimate else ""
-    low, middle, high = map(spell, (gaps.smallest, gaps.median, gaps.largest))
-    sizes = high if low == high else f"{low} to {high} (median {about}{middle})"
-    if gaps.largest_relative is None or gaps.median_relative is None:
+    sizes = _range(spell(moves.smallest), spell(moves.largest))
+    if moves.median is not None and spell(moves.smallest) != spell(moves.largest):
+        about = "about " if gaps.median_is_estimate else ""
+        sizes += f" (median {about}{spell(moves.median)})"
+    if moves.smallest_pct is None or moves.largest_pct is None:
         return sizes
-    median, largest = (
-        f"{100 * share:.3g}%" for share in (gaps.median_relative, gaps.largest_relative)
-    )
-    relative = largest if median == largest else f"up to {largest} (median {about}{median})"
-    return f"{sizes}, or {relative}"
+    shares = _range(ratio(moves.smallest_pct), ratio(moves.largest_pct))
+    return f"{sizes}, or {shares} where not from 0" if moves.n_from_zero else f"{sizes}, or {shares}"
+
+
+def _range(low: str, high: str) -> str:
+    return high if low == high else f"{low} to {high}"
 
 
 def _figure(amount: float) -> str:
     return f"{amount:,.0f}" if 1000 <= amount < 2**53 else f"{amount:.4g}"
 
 
-def _covering(profile: ColumnProfile) -> list[Option]:
-    """Each of these would make all the cells that rose or fell equal."""
-    gaps = profile.gaps
-    assert gaps is not None
-    if gaps.of == "seconds":
-        return [
-            Option(
-                "time_tolerance",
-                {profile.column: f"{Decimal(repr(gaps.tolerance)).normalize():f}s"},
-            )
-        ]
-    bands = {"tolerance": gaps.tolerance, "rel_tolerance": gaps.rel_tolerance}
-    return [
-        Option(name, {profile.column: int(band) if band.is_integer() and band < 2**53 else band})
-        for name, band in bands.items()
-        if band is not None
+def _tolerances(profiles: Sequence[ColumnProfile], spelling: Spelling) -> list[Paragraph]:
+    """Name the options that would make the cells that rose or fell equal."""
+    measured = [
+        (profile.column, profile.gaps)
+        for profile in profiles
+        if profile.gaps and not profile.from_expected
     ]
+    bands: dict[str, dict[str, object]] = {}
+    for column, gaps in measured[:_MOST_TOLERANCES]:
+        option, band = _band(gaps)
+        bands.setdefault(option, {})[column] = band
+    if not bands:
+        return []
+    options = [Span(spelling(Option(*setting)), code=True) for setting in bands.items()]
+    these = "The gaps"
+    if len(measured) > _MOST_TOLERANCES:
+        these = f"The gaps of the first {_MOST_TOLERANCES} columns"
+    return [Paragraph([muted(f"{these} lie within "), listed(options), muted(".")])]
+
+
+def _band(gaps: Gaps) -> tuple[str, object]:
+    """A relative tolerance suits gaps that are tiny beside their values, but of many sizes."""
+    if gaps.of == "seconds":
+        return "time_tolerance", f"{Decimal(repr(gaps.tolerance)).normalize():f}s"
+    is_tiny = gaps.rel_tolerance is not None and gaps.rel_tolerance <= _TINY_SHARE
+    if is_tiny and gaps.largest > gaps.smallest:
+        return "rel_tolerance", gaps.rel_tolerance
+    is_whole = gaps.tolerance.is_integer() and gaps.tolerance < 2**53
+    return "tolerance", int(gaps.tolerance) if is_whole else gaps.tolerance
 
 
 def by_value(result: Result) -> Section | None:

@@ -33,6 +33,17 @@ def percent(share: float) -> str:
     return f"{share:.2f}".rstrip("0").rstrip(".") + "%"
 
 
+def ratio(percentage: float) -> str:
+    """A percentage of any size, to three digits. Only exactly 100 is 100%."""
+    if percentage >= 1000:
+        return f"{percentage:,.0f}%" if percentage < 1e15 else f"{percentage:.3g}%"
+    for digits in range(3, 18):
+        text = f"{percentage:.{digits}g}"
+        if "e+" not in text and (text != "100" or percentage == 100):
+            break
+    return f"{text}%"
+
+
 def with_bar(share: float) -> Span:
     return Span(percent(share), share=share)
 
