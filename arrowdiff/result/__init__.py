@@ -12,9 +12,9 @@ from arrowdiff.result.outcome import (
     SideFacts,
 )
 from arrowdiff.result.profiles import Breakdown, ColumnProfile, Gaps, Group, Moves, Transition
-from arrowdiff.result.totals import Total
 from arrowdiff.result.rows import Sample, Spelt, Status, Summary, Value
 from arrowdiff.result.statistics import Bin, ColumnStats, SideStats
+from arrowdiff.result.totals import Total
 
 __all__ = [
     "AcceptedRule",

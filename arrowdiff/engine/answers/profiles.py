@@ -1,8 +1,8 @@
 """Describing each column's changed cells: which way they went, how far, and from what to what."""
 
 from collections.abc import Callable, Iterable
-from typing import NamedTuple
 from decimal import ROUND_CEILING, Context
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -11,10 +11,10 @@ import pyarrow.compute as pc
 from arrowdiff.engine.answers.ledger import Ledger
 from arrowdiff.engine.answers.sampling import sample_changes
 from arrowdiff.engine.cells import Cells, Doubles, PairedRows, Prediction
-from arrowdiff.engine.judged import Judged
 from arrowdiff.engine.columns import arrays
 from arrowdiff.engine.columns.buffers import count_true, take, text_scalar, to_mask, to_numpy
 from arrowdiff.engine.columns.formatting import as_values, join
+from arrowdiff.engine.judged import Judged
 from arrowdiff.engine.resources.workspace import Workspace
 from arrowdiff.plan.kinds import MOST_DECIMAL_DIGITS
 from arrowdiff.plan.plan import Plan

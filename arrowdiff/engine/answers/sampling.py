@@ -55,7 +55,9 @@ def joined(parts: Iterable[Judged]) -> Judged:
     return Judged(parts[0].status, len(left), left, right, differs)
 
 
-def sample_changes(ledger: Ledger, rows: int, most_bytes: int, on_rows: Callable[[Judged], None] | None = None) -> Judged:
+def sample_changes(
+    ledger: Ledger, rows: int, most_bytes: int, on_rows: Callable[[Judged], None] | None = None
+) -> Judged:
     """Sample the changed pairs, so that each column has about `rows` changes, or all it has.
 
     `on_rows` sees every batch, which spares it a replay of its own.

@@ -57,7 +57,9 @@ class Totals:
 
     def __init__(self, plan: Plan) -> None:
         self._plan = plan
-        self._columns = {n: plan.carried[n] for n in plan.value_indexes if is_numeric(plan.carried[n])}
+        self._columns = {
+            n: plan.carried[n] for n in plan.value_indexes if is_numeric(plan.carried[n])
+        }
         self._mismatches: dict[int, _Sums] = defaultdict(_Sums)
         self._set_aside: dict[int, _Sums] = defaultdict(_Sums)
         self._sides: list[dict[str, Decimal]] = []
@@ -152,7 +154,9 @@ class Totals:
                 total = _completed(total, column, left, right, set_aside)
             elif split:
                 every = [*split.every_row, set_aside]
-                left, right = (added(sums.of_side(side) for sums in every) for side in (LEFT, RIGHT))
+                left, right = (
+                    added(sums.of_side(side) for sums in every) for side in (LEFT, RIGHT)
+                )
                 total = _completed(total, column, left, right, set_aside)
             totals.append(split.of(total) if split else total)
         return most_moved_first(totals)
@@ -183,7 +187,9 @@ def _completed(
         noise = EXACTLY.multiply(_FLOAT_SPACING[min(widths - {0})], left.copy_abs())
         if forgiven.copy_abs() <= noise:
             forgiven, changed = Decimal(0), EXACTLY.subtract(changed, forgiven)
-    return Total(column.name, changed, left_only, right_only, left, right, forgiven, mismatches.of_floats)
+    return Total(
+        column.name, changed, left_only, right_only, left, right, forgiven, mismatches.of_floats
+    )
 
 
 class _Split:
@@ -221,7 +227,9 @@ class _Split:
         """The total with its groups, the largest gap first."""
         column = self._column
         *chosen, others = (
-            _completed(some.total(column), column, every.of_side(LEFT), every.of_side(RIGHT), _Sums())
+            _completed(
+                some.total(column), column, every.of_side(LEFT), every.of_side(RIGHT), _Sums()
+            )
             for some, every in zip(self._mismatches, self.every_row, strict=True)
         )
         groups = zip(self._values.values(), chosen, strict=True)

@@ -5,7 +5,6 @@ from decimal import Decimal
 
 from arrowdiff.reports.document import (
     Block,
-    Facts,
     Paragraph,
     RowLink,
     Section,
@@ -24,9 +23,9 @@ from arrowdiff.reports.text.wording import (
     MOST_LINES,
     agreeing,
     counted,
-    ratio,
     left_out,
     listed,
+    ratio,
     span_of_time,
     with_bar,
 )
@@ -34,6 +33,7 @@ from arrowdiff.result import (
     ColumnProfile,
     Gaps,
     Group,
+    Moves,
     Result,
     Sample,
     Transition,
@@ -128,7 +128,12 @@ class _Lines:
         gaps, verbs = profile.gaps, _FROM_EXPECTED if profile.from_expected else _FROM_LEFT
         ways: list[tuple[str, int, Test, Moves | None]] = [
             ("rose", profile.n_rose, _is_below, gaps and gaps.rises),
-            ("fell", profile.n_fell, lambda left, right: _is_below(right, left), gaps and gaps.falls),
+            (
+                "fell",
+                profile.n_fell,
+                lambda left, right: _is_below(right, left),
+                gaps and gaps.falls,
+            ),
             ("to_null", profile.n_to_null, lambda _, right: right is None, None),
             ("from_null", profile.n_from_null, lambda left, _: left is None, None),
         ]
@@ -208,7 +213,9 @@ def _sizes(moves: Moves, gaps: Gaps) -> str:
     if moves.smallest_pct is None or moves.largest_pct is None:
         return sizes
     shares = _range(ratio(moves.smallest_pct), ratio(moves.largest_pct))
-    return f"{sizes}, or {shares} where not from 0" if moves.n_from_zero else f"{sizes}, or {shares}"
+    return (
+        f"{sizes}, or {shares} where not from 0" if moves.n_from_zero else f"{sizes}, or {shares}"
+    )
 
 
 def _range(low: str, high: str) -> str:
