@@ -1,0 +1,136 @@
+"""Rules that were saved from one draw of data let no fault through in a larger one."""
+
+import json
+import random
+from dataclasses import dataclass, field
+from datetime import datetime
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+
+from arrowdiff.explain.causes import OTHER_RULES, STEPS
+from tests.explain import changes
+from tests.explain.changes import CHANGES, name, real, second, state
+from tests.explain.test_smallest_error import neighbours
+
+SMALL, LARGE = 200, 1000
+#: An escaped value is a fault under these. It is listed here so that no step can change sides.
+EXPECTATIONS = {"linear", "time_zone", "time_number", "recode", "null_fill", "swap"}
+
+
+@dataclass
+class Job:
+    """`convert` makes the right rows of a left one. It changes the column `v`, if any."""
+
+    kind: str
+    make: object
+    convert: object
+    expects: bool = False
+    #: The right side's names for the columns.
+    names: dict = field(default_factory=dict)
+
+
+def of_value(kind, make, apply, expects=None, inside=lambda row: True):
+    def convert(row):
+        return [row | {"v": apply(row["v"])} if inside(row) else row]
+
+    return Job(kind, make, convert, kind in EXPECTATIONS if expects is None else expects)
+
+
+def first_of_kind(kind):
+    change = next(change for change in CHANGES if change.kind == kind)
+    return of_value(kind, change.make, change.apply)
+
+
+def epoch(text):
+    return str(int((datetime.fromisoformat(text) - datetime(1970, 1, 1)).total_seconds()))
+
+
+JOBS = {kind: first_of_kind(kind) for kind in dict.fromkeys(change.kind for change in CHANGES)} | {
+    "linear": of_value("linear", changes.count, lambda x: x * 100),
+    "time_number": of_value("time_number", lambda chance: str(second(chance)), epoch),
+    "converting chain": of_value("chain", real, lambda x: float(int(x * 100)), expects=True),
+    "misread dates": of_value(
+        "spelling",
+        changes.day,
+        lambda x: x if x.day > 12 else x.replace(month=x.day, day=x.month),
+        expects=True,
+    ),
+    "in a slice": of_value("linear", real, lambda x: -x, inside=lambda row: row["state"] == "held"),
+    "swap": Job("swap", name, lambda row: [row | {"v": row["w"], "w": row["v"]}], expects=True),
+    "rename": Job("rename", name, lambda row: [row], names={"v": "renamed"}),
+    "type_change": of_value("type_change", changes.count, float),
+    "key_format": Job("key_format", name, lambda row: [row | {"id": row["id"].upper()}]),
+    "lost range": Job("segment", name, lambda row: [] if 150 <= row["n"] < SMALL else [row]),
+    "lost start": Job("segment", name, lambda row: [] if 0 <= row["n"] < 50 else [row]),
+    "lost value": Job("segment", name, lambda row: [] if row["state"] == "void" else [row]),
+}
+
+
+def draw(job, numbers, seed):
+    chance = random.Random(seed)
+    return [
+        {"id": f"k{chance.getrandbits(48):x}", "n": n, "state": state(chance)}
+        | {"v": job.make(chance), "w": name(chance)}
+        for n in numbers
+    ]
+
+
+def write(job, left, right):
+    pq.write_table(pa.Table.from_pylist(left), "l.parquet")
+    pq.write_table(right.rename_columns(job.names), "r.parquet")
+
+
+def table_of(converted):
+    return pa.Table.from_pylist([row for rows in converted for row in rows])
+
+
+def gate(cli):
+    """The exit code, and the numbers of the rows that fail."""
+    ended = cli("l.parquet r.parquet --config rules.toml --fail-on-drift --rows rows.parquet")
+    rows = pq.read_table("rows.parquet").to_pylist()
+    numbers = {row["n_left"] if row["n_right"] is None else row["n_right"] for row in rows}
+    return ended.code, numbers
+
+
+def smallest_error(job, column, row):
+    value = column.slice(row, 1).combine_chunks()
+    if job.kind == "float_noise":
+        wrong = pa.array([value[0].as_py() * (1 + 1e-13)])
+    else:
+        wrong = neighbours(value)[:1]
+    return pa.chunked_array([*column[:row].chunks, wrong, *column[row + 1 :].chunks])
+
+
+def test_every_kind_of_rule_has_a_job():
+    kinds = {rule.kind for rule in (*STEPS, *OTHER_RULES)}
+    assert {job.kind for job in JOBS.values()} == {*kinds, "chain"}
+
+
+@pytest.mark.parametrize("title", JOBS)
+def test_saved_rules_pass_the_same_job_and_fail_each_fault(cli, title):
+    job, chance = JOBS[title], random.Random(title)
+    left = draw(job, range(SMALL), seed=1)
+    write(job, left, table_of(map(job.convert, left)))
+    saved = cli("l.parquet r.parquet -k id --save-rules rules.toml --format json")
+    assert job.kind in {cause["kind"] for cause in json.loads(saved.out)["explanation"]["causes"]}
+
+    left = draw(job, range(-50, LARGE), seed=2)
+    converted = {row["n"]: job.convert(row) for row in left}
+    write(job, left, table_of(converted.values()))
+    assert gate(cli) == (0, set())
+
+    # Rows are lost on both sides of all that was seen.
+    lost = {n for n, rows in converted.items() if rows and (n < 0 or SMALL <= n < SMALL + 50)}
+    converted |= dict.fromkeys(lost, ())
+    changed = [row for row in left[400:] if converted[row["n"]] not in ([row], [])]
+    undone = {row["n"]: [row] for row in chance.sample(changed, 5)} if job.expects else {}
+    right = table_of((converted | undone).values())
+    rows = enumerate(right.select(["n", "v"]).to_pylist())
+    place, planted = chance.choice(
+        [(place, row["n"]) for place, row in rows if row["v"] and row["n"] not in undone]
+    )
+    right = right.set_column(3, "v", smallest_error(job, right["v"], place))
+    write(job, left, right)
+    assert gate(cli) == (1, {*lost, *undone, planted})
