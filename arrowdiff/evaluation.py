@@ -148,14 +148,15 @@ class Evaluation:
     def _compare(self, keep_identical: bool = False) -> JudgedRows:
         rules = self._rules
         verdicts = self.inputs.compare(
-            self.plan, keep_identical or bool(rules and rules.key_formats)
+            self.plan, keep_identical or bool(rules and rules.need_identical_rows)
         )
         return rules.filtered(verdicts, keep_identical) if rules else verdicts
 
     def _judge_again(self, left: Scan, right: Scan) -> JudgedRows:
         """Judge some rows a second time, without adding to the rules' counts."""
-        verdicts = compare(self.plan, left, right)
-        return self._rules.filtered(verdicts, keep_identical=True) if self._rules else verdicts
+        rules = self._rules
+        verdicts = compare(self.plan, left, right, bool(rules and rules.need_identical_rows))
+        return rules.filtered(verdicts, keep_identical=True) if rules else verdicts
 
     @cached_property
     def changes(self) -> "Changes":

@@ -98,7 +98,6 @@ class AcceptedRules:
         self._key_formats = [rule for rule in self.in_force if isinstance(rule, KeyFormat)]
         #: Twins may break an expectation or have a respelt key, so no shortcut may drop them.
         self.need_identical_rows = bool(self._key_formats or self._filter.expected_columns)
-        self.key_formats = self.need_identical_rows
         self.absorbed: Counter[Rule] = Counter()
         self._missed: Counter[Rule] = Counter()
 

@@ -101,7 +101,7 @@ def but_for(*results: Result) -> str:
 
 def also_set_aside(*results: Result) -> str:
     count = _n_set_aside(results)
-    return f" Rules set aside {counted(count, 'other row')}." if count else ""
+    return f" Rules set aside {counted(count, 'row')}." if count else ""
 
 
 def _n_set_aside(results: Iterable[Result]) -> int:

@@ -146,10 +146,12 @@ def _head(results: TableResults, tables: Sequence[TableResult]) -> Document:
 def verdict(results: TableResults) -> Text:
     if not (total := len(results.tables) + len(results.not_reached)):
         return f"No tables were {'chosen' if results.notes else 'found'}, so nothing was compared."
+    compared = [table.result for table in results.tables if table.result]
     if results.equal:
         limited = any(table.result and outline.limits(table.result) for table in results.tables)
         limited |= bool(results.not_compared)
         claim = "The one table is equal" if total == 1 else f"All {total:,} tables are equal"
+        claim += outline.but_for(*compared)
         return f"{claim}, within the limits noted below." if limited else f"{claim}."
     counts = Counter[str](map(_status, results.tables))
     counts["not_reached"] = len(results.not_reached)
@@ -164,7 +166,8 @@ def verdict(results: TableResults) -> Text:
         "equal": ("is equal", "are equal"),
     }
     findings = [f"{n:,} {agreeing(n, *verbs[s])}" for s in verbs if (n := counts[s])]
-    return [f"Of {counted(total, 'table')}, ", listed(findings), "."]
+    set_aside = outline.also_set_aside(*compared)
+    return [f"Of {counted(total, 'table')}, ", listed(findings), ".", set_aside]
 
 
 def _status(table: TableResult) -> str:

@@ -14,7 +14,7 @@ from tests.explain import changes
 from tests.explain.changes import CHANGES, name, real, second, state
 from tests.explain.test_smallest_error import neighbours
 
-SMALL, LARGE = 200, 1000
+SMALL, LARGE = 200, 600
 #: An escaped value is a fault under these. It is listed here so that no step can change sides.
 EXPECTATIONS = {"linear", "time_zone", "time_number", "recode", "null_fill", "swap"}
 

@@ -49,7 +49,11 @@ class Rounding(NumberStep):
             return
         gaps = np.abs(changed.left.numbers - changed.right.numbers)
         for decimals in likely_decimals(changed.right):
-            if np.mean(gaps <= 1.001 * 10.0**-decimals) >= 0.2:
+            is_near = gaps <= 1.001 * 10.0**-decimals
+            if decimals < 0:
+                # A long number that ends in zeros has lost significant digits.
+                is_near &= np.abs(changed.left.numbers) < LARGEST_SAFE
+            if np.mean(is_near) >= 0.2:
                 yield from (cls(decimals, mode) for mode in get_args(Mode))
 
     @classmethod
