@@ -15,7 +15,7 @@ from arrowdiff_connectors.support.caching import cached_property
 
 
 class RemoteFile:
-    """A file that is not local. `identity` is the same for no other file, nor another version."""
+    """A file that is not local. No other file or version has the same `identity`."""
 
     def __init__(self, opener: Callable[[], pa.NativeFile], identity: Hashable) -> None:
         self._opener = opener
@@ -23,7 +23,7 @@ class RemoteFile:
 
     @cached_property
     def handle(self) -> pa.NativeFile:
-        """Opening costs a request, and holds no connection. Threads share it by `read_at`."""
+        """The open file, kept since opening costs a request. Threads share it by `read_at`."""
         return self._opener()
 
 
@@ -41,12 +41,12 @@ class ColumnarSource(FileSource):
         return self.batches(columns, ())
 
     def bounds(self, column: int) -> Bounds:
-        """Of the whole file."""
+        """The bounds of a column over the whole file."""
         return Bounds()
 
     @contextmanager
     def open_file(self) -> Iterator[pa.NativeFile]:
-        """The file, which is still the one first opened. Faults inside become a `SourceError`."""
+        """Open the file, unless it has changed. Faults in the block become a `SourceError`."""
         with self._at_rest(), library_faults(self.format_name):
             if self.remote:
                 yield self.remote.handle
@@ -56,13 +56,13 @@ class ColumnarSource(FileSource):
 
 
 def local_identity(path: str | Path) -> Hashable:
-    """The same for each name of a file, while it does not change. Some drives number no files."""
+    """Identify a file by inode, size and time. Where a drive has no inodes, use the real path."""
     stat = Path(path).stat()
     return stat.st_dev, stat.st_ino or os.path.realpath(path), stat.st_size, stat.st_mtime_ns
 
 
 def with_sound_names(schema: pa.Schema) -> pa.Schema:
-    """pyarrow decodes a name only when asked for it, so a damaged one would fail much later."""
+    """Refuse a name that is not UTF-8. pyarrow decodes names lazily, and would fail much later."""
     fields = list(schema)
     while fields:
         field = fields.pop()

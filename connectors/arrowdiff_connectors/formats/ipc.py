@@ -62,7 +62,7 @@ class IpcSource(ColumnarSource):
 
 
 def _as_stream(file: pa.NativeFile) -> pa.NativeFile | None:
-    """None for the file format, which has a footer."""
+    """Return the file as a stream, or None if it is in the file format. Refuse one that is cut."""
     if file.read_at(len(_FILE_MAGIC), 0) == _FILE_MAGIC:
         if file.read_at(len(_FILE_MAGIC), file.size() - len(_FILE_MAGIC)) != _FILE_MAGIC:
             raise SourceError("it starts as an Arrow file, but its end is missing.")

@@ -39,12 +39,14 @@ def is_frame(value: object) -> bool:
 
 def is_labelled_alike(left: Any, right: Any) -> bool:
     """Whether two pandas objects have the same labels, in an index that is left out."""
-    if not all(is_instance(getattr(it, "index", None), "pandas", "Index") for it in (left, right)):
+    if not all(
+        is_instance(getattr(side, "index", None), "pandas", "Index") for side in (left, right)
+    ):
         return False
     from arrowdiff_connectors.frames.pandas_table import index_left_out
 
     return (
-        any(index_left_out(it.index) for it in (left, right))
+        any(index_left_out(side.index) for side in (left, right))
         and left.index.name is right.index.name is None
         and left.index.inferred_type == right.index.inferred_type
         and left.index.sort_values().equals(right.index.sort_values())

@@ -36,7 +36,7 @@ _Column = tuple[pa.Field, Any]
 
 
 def index_left_out(index: pd.Index) -> list[tuple[str | None, str]]:
-    """An unnamed index of integers is no column, but it may say more than where a row stands."""
+    """Note an unnamed index of integers, which is not compared, unless it just counts the rows."""
     if (
         index.name is not None
         or index.inferred_type != "integer"
@@ -47,7 +47,7 @@ def index_left_out(index: pd.Index) -> list[tuple[str | None, str]]:
 
 
 def to_table(frame: pd.DataFrame) -> pa.Table:
-    """An index is data, unless it has no name and only numbers the rows."""
+    """Convert a frame. Its index becomes columns, unless it is unnamed and holds integers."""
     columns = []
     for level, name in enumerate(frame.index.names):
         values = frame.index.get_level_values(level)

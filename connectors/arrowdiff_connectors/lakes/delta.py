@@ -99,7 +99,7 @@ def _load(folder: Path, version: int | None) -> Any:
 
 
 def _places_of(table: Any) -> _Places:
-    """A table that the user opened is read with the login that it was given."""
+    """Locate the files of a table that the user opened, with the login that it was given."""
     if not locations.scheme_of(root := locations.plain(table.table_uri)):
         return lambda name, _: Path(root, name)
     from deltalake.fs import DeltaStorageHandler
@@ -122,7 +122,7 @@ def _snapshot(table: Any, places: _Places) -> _Snapshot:
     mode = table.metadata().configuration.get("delta.columnMapping.mode", "none").lower()
     declared = json.loads(table.schema().to_json())["fields"]
     columns = zip(pa.schema(table.schema().to_arrow()), declared, strict=True)
-    fields = [_table_field(field, it["type"], mode) for field, it in columns]
+    fields = [_table_field(field, member["type"], mode) for field, member in columns]
     return _Snapshot(fields, _data_files(table, fields, places))
 
 
@@ -130,7 +130,9 @@ def _table_field(field: pa.Field, declared: Any, mode: str) -> TableField:
     inner: list[tuple[pa.Field, Any]] = []
     match declared:
         case {"type": "struct"}:
-            inner = list(zip(field.type, (it["type"] for it in declared["fields"]), strict=True))
+            inner = list(
+                zip(field.type, (member["type"] for member in declared["fields"]), strict=True)
+            )
         case {"type": "array"}:
             inner = [(field.type.value_field, declared["elementType"])]
         case {"type": "map"}:
@@ -146,21 +148,21 @@ def _table_field(field: pa.Field, declared: Any, mode: str) -> TableField:
 
 
 def _data_files(table: Any, fields: list[TableField], places: _Places) -> list[DataFile]:
-    """Oldest first, which is most likely the order of the keys."""
+    """List the data files, oldest first, which is most likely the order of the keys."""
     actions = pa.RecordBatchReader.from_stream(table.get_add_actions()).read_all().combine_chunks()
     if not actions.num_rows:
         return []
     names = [unquote(path) for path in actions["path"].to_pylist()]
     vectors = _vectors(actions)
     if any(map(_leaves_its_folder, names)) or any(
-        it and it["storageType"] == "p" for it in vectors
+        vector and vector["storageType"] == "p" for vector in vectors
     ):
         raise SourceError("its log names files outside its folder, as a shallow clone's does.")
     masks = _masks(table) if any(vectors) else {}
     partitions = {
-        position: actions["partition"].chunk(0).field(it.field.name).cast(it.field.type)
-        for position, it in enumerate(fields)
-        if it.field.name in table.metadata().partition_columns
+        position: actions["partition"].chunk(0).field(column.field.name).cast(column.field.type)
+        for position, column in enumerate(fields)
+        if column.field.name in table.metadata().partition_columns
     }
     sizes, times, rows = (
         actions[name].to_pylist() for name in ("size_bytes", "modification_time", "num_records")
@@ -204,7 +206,7 @@ def _deleted(mask: pa.BooleanArray | None, vector: dict[str, Any]) -> Vector:
 
 
 def _logged_bounds(actions: pa.Table, fields: list[TableField], file: int, column: int) -> Bounds:
-    """Writers cut texts and times short in the log, and round decimals."""
+    """Read the log's bounds of integers and dates. Writers cut or round those of other types."""
     kind, (name,) = fields[column].field.type, fields[column].names
     if not (pa.types.is_integer(kind) or kind == pa.date32()):
         return Bounds()

@@ -44,18 +44,22 @@ class LogCopy:
     def fetch_log(self, version: int | None) -> None:
         """The last whole checkpoint up to that version, and the commits from there on."""
         found = filter(None, map(_ENTRY.fullmatch, self._names(_LOG)))
-        entries = [it for it in found if version is None or int(it[1]) <= version]
-        pieces = Counter((it[1], int(it[3] or 1)) for it in entries if it[2])
+        entries = [entry for entry in found if version is None or int(entry[1]) <= version]
+        pieces = Counter((entry[1], int(entry[3] or 1)) for entry in entries if entry[2])
         first = max((number for (number, size), n in pieces.items() if n >= size), default="")
-        needed = [it for it in entries if it[1] == first or (it[1] > first and not it[2])]
-        names = [f"{_LOG}/{it[0]}" for it in needed]
-        if any(it[2] for it in needed):
+        needed = [
+            entry for entry in entries if entry[1] == first or (entry[1] > first and not entry[2])
+        ]
+        names = [f"{_LOG}/{entry[0]}" for entry in needed]
+        if any(entry[2] for entry in needed):
             names += [f"{_SIDECARS}/{name}" for name in self._names(_SIDECARS)]
         self._fetch(names)
 
     def fetch_deletion_vectors(self, descriptors: Iterable[dict[str, Any]]) -> None:
         names = set()
-        for text in (it["pathOrInlineDv"] for it in descriptors if it["storageType"] == "u"):
+        for text in (
+            vector["pathOrInlineDv"] for vector in descriptors if vector["storageType"] == "u"
+        ):
             number = uuid.UUID(bytes=base64.b85decode(text[-20:].translate(_Z85_AS_BASE85)))
             names.add(f"{text[:-20]}/deletion_vector_{number}.bin".lstrip("/"))
         self._fetch(names)

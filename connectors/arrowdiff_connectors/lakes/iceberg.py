@@ -162,7 +162,7 @@ class IcebergSource(LakeSource):
 
 
 class _Store:
-    """Where a table lies. Its metadata cannot send a reader, or a login, anywhere else."""
+    """Finds a table's files, and refuses those on another store, which must not get its login."""
 
     def __init__(self, location: str) -> None:
         self._home = Bucket(location) if locations.scheme_of(location) else None
@@ -235,15 +235,15 @@ def _native(file: Any) -> pa.NativeFile:
 
 
 def _table_field(field: Any, mapping: list[Any]) -> TableField:
-    """`mapping` names the fields of this level in files that have no ids."""
+    """Convert an Iceberg field. `mapping` names this level's fields in files that have no ids."""
     from pyiceberg.io.pyarrow import schema_to_pyarrow
 
-    mapped = [(it.names, it.fields) for it in mapping if it.field_id == field.field_id]
+    mapped = [(entry.names, entry.fields) for entry in mapping if entry.field_id == field.field_id]
     names, inner_mapping = mapped[0] if mapped else ((), [])
     declared = field.field_type
-    inner = [getattr(declared, f"{it}_field", None) for it in ("element", "key", "value")]
-    inner = [it for it in inner if it is not None] or getattr(declared, "fields", [])
-    children = tuple(_table_field(it, inner_mapping) for it in inner)
+    inner = [getattr(declared, f"{role}_field", None) for role in ("element", "key", "value")]
+    inner = [child for child in inner if child is not None] or getattr(declared, "fields", [])
+    children = tuple(_table_field(child, inner_mapping) for child in inner)
     kind = schema_to_pyarrow(declared, include_field_ids=False)
     column = pa.field(field.name, nested_type(kind, children) if children else kind, field.optional)
     if hasattr(declared, "crs"):
@@ -253,9 +253,11 @@ def _table_field(field: Any, mapping: list[Any]) -> TableField:
 
 
 def _logged_bounds(file: Any, fields: list[TableField], column: int) -> Bounds:
-    """Those of integers and dates, which every writer stores alike."""
+    """Read the manifest's bounds of integers and dates, which every writer stores alike."""
     kind = fields[column].field.type
-    low, high = ((it or {}).get(fields[column].id) for it in (file.lower_bounds, file.upper_bounds))
+    low, high = (
+        (bounds or {}).get(fields[column].id) for bounds in (file.lower_bounds, file.upper_bounds)
+    )
     if not (low and high and (pa.types.is_integer(kind) or kind == pa.date32())):
         return Bounds()
     low, high = (int.from_bytes(end, "little", signed=True) for end in (low, high))
@@ -263,7 +265,7 @@ def _logged_bounds(file: Any, fields: list[TableField], column: int) -> Bounds:
 
 
 def _local_path(uri: str) -> Path | None:
-    """Iceberg writes file: before a path without escaping it."""
+    """The path of a local URI, or None. Iceberg writes file: before a path without escaping it."""
     if uri.startswith("file:"):
         return Path(re.sub(r"^file:(//)?(/(?=[A-Za-z]:))?", "", uri))
     return None if locations.scheme_of(uri) else Path(uri)

@@ -23,7 +23,7 @@ _Deletes = Iterator[tuple[str, BitMap64]]
 
 
 class Deletes:
-    """One file may name rows of many data files. Each is decoded once, and kept as bitmaps."""
+    """Decodes each delete file once, into bitmaps, since it may name rows of many data files."""
 
     def __init__(self, place_of: Callable[[str], Path | RemoteFile], temp_dir: Path | None) -> None:
         self._place_of, self._temp_dir = place_of, temp_dir
@@ -64,7 +64,7 @@ class Deletes:
 
 
 def _vectors(place: Path | RemoteFile) -> _Deletes:
-    """A Puffin file may still hold a vector that a later one replaced, which includes it."""
+    """Yield a Puffin file's vectors. An outdated one is harmless: its successor includes it."""
     if isinstance(place, Path):
         data = place.read_bytes()
     else:

@@ -40,7 +40,7 @@ class DataFile:
 
 
 class LakeSource(ManyFilesSource[DataFile]):
-    """The version is fixed on first use, so later commits do not disturb a comparison."""
+    """A table that a log describes. Its version is fixed on first use, despite later commits."""
 
     accepts = frozenset({"table_version"})
     has_order = False
@@ -65,7 +65,7 @@ class LakeSource(ManyFilesSource[DataFile]):
             positions = self._positions(file, source, columns)
             # A file with none of the columns still has rows to count.
             read = sorted({at for at in positions if at is not None}) or [0]
-            slots = {position: slot for slot, position in enumerate(read)}
+            place_of = {position: place for place, position in enumerate(read)}
             wanted = wanted.in_file(
                 self._positions(file, source, wanted.positions), source.schema()
             )
@@ -80,16 +80,18 @@ class LakeSource(ManyFilesSource[DataFile]):
                     arrays = [
                         self._constant(file, column, batch.num_rows)
                         if at is None
-                        else fields[column].conformed(batch.column(slots[at]))
+                        else fields[column].conformed(batch.column(place_of[at]))
                         for column, at in zip(columns, positions, strict=True)
                     ]
                     yield pa.RecordBatch.from_arrays(arrays, names=[""] * len(arrays))
 
     def in_order(self, files: list[DataFile], column: int) -> list[DataFile]:
-        """Writers commit files as they finish them, whatever the order of the rows was."""
+        """Sort the files by a column's bounds unless those overlap. Writers keep no order."""
         ends = [self.known_bounds(file, column) for file in files]
         known = sorted(
-            ((it.low, it.high), n) for n, it in enumerate(ends) if None not in (it.low, it.high)
+            ((end.low, end.high), n)
+            for n, end in enumerate(ends)
+            if None not in (end.low, end.high)
         )
         overlap = any(one[1] > other[0] for (one, _), (other, _) in pairwise(known))
         return files if overlap or len(known) < len(files) else [files[n] for _, n in known]
@@ -143,7 +145,7 @@ class LakeSource(ManyFilesSource[DataFile]):
             if file.rows not in (None, rows := source.estimated_rows()):
                 raise SourceError(f"it has {rows:,} rows, but the log lists {file.rows:,}.")
             if (
-                not any(it.names for it in self.table_fields())
+                not any(field.names for field in self.table_fields())
                 and not StoredFields(source.schema()).ids
             ):
                 raise SourceError("it has no field ids, and the table maps no names to them.")

@@ -52,7 +52,7 @@ class TableField:
         if not is_list or pa.types.is_struct(kind) or pa.types.is_map(kind) != _is_map(values):
             raise self._misfit(values)
         items = [values.keys, values.items] if _is_map(values) else [values.values]
-        inner = [child.conformed(it) for child, it in zip(self.children, items, strict=True)]
+        inner = [child.conformed(item) for child, item in zip(self.children, items, strict=True)]
         width = pa.int64() if pa.types.is_large_list(kind) else pa.int32()
         # The offsets may be a slice, and are copied to the start of a buffer.
         offsets = pa.concat_arrays([values.offsets.cast(width)])
@@ -105,7 +105,7 @@ class StoredFields:
 
 
 def nested_type(kind: pa.DataType, children: Sequence[TableField]) -> pa.DataType:
-    """Its children may all be NULL, as a file's reader makes them under a NULL parent."""
+    """Build a nested type with nullable children, as readers make them NULL in a NULL parent."""
     fields = [child.field.with_nullable(True) for child in children]
     if pa.types.is_struct(kind):
         return pa.struct(fields)

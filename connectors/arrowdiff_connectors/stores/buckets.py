@@ -66,7 +66,7 @@ def _setting(*names: str) -> str | None:
 
 
 def _s3(bucket: str) -> Any:
-    """Only Amazon is asked where a bucket is, and never about a bucket on another store."""
+    """Connect to S3. Amazon is asked for the bucket's region only if no other store is set."""
     if endpoint := _setting("AWS_ENDPOINT_URL_S3", "AWS_ENDPOINT_URL"):
         region = _setting("AWS_REGION", "AWS_DEFAULT_REGION") or "us-east-1"
         return fs.S3FileSystem(endpoint_override=endpoint, region=region)
@@ -82,9 +82,11 @@ def _google() -> Any:
 
 
 def _azure(host: str) -> Any:
-    """`host` is such as account.dfs.core.windows.net, or empty."""
+    """Connect to Azure. `host` is such as account.dfs.core.windows.net, or empty."""
     pairs = (_setting("AZURE_STORAGE_CONNECTION_STRING") or "").split(";")
-    given = {name.strip().lower(): value for name, _, value in (it.partition("=") for it in pairs)}
+    given = {
+        name.strip().lower(): value for name, _, value in (pair.partition("=") for pair in pairs)
+    }
     endpoint = urlsplit(given.get("blobendpoint", ""))
     own_account = (
         given.get("accountname")

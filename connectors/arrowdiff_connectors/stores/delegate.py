@@ -17,7 +17,7 @@ from arrowdiff_connectors.support.scratch import ScratchFolder
 
 
 def refuse_unheeded_choice(source: Source) -> None:
-    """Two versions of what has no versions would pass for equal."""
+    """Refuse an option that chooses rows if the source would ignore it, and read other rows."""
     for name in ("table", "query", "table_version", "schema"):
         if getattr(source.options, name) and name not in source.accepts:
             raise SourceError(f"the option {name} does not apply to its format.")

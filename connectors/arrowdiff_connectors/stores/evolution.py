@@ -58,23 +58,23 @@ def conform(values: pa.Array, field: pa.Field, common: pa.Field) -> pa.Array:
     if values.type == common.type and holds(field) == holds(common):
         return values
     parts = values.flatten() if holds(field) == "mixed" else [values]
-    slots = _members(common)
-    filled: list[pa.Array | None] = [None] * len(slots)
+    targets = _members(common)
+    filled: list[pa.Array | None] = [None] * len(targets)
     for member, part in zip(_members(field), parts, strict=True):
-        slot = next(n for n, slot in enumerate(slots) if _try_widen(slot, member))
-        part = _decoded(part).cast(slots[slot].type)
-        if filled[slot] is not None:
+        at = next(n for n, target in enumerate(targets) if _try_widen(target, member))
+        part = _decoded(part).cast(targets[at].type)
+        if filled[at] is not None:
             from pyarrow.compute import coalesce
 
-            part = coalesce(filled[slot], part)
-        filled[slot] = part
+            part = coalesce(filled[at], part)
+        filled[at] = part
     arrays = [
-        pa.nulls(len(values), slot.type) if array is None else array
-        for slot, array in zip(slots, filled, strict=True)
+        pa.nulls(len(values), target.type) if array is None else array
+        for target, array in zip(targets, filled, strict=True)
     ]
     if holds(common) != "mixed":
         return arrays[0]
-    return pa.StructArray.from_arrays(arrays, fields=slots)
+    return pa.StructArray.from_arrays(arrays, fields=targets)
 
 
 def plain_type(kind: pa.DataType) -> pa.DataType:
@@ -135,7 +135,7 @@ def _widen(first: pa.Field, second: pa.Field) -> pa.Field:
 
 
 def _is_same(first: pa.Field, second: pa.Field) -> bool:
-    """Arrow's equality overlooks the marks on nested fields."""
+    """Whether two fields are alike, down to the nested marks that Arrow's equality ignores."""
     return (
         first.type == second.type
         and holds(first) == holds(second)

@@ -35,7 +35,7 @@ _COUNTED_FORMATS = ("parquet", "orc", *_TEXT_FORMATS)
 
 
 class FolderSource(ManyFilesSource[FolderFile]):
-    """A subclass reads from elsewhere by replacing the first five methods."""
+    """A local folder or glob. To read from elsewhere, replace the first five methods."""
 
     accepts = DelegatingSource.accepts - {"query", "table_version", "schema", "views"}
 
@@ -148,7 +148,9 @@ class FolderSource(ManyFilesSource[FolderFile]):
     def tables(self) -> dict[str, Source]:
         listing, pattern = self._start
         entries = listing.matches(pattern or ("*",))
-        if listing.spark_logs or any(it.is_folder and hive.is_partition(it.name) for it in entries):
+        if listing.spark_logs or any(
+            entry.is_folder and hive.is_partition(entry.name) for entry in entries
+        ):
             raise SourceError("it holds the parts of one table, not several tables.")
         files = self._data_among([entry for entry in entries if not entry.is_folder])
         unread = {entry for entry in entries if not entry.is_folder and entry not in files}
@@ -161,7 +163,7 @@ class FolderSource(ManyFilesSource[FolderFile]):
             raise SourceError("it holds no table.")
         stems = Counter(map(_stem, entries))
         options = replace(self.options, table=None)
-        tables = {}
+        tables: dict[str, Source] = {}
         for entry in entries:
             name = _stem(entry) if stems[_stem(entry)] == 1 else entry.name
             if entry in unread and not registry.by_suffix(entry.name):
@@ -270,7 +272,7 @@ class FolderSource(ManyFilesSource[FolderFile]):
         return layout
 
     def _describe(self, entry: Entry, schemas: dict[bytes, pa.Schema]) -> FolderFile:
-        """Files share their schema objects, so that memory does not grow with their number."""
+        """Read a file's schema and row count. Equal schemas share one object, to save memory."""
         self.check_cancelled()
         with self._opened(entry) as source:
             schema, rows = source.schema().remove_metadata(), source.estimated_rows()

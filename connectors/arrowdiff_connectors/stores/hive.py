@@ -7,7 +7,7 @@ import pyarrow as pa
 
 from arrowdiff_connectors.errors import SourceError
 from arrowdiff_connectors.formats.text.arrays import strings
-from arrowdiff_connectors.formats.text.numbers import NumberCensus
+from arrowdiff_connectors.formats.text.numbers import NumberInference
 from arrowdiff_connectors.metadata import inferred_field
 
 _NULL = "__HIVE_DEFAULT_PARTITION__"
@@ -28,9 +28,9 @@ def partition_values(file_name: str, null_values: Iterable[str]) -> dict[str, st
 
 
 def partition_field(name: str, values: Iterable[str | None], as_text: bool) -> pa.Field:
-    """Numbers if every value is a plain number, as in a CSV file."""
+    """Infer a partition's type: numbers if every value is a plain number, as in a CSV file."""
     texts = strings(value for value in values if value is not None)
-    numbers = NumberCensus()
+    numbers = NumberInference()
     if as_text or not numbers.add(texts):
         return inferred_field(pa.field(name, pa.string()))
     return inferred_field(numbers.field(name) if len(texts) else pa.field(name, pa.null()))
@@ -43,7 +43,7 @@ def partition_array(value: str | None, field: pa.Field, rows: int) -> pa.Array:
 
 
 def _unescape(text: str) -> str:
-    """Text that is no escaped UTF-8, such as 50%ff, stays as it is."""
+    """Decode %XX escapes. Text that is no escaped UTF-8, such as 50%ff, stays as it is."""
     try:
         return unquote(text, errors="strict")
     except UnicodeDecodeError:

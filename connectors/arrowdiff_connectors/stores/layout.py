@@ -31,7 +31,7 @@ class FolderFile(NamedTuple):
 
 
 class Layout:
-    """Columns pair by name across files, ignoring case where no file tells two apart by it."""
+    """Pairs the files' columns by name, ignoring case unless a file tells two apart by it."""
 
     def __init__(self, files: list[FolderFile], text_columns: Sequence[str]) -> None:
         self.warnings: list[str] = []
@@ -73,13 +73,13 @@ class Layout:
         positions = self.stored_positions(file, columns)
         # A file with none of the columns still has rows to count.
         read = sorted(position for position in positions if position is not None) or [0]
-        slots = {position: slot for slot, position in enumerate(read)}
+        place_of = {position: place for place, position in enumerate(read)}
 
         def arrange(batch: pa.RecordBatch) -> pa.RecordBatch:
             arrays = [
                 self.filled(file, column, batch.num_rows)
                 if at is None
-                else self._widened(batch.column(slots[at]), file.schema[at], column)
+                else self._widened(batch.column(place_of[at]), file.schema[at], column)
                 for column, at in zip(columns, positions, strict=True)
             ]
             return pa.RecordBatch.from_arrays(arrays, names=[""] * len(arrays))
@@ -88,7 +88,7 @@ class Layout:
 
     @cached_property
     def identity(self) -> bytes:
-        """Other files decide a file's rows too: they may add a column, or widen one."""
+        """A hash of the table's schema, in which other files may add or widen a column."""
         plain = pa.schema([field.with_type(plain_type(field.type)) for field in self.schema])
         return sha256(plain.serialize()).digest()
 
@@ -144,7 +144,7 @@ class Layout:
         self._warn("Stored values are read, not the folder names, for", sorted(clashes))
 
     def _check_overlap(self) -> None:
-        """Unrelated tables in one folder are a mistake, not an evolved schema."""
+        """Refuse files that share no column: they are unrelated tables, not an evolved schema."""
         unrelated = [set(self._positions(schema)) for schema in self._schemas]
         related = set(unrelated[0])
         if not all(unrelated):

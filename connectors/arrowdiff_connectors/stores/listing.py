@@ -1,18 +1,21 @@
 """Which files of a folder or a glob hold data, and in what order."""
 
+import json
 import os
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from fnmatch import fnmatchcase
 from pathlib import PurePosixPath
 from typing import NamedTuple
+from urllib.parse import unquote
 
 from pyarrow import fs
 
 from arrowdiff_connectors import registry
-from arrowdiff_connectors.errors import SourceError
-from arrowdiff_connectors.stores.spark_log import SPARK_LOG, committed_names
+from arrowdiff_connectors.errors import SourceError, library_faults
 
+_SPARK_LOG = "_spark_metadata"
 #: A folder with one of these in it is a table only as its log says.
 _TABLE_LOGS = {"_delta_log": "Delta", ".hoodie": "Hudi"}
 #: Notes, code, pictures and checksums lie beside data. Any other file may hold rows.
@@ -58,16 +61,19 @@ class Listing:
         return _in_order(self._match(self.root, pattern))
 
     def _committed(self, files: list[Entry], whole: bool) -> list[Entry]:
-        """Spark gives each file a name of its own, but for a task's files in other partitions."""
+        """Keep the files that a Spark stream has committed, and refuse if one is missing.
+
+        Names are counted, since one task gives its files in different partitions the same name.
+        """
         for log in self.spark_logs:
-            folder, unseen = log.removesuffix(SPARK_LOG), committed_names(self.filesystem, log)
+            folder, unseen = log.removesuffix(_SPARK_LOG), _committed_names(self.filesystem, log)
             for file in (file for file in files if file.path.startswith(folder)):
                 if (name := PurePosixPath(file.name).name) in unseen:
                     unseen[name] -= 1
                 else:
                     self.left_out[file.name] = "not committed by the Spark stream"
             if whole and folder.startswith(self.root.path) and +unseen:
-                raise SourceError(f"{min(+unseen)} is missing, though {SPARK_LOG} lists it.")
+                raise SourceError(f"{min(+unseen)} is missing, though {_SPARK_LOG} lists it.")
         return [file for file in files if file.name not in self.left_out]
 
     def _match(self, entry: Entry, pattern: Sequence[str]) -> Iterator[Entry]:
@@ -113,17 +119,21 @@ class Listing:
             listed = {info.base_name for info in infos}
             infos += [fs.FileInfo(f"{path}/{n}") for n in os.listdir(path) if n not in listed]  # noqa: PTH208
             return infos
-        if odd := [it.path for it in infos if "//" in it.path or it.path.rstrip("/") == path]:
+        if odd := [
+            info.path for info in infos if "//" in info.path or info.path.rstrip("/") == path
+        ]:
             raise SourceError(
                 f"a key that starts with {odd[0].rstrip('/')}// has an empty name in it, which "
                 "pyarrow cannot read. Rename that object."
             )
         # Some tools mark a folder with an empty object of its name.
         folders = {info.path for info in infos if not info.is_file}
-        return [it for it in infos if not (it.is_file and not it.size and it.path in folders)]
+        return [
+            info for info in infos if not (info.is_file and not info.size and info.path in folders)
+        ]
 
     def _table_format(self, infos: list[fs.FileInfo]) -> str | None:
-        self.spark_logs |= {info.path for info in infos if info.base_name == SPARK_LOG}
+        self.spark_logs |= {info.path for info in infos if info.base_name == _SPARK_LOG}
         for info in infos:
             if info.base_name in _TABLE_LOGS:
                 return _TABLE_LOGS[info.base_name]
@@ -134,11 +144,11 @@ class Listing:
         return None
 
     def _refuse_part_of_table(self) -> None:
-        """A table's partitions also hold the files that it has deleted."""
+        """Refuse a partition of a lake's table, since its files also hold deleted rows."""
         path = PurePosixPath(self.root.path)
         while "=" in path.name or path.name == "data":
             path = path.parent
-            markers = [f"{path}/{name}" for name in (*_TABLE_LOGS, SPARK_LOG, "metadata")]
+            markers = [f"{path}/{name}" for name in (*_TABLE_LOGS, _SPARK_LOG, "metadata")]
             try:
                 infos = [
                     i for i in self.filesystem.get_file_info(markers) if i.type.name != "NotFound"
@@ -150,7 +160,7 @@ class Listing:
 
 
 def children(filesystem: fs.FileSystem, path: str) -> list[fs.FileInfo]:
-    """On Google's store, pyarrow sees a folder only if an object marks it, or by what it holds."""
+    """List a folder. On Google's store pyarrow omits unmarked folders, so infer them from keys."""
     if not isinstance(filesystem, fs.GcsFileSystem):
         return filesystem.get_file_info(fs.FileSelector(path))
     found = {}
@@ -159,6 +169,26 @@ def children(filesystem: fs.FileSystem, path: str) -> list[fs.FileInfo]:
         child = fs.FileInfo(f"{path}/{name}", fs.FileType.Directory) if slash else info
         found[child.path, child.is_file] = child
     return list(found.values())
+
+
+def _committed_names(filesystem: fs.FileSystem, log: str) -> Counter[str]:
+    """Count the names in a Spark stream's log. Paths are no use, as the folder may have moved."""
+    with library_faults("the output of a Spark stream"):
+        infos = filesystem.get_file_info(fs.FileSelector(log))
+        names = {
+            info.base_name for info in infos if re.fullmatch(r"[0-9]+(\.compact)?", info.base_name)
+        }
+        # A compact file holds every batch up to its own.
+        first = max((int(name.split(".")[0]) for name in names if "." in name), default=0)
+        last = max((int(name.split(".")[0]) for name in names), default=-1)
+        files = Counter[str]()
+        for batch in range(first, last + 1):
+            if not (name := max(names & {f"{batch}", f"{batch}.compact"}, default="")):
+                raise SourceError(f"its {_SPARK_LOG} lacks batch {batch}.")
+            with filesystem.open_input_file(f"{log}/{name}") as file:
+                _version, *lines = file.read().splitlines()
+            files.update(unquote(json.loads(line)["path"].rpartition("/")[2]) for line in lines)
+        return files
 
 
 def data_files(
@@ -201,7 +231,7 @@ def _is_plain_text(file: Entry) -> bool:
 
 
 def _slash(name: str) -> str:
-    """A slash after a partition's name, by which messages know its value to hide it."""
+    """Return the slash that must follow a partition's name for `hide_values` to recognise it."""
     return "/" if "=" in PurePosixPath(name).name else ""
 
 
@@ -213,7 +243,7 @@ def _may_hold_rows(hidden: fs.FileInfo) -> bool:
     """Not a marker, a checksum, a lock, or a tool's own folder such as .git."""
     name = hidden.base_name
     if hidden.type == fs.FileType.Directory:
-        return name.startswith("_") and name != SPARK_LOG
+        return name.startswith("_") and name != _SPARK_LOG
     return not name.startswith(("._", "~$")) and registry.by_suffix(name) is not None
 
 

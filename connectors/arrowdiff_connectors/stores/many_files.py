@@ -20,23 +20,23 @@ _JOINED_BATCH_BYTES = 1 << 20
 class ManyFilesSource(Source, Generic[File]):
     @abstractmethod
     def table_files(self) -> Sequence[File]:
-        """In the order in which they are read."""
+        """The files, in the order in which they are read."""
 
     @abstractmethod
     def read_file(self, file: File, columns: Sequence[int], wanted: Wanted) -> Batches:
-        """Its rows in the table's columns and types."""
+        """Yield a file's rows in the table's columns and types."""
 
     @abstractmethod
     def rows_and_identity(self, file: File) -> tuple[int | None, Hashable]:
-        """The identity includes whatever else decides the file's rows."""
+        """A file's row count, and an identity that covers everything which decides its rows."""
 
     @abstractmethod
     def known_bounds(self, file: File, column: int) -> Bounds:
-        """As far as they are known without opening the file."""
+        """A column's bounds in a file, as far as they are known without opening it."""
 
     @abstractmethod
     def bounds(self, file: File, column: int) -> Bounds:
-        """As far as the file's statistics tell them."""
+        """A column's bounds in a file, from its statistics."""
 
     def batches(self, columns: Sequence[int], order_by: Sequence[int]) -> Batches:
         return self.narrowed_batches(columns, order_by, Narrowing())
@@ -76,7 +76,7 @@ class ManyFilesSource(Source, Generic[File]):
 
 
 def _joined(batches: Iterator[pa.RecordBatch]) -> Batches:
-    """Each batch costs its reader some calls, so those of small files go on together."""
+    """Join small batches, since each one has a fixed cost for its reader."""
     held: list[pa.RecordBatch] = []
     held_bytes = 0
     for batch in batches:

@@ -121,7 +121,7 @@ class _Prefix(FolderSource):
 
 
 def _is_prefix(filesystem: fs.FileSystem, info: fs.FileInfo, is_meant: bool) -> bool:
-    """An object may have a prefix's name. Some tools mark a folder with an empty one."""
+    """Whether a key is a prefix. An object may have the same name, or only mark a folder."""
     if not info.is_file or (info.size and not is_meant):
         return info.type == fs.FileType.Directory
     try:

@@ -13,7 +13,7 @@ _MOST_KEPT_CHUNKS = 40_000
 
 
 class OpenFiles:
-    """Several threads may use it at once."""
+    """A cache of open sources, which several threads may use at once."""
 
     def __init__(self) -> None:
         self._kept: dict[Hashable, Source] = {}
@@ -25,7 +25,7 @@ class OpenFiles:
     def using(
         self, key: Hashable, name: str, make: Callable[[], Source], keep: bool = False
     ) -> Iterator[Source]:
-        """Errors get the file's `name`. Parquet footers are kept while they are few."""
+        """Open or reuse a source, and put `name` before its errors. A few footers are kept."""
         source = self._kept.get(key)
         try:
             source = source or make()

@@ -85,7 +85,7 @@ def _identity(stat: os.stat_result) -> tuple[int, int]:
 
 
 def _open_at_once(path: str, flags: int) -> int:
-    """Opening a named pipe waits for a writer, past any cancel. On Linux `select` can wait."""
+    """Open a named pipe without waiting for a writer, since that wait could not be cancelled."""
     if sys.platform != "linux":
         return os.open(path, flags)
     descriptor = os.open(path, flags | os.O_NONBLOCK)

@@ -9,7 +9,7 @@ T = TypeVar("T")
 
 
 class cached_property(functools.cached_property[T]):
-    """Python 3.11 has one lock for all instances, so one slow source would hold up every other."""
+    """A cached property without Python 3.11's lock, by which one slow source holds up all."""
 
     def __init__(self, compute: Callable[[Any], T]) -> None:
         super().__init__(compute)

@@ -84,7 +84,7 @@ def redact(text: str) -> str:
 
 
 def _value_of(found: re.Match[str]) -> tuple[int, int]:
-    """Its quotes stay."""
+    """The span of a matched secret, without its quotes."""
     start, end = found.end(found.lastindex or 0), found.end()
     quote = found.string[start]
     if quote not in "'\"":
@@ -93,7 +93,7 @@ def _value_of(found: re.Match[str]) -> tuple[int, int]:
 
 
 def _password_in(rest: str) -> tuple[int, int] | None:
-    """Where it is in what follows `://`. Where its end is in doubt, it is taken to be longer."""
+    """Find the password in what follows `://`. If its end is in doubt, take the longer span."""
     if token := _LONE_TOKEN.match(rest):
         return token.span()
     user = _USER.match(rest)

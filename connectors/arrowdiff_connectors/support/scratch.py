@@ -8,7 +8,7 @@ from pathlib import Path
 
 
 class ScratchFolder:
-    """It goes when it is cleaned up, and failing that when it is dropped or Python exits."""
+    """A folder that `cleanup` removes, or failing that the garbage collector or Python's exit."""
 
     def __init__(self, temp_dir: Path | None = None) -> None:
         self.name = tempfile.mkdtemp(prefix="arrowdiff-", dir=temp_dir)
@@ -29,6 +29,6 @@ class ScratchFolder:
 
 
 def _remove(folder: str, owner: int) -> None:
-    """A forked child inherits this object, but the folder is still its parent's."""
+    """Remove the folder, unless this is a forked child: the folder is still its parent's."""
     if os.getpid() == owner:
         shutil.rmtree(folder, ignore_errors=True)

@@ -54,11 +54,13 @@ def line(suffix, n, odd=None):
         cells[odd[0]] = odd[1]
     if suffix == "csv":
         return ",".join([str(n), *cells])
-    return "{" + ", ".join([f'"id": {n}', *(f'"c{c}": {it}' for c, it in enumerate(cells))]) + "}"
+    return (
+        "{" + ", ".join([f'"id": {n}', *(f'"c{c}": {cell}' for c, cell in enumerate(cells))]) + "}"
+    )
 
 
 def write(path, lines, end="\n"):
-    header = ["id,c0,c1,c2,c3,c4"] * (path.suffix == ".csv")
+    header = ["id,c0,c1,c2,c3,c4"] if path.suffix == ".csv" else []
     path.write_bytes(end.join([*header, *lines, ""]).encode())
     return path
 
@@ -88,7 +90,7 @@ def outcome(*sides, **options):
             everything = d.rows(identical=True).read_all().to_pylist()
     except arrowdiff.ArrowDiffError as error:
         return str(error)
-    found = [Counter(map(repr, it)) for it in (rows.to_pylist(), everything)]
+    found = [Counter(map(repr, side)) for side in (rows.to_pylist(), everything)]
     return rows.schema, result.summary, result.warnings, found
 
 
@@ -103,7 +105,9 @@ def test_types_rows_warnings_and_faults_are_the_same(suffix, seed, tmp_path):
     for _ in range(chance.randrange(5)):
         edit(chance, suffix, chance.choice([left, right]))
     ends = chance.choice([["\n"] * 2] * 3 + [["\r\n"] * 2, ["\n", "\r\n"]])
-    paths = [write(tmp_path / f"{n}.{suffix}", it, ends[n]) for n, it in enumerate([left, right])]
+    paths = [
+        write(tmp_path / f"{n}.{suffix}", rows, ends[n]) for n, rows in enumerate([left, right])
+    ]
     options = chance.choice(OPTIONS)
     assert outcome(*paths, **options, threads=2) == outcome(*paths, **options, threads=1)
 

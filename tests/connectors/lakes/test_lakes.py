@@ -266,7 +266,7 @@ class TestIceberg:
         add_vectors(table, monkeypatch)
         decoded, decode = [], iceberg_deletes._vectors
         monkeypatch.setattr(
-            iceberg_deletes, "_vectors", lambda it: decoded.append(it) or decode(it)
+            iceberg_deletes, "_vectors", lambda place: decoded.append(place) or decode(place)
         )
         assert values(tmp_path)["v"] == ["a", "c", "d", "f"]
         assert len(decoded) == 1

@@ -63,7 +63,7 @@ def upload(address, tmp_path):
     def upload():
         bucket = Bucket(address.format(f"b{uuid.uuid4().hex}"))
         bucket.filesystem.create_dir(bucket.name)
-        for path in filter(lambda it: it.is_file(), tmp_path.rglob("*")):
+        for path in filter(lambda path: path.is_file(), tmp_path.rglob("*")):
             key = f"{bucket.name}/{path.relative_to(tmp_path).as_posix()}"
             with bucket.filesystem.open_output_stream(key) as stream:
                 stream.write(path.read_bytes())

@@ -16,7 +16,8 @@ def not_compared(location):
     with arrowdiff.diff(location, location) as comparison:
         found = comparison.result().not_compared
     return [
-        (it.column, it.reason.removesuffix(" (the left side)")) for it in found[: len(found) // 2]
+        (entry.column, entry.reason.removesuffix(" (the left side)"))
+        for entry in found[: len(found) // 2]
     ]
 
 

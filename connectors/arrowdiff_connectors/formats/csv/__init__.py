@@ -6,13 +6,12 @@ from dataclasses import replace
 
 from arrowdiff_connectors.errors import SourceError
 from arrowdiff_connectors.formats.csv.escapes import EscapeDoubts, stages_for
-from arrowdiff_connectors.formats.csv.fields import Records, parse
 from arrowdiff_connectors.formats.csv.footer import LastLines
-from arrowdiff_connectors.formats.csv.records import RecordReader
+from arrowdiff_connectors.formats.csv.records import RecordReader, Records, parse
 from arrowdiff_connectors.formats.csv.style import CsvStyle
 from arrowdiff_connectors.formats.text.arrays import all_match, any_match, null_out
 from arrowdiff_connectors.formats.text.columns import (
-    TextCensus,
+    TextInference,
     lookalike_warnings,
     unknown_text_columns,
 )
@@ -38,7 +37,7 @@ _NUMBER = NUMBER_PATTERN.strip("^$")
 
 
 class CsvSource(ScannedSource):
-    """Arrow parses every field as text, and a census of all the values settles the types."""
+    """A CSV file. Arrow parses every field as text, and the types are inferred from all values."""
 
     accepts = ScannedSource.accepts | {
         "delimiter",
@@ -58,7 +57,7 @@ class CsvSource(ScannedSource):
             raise SourceError(fault.cause, *self._tried_advice(fault, self.options)) from None
 
     def _tried_advice(self, fault: MisreadError, options: ReadOptions) -> Iterator[Message]:
-        """The remedies that read well past the fault, perhaps with the help of another."""
+        """Try each remedy, alone or with another, and advise those that read past the fault."""
         advised = set(options.given())
         for case, option in fault.remedies:
             if option.name in advised:
@@ -90,7 +89,7 @@ class CsvSource(ScannedSource):
         with closing(self._stream(self.options, footer)) as stream:
             reader = RecordReader(stream, self.path, self.options)
             style = reader.style
-            censuses = [TextCensus(name, self.options) for name in style.names]
+            inferences = [TextInference(name, self.options) for name in style.names]
             mark = rf"\x{ord(style.delimiter):02x}"
             is_open = style.width > len(style.names) or not style.names[-1]
             row_end = rf"{mark}?[\r\n]+" if is_open else r"[\r\n]+"
@@ -100,44 +99,53 @@ class CsvSource(ScannedSource):
             has_bare_numbers = False
             all_quoted = style.quotes and not style.is_exact
             doubts = EscapeDoubts(self.options, style.delimiter)
-            by_slot = dict(enumerate(censuses))
-            with closing(self.ahead(_blocks(reader, self.options, self.lender))) as blocks:
+            by_position = dict(enumerate(inferences))
+            with closing(self.ahead(_blocks(reader, self.options, self.left_lines))) as blocks:
                 for block in blocks:
                     assert block.lines
                     doubts.add(block.lines.text)
                     all_quoted = all_quoted and all_match(block.lines.text, quoted_row)
-                    yield self.counted(block, by_slot)
+                    yield self.counted(block, by_position)
                     if not (all_quoted or has_bare_numbers) and any(
-                        census.may_be_numbers for census in censuses
+                        inference.may_be_numbers for inference in inferences
                     ):
                         has_bare_numbers = any_match(block.lines.text, row_with_number)
 
         # A writer that leaves numbers bare quotes digits because they are text.
         if has_bare_numbers and not (self.options.decimal or self.options.thousands):
-            for position in reader.quoted_digits.intersection(by_slot):
-                censuses[position].rule_out_numbers()
-        settled = [c.settle(slot, empty_is_null=all_quoted) for slot, c in enumerate(censuses)]
+            for position in reader.quoted_digits.intersection(by_position):
+                inferences[position].rule_out_numbers()
+        settled = [
+            inference.settle(position, empty_is_null=all_quoted)
+            for position, inference in enumerate(inferences)
+        ]
         warnings = [*style.warnings, *doubts.warnings()]
         if self.options.skip_footer:
             self.left_out[:] = [(None, "the footer")]
         warnings += map(footer_like_a_row, footer.like_rows(style.delimiter, len(style.names))[:1])
         warnings += reader.blank.skipped("blank")
         warnings += reader.bare.skipped("blank or bare delimiters, after the last row")
-        while len(settled) > 1 and censuses[len(settled) - 1].is_void:
+        while len(settled) > 1 and inferences[len(settled) - 1].is_void:
             settled.pop()
-        if len(settled) < len(censuses):
+        if len(settled) < len(inferences):
             warnings.append("Ignored the delimiters that end every line.")
-        unsure = [c.name for c in censuses[: len(settled)] if c.is_text and c.has_empty_text]
+        unsure = [
+            column.name
+            for column in inferences[: len(settled)]
+            if column.is_text and column.has_empty_text
+        ]
         if all_quoted and unsure:
             doubt = f"All fields are quoted. An empty one in {name_all('column', unsure)} is text."
             warnings.append(Message(doubt, advice("it is NULL", Option("null_equals_empty", True))))
-        warnings += lookalike_warnings(censuses) + self._doubt_points(settled, style)
+        warnings += lookalike_warnings(inferences) + self._doubt_points(settled, style)
         self.note(warnings + unknown_text_columns(style.names, self.options))
         return settled
 
     def _doubt_points(self, columns: list[SpooledColumn], style: CsvStyle) -> list[str]:
-        """Where semicolons part the fields, 1.234 is often a whole number."""
-        names = [c.field.name for c in columns if getattr(c.field.type, "scale", 0) == 3]
+        """Warn of numbers like 1.234 among semicolons, where the point often groups thousands."""
+        names = [
+            column.field.name for column in columns if getattr(column.field.type, "scale", 0) == 3
+        ]
         if not names or style.delimiter != ";" or self.options.decimal or self.options.thousands:
             return []
         doubt = f"The points in {name_all('column', names)} were read as decimal points. "
@@ -146,13 +154,13 @@ class CsvSource(ScannedSource):
 
 
 def _blocks(
-    reader: RecordReader, options: ReadOptions, lender: SharedLines | None = None
+    reader: RecordReader, options: ReadOptions, left_lines: SharedLines | None = None
 ) -> Blocks:
     style = reader.style
     dialect = style.delimiter, style.width, len(style.names), style.quotes, style.is_exact
     for records in reader:
         lines = Lines(records.text, dialect)
-        if loan := lender.borrow(lines) if lender else None:
-            records = Records(records.text.take(loan.own), records.lines[loan.places < 0])
+        if overlap := left_lines.look_up(lines) if left_lines else None:
+            records = Records(records.text.take(overlap.own), records.lines[overlap.places < 0])
         columns = (null_out(values, options.null_values) for values in parse(records, style))
-        yield Block(len(records.text), dict(enumerate(columns)), lines, loan)
+        yield Block(len(records.text), dict(enumerate(columns)), lines, overlap)

@@ -42,11 +42,11 @@ def stages_for(options: ReadOptions) -> list[Stage]:
         raise SourceError(Option("escape"), " must be spark, postgresql or mysql.")
     if options.escape in OF_DATABASES:
         return [_Backslashes(options.escape or "")]
-    return [_SparkQuotes()] * bool(options.escape)
+    return [_SparkQuotes()] if options.escape else []
 
 
 class _SparkQuotes:
-    """Outside quotes, Spark leaves a backslash as it is."""
+    """Turns Spark's escaped quotes into doubled ones. A backslash outside quotes is plain text."""
 
     _held = b""
 
@@ -57,7 +57,9 @@ class _SparkQuotes:
             if field[1] != b'"' and not is_last and len(field[0]) < MOST_ROW_BYTES:
                 self._held = field[0]
                 return b""
-            return _IN_QUOTES.sub(lambda it: b'""' if it[1] == b'"' else it[1], field[0])
+            return _IN_QUOTES.sub(
+                lambda escape: b'""' if escape[1] == b'"' else escape[1], field[0]
+            )
 
         return _QUOTED.sub(doubled, text)
 
@@ -84,7 +86,7 @@ class _Backslashes:
 
 
 def unescaped(values: pa.Array) -> pa.Array:
-    """A column of a database's text, once its fields are split."""
+    """Decode the escapes in a column, once its fields are split."""
     if not (bytes_and_edges(values)[0] == ord("\\")).any():
         return values
     values = null_out(values, [r"\N"])
@@ -96,14 +98,14 @@ def unescaped(values: pa.Array) -> pa.Array:
 def unescaped_text(text: str) -> str:
     try:
         return _HELD.sub(
-            lambda it: bytes([int(it[1], 16)]) if it[1] else b"N", text.encode()
+            lambda escape: bytes([int(escape[1], 16)]) if escape[1] else b"N", text.encode()
         ).decode()
     except UnicodeDecodeError:
         raise SourceError("its escapes stand for bytes that are not UTF-8 text.") from None
 
 
 class EscapeDoubts:
-    """What the text suggests of an option that was not given."""
+    """Watches the text for signs of an option that was not given, to warn of them."""
 
     def __init__(self, options: ReadOptions, delimiter: str) -> None:
         self._options, self._delimiter = options, delimiter.encode()

@@ -1,4 +1,4 @@
-"""Cuts CSV text into whole records, and checks what Arrow's parser would let pass.
+"""Cuts CSV text into records and fields, and checks what Arrow's parser would let pass.
 
 That parser reads `"a"b` as `ab`, lets an open quote swallow the rest of the file, loses the LF of a
 quoted CRLF at the edge of a block, and knows no line numbers.
@@ -7,25 +7,74 @@ quoted CRLF at the edge of a block, and knows no line numbers.
 import re
 from collections.abc import Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.csv
 
-from arrowdiff_connectors.formats.csv.escapes import SPARK
-from arrowdiff_connectors.formats.csv.fields import Records
-from arrowdiff_connectors.formats.csv.style import PLAIN_QUOTES, read_style
+from arrowdiff_connectors.errors import SourceError
+from arrowdiff_connectors.formats.csv.escapes import SPARK, unescaped
+from arrowdiff_connectors.formats.csv.style import PLAIN_QUOTES, CsvStyle, ragged, read_style
 from arrowdiff_connectors.formats.text.arrays import cut, mismatches
-from arrowdiff_connectors.formats.text.notes import MisreadError, Tally
+from arrowdiff_connectors.formats.text.notes import MisreadError, SkippedLines
 from arrowdiff_connectors.formats.text.stream import MOST_ROW_BYTES, TextStream
 from arrowdiff_connectors.options import ReadOptions
-from arrowdiff_connectors.support.buffers import Vector, bytes_and_edges, from_numpy
+from arrowdiff_connectors.support.buffers import Vector, bytes_and_edges, from_numpy, to_mask
 
 _QUOTE, _SPACE, _CR, _LF = b'" \r\n'
 
 
+class Records(NamedTuple):
+    """Whole records with their line ends, and the line on which each starts."""
+
+    text: pa.Array
+    lines: Vector
+
+
+def parse(records: Records, style: CsvStyle) -> list[pa.Array]:
+    """The named columns of these records, as text."""
+    if not len(records.text):
+        return [records.text] * len(style.names)
+    names = list(map(str, range(style.width)))
+    # Arrow drops a byte order mark from the start of its input, so a line to skip goes first.
+    data = b"".join((b"-\n", bytes_and_edges(records.text)[0].data))
+    try:
+        table = pyarrow.csv.read_csv(
+            pa.BufferReader(data),
+            pyarrow.csv.ReadOptions(
+                use_threads=False, block_size=len(data) + 1, skip_rows=1, column_names=names
+            ),
+            pyarrow.csv.ParseOptions(
+                delimiter=style.delimiter,
+                quote_char='"' if style.quotes else False,
+                newlines_in_values=True,
+                ignore_empty_lines=False,
+            ),
+            pyarrow.csv.ConvertOptions(
+                check_utf8=False,
+                column_types=dict.fromkeys(names, pa.string()),
+                null_values=[""],
+                strings_can_be_null=not style.is_exact,
+                quoted_strings_can_be_null=False,
+            ),
+        )
+    except pa.ArrowInvalid as error:
+        # Arrow's message quotes the row, so it is not passed on.
+        row = re.search(r"Row #(\d+): Expected \d+ columns, got (\d+)", str(error))
+        if not row:
+            raise SourceError(f"the rows from line {records.lines[0]} on are not CSV.") from None
+        raise ragged(records.lines[int(row[1]) - 2], int(row[2]), style.width) from None
+    columns = [c.chunk(0) if c.num_chunks == 1 else c.combine_chunks() for c in table.columns]
+    if style.width > len(style.names) and (stray := to_mask(columns.pop().is_valid())).any():
+        raise ragged(records.lines[stray.argmax()], style.width, len(style.names))
+    return list(map(unescaped, columns)) if style.is_exact else columns
+
+
 class RecordReader:
     def __init__(self, stream: TextStream, path: Path, options: ReadOptions) -> None:
-        self.blank = Tally()
-        self.bare = Tally()
+        self.blank = SkippedLines()
+        self.bare = SkippedLines()
         #: The columns with a quoted field that starts and ends as a number does.
         self.quoted_digits: set[int] = set()
         self.style = style = read_style(stream, path, options)

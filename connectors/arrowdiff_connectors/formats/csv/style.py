@@ -13,7 +13,7 @@ from arrowdiff_connectors.formats.text.header import (
     check_header,
     numbered_name,
 )
-from arrowdiff_connectors.formats.text.notes import MisreadError, Tally, advice
+from arrowdiff_connectors.formats.text.notes import MisreadError, SkippedLines, advice
 from arrowdiff_connectors.formats.text.scanned import check_width
 from arrowdiff_connectors.formats.text.stream import BLOCK_BYTES, TextStream
 from arrowdiff_connectors.messages import Message, Option
@@ -142,7 +142,7 @@ def read_style(stream: TextStream, path: Path, options: ReadOptions) -> CsvStyle
         width, end = len(names), start
     else:
         width, end = len(names) if is_exact else _width(first, body), first.end
-        above = Tally()
+        above = SkippedLines()
         above.add(range(line + bool(announced), first.line))
         warnings += above.skipped("blank, above the header")
         if width != len(names):
@@ -155,15 +155,15 @@ def read_style(stream: TextStream, path: Path, options: ReadOptions) -> CsvStyle
 
 
 def _is_rule(record: _Record) -> bool:
-    """As sqlcmd draws one under the header."""
+    """Whether it is a line of dashes, as sqlcmd draws under the header."""
     return all(set(field) == {"-"} for field in record.fields) and any(
         len(field) > 1 for field in record.fields
     )
 
 
 def _has_row_names(header: _Record, body: list[_Record]) -> bool:
-    """As R's write.table leaves them: numbers from 1, or in quotes like the header."""
-    if not body or any(len(it.fields) != len(header.fields) + 1 for it in body):
+    """Whether each row starts with a name, as in R: a number from 1, or quoted like the header."""
+    if not body or any(len(record.fields) != len(header.fields) + 1 for record in body):
         return False
     if all(record.is_open for record in body):
         return False
@@ -269,7 +269,7 @@ def _choose(samples: dict[str, list[_Record]], usual: str, warnings: list[str]) 
 
 
 def _width(header: _Record, body: list[_Record]) -> int:
-    """The fields in a row. A stray delimiter at the end counts only if it is a habit."""
+    """Count a row's fields. A stray delimiter at the end counts only if every row has it."""
     width = len(header.fields)
     if body and all(len(record.fields) == width + 1 and record.is_open for record in body):
         return width + 1
@@ -279,7 +279,7 @@ def _width(header: _Record, body: list[_Record]) -> int:
 
 
 def _first_below_title(records: list[_Record]) -> _Record | None:
-    """The first of the rows that agree on a width which the lines above them do not have."""
+    """Find the header below a title: the first row of a width that nearly all later rows have."""
     [(width, count)] = Counter(len(r.fields) for r in reversed(records)).most_common(1)
     if width in (1, len(records[0].fields), _width(records[0], records[1:])):
         return None
@@ -299,7 +299,7 @@ def _refuse_title(records: list[_Record]) -> None:
     if below:
         rest = f"the lines from {below.line} on have {len(below.fields)}"
         cause = f"line {first.line} has {len(first.fields)} field(s), but {rest}."
-        lone = [("it has one column", Option("delimiter", "tab"))] * (len(first.fields) == 1)
+        lone = [("it has one column", Option("delimiter", "tab"))] if len(first.fields) == 1 else []
         raise MisreadError(below.line, cause, skip, *lone)
 
 

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 from arrowdiff_connectors import locations
 from arrowdiff_connectors.errors import SourceError, import_extra
-from arrowdiff_connectors.formats.excel.cells import CellCensus
+from arrowdiff_connectors.formats.excel.cells import CellInference
 from arrowdiff_connectors.formats.text.columns import lookalike_warnings
 from arrowdiff_connectors.formats.text.header import (
     SAMPLE_ROWS,
@@ -18,7 +18,7 @@ from arrowdiff_connectors.formats.text.header import (
     check_header,
     numbered_name,
 )
-from arrowdiff_connectors.formats.text.notes import Tally
+from arrowdiff_connectors.formats.text.notes import SkippedLines
 from arrowdiff_connectors.formats.text.scanned import Block, Parsing, ScannedSource, check_width
 from arrowdiff_connectors.support.names import name_all
 
@@ -85,31 +85,37 @@ class ExcelSource(ScannedSource):
         if not sample:
             raise SourceError("the sheet is empty: there is not even a header.")
         notes = check_header(_as_text(sample), self.options, "row")
-        empty, names = Tally("row"), {}
+        empty, names = SkippedLines("row"), {}
         if self.options.header is not False:
             number, cells = sample.pop(0)
             empty.add(range(skipped + 1, number))
-            skipped, names = number, {slot: _text(cell) for slot, cell in cells.items()}
-        censuses = {slot: CellCensus(name, self.options) for slot, name in names.items()}
-        slots = {slot for _, cells in sample for slot in cells} | set(names)
-        filled = _fill_gaps(chain(sample, rows), skipped, None if len(slots) == 1 else empty)
+            skipped, names = number, {position: _text(cell) for position, cell in cells.items()}
+        inferences = {
+            position: CellInference(name, self.options) for position, name in names.items()
+        }
+        positions = {position for _, cells in sample for position in cells} | set(names)
+        filled = _fill_gaps(chain(sample, rows), skipped, None if len(positions) == 1 else empty)
         for block in _blocks(filled):
-            slots = {slot for cells in block for slot in cells}
-            for slot in slots - censuses.keys():
-                name = numbered_name(slot) if self.options.header is False else ""
-                censuses[slot] = CellCensus(name, self.options)
-            check_width(len(censuses))
-            yield Block(len(block), {s: censuses[s].add(r.get(s) for r in block) for s in slots})
-        columns = [censuses[slot].settle(slot) for slot in sorted(censuses)]
+            positions = {position for cells in block for position in cells}
+            for position in positions - inferences.keys():
+                name = numbered_name(position) if self.options.header is False else ""
+                inferences[position] = CellInference(name, self.options)
+            check_width(len(inferences))
+            texts = {
+                position: inferences[position].add(row.get(position) for row in block)
+                for position in positions
+            }
+            yield Block(len(block), texts)
+        columns = [inferences[position].settle(position) for position in sorted(inferences)]
         notes += empty.skipped("empty")
-        self.note(notes + lookalike_warnings(c.text for c in censuses.values()))
+        self.note(notes + lookalike_warnings(inference.text for inference in inferences.values()))
         return columns
 
 
 def _fill_gaps(
-    rows: Iterable[_SheetRow], last: int, empty: Tally | None
+    rows: Iterable[_SheetRow], last: int, empty: SkippedLines | None
 ) -> Iterator[Mapping[int, object]]:
-    """Count the empty rows, or with no tally keep them: in a lone column they are values."""
+    """Count the empty rows as skipped. Without `empty`, yield them, as a lone column's NULLs."""
     for number, cells in rows:
         gap = range(last + 1, number)
         if empty:
@@ -122,22 +128,23 @@ def _fill_gaps(
 
 def _blocks(rows: Iterable[Mapping[int, object]]) -> Iterator[list[Mapping[int, object]]]:
     block: list[Mapping[int, object]] = []
-    slots: set[int] = set()
+    positions: set[int] = set()
     characters = 0
     for cells in rows:
         block.append(cells)
-        slots.update(cells)
+        positions.update(cells)
         characters += sum(len(cell) for cell in cells.values() if isinstance(cell, str))
-        if len(block) * max(len(slots), 1) >= _BLOCK_CELLS or characters >= _BLOCK_CHARACTERS:
+        if len(block) * max(len(positions), 1) >= _BLOCK_CELLS or characters >= _BLOCK_CHARACTERS:
             yield block
-            block, slots, characters = [], set(), 0
+            block, positions, characters = [], set(), 0
     yield block
 
 
 def _as_text(sample: list[_SheetRow]) -> list[FirstRow]:
-    slots = sorted({slot for _, cells in sample for slot in cells})
+    positions = sorted({position for _, cells in sample for position in cells})
     return [
-        FirstRow(number, [_text(cells.get(slot, "")) for slot in slots]) for number, cells in sample
+        FirstRow(number, [_text(cells.get(position, "")) for position in positions])
+        for number, cells in sample
     ]
 
 

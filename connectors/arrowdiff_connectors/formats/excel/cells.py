@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from arrowdiff_connectors.formats.text.arrays import null_out, strings
-from arrowdiff_connectors.formats.text.columns import TextCensus
+from arrowdiff_connectors.formats.text.columns import TextInference
 from arrowdiff_connectors.formats.text.scanned import SpooledColumn
 from arrowdiff_connectors.metadata import inferred_field, mixed_field
 from arrowdiff_connectors.options import ReadOptions
@@ -27,11 +27,11 @@ _MEMBERS = {
 }
 
 
-class CellCensus:
-    """Which types of value a column has held."""
+class CellInference:
+    """Infers a column's type from the types of its cells, and encodes them for the spool."""
 
     def __init__(self, name: str, options: ReadOptions) -> None:
-        self.text = TextCensus(name, options, plain_numbers=False)
+        self.text = TextInference(name, options, plain_numbers=False)
         self.letters: set[str] = set()
         self._name = name
         self._null_values = options.null_values
@@ -44,18 +44,22 @@ class CellCensus:
             self.text.add(_payload(spooled.filter(pc.starts_with(spooled, _TEXT))))
         return spooled
 
-    def settle(self, slot: int) -> SpooledColumn:
-        text = self.text.settle(slot)
+    def settle(self, position: int) -> SpooledColumn:
+        text = self.text.settle(position)
         if self.letters <= {_TEXT}:
-            return SpooledColumn(text.field, slot, lambda values: text.convert(_payload(values)))
+            return SpooledColumn(
+                text.field, position, lambda values: text.convert(_payload(values))
+            )
         types = {letter: self._type(letter) for letter in _MEMBERS if letter in self.letters}
         if len(types) == 1:
             [(letter, kind)] = types.items()
             field = inferred_field(pa.field(self._name, kind))
-            return SpooledColumn(field, slot, lambda values: _decode(values, letter).cast(kind))
+            return SpooledColumn(field, position, lambda values: _decode(values, letter).cast(kind))
         if _TEXT in types:
             types[_TEXT] = text.field.type  # an option may read the text as numbers or dates
-        field = mixed_field(self._name, {_MEMBERS[c][0]: kind for c, kind in types.items()})
+        field = mixed_field(
+            self._name, {_MEMBERS[letter][0]: kind for letter, kind in types.items()}
+        )
 
         def member(values: pa.Array, letter: str) -> pa.Array:
             decoded = _decode(values, letter)
@@ -64,11 +68,12 @@ class CellCensus:
         def convert(values: pa.Array) -> pa.Array:
             nulls = pa.nulls(len(values), pa.string())
             members = [
-                member(pc.if_else(pc.starts_with(values, c), values, nulls), c) for c in types
+                member(pc.if_else(pc.starts_with(values, letter), values, nulls), letter)
+                for letter in types
             ]
             return pa.StructArray.from_arrays(members, fields=field.type, mask=values.is_null())
 
-        return SpooledColumn(inferred_field(field), slot, convert)
+        return SpooledColumn(inferred_field(field), position, convert)
 
     def _type(self, letter: str) -> pa.DataType:
         if letter == _NUMBER and self._all_whole:

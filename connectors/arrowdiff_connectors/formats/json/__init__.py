@@ -9,8 +9,8 @@ import pyarrow as pa
 from arrowdiff_connectors import locations
 from arrowdiff_connectors.errors import SourceError
 from arrowdiff_connectors.formats.json.blocks import BlockReader
-from arrowdiff_connectors.formats.json.census import FieldCensus
 from arrowdiff_connectors.formats.json.envelope import Envelope, arrays_of_rows
+from arrowdiff_connectors.formats.json.inference import FieldInference
 from arrowdiff_connectors.formats.text.columns import lookalike_warnings
 from arrowdiff_connectors.formats.text.scanned import Parsing, ScannedSource
 from arrowdiff_connectors.formats.text.stream import TextStream
@@ -24,7 +24,7 @@ _NO_ARRAY = (
 
 
 class JsonSource(ScannedSource):
-    """Each key that any row has is a column."""
+    """A JSON file. Each key that any row has is a column."""
 
     accepts = ScannedSource.accepts | {"encoding", "table"}
 
@@ -33,7 +33,7 @@ class JsonSource(ScannedSource):
         return Path(locations.file_part(str(self.location)))
 
     def scan(self) -> Parsing:
-        censuses: dict[str, FieldCensus] = {}
+        inferences: dict[str, FieldInference] = {}
         rows, first_row = 0, list[tuple[str, str]]()
         with closing(TextStream(self.path, self.options.encoding)) as stream:
             inner = self.options.table or locations.split_fragment(str(self.location))[1]
@@ -41,22 +41,24 @@ class JsonSource(ScannedSource):
                 envelope.enter()
                 self.left_out[:] = [(None, f"all that lies outside #{inner}")]
             reader = BlockReader(stream, bool(inner), self.options.null_values)
-            with closing(self.ahead(reader.rows(self.lender))) as taken:
+            with closing(self.ahead(reader.rows(self.left_lines))) as taken:
                 for block in chain.from_iterable(map(reader.blocks, taken)):
-                    for name in (str(slot) for slot in block.slots if slot not in censuses):
-                        censuses[name] = FieldCensus(name, self.options)
-                    yield self.counted(block, censuses)
+                    for name in map(str, block.texts):
+                        if name not in inferences:
+                            inferences[name] = FieldInference(name, self.options)
+                    yield self.counted(block, inferences)
                     if (rows := rows + (len(block.lines.text) if block.lines else block.rows)) == 1:
                         first_row = [
-                            (str(k), v[0].as_py() or "null") for k, v in block.slots.items()
+                            (str(key), values[0].as_py() or "null")
+                            for key, values in block.texts.items()
                         ]
             if envelope:
                 envelope.leave()
-        if rows and not censuses:
+        if rows and not inferences:
             raise SourceError("none of its rows has a key, so it has no column.")
         if not rows:
             self.note(["It has no rows, and so no columns."])
-        columns = [census.settle() for census in censuses.values()]
+        columns = [inference.settle() for inference in inferences.values()]
         if rows == 1 and not inner and any(column.field.type == pa.json_() for column in columns):
             paths = [f"#{path}" for path in arrays_of_rows(first_row)]
             self.other_reading = _ONE_OBJECT + (
@@ -65,5 +67,6 @@ class JsonSource(ScannedSource):
                 else _NO_ARRAY
             )
             self.note([self.other_reading])
-        self.note(lookalike_warnings(c.text for c in censuses.values() if c.holds_strings))
+        strings = (field.text for field in inferences.values() if field.holds_strings)
+        self.note(lookalike_warnings(strings))
         return columns

@@ -7,13 +7,12 @@ import numpy as np
 import pyarrow as pa
 
 from arrowdiff_connectors.errors import SourceError
-from arrowdiff_connectors.formats.json.punctuation import CLOSE
-from arrowdiff_connectors.formats.json.rows import Members, RowReader
+from arrowdiff_connectors.formats.json.rows import CLOSE, Members, RowReader
 from arrowdiff_connectors.formats.json.values import checked
 from arrowdiff_connectors.formats.text.arrays import cut, null_out
 from arrowdiff_connectors.formats.text.scanned import Block, Blocks, check_width
 from arrowdiff_connectors.formats.text.shared_lines import Lines, SharedLines
-from arrowdiff_connectors.formats.text.spool import Slot
+from arrowdiff_connectors.formats.text.spool import ColumnId
 from arrowdiff_connectors.formats.text.stream import TextStream
 from arrowdiff_connectors.support.buffers import Vector, bytes_and_edges, from_numpy, to_numpy
 
@@ -28,29 +27,37 @@ class BlockReader:
         #: The keys so far, each with its number.
         self._keys: dict[str, int] = {}
 
-    def rows(self, lender: SharedLines | None) -> Generator[Members | Block, None, None]:
-        """The first half of the work, for `blocks` to finish."""
+    def rows(self, left_lines: SharedLines | None) -> Generator[Members | Block, None, None]:
+        """Cut the text into rows, which `blocks` sorts into columns in another thread."""
         for _ in self._rows.turns():
-            if lender and self._rows.in_array:
-                lender.close()
-            if lender and lender.is_open and (block := self._borrowing(lender)):
+            if left_lines and self._rows.in_array:
+                left_lines.close()
+            if (
+                left_lines
+                and left_lines.is_open
+                and (block := self._without_shared_lines(left_lines))
+            ):
                 yield block
             yield from self._rows.take()
 
     def blocks(self, rows: Members | Block) -> Iterable[Block]:
         return [rows] if isinstance(rows, Block) else self._sorted(rows, self._keys)
 
-    def _borrowing(self, lender: SharedLines) -> Block | None:
-        """None unless each line is one row of known keys. The plain way then finds any fault."""
+    def _without_shared_lines(self, left_lines: SharedLines) -> Block | None:
+        """Parse only the pending lines that the left file lacks.
+
+        Return None unless each line is one valid row of known keys. The text is then parsed in
+        full, which reports any fault.
+        """
         lines = Lines(_lines(self._stream.pending), "json")
-        if not (loan := lender.borrow(lines)):
+        if not (overlap := left_lines.look_up(lines)):
             return None
         if len(lines.text) * len(self._keys) > _MOST_BLOCK_CELLS or any(
-            lent.slots.keys() - self._keys.keys() for lent, _ in loan.lent
+            parsed.texts.keys() - self._keys.keys() for parsed, _ in overlap.parsed
         ):
             return None
         block = Block(0, {})
-        if len(own := lines.text.take(loan.own)):
+        if len(own := lines.text.take(overlap.own)):
             try:
                 members = self._rows.members(bytes_and_edges(own)[0].tobytes())
                 if not members or not members.lines.equals(own):
@@ -61,7 +68,7 @@ class BlockReader:
             if keys != self._keys:
                 return None
         self._stream.advance(len(bytes_and_edges(lines.text)[0]))
-        return block._replace(lines=lines, loan=loan)
+        return block._replace(lines=lines, overlap=overlap)
 
     def _sorted(self, members: Members, keys: dict[str, int]) -> Blocks:
         for lines, numbers, grid in _grids(members, keys):
@@ -70,7 +77,7 @@ class BlockReader:
             texts = members.pieces.take(
                 from_numpy(grid.ravel(), None if is_there.all() else is_there)
             )
-            columns: dict[Slot, pa.Array] = {}
+            columns: dict[ColumnId, pa.Array] = {}
             faults = []
             for n, number in enumerate(numbers):
                 values, fault = checked(texts.slice(n * rows, rows))
@@ -82,7 +89,7 @@ class BlockReader:
 
 
 def _grids(members: Members, keys: dict[str, int]) -> Iterator[tuple[pa.Array, Vector, Vector]]:
-    """Some rows' lines, the numbers of their keys, and for each key the pieces of its values."""
+    """Yield runs of rows: their lines, their keys' numbers, and where each key's values are."""
     texts = members.pieces.take(from_numpy(members.places - 1))
     width, rest = divmod(len(texts), len(members.lines))
     # Most files give every row the same keys in the same order.

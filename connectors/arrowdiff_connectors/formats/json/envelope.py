@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from arrowdiff_connectors.errors import SourceError
-from arrowdiff_connectors.formats.json.punctuation import punctuation
+from arrowdiff_connectors.formats.json.rows import punctuation
 from arrowdiff_connectors.formats.text.stream import TextStream
 from arrowdiff_connectors.support.names import some_names
 
@@ -18,7 +18,7 @@ _LONGEST_KEY = 1 << 16
 
 
 class Envelope:
-    """`path` names the array, with a dot between one key and the next."""
+    """Reads the objects around an array. `path` names the array, with dots between the keys."""
 
     def __init__(self, stream: TextStream, path: str) -> None:
         self._stream, self._path = stream, path
@@ -37,7 +37,7 @@ class Envelope:
                     break
                 seen.append(repr(key))
             else:
-                there = f" Its keys there are {some_names(seen)}." * bool(seen)
+                there = f" Its keys there are {some_names(seen)}." if seen else ""
                 raise SourceError(f"it has no #{self._path}.{there}")
         if self._next_mark() != b"[":
             raise SourceError(f"#{self._path} is no array of rows.")
@@ -114,7 +114,7 @@ def arrays_of_rows(members: Sequence[tuple[str, str]]) -> list[str]:
         if isinstance(value, dict):
             for key, inner in value.items():
                 yield from within(f"{path}.{key}", inner)
-        elif isinstance(value, list) and value and all(isinstance(it, dict) for it in value):
+        elif isinstance(value, list) and value and all(isinstance(item, dict) for item in value):
             yield path
 
-    return [it for key, text in members for it in within(key, json.loads(text, parse_int=len))]
+    return [path for key, text in members for path in within(key, json.loads(text, parse_int=len))]

@@ -12,11 +12,15 @@ import numpy as np
 import pyarrow as pa
 
 from arrowdiff_connectors.errors import SourceError
-from arrowdiff_connectors.formats.json.punctuation import CLOSE, COLON, COMMA, OPEN, punctuation
 from arrowdiff_connectors.formats.text.arrays import cut, mismatches
 from arrowdiff_connectors.formats.text.stream import TextStream
 from arrowdiff_connectors.support.buffers import Vector, bytes_and_edges, from_numpy
 
+QUOTE, COLON, COMMA, OPEN, CLOSE = b'":,{}'
+# With this bit set, square brackets become curly ones.
+_CURLY = 0x20
+# This much text stays in the processor's cache while it is gone over several times.
+_CACHED_BYTES = 1 << 19
 MOST_DEPTH = 64
 # Each column of a block has its cost, and keys make JSON far longer than CSV of the same cells.
 _BLOCKS_AT_ONCE = 2
@@ -43,13 +47,13 @@ class Members:
 
 class RowReader:
     def __init__(self, stream: TextStream, is_nested: bool = False) -> None:
-        """Of a nested array, what follows the closing bracket stays in the stream."""
+        """With `is_nested`, what follows the array's closing bracket stays in the stream."""
         self._stream, self._is_nested = stream, is_nested
         self.in_array = False
         self._has_rows = False
 
     def turns(self) -> Iterator[None]:
-        """Whenever the stream has new text, the caller is to `take` its rows."""
+        """Fill the stream, and yield each time that there is new text for `take`."""
         stream = self._stream
         while not stream.ended and not stream.pending.strip(WHITE.encode()):
             stream.fill()
@@ -84,7 +88,7 @@ class RowReader:
         if not (own := depths == 1).all():
             at, marks = at[own], marks[own]
         closes = np.flatnonzero((marks == CLOSE) | (marks == ord("]")))
-        comma = "," * (self.in_array and self._has_rows)
+        comma = "," if self.in_array and self._has_rows else ""
         if len(at) and not re.fullmatch(rf"{_GAP}{comma}{_GAP}\{{".encode(), text[: at[0] + 1]):
             raise self._refuse_rest()
         if not len(closes):
@@ -105,7 +109,7 @@ class RowReader:
         )
 
     def _check_order(self, pieces: pa.Array, at: Vector, marks: Vector) -> None:
-        """Each piece runs from one mark to the next. Keys and values are checked later."""
+        """Refuse punctuation in the wrong order. Keys and values are checked later."""
         this, following = marks[:-1], marks[1:]
         is_key = ((this == OPEN) | (this == COMMA)) & (following == COLON)
         is_value = (this == COLON) & ((following == COMMA) | (following == CLOSE))
@@ -113,7 +117,8 @@ class RowReader:
         is_gap = (this == CLOSE) & (following == OPEN)
         wrong = ~(is_key | is_value | is_empty_row | is_gap)
         others = np.flatnonzero(is_empty_row | is_gap)
-        allowed = rf"\{{{_GAP}|\}}{_GAP}{',' * self.in_array}{_GAP}"
+        comma = "," if self.in_array else ""
+        allowed = rf"\{{{_GAP}|\}}{_GAP}{comma}{_GAP}"
         wrong[others[mismatches(pieces.take(from_numpy(others)), allowed)]] = True
         if wrong.any():
             piece = int(wrong.argmax())
@@ -140,6 +145,38 @@ class RowReader:
 
     def _refuse(self, position: int, fault: str) -> SourceError:
         return _refusal(self._stream.pending, self._stream.line, position, fault)
+
+
+def punctuation(text: bytes) -> tuple[Vector, Vector, Vector]:
+    """The position, byte and depth of each mark outside strings. A bracket counts as inside."""
+    if b"\\" in text:
+        text = text.replace(b"\\\\", b"__").replace(b'\\"', b"__")
+    data = np.frombuffer(text, np.uint8)
+    found, quotes = np.zeros((2, -(-len(data) // 64)), "<u8")
+    for start in range(0, len(data), _CACHED_BYTES):
+        some = data[start : start + _CACHED_BYTES]
+        curled = some | _CURLY
+        is_mark = curled == OPEN
+        is_mark |= curled == CLOSE
+        is_mark |= some == COLON
+        is_mark |= some == COMMA
+        for words, mask in ((found, is_mark), (quotes, some == QUOTE)):
+            bits = np.packbits(mask, bitorder="little")
+            words.view(np.uint8)[start // 8 :][: len(bits)] = bits
+    found &= ~_running_parity(quotes)
+    at = np.flatnonzero(np.unpackbits(found.view(np.uint8), bitorder="little").view(bool))
+    marks = data.take(at)
+    opens, closes = (marks | _CURLY == bracket for bracket in (OPEN, CLOSE))
+    depths = np.cumsum(opens.view(np.int8) - closes.view(np.int8), dtype=np.int32)
+    return at, marks, depths + closes
+
+
+def _running_parity(words: Vector) -> Vector:
+    """Set each bit to the parity of the bits up to it, which marks the text inside quotes."""
+    for shift in (1, 2, 4, 8, 16, 32):
+        words ^= words << shift
+    words[1:] ^= -np.bitwise_xor.accumulate(words[:-1] >> 63)
+    return words
 
 
 def _refusal(text: bytes, first_line: int, position: int, fault: str) -> SourceError:

@@ -7,8 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from arrowdiff_connectors.formats.json.punctuation import QUOTE
-from arrowdiff_connectors.formats.json.rows import WHITE
+from arrowdiff_connectors.formats.json.rows import QUOTE, WHITE
 from arrowdiff_connectors.formats.text.arrays import mismatches, null_out
 from arrowdiff_connectors.formats.text.numbers import digits_without_exponents
 from arrowdiff_connectors.support.buffers import bytes_and_edges, from_numpy, to_mask
@@ -34,7 +33,7 @@ _DECODER = json.JSONDecoder(object_pairs_hook=_check_keys, parse_int=len, parse_
 
 
 def checked(values: pa.Array) -> tuple[pa.Array, tuple[int, str] | None]:
-    """The values, trimmed and with NULL for null; and the first that is no JSON, with its fault."""
+    """Trim the values and make null NULL. Also return the first invalid one's row and fault."""
     if _are_plain(values.drop_null()):
         return values, None
     values = null_out(values, ["null"])

@@ -16,8 +16,7 @@ from arrowdiff_connectors.formats.parquet.column_groups import rejoined
 from arrowdiff_connectors.formats.parquet.columns import Columns
 from arrowdiff_connectors.formats.parquet.downloads import downloaded
 from arrowdiff_connectors.formats.parquet.footer import Footer
-from arrowdiff_connectors.formats.parquet.int96 import exact_unit
-from arrowdiff_connectors.formats.parquet.logical_types import decoded
+from arrowdiff_connectors.formats.parquet.logical_types import decoded, exact_unit
 from arrowdiff_connectors.formats.parquet.statistics import bounds_by_group
 from arrowdiff_connectors.narrowing import Narrowing, Part
 from arrowdiff_connectors.source import Batches
@@ -29,7 +28,7 @@ _GROUP_COLUMNS = 25
 
 
 class ParquetSource(ColumnarSource):
-    """Its parts are its row groups."""
+    """A Parquet file, whose row groups are its parts."""
 
     format_name = "Parquet"
     #: The columns of another file of the same table, which spare working these out.
@@ -60,7 +59,7 @@ class ParquetSource(ColumnarSource):
             identity = self.remote.identity if self.remote else local_identity(self.location)
         ends: list[Any] = [None] * len(self.footer.rows)
         if column is not None:
-            ends = [it.for_part(self._schema.field(column)) for it in self._bounds(column)]
+            ends = [bounds.for_part(self._schema.field(column)) for bounds in self._bounds(column)]
         return [Part(n, rows, (identity, n), ends[n]) for n, rows in enumerate(self.footer.rows)]
 
     def bounds(self, column: int) -> Bounds:
@@ -78,9 +77,8 @@ class ParquetSource(ColumnarSource):
     def _bounds(self, column: int) -> list[Bounds]:
         if self._index and column == len(self.columns.leaves):
             groups = (self._index.values[start:end] for start, end in pairwise(self._first_rows))
-            return [
-                Bounds(*sorted((own[0], own[-1])), False) if own else Bounds() for own in groups
-            ]
+            ends = (sorted((own[0], own[-1])) if own else (None, None) for own in groups)
+            return [Bounds(low, high, may_have_nulls=False) for low, high in ends]
         field, leaf = self._schema.field(column), self.columns.leaves[column][0]
         with library_faults(self.format_name):
             return bounds_by_group(self.footer, field, leaf)
@@ -89,7 +87,11 @@ class ParquetSource(ColumnarSource):
         if not wanted.tests:
             return groups
         bounds = {column: self._bounds(column) for column in set(wanted.positions)}
-        return [n for n in groups if wanted.may_be_in([bounds[it][n] for it in wanted.positions])]
+        return [
+            n
+            for n in groups
+            if wanted.may_be_in([bounds[column][n] for column in wanted.positions])
+        ]
 
     def _read(self, columns: Sequence[int], groups: Sequence[int]) -> Batches:
         if not (self._index and columns[-1] == len(self.columns.leaves)):
@@ -119,7 +121,7 @@ class ParquetSource(ColumnarSource):
             yield file, list(groups)
 
     def _read_local(self, file: pa.NativeFile, columns: list[range], groups: list[int]) -> Batches:
-        """Each column is given as its leaves."""
+        """Decode some row groups of a local file. Each column is given as its leaves."""
         footer, reader, leaves = self.footer, self._reader(file), _flat(columns)
         texts = {*self.columns.physical.get("BYTE_ARRAY", ())} - {*self._dictionary_leaves}
         runs = list(row_groups.runs(footer, groups))
@@ -131,7 +133,7 @@ class ParquetSource(ColumnarSource):
                 starts = range(0, len(columns), _GROUP_COLUMNS)
                 few = (columns[start : start + _GROUP_COLUMNS] for start in starts)
                 batches = rejoined(
-                    (self._decode(reader, run, it, rows) for it in few), self.temp_dir
+                    (self._decode(reader, run, some, rows) for some in few), self.temp_dir
                 )
             else:
                 batches = self._decode(reader, run, columns, rows)

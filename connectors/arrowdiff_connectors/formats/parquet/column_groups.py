@@ -20,7 +20,7 @@ _UNEVEN = "it is damaged: its columns differ in length."
 
 
 def rejoined(groups: Iterable[Iterable[pa.RecordBatch]], temp_dir: Path | None) -> Batches:
-    """The groups hold other columns of the same rows, of which there is at least one."""
+    """Join groups of columns side by side. All hold the same rows, and at least one."""
     with ExitStack() as stack:
         with scratch_faults():
             # The system removes this file, so even a read that nobody closes leaves none.
@@ -38,13 +38,13 @@ def rejoined(groups: Iterable[Iterable[pa.RecordBatch]], temp_dir: Path | None) 
 
 
 def _discard(file: IO[bytes]) -> None:
-    """On a full disk, closing would fail once more."""
+    """Close the file, ignoring the error that a full disk would raise once more."""
     with suppress(OSError):
         file.close()
 
 
 def _store(group: Iterable[pa.RecordBatch], file: pa.NativeFile) -> tuple[int, int]:
-    """Where in the file the group starts, and its size."""
+    """Write a group, and return its offset and size."""
     start, stream = file.tell(), None
     for batch in group:
         with scratch_faults():
@@ -56,7 +56,7 @@ def _store(group: Iterable[pa.RecordBatch], file: pa.NativeFile) -> tuple[int, i
 
 
 def _zipped(streams: Sequence[pa.RecordBatchReader]) -> Batches:
-    """Each batch is as long as the shortest that the streams have at hand."""
+    """Join the streams' batches side by side, cutting each to the shortest."""
     schema = pa.schema([field for stream in streams for field in stream.schema])
     parts = [next(stream, None) for stream in streams]
     while present := [part for part in parts if part is not None]:

@@ -31,7 +31,7 @@ def downloaded(
     temp_dir: Path | None,
     check_cancelled: Callable[[], None],
 ) -> Generator[tuple[pa.NativeFile, list[int]], None, None]:
-    """Local files, each with the row groups that it holds. One goes when the next is asked for."""
+    """Yield local files with their row groups. Each is removed when the next is asked for."""
     for held, spans in _downloads(footer, groups, leaves):
         with ExitStack() as stack:
             with scratch_faults():
@@ -52,7 +52,7 @@ def downloaded(
 def _downloads(
     footer: Footer, groups: Sequence[int], leaves: list[int]
 ) -> Iterator[tuple[list[int], list[_Span]]]:
-    """As many row groups as one request can fetch, and at least one."""
+    """Group the row groups into downloads: as many as one request can fetch, and at least one."""
     held: list[int] = []
     spans: list[_Span] = []
     for group in groups:

@@ -25,7 +25,7 @@ class Footer:
     def reader(
         self, file: pa.NativeFile, buffer_size: int = 1 << 16, **options: Any
     ) -> pq.ParquetReader:
-        """It buffers nothing ahead, which would double the memory."""
+        """Open a reader that does not buffer ahead, which would double the memory."""
         reader = pq.ParquetReader()
         options = {"pre_buffer": False, "arrow_extensions_enabled": True} | options
         reader.open(file, metadata=self.metadata, buffer_size=buffer_size, **options)
@@ -37,9 +37,10 @@ class Footer:
         return list(map(self.metadata.row_group(group).column, leaves))
 
     def _check(self, leaves: list[int]) -> None:
-        """Asked about a damaged chunk, pyarrow aborts the process, whereas a reader raises.
+        """Raise if these leaves' metadata is damaged. Asking for it would abort the process.
 
-        One that buffers ahead looks at every chunk before its first read, which here fails.
+        A reader that buffers ahead validates every chunk before its first read. That read fails
+        here, since the file is closed.
         """
         with pa.PythonFile(_Blank(self.file_size), "r") as file:
             reader = self.reader(file, pre_buffer=True)

@@ -1,8 +1,8 @@
-"""The types that pyarrow gives as their encoding: Parquet's VARIANT and INTERVAL, and Spark's."""
+"""The types that pyarrow does not read exactly: VARIANT, INTERVAL, Spark's intervals and INT96."""
 
 import json
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from itertools import accumulate, pairwise
 
@@ -11,9 +11,11 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from arrowdiff_connectors.errors import SourceError
+from arrowdiff_connectors.formats.parquet.footer import Footer
 from arrowdiff_connectors.formats.parquet.variant import variants_as_json
 from arrowdiff_connectors.support.buffers import to_mask
 
+_MOST_MICROSECONDS = 2**63 // 1000
 _NODE = re.compile(
     r"^ +\w+ (group )?\S*? ?field_id=.*?(?: \((Variant|Interval)\S*\))?(?: {|;)$", re.MULTILINE
 )
@@ -32,7 +34,7 @@ def _count_leaves(kind: pa.DataType) -> int:
 
 
 def encoded_leaves(stored: pq.ParquetSchema, schema: pa.Schema) -> dict[int, str]:
-    """The type of each encoded value, by its first leaf. Only the schema's text has a group's."""
+    """Find the encoded values' types, by first leaf. Only the schema's text has a group's type."""
     found, leaf, text = dict[int, str](), 0, str(stored)
     for is_group, kind in _NODE.findall(text) if "(Variant" in text or "(Interval" in text else ():
         found |= {leaf: kind.lower()} if kind else {}
@@ -46,7 +48,7 @@ def encoded_leaves(stored: pq.ParquetSchema, schema: pa.Schema) -> dict[int, str
 
 
 def _spark_leaves(declared: object, kind: pa.DataType) -> list[str]:
-    """Spark stores its intervals as integers, and notes what they are beside the schema."""
+    """Name each leaf's type from Spark's own schema, since it stores intervals as integers."""
     children = [kind.field(n).type for n in range(kind.num_fields)]
     match declared:
         case {"type": "struct", "fields": fields} if [f["name"] for f in fields] == kind.names:
@@ -76,7 +78,7 @@ def decoded(values: pa.Array, leaves: range, encoded: Mapping[int, str]) -> pa.A
     if pa.types.is_struct(kind):
         inner = leaves_of([field.type for field in kind], leaves[0])
         children = [decoded(values.field(n), own, encoded) for n, own in enumerate(inner)]
-        fields = [field.with_type(it.type) for field, it in zip(kind, children, strict=True)]
+        fields = [field.with_type(child.type) for field, child in zip(kind, children, strict=True)]
         return pa.StructArray.from_arrays(children, fields=fields, mask=values.is_null())
     items = decoded(values.values, leaves, encoded)
     if pa.types.is_map(kind):
@@ -89,12 +91,12 @@ def decoded(values: pa.Array, leaves: range, encoded: Mapping[int, str]) -> pa.A
 
 
 def _is_variant(kind: pa.StructType) -> bool:
-    """Rather than a struct that starts with one."""
+    """Whether the struct is a variant itself, and not one whose first field is."""
     return "metadata" in kind.names and not kind.field(0).type.num_fields
 
 
 def _from_interval(values: pa.Array) -> pa.Array:
-    """Months, days and milliseconds, none of which has a sign."""
+    """Decode Parquet's INTERVAL: unsigned months, days and milliseconds."""
     count = 3 * (values.offset + len(values))
     parts = np.frombuffer(values.buffers()[1] or b"", "<u4", count).reshape(-1, 3).astype(np.int64)
     if (parts[values.offset :][to_mask(values.is_valid()), :2] >= 2**31).any():
@@ -121,3 +123,47 @@ _DECODERS: dict[str | None, Callable[[pa.Array], pa.Array]] = {
     "months": _from_months,
     "microseconds": lambda values: values.view(pa.duration("us")),
 }
+
+
+def exact_unit(
+    pieces: Iterable[tuple[pa.NativeFile, list[int]]],
+    footer: Footer,
+    leaves: list[int],
+    check_cancelled: Callable[[], None],
+) -> str:
+    """Find the unit that holds every INT96 timestamp of the file, as Spark and Hive write them.
+
+    INT96 holds nanoseconds of any year. Arrow holds nanoseconds from 1677 to 2262, or microseconds
+    of any year, and pyarrow silently wraps or cuts the rest. `pieces` are files with the row groups
+    to read from each.
+    """
+    too_fine = too_far = None
+    for file, groups, leaf in ((*piece, leaf) for piece in pieces for leaf in leaves):
+        name = footer.metadata.schema.column(leaf).path
+        coarse, fine = (_ticks(file, footer, groups, leaf, unit) for unit in ("us", "ns"))
+        for micros, nanos in zip(coarse, fine, strict=True):
+            check_cancelled()
+            # Out of range, both sides of this wrap alike.
+            if (micros * 1000 != nanos).any():
+                too_fine = name
+            if (np.abs(micros) >= _MOST_MICROSECONDS).any():
+                too_far = name
+    if too_fine is not None and too_far is not None:
+        raise SourceError(
+            f"its INT96 timestamps have nanoseconds (in column {too_fine!r}) and years outside "
+            f"1677 to 2262 (in column {too_far!r}), and no Arrow type holds both. "
+            "Write them as INT64 timestamps."
+        )
+    return "us" if too_fine is None else "ns"
+
+
+def _ticks(
+    file: pa.NativeFile, footer: Footer, groups: list[int], leaf: int, unit: str
+) -> Iterator[np.ndarray]:
+    reader = footer.reader(file, coerce_int96_timestamp_unit=unit)
+    for group in groups:
+        for batch in reader.iter_batches(1 << 16, [group], [leaf], use_threads=False):
+            values = batch.column(0)
+            while values.type.num_fields:
+                values = values.field(0) if pa.types.is_struct(values.type) else values.values
+            yield np.from_dlpack(values.drop_null().view(pa.int64()))

@@ -37,12 +37,12 @@ def runs(footer: Footer, groups: Sequence[int]) -> Iterator[list[int]]:
 
 
 def most_decoded_bytes(footer: Footer, group: int) -> int:
-    """Should every row repeat a text as long as the whole row group."""
+    """A row group's decoded size at worst: if every row repeats one text of its full size."""
     return footer.rows[group] * max(footer.sizes[group], 1)
 
 
 def batch_rows(file: pa.NativeFile, footer: Footer, run: list[int], texts: list[int]) -> int:
-    """`texts` are the leaves of text that will be decoded in full."""
+    """Choose how many rows to decode at once. `texts` are the leaves that are decoded in full."""
     group, rows = run[0], sum(footer.rows[group] for group in run)
     if len(run) > 1 or most_decoded_bytes(footer, group) <= _BATCH_BYTES:
         return min(rows, _MOST_BATCH_ROWS)
@@ -56,7 +56,7 @@ def batch_rows(file: pa.NativeFile, footer: Footer, run: list[int], texts: list[
 
 
 def has_large_pages(footer: Footer, group: int, leaves: list[int]) -> bool:
-    """A reader holds a page of each leaf that it reads."""
+    """Whether a page of each leaf, which is what a reader holds, would take too much memory."""
     if min(footer.sizes[group], len(leaves) * _USUAL_PAGE_BYTES) <= _MOST_PAGE_BYTES:
         return False
     sizes = (chunk.total_uncompressed_size for chunk in footer.chunks(group, leaves))
@@ -64,7 +64,7 @@ def has_large_pages(footer: Footer, group: int, leaves: list[int]) -> bool:
 
 
 def with_small_dictionaries(footer: Footer, leaves: list[int]) -> list[int]:
-    """The leaves that have few distinct values in every row group. The first may be all NULL."""
+    """Find the leaves with few distinct values in every row group. The first may be all NULL."""
     if max(footer.rows, default=0) <= FEW_ROWS:
         return []
     sizes = dict.fromkeys(leaves, 0)
@@ -85,7 +85,7 @@ def _has_small_dictionary(chunk: pq.ColumnChunkMetaData) -> bool:
 
 
 def _repeated_bytes(file: pa.NativeFile, footer: Footer, group: int, texts: list[int]) -> float:
-    """What a row may hold of texts that the file stores only once."""
+    """Estimate a row's bytes of text that the file stores only once, in a dictionary."""
     if not texts or footer.rows[group] <= _SAMPLE_ROWS:
         return 0
     chunks = zip(texts, footer.chunks(group, texts), strict=True)
@@ -96,7 +96,7 @@ def _repeated_bytes(file: pa.NativeFile, footer: Footer, group: int, texts: list
 
 
 def _likely_bytes(first_rows: pa.Array) -> float:
-    """Of a row of one leaf. Its first rows come with its whole dictionary."""
+    """Estimate a leaf's bytes in a row from its first rows, which carry its whole dictionary."""
     leaf = first_rows
     while leaf.type.num_fields:
         leaf = leaf.field(0) if pa.types.is_struct(leaf.type) else leaf.values

@@ -15,7 +15,7 @@ _UNITS = {"ms": "milliseconds", "us": "microseconds", "ns": "nanoseconds"}
 
 
 def bounds_by_group(footer: Footer, field: pa.Field, leaf: int) -> list[Bounds]:
-    """pyarrow already withholds the statistics that a writer made in the wrong order."""
+    """Read each row group's bounds. pyarrow already withholds those of a wrong sort order."""
     column = footer.metadata.schema.column(leaf)
     decode = _decoder(field, column, footer.metadata.created_by)
     found = [Bounds()] * len(footer.rows)
@@ -39,7 +39,7 @@ def _bounds(statistics: pq.Statistics | None, rows: int, decode: Callable[[Any],
 
 
 def _decoder(field: pa.Field, column: pq.ColumnSchema, writer: str) -> Callable[[Any], Any] | None:
-    """From a stored bound to a `comparable` value of the field."""
+    """Return a function that makes a stored bound `comparable`, or None if none is trusted."""
     kind = field.type.value_type if pa.types.is_dictionary(field.type) else field.type
     if order_of(field) is None or column.physical_type == "INT96":
         return None

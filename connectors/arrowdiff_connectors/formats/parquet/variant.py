@@ -29,7 +29,7 @@ def variants_as_json(values: pa.StructArray) -> pa.Array:
 
 
 def _json(connection: Any, node: pa.StructArray, metadata: pa.Array) -> pa.Array:
-    """NULL where the node holds no value, as for a member that an object lacks."""
+    """Spell a node as JSON. It is NULL where it has no value, as for a member that is absent."""
     pieces = dict(zip(node.type.names, node.flatten(), strict=True))
     encoded = pieces.get("value", pa.nulls(len(node), pa.binary()))
     rest = _spelt(connection, _ENCODED, metadata=metadata, value=encoded)
@@ -41,7 +41,7 @@ def _json(connection: Any, node: pa.StructArray, metadata: pa.Array) -> pa.Array
             for name, member in zip(typed.type.names, typed.flatten(), strict=True)
         ]
         members.append(pc.replace_substring_regex(rest, r"(?s)^\{(.+)\}$|^.*$", r",\1"))
-        body = pc.utf8_trim(_joined(*(it.fill_null("") for it in members)), ",")
+        body = pc.utf8_trim(_joined(*(member.fill_null("") for member in members)), ",")
         whole = pc.if_else(typed.is_valid(), _joined("{", body, "}"), None)
     elif typed.type.num_fields:
         items = _json(connection, typed.flatten(), metadata.take(pc.list_parent_indices(typed)))

@@ -10,7 +10,7 @@ from arrowdiff_connectors.support.buffers import Vector, to_mask
 
 
 def cut(data: bytes | Vector, edges: Vector) -> pa.Array:
-    """The pieces of UTF-8 text between each edge and the next, without a copy."""
+    """Cut UTF-8 text into the pieces between each edge and the next, without a copy."""
     buffers = [None, pa.py_buffer(edges.astype(np.int32, copy=False)), pa.py_buffer(data)]
     return pa.Array.from_buffers(pa.string(), len(edges) - 1, buffers)
 
@@ -39,7 +39,7 @@ def any_match(values: pa.Array, pattern: str) -> bool:
 
 
 def null_out(values: pa.Array, markers: Collection[str]) -> pa.Array:
-    """Make NULL of the values that equal a marker."""
+    """Replace the values that equal a marker with NULL."""
     if not markers:
         return values
     return pc.if_else(

@@ -8,10 +8,10 @@ import pyarrow as pa
 
 from arrowdiff_connectors.formats.text.arrays import null_out
 from arrowdiff_connectors.formats.text.lookalikes import Lookalikes
-from arrowdiff_connectors.formats.text.numbers import NumberCensus
+from arrowdiff_connectors.formats.text.numbers import NumberInference
 from arrowdiff_connectors.formats.text.scanned import SpooledColumn
 from arrowdiff_connectors.formats.text.spellings import DateSpelling, NumberSpelling
-from arrowdiff_connectors.formats.text.spool import Slot
+from arrowdiff_connectors.formats.text.spool import ColumnId
 from arrowdiff_connectors.messages import Message, Option
 from arrowdiff_connectors.metadata import inferred_field
 from arrowdiff_connectors.options import ReadOptions
@@ -19,8 +19,8 @@ from arrowdiff_connectors.support.buffers import bytes_and_edges
 from arrowdiff_connectors.support.names import fold, name_all
 
 
-class TextCensus:
-    """What a column can still be. One that can only be text costs nothing more."""
+class TextInference:
+    """Infers a column's type from all its values. Once it can only be text, this costs nothing."""
 
     def __init__(self, name: str, options: ReadOptions, *, plain_numbers: bool = True) -> None:
         self.name = name
@@ -29,7 +29,7 @@ class TextCensus:
         self._spelling = NumberSpelling(options)
         free = fold(name) not in _folded(options.text_columns)
         counted = free and (plain_numbers or not self._spelling.is_plain)
-        self._numbers = NumberCensus() if counted else None
+        self._numbers = NumberInference() if counted else None
         self._dates = DateSpelling(options.date_format) if free and options.date_format else None
         self._lookalikes = Lookalikes() if free else None
         self.is_text = not free
@@ -54,8 +54,11 @@ class TextCensus:
         if self._lookalikes and not (self._numbers or self._dates):
             self._lookalikes.add(values)
 
-    def settle(self, slot: Slot, *, empty_is_null: bool = False) -> SpooledColumn:
-        """`empty_is_null` is for a file that has no other way to leave out a number or a date."""
+    def settle(self, column_id: ColumnId, *, empty_is_null: bool = False) -> SpooledColumn:
+        """Decide the column's type.
+
+        `empty_is_null` is for a file that has no other way to leave out a number or a date.
+        """
         field = pa.field(self.name, pa.string())
         if not self._has_values or (self.has_empty_text and not empty_is_null):
             self._numbers = self._dates = None
@@ -75,7 +78,7 @@ class TextCensus:
                 return self._dates.convert(values)
             return self._spelling.to_plain(values).cast(field.type)
 
-        column = SpooledColumn(inferred_field(field), slot, convert)
+        column = SpooledColumn(inferred_field(field), column_id, convert)
         if self._numbers and not self._dates:
             return column._replace(notations=self._numbers.notations, spell=self._spelling.to_plain)
         return column._replace(notations=frozenset()) if field.type == pa.string() else column
@@ -98,16 +101,16 @@ class TextCensus:
         return not (self.name or self._has_values)
 
     def doubt(self) -> Message | None:
-        """What a column that was settled as text looks like, and how to read it so."""
+        """Say what a column that stayed text looks like, and which option would read it so."""
         looked_at = self._lookalikes if self.is_text and self._has_values else None
         return looked_at.doubt() if looked_at else None
 
 
-def lookalike_warnings(censuses: Iterable[TextCensus]) -> list[str]:
+def lookalike_warnings(inferences: Iterable[TextInference]) -> list[str]:
     names = defaultdict(list)
-    for census in censuses:
-        if doubt := census.doubt():
-            names[doubt].append(census.name)
+    for inference in inferences:
+        if doubt := inference.doubt():
+            names[doubt].append(inference.name)
     return [
         Message(f"The values of {name_all('column', columns)} look like ", doubt)
         for doubt, columns in names.items()
@@ -115,7 +118,10 @@ def lookalike_warnings(censuses: Iterable[TextCensus]) -> list[str]:
 
 
 def unknown_text_columns(names: Sequence[str], options: ReadOptions) -> list[str]:
-    """A warning, not a refusal: the option also reaches the other side and a folder's files."""
+    """Warn of `text_columns` that the file lacks.
+
+    It is no refusal, since the option also reaches the other side and a folder's other files.
+    """
     known = set(map(fold, names))
     unknown = [name for name in options.text_columns if fold(name) not in known]
     lacked = Message(

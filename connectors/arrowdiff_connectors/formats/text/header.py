@@ -54,7 +54,7 @@ def check_header(rows: Sequence[FirstRow], options: ReadOptions, unit: str = "li
 
 
 def _header_below_title(rows: Sequence[FirstRow]) -> FirstRow | None:
-    """The first of the fullest rows, if it is all words and fills gaps of the first row."""
+    """Find the header below a title: the first fullest row, if it has only words."""
     filled = [{n for n, cell in enumerate(row.cells) if cell.strip()} for row in rows]
     at = filled.index(max(filled[:_MOST_TITLE_ROWS], key=len))
     # The first name alone is missing above the index of a data frame.

@@ -108,7 +108,7 @@ _TRIED = 400
 
 
 class Lookalikes:
-    """What all the values of one column have looked like so far. False once that is nothing."""
+    """Tracks what all the values of a column look like. It is false once nothing fits."""
 
     def __init__(self) -> None:
         # Each lookalike that fits, with the patterns that no value has matched yet.
@@ -120,7 +120,7 @@ class Lookalikes:
         return bool(self._fitting)
 
     def add(self, values: pa.Array) -> None:
-        """Count in some values that are not NULL."""
+        """Add some values that are not NULL."""
         # The first few values nearly always rule everything out.
         for part in (values[:_GLANCE], values[_GLANCE:]):
             if self._fitting and len(part):
@@ -144,7 +144,9 @@ class Lookalikes:
             return None
         looks_like, advice = like.looks_like, like.advice
         if like is _DATE_LIKE and self._date_formats:
-            choices = [it for f in self._date_formats for it in (" or ", Option("date_format", f))]
+            choices: list[str | Option] = []
+            for date_format in self._date_formats:
+                choices += [" or ", Option("date_format", date_format)]
             advice = Message("Day and month are never guessed: set ", *choices[1:], ".")
         if self._has_missing:
             looks_like += " and a word for a missing value"
@@ -167,7 +169,7 @@ class Lookalikes:
 
 
 def _formats_like(text: str) -> list[str]:
-    """The formats that may fit this date. They hold nothing of it but its punctuation."""
+    """List the formats that may fit a date. They quote only its punctuation, never its value."""
     if not (shape := _SHAPE.fullmatch(text)):
         return []
     first, second, gap, time = shape.groups()

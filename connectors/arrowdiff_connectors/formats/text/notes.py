@@ -11,7 +11,7 @@ _MOST_LISTED = 8
 
 
 class MisreadError(SourceError):
-    """A fault on this line that an option may mend. A remedy is a case, and its option."""
+    """A fault that an option may mend. Each remedy says when it applies, and names its option."""
 
     def __init__(self, line: int, cause: str, *remedies: tuple[str, Option]) -> None:
         super().__init__(cause, *(advice(*remedy) for remedy in remedies))
@@ -28,7 +28,7 @@ def footer_like_a_row(text: str) -> Message:
     return Message("A line of the skipped footer has as many fields as a row", shown, ".")
 
 
-class Tally:
+class SkippedLines:
     """Counts lines, or a sheet's rows, and remembers the first few."""
 
     def __init__(self, unit: str = "line") -> None:
@@ -42,7 +42,7 @@ class Tally:
 
     def skipped(self, what: str) -> list[str]:
         """A warning, if anything was counted."""
-        numbers = some_names(self._first, _MOST_LISTED, self._count)
-        return (
-            [f"Skipped {self._unit}{'s' * (self._count > 1)} {numbers}: {what}."] if numbers else []
-        )
+        if not self._count:
+            return []
+        unit = self._unit if self._count == 1 else f"{self._unit}s"
+        return [f"Skipped {unit} {some_names(self._first, _MOST_LISTED, self._count)}: {what}."]

@@ -21,8 +21,8 @@ class Digits(NamedTuple):
     scale: Vector
 
 
-class NumberCensus:
-    """How many digits the numbers seen so far need on each side of the point."""
+class NumberInference:
+    """Infers a number type from how many digits the values need on each side of the point."""
 
     def __init__(self) -> None:
         self.scale = 0
@@ -33,7 +33,7 @@ class NumberCensus:
         self.notations: frozenset[str] | None = None
 
     def add(self, values: pa.Array) -> bool:
-        """Count in values that are not NULL. False if one of them is no plain number."""
+        """Add values that are not NULL. Return False if one of them is no plain number."""
         if not len(values):
             return True
         if digits := digits_without_exponents(values):
@@ -61,7 +61,7 @@ class NumberCensus:
         self._fits_int64 = self.all_finite = False
 
     def field(self, name: str) -> pa.Field:
-        """A cast of the text to this field's type is exact."""
+        """Return the narrowest field to which the text casts exactly."""
         precision = self._whole_digits + self.scale
         if self._fits_int64:
             return pa.field(name, pa.int64())

@@ -10,16 +10,16 @@ import pyarrow as pa
 
 from arrowdiff_connectors.errors import SourceError, scratch_faults
 from arrowdiff_connectors.formats.text.shared_lines import (
-    Census,
+    Inference,
     Lines,
-    Loan,
+    Overlap,
     SharedLines,
     state_of,
 )
 from arrowdiff_connectors.formats.text.spool import (
+    ColumnId,
+    ColumnTexts,
     Selection,
-    Slot,
-    Slots,
     SpoolWriter,
     joined,
     reading,
@@ -34,31 +34,31 @@ T = TypeVar("T")
 
 
 class Block(NamedTuple):
-    """Some rows as text, by slot. A slot that is left out is NULL.
+    """Some rows as text, by column. A column that is left out is NULL.
 
-    With a `loan`, they are just those of the `lines` that the other file lacks.
+    With an `overlap`, these are only the rows that the left file lacks.
     """
 
     rows: int
-    slots: Slots
+    texts: ColumnTexts
     lines: Lines | None = None
-    loan: Loan | None = None
-    #: If it is to be lent: the state of each slot's census once it was counted in.
-    states: Mapping[Slot, object] = {}
+    overlap: Overlap | None = None
+    #: If it is to be offered: the state of each column's inference after this block.
+    states: Mapping[ColumnId, object] = {}
 
 
 class SpooledColumn(NamedTuple):
-    """A settled column, and how to make it from the text in its slot."""
+    """A column whose type is settled, and how to convert its spooled text to that type."""
 
     field: pa.Field
-    slot: Slot
+    column_id: ColumnId
     convert: Callable[[pa.Array], pa.Array]
     #: As `Source.notations` gives them, and how to make the values' spelling from that text.
     notations: frozenset[str] | None = None
     spell: Callable[[pa.Array], pa.Array] = lambda values: values
 
     def spelling(self) -> "SpooledColumn":
-        return SpooledColumn(pa.field(self.field.name, pa.string()), self.slot, self.spell)
+        return SpooledColumn(pa.field(self.field.name, pa.string()), self.column_id, self.spell)
 
 
 Blocks = Generator[Block, None, None]
@@ -71,12 +71,13 @@ def check_width(columns: int) -> None:
 
 
 class ScannedSource(FileSource):
-    """The last row can change a column's type, so `schema` reads the whole file."""
+    """A file without declared types. `schema` reads all of it, since any row can change a type."""
 
     accepts = frozenset({"null_values", "decimal", "thousands", "date_format"})
-    #: While it is scanned beside another file: where it finds that one's lines, or leaves its own.
-    lender: SharedLines | None = None
-    _borrower: SharedLines | None = None
+    #: While two files are scanned together, the right one finds the left's lines here.
+    left_lines: SharedLines | None = None
+    #: The same object, in the left file.
+    _offered_lines: SharedLines | None = None
     _columns: list[SpooledColumn] | None = None
     _scratch: ScratchFolder | None = None
     #: Once it has shared lines: the other file, whose spool it needs, and its rows in two parts.
@@ -140,34 +141,42 @@ class ScannedSource(FileSource):
             partner.close()
 
     def ahead(self, blocks: Generator[T, None, None]) -> Generator[T, None, None]:
-        """The next block is parsed while this one is counted and stored."""
+        """Parse the next block in a thread, while the caller counts and stores this one."""
         with closing(blocks):
             for count, block in enumerate(blocks):
                 yield block
-                # A small file is not worth a thread, nor is one that borrows its lines.
-                if count and self.most_threads > 1 and not (self.lender and self.lender.is_open):
+                # A small file is not worth a thread, nor is one that shares the left's lines.
+                if (
+                    count
+                    and self.most_threads > 1
+                    and not (self.left_lines and self.left_lines.is_open)
+                ):
                     yield from _one_ahead(blocks)
 
-    def counted(self, block: Block, censuses: Mapping[Any, Census]) -> Block:
-        """Add a block's values, borrowed or not, to the census of each slot."""
-        for slot, values in block.slots.items():
-            censuses[slot].add(values)
+    def counted(self, block: Block, inferences: Mapping[Any, Inference]) -> Block:
+        """Add a block's values, its shared lines included, to each column's type inference."""
+        for column_id, values in block.texts.items():
+            inferences[column_id].add(values)
         # Second, so that a column which has just turned to text sees what its other values are.
-        if block.loan:
-            block.loan.count_into(censuses)
-        if not ((borrower := self._borrower) and borrower.is_open):
+        if block.overlap:
+            block.overlap.count_into(inferences)
+        if not ((offered_lines := self._offered_lines) and offered_lines.is_open):
             return block
-        return block._replace(states={slot: state_of(censuses[slot]) for slot in block.slots})
+        return block._replace(
+            states={column_id: state_of(inferences[column_id]) for column_id in block.texts}
+        )
 
     def _converted(self, selections: Sequence[Selection], wanted: list[SpooledColumn]) -> Batches:
         schema = pa.schema([column.field for column in wanted])
         kinds = set(schema.types)
-        with reading([column.slot for column in wanted]) as texts:
+        with reading([column.column_id for column in wanted]) as read_texts:
             for selection in joined(selections, len(wanted)):
                 nulls = {kind: pa.nulls(selection.rows, kind) for kind in kinds}
                 arrays = [
                     nulls[field.type] if text is None or field.type == pa.null() else convert(text)
-                    for (field, _, convert, *_), text in zip(wanted, texts(selection), strict=True)
+                    for (field, _, convert, *_), text in zip(
+                        wanted, read_texts(selection), strict=True
+                    )
                 ]
                 yield pa.RecordBatch.from_arrays(arrays, schema=schema)
 
@@ -187,34 +196,45 @@ class ScannedSource(FileSource):
     def _write(self, scan: Parsing, spool: SpoolWriter) -> list[SpooledColumn]:
         self._selections: list[Selection] = []
         self._parsed: list[Selection] = []
-        lender, borrower = self.lender, self._borrower
+        left_lines, offered_lines = self.left_lines, self._offered_lines
         while self._scratch:
             self.check_cancelled()
             try:
-                rows, slots, lines, loan, states = next(scan)
+                rows, texts, lines, overlap, states = next(scan)
             except StopIteration as end:
                 return end.value
             except OSError as error:
                 raise SourceError(f"it cannot be read: {error.strerror or error}.") from error
-            extent = spool.add(rows, slots)
-            self._parsed.append(Selection.of(extent))
+            row_range = spool.add(rows, texts)
+            self._parsed.append(Selection.of(row_range))
             self._selections.append(
-                lender.keep(loan, extent, spool) if lender and loan else Selection.of(extent)
+                left_lines.keep(overlap, row_range, spool)
+                if left_lines and overlap
+                else Selection.of(row_range)
             )
-            if borrower and rows:
-                borrower.lend(lines, slots, states, extent)
+            if offered_lines and rows:
+                offered_lines.offer(lines, texts, states, row_range)
         raise SourceError(CANCELLED)
 
     def _divide(
         self, partner: "ScannedSource", lines: SharedLines, own: Sequence[Selection]
     ) -> None:
-        """A shared line holds twins only if both files gave its columns the same types."""
+        """Offer the rows as two parts: the shared lines, and the rest.
+
+        The types are in the shared part's identity, since equal lines are twins only under equal
+        types.
+        """
         columns = self._columns or ()
-        types = tuple((it.slot, it.field.type, repr(it.field.metadata)) for it in columns)
+        types = tuple(
+            (column.column_id, column.field.type, repr(column.field.metadata)) for column in columns
+        )
         self._partner = partner
         self._parts = [
-            (Part("shared", sum(it.rows for it in lines.shared), (lines, types)), lines.shared),
-            (Part("own", sum(it.rows for it in own)), own),
+            (
+                Part("shared", sum(selection.rows for selection in lines.shared), (lines, types)),
+                lines.shared,
+            ),
+            (Part("own", sum(selection.rows for selection in own)), own),
         ]
 
 
@@ -230,7 +250,10 @@ def _one_ahead(blocks: Iterator[T]) -> Iterator[T]:
 
 @contextmanager
 def sharing_lines(left: Source, right: Source, at_once: bool) -> Iterator[Callable[[Source], None]]:
-    """Both schemas are to be read `at_once`, in two threads. Each tells when it has ended."""
+    """Let two text files share lines while their schemas are read `at_once`, in two threads.
+
+    Each thread calls the yielded function with its source when it has ended.
+    """
     if not (
         at_once
         and isinstance(left, ScannedSource)
@@ -240,7 +263,7 @@ def sharing_lines(left: Source, right: Source, at_once: bool) -> Iterator[Callab
     ):
         yield lambda _: None
         return
-    left._borrower = right.lender = lines = SharedLines()
+    left._offered_lines = right.left_lines = lines = SharedLines()
     try:
         yield lambda source: lines.end() if source is left else lines.close()
     except BaseException:
@@ -248,7 +271,7 @@ def sharing_lines(left: Source, right: Source, at_once: bool) -> Iterator[Callab
         right.close()
         raise
     finally:
-        left._borrower = right.lender = None
+        left._offered_lines = right.left_lines = None
         lines.close()
     if lines.shared:
         left._divide(right, lines, list(lines.unshared(left._selections)))

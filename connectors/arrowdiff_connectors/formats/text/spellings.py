@@ -82,7 +82,7 @@ class DateSpelling:
         return pa.timestamp("us", self._zone) if self._has_time else pa.date32()
 
     def add(self, values: pa.Array) -> bool:
-        """Count in values that are not NULL. False if one of them does not parse."""
+        """Add values that are not NULL. Return False if one of them does not parse."""
         try:
             for text in pc.unique(values).to_pylist():
                 self._has_time |= bool(self._microseconds(text) % _DAY_MICROSECONDS)

@@ -30,7 +30,7 @@ Stage = Callable[[bytes, bool], bytes]
 
 
 class TextStream:
-    """The reader takes the whole rows off `pending`, and calls `fill` for more."""
+    """A buffer of text. The reader takes whole rows off `pending`, and calls `fill` for more."""
 
     def __init__(self, path: Path, encoding: str | None, stages: Sequence[Stage] = ()) -> None:
         self._stages = stages
@@ -104,7 +104,7 @@ class TextStream:
 
 
 def _compression_of(path: Path) -> str | None:
-    """Go by the first bytes, since a spooled pipe has no name. Only Brotli has none of its own."""
+    """Detect the compression by the first bytes. Brotli has no mark, so it needs its suffix."""
     with path.open("rb") as file:
         start = file.read(10)
     for name, magic in _COMPRESSIONS.items():

@@ -7,8 +7,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from arrowdiff_connectors.formats.text.arrays import null_out, strings
-from arrowdiff_connectors.formats.text.columns import TextCensus
-from arrowdiff_connectors.formats.text.numbers import NumberCensus
+from arrowdiff_connectors.formats.text.columns import TextInference
+from arrowdiff_connectors.formats.text.numbers import NumberInference
 from arrowdiff_connectors.formats.text.scanned import SpooledColumn
 from arrowdiff_connectors.metadata import inferred_field
 from arrowdiff_connectors.options import ReadOptions
@@ -19,17 +19,17 @@ _NON_FINITE = {"NaN": "nan", "Infinity": "inf"}
 _KINDS = {'"': "string", "t": "boolean", "f": "boolean", "{": "other", "[": "other"}
 
 
-class FieldCensus:
-    """Which kinds of value a field has held."""
+class FieldInference:
+    """Infers a field's type from the kinds of JSON value that it holds."""
 
     def __init__(self, name: str, options: ReadOptions) -> None:
-        self.text = TextCensus(name, options, plain_numbers=False)
+        self.text = TextInference(name, options, plain_numbers=False)
         self._name = name
         self._kinds: set[str] = set()
-        self._numbers = NumberCensus()
+        self._numbers = NumberInference()
 
     def add(self, values: pa.Array) -> None:
-        """Count in checked values."""
+        """Add values that have been checked."""
         present = values.drop_null()
         if not len(present):
             return
