@@ -15,6 +15,7 @@ from arrowdiff.plan.pairing import pair_columns
 from arrowdiff.plan.plan import LEFT, RIGHT
 from arrowdiff.sql.request import Request, status_of, terms_of, types_of
 from arrowdiff.sql.sides import ROW, Query
+from arrowdiff_connectors.interface import quoting
 
 _STATUSES = ("identical", "different", "left_only", "right_only")
 
@@ -27,7 +28,7 @@ def rows(request: Request) -> str:
         selected += [*_raw(column), first_of([(f"differs{n}", "'different'")], unchanged)]
     for column in plan.context:
         selected += _raw(column)
-    names = map(_quoted, row_names(plan, plan.options.prefix))
+    names = map(quoting.identifier, row_names(plan, plan.options.prefix))
     columns = ", ".join(
         f"{expression} AS {name}" for expression, name in zip(selected, names, strict=True)
     )
@@ -199,7 +200,3 @@ def _as_json(value: str, sql_type: DuckDBPyType) -> str:
         case _:
             text = f"to_json({value})::VARCHAR"
     return f"({first_of([(f'{value} IS NULL', literal('null'))], text)})"
-
-
-def _quoted(name: str) -> str:
-    return '"' + name.replace('"', '""') + '"'

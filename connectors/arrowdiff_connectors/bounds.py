@@ -39,7 +39,7 @@ class Bounds(NamedTuple):
         nulls = any(piece.may_have_nulls for piece in pieces)
         if not filled or any(piece.low is None for piece in filled):
             return cls(None, None, nulls, bool(filled))
-        return cls(min(it.low for it in filled), max(it.high for it in filled), nulls)
+        return cls(min(piece.low for piece in filled), max(piece.high for piece in filled), nulls)
 
     def for_part(self, field: pa.Field) -> tuple[Any, Any] | None:
         """As `Part.bounds`. A float's say nothing of NaN, and a text's may end in mid-letter."""
@@ -80,7 +80,7 @@ def comparable(values: pa.Array) -> list[Any]:
     elif types.is_dictionary(values.type):
         words = comparable(values.dictionary)
         return [None if index is None else words[index] for index in values.indices.to_pylist()]
-    return [it.encode() if isinstance(it, str) else it for it in values.to_pylist()]
+    return [value.encode() if isinstance(value, str) else value for value in values.to_pylist()]
 
 
 @dataclass(frozen=True)
@@ -129,7 +129,7 @@ class Wanted:
 
     @classmethod
     def of(cls, narrowing: Narrowing, schema: pa.Schema) -> Self:
-        asked = [(it.position, it.operator, it.values) for it in narrowing.conditions]
+        asked = [(test.position, test.operator, test.values) for test in narrowing.conditions]
         if (keys := narrowing.keys) is not None:
             columns = zip(narrowing.key_positions, keys.columns, strict=True)
             asked += [(position, "in", values.combine_chunks()) for position, values in columns]
@@ -142,7 +142,7 @@ class Wanted:
 
     def may_be_in(self, bounds: Iterable[Bounds]) -> bool:
         """`bounds` are those of the columns at `positions`."""
-        return all(test.may_pass(it) for test, it in zip(self.tests, bounds, strict=True))
+        return all(test.may_pass(known) for test, known in zip(self.tests, bounds, strict=True))
 
     def in_file(self, positions: Sequence[int | None], schema: pa.Schema) -> Self:
         """The tests that hold for a file too, which has the tested columns at these positions."""

@@ -11,6 +11,7 @@ from dataclasses import dataclass, replace
 from arrowdiff.plan import kinds
 from arrowdiff.plan.column import Loosening
 from arrowdiff.plan.kinds import Kind
+from arrowdiff_connectors.interface import quoting
 
 #: Every character for which `str.isspace` holds.
 WHITE_SPACE = (
@@ -52,7 +53,7 @@ class Term:
 
 
 def literal(text: str) -> str:
-    return "('" + text.replace("'", "''").replace("\0", "' || chr(0) || '") + "')"
+    return "(" + quoting.literal(text).replace("\0", "' || chr(0) || '") + ")"
 
 
 def sort_key(expressions: Iterable[str]) -> str:

@@ -31,7 +31,7 @@ from arrowdiff.plan.column import Column
 from arrowdiff.plan.kinds import Kind, kind_of
 from arrowdiff.plan.plan import LEFT, RIGHT, Plan
 from arrowdiff.quantities import NANOSECONDS
-from arrowdiff_connectors.interface import Option
+from arrowdiff_connectors.interface import Option, quoting
 
 _WHERE = Option("where")
 _OWN_NAME = re.compile(r'when casting from source column "?c(\d+)"?')
@@ -191,8 +191,7 @@ class RowFilter:
             else:
                 sql = operands.add(in_one_form(_typed(array)))
             owners += [self._names[n]] * (len(operands) - len(owners))
-            name = self._names[n].replace('"', '""')
-            selected.append(f'{sql} AS "{name}"')
+            selected.append(f"{sql} AS {quoting.identifier(self._names[n])}")
         if as_boolean is not None:
             condition = f"TRY({condition})"
         sql = f"SELECT ({condition}) AND true FROM (SELECT {', '.join(selected)} FROM chunk)"
