@@ -184,8 +184,9 @@ class DatabaseSource(Source):
 
     @contextmanager
     def using(self) -> Iterator[Dialect[Session]]:
-        with driver_errors(self.secrets):
+        with driver_errors(self.secrets, may_quote_values=False):
             dialect = self._link.connection.begun(self.connect)
+        with driver_errors(self.secrets):
             dialect.warnings, dialect.left_out = self.warnings, self.left_out
             with dialect.scope():
                 if self._checked_in:

@@ -12,7 +12,7 @@ import numpy as np
 import pyarrow as pa
 
 from arrowdiff_connectors.errors import SourceError
-from arrowdiff_connectors.messages import Option
+from arrowdiff_connectors.messages import Option, Private
 from arrowdiff_connectors.metadata import mixed_field
 
 
@@ -78,8 +78,9 @@ def assemble(fetched: pa.RecordBatch, columns: Sequence[SelectedColumn]) -> pa.R
             array.validate(full=True)  # drivers pass on whatever bytes a text value holds
         except pa.ArrowInvalid as error:
             raise SourceError(
-                f"column {column.field.name!r} holds a value that is not a valid {array.type} "
-                f"({error}). Cast it to binary or text in a query, or set ",
+                f"column {column.field.name!r} holds a value that is not a valid {array.type}",
+                Private(f" ({error})", ""),
+                ". Cast it to binary or text in a query, or set ",
                 Option("ignore", column.field.name),
                 ".",
             ) from error

@@ -11,6 +11,7 @@ from weakref import WeakSet
 from arrowdiff_connectors.databases.dialect import Dialect
 from arrowdiff_connectors.databases.session import Session
 from arrowdiff_connectors.errors import SourceError
+from arrowdiff_connectors.messages import Private
 from arrowdiff_connectors.source import Batches
 from arrowdiff_connectors.support.redact import MASK, redact
 
@@ -181,7 +182,7 @@ class Link:
 
 
 @contextmanager
-def driver_errors(secrets: Collection[str] = ()) -> Iterator[None]:
+def driver_errors(secrets: Collection[str] = (), may_quote_values: bool = True) -> Iterator[None]:
     """Raise a `SourceError` in place of a driver's own error, which may quote a password."""
     try:
         yield
@@ -191,8 +192,18 @@ def driver_errors(secrets: Collection[str] = ()) -> Iterator[None]:
         text = str(error) or type(error).__name__
         for secret in sorted(filter(None, secrets), key=len, reverse=True):
             text = text.replace(secret, MASK)
-        failure = SourceError(f"the database cannot be read: {redact(text).strip()}")
+        text = redact(text).strip()
+        cause = Private(text, _without_text(error)) if may_quote_values else text
+        failure = SourceError("the database cannot be read: ", cause)
         try:
             raise failure from None
         finally:
             failure.__context__ = None
+
+
+def _without_text(error: Exception) -> str:
+    """An error by its code alone, which quotes no value."""
+    code = getattr(error, "sqlstate", None)
+    if not code and error.args and isinstance(error.args[0], int):
+        code = error.args[0]
+    return f"error {code or type(error).__name__}. Its text is hidden, since it may quote a value."

@@ -8,10 +8,12 @@ import subprocess
 import sys
 import tempfile
 import time
+import traceback
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from pathlib import Path
 
+import pyarrow as pa
 import pytest
 
 import arrowdiff
@@ -190,3 +192,26 @@ def test_a_table_that_is_reloaded_after_the_snapshot_does_not_pass_for_empty(ser
             server.run(*reload)
         with pytest.raises(SourceError, match=r"replaced|definition has changed"):
             source.read().read_all()
+
+
+@pytest.mark.parametrize(
+    ("kind", "failing"),
+    [
+        ("postgresql", "v::int"),
+        ("duckdb", "v::int"),
+        ("sqlite", "json_extract('{}', v)"),
+        ("mysql", "UUID_TO_BIN(v)"),
+    ],
+)
+def test_a_server_error_quotes_no_hidden_value(request, kind, failing):
+    database = request.getfixturevalue(kind)
+    database.run("CREATE TABLE t (v TEXT)", "INSERT INTO t VALUES ('123-45-6789')")
+    for hide_values in (False, True):
+        options = {"left_query": f"SELECT {failing} AS v FROM t", "hide_values": hide_values}
+        with (
+            pytest.raises(arrowdiff.ArrowDiffError, match="cannot be read") as refused,
+            arrowdiff.diff(database.uri, pa.table({"v": ["a"]}), **options) as comparison,
+        ):
+            comparison.summary()
+        shown = "".join(traceback.format_exception(refused.value))
+        assert ("123-45" in shown) != hide_values
