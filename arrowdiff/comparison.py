@@ -138,11 +138,18 @@ class Comparison(Handle):
         limit = self._options.limit if limit is None else parse_limit(limit)
         return self._result(limit, stats, explain, identical)
 
-    def _result(self, limit: int | None, stats: bool, explain: bool, identical: bool) -> Result:
-        if stats or explain or identical or self._options.by:
+    def _result(
+        self,
+        limit: int | None,
+        stats: bool,
+        explain: bool,
+        identical: bool,
+        both_totals: bool = False,
+    ) -> Result:
+        if stats or explain or identical or both_totals or self._options.by:
             self._require_rereading("a result with statistics, causes, groups or identical rows")
         with self._working():
-            return self._evaluation.result(limit, stats, explain, identical)
+            return self._evaluation.result(limit, stats, explain, identical, both_totals)
 
     def to_pandas(self) -> "pandas.DataFrame":
         """The mismatching rows, in memory. Columns are Arrow-backed, so no integer is rounded."""

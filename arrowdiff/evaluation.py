@@ -13,6 +13,7 @@ from arrowdiff.engine.answers.breakdown import breakdown
 from arrowdiff.engine.answers.ledger import Ledger
 from arrowdiff.engine.answers.profiles import column_profiles
 from arrowdiff.engine.answers.sample_choice import as_samples, choose_samples, rows_for_a_page
+from arrowdiff.engine.answers.totals import Totals
 from arrowdiff.engine.compare import compare
 from arrowdiff.engine.inputs import Inputs
 from arrowdiff.engine.judged import JudgedRows
@@ -44,6 +45,7 @@ from arrowdiff.result import (
     SchemaEntry,
     SideFacts,
     Summary,
+    Total,
 )
 from arrowdiff_connectors.interface import Message, Option, Spelling, cached_property
 
@@ -150,7 +152,11 @@ class Evaluation:
         verdicts = self.inputs.compare(
             self.plan, keep_identical or bool(rules and rules.need_identical_rows)
         )
-        return rules.filtered(verdicts, keep_identical) if rules else verdicts
+        if not rules:
+            return verdicts
+        if keep_identical:
+            return rules.filtered(verdicts, keep_identical)
+        return self._sums.around_rules(verdicts, rules.filtered)
 
     def _judge_again(self, left: Scan, right: Scan) -> JudgedRows:
         """Judge some rows a second time, without adding to the rules' counts."""
@@ -225,7 +231,9 @@ class Evaluation:
 
         self._before_another_pass()
         scans = self.inputs.scans(self.plan, self.plan.chosen)
-        return column_statistics(scans, self.inputs.reporter("Gathering statistics"))
+        report = self.inputs.reporter("Gathering statistics")
+        self._sums.start_sides()
+        return column_statistics(scans, report, self._sums.add_chunk)
 
     @cached_property
     def search(self) -> "CauseSearch":
@@ -235,8 +243,18 @@ class Evaluation:
         search = CauseSearch(self.inputs, self.plan, self.ledger)
         return self._resources.enter_context(closing(search))
 
-    def result(self, limit: int | None, stats: bool, explain: bool, identical: bool) -> Result:
-        """Gather every answer. Without a `limit`, take as many samples as an HTML page holds."""
+    def result(
+        self,
+        limit: int | None,
+        stats: bool,
+        explain: bool,
+        identical: bool,
+        both_totals: bool = False,
+    ) -> Result:
+        """Gather every answer. Without a `limit`, take as many samples as an HTML page holds.
+
+        `both_totals` reads each side's sums even where no statistics are asked for.
+        """
         summary, plan, ledger = self.summary(), self.plan, self.ledger
         limit = rows_for_a_page(ledger.replay()) if limit is None else limit
         limit = 0 if self._given.hide_values else limit
@@ -278,6 +296,7 @@ class Evaluation:
             profiles=self._profiles,
             constraints=self.constraint_changes,
             by=self._breakdown if self._given.by else None,
+            totals=() if self._given.hide_values else self._totals(stats or both_totals),
             recheck=self._rechecker.report(limit) if self._rechecker else None,
             warnings=self._warnings(is_void=not any(side.rows for side in sides)),
             seconds=time.perf_counter() - self._started,
@@ -290,12 +309,34 @@ class Evaluation:
 
     @cached_property
     def _profiles(self) -> tuple[ColumnProfile, ...]:
-        return column_profiles(self.ledger, self.plan, self.inputs.workspace)
+        predict = self._rules.predict if self._rules else None
+        workspace = self.inputs.workspace
+        return column_profiles(self.ledger, self.plan, workspace, predict, self._sums.add_changed)
+
+    @cached_property
+    def _sums(self) -> Totals:
+        return Totals(self.plan)
+
+    @cached_property
+    def _summed_mismatches(self) -> Totals:
+        _ = self._profiles  # their replay of the ledger adds up the changed cells
+        self._sums.add_lost_and_new(self.ledger)
+        return self._sums
+
+    def _totals(self, with_sides: bool) -> tuple[Total, ...]:
+        sums = self._summed_mismatches
+        columns = list(sums.moved_columns().values())
+        if with_sides and columns and not sums.has_sides:
+            self._before_another_pass()
+            scans = self.inputs.scans(self.plan, columns)
+            sums.read_sides(scans, self.inputs.reporter("Adding up the totals"))
+        return sums.report(with_sides)
 
     @cached_property
     def _breakdown(self) -> Breakdown:
-        with closing(self.all_rows()) as rows:
-            return breakdown(rows, self.plan, self.inputs.workspace)
+        sums, workspace = self._summed_mismatches, self.inputs.workspace
+        with closing(sums.splitting(self.all_rows(), self.ledger, workspace)) as rows:
+            return breakdown(rows, self.plan, workspace)
 
     def _identical_samples(self, limit: int) -> tuple[Sample, ...]:
         samples: list[Sample] = []

@@ -49,7 +49,7 @@ FIELDS = {
     "profiles",
     "Result": "left right key summary schema columns sample_columns samples not_compared warnings "
     "options seconds rules stats explanation identical_samples values_hidden "
-    "profiles by constraints gate recheck",
+    "profiles by constraints gate recheck totals",
 }
 
 

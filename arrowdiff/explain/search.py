@@ -12,7 +12,7 @@ import pyarrow as pa
 from arrowdiff.engine.answers.ledger import Ledger
 from arrowdiff.engine.answers.profiles import column_profiles
 from arrowdiff.engine.answers.sample_choice import choose_samples
-from arrowdiff.engine.cells import PairedRows
+from arrowdiff.engine.cells import PairedRows, Prediction
 from arrowdiff.engine.columns.buffers import Mask, count_true, from_numpy
 from arrowdiff.engine.inputs import Inputs
 from arrowdiff.engine.judged import Judged, JudgedRows
@@ -47,6 +47,7 @@ class CauseSearch:
         self._causes: dict[Rule, Cause] = {}
         self._examples: list[Examples] = []
         self._contradicted: list[CellRule] = []
+        self._cell_rules: list[CellRule] = []
         self._suggested_key: tuple[str, ...] = ()
         inputs.prepare_to_read()
         # Guesses do arithmetic on NaN and on what lies behind NULLs.
@@ -92,8 +93,15 @@ class CauseSearch:
             n_likely_edits=edits.count if edits else 0,
             likely_edits=choose(lambda: [edits] if edits else [], changes),
             suggested_key=self._suggested_key,
-            profiles=column_profiles(ledger, self.plan, self._workspace),
+            profiles=column_profiles(ledger, self.plan, self._workspace, self._predict),
         )
+
+    def _predict(self, judged: Judged, index: int) -> Iterator[Prediction]:
+        return self._cell_filter.predictions(judged, self.plan.carried[index].name)
+
+    @cached_property
+    def _cell_filter(self) -> RuleFilter:
+        return RuleFilter(self._cell_rules, self.plan, self._workspace)
 
     def close(self) -> None:
         self._ledgers.close()
@@ -138,6 +146,7 @@ class CauseSearch:
         chosen = CellCauses(self._inputs, self.plan, self._ledger, self._bases).find()
         accepted = AcceptedRules(self.plan, self._workspace)
         of_cells = [rule for rule in accepted.in_force if isinstance(rule, CellRule)]
+        self._cell_rules = of_cells
         escaped = self._record(self._escaped_rows(chosen, accepted))
         while chosen:
             rules = [candidate.rule for candidate in chosen]
@@ -162,6 +171,7 @@ class CauseSearch:
                 self._ledger = rest
                 self._examples.append(examples)
                 self._contradicted = list(unseen)
+                self._cell_rules = [*of_cells, *rules]
                 return
             chosen = kept
 

@@ -28,7 +28,11 @@ class TaskComparison(Comparison):
     def task_result(self, with_identical_rows: bool) -> Result:
         settings = self.task.settings
         return self._result(
-            self.task.samples, settings.stats, settings.explain, with_identical_rows
+            self.task.samples,
+            settings.stats,
+            settings.explain,
+            with_identical_rows,
+            self.task.both_totals,
         )
 
     def constraint_changes(self) -> tuple[ConstraintChange, ...] | None:

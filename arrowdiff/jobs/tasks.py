@@ -35,6 +35,8 @@ class TableTask:
     warnings: tuple[str, ...] = ()
     #: The most sample rows, or None for as many as an HTML page can carry.
     samples: int | None = None
+    #: Whether to read each side's totals even without statistics, as a pull request's report does.
+    both_totals: bool = False
 
     @property
     def name(self) -> str:
@@ -87,7 +89,8 @@ def list_tasks(job: Job, left: Catalogue, right: Catalogue) -> TaskList:
         known.pop("key", None)  # it is only one more declared key
         options = replace(settings.options, partners=partners, **known)
         samples = _samples(job, settings, len(chosen))
-        tasks.append(TableTask(pair, replace(settings, options=options), samples=samples))
+        settings = replace(settings, options=options)
+        tasks.append(TableTask(pair, settings, samples=samples, both_totals=bool(job.selection)))
     return TaskList(tuple(tasks), tuple(left_out), tuple(warnings))
 
 

@@ -14,7 +14,7 @@ from arrowdiff.reports.document import (
     joined,
     muted,
 )
-from arrowdiff.reports.sections import causes, caveats, columns, drift, rows, schema
+from arrowdiff.reports.sections import causes, caveats, columns, drift, rows, schema, totals
 from arrowdiff.reports.sections.rows import STATUS_LABELS
 from arrowdiff.reports.text import values
 from arrowdiff.reports.text.wording import agreeing, counted, first_of, listed, only_on, percent
@@ -38,6 +38,7 @@ def findings(result: Result, spelling: Spelling, told: Collection[Cause] = ()) -
     return present(
         rows.recheck(result),
         causes.section(result, told),
+        totals.section(result),
         causes.unexplained(result),
         columns.of_unexplained(result, spelling),
         causes.likely_edits(result),
@@ -91,7 +92,7 @@ def status(result: Result) -> Status:
 def verdict(result: Result) -> Text:
     if result.equal:
         return ["The tables are equal", but_for(result), ": ", _all_match(result), "."]
-    return [_differences(result), also_set_aside(result)]
+    return [_sentence_on_differences(result), also_set_aside(result)]
 
 
 def but_for(*results: Result) -> str:
@@ -110,7 +111,8 @@ def _n_set_aside(results: Iterable[Result]) -> int:
     return sum(rule.n_absorbed for rule in rules if rule.kind in ("segment", "repeated"))
 
 
-def _differences(result: Result) -> Text:
+def differences(result: Result) -> list[Text]:
+    """A clause for each way in which the tables differ."""
     summary = result.summary
     found: list[Text] = [
         f"{counted(count, 'row')} {agreeing(count, *verbs)}"
@@ -122,13 +124,17 @@ def _differences(result: Result) -> Text:
         )
         if count
     ]
+    if summary.schema_drift:
+        found.append(f"the schema drifted in {_drift(result.schema, result.constraints)}")
+    return found
+
+
+def _sentence_on_differences(result: Result) -> Text:
+    found = differences(result)
     if status(result) == "unverified":
         return ["No lasting fault was found, but ", *found, "."]
-    drifted = f"the schema drifted in {_drift(result.schema, result.constraints)}"
-    if not found:
-        return [f"The tables differ: {drifted}, though ", _all_match(result), "."]
-    if summary.schema_drift:
-        found.append(drifted)
+    if result.summary.n_identical == result.summary.n_total:
+        return ["The tables differ: ", *found, ", though ", _all_match(result), "."]
     return ["The tables differ: ", listed(found), "."]
 
 

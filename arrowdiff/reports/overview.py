@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from arrowdiff.reports import outline, shared
 from arrowdiff.reports.document import (
     Block,
+    Bullets,
     Document,
     Item,
     Paragraph,
@@ -20,7 +21,7 @@ from arrowdiff.reports.document import (
     linked,
     muted,
 )
-from arrowdiff.reports.sections import causes, caveats
+from arrowdiff.reports.sections import causes, caveats, totals
 from arrowdiff.reports.sections.rows import STATUS_LABELS
 from arrowdiff.reports.shared import Place
 from arrowdiff.reports.text import values
@@ -34,7 +35,7 @@ from arrowdiff.reports.text.wording import (
     listed,
     only_on,
 )
-from arrowdiff.result import AcceptedRule, Cause, Result
+from arrowdiff.result import AcceptedRule, Cause, Result, Total
 from arrowdiff.result.tables import TableResult, TableResults
 from arrowdiff_connectors.interface import Spelling
 
@@ -46,6 +47,8 @@ _LABELS = {
     "equal": Span("equal", "good"),
 }
 _COUNTED = ("identical", "different", "left_only", "right_only")
+_MOST_HEADLINES = 3
+_MOST_TOTALS_IN_A_HEADLINE = 3
 _NOT_REACHED = "the comparison was stopped before it got there"
 
 
@@ -127,6 +130,7 @@ def _head(results: TableResults, tables: Sequence[TableResult]) -> Document:
     rows = [_line(table, is_gated, statuses) for table in tables]
     lines = Table(headers, rows, range(2 + is_gated, len(headers) - 1))
     lead: list[Block] = [
+        *_headlines(results, tables),
         *map(Paragraph, results.notes),
         outline.sources(results.left, results.right),
     ]
@@ -141,6 +145,44 @@ def _head(results: TableResults, tables: Sequence[TableResult]) -> Document:
         [*lead, lines] if tables else lead,
     )
     return outline.with_gate(results.gate, results.equal or not tables, document)
+
+
+def _headlines(results: TableResults, tables: Sequence[TableResult]) -> list[Bullets]:
+    """A line for each of the first tables that differ: its main cause, and what its totals did."""
+    # In lineage order, the first table's cause is the news, however many others inherit it.
+    groups = [] if results.ordered else shared.causes(results)
+    told = [place.item for group in groups for place in group]
+    found = [
+        (table, result)
+        for table in tables
+        if (result := table.result)
+        and not result.equal
+        and (results.ordered or _main_totals(result, None) or _main_cause(result, told))
+    ]
+    first = found[:_MOST_HEADLINES]
+    with_totals = [(table, result) for table, result in found if _main_totals(result, None)]
+    if with_totals and with_totals[0] not in first:
+        first[-1] = with_totals[0]
+    lines: list[Text] = []
+    for table, result in first:
+        cause = _main_cause(result, told)
+        what = cause.text if cause else listed(outline.differences(result))
+        effects = map(totals.effect, _main_totals(result, cause and cause.column))
+        lines.append([title(table), ": ", joined([what, *effects], "; "), "."])
+    return [Bullets(lines)] if lines else []
+
+
+def _main_cause(result: Result, told: Collection[Cause]) -> Cause | None:
+    """The cause that explains most. A change of type covers every row, but explains no value."""
+    found = result.explanation.causes if result.explanation else ()
+    own = [cause for cause in found if cause not in told and cause.kind != "type_change"]
+    return max(own, key=lambda cause: cause.n_explained, default=None)
+
+
+def _main_totals(result: Result, column: str | None) -> list[Total]:
+    """The totals that moved most, after that of `column`."""
+    moved = [total for total in result.totals if total.gap and not total.is_of_identifiers]
+    return sorted(moved, key=lambda total: total.column != column)[:_MOST_TOTALS_IN_A_HEADLINE]
 
 
 def verdict(results: TableResults) -> Text:

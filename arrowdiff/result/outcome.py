@@ -9,6 +9,7 @@ from arrowdiff.result.causes import AcceptedRule, Explanation
 from arrowdiff.result.profiles import Breakdown, ColumnProfile
 from arrowdiff.result.rows import Sample, Summary
 from arrowdiff.result.statistics import ColumnStats
+from arrowdiff.result.totals import Total
 
 
 @dataclass(frozen=True)
@@ -130,6 +131,8 @@ class Result(Displayable):
     #: Set where a policy could apply, as on the command line.
     gate: Gate | None = None
     recheck: Recheck | None = None
+    #: How the sum of each numeric column with a mismatch moved, the largest move first.
+    totals: tuple[Total, ...] = field(default=(), repr=False)
 
     @property
     def equal(self) -> bool:
@@ -146,6 +149,7 @@ class Result(Displayable):
             stats=self.stats and tuple(column.without_values() for column in self.stats),
             explanation=self.explanation and self.explanation.without_values(),
             values_hidden=True,
+            totals=(),
             profiles=tuple(profile.without_values() for profile in self.profiles),
             by=self.by and self.by.without_values(),
             recheck=self.recheck and replace(self.recheck, unverified=()),

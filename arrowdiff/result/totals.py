@@ -20,7 +20,7 @@ class Total:
 
     `left`, `right` and `forgiven` are None unless all rows were added up. Then the three parts
     cover all rows too, and `forgiven` is how much of their sum lies outside the mismatches.
-    `groups` and `others` split the total by the values of one column.
+    `groups` and `others` split the total by the values of one column. A group has its `value`.
     """
 
     column: str
@@ -32,8 +32,9 @@ class Total:
     forgiven: Decimal | None = None
     #: Whether a side holds floats, whose last digits mean nothing.
     of_floats: bool = False
-    groups: tuple[tuple[Value, "Total"], ...] = ()
+    groups: "tuple[Total, ...]" = ()
     others: "Total | None" = None
+    value: Value = None
 
     @property
     def gap(self) -> Decimal:

@@ -96,3 +96,30 @@ def test_groups_past_the_first_fifty_are_added_up():
     by = result(list(range(80)), [-1] * 80, by="v", hide_values=True).by
     assert (len(by.groups), by.others.n_mismatches, by.n_values) == (50, 30, 80)
     assert {group.value for group in by.groups} == {None}
+
+
+@pytest.mark.parametrize(
+    ("left", "right", "line"),
+    [
+        ([10, 25], [20, 50], "all 2 rose by 10 to 25 (median 17.5), or 100%"),
+        ([100] * 5, [0, 0, 0, 90, 99], "all 5 fell by 1 to 100 (median 100), or 1% to 100%"),
+        ([0, 10], [5, 15], "all 2 rose by 5, or 50% where not from 0"),
+        ([100_000], [1], "1 fell by 99,999, or 99.999%"),
+    ],
+)
+def test_a_percentage_is_of_the_left_value(left, right, line):
+    report = arrowdiff.render(result(left, right))
+    assert f"{line}\n" in report
+    assert report.count("tolerance") == 1
+
+
+def test_a_gap_under_a_rule_or_a_cause_starts_at_the_expected_value():
+    left = list(range(1, 41))
+    right = [501 if number == 5 else 100 * number for number in left]
+    ruled = result(left, right, rules=[{"kind": "linear", "column": "v", "a": 100, "b": 0}])
+    sides = (pa.table({"id": left, "v": values}) for values in (left, right))
+    with arrowdiff.diff(*sides, "id") as d:
+        explained = d.result(explain=True)
+    for report in map(arrowdiff.render, (ruled, explained)):
+        assert "1 is above the expected value by 1, or 0.2%\n" in report
+        assert "tolerance" not in report

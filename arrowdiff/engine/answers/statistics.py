@@ -143,7 +143,7 @@ def column_hashes(
 def column_statistics(
     scans: Sequence[Scan],
     on_progress: Callable[[], None],
-    on_chunk: Callable[[Scan, pa.RecordBatch], None] = lambda scan, chunk: None,
+    on_chunk: Callable[[Scan, pa.RecordBatch], None],
 ) -> tuple[ColumnStats, ...]:
     sides, columns = [scan.side for scan in scans], scans[0].columns
     running = [[RunningStats(c.kinds[side.index], len(columns)) for c in columns] for side in sides]

@@ -65,10 +65,7 @@ class Totals:
         self._sides: list[dict[str, Decimal]] = []
         self._splits: dict[int, _Split] = {}
 
-    def add_mismatches(self, judged: Judged) -> None:
-        if judged.status != "different":
-            self._add_one_sided(judged, self._mismatches)
-            return
+    def add_changed(self, judged: Judged) -> None:
         for n in self._columns.keys() & judged.differs.keys():
             mask = judged.differs[n]
             wanted = None if mask.all() else from_numpy(mask)
@@ -81,7 +78,7 @@ class Totals:
     def add_lost_and_new(self, ledger: Ledger) -> None:
         if self._columns:
             for judged in ledger.replay("left_only", "right_only"):
-                self.add_mismatches(judged)
+                self._add_one_sided(judged, self._mismatches)
 
     def around_rules(
         self, verdicts: JudgedRows, apply_rules: Callable[[JudgedRows], JudgedRows]
@@ -232,8 +229,9 @@ class _Split:
             )
             for some, every in zip(self._mismatches, self.every_row, strict=True)
         )
-        groups = zip(self._values.values(), chosen, strict=True)
-        ordered = sorted(groups, key=lambda group: group[1].gap.copy_abs(), reverse=True)
+        values = self._values.values()
+        groups = (replace(group, value=value) for group, value in zip(chosen, values, strict=True))
+        ordered = sorted(groups, key=lambda group: group.gap.copy_abs(), reverse=True)
         return replace(total, groups=tuple(ordered), others=others if self._has_others else None)
 
 

@@ -24,6 +24,7 @@ from arrowdiff.result import (
     Result,
     Sample,
     SchemaEntry,
+    Total,
 )
 from arrowdiff.result.tables import TableResults
 from arrowdiff.version import __version__
@@ -31,6 +32,7 @@ from arrowdiff.version import __version__
 SCHEMA_VERSION = 1
 
 _STATUSES = ("identical", "different", "left_only", "right_only")
+_AMOUNTS = ("left", "changed", "left_only", "right_only", "right", "gap", "forgiven")
 _DELTAS = ("nulls_delta", "distinct_delta", "min_delta", "max_delta", "mean_delta")
 # Python's parser refuses a longer one.
 _LONGEST_INTEGER = 4300
@@ -116,6 +118,7 @@ def _result(result: Result) -> dict[str, Any]:
         "constraints": result.constraints and list(map(asdict, result.constraints)),
         "columns": list(map(asdict, result.columns)),
         "profiles": list(map(asdict, result.profiles)),
+        "totals": [{"column": total.column} | _total(total) for total in result.totals],
         "by": result.by and _breakdown(result.by),
         "recheck": result.recheck and _recheck(result, result.recheck),
         "samples": _samples(result, result.samples),
@@ -169,6 +172,17 @@ def _of_cause(result: Result, cause: Cause, name: str) -> list[dict[str, Any]]:
 
     rows = getattr(cause, name)
     return _samples(result, list(map(narrowed, rows)) if cause.column else rows)
+
+
+def _total(total: Total) -> dict[str, Any]:
+    amounts = _fields(total, _AMOUNTS)
+    if total.of_floats:
+        amounts = {name: None if sum_ is None else float(sum_) for name, sum_ in amounts.items()}
+    figures = amounts | {"pct_gap": total.pct_gap}
+    if total.groups:
+        figures["groups"] = [{"value": group.value} | _total(group) for group in total.groups]
+        figures["others"] = total.others and _total(total.others)
+    return figures
 
 
 def _breakdown(by: Breakdown) -> dict[str, Any]:

@@ -12,7 +12,6 @@ from arrowdiff.reports.document import (
     Span,
     Table,
     Text,
-    joined,
     linked,
     muted,
     plain,
@@ -44,6 +43,7 @@ from arrowdiff_connectors.interface import Option, Spelling
 Test = Callable[[Value, Value], bool]
 
 _MOST_TOLERANCES = 10
+_MOST_TRANSITIONS = 3
 _TINY_SHARE = 1e-4
 # What one cell did, and what several did.
 _FROM_LEFT = {
@@ -145,8 +145,8 @@ class _Lines:
         if rest := profile.n_different - told:
             verb = agreeing(rest, *verbs["other"])
             yield f"{rest:,} {verb} otherwise" if told else f"{rest:,} {verb}"
-        if profile.transitions:
-            yield ["most often ", joined(map(self._transition, profile.transitions))]
+        for rank, transition in enumerate(profile.transitions[:_MOST_TRANSITIONS]):
+            yield ["then " if rank else "most often ", self._transition(transition)]
 
     def _count(self, count: int, verb: str, test: Test) -> Text:
         is_all = count == self.profile.n_different

@@ -62,7 +62,7 @@ def _has_tolerance(result: Result) -> bool:
 
 
 def _by_value(total: Total, column: str) -> Section:
-    lines: list[tuple[Text, Total]] = [(values.value(value), own) for value, own in total.groups]
+    lines: list[tuple[Text, Total]] = [(values.value(own.value), own) for own in total.groups]
     if total.others:
         lines.append((muted("other values"), total.others))
     title = [values.name(total.column), " by ", values.name(column)]

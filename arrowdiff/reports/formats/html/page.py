@@ -5,7 +5,7 @@ from hashlib import sha256
 from itertools import takewhile
 
 from arrowdiff.reports import outline, overview
-from arrowdiff.reports.document import Document, Facts, Paragraph, plain
+from arrowdiff.reports.document import Bullets, Document, Facts, Paragraph, plain
 from arrowdiff.reports.formats.html import panels
 from arrowdiff.reports.formats.html.anchors import Linking, PageArea
 from arrowdiff.reports.formats.html.markup import STATUS_BADGES, Markup, asset, escaped, filled
@@ -59,7 +59,7 @@ def around(
     style = asset("base.css") + own_style
     status = document.status or ""
     facts = [block for block in document.lead if isinstance(block, Facts)]
-    opening = takewhile(lambda block: isinstance(block, Paragraph), document.lead)
+    opening = takewhile(lambda block: isinstance(block, Paragraph | Bullets), document.lead)
     notes = list(opening) if facts else []
     rest = [block for block in document.lead[len(notes) :] if not isinstance(block, Facts)]
     decision = markup.text(document.decision)

@@ -7,7 +7,7 @@ from arrowdiff.reports.document import RowLink, Section, Text, linked
 from arrowdiff.reports.formats.html import plots, preview
 from arrowdiff.reports.formats.html.anchors import Linking, PageArea
 from arrowdiff.reports.formats.html.markup import Markup, filled
-from arrowdiff.reports.sections import causes, columns, drift, rows, schema
+from arrowdiff.reports.sections import causes, columns, drift, rows, schema, totals
 from arrowdiff.reports.text.wording import counted, duration, left_out, with_bar
 from arrowdiff.result import Cause, Result
 from arrowdiff_connectors.interface import Spelling
@@ -38,6 +38,7 @@ def of_result(
         markup.tag("div", drawn(*reasons), "causes"),
         _cards(result, markup),
         drawn(
+            totals.section(result),
             causes.unexplained(result, _MOST_ROWS_LISTED),
             columns.of_unexplained(result, spelling),
             causes.likely_edits(result, _MOST_ROWS_LISTED),
