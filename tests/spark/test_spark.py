@@ -174,6 +174,13 @@ def test_rows_samples_and_reports_are_those_of_one_machine(spark):
     assert json.loads(arrowdiff.render(result, "json"))["equal"] is False
 
 
+def test_twins_break_an_expectation(spark):
+    dollars = pa.table({"id": range(50), "v": range(50)})
+    rules = [{"kind": "linear", "column": "v", "a": 100}]
+    result = assert_same_as_on_one_machine(spark, dollars, dollars, "id", buckets=2, rules=rules)
+    assert result.summary.n_different == result.rules[0].n_broken == 49
+
+
 def test_every_type_and_any_name_comes_back_in_rows(spark, configure):
     configure("spark.sql.execution.arrow.useLargeVarTypes", "true")
     moment = datetime(2024, 3, 31, 1, 30, tzinfo=UTC)

@@ -87,6 +87,12 @@ def test_diff_datasets(call):
     assert loose.content[0].text.startswith("## ")
 
 
+def test_twins_break_an_expectation(call):
+    rules = [{"kind": "linear", "column": "speed", "a": 100}]
+    same = PAIR | {"target": "l.parquet"}
+    assert answer(call("diff_datasets", **same, options={"rules": rules}))["equal"] is False
+
+
 def test_schema_statistics_and_causes(call):
     schema = answer(call("inspect_schema_drift", source="l.parquet", target="small.csv"))["schema"]
     assert [entry["status"] for entry in schema] == ["left_only", "right_only", "identical"]
