@@ -203,15 +203,25 @@ class Evaluation:
         return describe_schemas(self.inputs.schemas, self._with_rules)
 
     @cached_property
-    def constraint_changes(self) -> tuple[ConstraintChange, ...] | None:
-        """None unless they are asked for. Those on a column that is left out do not count."""
+    def _all_constraint_changes(self) -> tuple[ConstraintChange, ...]:
+        """Accepted ones too. Those on a column that is left out do not count."""
         if not self._given.constraints:
-            return None
-        from arrowdiff.structure import constraint_changes
+            return ()
+        from arrowdiff.structure import all_changes, not_looked_at
 
+        self._notes.append(not_looked_at(self.inputs.sources))
         left_out = left_out_columns(self.inputs.schemas, self._with_rules)
         columns = [entry for entry in self.schema() if entry.column_name not in left_out]
-        return constraint_changes(self.inputs.sources, columns, self._given)
+        return all_changes(self.inputs.sources, columns, self._given)
+
+    @cached_property
+    def constraint_changes(self) -> tuple[ConstraintChange, ...] | None:
+        """Those that no rule accepts. None unless they are asked for."""
+        if not self._given.constraints:
+            return None
+        from arrowdiff.structure import unaccepted
+
+        return unaccepted(self._all_constraint_changes, self._given)
 
     def summary(self) -> Summary:
         self.ledger.finish()
@@ -240,7 +250,7 @@ class Evaluation:
         from arrowdiff.explain.search import CauseSearch
 
         self.ledger.finish()
-        search = CauseSearch(self.inputs, self.plan, self.ledger)
+        search = CauseSearch(self.inputs, self.plan, self.ledger, self.constraint_changes or ())
         return self._resources.enter_context(closing(search))
 
     def result(
@@ -287,7 +297,7 @@ class Evaluation:
                 *self._left_out_by_sources(),
             ),
             options=self._given.as_json(),
-            rules=rules.report(pairs) if rules else (),
+            rules=rules.report(pairs, self._all_constraint_changes) if rules else (),
             stats=self.stats if stats else None,
             explanation=self.search.explanation(limit) if explain else None,
             identical_samples=self._identical_samples(

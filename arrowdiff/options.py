@@ -256,7 +256,7 @@ class Options:
         None,
         "switch",
         parse_switch,
-        "Compare NOT NULL and the declared keys too.",
+        "Compare constraints, defaults, indexes and sequences too.",
         OF_COLUMNS.without(Door.SPARK, because="A DataFrame declares none."),
     )
     tolerance: Mapping[str, Decimal] = _loosening(

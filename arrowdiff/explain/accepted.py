@@ -19,6 +19,7 @@ from arrowdiff.explain.causes import (
     OTHER_RULES,
     STEPS,
     KeyFormat,
+    OneSidedConstraint,
     Rename,
     Segment,
     Swap,
@@ -30,7 +31,7 @@ from arrowdiff.explain.rule_filter import RuleFilter
 from arrowdiff.explain.step import Step
 from arrowdiff.options import Options
 from arrowdiff.plan.plan import RIGHT, Plan
-from arrowdiff.result import AcceptedRule
+from arrowdiff.result import AcceptedRule, ConstraintChange
 
 _STEPS = {step.kind: step for step in STEPS}
 _OTHER_RULES = {rule.kind: rule for rule in OTHER_RULES}
@@ -134,10 +135,16 @@ class AcceptedRules:
             if isinstance(rule, Segment) and rule.side == side
         )
 
-    def report(self, pairs: int) -> tuple[AcceptedRule, ...]:
+    def report(
+        self, pairs: int, constraints: Sequence[ConstraintChange]
+    ) -> tuple[AcceptedRule, ...]:
         entries = {entry.column_name: entry for entry in self._plan.schema}
 
         def count(rule: Rule) -> int:
+            if isinstance(rule, OneSidedConstraint):
+                return sum(
+                    rule == OneSidedConstraint(found.side, found.text) for found in constraints
+                )
             if not isinstance(rule, Rename | TypeChange):
                 return self.absorbed[rule]
             entry = entries[self._plan.names.find(rule.column, "rules")]

@@ -43,7 +43,7 @@ class Data:
 
 @dataclass(frozen=True)
 class Rule(Data, ABC):
-    unit: ClassVar[Literal["cells", "rows"]] = "cells"
+    unit: ClassVar[Literal["cells", "rows", "constraints"]] = "cells"
 
     @abstractmethod
     def sentence(self) -> str: ...

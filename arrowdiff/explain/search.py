@@ -19,7 +19,7 @@ from arrowdiff.engine.judged import Judged, JudgedRows
 from arrowdiff.engine.key_search import find_key
 from arrowdiff.engine.matching.uniqueness import DuplicateKeyError
 from arrowdiff.explain.accepted import AcceptedRules, with_rules
-from arrowdiff.explain.causes import KeyFormat, Rename, Segment, TypeChange
+from arrowdiff.explain.causes import KeyFormat, OneSidedConstraint, Rename, Segment, TypeChange
 from arrowdiff.explain.causes.rows.segment import in_any
 from arrowdiff.explain.cell_causes import CellCauses
 from arrowdiff.explain.cell_search import Candidate, is_convincing
@@ -30,7 +30,7 @@ from arrowdiff.explain.rule import CellRule, Rule
 from arrowdiff.explain.rule_filter import RuleFilter
 from arrowdiff.explain.segment_search import LEAST_ROWS, BaseSamples, SegmentSearch
 from arrowdiff.plan.plan import LEFT, RIGHT, Plan
-from arrowdiff.result import Cause, Explanation, Sample, Status
+from arrowdiff.result import Cause, ConstraintChange, Explanation, Sample, Status
 from arrowdiff_connectors.interface import cached_property
 
 _NO_ROWS = Judged("identical", 0)
@@ -40,7 +40,9 @@ _ONE_SIDED: tuple[Status, ...] = ("left_only", "right_only")
 class CauseSearch:
     """Each cause that is found narrows `self._ledger`, which ends as the unexplained rows."""
 
-    def __init__(self, inputs: Inputs, plan: Plan, ledger: Ledger) -> None:
+    def __init__(
+        self, inputs: Inputs, plan: Plan, ledger: Ledger, constraints: Sequence[ConstraintChange]
+    ) -> None:
         self._inputs, self._workspace = inputs, inputs.workspace
         self.plan, self._ledger = plan, ledger
         self._ledgers = ExitStack()
@@ -66,6 +68,8 @@ class CauseSearch:
             if entry.drift and entry.status == "type_differs"
         ]
         self._causes |= {rule: rule.cause(pairs, 0) for rule in (*renames, *retyped)}
+        one_sided = (OneSidedConstraint(change.side, change.text) for change in constraints)
+        self._causes |= {rule: rule.cause(1, 0) for rule in one_sided}
         if not plan.keys and any(ledger.counts[status] for status in _ONE_SIDED):
             found = find_key(inputs, self.plan.options)
             self._suggested_key = found.columns if found and not found.renames else ()

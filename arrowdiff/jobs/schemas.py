@@ -11,6 +11,7 @@ from arrowdiff.jobs.sides import open_sources
 from arrowdiff.jobs.tasks import only_task
 from arrowdiff.reports import render_schema
 from arrowdiff.result import ConstraintChange, SchemaEntry
+from arrowdiff.structure import not_looked_at
 
 
 @dataclass(frozen=True)
@@ -36,12 +37,17 @@ def run_schema(job: Job) -> Schemas:
         check_outputs(job, sources)
         task = only_task(job)
         with whole_files(job.outputs) as files, TaskComparison(task, sources) as comparison:
+            changes, warnings = comparison.constraint_changes(), list(comparison.fit.warnings)
+            if changes is not None:
+                warnings.append(not_looked_at(sources))
+                if job.options.hide_values:
+                    changes = tuple(change.without_values() for change in changes)
             schemas = Schemas(
                 comparison.schema_entries(),
                 sources[0].name,
                 sources[1].name,
-                comparison.constraint_changes(),
-                job.spelt(*comparison.fit.warnings),
+                changes,
+                job.spelt(*warnings),
             )
             if job.output:
                 write_text(files, job.output, schemas.render(job.format))

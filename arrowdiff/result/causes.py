@@ -22,7 +22,7 @@ class Cause:
     text: str
     text_without_values: str
     parameters: Mapping[str, Any]
-    unit: Literal["cells", "rows"]
+    unit: Literal["cells", "rows", "constraints"]
     n_explained: int
     n_exceptions: int
     acceptable: bool = True
@@ -51,7 +51,7 @@ class AcceptedRule:
     column: str | None
     text: str
     text_without_values: str
-    unit: Literal["cells", "rows"]
+    unit: Literal["cells", "rows", "constraints"]
     n_absorbed: int
     n_broken: int = 0
 

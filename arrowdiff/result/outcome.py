@@ -54,17 +54,37 @@ class SideFacts:
 
 @dataclass(frozen=True)
 class ConstraintChange:
-    """`side` is the side that has it. `references` is a foreign key's target, as "artist (id)"."""
+    """A constraint, an index, a default or the like that only `side` has in this form.
 
-    kind: Literal["not_null", "primary_key", "unique", "foreign_key"]
+    `references` is a foreign key's target, as "artist (id)". `traits` are words such as NOT VALID,
+    and `definition` is the rest, in the database's own SQL. `detail` says how things stand today.
+    """
+
+    #: Such as `not_null`, `foreign_key`, `default` or `sequence`.
+    kind: str
     columns: tuple[str, ...]
     side: Literal["left", "right"]
     references: str | None = None
+    traits: tuple[str, ...] = ()
+    definition: str | None = None
+    detail: str | None = None
 
     @property
     def text(self) -> str:
-        target = f" REFERENCES {self.references}" if self.references else ""
-        return f"{self.kind.replace('_', ' ').upper()} ({', '.join(self.columns)}){target}"
+        words = [self.kind.replace("_", " ").upper()]
+        if self.columns:
+            words.append(f"({', '.join(self.columns)})")
+        if self.references:
+            words.append(f"REFERENCES {self.references}")
+        text = " ".join([*words, *self.traits])
+        return f"{text}: {self.definition}" if self.definition else text
+
+    def as_rule(self) -> dict[str, str]:
+        """The item for the `rules` option that accepts this change."""
+        return {"kind": "constraint_change", "side": self.side, "constraint": self.text}
+
+    def without_values(self) -> "ConstraintChange":
+        return replace(self, definition=None, detail=None)
 
 
 @dataclass(frozen=True)
@@ -150,6 +170,8 @@ class Result(Displayable):
             explanation=self.explanation and self.explanation.without_values(),
             values_hidden=True,
             totals=(),
+            constraints=self.constraints
+            and tuple(change.without_values() for change in self.constraints),
             profiles=tuple(profile.without_values() for profile in self.profiles),
             by=self.by and self.by.without_values(),
             recheck=self.recheck and replace(self.recheck, unverified=()),

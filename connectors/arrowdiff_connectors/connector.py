@@ -44,12 +44,13 @@ class Database(Connector):
     """All that one kind of database can do. Each ability is `module:Class`, imported on first use.
 
     `source` connects and reads. By default it does so through the database's ADBC driver. Each
-    of the other four abilities is optional, and is made as `Class(dialect)`.
+    of the other abilities is optional, and is made as `Class(dialect)`.
     """
 
     source: str = "arrowdiff_connectors.databases.adbc:AdbcSource"
     _: KW_ONLY
     catalogue: str = ""
+    structure: str = ""
     filters: str = ""
     checksums: str = ""
     patching: str = ""

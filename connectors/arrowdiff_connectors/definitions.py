@@ -1,18 +1,6 @@
 """What a database declares about a table, beyond its values."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Literal
-
-
-@dataclass(frozen=True)
-class Constraint:
-    """`referenced_table` is spelt as `Source.tables` would name it."""
-
-    kind: Literal["not_null", "primary_key", "unique", "foreign_key"]
-    columns: tuple[str, ...]
-    referenced_table: str = ""
-    referenced_columns: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -61,17 +49,3 @@ class TableDefinition:
     primary_key: tuple[str, ...] = ()
     #: Those that hold for all rows and for whole columns, whether constraints or indexes.
     unique_keys: tuple[tuple[str, ...], ...] = ()
-
-    def constraints(self, name_of: Callable[[tuple[str, ...]], str]) -> list[Constraint]:
-        """`name_of` spells the table that a foreign key refers to."""
-        found = [
-            Constraint("not_null", (column.name,)) for column in self.columns if not column.nullable
-        ]
-        if self.primary_key:
-            found.append(Constraint("primary_key", self.primary_key))
-        found += [Constraint("unique", key) for key in sorted(self.unique_keys)]
-        found += [
-            Constraint("foreign_key", key.columns, name_of(key.parent), key.parent_columns)
-            for key in self.foreign_keys
-        ]
-        return list(dict.fromkeys(found))

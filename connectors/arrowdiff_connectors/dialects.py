@@ -9,8 +9,10 @@ from arrowdiff_connectors.databases.dialect import Dialect
 from arrowdiff_connectors.databases.filters import Filters, Operand
 from arrowdiff_connectors.databases.generic import AdbcDialect
 from arrowdiff_connectors.databases.session import AdbcSession, Session
+from arrowdiff_connectors.databases.structure import Declared, Structures
 from arrowdiff_connectors.definitions import ColumnDefinition, ForeignKey, TableDefinition
 from arrowdiff_connectors.quoting import identifier, literal
+from arrowdiff_connectors.structure import SequenceState
 
 __all__ = [
     "AdbcDialect",
@@ -20,14 +22,17 @@ __all__ = [
     "Checksums",
     "ColumnDefinition",
     "DatabaseFileSource",
+    "Declared",
     "Dialect",
     "Filters",
     "ForeignKey",
     "Form",
     "Operand",
     "SelectedColumn",
+    "SequenceState",
     "ServerSource",
     "Session",
+    "Structures",
     "TableDefinition",
     "Target",
     "Uri",

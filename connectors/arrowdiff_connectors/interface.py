@@ -3,11 +3,10 @@
 This is private to the two packages, which are released together.
 """
 
-from arrowdiff_connectors import locations, metadata, quoting
+from arrowdiff_connectors import locations, metadata, quoting, structure
 from arrowdiff_connectors.checksums import BucketSum, Digest, Form
 from arrowdiff_connectors.definitions import (
     ColumnDefinition,
-    Constraint,
     ForeignKey,
     TableDefinition,
 )
@@ -28,7 +27,6 @@ __all__ = [
     "BucketSum",
     "ColumnDefinition",
     "Condition",
-    "Constraint",
     "Digest",
     "ForeignKey",
     "Form",
@@ -55,4 +53,5 @@ __all__ = [
     "redact",
     "require_release",
     "sharing_lines",
+    "structure",
 ]

@@ -1,7 +1,7 @@
 """What a connector implements, and the checks that every read goes through."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Collection, Generator, Iterator, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
 from threading import Event
@@ -10,10 +10,11 @@ from typing import Any, ClassVar, Self
 import pyarrow as pa
 
 from arrowdiff_connectors.checksums import BucketSum, Digest
-from arrowdiff_connectors.definitions import Constraint, TableDefinition
+from arrowdiff_connectors.definitions import TableDefinition
 from arrowdiff_connectors.errors import SourceError
 from arrowdiff_connectors.narrowing import Condition, Narrowing, Part
 from arrowdiff_connectors.options import ReadOptions
+from arrowdiff_connectors.structure import SequenceState, Structure
 from arrowdiff_connectors.support.redact import redact
 
 Batches = Generator[pa.RecordBatch, None, None]
@@ -37,7 +38,7 @@ class Source(ABC):
     has_order = True
     #: How else it could be read, for an error about a column that it lacks.
     other_reading = ""
-    #: Whether `table_constraints` can tell them for a table, as a database can.
+    #: Whether `table_structure` can tell them for a table, as a database can.
     has_constraints: ClassVar[bool] = False
 
     def __init__(
@@ -127,9 +128,13 @@ class Source(ABC):
             raise SourceError(f"it has no table {name!r}.")
         return found
 
-    def table_constraints(self) -> list[Constraint] | None:
-        """None where the source cannot tell."""
+    def table_structure(self) -> Structure | None:
+        """Its constraints, indexes, defaults and the like. None where the source cannot tell."""
         return None
+
+    def sequence_states(self, columns: Collection[str]) -> list[SequenceState]:
+        """How far each counter that fills one of these columns has come."""
+        return []
 
     def table_definition(self) -> TableDefinition | None:
         """How a database declares the table. None for a query, a file and the like."""

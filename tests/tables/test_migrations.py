@@ -8,7 +8,9 @@ from pathlib import Path
 
 import pytest
 
-from tests.connectors.databases.scratch import Duckdb
+from tests.connectors.databases.scratch import Duckdb, Postgres
+from tests.tables.kit import report
+from tests.tables.rentals import RENTALS
 from tests.tables.shop import make_shop
 
 DLT = """
@@ -77,3 +79,49 @@ def test_pgloader_into_postgresql(cli, folder, postgresql):
         lambda: postgresql.run("UPDATE sale SET total = total + 0.01 WHERE saleid = 77"),
         "Sale",
     )
+
+
+def test_pgloader_from_mariadb_shows_just_what_it_lost(cli, folder, mariadb, postgresql):
+    mariadb.run(*RENTALS)
+    postgresql.run("DROP DATABASE IF EXISTS moved", "CREATE DATABASE moved")
+    moved = Postgres(postgresql.port, "moved")
+    source = mariadb.uri.replace("mariadb", "mysql", 1)
+    command = [program("pgloader"), "--root-dir", folder / "pgloader", source, moved.uri]
+    subprocess.run(command, check=True, capture_output=True)
+
+    def changes():
+        found = report(cli, "--constraints --right-schema shop", sources=f"{source} {moved.uri}")
+        return {
+            (table["name"], change["side"], change["kind"], *change["columns"])
+            for table in found["tables"]
+            for change in table["report"]["constraints"]
+        }
+
+    touched = ("branch", "tool", "member", "loan")
+    assert changes() == {
+        *(
+            (table, "left", kind, "touched")
+            for table in touched
+            for kind in ("default", "not_null")
+        ),
+        ("tool", "left", "check", "rate"),
+        ("tool", "left", "generated", "weekly"),
+        # The index of words became an ordinary one.
+        *(("tool", side, "index", "title", "notes") for side in ("left", "right")),
+    }
+    # The copy really lacks each of them, and with them nothing is left to tell.
+    moved.run("INSERT INTO shop.tool (title, rate) VALUES ('free', 0)")
+    assert moved.run("SELECT touched, weekly FROM shop.tool WHERE rate = 0") == [(None, None)]
+    [(index,)] = moved.run("SELECT indexname FROM pg_indexes WHERE indexname LIKE '%by_words'")
+    moved.run(
+        "DELETE FROM shop.tool WHERE rate = 0",
+        *(
+            f"ALTER TABLE shop.{table} ALTER touched SET DEFAULT now(), ALTER touched SET NOT NULL"
+            for table in touched
+        ),
+        "ALTER TABLE shop.tool ADD CHECK (rate > 0), DROP weekly,"
+        " ADD weekly numeric(6, 2) GENERATED ALWAYS AS (rate * 7) STORED",
+        f"DROP INDEX shop.{index}",
+        "CREATE INDEX ON shop.tool USING gin (to_tsvector('english', title || ' ' || notes))",
+    )
+    assert changes() == set()

@@ -1,6 +1,6 @@
 """The kinds of cause. Most are steps, which chain and hold within a slice as they are."""
 
-from arrowdiff.explain.causes.columns import Rename, Swap, TypeChange
+from arrowdiff.explain.causes.columns import OneSidedConstraint, Rename, Swap, TypeChange
 from arrowdiff.explain.causes.named_values import NullFill, Recode
 from arrowdiff.explain.causes.numbers.float_noise import FloatNoise
 from arrowdiff.explain.causes.numbers.linear import Linear
@@ -28,13 +28,21 @@ STEPS: tuple[type[Step], ...] = (
     *(Case, JsonText, Whitespace, Spelling, Decoding, ListOrder, UuidText, PostgresqlText),
     *(Affix, Truncation, Replacement, NullFill, Recode),
 )
-OTHER_RULES: tuple[type[Rule], ...] = (Swap, Rename, Segment, KeyFormat, TypeChange)
+OTHER_RULES: tuple[type[Rule], ...] = (
+    Swap,
+    Rename,
+    Segment,
+    KeyFormat,
+    TypeChange,
+    OneSidedConstraint,
+)
 
 __all__ = [
     "OTHER_RULES",
     "STEPS",
     "KeyFormat",
     "NullFill",
+    "OneSidedConstraint",
     "Recode",
     "Rename",
     "Segment",

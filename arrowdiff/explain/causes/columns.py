@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Self
+from typing import Literal, Self
 
 import numpy as np
 
@@ -82,3 +82,19 @@ class TypeChange(Rule):
 
     def sentence(self) -> str:
         return f"{self.column} went from {self.left_type} to {self.right_type}"
+
+
+@dataclass(frozen=True)
+class OneSidedConstraint(Rule):
+    """Only one side has a constraint, an index, a default or the like, as a report spells it."""
+
+    kind = "constraint_change"
+    unit = "constraints"
+    side: Literal["left", "right"]
+    constraint: str
+
+    def sentence(self) -> str:
+        return f"only the {self.side} side has {self.constraint}"
+
+    def sentence_without_values(self) -> str:
+        return self.sentence().partition(": ")[0]

@@ -48,8 +48,12 @@ def _schema_row(entry: SchemaEntry) -> list[Text]:
 def constraints(changes: Sequence[ConstraintChange] | None) -> Section | None:
     if not changes:
         return None
-    rows = [
-        [Span(change.text, code=True), STATUS_LABELS[f"{change.side}_only"]] for change in changes
+    rows: list[list[Text]] = [
+        [
+            [Span(change.text, code=True), muted(f" ({change.detail})" if change.detail else "")],
+            STATUS_LABELS[f"{change.side}_only"],
+        ]
+        for change in changes
     ]
     table = Table(["Constraint", "Status"], rows[:MOST_LINES])
     return Section("Constraint drift", [table, *left_out(len(rows), "constraint")])

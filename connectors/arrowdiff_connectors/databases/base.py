@@ -2,7 +2,7 @@
 
 import re
 from abc import abstractmethod
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -18,12 +18,14 @@ from arrowdiff_connectors.databases.dialect import Dialect, Fetch
 from arrowdiff_connectors.databases.link import Link, SharedConnection, driver_errors
 from arrowdiff_connectors.databases.naming import TableNames
 from arrowdiff_connectors.databases.session import Session
-from arrowdiff_connectors.definitions import Constraint, TableDefinition
+from arrowdiff_connectors.databases.structure import Declared, Structures
+from arrowdiff_connectors.definitions import TableDefinition
 from arrowdiff_connectors.errors import SourceError
 from arrowdiff_connectors.messages import Option
 from arrowdiff_connectors.narrowing import Condition, Narrowing
 from arrowdiff_connectors.options import ReadOptions
 from arrowdiff_connectors.source import Batches, Source
+from arrowdiff_connectors.structure import SequenceState, Structure
 from arrowdiff_connectors.support.caching import cached_property
 
 _T = TypeVar("_T")
@@ -105,11 +107,23 @@ class DatabaseSource(Source):
     def table_definition(self) -> TableDefinition | None:
         return self._definition
 
-    def table_constraints(self) -> list[Constraint] | None:
-        table, definition = self.target, self._definition
-        if not isinstance(table, CatalogueEntry) or not definition or definition.is_view:
-            return None
-        return definition.constraints(lambda parent: self._table_names().label_of(parent, table))
+    def table_structure(self) -> Structure | None:
+        return self._structure
+
+    def sequence_states(self, columns: Collection[str]) -> list[SequenceState]:
+        table = self.target
+
+        def states(dialect: Dialect[Session]) -> list[SequenceState]:
+            declared = self._declared(dialect)
+            if not declared or isinstance(table, str):
+                return []
+            return [
+                dialect.structures.sequence_state(table, column, sequence)
+                for column, sequence in declared.sequences.items()
+                if column in columns
+            ]
+
+        return self.run(states)
 
     def batches(self, columns: Sequence[int], order_by: Sequence[int]) -> Batches:
         return self.where(columns, order_by, [""])
@@ -245,6 +259,26 @@ class DatabaseSource(Source):
         if isinstance(table, str):
             return None
         return self.run(lambda dialect: dialect.catalogue.definition(table))
+
+    @cached_property
+    def _structure(self) -> Structure | None:
+        table = self.target
+
+        def read(dialect: Dialect[Session]) -> tuple[Structures, Declared | None]:
+            return dialect.structures, self._declared(dialect)
+
+        structures, declared = self.run(read)
+        if not declared or isinstance(table, str):
+            return None
+        names = self._table_names()
+        labels = {place: names.label_of(key, table) for place, key in declared.parents.items()}
+        return structures.structure(declared, labels)
+
+    def _declared(self, dialect: Dialect[Session]) -> Declared | None:
+        table = self.target
+        if isinstance(table, str) or table.kind.endswith("view"):
+            return None
+        return dialect.structures.declared(table, self._link.connection.snapshot)
 
     def _fetch(self, request: Fetch, clauses: Sequence[str]) -> Batches:
         with self.using() as dialect:

@@ -14,6 +14,7 @@ from arrowdiff_connectors.databases.checksums import Checksums
 from arrowdiff_connectors.databases.columns import SelectedColumn, mark, refuse_misfits, select_list
 from arrowdiff_connectors.databases.filters import Filters
 from arrowdiff_connectors.databases.session import Session
+from arrowdiff_connectors.databases.structure import Structures
 from arrowdiff_connectors.quoting import identifier
 from arrowdiff_connectors.source import Batches
 from arrowdiff_connectors.support.caching import cached_property
@@ -53,6 +54,10 @@ class Dialect(ABC, Generic[SessionT]):
     @cached_property
     def catalogue(self) -> Catalogue:
         return self._ability(self.database.catalogue) or self.default_catalogue(self)
+
+    @cached_property
+    def structures(self) -> Structures:
+        return self._ability(self.database.structure) or Structures(self)
 
     @cached_property
     def filters(self) -> Filters:

@@ -19,9 +19,9 @@ def find_program(name):
 
 
 @contextmanager
-def postgresql_server():
+def postgresql_server(initdb=None):
     """Yield the port. `postgres` needs no password; every other role does."""
-    programs = Path(find_program("initdb")).resolve().parent
+    programs = Path(initdb or find_program("initdb")).resolve().parent
     with _home() as (home, account):
         data, port = home / "data", free_port()
         setup = [programs / "initdb", "-D", data, "-U", "postgres", "-E", "UTF8", "--locale=C"]

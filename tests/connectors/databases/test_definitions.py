@@ -3,7 +3,8 @@
 import pytest
 
 from arrowdiff_connectors import ReadOptions, open_source
-from arrowdiff_connectors.definitions import ColumnDefinition, Constraint, ForeignKey
+from arrowdiff_connectors.definitions import ColumnDefinition, ForeignKey
+from arrowdiff_connectors.structure import Constraint
 from tests.connectors.databases import scratch
 
 
@@ -33,17 +34,19 @@ def test_every_database_gives_the_same_constraints(any_database):
         whole.open_table("t") as table,
         whole.open_table("w") as view,
     ):
-        assert table.table_constraints() == [
+        kinds = ("not_null", "primary_key", "unique", "foreign_key")
+        found = table.table_structure().constraints
+        assert {key for key in found if key.kind in kinds and not key.traits} == {
             Constraint("not_null", ("id",)),
             Constraint("not_null", ("a b",)),
             Constraint("primary_key", ("id",)),
             Constraint("unique", ("a b",)),
             Constraint("unique", ("d", "c")),
             Constraint("foreign_key", ("d", "a b"), "p", ("y", "x")),
-        ]
-        assert (view.table_constraints(), view.table_definition().is_view) == (None, True)
+        }
+        assert (view.table_structure(), view.table_definition().is_view) == (None, True)
     with any_database.open(query="SELECT 1") as query:
-        assert (query.table_constraints(), query.table_definition()) == (None, None)
+        assert (query.table_structure(), query.table_definition()) == (None, None)
 
 
 def test_a_default_is_told_from_a_generated_column(any_database):
@@ -97,7 +100,9 @@ def test_a_parent_in_another_schema_is_named_as_in_the_listing(postgresql, schem
         "CREATE TABLE other.t (a int REFERENCES p DEFERRABLE)",
     )
     with open_source(postgresql.at("other.t"), ReadOptions(schema=schema)) as source:
-        assert source.table_constraints() == [Constraint("foreign_key", ("a",), parent, ("id",))]
+        assert source.table_structure().constraints == (
+            Constraint("foreign_key", ("a",), parent, ("id",), definition="DEFERRABLE"),
+        )
         assert source.table_definition().foreign_keys[0].deferrable
 
 

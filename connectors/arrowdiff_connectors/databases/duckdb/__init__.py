@@ -8,6 +8,7 @@ DATABASE = Database(
     suffixes=(".duckdb",),
     schemes=("duckdb",),
     catalogue=f"{__name__}.catalogue:DuckdbCatalogue",
+    structure=f"{__name__}.structure:DuckdbStructures",
     filters=f"{__name__}.filters:DuckdbFilters",
     vendor="duckdb",
     adbc_dialect=f"{__name__}.reading:Duckdb",

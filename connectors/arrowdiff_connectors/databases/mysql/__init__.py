@@ -7,6 +7,7 @@ DATABASE = Database(
     f"{__name__}.reading:MysqlSource",
     schemes=("mysql", "mariadb"),
     catalogue=f"{__name__}.catalogue:MysqlCatalogue",
+    structure=f"{__name__}.structure:MysqlStructures",
     filters=f"{__name__}.filters:MysqlFilters",
     checksums=f"{__name__}.checksums:MysqlChecksums",
 )

@@ -7,6 +7,7 @@ DATABASE = Database(
     f"{__name__}.reading:PostgresSource",
     schemes=("postgresql", "postgres"),
     catalogue=f"{__name__}.catalogue:PostgresCatalogue",
+    structure=f"{__name__}.structure:PostgresStructures",
     filters=f"{__name__}.filters:PostgresFilters",
     checksums=f"{__name__}.checksums:PostgresChecksums",
     vendor="postgresql",

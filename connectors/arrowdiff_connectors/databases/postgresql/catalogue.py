@@ -8,7 +8,7 @@ from arrowdiff_connectors.definitions import ColumnDefinition, ForeignKey, Table
 from arrowdiff_connectors.quoting import literal, literals
 
 
-def _names(table: str, numbers: str) -> str:
+def column_names(table: str, numbers: str) -> str:
     """SQL for the names of a table's columns of these numbers, in their order."""
     return f"""ARRAY(SELECT attname::text FROM unnest({numbers}) WITH ORDINALITY k(number, place)
                JOIN pg_attribute ON attrelid = {table} AND attnum = number ORDER BY place)"""
@@ -20,7 +20,7 @@ _TABLES = f"""
                 WHEN relkind = 'v' THEN 'view' WHEN relkind = 'm' THEN 'materialized view'
                 WHEN relkind = 'f' THEN 'foreign table' ELSE 'table' END,
            CASE WHEN reltuples > 0 THEN reltuples::int8 END, current_database(),
-           {_names("c.oid", "conkey")},
+           {column_names("c.oid", "conkey")},
            CASE WHEN NOT has_table_privilege(c.oid, 'SELECT') THEN ARRAY(
                SELECT attname::text FROM pg_attribute WHERE attrelid = c.oid AND attnum > 0
                AND NOT has_column_privilege(c.oid, attnum, 'SELECT')) ELSE '{{}}' END
@@ -42,13 +42,13 @@ _COLUMNS = """
                  ORDER BY enumsortorder)
     FROM typed JOIN pg_type t ON t.oid = type WHERE typtype <> 'd' ORDER BY attnum"""
 _UNIQUE_KEYS = f"""
-    SELECT {_names("indrelid", "(indkey::int2[])[:indnkeyatts - 1]")} FROM pg_index
+    SELECT {column_names("indrelid", "(indkey::int2[])[:indnkeyatts - 1]")} FROM pg_index
     WHERE indrelid = {{table}} AND indisunique AND indisvalid AND NOT indisprimary
           AND indpred IS NULL AND indexprs IS NULL"""
 # A key that refers to a partitioned table has a copy for each partition.
 _FOREIGN_KEYS = f"""
-    SELECT {_names("conrelid", "conkey")}, ARRAY[nspname::text, relname::text],
-           {_names("confrelid", "confkey")}, condeferrable
+    SELECT {column_names("conrelid", "conkey")}, ARRAY[nspname::text, relname::text],
+           {column_names("confrelid", "confkey")}, condeferrable
     FROM pg_constraint k JOIN pg_class c ON c.oid = confrelid
     JOIN pg_namespace n ON n.oid = relnamespace
     WHERE contype = 'f' AND conrelid = {{table}} AND NOT EXISTS (

@@ -8,6 +8,7 @@ DATABASE = Database(
     suffixes=(".db", ".sqlite", ".sqlite3"),
     schemes=("sqlite",),
     catalogue=f"{__name__}.catalogue:SqliteCatalogue",
+    structure=f"{__name__}.structure:SqliteStructures",
     filters=f"{__name__}.filters:SqliteFilters",
     vendor="sqlite",
     adbc_dialect=f"{__name__}.reading:Sqlite",
