@@ -64,18 +64,24 @@ def diff_tables(
     `fail_on_drift` is false, and the result's `passed` tells whether it was met.
 
     `progress(stage, tables_done, tables_in_all)` is called as work goes on. Ctrl-C raises a
-    `KeyboardInterrupt` whose `results` hold the tables that were done.
+    `KeyboardInterrupt` whose `results` hold the tables that were done. An error that refuses a
+    patch after the comparison has `results` too.
     """
+    from arrowdiff.errors import ArrowDiffError
     from arrowdiff.jobs.job import Job
     from arrowdiff.jobs.run import Stopped, run
 
     given = {"fail_on_drift": True} | from_arguments(options, Door.DIFF_TABLES)
     given |= {"left": left, "right": right, "all_tables": True}
     found = named_config(config, keeping=("include_tables", "exclude_tables", "explain", "stats"))
-    results = run(Job.parse(given, found.with_tables(tables or {})), progress).results
-    if results.not_reached:
-        raise Stopped(results)
-    return results
+    finished = run(Job.parse(given, found.with_tables(tables or {})), progress)
+    if finished.results.not_reached:
+        raise Stopped(finished.results)
+    if finished.refusal:
+        error = ArrowDiffError(finished.refusal)
+        error.results = finished.results  # type: ignore[attr-defined]
+        raise error
+    return finished.results
 
 
 def render(result: Result | TableResults, format: str = "table") -> str:

@@ -78,8 +78,8 @@ class Comparison(Handle):
         """
         with self._working():
             changes = self._evaluation.changes
-            pieces = changes.pieces(self._evaluation.ledger)
-            return self._stream(changes.schema, pieces, changes.batches)
+            changes.refuse()
+            return self._stream(changes.schema, changes.checked_pieces(), changes.batches)
 
     def summary(self) -> Summary:
         """Count the rows by status."""

@@ -16,6 +16,19 @@ class ArrowDiffError(MessageError):
     """A comparison could not be made. The message says what, where, and what to do next."""
 
 
+class PatchRefusedError(ArrowDiffError):
+    """Holds every reason at once, so that the user need not find them one run at a time."""
+
+    def __init__(self, refusals: Iterable[Message], for_tables: str = "") -> None:
+        self.refusals = tuple(dict.fromkeys(refusals))
+        start = f"no patch was written{for_tables}"
+        if len(self.refusals) == 1:
+            super().__init__(f"{start}: ", *self.refusals)
+        else:
+            listed = (Message("\n- ", refusal) for refusal in self.refusals)
+            super().__init__(f"{start}, for {len(self.refusals)} reasons:", *listed)
+
+
 @contextmanager
 def blaming(side: str, source_name: str, hide_values: bool = False) -> Iterator[None]:
     """Turn whatever a source raises into an error that names it."""

@@ -140,12 +140,20 @@ class Evaluation:
 
     @cached_property
     def _rechecker(self) -> "Rechecker | None":
-        if self._given.recheck is None:
+        """A replica of the left side is always asked whether a mismatch is still on its way."""
+        left, right = self.inputs.sides
+        replica = None
+        if self.plan.checks_keys and left.source.has_constraints:
+            with right.blamed():
+                replica = right.source.replica_of(left.source)
+        if replica and not replica.followed:
+            replica = None
+        if self._given.recheck is None and not replica:
             return None
         from arrowdiff.repair.recheck import Rechecker
 
         scans, report = self.inputs.scans(self.plan), self.inputs.reporter("Re-checking")
-        return Rechecker(self.plan, scans, self._judge_again, report)
+        return Rechecker(self.plan, scans, self._judge_again, report, replica)
 
     def _compare(self, keep_identical: bool = False) -> JudgedRows:
         rules = self._rules
@@ -166,11 +174,14 @@ class Evaluation:
 
     @cached_property
     def changes(self) -> "Changes":
+        from arrowdiff.repair import refusals
         from arrowdiff.repair.changes import Changes
-        from arrowdiff.repair.target import refuse_options
 
-        refuse_options(self._given)
-        return Changes(self.plan, self.scans, self._judge_again)
+        refusals.refuse(refusals.of_options(self._given))
+        refusals.refuse(refusals.of_plan(self.plan, self.scans, as_sql=False))
+        self._before_another_pass()  # it asks the catalogue
+        predict = self._rules.predict if self._rules else None
+        return Changes(self.plan, self.scans, self._judge_again, self.ledger, predict)
 
     @cached_property
     def ledger(self) -> Ledger:

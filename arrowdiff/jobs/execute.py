@@ -1,8 +1,11 @@
 """Executing one table task into its result."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
+from pathlib import Path
 from typing import TYPE_CHECKING, Literal, Protocol
+
+import pyarrow as pa
 
 from arrowdiff.comparison import Comparison
 from arrowdiff.engine.inputs import Progress
@@ -12,9 +15,10 @@ from arrowdiff.jobs.sides import Tables
 from arrowdiff.jobs.tasks import TableTask
 from arrowdiff.result import ConstraintChange, Result
 from arrowdiff.result.tables import TableResult
+from arrowdiff_connectors.interface import Message
 
 if TYPE_CHECKING:
-    from arrowdiff.repair.script import Script
+    from arrowdiff.repair.table_patch import TablePatch
 
 
 class TaskComparison(Comparison):
@@ -44,10 +48,30 @@ class TaskComparison(Comparison):
         sources.push(self._resources.pop_all())
         self._resources.push(sources)
 
-    def add_to(self, script: "Script") -> None:
+    def plan_refusals(self, as_sql: bool) -> list[Message]:
+        from arrowdiff.repair import refusals
+
+        with self._working():
+            return list(refusals.of_plan(self._evaluation.plan, self._evaluation.scans, as_sql))
+
+    def table_patch(self, folder: Path) -> "TablePatch":
+        from arrowdiff.repair.table_patch import make_table_patch
+
         with self._working():
             changes = self._evaluation.changes
-            script.add(changes.target, changes.pieces(self._evaluation.ledger))
+            _ = changes.target.effects  # if they cannot be read, no row need be
+            return make_table_patch(changes, folder, self._evaluation.summary().n_unverified)
+
+    def changes(self) -> pa.RecordBatchReader:
+        """Here a refusal leaves the comparison fit for its report."""
+        with self._working():
+            changes = self._evaluation.changes
+
+        def batches() -> Iterator[pa.RecordBatch]:
+            yield from self._stream(changes.schema, changes.pieces(), changes.batches)
+            changes.refuse()
+
+        return pa.RecordBatchReader.from_batches(changes.schema, batches())
 
 
 class Writer(Protocol):

@@ -32,6 +32,8 @@ class FinishedJob:
     has_many_tables: bool
     breaches: list[str]
     errors: list[str]
+    #: Why the patch that was asked for is not written. The verdict stands.
+    refusal: str = ""
 
     @property
     def report(self) -> Result | TableResults:
@@ -51,6 +53,8 @@ class FinishedJob:
     @property
     def reason(self) -> str:
         """Why the exit code is not 0."""
+        if self.refusal:
+            return self.refusal.removesuffix(".")
         reasons = self.errors or self.breaches
         if len(reasons) > _MOST_REASONS:
             reasons = [*reasons[:_MOST_REASONS], f"and {len(reasons) - _MOST_REASONS:,} more"]
@@ -69,7 +73,7 @@ class FinishedJob:
 
     @property
     def exit_code(self) -> int:
-        if self.errors:
+        if self.errors or self.refusal:
             return 2
         return 1 if self.breaches else 0
 

@@ -164,6 +164,11 @@ class Job:
         return [name for name in names if name and name != STREAM]
 
     @property
+    def patches(self) -> bool:
+        """Whether it writes a patch, in SQL or as data."""
+        return bool(self.script) or any(export.stream == "changes" for export in self.exports)
+
+    @property
     def caution(self) -> str | None:
         if Path(self.output or "").suffix.lower() in _EXPORT_SUFFIXES:
             advice = _USE_ROWS.spelt(self.spelling)

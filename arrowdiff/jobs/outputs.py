@@ -51,14 +51,18 @@ def writers_for(
     for export in job.exports:
         from arrowdiff.jobs.export import FileExport, FolderExport
 
+        writer: Writer = FileExport(export, files.get(export.path))
         if job.all_tables:
-            yield FolderExport(export, tasks, inputs)
-        else:
-            yield FileExport(export, files.get(export.path))
-    if job.script:
-        from arrowdiff.jobs.patch_file import PatchFile
+            writer = FolderExport(export, tasks, inputs)
+        if export.stream == "changes":
+            from arrowdiff.jobs.patch_file import DataPatch
 
-        yield resources.enter_context(closing(PatchFile(job, job.script, files[job.script])))
+            writer = DataPatch(writer)
+        yield writer
+    if job.script:
+        from arrowdiff.jobs.patch_file import SqlPatch
+
+        yield resources.enter_context(closing(SqlPatch(job, job.script, files[job.script])))
     if job.save_rules:
         from arrowdiff.jobs.rules_file import RulesFile
 

@@ -1,12 +1,13 @@
 """Running a job, for every door alike: list the tasks, execute each, judge them, and report."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import replace
 from typing import BinaryIO
 
 from arrowdiff.comparison import Comparison
 from arrowdiff.engine.inputs import Progress
+from arrowdiff.errors import PatchRefusedError
 from arrowdiff.files import whole_files
 from arrowdiff.jobs.execute import TaskComparison
 from arrowdiff.jobs.gate import FinishedJob, gathered, judged
@@ -15,7 +16,7 @@ from arrowdiff.jobs.outputs import check_outputs, write_text, writers_for
 from arrowdiff.jobs.resolve import check_clauses
 from arrowdiff.jobs.schedule import Schedule
 from arrowdiff.jobs.sides import Catalogues, open_sources
-from arrowdiff.jobs.tasks import list_tasks, only_task
+from arrowdiff.jobs.tasks import TableTask, list_tasks, only_task
 from arrowdiff.reports import render
 from arrowdiff.result.tables import TableResults
 from arrowdiff.structure import require_constraints
@@ -31,10 +32,19 @@ class Stopped(KeyboardInterrupt):
         self.results = results
 
 
+class _RefusedAtTheEnd(Exception):
+    """The tables were compared, but their patch is refused."""
+
+    def __init__(self, results: TableResults, refusal: str) -> None:
+        super().__init__()
+        self.results, self.refusal = results, refusal
+
+
 def run(job: Job, progress: Progress | None = None, note: Note = lambda text: None) -> FinishedJob:
     """Compare, and write the job's files. They all appear at the end, or none does.
 
-    After Ctrl-C among many tables, the job ends in an error, and only the report is written.
+    After Ctrl-C among many tables, or a patch that the rows rule out, the job ends in an error, and
+    only the report is written.
     `note` is told what concerns the run and not the tables, such as the id of its receipt.
     """
     with spelling_errors(job.spelling):
@@ -43,6 +53,9 @@ def run(job: Job, progress: Progress | None = None, note: Note = lambda text: No
         except Stopped as stop:
             with whole_files(filter(None, [job.output])) as files:
                 return _reported(job, stop.results, files)
+        except _RefusedAtTheEnd as end:
+            with whole_files(filter(None, [job.output])) as files:
+                return replace(_reported(job, end.results, files), refusal=end.refusal)
 
 
 def _run(job: Job, progress: Progress | None, note: Note) -> FinishedJob:
@@ -64,6 +77,7 @@ def _run(job: Job, progress: Progress | None, note: Note) -> FinishedJob:
 
         schedule = Schedule(job, task_list.tasks, writers, progress)
         try:
+            _refuse_a_patch_early(job, task_list.tasks, catalogues)
             unfitting = check_clauses(job, task_list, catalogues, schedule.tell)
             task_list = replace(task_list, warnings=(*task_list.warnings, *unfitting))
             schedule.run(catalogues)
@@ -73,14 +87,24 @@ def _run(job: Job, progress: Progress | None, note: Note) -> FinishedJob:
             raise Stopped(gathered(job, task_list, catalogues, schedule.results)) from None
 
         results = gathered(job, task_list, catalogues, schedule.results)
-        for writer in writers:
-            writer.finish(results.tables)
+        try:
+            for writer in writers:
+                writer.finish(results.tables)
+        except PatchRefusedError as error:
+            raise _RefusedAtTheEnd(results, *job.spelt(error.message)) from None
         finished = _reported(job, results, files)
         if receipt and job.all_tables:
             receipt.add_tables(finished.results)
         elif receipt:
             receipt.add_result(finished.only_result)
     return finished
+
+
+def _refuse_a_patch_early(job: Job, tasks: Sequence[TableTask], catalogues: Catalogues) -> None:
+    if job.patches:
+        from arrowdiff.jobs.patch_file import refuse_before_reading
+
+        refuse_before_reading(job, tasks, catalogues)
 
 
 def _reported(job: Job, results: TableResults, files: Mapping[str, BinaryIO]) -> FinishedJob:
@@ -96,6 +120,7 @@ def patched(job: Job, progress: Progress | None) -> Comparison:
         sources = until_closed.enter_context(open_sources(job))
         task = only_task(job)
         inputs = check_outputs(job, sources)
+        _refuse_a_patch_early(job, [task], Catalogues(job, sources))
         comparison = stack.enter_context(TaskComparison(task, sources, progress))
         with ExitStack() as writing:
             files = writing.enter_context(whole_files(job.outputs))

@@ -50,6 +50,7 @@ class Catalogues:
             with ExitStack() as stack:
                 left = self._table(self.left, str(task.pair.left), task, stack)
                 right = self._table(self.right, str(task.pair.right), task, stack)
+                self._count_inherited_rows_once(task, (left, right))
                 self._open[task] = (left, right), stack.pop_all()
         return self._open[task][0]
 
@@ -62,6 +63,22 @@ class Catalogues:
             self.release(task)
         self.left.close()
         self.right.close()
+
+    def _count_inherited_rows_once(self, task: TableTask, tables: Tables) -> None:
+        """Leave rows to the tables that inherit them, if those are compared in their own right.
+
+        Otherwise the other side may hold them all in one table. None may go unreported.
+        """
+        inheritors = []
+        for side, table in zip(SIDES, tables, strict=True):
+            with blaming(side, table.name):
+                inheritors.append(table.inheritors())
+        sides = list(zip(inheritors, task.compared, (self.left, self.right), strict=True))
+        is_compared = any(name in compared for names, compared, _ in sides for name in names)
+        are_listed = all(name in listing.names for names, _, listing in sides for name in names)
+        if is_compared and are_listed and not any(table.options.query for table in tables):
+            for table in tables:
+                table.leave_out_inheritors()
 
     def _table(self, catalogue: Catalogue, name: str, task: TableTask, stack: ExitStack) -> Source:
         table = catalogue.open(name, task.settings.own.reading(catalogue.side), stack)

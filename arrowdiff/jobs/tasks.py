@@ -37,6 +37,8 @@ class TableTask:
     samples: int | None = None
     #: Whether to read each side's totals even without statistics, as a pull request's report does.
     both_totals: bool = False
+    #: For each side, the names of the job's tables that have a partner.
+    compared: tuple[frozenset[str | None], ...] = (frozenset(), frozenset())
 
     @property
     def name(self) -> str:
@@ -82,6 +84,8 @@ def list_tasks(job: Job, left: Catalogue, right: Catalogue) -> TaskList:
         for pair in chosen
         if pair.left
     }
+    paired = [pair for pair in chosen if pair.on_both_sides]
+    compared = frozenset(pair.left for pair in paired), frozenset(pair.right for pair in paired)
     tasks = []
     for pair in chosen:
         settings = job.tables[sections[pair]] if pair in sections else job.general
@@ -90,7 +94,7 @@ def list_tasks(job: Job, left: Catalogue, right: Catalogue) -> TaskList:
         options = replace(settings.options, partners=partners, **known)
         samples = _samples(job, settings, len(chosen))
         settings = replace(settings, options=options)
-        tasks.append(TableTask(pair, settings, samples=samples, both_totals=bool(job.selection)))
+        tasks.append(TableTask(pair, settings, (), samples, bool(job.selection), compared))
     return TaskList(tuple(tasks), tuple(left_out), tuple(warnings))
 
 

@@ -19,6 +19,7 @@ from arrowdiff.plan import kinds
 from arrowdiff.plan.column import EXACT
 from arrowdiff.plan.kinds import Kind, kind_of
 from arrowdiff.repair.masks import either, only, present
+from arrowdiff_connectors.interface import patching
 
 _INTERVAL = np.dtype("<i4, <i4, <i8")
 _EVERY_DIGIT = Context(prec=MAX_PREC)
@@ -84,7 +85,7 @@ class _Converter:
         """Each value goes to the first member that holds it, but those of its own family lead."""
         members = {}
         for n, child in sorted(
-            enumerate(model.children), key=lambda it: it[1].family != kind.family
+            enumerate(model.children), key=lambda member: member[1].family != kind.family
         ):
             members[n] = self.exact(array, kind, arrow[n].type, child)
             array = only(array, ~present(members[n], child))
@@ -215,13 +216,10 @@ def _as_bytes(values: pa.Array, arrow: pa.DataType) -> pa.Array:
 def _as_decimals(texts: pa.Array, arrow: pa.DataType) -> pa.Array:
     """For a decimal that is too wide for DuckDB."""
     parsed = (Decimal(text or "nan") for text in texts.to_pylist())
-    values = [it if has_room(it, arrow.precision, arrow.scale) else None for it in parsed]
-    return pa.array([it and it.normalize(_EVERY_DIGIT) for it in values], arrow)
-
-
-def has_room(number: Decimal, precision: int, scale: int) -> bool:
-    """Whether SQL's DECIMAL of this size holds the number."""
-    exponent = number.normalize(_EVERY_DIGIT).as_tuple().exponent
-    if not isinstance(exponent, int):
-        return False
-    return not number or (-exponent <= scale and number.adjusted() < precision - scale)
+    values = [
+        number.normalize(_EVERY_DIGIT)
+        if patching.texts.has_room(number, arrow.precision, arrow.scale)
+        else None
+        for number in parsed
+    ]
+    return pa.array(values, arrow)

@@ -22,17 +22,19 @@ def parents_first(parents: Mapping[Name, Set[Name]]) -> list[list[Name]]:
     number = {name: n for n, name in enumerate(names)}
     group = list(range(len(names)))
     while True:
-        graph: dict[int, set[int]] = {it: set() for it in group}
+        graph: dict[int, set[int]] = {own: set() for own in group}
         for n, name in enumerate(names):
-            graph[group[n]] |= {group[number[it]] for it in parents[name] if it in number}
+            graph[group[n]] |= {
+                group[number[parent]] for parent in parents[name] if parent in number
+            }
             graph[group[n]].discard(group[n])
         try:
             order = list(TopologicalSorter(graph).static_order())
         except CycleError as error:
             cycle = error.args[1]
-            group = [cycle[0] if it in cycle else it for it in group]
+            group = [cycle[0] if own in cycle else own for own in group]
         else:
-            return [[name for name in names if group[number[name]] == it] for it in order]
+            return [[name for name in names if group[number[name]] == own] for own in order]
 
 
 def row_parents(references: Links, keys: Links) -> Indexes:
@@ -49,18 +51,18 @@ def rows_in_order(parents: Sequence[Indexes]) -> Indexes:
     For each foreign key, `parents` holds every row's parent among the rows, or -1.
     """
     rows = np.arange(len(parents[0]))
-    if all((it <= rows).all() for it in parents):
+    if all((by_key <= rows).all() for by_key in parents):
         return rows
     states = bytearray(len(rows))
 
     def walk() -> Iterator[int]:
         for start in range(len(rows)):
-            path = [start] * (states[start] == _NEW)
+            path = [start] if states[start] == _NEW else []
             while path:
                 row = path[-1]
                 states[row] = _OPEN
-                above = [int(it[row]) for it in parents if it[row] not in (-1, row)]
-                waiting = [it for it in above if states[it] == _NEW]
+                above = [int(by_key[row]) for by_key in parents if by_key[row] not in (-1, row)]
+                waiting = [parent for parent in above if states[parent] == _NEW]
                 if waiting:
                     path.append(waiting[0])
                     continue

@@ -14,30 +14,41 @@ from arrowdiff.engine.columns.buffers import Mask, count_true
 from arrowdiff.engine.judged import Judged, JudgedRows
 from arrowdiff.engine.scans.scan import Scan
 from arrowdiff.engine.scans.side import Side
-from arrowdiff.plan.plan import LEFT, Plan
+from arrowdiff.plan.plan import LEFT, RIGHT, Plan
 from arrowdiff.repair.rereading import Compare, Page, Rereader, among, require_unique_key
 from arrowdiff.result import Recheck
-from arrowdiff_connectors.interface import Message, Option
+from arrowdiff_connectors.interface import Message, Option, Replica
 
 _FIRST_PAUSE, _LONGEST_PAUSE, _PAUSE_GROWTH = 0.1, 5.0, 1.5
 _FEWEST_ROUNDS = 10
+#: How long a running replica is waited for where the user has asked for no re-check.
+_REPLICA_SECONDS = 5.0
 
 
 class _State(IntEnum):
     AS_FIRST_SEEN = 0
-    CHANGED = 1
+    UNVERIFIED = 1
     SETTLED = 2
 
 
 class Rechecker:
-    """A filter on the first pass. It keeps the mismatches on disk, and a byte of state for each."""
+    """A filter on the first pass. It keeps the mismatches on disk, and a byte of state for each.
+
+    `replica` is the right side, if it follows the left. A mismatch is then a fault only once the
+    replica has applied all that the left side held in the first pass.
+    """
 
     def __init__(
-        self, plan: Plan, scans: Sequence[Scan], compare: Compare, on_progress: Callable[[], None]
+        self,
+        plan: Plan,
+        scans: Sequence[Scan],
+        compare: Compare,
+        on_progress: Callable[[], None],
+        replica: Replica | None,
     ) -> None:
         require_unique_key(plan, Option("recheck"))
         self.warnings: list[str] = []
-        self._plan, self._on_progress = plan, on_progress
+        self._plan, self._on_progress, self._replica = plan, on_progress, replica
         self._workspace = workspace = scans[LEFT].side.workspace
         # New sides, since those of the first pass may answer from a copy.
         self._sides = [
@@ -49,6 +60,7 @@ class Rechecker:
         self._unfiltered = Rereader(plan, whole, compare) if fresh[LEFT].row_filter else None
         self._states = np.zeros(0, np.uint8)
         self._rounds, self._seconds, self._slowest = 0, 0.0, 0.0
+        self._progress = "behind"
 
     def filtered(self, verdicts: JudgedRows) -> JudgedRows:
         """The identical rows, the settled keys as identical too, and the lasting faults."""
@@ -62,14 +74,16 @@ class Rechecker:
 
     @property
     def n_unverified(self) -> int:
-        return self._count(_State.CHANGED)
+        return self._count(_State.UNVERIFIED)
 
     def unverified_rows(self, side: int) -> int:
-        changed = self._rows(self._states == _State.CHANGED)
+        changed = self._rows(self._states == _State.UNVERIFIED)
         return sum(judged.count for judged in changed if judged.sides[side] is not None)
 
-    def report(self, limit: int) -> Recheck:
-        changed = self._states == _State.CHANGED
+    def report(self, limit: int) -> Recheck | None:
+        if self._plan.options.recheck is None and not len(self._states):
+            return None
+        changed = self._states == _State.UNVERIFIED
         samples = choose_samples(
             lambda: self._rows(changed), {}, self._plan, self._workspace, limit
         )
@@ -77,21 +91,50 @@ class Rechecker:
         return Recheck(len(changed), settled, self._slowest, self._rounds, self._seconds, samples)
 
     def _wait(self) -> None:
-        """Re-check in rounds. The last begins once the time is up, so a fault has lasted it all."""
         if not len(self._states):
             return
+        with self._sides[LEFT].blamed():
+            self._position = self._replica.origin_position() if self._replica else None
         if not any(live := self._renew()):
             idle = " has no effect: neither side is a database, so no row can change."
             self.warnings.append(Message(Option("recheck"), idle))
             return
+        if (recheck := self._plan.options.recheck) is None:
+            self._await_replica(live)
+        else:
+            self._repeat_rounds(live, recheck / 1e9)
+        is_open = self._states == _State.AS_FIRST_SEEN
+        if self._replica and self._progress != "applied" and is_open.any():
+            self._states[is_open] = _State.UNVERIFIED
+            self.warnings.append(_not_applied(self._replica, self._progress == "stopped"))
+
+    def _await_replica(self, live: Sequence[bool]) -> None:
+        """Re-check once, as soon as the replica has caught up."""
         started = time.monotonic()
-        duration = (self._plan.options.recheck or 0) / 1e9
+        while self._ask_replica() == "behind" and time.monotonic() < started + _REPLICA_SECONDS:
+            self._sleep_until(time.monotonic() + _FIRST_PAUSE)
+        if self._progress != "stopped":
+            self._round(live)
+        self._seconds = self._slowest = time.monotonic() - started
+
+    def _ask_replica(self) -> str:
+        """Call it before a round, whose snapshots then hold all that the replica had applied."""
+        if self._replica and self._progress != "applied":
+            with self._sides[RIGHT].blamed():
+                self._progress = self._replica.progress(self._position)
+            self._renew()
+        return self._progress
+
+    def _repeat_rounds(self, live: Sequence[bool], duration: float) -> None:
+        """The last round begins once the time is up, so that a fault has lasted all of it."""
+        started = time.monotonic()
         pause, took, is_last = _FIRST_PAUSE, 0.0, False
         while not is_last and (self._states != _State.SETTLED).any():
             # Resting as long as a round takes leaves the servers at least half their time.
             began = self._sleep_until(min(time.monotonic() + max(pause, took), started + duration))
             is_last = began >= started + duration
             settled = self._count(_State.SETTLED)
+            self._ask_replica()
             self._round(live)
             self._seconds, took = time.monotonic() - started, time.monotonic() - began
             if self._count(_State.SETTLED) > settled:
@@ -106,7 +149,7 @@ class Rechecker:
             held = reader.read(page, live)
             now = reader.mismatches(held)
             own = states[start : start + sum(judged.count for judged in page)]
-            own[~among(reader.digests(page), reader.digests(now))] = _State.CHANGED
+            own[~among(reader.digests(page), reader.digests(now))] = _State.UNVERIFIED
             own[self._settled(page, held, now, live)] = _State.SETTLED
             start += len(own)
             self._on_progress()
@@ -150,6 +193,18 @@ class Rechecker:
 
     def _rows(self, wanted: Mask) -> Iterator[Judged]:
         return _selected(self._first.replay() if wanted.any() else (), wanted)
+
+
+def _not_applied(replica: Replica, is_stopped: bool) -> Message:
+    names = " and ".join(feed.name for feed in replica.followed)
+    advice = Message("Wait longer for it with ", Option("recheck"), ".")
+    if is_stopped:
+        advice = Message("It is not running. Resume it, and compare again.")
+    return Message(
+        f"The right side has yet to apply all that the left has written, through its {names}. So "
+        "its mismatches are unverified, and are not patched. ",
+        advice,
+    )
 
 
 def _selected(batches: Iterable[Judged], wanted: Mask) -> Iterator[Judged]:

@@ -2,7 +2,8 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,7 @@ from arrowdiff.engine.columns import arrays
 from arrowdiff.engine.columns.buffers import Mask, from_numpy, to_mask
 from arrowdiff.engine.equality import canonical, sort_key
 from arrowdiff.engine.judged import Judged, JudgedRows
+from arrowdiff.engine.matching.keys import Keys, fingerprints
 from arrowdiff.engine.queries import Operands, one_sort_key
 from arrowdiff.engine.scans.scan import Scan
 from arrowdiff.engine.scans.side import Chunks
@@ -46,12 +48,12 @@ def require_unique_key(plan: Plan, purpose: object) -> None:
 
 @dataclass(frozen=True)
 class _HeldScan(Scan):
-    """Rows that are in memory, in the plan's carried columns."""
+    """Rows that were read before, in the plan's carried columns."""
 
-    rows: Sequence[pa.RecordBatch] = ()
+    rows: Callable[[], Iterable[pa.RecordBatch]] = tuple
 
     def chunks(self) -> Chunks:
-        yield from (batch.select(range(len(self.columns))) for batch in self.rows)
+        yield from (batch.select(range(len(self.columns))) for batch in self.rows())
 
 
 class Rereader:
@@ -73,9 +75,36 @@ class Rereader:
         if page:
             yield page
 
-    def again(self, page: Page, sides: Sequence[bool]) -> list[Judged]:
-        """The page's keys that mismatch now. Only the sides marked true are read again."""
-        return self.mismatches(self.read(page, sides))
+    def against_other_side(self, side: int, lone: Callable[[], Iterable[Judged]]) -> JudgedRows:
+        """Judge rows that only this side had against the other side, which is read once.
+
+        One page of keys goes to the source as a filter. For more, all of it is read, and only the
+        rows with a wanted fingerprint are kept.
+        """
+        other, pages = 1 - side, list(islice(self.pages(lone()), 2))
+        if len(pages) < 2:
+            for page in pages:
+                yield from self.mismatches(self.read(page, (other == LEFT, other == RIGHT)))
+            return
+        del pages
+        keys = Keys(self._plan, self._workspace)
+
+        def rows() -> Iterator[pa.RecordBatch]:
+            return (judged.sides[side] for judged in lone())
+
+        def may_be_wanted(chunk: pa.RecordBatch) -> Mask:
+            own = fingerprints(keys.attach(other, chunk))
+            return wanted[np.searchsorted(wanted, own) % len(wanted)] == own
+
+        wanted = np.concatenate([fingerprints(keys.attach(side, batch)) for batch in rows()])
+        wanted.sort()
+        scans = list(self._scans)
+        scans[side] = _HeldScan(scans[side].side, scans[side].columns, rows=rows)
+        scans[other] = replace(scans[other], share=may_be_wanted)
+        with closing(self._compare(*scans)) as verdicts:
+            for judged in verdicts:
+                if judged.status != "identical" and judged.sides[side] is not None:
+                    yield judged
 
     def read(self, page: Page, sides: Sequence[bool]) -> list[Scan]:
         """Hold the rows of the page's keys: read anew on the sides marked true, or as before."""
@@ -85,7 +114,7 @@ class Rereader:
             rows = [judged.sides[side] for judged in page if judged.sides[side] is not None]
             if sides[side]:
                 rows = list(self._read(scan.narrowed(**self._key_hints(page, side)), keys))
-            held.append(_HeldScan(scan.side, scan.columns, rows=rows))
+            held.append(_HeldScan(scan.side, scan.columns, rows=rows.copy))
         return held
 
     def mismatches(self, held: Sequence[Scan]) -> list[Judged]:
@@ -133,9 +162,8 @@ class Rereader:
 
         operands = Operands()
         key = one_sort_key(self._workspace, range(len(self._plan.keys)), parts, operands)
-        return self._workspace.query(f"SELECT {_as_bytes(key)} FROM chunk", chunk=operands.batch())[
-            0
-        ]
+        sql = f"SELECT {_as_bytes(key)} FROM chunk"
+        return self._workspace.query(sql, chunk=operands.batch())[0]
 
     def _read(self, scan: Scan, keys: pa.Array) -> Iterator[pa.RecordBatch]:
         """Read the rows of these keys, and drop any others that the source sends."""

@@ -1,197 +1,210 @@
-"""A patch as one SQL file. Statements wait on disk until every table has passed its refusals."""
+"""Putting the patches of some tables together into one SQL file."""
 
-from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
-from itertools import pairwise
+from typing import BinaryIO
 
-import numpy as np
-import pyarrow as pa
-
-from arrowdiff.engine.columns.buffers import Indexes, batch_of, bytes_and_edges, take, to_numpy
-from arrowdiff.engine.judged import Judged
-from arrowdiff.engine.resources.budget import Budget
-from arrowdiff.engine.resources.spool import Piece
-from arrowdiff.engine.resources.workspace import Workspace
-from arrowdiff.errors import ArrowDiffError
-from arrowdiff.options import Options
-from arrowdiff.repair.changes import OPERATIONS
-from arrowdiff.repair.dialects.base import PatchDialect
-from arrowdiff.repair.order import Links, parents_first, row_parents, rows_in_order
-from arrowdiff.repair.statements import Statements
-from arrowdiff.repair.target import Target
+from arrowdiff.repair.references import n_left_over
+from arrowdiff.repair.refusals import refuse
+from arrowdiff.repair.table_patch import STILL_THERE, WRITE, TablePatch, in_blocks
+from arrowdiff.repair.writes import WriteOrder
 from arrowdiff.reports.text.wording import counted
-from arrowdiff_connectors.interface import ForeignKey, Option, TableDefinition
+from arrowdiff_connectors.interface import Message, Option, patching
 
-_STATEMENTS_IN_A_BLOCK = 500
-_BYTES_IN_A_BLOCK = 1 << 20
-_ROWS_SORTED_AT_ONCE = 1 << 14
+Stage = patching.Stage
 
-Name = tuple[str, ...]
-
-
-@dataclass
-class _Table:
-    definition: TableDefinition
-    sql: str
-    #: By operation. A piece holds statements, and then a hash for each of `linked`.
-    pieces: dict[str, list[Piece]] = field(default_factory=lambda: defaultdict(list))
-    #: The columns that refer to a row, or by which a row can be referred to.
-    linked: list[tuple[str, ...]] = field(default_factory=list)
-    updated_columns: set[str] = field(default_factory=set)
+_OPERATIONS = ("insert", "update", "delete")
+_BYTES_COPIED_AT_ONCE = 1 << 20
 
 
-class Script:
-    def __init__(self, options: Options) -> None:
-        self._workspace = Workspace(Budget.of(options), options.temp_dir)
-        self._spool = self._workspace.spool()
-        self._dialect: PatchDialect | None = None
-        self._tables: dict[Name, _Table] = {}
-        self._count = 0
-
-    def add(self, target: Target, pieces: Iterable[Judged]) -> None:
-        if not target.dialect or not (definition := target.definition) or definition.is_view:
-            raise ArrowDiffError(
-                "a patch in SQL needs a table of PostgreSQL, MySQL, SQLite or DuckDB, and "
-                f"{target.side}, is none. To get the changes as data, give ",
-                Option("patch", "changes.parquet"),
-                ".",
-            )
-        if not definition.transactional:
-            raise ArrowDiffError(
-                f"{target.side}, cannot undo a patch that fails. Move it to InnoDB."
-            )
-        if definition.name in self._tables:
-            raise ArrowDiffError(f"{target.side}, is compared twice, but can take only one patch.")
-        self._dialect, statements = target.dialect, Statements(target)
-        table = self._tables[definition.name] = _Table(definition, statements.table)
-        keys = definition.primary_key, *definition.unique_keys
-        table.linked = [tuple(sorted(key)) for key in keys if key]
-        table.linked += map(_referring, definition.foreign_keys)
-        for judged in pieces:
-            texts, links = statements.of(judged, table.linked)
-            piece = self._spool.add(batch_of([texts, *links]))
-            table.pieces[OPERATIONS[judged.status]].append(piece)
-            table.updated_columns.update(target.stored[n].definition.name for n in judged.differs)
-            self._count += judged.count
-
-    def texts(self) -> Iterator[str]:
-        yield f"-- Written by arrowdiff: {counted(self._count, 'statement')} in one transaction.\n"
-        if (dialect := self._dialect) is None or not self._count:
-            return
-        yield dialect.opening
-        for table, statements in self._runs():
-            yield from (dialect.block(table.sql, text) for text in _in_blocks(statements))
-        yield dialect.closing(self._count)
-
-    def close(self) -> None:
-        self._workspace.close()
-
-    def _runs(self) -> Iterator[tuple[_Table, pa.Array]]:
-        """Deletes and updates go first where they can, since they free unique values."""
-        parents = {
-            name: {key.parent for key in table.definition.foreign_keys}
-            for name, table in self._tables.items()
-        }
-        groups = parents_first(parents)
-        # A row that others refer to can go only after they were moved to another parent.
-        late = {
-            key.parent
-            for table in self._tables.values()
-            for key in table.definition.foreign_keys
-            if table.updated_columns.intersection(key.columns)
-        }
-        for group in reversed(groups):
-            if late.intersection(group):
-                late.update(group, *(parents[name] for name in group))
-        self._refuse_linked_deletes()
-        for group in (it for it in reversed(groups) if not late.intersection(it)):
-            yield from self._in_order(group, "delete")
-        for group in groups:
-            may_refer_to_new_rows = any(parents[name].intersection(group) for name in group)
-            for operation in ("insert", "update")[:: 1 if may_refer_to_new_rows else -1]:
-                yield from self._in_order(group, operation)
-        for group in (it for it in reversed(groups) if late.intersection(it)):
-            yield from self._in_order(group, "delete")
-
-    def _in_order(self, names: Sequence[Name], operation: str) -> Iterator[tuple[_Table, pa.Array]]:
-        """Rows are inserted after their parents, and deleted before them."""
-        tables = [self._tables[name] for name in names]
-        pieces = [(table, piece) for table in tables for piece in table.pieces[operation]]
-        parents = [] if operation == "update" else self._parents(tables, operation)
-        if not parents:
-            yield from ((table, self._spool.read(piece)[0]) for table, piece in pieces)
-            return
-        order = rows_in_order(parents)[:: -1 if operation == "delete" else 1]
-        ends = np.cumsum([len(self._spool.read(piece)) for _, piece in pieces])
-        owners = np.array([tables.index(table) for table, _ in pieces])
-        for start in range(0, len(order), _ROWS_SORTED_AT_ONCE):
-            rows = order[start : start + _ROWS_SORTED_AT_ONCE]
-            homes = np.searchsorted(ends, rows, side="right")
-            parts = []
-            for home in np.unique(homes):
-                texts = self._spool.read(pieces[home][1])[0]
-                parts.append(take(texts, rows[homes == home] - (ends[home] - len(texts))))
-            places = np.argsort(np.argsort(homes, kind="stable"))
-            texts = take(pa.concat_arrays(parts), places)
-            edges = [0, *np.flatnonzero(np.diff(owners[homes])) + 1, len(rows)]
-            for first, end in pairwise(edges):
-                yield tables[owners[homes[first]]], texts[first:end]
-
-    def _parents(self, tables: Sequence[_Table], operation: str) -> list[Indexes]:
-        """For each foreign key among these tables, every row's parent among the rows."""
-
-        def links(table: _Table, columns: tuple[str, ...]) -> Links:
-            at = table.linked.index(columns) if columns in table.linked else None
-            pieces = map(self._spool.read, table.pieces[operation])
-            hashes = [to_numpy(it[1 + (at or 0)]) * (at is not None) for it in pieces]
-            return np.concatenate([np.zeros(0, np.uint64), *hashes])
-
-        names = [table.definition.name for table in tables]
-        keys = [
-            (child, names.index(key.parent), key)
-            for child, table in enumerate(tables)
-            for key in table.definition.foreign_keys
-            if key.parent in names and table.pieces[operation]
+def write_script(
+    patches: Iterable[TablePatch], file: BinaryIO, other_refusals: Iterable[Message] = ()
+) -> None:
+    """Write the tables' patches, given in any order. If any is refused, raise all the reasons."""
+    tables = sorted(patches, key=lambda patch: patch.name)
+    changed = [patch for patch in tables if patch.rows]
+    order = WriteOrder(changed)
+    refuse(
+        [
+            *other_refusals,
+            *(refusal for patch in tables for refusal in patch.refusals),
+            *_overlaps(tables),
+            *(
+                refusal
+                for patch in changed
+                for refusal in _broken_references(patch, changed, order)
+            ),
+            *(refusal for patch in changed for refusal in _missing_parents(patch, tables)),
         ]
-        if not keys:
-            return []
-        sizes = [sum(len(self._spool.read(it)) for it in t.pieces[operation]) for t in tables]
-        starts = np.cumsum([0, *sizes])
-        found = []
-        for child, parent, key in keys:
-            referred = links(tables[parent], tuple(sorted(key.parent_columns)))
-            own = row_parents(links(tables[child], _referring(key)), referred)
-            found.append(np.full(starts[-1], -1))
-            found[-1][starts[child] : starts[child + 1]] = np.where(
-                own < 0, -1, own + starts[parent]
-            )
-        return found
+    )
+    file.write(_heading(tables).encode())
+    if changed:
+        _Script(changed, order, file).write()
 
-    def _refuse_linked_deletes(self) -> None:
-        assert self._dialect
-        tables = list(self._tables.values())
-        if not self._dialect.sees_own_deletes and any(
-            (parents >= 0).any() for parents in self._parents(tables, "delete")
-        ):
-            raise ArrowDiffError(
-                "DuckDB cannot delete a row in the transaction that deletes those which refer to "
-                "it. Patch the referring tables first, with ",
-                Option("include_tables"),
+
+def _heading(patches: Sequence[TablePatch]) -> str:
+    lines = ["Written by arrowdiff. There is nothing to change."]
+    if any(patch.rows for patch in patches):
+        lines = ["Written by arrowdiff. It makes all of these changes in one transaction, or none."]
+    for patch in patches:
+        name = ".".join(patch.name)
+        if patch.rows:
+            counts = (counted(patch.rows[operation], operation) for operation in _OPERATIONS)
+            lines.append(f"  {name}: {', '.join(counts)}")
+        if patch.n_unverified:
+            lines.append(f"  {name}: {counted(patch.n_unverified, 'unverified row')} left alone")
+        lines += [f"    without {trigger.label}" for trigger in patch.skipped_triggers]
+    if any(patch.rows and patch.lets_triggers_run and patch.effects.triggers for patch in patches):
+        lines.append("Triggers run, and may change other rows too.")
+    # A line break in a name would end the comment.
+    printable = (line if line.isprintable() else ascii(line) for line in lines)
+    return "".join(f"-- {line}\n" for line in printable)
+
+
+class _Script:
+    def __init__(self, patches: Sequence[TablePatch], order: WriteOrder, file: BinaryIO) -> None:
+        self._patches, self._order, self._file = patches, order, file
+        self._framing = patches[0].framing
+        self._checks = 0
+
+    def write(self) -> None:
+        framing, patches = self._framing, self._patches
+        watch, others_unchanged = "", list[str]()
+        if not any(patch.lets_triggers_run for patch in patches):
+            tables = {name for patch in patches for name in patch.effects.tables}
+            watch, others_unchanged = framing.watch_others(tables)
+        skipped = [trigger for patch in patches for trigger in patch.skipped_triggers]
+        self._add(framing.opening, *(patch.effects.settings for patch in patches), watch)
+
+        self._add("\n-- Check the schema.\n")
+        self._check(Stage.SCHEMA, [guard for patch in patches for guard in _guards(patch)])
+        self._end(Stage.SCHEMA)
+        self._add("\n-- Check that the rows are as they were.\n")
+        self._end(Stage.BEFORE)
+        self._add("\n-- Write.\n", *(trigger.disable for trigger in skipped))
+        self._write_rows()
+        self._add(framing.after_writes, *(trigger.enable for trigger in skipped))
+        self._add("\n-- Check what was written.\n")
+        self._check(Stage.AFTER, others_unchanged)
+        self._end(Stage.AFTER)
+        # No rollback undoes these, so they come after every check.
+        self._add(*(statement for patch in patches for statement in _sequences(patch)))
+        self._add(framing.closing(self._checks))
+
+    def _write_rows(self) -> None:
+        for patch, rows in self._order.batches():
+            writes, still_there = rows[WRITE], rows[STILL_THERE]
+            is_checked = not still_there.null_count
+            # One row's action could displace the next.
+            if is_checked and any(key.parent in patch.effects.tables for key in patch.displacing):
+                blocks = in_blocks(writes, 1)
+            else:
+                blocks = in_blocks(writes)
+            for block in blocks:
+                if is_checked:
+                    self._check(Stage.AFTER, still_there[block].to_pylist())
+                self._file.write(self._framing.writes(writes[block].to_pylist()).encode())
+
+    def _check(self, stage: Stage, conditions: Sequence[str]) -> None:
+        if conditions:
+            self._add(self._framing.checks(conditions, stage))
+            self._checks += len(conditions)
+
+    def _end(self, stage: Stage) -> None:
+        """Copy the tables' own checks of a stage, and give its verdict."""
+        for patch in self._patches:
+            if patch.checks[stage]:
+                self._checks += patch.checks[stage]
+                with patch.checks_file(stage).open("rb") as checks:
+                    while data := checks.read(_BYTES_COPIED_AT_ONCE):
+                        self._file.write(data)
+        self._add(self._framing.verdict(stage, self._checks))
+
+    def _add(self, *texts: str) -> None:
+        """Write each text once, since tables may share a setting or a trigger."""
+        self._file.write("".join(dict.fromkeys(texts)).encode())
+
+
+def _guards(patch: TablePatch) -> Iterator[str]:
+    yield from patch.effects.database_guards
+    if not patch.lets_triggers_run:
+        yield from patch.effects.trigger_guards
+    if patch.rows["update"] or patch.rows["delete"]:
+        yield from patch.effects.reference_guards
+
+
+def _sequences(patch: TablePatch) -> Iterator[str]:
+    for column, statement in patch.effects.sequences.items():
+        if patch.rows["insert"] or column in patch.updated_columns:
+            yield statement
+
+
+def _overlaps(patches: Sequence[TablePatch]) -> Iterator[Message]:
+    owners: dict[patching.Name, TablePatch] = {}
+    for patch in patches:
+        for name in sorted(patch.effects.tables):
+            owner = owners.setdefault(name, patch)
+            if owner is not patch and (owner.rows or patch.rows):
+                yield Message(
+                    f"the rows of {name[-1]} are compared twice, but can take only one patch. "
+                    f"Leave out {owner.name[-1]} or {patch.name[-1]} with ",
+                    Option("exclude_tables"),
+                    ".",
+                )
+
+
+def _broken_references(
+    patch: TablePatch, patches: Sequence[TablePatch], order: WriteOrder
+) -> Iterator[Message]:
+    """Refuse to take away a key while a row that the patch does not write refers to it."""
+    for (key, operation), broken in patch.references.broken.items():
+        dropped = {
+            own: path
+            for other in patches
+            for (same, own), path in other.references.dropped.items()
+            if same == key
+        }
+        child, action = key.child[-1], key.action(operation)
+        start = f"the patch would {operation} rows of {patch.name[-1]}, to which "
+        if count := n_left_over(broken, list(dropped.values())):
+            start += f"{counted(count, 'row')} of {child} {'refers' if count == 1 else 'refer'}"
+            start += f" by {', '.join(key.columns)}"
+            if not patch.sees_own_deletes:
+                yield Message(
+                    f"{start}. The database cannot do that, even in the transaction that changes "
+                    f"those. If {child} differs too, patch it first, with ",
+                    Option("include_tables"),
+                    ".",
+                )
+                continue
+            harm = "The foreign key forbids that"
+            if action:
+                harm = f"The foreign key would change those, by ON {operation.upper()} {action}"
+            yield Message(
+                f"{start}. {harm}. If {child} differs too, patch both with ",
+                Option("all_tables"),
+                ". If a row has only changed its key, name another with ",
+                Option("key"),
                 ".",
             )
+        elif operation == "update" and not action and not key.deferred:
+            # Only rows that are deleted before the update are out of its way.
+            in_time = (
+                [dropped["delete"]] if "delete" in dropped and order.is_early(key.child) else []
+            )
+            if n_left_over(broken, in_time):
+                yield Message(
+                    f"{start}rows of {child} refer until they are patched too, and the foreign "
+                    "key allows neither first. Make it deferrable, or give it ON UPDATE CASCADE."
+                )
 
 
-def _referring(key: ForeignKey) -> tuple[str, ...]:
-    """Its columns, in the order of the names that they refer to."""
-    return tuple(own for _, own in sorted(zip(key.parent_columns, key.columns, strict=True)))
-
-
-def _in_blocks(statements: pa.Array) -> Iterator[str]:
-    letters, edges = bytes_and_edges(statements)
-    start = 0
-    while start < len(statements):
-        fitting = int(np.searchsorted(edges, edges[start] + _BYTES_IN_A_BLOCK))
-        end = min(max(fitting, start + 1), start + _STATEMENTS_IN_A_BLOCK, len(statements))
-        yield letters[edges[start] : edges[end]].tobytes().decode()
-        start = end
+def _missing_parents(patch: TablePatch, patches: Sequence[TablePatch]) -> Iterator[Message]:
+    """A parent that is compared too gets its rows from the patch."""
+    for key in sorted(patch.references.dangling, key=repr):
+        if not any(key.parent in other.effects.tables for other in patches):
+            yield Message(
+                f"rows to be written to {patch.name[-1]} refer by {', '.join(key.columns)} to rows "
+                f"that {key.parent[-1]} lacks. Patch that first, or both with ",
+                Option("all_tables"),
+                ".",
+            )

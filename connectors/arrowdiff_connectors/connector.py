@@ -54,6 +54,7 @@ class Database(Connector):
     filters: str = ""
     checksums: str = ""
     patching: str = ""
+    replication: str = ""
     #: A pattern for what an ADBC driver calls this database, in lower case, and the dialect that
     #: then reads through the driver's connection.
     vendor: str = ""

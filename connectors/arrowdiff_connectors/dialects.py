@@ -11,7 +11,19 @@ from arrowdiff_connectors.databases.generic import AdbcDialect
 from arrowdiff_connectors.databases.session import AdbcSession, Session
 from arrowdiff_connectors.databases.structure import Declared, Structures
 from arrowdiff_connectors.definitions import ColumnDefinition, ForeignKey, TableDefinition
+from arrowdiff_connectors.patching import (
+    Effects,
+    Framing,
+    Patching,
+    Reference,
+    Stage,
+    StoredColumn,
+    Trigger,
+    Values,
+    texts,
+)
 from arrowdiff_connectors.quoting import identifier, literal
+from arrowdiff_connectors.replicas import Feed, Replication
 from arrowdiff_connectors.structure import SequenceState
 
 __all__ = [
@@ -24,20 +36,31 @@ __all__ = [
     "DatabaseFileSource",
     "Declared",
     "Dialect",
+    "Effects",
+    "Feed",
     "Filters",
     "ForeignKey",
     "Form",
+    "Framing",
     "Operand",
+    "Patching",
+    "Reference",
+    "Replication",
     "SelectedColumn",
     "SequenceState",
     "ServerSource",
     "Session",
+    "Stage",
+    "StoredColumn",
     "Structures",
     "TableDefinition",
     "Target",
+    "Trigger",
     "Uri",
+    "Values",
     "cast_column",
     "identifier",
     "literal",
     "or_text",
+    "texts",
 ]

@@ -3,7 +3,7 @@
 This is private to the two packages, which are released together.
 """
 
-from arrowdiff_connectors import locations, metadata, quoting, structure
+from arrowdiff_connectors import locations, metadata, patching, quoting, structure
 from arrowdiff_connectors.checksums import BucketSum, Digest, Form
 from arrowdiff_connectors.definitions import (
     ColumnDefinition,
@@ -16,6 +16,7 @@ from arrowdiff_connectors.frames import is_labelled_alike
 from arrowdiff_connectors.messages import Message, MessageError, Option, Private, Spelling
 from arrowdiff_connectors.narrowing import Condition, Narrowing, Part
 from arrowdiff_connectors.registry import local_root, names_a_stored_table
+from arrowdiff_connectors.replicas import Replica
 from arrowdiff_connectors.support import buffers, names
 from arrowdiff_connectors.support.caching import cached_property
 from arrowdiff_connectors.support.geometry import geometry_type
@@ -36,6 +37,7 @@ __all__ = [
     "Option",
     "Part",
     "Private",
+    "Replica",
     "ScratchFolder",
     "Spelling",
     "TableDefinition",
@@ -49,6 +51,7 @@ __all__ = [
     "metadata",
     "names",
     "names_a_stored_table",
+    "patching",
     "quoting",
     "redact",
     "require_release",

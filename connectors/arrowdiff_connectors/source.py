@@ -5,7 +5,7 @@ from collections.abc import Collection, Generator, Iterator, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
 from threading import Event
-from typing import Any, ClassVar, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import pyarrow as pa
 
@@ -16,6 +16,10 @@ from arrowdiff_connectors.narrowing import Condition, Narrowing, Part
 from arrowdiff_connectors.options import ReadOptions
 from arrowdiff_connectors.structure import SequenceState, Structure
 from arrowdiff_connectors.support.redact import redact
+
+if TYPE_CHECKING:
+    from arrowdiff_connectors.patching import PatchedTable
+    from arrowdiff_connectors.replicas import Replica
 
 Batches = Generator[pa.RecordBatch, None, None]
 
@@ -139,6 +143,21 @@ class Source(ABC):
     def table_definition(self) -> TableDefinition | None:
         """How a database declares the table. None for a query, a file and the like."""
         return None
+
+    def patched_table(self) -> "PatchedTable | None":
+        """What it takes to write a patch in SQL for the table. None where there can be none."""
+        return None
+
+    def replica_of(self, other: "Source") -> "Replica | None":
+        """If replication feeds the table: how, and whether from the other source's database."""
+        return None
+
+    def inheritors(self) -> list[str]:
+        """The tables whose rows this one shows as its own too, by their names in `tables`."""
+        return []
+
+    def leave_out_inheritors(self) -> None:  # noqa: B027
+        """Before `schema`: read only the rows that are in none of the `inheritors`."""
 
     def renew_snapshot(self) -> bool:
         """Give up the snapshot, so that the next read takes a new one. False for data at rest."""

@@ -65,8 +65,10 @@ def test_what_is_forgiven_or_left_out_is_not_patched(cli, sqlite, flags, expecte
 
 def test_only_the_cells_that_differ_are_set(cli, postgresql):
     cli(f"{store(postgresql)} --patch patch.sql")
-    updates = [it for it in Path("patch.sql").read_text().splitlines() if it.startswith("UPDATE")]
-    assert [it.split(" SET ")[1].split(" WHERE ")[0] for it in updates] == [
+    updates = [
+        line for line in Path("patch.sql").read_text().splitlines() if line.startswith("UPDATE")
+    ]
+    assert [line.split(" SET ")[1].split(" WHERE ")[0] for line in updates] == [
         "\"word\" = 'b'",
         "\"price\" = '3'",
     ]
@@ -84,7 +86,7 @@ FAMILY = [
 def family(database, teams, people, notes):
     tables = {"z_teams": teams, "people": people, "a_notes": notes}
     inserts = (f"INSERT INTO {name} VALUES {row}" for name in tables for row in tables[name])
-    database.run(*FAMILY, *(it.replace("None", "NULL") for it in inserts))
+    database.run(*FAMILY, *(insert.replace("None", "NULL") for insert in inserts))
 
 
 @pytest.mark.parametrize("kind", ["sqlite", "postgresql", "mariadb", "mysql"])
@@ -105,7 +107,7 @@ def test_duckdb_takes_new_parents_first_and_refuses_what_it_cannot_do(cli, duckd
     left.run("DELETE FROM a_notes", "DELETE FROM people WHERE id = 1")
     ended = cli(f"left.duckdb {duckdb.uri} --all-tables --patch other.sql")
     assert (ended.code, Path("other.sql").exists()) == (2, False)
-    assert "DuckDB cannot delete" in ended.err
+    assert "The database cannot do that" in ended.err
     for table in ("a_notes", "people"):
         repair(cli, duckdb, f"left.duckdb {duckdb.uri} --all-tables --include-tables {table}")
 
@@ -121,7 +123,6 @@ def test_duckdb_takes_new_parents_first_and_refuses_what_it_cannot_do(cli, duckd
         ("s.db#l s.db -k id --right-query SELECT*FROM(r)", "the right side is a query"),
         ("s.db#l s.db#g -k id", "column 'price' differs in the row with id = 3"),
         ("s.db#l r.csv -k id", "--patch changes.parquet"),
-        ("s.db s.db --all-tables", "no patch was written. In keyless"),
     ],
 )
 def test_refusals(cli, words, message):
@@ -129,7 +130,6 @@ def test_refusals(cli, words, message):
     database.run(
         "CREATE TABLE g (id INT PRIMARY KEY, word TEXT, price REAL AS (id + (id = 3)))",
         "INSERT INTO g (id, word) SELECT id, word FROM l",
-        "CREATE TABLE keyless (a)",
     )
     ended = cli(f"{words} --patch patch.sql")
     assert (ended.code, list(Path().glob("*patch*"))) == (2, [])
@@ -141,7 +141,7 @@ def test_changes_as_data(cli, sqlite, suffix):
     cli(f"{store(sqlite)} --patch changes.{suffix}")
     with arrowdiff.diff(sqlite.at("l"), sqlite.at("r"), key="id") as d:
         changes = d.changes().read_all()
-    read = pq.read_table if suffix == "parquet" else lambda it: pa.ipc.open_file(it).read_all()
+    read = pq.read_table if suffix == "parquet" else lambda path: pa.ipc.open_file(path).read_all()
     assert read(f"changes.{suffix}").to_pylist() == changes.to_pylist()
     assert changes.column_names == ["diff_op", "id", "word", "price"]
     assert [tuple(row.values()) for row in changes.sort_by("id").to_pylist()] == [

@@ -79,9 +79,9 @@ def test_awkward_values_from_a_file(cli, any_database, seed, keys):
 def test_each_of_a_databases_own_types(cli, request, kind, seed):
     database, chance = request.getfixturevalue(kind), random.Random(seed)
     steps = STEPS.get(kind) or [
-        it
-        for it in STEPS["mariadb"]
-        if it[0] != "INET6" and "0000-" not in it[1] and "838" not in it[1]
+        step
+        for step in STEPS["mariadb"]
+        if step[0] != "INET6" and "0000-" not in step[1] and "838" not in step[1]
     ]
     columns = ", ".join(f"c{n} {step[0]}" for n, step in enumerate(steps))
     statements = list(SETUP.get(kind, ()))

@@ -127,7 +127,7 @@ def run_and_report(job: Job) -> int:
     if finished.caution:
         say(f"warning: {finished.caution}.")
     if finished.exit_code:
-        say(f"{'error' if finished.errors else 'failed'}: {finished.reason}.")
+        say(f"{'error' if finished.exit_code == 2 else 'failed'}: {finished.reason}.")
     return finished.exit_code
 
 

@@ -11,6 +11,7 @@ from typing import Any, Self, TypeVar
 import pyarrow as pa
 
 from arrowdiff_connectors.checksums import BucketSum, Digest
+from arrowdiff_connectors.connector import Database
 from arrowdiff_connectors.databases.catalogue import CatalogueEntry, Target, is_stored
 from arrowdiff_connectors.databases.checksums import Checksums
 from arrowdiff_connectors.databases.columns import SelectedColumn, assemble
@@ -24,6 +25,8 @@ from arrowdiff_connectors.errors import SourceError
 from arrowdiff_connectors.messages import Option
 from arrowdiff_connectors.narrowing import Condition, Narrowing
 from arrowdiff_connectors.options import ReadOptions
+from arrowdiff_connectors.patching import PatchedTable
+from arrowdiff_connectors.replicas import Replica, Replication
 from arrowdiff_connectors.source import Batches, Source
 from arrowdiff_connectors.structure import SequenceState, Structure
 from arrowdiff_connectors.support.caching import cached_property
@@ -175,6 +178,44 @@ class DatabaseSource(Source):
         if order and [column.field.name for column in order] != self._primary_key:
             order = []
         yield from self._link.stream(self._fetch(Fetch(self.target, wanted, order), clauses))
+
+    def patched_table(self) -> PatchedTable | None:
+        table, definition = self.target, self._definition
+        if not definition or not (patching := self.run(lambda dialect: dialect.patching)):
+            return None
+        return PatchedTable(
+            patching,
+            definition,
+            lambda: self.run(lambda dialect: type(patching)(dialect).effects(table, definition)),
+            lambda sql: self.run(lambda dialect: dialect.session.rows(sql)),
+        )
+
+    def replica_of(self, other: Source) -> Replica | None:
+        table = self.target
+        if not is_stored(table) or not self._database().replication:
+            return None
+        on_origin = None
+        if isinstance(other, DatabaseSource) and other._database() is self._database():
+            on_origin = other._ask_replication
+        replica = Replica(lambda: self._ask_replication(lambda own: own.feeds(table)), on_origin)
+        return replica if replica.feeds else None
+
+    def _ask_replication(self, ask: Callable[[Replication], Any]) -> Any:
+        return self.run(lambda dialect: dialect.replication and ask(dialect.replication))
+
+    def _database(self) -> Database:
+        return self.run(lambda dialect: dialect.database)
+
+    def inheritors(self) -> list[str]:
+        table = self.target
+        if isinstance(table, str) or not table.has_inheritors:
+            return []
+        names = self.run(lambda dialect: dialect.catalogue.inheritors(table))
+        return [self._table_names().label_of(name, table) for name in names]
+
+    def leave_out_inheritors(self) -> None:
+        if isinstance(self.target, CatalogueEntry) and self.target.has_inheritors:
+            self.target = replace(self.target, without_inheritors=True)
 
     def renew_snapshot(self) -> bool:
         self._link.look_up(lambda: self._link.connection.end_snapshot())

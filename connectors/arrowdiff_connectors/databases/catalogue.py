@@ -28,6 +28,9 @@ class CatalogueEntry:
     primary_key: tuple[str, ...] | None = None
     #: The columns that the user has no right to read.
     forbidden: tuple[str, ...] = ()
+    #: Whether other tables may inherit from it, and whether their rows are left out.
+    has_inheritors: bool = False
+    without_inheritors: bool = False
 
     @property
     def label(self) -> str:
@@ -65,6 +68,10 @@ class Catalogue:
     def definition(self, table: CatalogueEntry) -> TableDefinition | None:
         """The table's columns and constraints, which a patch needs."""
         return None
+
+    def inheritors(self, table: CatalogueEntry) -> list[tuple[str, ...]]:
+        """The schema and the name of each table that inherits from this one, however remotely."""
+        return []
 
 
 def is_stored(target: Target) -> bool:

@@ -15,7 +15,9 @@ from arrowdiff_connectors.databases.columns import SelectedColumn, mark, refuse_
 from arrowdiff_connectors.databases.filters import Filters
 from arrowdiff_connectors.databases.session import Session
 from arrowdiff_connectors.databases.structure import Structures
+from arrowdiff_connectors.patching import Patching
 from arrowdiff_connectors.quoting import identifier
+from arrowdiff_connectors.replicas import Replication
 from arrowdiff_connectors.source import Batches
 from arrowdiff_connectors.support.caching import cached_property
 
@@ -69,8 +71,12 @@ class Dialect(ABC, Generic[SessionT]):
         return checksums if checksums and checksums.is_available() else None
 
     @cached_property
-    def patching(self) -> Any:
+    def patching(self) -> Patching | None:
         return self._ability(self.database.patching)
+
+    @cached_property
+    def replication(self) -> Replication | None:
+        return self._ability(self.database.replication)
 
     @abstractmethod
     def begin(self) -> None:

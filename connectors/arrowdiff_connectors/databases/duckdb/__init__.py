@@ -10,6 +10,7 @@ DATABASE = Database(
     catalogue=f"{__name__}.catalogue:DuckdbCatalogue",
     structure=f"{__name__}.structure:DuckdbStructures",
     filters=f"{__name__}.filters:DuckdbFilters",
+    patching=f"{__name__}.patching:DuckdbPatching",
     vendor="duckdb",
     adbc_dialect=f"{__name__}.reading:Duckdb",
     magic=rb".{8}DUCK..\0",

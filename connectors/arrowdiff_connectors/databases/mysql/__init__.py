@@ -10,6 +10,8 @@ DATABASE = Database(
     structure=f"{__name__}.structure:MysqlStructures",
     filters=f"{__name__}.filters:MysqlFilters",
     checksums=f"{__name__}.checksums:MysqlChecksums",
+    patching=f"{__name__}.patching:MysqlPatching",
+    replication=f"{__name__}.replication:MysqlReplication",
 )
 # The abilities above need PyMySQL's session, so an ADBC driver is read without them.
 THROUGH_ADBC = Database(

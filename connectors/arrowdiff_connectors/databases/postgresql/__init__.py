@@ -10,6 +10,8 @@ DATABASE = Database(
     structure=f"{__name__}.structure:PostgresStructures",
     filters=f"{__name__}.filters:PostgresFilters",
     checksums=f"{__name__}.checksums:PostgresChecksums",
+    patching=f"{__name__}.patching:PostgresPatching",
+    replication=f"{__name__}.replication:PostgresReplication",
     vendor="postgresql",
     adbc_dialect=f"{__name__}.reading:Postgres",
 )

@@ -5,7 +5,7 @@ from typing import Any
 
 from arrowdiff_connectors.databases.catalogue import Catalogue, CatalogueEntry, candidates
 from arrowdiff_connectors.definitions import ColumnDefinition, ForeignKey, TableDefinition
-from arrowdiff_connectors.quoting import literal, literals
+from arrowdiff_connectors.quoting import identifier, literal, literals
 
 
 def column_names(table: str, numbers: str) -> str:
@@ -23,10 +23,17 @@ _TABLES = f"""
            {column_names("c.oid", "conkey")},
            CASE WHEN NOT has_table_privilege(c.oid, 'SELECT') THEN ARRAY(
                SELECT attname::text FROM pg_attribute WHERE attrelid = c.oid AND attnum > 0
-               AND NOT has_column_privilege(c.oid, attnum, 'SELECT')) ELSE '{{}}' END
+               AND NOT has_column_privilege(c.oid, attnum, 'SELECT')) ELSE '{{}}' END,
+           relhassubclass AND relkind <> 'p'
     FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace
     LEFT JOIN pg_constraint ON conrelid = c.oid AND contype = 'p'
     WHERE relkind IN ('r', 'p', 'v', 'm', 'f')"""
+_INHERITORS = """
+    WITH RECURSIVE family AS (
+        SELECT inhrelid FROM pg_inherits WHERE inhparent = {table}::regclass
+        UNION SELECT i.inhrelid FROM pg_inherits i JOIN family f ON i.inhparent = f.inhrelid)
+    SELECT nspname::text, relname::text FROM family JOIN pg_class c ON c.oid = inhrelid
+    JOIN pg_namespace n ON n.oid = relnamespace"""
 _COLUMNS = """
     WITH RECURSIVE typed AS (
         SELECT attnum, attname, attgenerated, attidentity, atttypid AS type, atttypmod AS size,
@@ -64,7 +71,7 @@ class PostgresCatalogue(Catalogue):
         return [CatalogueEntry(*map(_frozen, row)) for row in self.session.rows(sql)]
 
     def definition(self, table: CatalogueEntry) -> TableDefinition:
-        relation = self.dialect.relation(table)
+        relation = identifier(table.schema, table.name)
         columns, unique_keys, foreign_keys = (
             self.session.rows(sql.format(table=f"{literal(relation)}::regclass"))
             for sql in (_COLUMNS, _UNIQUE_KEYS, _FOREIGN_KEYS)
@@ -81,6 +88,10 @@ class PostgresCatalogue(Catalogue):
             primary_key=table.primary_key or (),
             unique_keys=tuple(tuple(key) for (key,) in unique_keys),
         )
+
+    def inheritors(self, table: CatalogueEntry) -> list[tuple[str, ...]]:
+        sql = _INHERITORS.format(table=literal(identifier(table.schema, table.name)))
+        return self.session.rows(sql)
 
 
 def _frozen(fact: Any) -> Any:

@@ -138,6 +138,10 @@ class Postgres(Dialect[AdbcSession]):
         self.hold(target)
         return super().checked_columns(target, declared, where)
 
+    def relation(self, target: Target) -> str:
+        is_alone = isinstance(target, CatalogueEntry) and target.without_inheritors
+        return f"ONLY {super().relation(target)}" if is_alone else super().relation(target)
+
     def rows_of(self, target: Target) -> str:
         """A query's columns go by position, since it may repeat a name."""
         if isinstance(target, CatalogueEntry):

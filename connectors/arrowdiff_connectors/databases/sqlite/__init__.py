@@ -10,6 +10,7 @@ DATABASE = Database(
     catalogue=f"{__name__}.catalogue:SqliteCatalogue",
     structure=f"{__name__}.structure:SqliteStructures",
     filters=f"{__name__}.filters:SqliteFilters",
+    patching=f"{__name__}.patching:SqlitePatching",
     vendor="sqlite",
     adbc_dialect=f"{__name__}.reading:Sqlite",
     magic=rb"SQLite format 3\0",

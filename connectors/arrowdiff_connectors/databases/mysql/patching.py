@@ -1,6 +1,7 @@
-"""MySQL and MariaDB."""
+"""A patch for MySQL and MariaDB."""
 
 import re
+from collections.abc import Sequence
 from datetime import date
 from decimal import Decimal
 
@@ -8,30 +9,46 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from arrowdiff.engine.columns.buffers import Mask, to_numpy
-from arrowdiff.engine.columns.formatting import join
-from arrowdiff.plan.kinds import Kind
-from arrowdiff.repair.conversion import has_room
-from arrowdiff.repair.dialects import texts
-from arrowdiff.repair.dialects.base import STALE, PatchDialect, StoredColumn, both
+from arrowdiff_connectors.databases.catalogue import CatalogueEntry
+from arrowdiff_connectors.databases.mysql.effects import read_effects
+from arrowdiff_connectors.definitions import TableDefinition
+from arrowdiff_connectors.patching import (
+    Effects,
+    Framing,
+    Patching,
+    Stage,
+    StoredColumn,
+    Values,
+    texts,
+)
+from arrowdiff_connectors.patching.texts import has_room, join
+from arrowdiff_connectors.quoting import identifier
+from arrowdiff_connectors.support.buffers import Mask, to_numpy
 
 _MODES = "STRICT_ALL_TABLES,NO_AUTO_VALUE_ON_ZERO,NO_BACKSLASH_ESCAPES,ALLOW_INVALID_DATES"
 # With autocommit off, nothing is kept after a deadlock either, where the client goes on.
+# Under SERIALIZABLE, each check locks what it has read.
 _OPENING = f"""SET NAMES utf8mb4;
 SET @arrowdiff_mode = @@sql_mode, @arrowdiff_zone = @@time_zone;
 SET @arrowdiff_autocommit = @@autocommit, @arrowdiff_safe = @@sql_safe_updates;
 SET sql_mode = '{_MODES}';
-SET time_zone = '+00:00', autocommit = 0, sql_safe_updates = 0, sql_auto_is_null = 0, @met = 0;
+SET time_zone = '+00:00', autocommit = 0, sql_safe_updates = 0, sql_auto_is_null = 0;
+SET @arrowdiff_passed = 0, @arrowdiff_stage = 0;
+SET TRANSACTION ISOLATION LEVEL SERIALIZABLE;
 START TRANSACTION;
 """
 # Outside a stored program there is no IF, and no way to raise an error but to cause one.
-_CLOSING = f"""SET @arrowdiff_end = IF(@met = {{0}}, 'COMMIT', 'DO 0');
+_CLOSING = f"""SET @arrowdiff_end = IF(@arrowdiff_stage = {len(Stage)}, 'COMMIT', 'DO 0');
 PREPARE arrowdiff_end FROM @arrowdiff_end;
 EXECUTE arrowdiff_end;
 ROLLBACK;
 SET sql_mode = @arrowdiff_mode, time_zone = @arrowdiff_zone;
 SET autocommit = @arrowdiff_autocommit, sql_safe_updates = @arrowdiff_safe;
-SET sql_mode = IF(@met = {{0}}, @@sql_mode, '{STALE}. Nothing was changed.');
+SET sql_mode = CASE @arrowdiff_stage
+  WHEN {Stage.SCHEMA} THEN '{Stage.SCHEMA.failure}'
+  WHEN {Stage.BEFORE} THEN '{Stage.BEFORE.failure}'
+  WHEN {Stage.AFTER} THEN '{Stage.AFTER.failure}'
+  ELSE @@sql_mode END;
 """
 _MOST_BYTES = {"tiny": 2**8 - 1, "": 2**16 - 1, "medium": 2**24 - 1, "long": 2**32 - 1}
 _CODECS = {
@@ -50,40 +67,61 @@ _ESCAPES = {"0": "\0", "n": "\n", "r": "\r"}
 _ZERO_DATE = r"^(0000-\d\d-\d\d|\d{4}-00-\d\d|\d{4}-\d\d-00)( 00:00:00(\.0+)?)?$"
 
 
-class MysqlPatch(PatchDialect):
+class MysqlFraming(Framing):
+    """Variables count the checks that pass, and the stages in which all did."""
+
     opening = _OPENING
+    gate = f"@arrowdiff_stage = {Stage.AFTER}"
+
+    def checks(self, conditions: Sequence[str], stage: Stage) -> str:
+        return "".join(
+            f"SET @arrowdiff_passed = @arrowdiff_passed + (({condition}) IS TRUE);\n"
+            for condition in conditions
+        )
+
+    def verdict(self, stage: Stage, checks: int) -> str:
+        has_passed = f"@arrowdiff_stage = {stage} AND @arrowdiff_passed = {checks}"
+        return f"SET @arrowdiff_stage = @arrowdiff_stage + ({has_passed});\n"
+
+    def closing(self, checks: int) -> str:
+        return _CLOSING
+
+
+class MysqlPatching(Patching):
+    framing = MysqlFraming()
     from_nothing = " FROM DUAL"
 
-    def closing(self, statements: int) -> str:
-        return _CLOSING.format(statements)
-
-    def checked(
-        self, statements: pa.Array, table: str, guards: pa.Array, is_insert: bool
-    ) -> pa.Array:
-        return join(statements, "; SET @met = @met + (ROW_COUNT() = 1);\n")
+    def effects(self, table: CatalogueEntry, definition: TableDefinition) -> Effects:
+        return read_effects(self.dialect, table, definition)
 
     def name(self, *parts: str) -> str:
-        return ".".join("`" + part.replace("`", "``") + "`" for part in parts)
+        return identifier(*parts, mark="`")
+
+    def as_text(self, cell: str) -> str:
+        return f"HEX(CAST({cell} AS BINARY))"
 
     def quoted(self, text: pa.Array) -> pa.Array:
-        return texts.in_quotes(text, lambda it: f"_utf8mb4 X'{it.encode().hex()}'")
+        return texts.in_quotes(text, lambda odd: f"_utf8mb4 X'{odd.encode().hex()}'")
 
-    def spell(self, array: pa.Array, kind: Kind, column: StoredColumn) -> pa.Array:
-        if kind.family == "binary":
-            return join("X'", texts.hex_digits(array), "'")
-        if kind.family == "float":
+    def spell(self, values: Values, column: StoredColumn) -> pa.Array:
+        if values.family == "binary":
+            return join("X'", texts.hex_digits(values.array), "'")
+        if values.family == "float":
             # Without an exponent it is a decimal. A FLOAT is compared as its double.
-            text = array.cast(pa.float64()).cast(pa.large_string())
+            text = values.array.cast(pa.float64()).cast(pa.large_string())
             return pc.replace_substring_regex(text, "^([^e]*)$", r"\1e0")
-        text = texts.plain_text(array, kind, zone="")
-        return text if kind.family in ("integer", "decimal", "number") else self.quoted(text)
+        text = texts.plain_text(values, zone="")
+        return text if values.family in ("integer", "decimal", "number") else self.quoted(text)
 
     def same(self, column: StoredColumn, literals: pa.Array, is_key: bool) -> pa.Array:
-        cell, family = column.sql, column.kind.family
+        cell, family = column.sql, column.family
+        if column.definition.type == "json":
+            # MySQL stores a document in a spelling of its own. MariaDB's JSON is a longtext.
+            literals = join("CONVERT(CAST(", literals, " AS JSON) USING utf8mb4)")
         if family in ("text", "json"):
             exact = join(f"CONVERT({cell} USING utf8mb4) = CAST(", literals, " AS BINARY)")
             is_indexed = is_key and family == "text"
-            return both(join(f"{cell} = ", literals), exact) if is_indexed else exact
+            return join(f"{cell} = ", literals, " AND ", exact) if is_indexed else exact
         if family == "float":
             cell += " * 1e0"  # or a DOUBLE(m, d) is compared to d places
         elif family == "binary" and not is_key:
@@ -93,23 +131,24 @@ class MysqlPatch(PatchDialect):
         return join(f"{cell} = ", literals)
 
     def specials(self, column: StoredColumn) -> str:
-        return _ZERO_DATE if column.kind.family == "instant" else ""
+        return _ZERO_DATE if column.family == "instant" else ""
 
-    def beyond(self, array: pa.Array, kind: Kind, declared: str, column: StoredColumn) -> Mask:
+    def beyond(self, values: Values, declared: str, column: StoredColumn) -> Mask:
+        array = values.array
         name, sizes = re.split(r"\W", declared)[0], texts.sizes_in(declared)
-        match kind.family:
+        match values.family:
             case "text" | "binary":
                 return _beyond_string(array, name, declared, column.definition.charset)
             case "integer":
                 return _beyond_integer(to_numpy(array), name, declared)
             case "float" | "decimal" | "number":
-                return _beyond_number(array, kind, declared)
+                return _beyond_number(values, declared)
             case "time":
-                return texts.finer_than(array, kind, sizes[0] if sizes else 0)
+                return texts.finer_than(values, sizes[0] if sizes else 0)
             case "instant":
-                is_finer = texts.finer_than(array, kind, sizes[0] if sizes else 0)
+                is_finer = texts.finer_than(values, sizes[0] if sizes else 0)
                 if name != "timestamp":
-                    return is_finer | texts.outside_days(array, kind, date.min, date.max)
+                    return is_finer | texts.outside_days(values, date.min, date.max)
                 seconds = to_numpy(array) // 10**6
                 return is_finer | (seconds < 1) | (seconds >= 2**31)
         return np.zeros(len(array), bool)
@@ -127,15 +166,16 @@ def _beyond_integer(values: np.ndarray, name: str, declared: str) -> Mask:
     return np.zeros(len(values), bool)
 
 
-def _beyond_number(array: pa.Array, kind: Kind, declared: str) -> Mask:
+def _beyond_number(values: Values, declared: str) -> Mask:
+    array = values.array
     found = np.zeros(len(array), bool)
     if "unsigned" in declared:
         found |= texts.matches(array.cast(pa.string()), "^-.*[1-9]")
-    if kind.family == "float":
+    if values.family == "float":
         found |= ~np.isfinite(to_numpy(array))
         if sizes := texts.sizes_in(declared):
             found |= texts.failing(
-                array.cast(pa.string()), lambda it: has_room(Decimal(it), *sizes)
+                array.cast(pa.string()), lambda text: has_room(Decimal(text), *sizes)
             )
     return found
 
@@ -143,20 +183,23 @@ def _beyond_number(array: pa.Array, kind: Kind, declared: str) -> Mask:
 def _beyond_string(array: pa.Array, name: str, declared: str, charset: str) -> Mask:
     if name in ("enum", "set"):
         labels = [
-            re.sub(r"\\(.)", lambda it: _ESCAPES.get(it[1], it[1]), label)
+            re.sub(r"\\(.)", lambda escape: _ESCAPES.get(escape[1], escape[1]), label)
             for label in texts.labels_in(declared)
         ]
         if name == "enum":
             return texts.not_among(array, labels)
         # A set comes back in the order of its labels.
         return texts.failing(
-            array, lambda it: it == ",".join(x for x in labels if x in it.split(","))
+            array,
+            lambda text: text == ",".join(label for label in labels if label in text.split(",")),
         )
     found = np.zeros(len(array), bool)
     if charset in _UNKNOWN_TO:
         found |= texts.matches(array, _UNKNOWN_TO[charset])
     elif codec := _CODECS.get(charset):
-        found |= texts.failing(array, lambda it: it.encode(codec, "replace").decode(codec) == it)
+        found |= texts.failing(
+            array, lambda text: text.encode(codec, "replace").decode(codec) == text
+        )
     is_counted_in_bytes = not charset or (name.endswith("text") and charset.startswith("utf8"))
     lengths = to_numpy((pc.binary_length if is_counted_in_bytes else pc.utf8_length)(array))
     if name.endswith(("text", "blob")):

@@ -1,0 +1,147 @@
+"""What MySQL and MariaDB do when a table's rows change: triggers, foreign keys and sequences."""
+
+import re
+from collections.abc import Iterator
+from itertools import groupby
+
+from arrowdiff_connectors.databases.catalogue import CatalogueEntry, parts_of
+from arrowdiff_connectors.databases.mysql.filters import text_literal
+from arrowdiff_connectors.databases.mysql.reading import Mysql
+from arrowdiff_connectors.definitions import TableDefinition
+from arrowdiff_connectors.patching import Effects, Name, Reference, Stage, Trigger
+from arrowdiff_connectors.patching.effects import equal_columns, none_but
+from arrowdiff_connectors.quoting import identifier
+
+# MariaDB hides a key's actions from a user who may only read. It must then be taken to have some.
+_REFERENCES = """
+    SELECT k.constraint_name, k.table_schema, k.table_name, k.referenced_table_schema,
+           k.referenced_table_name, coalesce(delete_rule, '{unknown}'),
+           coalesce(update_rule, '{unknown}'), column_name, referenced_column_name
+    FROM information_schema.key_column_usage k
+    LEFT JOIN information_schema.referential_constraints r
+    ON (r.constraint_schema, r.table_name, r.constraint_name)
+       = (k.constraint_schema, k.table_name, k.constraint_name)
+    WHERE k.referenced_table_name IS NOT NULL
+    AND (k.table_schema = {schema} AND k.table_name = {table}
+         OR k.referenced_table_schema = {schema} AND k.referenced_table_name = {table})
+    ORDER BY 2, 3, 1, ordinal_position"""
+_UNKNOWN = "an action that your user may not see"
+# MySQL shows a trigger only to a user with the TRIGGER privilege.
+_SEES_TRIGGERS = """EXISTS (SELECT 1 FROM (
+  SELECT grantee, privilege_type FROM information_schema.user_privileges
+  UNION ALL SELECT grantee, privilege_type FROM information_schema.schema_privileges
+    WHERE {schema} LIKE table_schema ESCAPE X'5C' OR {schema} = table_schema
+  UNION ALL SELECT grantee, privilege_type FROM information_schema.table_privileges
+    WHERE table_schema = {schema} AND table_name = {table}) p
+  WHERE privilege_type = 'TRIGGER' AND REPLACE(grantee, '''', '') = CURRENT_USER())"""
+_MAY_HAVE_TRIGGERS = re.compile(r"GRANT [A-Z ,]*\b(?:TRIGGER|ALL PRIVILEGES)\b[A-Z ,]* ON (.*) TO ")
+# SETVAL takes only a constant, and never moves a sequence back.
+_ADVANCE = """SET @arrowdiff_end = (SELECT IF(@arrowdiff_stage = {passed} AND count({column}),
+  CONCAT({start}, IF((SELECT increment FROM {sequence}) < 0, min({column}), max({column})), ')'),
+  'DO 0') FROM {table});
+PREPARE arrowdiff_end FROM @arrowdiff_end;
+EXECUTE arrowdiff_end;
+"""
+
+
+def read_effects(dialect: Mysql, table: CatalogueEntry, definition: TableDefinition) -> Effects:
+    return _Reader(dialect, definition.name).effects()
+
+
+class _Reader:
+    """Tables of the default database go by their bare names, and so mean the client's database."""
+
+    def __init__(self, dialect: Mysql, name: Name) -> None:
+        self._dialect, self._session, self._name = dialect, dialect.session, name
+        [(self._default,)] = self._session.rows("SELECT DATABASE()")
+        self._schema, self._table = map(text_literal, name)
+        self._schema_in_patch = "DATABASE()" if name[0] == self._default else self._schema
+
+    def effects(self) -> Effects:
+        triggers = self._session.rows(
+            "SELECT trigger_name, event_manipulation"
+            f" FROM {self._triggers(self._schema)} ORDER BY 1"
+        )
+        references = list(self._references())
+        referring = (
+            "information_schema.key_column_usage WHERE referenced_table_schema ="
+            f" {self._schema_in_patch} AND referenced_table_name = {self._table}"
+        )
+        # A server names some keys after their table's, so a copy's have the same columns only.
+        known = (
+            f"({text_literal(reference.child[-1])}, {text_literal(column)})"
+            for reference in references
+            for column in reference.columns
+        )
+        return Effects(
+            insert_sql=self._sql(self._name),
+            sql=self._sql(self._name),
+            tables=frozenset({self._name}),
+            triggers=tuple(
+                Trigger(f"trigger {name} on {self._name[-1]}", frozenset({event.lower()}))
+                for name, event in triggers
+            ),
+            references=tuple(references),
+            sequences=dict(self._sequences()),
+            database_guards=self._database_guards(),
+            trigger_guards=self._trigger_guards([name for name, _ in triggers]),
+            reference_guards=(none_but(referring, "(table_name, column_name)", known),),
+        )
+
+    def _sql(self, name: Name) -> str:
+        return identifier(*(name[1:] if name[0] == self._default else name), mark="`")
+
+    def _triggers(self, schema: str) -> str:
+        return (
+            f"information_schema.triggers WHERE event_object_schema = {schema}"
+            f" AND event_object_table = {self._table}"
+        )
+
+    def _database_guards(self) -> tuple[str, ...]:
+        """A name with its database would be written from any other, such as one for rehearsal."""
+        if self._name[0] == self._default:
+            return ()
+        allowed = ", ".join(map(text_literal, filter(None, (self._name[0], self._default))))
+        return (f"DATABASE() IS NULL OR CAST(DATABASE() AS BINARY) IN ({allowed})",)
+
+    def _trigger_guards(self, names: list[str]) -> tuple[str, ...]:
+        rows = self._triggers(self._schema_in_patch)
+        guard = none_but(rows, "trigger_name", map(text_literal, names))
+        # MariaDB shows them to whoever may write, as the user who runs the patch does.
+        if self._session.is_mariadb or self._sees_triggers():
+            return (guard,)
+        return guard, _SEES_TRIGGERS.format(schema=self._schema_in_patch, table=self._table)
+
+    def _sees_triggers(self) -> bool:
+        schema, table = self._name
+        grants = (_MAY_HAVE_TRIGGERS.match(grant) for (grant,) in self._session.rows("SHOW GRANTS"))
+        scopes = [parts_of(grant[1]) for grant in grants if grant]
+        return any(scope in (["*", "*"], [schema, "*"], [schema, table]) for scope in scopes)
+
+    def _references(self) -> Iterator[Reference]:
+        sql = _REFERENCES.format(schema=self._schema, table=self._table, unknown=_UNKNOWN)
+        for key, rows in groupby(self._session.rows(sql), key=lambda row: row[:-2]):
+            *_, own, theirs = zip(*rows, strict=True)
+            child, parent, actions = key[1:3], key[3:5], key[5:]
+            match = equal_columns(self._dialect.quote, own, theirs)
+            yield Reference(
+                child, own, parent, theirs, self._sql(child), self._sql(parent), match, *actions
+            )
+
+    def _sequences(self) -> Iterator[tuple[str, str]]:
+        """AUTO_INCREMENT follows by itself. MariaDB also has sequences."""
+        defaults = self._session.rows(f"""
+            SELECT column_name, column_default FROM information_schema.columns
+            WHERE table_schema = {self._schema} AND table_name = {self._table}
+            AND data_type LIKE '%int'""")
+        for column, default in defaults:
+            if named := re.fullmatch(r"nextval\((.*)\)", default or ""):
+                sequence = self._sql((self._name[0], *parts_of(named[1]))[-2:])
+                advance = _ADVANCE.format(
+                    passed=len(Stage),
+                    column=self._dialect.quote(column),
+                    start=text_literal(f"DO SETVAL({sequence}, "),
+                    sequence=sequence,
+                    table=self._sql(self._name),
+                )
+                yield column, advance

@@ -1,0 +1,126 @@
+"""How far a replica of MySQL or MariaDB has applied.
+
+Its status needs a privilege. Global transaction ids, where there are any, need none.
+"""
+
+from typing import NamedTuple
+
+from arrowdiff_connectors.databases.catalogue import CatalogueEntry
+from arrowdiff_connectors.databases.mysql.filters import text_literal
+from arrowdiff_connectors.replicas import Feed, Replication
+
+_NO_PRIVILEGE, _BAD_SYNTAX = 1227, 1064
+_UNKNOWN = "replication, whose status needs the privilege REPLICATION CLIENT or SLAVE MONITOR"
+
+
+class _Place(NamedTuple):
+    """A place in the origin's log. Either way of giving it may be empty."""
+
+    gtids: str
+    file: str = ""
+    offset: int = 0
+
+
+class _Channel(NamedTuple):
+    #: The origin's server id and UUID.
+    origin: tuple[str, ...]
+    applied: _Place
+
+
+class MysqlReplication(Replication):
+    def feeds(self, table: CatalogueEntry) -> list[Feed]:
+        if self.session.is_mariadb:
+            channels = self._status("SHOW ALL SLAVES STATUS")
+        else:
+            channels = self._status("SHOW REPLICA STATUS", "SHOW SLAVE STATUS")
+        if channels == []:
+            return []
+        variable = "gtid_slave_pos" if self.session.is_mariadb else "gtid_executed"
+        [(gtids, read_only)] = self.session.rows(f"SELECT @@GLOBAL.{variable}, @@read_only")
+        if channels is None:
+            # It may be no replica at all, unless it is read-only.
+            is_writable = read_only in ("0", "OFF")
+            return [Feed(_UNKNOWN, True, is_writable, _Channel((), _Place(gtids)))]
+        return [_feed(channel, gtids) for channel in channels]
+
+    def is_origin(self, feed: Feed) -> bool:
+        origin, applied = feed.details
+        if self.session.is_mariadb:
+            [(own,)] = self.session.rows("SELECT @@server_id")
+            return own in origin or any(server == own for _, server, _ in _parsed(applied.gtids))
+        [(own, executed)] = self.session.rows("SELECT @@server_uuid, @@GLOBAL.gtid_executed")
+        # Without a status, the two sides could be one and the same server.
+        return own in origin or (
+            own in applied.gtids and (bool(origin) or applied.gtids != executed)
+        )
+
+    def position(self) -> _Place:
+        variable = "gtid_binlog_pos" if self.session.is_mariadb else "gtid_executed"
+        [(gtids, mode)] = self.session.rows(
+            f"SELECT @@GLOBAL.{variable}, {'1' if self.session.is_mariadb else '@@gtid_mode'}"
+        )
+        gtids = gtids if mode in ("1", "ON") else ""
+        for log in self._status("SHOW MASTER STATUS", "SHOW BINARY LOG STATUS") or ():
+            return _Place(gtids, log["file"], int(log["position"]))
+        return _Place(gtids)
+
+    def has_applied(self, feed: Feed, position: _Place) -> bool:
+        applied = feed.details.applied
+        if position.file and applied.file and self._is_direct(feed):
+            return _order(applied) >= _order(position)
+        if not position.gtids:
+            return False
+        if self.session.is_mariadb:
+            reached = {domain: int(number) for domain, _, number in _parsed(applied.gtids)}
+            wanted = _parsed(position.gtids)
+            return all(reached.get(domain, 0) >= int(number) for domain, _, number in wanted)
+        sets = ", ".join(map(text_literal, (position.gtids, applied.gtids)))
+        return bool(self.session.rows(f"SELECT GTID_SUBSET({sets})") == [("1",)])
+
+    def _is_direct(self, feed: Feed) -> bool:
+        """Whether the replica's places are in this server's log, and not in that of one between."""
+        [(own,)] = self.session.rows("SELECT @@server_id")
+        return own in feed.details.origin
+
+    def _status(self, *spellings: str) -> list[dict[str, str]] | None:
+        """Run the spelling that the server knows. None if the user lacks the privilege."""
+        for sql in spellings:
+            try:
+                rows = self.session.rows(sql)
+                names = [field.name for field in self.session.describe(sql)] if rows else []
+            except Exception as error:
+                if error.args[:1] == (_NO_PRIVILEGE,):
+                    break
+                if error.args[:1] != (_BAD_SYNTAX,):
+                    raise
+            else:
+                return [dict(zip(map(_in_new_words, names), row, strict=True)) for row in rows]
+        return None
+
+
+def _feed(channel: dict[str, str], gtids: str) -> Feed:
+    applied = _Place(gtids, channel["relay_source_log_file"], int(channel["exec_source_log_pos"]))
+    received = _Place("", channel["source_log_file"], int(channel["read_source_log_pos"]))
+    is_running = channel["replica_io_running"] == channel["replica_sql_running"] == "Yes"
+    name = channel.get("channel_name") or channel.get("connection_name")
+    return Feed(
+        f"replication channel {name}" if name else "replication",
+        is_running,
+        is_running and _order(applied) >= _order(received),
+        _Channel((channel["source_server_id"], channel.get("source_uuid", "")), applied),
+    )
+
+
+def _in_new_words(name: str) -> str:
+    return name.lower().replace("master", "source").replace("slave", "replica")
+
+
+def _order(place: _Place) -> tuple[int, str, int]:
+    """A file's number may outgrow its digits."""
+    return len(place.file), place.file, place.offset
+
+
+def _parsed(gtids: str) -> list[list[str]]:
+    """MariaDB's ids: the domain, the server and the number of each."""
+    found = (gtid.strip().split("-") for gtid in gtids.split(","))
+    return [parts for parts in found if len(parts) == 3]

@@ -1,0 +1,243 @@
+"""What PostgreSQL does when a table's rows change: triggers, rules, foreign keys and sequences."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from arrowdiff_connectors.databases.catalogue import CatalogueEntry
+from arrowdiff_connectors.databases.postgresql.catalogue import column_names
+from arrowdiff_connectors.databases.postgresql.reading import Postgres
+from arrowdiff_connectors.databases.session import Session
+from arrowdiff_connectors.definitions import TableDefinition
+from arrowdiff_connectors.patching import Effects, Reference, Trigger
+from arrowdiff_connectors.patching.effects import none_but
+from arrowdiff_connectors.quoting import identifier, literal
+
+_RELATIONS = """
+    (SELECT c.oid, relkind::text, ARRAY[nspname::text, relname::text] AS name
+     FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace)"""
+_FAMILY = f"""
+    WITH RECURSIVE family AS (
+        SELECT {{table}}::regclass::oid AS oid
+        UNION SELECT inhrelid FROM pg_inherits JOIN family ON inhparent = oid WHERE {{descends}})
+    SELECT oid::int8, name, relkind, {column_names("oid", "partattrs::int2[]")}
+    FROM family JOIN {_RELATIONS} r USING (oid) LEFT JOIN pg_partitioned_table ON partrelid = oid
+    ORDER BY oid <> {{table}}::regclass, name"""
+# A partition has a copy of each key of its table, which counts where that table is not written.
+_REFERENCES = f"""
+    SELECT conname::text, child.oid::int8, child.name, child.relkind,
+           {column_names("conrelid", "conkey")}, parent.name, parent.relkind,
+           {column_names("confrelid", "confkey")},
+           ARRAY(SELECT format('%s.%s', oprnamespace::regnamespace, oprname)
+                 FROM unnest(conpfeqop) WITH ORDINALITY o(number, place)
+                 JOIN pg_operator ON oid = number ORDER BY place),
+           confdeltype::text, confupdtype::text, condeferrable
+    FROM pg_constraint k JOIN {_RELATIONS} child ON child.oid = conrelid
+    JOIN {_RELATIONS} parent ON parent.oid = confrelid
+    WHERE contype = 'f' AND (conrelid IN ({{family}}) OR confrelid IN ({{family}}))
+    AND NOT EXISTS (
+        SELECT FROM pg_constraint whole WHERE whole.oid = k.conparentid
+        AND (whole.conrelid IN ({{family}}) OR k.conrelid NOT IN ({{family}}))
+        AND (whole.confrelid IN ({{family}}) OR k.confrelid NOT IN ({{family}})))
+    ORDER BY child.name, conname"""
+# A rule is given the bits that a trigger for each statement would have.
+_TRIGGERS = f"""
+    SELECT r.oid::int8, r.name, kind, t.name, bits, enabled, columns FROM (
+        SELECT tgrelid AS oid, 'TRIGGER' AS kind, tgname::text AS name, tgtype::int AS bits,
+               tgenabled::text AS enabled, {column_names("tgrelid", "tgattr::int2[]")} AS columns
+        FROM pg_trigger WHERE NOT tgisinternal OR tgconstraint = 0
+        UNION ALL
+        SELECT ev_class, 'RULE', rulename::text,
+               CASE ev_type WHEN '2' THEN 16 WHEN '3' THEN 4 WHEN '4' THEN 8 ELSE 0 END,
+               ev_enabled::text, ARRAY[]::text[]
+        FROM pg_rewrite) t
+    JOIN {_RELATIONS} r USING (oid)
+    WHERE r.oid IN ({{tables}}) AND enabled IN ('O', 'A') ORDER BY r.name, t.name"""
+# An identity owns its sequence. Any other sequence is named by the column's default.
+_SEQUENCES = f"""
+    SELECT attname::text, name, seqincrement, seqmin, seqmax FROM (
+        SELECT objid AS sequence, refobjsubid AS number FROM pg_depend
+        WHERE classid = 'pg_class'::regclass AND refobjid = {{table}} AND deptype = 'i'
+        UNION
+        SELECT refobjid, adnum FROM pg_attrdef d JOIN pg_depend ON objid = d.oid
+        WHERE classid = 'pg_attrdef'::regclass AND adrelid = {{table}}
+        AND pg_get_expr(adbin, adrelid) ~ '^[(]*nextval[(][^()]*[)]+(::[a-z]+)?$') used
+    JOIN pg_sequence ON seqrelid = sequence JOIN {_RELATIONS} r ON r.oid = sequence
+    JOIN pg_attribute ON attrelid = {{table}} AND attnum = number ORDER BY 1"""
+# Over a short way setval could undo another session's nextval, so those numbers are drawn.
+_ADVANCE = """PERFORM CASE WHEN steps <= 10000
+  THEN (SELECT max(nextval({name})) FROM generate_series(1, steps))
+  ELSE setval({name}, (upcoming + (steps - 1) * {increment})::bigint) END
+FROM (SELECT last_value::numeric + is_called::int * {increment} AS upcoming FROM {sequence}) s,
+  floor(((SELECT {furthest}({column}) FROM {table}
+          WHERE {column} > {least} AND {column} < {most}) - upcoming) / {increment} + 1) steps;
+"""
+_ACTIONS = {"a": "NO ACTION", "r": "RESTRICT", "c": "CASCADE", "n": "SET NULL", "d": "SET DEFAULT"}
+_OPERATION_BITS = {"insert": 4, "delete": 8, "update": 16}
+_FOR_EACH_ROW = 1
+_PARTITIONED, _FOREIGN = "p", "f"
+_NUMBERS = ("smallint", "integer", "bigint", "numeric")
+_FIRES = "IN ('A', CASE WHEN current_setting('session_replication_role') = 'replica'"
+_FIRES += " THEN 'R' ELSE 'O' END)"
+
+
+def block(statements: str, declarations: str = "") -> str:
+    """Put statements of PL/pgSQL in a DO, between tags that they do not hold."""
+    tag = "$patch$"
+    while tag in statements:
+        tag = f"{tag[:-1]}_$"
+    return f"DO {tag}\n#variable_conflict use_column\n{declarations}BEGIN\n{statements}END {tag};\n"
+
+
+def read_effects(dialect: Postgres, table: CatalogueEntry, definition: TableDefinition) -> Effects:
+    name = identifier(*definition.name)
+    family = _Family(dialect.session, name, table.without_inheritors)
+    sql = f"ONLY {name}" if table.without_inheritors else name
+    references = family.references()
+    triggers = family.triggers()
+    relations = ", ".join(f"{literal(identifier(*name))}::regclass" for name in family.names)
+    return Effects(
+        insert_sql=name,
+        sql=sql,
+        tables=frozenset(family.names),
+        triggers=triggers,
+        references=references,
+        sequences=dict(_sequences(dialect.session, family.oids[0], definition)),
+        # A policy could hide a row that refers to one of the patch's, and a cascade ignores it.
+        settings=""
+        if dialect.settings["row_security"] == "on"
+        else "SET LOCAL row_security = off;\n",
+        trigger_guards=(
+            none_but(
+                f"pg_trigger WHERE tgrelid IN ({relations}) AND NOT tgisinternal"
+                f" AND tgenabled {_FIRES}",
+                "tgname",
+                family.trigger_names,
+            ),
+            none_but(
+                f"pg_rewrite WHERE ev_class IN ({relations}) AND ev_enabled {_FIRES}",
+                "rulename",
+                family.trigger_names,
+            ),
+        ),
+        reference_guards=(
+            none_but(
+                f"pg_constraint WHERE confrelid IN ({relations}) AND conparentid = 0"
+                " AND (confdeltype NOT IN ('a', 'r') OR confupdtype NOT IN ('a', 'r'))",
+                "conname",
+                family.key_names,
+            ),
+        ),
+        keys_are_unique=family.is_partitioned or len(family.names) == 1,
+    )
+
+
+class _Family:
+    """A table with its partitions, or with the tables that inherit from it."""
+
+    def __init__(self, session: Session, name: str, is_alone: bool) -> None:
+        self._session = session
+        found = session.rows(_FAMILY.format(table=literal(name), descends=not is_alone))
+        self.oids, names, kinds, keys = zip(*found, strict=True)
+        self.names = list(map(tuple, names))
+        self.is_partitioned = kinds[0] == _PARTITIONED
+        self._partition_key = tuple(column for key in keys for column in key)
+        self._foreign = [name for name, kind in zip(names, kinds, strict=True) if kind == _FOREIGN]
+        #: The names of the keys, triggers and rules that were read, as literals.
+        self.key_names: list[str] = []
+        self.trigger_names: list[str] = []
+        #: The tables that a foreign key's action writes to, by their oid.
+        self._acted_on: list[tuple[int, Reference]] = []
+
+    def references(self) -> tuple[Reference, ...]:
+        found = []
+        for row in self._session.rows(_REFERENCES.format(family=", ".join(map(str, self.oids)))):
+            name, child_oid, child, child_kind, own, parent, parent_kind, theirs, *rest = row
+            operators, on_delete, on_update, deferrable = rest
+            tests = (
+                f"p.{identifier(referred)} OPERATOR({operator}) c.{identifier(referring)}"
+                for referred, operator, referring in zip(theirs, operators, own, strict=True)
+            )
+            reference = Reference(
+                tuple(child),
+                tuple(own),
+                tuple(parent),
+                tuple(theirs),
+                _own_rows(child, child_kind),
+                _own_rows(parent, parent_kind),
+                " AND ".join(tests),
+                _ACTIONS[on_delete],
+                _ACTIONS[on_update],
+                deferred=deferrable and _ACTIONS[on_update] != "RESTRICT",
+            )
+            found.append(reference)
+            self.key_names.append(literal(name))
+            if reference.parent in self.names:
+                self._acted_on.append((child_oid, reference))
+        return tuple(found)
+
+    def triggers(self) -> tuple[Trigger, ...]:
+        """Call it after `references`: an action fires some triggers of the referring table."""
+        tables = ", ".join(map(str, {*self.oids, *(oid for oid, _ in self._acted_on)}))
+        found = [
+            Trigger(f"any trigger behind the foreign table {name}", frozenset(_OPERATION_BITS))
+            for _, name in self._foreign
+        ]
+        for row in self._session.rows(_TRIGGERS.format(tables=tables)):
+            oid, table, kind, name, bits, enabled, columns = row
+            start, named = f"ALTER TABLE ONLY {identifier(*table)}", f"{kind} {identifier(name)}"
+            enable = "ENABLE ALWAYS" if enabled == "A" else "ENABLE"
+            trigger = Trigger(
+                f"{kind.lower()} {name} on {table[-1]}",
+                frozenset(operation for operation, bit in _OPERATION_BITS.items() if bits & bit),
+                tuple(columns),
+                f"{start} DISABLE {named};\n",
+                f"{start} {enable} {named};\n",
+            )
+            found += self._ways_to_fire(trigger, oid, bool(bits & _FOR_EACH_ROW))
+            self.trigger_names.append(literal(name))
+        return tuple(found)
+
+    def _ways_to_fire(self, trigger: Trigger, oid: int, for_each_row: bool) -> Iterator[Trigger]:
+        if oid == self.oids[0] or (oid in self.oids and for_each_row):
+            # An insert goes on to a partition, but not to a table that inherits.
+            takes_inserts = self.is_partitioned or oid == self.oids[0]
+            operations = trigger.operations if takes_inserts else trigger.operations - {"insert"}
+            yield replace(trigger, operations=operations)
+            if self.is_partitioned and for_each_row and trigger.operations - {"update"}:
+                # A row that moves to another partition is deleted and inserted.
+                yield replace(
+                    trigger, operations=frozenset({"update"}), columns=self._partition_key
+                )
+        if for_each_row:
+            return
+        # An action runs its statement on the referring table even if that meets no row.
+        for reference in (reference for child, reference in self._acted_on if child == oid):
+            action = reference.action("delete")
+            if action and ("delete" if action == "CASCADE" else "update") in trigger.operations:
+                yield replace(trigger, operations=frozenset({"delete"}))
+            if reference.action("update") and "update" in trigger.operations:
+                updates = frozenset({"update"})
+                yield replace(trigger, operations=updates, columns=reference.parent_columns)
+
+
+def _own_rows(name: list[str], kind: str) -> str:
+    """A foreign key spans a table's partitions, but not the tables that inherit from it."""
+    return identifier(*name) if kind == _PARTITIONED else f"ONLY {identifier(*name)}"
+
+
+def _sequences(session: Session, oid: int, table: TableDefinition) -> Iterator[tuple[str, str]]:
+    types = {column.name: column.type for column in table.columns}
+    for column, sequence, increment, least, most in session.rows(_SEQUENCES.format(table=oid)):
+        if types[column].startswith(_NUMBERS):
+            # A value at the very end of the range is a marker, and would use the sequence up.
+            advance = _ADVANCE.format(
+                name=literal(identifier(*sequence)),
+                sequence=identifier(*sequence),
+                table=identifier(*table.name),
+                column=identifier(column),
+                increment=increment,
+                furthest="max" if increment > 0 else "min",
+                least=least - 1 if increment > 0 else least,
+                most=most if increment > 0 else most + 1,
+            )
+            yield column, block(advance)

@@ -1,0 +1,88 @@
+"""What a database does by itself when a table's rows change."""
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
+
+#: A table's schema and name, without quotes.
+Name = tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Trigger:
+    """A trigger, or anything else that runs when rows are written, such as a rule."""
+
+    #: What a refusal calls it, as in `trigger take_one on sale`.
+    label: str
+    #: Some of `insert`, `update` and `delete`.
+    operations: frozenset[str]
+    #: If any are given, an update fires it only by setting one of these.
+    columns: tuple[str, ...] = ()
+    #: Statements that switch it off and on again inside the transaction, if there are any.
+    disable: str = ""
+    enable: str = ""
+
+
+@dataclass(frozen=True)
+class Reference:
+    """A foreign key from the table, or to it."""
+
+    child: Name
+    columns: tuple[str, ...]
+    parent: Name
+    parent_columns: tuple[str, ...]
+    #: The two tables in a FROM clause.
+    child_sql: str
+    parent_sql: str
+    #: The condition under which a row `c` of the child refers to a row `p` of the parent.
+    match: str
+    #: In SQL's words, in upper case.
+    on_delete: str = "NO ACTION"
+    on_update: str = "NO ACTION"
+    #: Whether it is checked only as the patch ends.
+    deferred: bool = False
+
+    def action(self, operation: str) -> str:
+        """What the database does to the child's rows, or the empty string if it only checks."""
+        action = self.on_delete if operation == "delete" else self.on_update
+        return "" if action in ("NO ACTION", "RESTRICT") else action
+
+
+@dataclass(frozen=True)
+class Effects:
+    """How to name one table, and what writing to it sets off."""
+
+    #: Its name after INSERT INTO, and in every other statement.
+    insert_sql: str
+    sql: str
+    #: The tables that hold its rows: itself, its partitions and those that inherit from it.
+    tables: frozenset[Name]
+    triggers: tuple[Trigger, ...] = ()
+    references: tuple[Reference, ...] = ()
+    #: For each column that a sequence fills, statements that move it past the column's values.
+    sequences: Mapping[str, str] = field(default_factory=dict)
+    #: Statements to run before all checks.
+    settings: str = ""
+    #: Conditions that hold in the right database, while it has no other triggers than these, and
+    #: while no other keys refer to the table.
+    database_guards: tuple[str, ...] = ()
+    trigger_guards: tuple[str, ...] = ()
+    reference_guards: tuple[str, ...] = ()
+    #: False where a unique key does not span all of `tables`.
+    keys_are_unique: bool = True
+    #: Columns whose update the database carries out as a delete and an insert.
+    rewriting_columns: frozenset[str] = frozenset()
+
+
+def equal_columns(
+    quote: Callable[[str], str], columns: Iterable[str], parent_columns: Iterable[str]
+) -> str:
+    """The usual `Reference.match`. The parent's column comes first, to give the collation."""
+    pairs = zip(columns, parent_columns, strict=True)
+    return " AND ".join(f"p.{quote(theirs)} = c.{quote(own)}" for own, theirs in pairs)
+
+
+def none_but(rows: str, expression: str, known: Iterable[str]) -> str:
+    """A guard that each of some rows has one of the known values. `rows` ends in a condition."""
+    if listed := ", ".join(sorted(set(known))):
+        rows += f" AND {expression} NOT IN ({listed})"
+    return f"NOT EXISTS (SELECT 1 FROM {rows})"
