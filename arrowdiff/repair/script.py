@@ -56,7 +56,7 @@ def _heading(patches: Sequence[TablePatch]) -> str:
     if any(patch.rows and patch.lets_triggers_run and patch.effects.triggers for patch in patches):
         lines.append("Triggers run, and may change other rows too.")
     # A line break in a name would end the comment.
-    printable = (line if line.isprintable() else ascii(line) for line in lines)
+    printable = (line if line.isprintable() else ascii(line)[1:-1] for line in lines)
     return "".join(f"-- {line}\n" for line in printable)
 
 

@@ -35,12 +35,12 @@ def client(database, *flags):
     return [program, "--no-defaults", *flags, *server]
 
 
-def apply(database, path="patch.sql"):
+def apply(database, path="patch.sql", flags=()):
     """What the client wrote to its standard error."""
     if isinstance(database, scratch.Postgres):
-        command = client(database)
+        command = client(database, *flags)
     elif isinstance(database, scratch.Mariadb):
-        command = client(database, *_MYSQL)
+        command = [*client(database, *_MYSQL), *flags]
     else:
         name = "sqlite3" if isinstance(database, scratch.Sqlite) else "duckdb"
         command = [

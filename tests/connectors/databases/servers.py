@@ -53,7 +53,7 @@ def pgbouncer(server_port):
 
 
 @contextmanager
-def mariadb_server():
+def mariadb_server(*more_settings):
     """Yield the port. `root` needs no password."""
     with _home() as (home, account):
         port = free_port()
@@ -64,6 +64,7 @@ def mariadb_server():
         subprocess.run(setup, check=True, capture_output=True, **account)
         command = [find_program("mariadbd"), *settings, f"--socket={home / 'socket'}"]
         command += [f"--port={port}", "--bind-address=127.0.0.1", "--skip-name-resolve"]
+        command += more_settings
         with _running(command, home, account, "ready for connections", signal.SIGKILL):
             yield port
 
@@ -75,7 +76,7 @@ def find_mysqld():
 
 
 @contextmanager
-def mysql_server():
+def mysql_server(*more_settings):
     """Yield the port. `root` needs no password, and TLS is on offer with a CA of its own."""
     with _home() as (home, account):
         port = free_port()
@@ -85,6 +86,7 @@ def mysql_server():
         setup = [*command, "--initialize-insecure"]
         subprocess.run(setup, check=True, capture_output=True, **account)
         command += [f"--port={port}", "--bind-address=127.0.0.1", f"--socket={home / 'socket'}"]
+        command += more_settings
         with _running([*command, "--mysqlx=OFF"], home, account, "ready for conn", signal.SIGKILL):
             yield port
 

@@ -1,0 +1,411 @@
+"""What a database does beside a patch's own statements, and how each such harm is kept out."""
+
+import json
+import pickle
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+
+import arrowdiff
+from arrowdiff.jobs import patch_file
+from arrowdiff_connectors import Source
+from tests.connectors.databases import scratch
+from tests.repair.clients import apply, repair
+
+TEAMS = "CREATE TABLE teams (id INT PRIMARY KEY, code VARCHAR(9) UNIQUE)"
+PEOPLE = (
+    "CREATE TABLE people (id INT PRIMARY KEY, code VARCHAR(9),"
+    " FOREIGN KEY (code) REFERENCES teams (code) {})"
+)
+WITH_ACTIONS = pytest.mark.parametrize("kind", ["sqlite", "postgresql", "mariadb", "mysql"])
+PG_LOG = (
+    "CREATE FUNCTION log() RETURNS trigger LANGUAGE plpgsql"
+    " AS 'BEGIN INSERT INTO public.audit VALUES (1); RETURN new; END'"
+)
+
+
+@pytest.fixture
+def left(folder):
+    return scratch.Sqlite(folder / "left.db")
+
+
+@pytest.fixture
+def reads(monkeypatch):
+    """The name of the source, for each time that rows are read."""
+    names, read = [], Source.read_narrowed
+
+    def recorded(source, *arguments):
+        names.append(source.name)
+        return read(source, *arguments)
+
+    monkeypatch.setattr(Source, "read_narrowed", recorded)
+    return names
+
+
+def fill(database, **tables):
+    rows = ((name, row) for name in tables for row in tables[name])
+    database.run(*(f"INSERT INTO {name} VALUES {row}".replace(",)", ")") for name, row in rows))
+
+
+def rows(database, table):
+    return sorted(tuple(row) for row in database.run(f"SELECT * FROM {table}"))
+
+
+def refusal(cli, words):
+    ended = cli(f"{words} --patch patch.sql")
+    assert (ended.code, Path("patch.sql").exists()) == (2, False), ended.err
+    return ended.err
+
+
+def add_trigger(database, name="logging", event="INSERT", table="t"):
+    log = "INSERT INTO audit VALUES (1)"
+    action = {
+        scratch.Postgres: "ROW EXECUTE FUNCTION log()",
+        scratch.Sqlite: f"ROW BEGIN {log}; END",
+        scratch.Duckdb: f"STATEMENT {log}",
+    }.get(type(database), f"ROW {log}")
+    database.run(
+        "CREATE TABLE audit (n INT)",
+        *([PG_LOG] if isinstance(database, scratch.Postgres) else []),
+        f"CREATE TRIGGER {name} AFTER {event} ON {table} FOR EACH {action}",
+    )
+
+
+def one_new_row(left, right):
+    for database in (left, right):
+        database.run("CREATE TABLE t (id INT PRIMARY KEY, v INT)")
+    fill(left, t=[(1, 1)])
+    return f"{left.at()} {right.at()} -k id"
+
+
+def test_a_trigger_is_named_and_is_skipped_or_run_on_request(cli, left, any_database):
+    words = one_new_row(left, any_database)
+    add_trigger(any_database)
+    assert "trigger logging on t" in refusal(cli, words)
+    if isinstance(any_database, scratch.Mariadb):
+        assert "cannot switch off" in refusal(cli, f"{words} --triggers skip")
+    else:
+        repair(cli, any_database, f"{words} --triggers skip")
+        assert rows(any_database, "audit") == []
+        any_database.run("DELETE FROM t")
+    repair(cli, any_database, f"{words} --triggers run")
+    assert rows(any_database, "audit") == [(1,)]
+
+
+def test_a_trigger_that_is_made_later_stops_the_patch(cli, left, any_database):
+    cli(f"{one_new_row(left, any_database)} --patch patch.sql")
+    add_trigger(any_database)
+    assert "This patch does not fit" in apply(any_database)
+    assert rows(any_database, "t") == rows(any_database, "audit") == []
+
+
+@pytest.mark.parametrize("kind", ["sqlite", "postgresql", "duckdb"])
+def test_only_a_trigger_that_would_fire_is_refused(cli, left, request, kind):
+    right = request.getfixturevalue(kind)
+    for database in (left, right):
+        database.run('CREATE TABLE t (id INT PRIMARY KEY, v INT, "on" INT)')
+    fill(left, t=[(1, 2, 1), (2, 2, 2)])
+    fill(right, t=[(1, 1, 1)])
+    add_trigger(right, '"insert"', 'UPDATE OF "on"')
+    repair(cli, right, f"{left.at()} {right.at()} -k id")
+    Path("patch.sql").unlink()
+    left.run('UPDATE t SET "on" = 5')
+    assert "trigger insert on t" in refusal(cli, f"{left.at()} {right.at()} -k id")
+
+
+def test_a_trigger_that_spoils_the_row_undoes_the_patch(cli, left, mariadb):
+    words = one_new_row(left, mariadb)
+    mariadb.run("CREATE TRIGGER stamp BEFORE INSERT ON t FOR EACH ROW SET new.v = 7")
+    cli(f"{words} --triggers run --patch patch.sql")
+    assert "did not leave the rows as it should" in apply(mariadb)
+    assert rows(mariadb, "t") == []
+
+
+def test_a_reader_that_cannot_see_triggers_leaves_the_check_to_the_script(cli, left, either_mysql):
+    words = one_new_row(left, either_mysql).replace("root@", "reader@")
+    either_mysql.run("CREATE USER IF NOT EXISTS reader", "GRANT SELECT ON shop.* TO reader")
+    repair(cli, either_mysql, words)
+    either_mysql.run("DELETE FROM t", "CREATE USER IF NOT EXISTS writer")
+    either_mysql.run("GRANT SELECT, INSERT, UPDATE, DELETE ON shop.* TO writer")
+    add_trigger(either_mysql)
+    assert cli(f"{words} --patch patch.sql").code == 0
+    for user in ("root", "writer"):
+        assert "This patch does not fit" in apply(either_mysql, flags=[f"-u{user}"])
+    either_mysql.run("DROP USER reader, writer")
+    assert rows(either_mysql, "t") == []
+
+
+def test_rules_are_foreseen_and_skipping_keeps_the_foreign_keys(cli, left, postgresql):
+    words = one_new_row(left, postgresql)
+    postgresql.run(
+        "CREATE TABLE parents (id INT PRIMARY KEY)",
+        "INSERT INTO parents VALUES (1)",
+        "ALTER TABLE t ADD FOREIGN KEY (v) REFERENCES parents",
+        "CREATE TABLE t_2007 () INHERITS (t)",
+        "CREATE RULE divert AS ON INSERT TO t WHERE new.id > 0"
+        " DO INSTEAD INSERT INTO t_2007 VALUES (new.*)",
+    )
+    assert "rule divert on t" in refusal(cli, words)
+    cli(f"{words} --triggers skip --patch patch.sql")
+    postgresql.run("DELETE FROM parents")
+    assert "violates foreign key" in apply(postgresql)
+    postgresql.run("INSERT INTO parents VALUES (1)")
+    assert apply(postgresql) == ""
+    assert rows(postgresql, "ONLY t") == [(1, 1)]
+    postgresql.run("INSERT INTO t VALUES (2, 1)")
+    assert rows(postgresql, "t_2007") == [(2, 1)]
+
+
+def test_a_write_that_no_catalogue_shows_undoes_the_patch(cli, left, postgresql):
+    words = one_new_row(left, postgresql)
+    postgresql.run(
+        "CREATE TABLE audit (n INT)",
+        "CREATE FUNCTION note() RETURNS int LANGUAGE sql"
+        " AS 'INSERT INTO public.audit VALUES (1) RETURNING n'",
+        "ALTER TABLE t ADD noted INT DEFAULT note()",
+    )
+    cli(f"{words} --patch patch.sql")
+    for flags in ([], ["-v", "ON_ERROR_ROLLBACK=on"]):
+        assert "did not leave the rows" in apply(postgresql, flags=flags)
+        assert rows(postgresql, "t") == rows(postgresql, "audit") == []
+
+
+def test_the_triggers_of_partitions_and_of_referring_tables_count(cli, left, postgresql):
+    left.run("CREATE TABLE t (id INT PRIMARY KEY, v INT)", "INSERT INTO t VALUES (1, 1)")
+    postgresql.run(
+        "CREATE TABLE t (id INT PRIMARY KEY, v INT) PARTITION BY RANGE (id)",
+        "CREATE TABLE part PARTITION OF t DEFAULT",
+        "CREATE TABLE child (t INT REFERENCES t ON DELETE CASCADE)",
+        "INSERT INTO t VALUES (2, 2)",
+    )
+    add_trigger(postgresql, "of_part", table="part")
+    postgresql.run("CREATE TRIGGER of_child AFTER DELETE ON child EXECUTE FUNCTION log()")
+    words = f"{left.at()} {postgresql.at()} -k id"
+    assert "trigger of_child on child, trigger of_part on part" in refusal(cli, words)
+    repair(cli, postgresql, f"{words} --triggers skip")
+    assert rows(postgresql, "audit") == []
+
+
+@WITH_ACTIONS
+@pytest.mark.parametrize("action", ["CASCADE", "SET NULL", "RESTRICT"])
+def test_no_action_reaches_a_row_that_the_patch_does_not_write(cli, left, request, kind, action):
+    right = request.getfixturevalue(kind)
+    left.run(TEAMS, "INSERT INTO teams VALUES (1, 'ann')")
+    right.run(TEAMS, PEOPLE.format(f"ON DELETE {action} ON UPDATE {action}"))
+    fill(right, teams=[(1, "Ann")], people=[(7, "Ann")])
+    words = f"{left.at('teams')} {right.at('teams')}"
+    assert "would delete rows of teams, to which 1 row of people" in refusal(
+        cli, f"{words} -k code"
+    )
+    assert "would update rows of teams" in refusal(cli, f"{words} -k id")
+    # The row may also come after the patch was written.
+    right.run("DELETE FROM people")
+    assert cli(f"{words} -k code --patch patch.sql").code == 0
+    fill(right, people=[(7, "Ann")])
+    assert "This patch is stale" in apply(right)
+    assert rows(right, "people") == [(7, "Ann")]
+
+
+@WITH_ACTIONS
+@pytest.mark.parametrize("action", ["CASCADE", "SET NULL"])
+def test_an_action_may_reach_the_rows_that_the_patch_writes(cli, left, request, kind, action):
+    right = request.getfixturevalue(kind)
+    for database in (left, right):
+        database.run(TEAMS, PEOPLE.format(f"ON UPDATE {action}"))
+    fill(left, teams=[(1, "new"), (2, "b")], people=[(1, "new"), (2, "b")])
+    fill(right, teams=[(1, "old"), (2, "b")], people=[(1, "old"), (2, "old"), (3, "old")])
+    repair(cli, right, f"{left.uri} {right.uri} --all-tables")
+
+
+def test_what_the_database_would_refuse_is_foreseen(cli, left, postgresql, duckdb):
+    for database in (left, postgresql, duckdb):
+        database.run(TEAMS, PEOPLE.format(""))
+        code = "new" if database is left else "old"
+        fill(database, teams=[(1, code)], people=[(1, code)])
+    assert "allows neither first" in refusal(cli, f"{left.uri} {postgresql.uri} --all-tables")
+    assert "that teams lacks" in refusal(cli, f"{left.at('people')} {duckdb.at('people')} -k id")
+    # DuckDB deletes and inserts a row to update a column of an index.
+    left.run("ALTER TABLE teams ADD size INT", "UPDATE teams SET code = 'old', size = 1")
+    duckdb.run("DROP TABLE people", "ALTER TABLE teams ADD size INT", PEOPLE.format(""))
+    fill(duckdb, people=[(1, "old")])
+    repair(cli, duckdb, words := f"{left.at('teams')} {duckdb.at('teams')} -k id")
+    Path("patch.sql").unlink()
+    duckdb.run("UPDATE teams SET size = 2", "CREATE INDEX by_size ON teams (size)")
+    assert "The database cannot do that" in refusal(cli, words)
+
+
+@pytest.mark.parametrize(
+    ("kind", "options", "stored", "following"),
+    [
+        ("postgresql", "INCREMENT BY 2", 8, 9),
+        ("postgresql", "INCREMENT BY 2", 10**9, 10**9 + 1),
+        ("postgresql", "INCREMENT BY -1", -50_000, -50_001),
+        ("postgresql", "START WITH 100", 8, 100),
+        ("duckdb", "INCREMENT BY 2", 8, 9),
+        ("duckdb", "START WITH 100", 8, 100),
+        ("mariadb", "", 8, 9),
+        ("mariadb", "START WITH 100", 8, 100),
+    ],
+)
+def test_a_sequence_moves_forward_and_never_back(cli, request, kind, options, stored, following):
+    right, name = request.getfixturevalue(kind), "s" if kind == "mariadb" else "'s'"
+    right.run(
+        f"CREATE SEQUENCE s {options}",
+        f"CREATE TABLE t (id INT PRIMARY KEY DEFAULT nextval({name}), v INT)",
+    )
+    pq.write_table(pa.table({"id": [stored], "v": [1]}), "left.parquet")
+    repair(cli, right, f"left.parquet {right.at()} -k id")
+    right.run("INSERT INTO t (v) VALUES (2)")
+    assert rows(right, "t WHERE v = 2") == [(following, 2)]
+
+
+def test_an_inherited_row_is_counted_and_written_once(cli, left, postgresql):
+    log = "CREATE TABLE {0}.log (id INT PRIMARY KEY)"
+    heir = "CREATE TABLE {0}.log_2024 (PRIMARY KEY (id)) INHERITS ({0}.log)"
+    postgresql.run(
+        "CREATE SCHEMA other",
+        *(table.format(schema) for schema in ("other", "public") for table in (log, heir)),
+        "INSERT INTO other.log_2024 VALUES (1)",
+    )
+    words = f"{postgresql.uri} {postgresql.uri} --all-tables --left-schema other"
+    words += " --right-schema public"
+    tables = json.loads(cli(f"{words} --format json").out)["tables"]
+    assert [table["status"] for table in tables] == ["equal", "different"]
+    repair(cli, postgresql, words)
+    assert rows(postgresql, "log") == rows(postgresql, "log_2024") == [(1,)]
+    # A side without that table has its rows in the parent.
+    left.run("CREATE TABLE log (id INT PRIMARY KEY)", "INSERT INTO log VALUES (1)")
+    cli(f"{left.uri} {postgresql.uri} --all-tables --right-schema public --patch patch.sql")
+    assert "nothing to change" in Path("patch.sql").read_text()
+
+
+def test_a_patch_acts_on_the_clients_database_or_stops(cli, left, either_mysql):
+    shop, rehearsal = either_mysql, type(either_mysql)(either_mysql.port, "other")
+    words = one_new_row(left, shop)
+    shop.run("CREATE DATABASE other", "CREATE TABLE other.t LIKE t")
+    cli(f"{words} --patch patch.sql")
+    assert apply(rehearsal) == ""
+    assert (rows(shop, "t"), rows(rehearsal, "t")) == ([], [(1, 1)])
+    cli(f"{words.replace('/shop#t', '/#shop.t')} --patch patch.sql")
+    assert "This patch does not fit" in apply(rehearsal)
+    assert rows(shop, "t") == []
+    assert apply(shop) == ""
+    assert rows(shop, "t") == [(1, 1)]
+
+
+@pytest.mark.parametrize("key", ["PRIMARY KEY (tenant, id)", "CHECK (id > 0)"])
+def test_a_row_outside_the_condition_is_left_alone(cli, left, database, key):
+    for side in (left, database):
+        side.run(f"CREATE TABLE t (tenant INT, id INT, v INT, {key})")
+    others = [(2, 1, 1), (2, 2, 2), (2, 3, 9)]
+    fill(left, t=[(1, 1, 5), (1, 3, 3), (3, 2, 7)])
+    fill(database, t=[(1, 1, 1), (1, 2, 2), *others])
+    words = f"{left.at()} {database.at()} -k id --where tenant=1"
+    assert "--context tenant" in refusal(cli, f"{words} --ignore tenant")
+    repair(cli, database, f"{words} --ignore tenant --context tenant")
+    assert rows(database, "t") == [(1, 1, 5), (1, 3, 3), *others]
+
+
+def test_a_condition_that_no_patch_would_meet_is_refused(cli, left, sqlite):
+    words = one_new_row(left, sqlite)
+    fill(sqlite, t=[(1, 2)])
+    assert "on one side only" in refusal(cli, f"{words} --where v<2 --tolerance 1")
+
+
+def test_many_rows_across_the_condition_take_one_more_read_of_each_side(
+    left, sqlite, reads, monkeypatch
+):
+    monkeypatch.setattr("arrowdiff.repair.rereading._MOST_PAGE_ROWS", 100)
+    numbers = "WITH r(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM r WHERE n < 90000)"
+    for side, (start, state) in ((left, (10, "n % 2")), (sqlite, (0, "1 - n % 2"))):
+        side.run(
+            "CREATE TABLE t (id INTEGER PRIMARY KEY, open INT)",
+            f"{numbers} INSERT INTO t SELECT n + {start}, {state} FROM r",
+        )
+    options = {"key": "id", "where": "open = 1", "memory_limit": "32MB"}
+    with arrowdiff.diff(left.at(), sqlite.at(), **options) as d:
+        d.summary()
+        reads.clear()
+        changes = d.changes().read_all()
+    assert len(reads) == 2
+    counts = {count["values"]: count["counts"] for count in changes[0].value_counts().to_pylist()}
+    assert counts == {"update": 89_990, "insert": 5, "delete": 5}
+
+
+def test_values_go_through_the_rules(cli, sqlite):
+    pq.write_table(pa.table({"id": [1, 2, 3, 4], "price": [3, 21, 60, 5]}), "left.parquet")
+    sqlite.run("CREATE TABLE t (id INTEGER PRIMARY KEY, price INT)")
+    fill(sqlite, t=[(1, 300), (2, 2101), (4, 5)])
+    rules = [{"kind": "linear", "column": "price", "a": 100, "b": 0}]
+    with arrowdiff.diff("left.parquet", sqlite.at(), key="id", rules=rules) as d:
+        assert d.changes().read_all().sort_by("id")["price"].to_pylist() == [2100, 6000, 500]
+    Path("rules.toml").write_text('rules = [{kind = "linear", column = "price", a = 100, b = 0}]')
+    repair(cli, sqlite, f"left.parquet {sqlite.at()} -k id --config rules.toml")
+    assert rows(sqlite, "t") == [(1, 300), (2, 2100), (3, 6000), (4, 500)]
+
+
+def test_a_rule_without_one_exact_value_is_refused(cli, duckdb):
+    pq.write_table(pa.table({"id": [1], "price": [1]}), "left.parquet")
+    duckdb.run("CREATE TABLE t (id INT PRIMARY KEY, price INT)")
+    Path("rules.toml").write_text('rules = [{kind = "linear", column = "price", a = 0.5, b = 0}]')
+    assert "id = 1" in refusal(cli, f"left.parquet {duckdb.at()} -k id --config rules.toml")
+
+
+def test_all_refusals_come_at_once_and_leave_the_report(cli, left, postgresql):
+    for database in (left, postgresql):
+        database.run(
+            "CREATE TABLE t (id INT PRIMARY KEY, a SMALLINT, b VARCHAR(1))",
+            "CREATE TABLE equal (n INT)",
+            "CREATE TABLE keyless (n INT)",
+            "INSERT INTO equal VALUES (1), (1)",
+        )
+    fill(left, t=[(1, 70_000, "long")], keyless=[(1,)])
+    add_trigger(postgresql)
+    reasons = refusal(cli, f"{left.uri} {postgresql.uri} --all-tables -o report.json")
+    assert "for 4 reasons" in reasons and "#equal" not in reasons
+    assert all(part in reasons for part in ("'a'", "'b'", "trigger logging", "#keyless, differs"))
+    assert len(json.loads(Path("report.json").read_text())["tables"]) == 4
+    with pytest.raises(arrowdiff.ArrowDiffError, match="triggers='skip'") as raised:
+        arrowdiff.diff_tables(left.uri, postgresql.uri, patch="patch.sql")
+    assert len(raised.value.results.tables) == 4
+
+    ended = cli(f"{left.at()} {postgresql.at()} -k id --patch changes.parquet")
+    assert (ended.code, Path("changes.parquet").exists()) == (2, False)
+    assert "for 2 reasons" in ended.err and "The tables differ" in ended.out
+    assert (
+        cli(f"{left.uri} {postgresql.uri} --all-tables --include-tables equal --patch x").code == 0
+    )
+
+
+def test_refusals_that_need_no_rows_come_before_any_is_read(cli, mariadb, reads):
+    mariadb.run(
+        "CREATE TABLE a (id INT PRIMARY KEY)",
+        *(f"CREATE TABLE {name} (id INT PRIMARY KEY) ENGINE MyISAM" for name in "yz"),
+    )
+    reasons = refusal(cli, f"{mariadb.uri} {mariadb.uri} --all-tables --duplicates pair")
+    assert "for 3 reasons" in reasons
+    assert reads == []
+
+
+def test_the_patch_opens_with_what_it_will_do(cli, left, sqlite, monkeypatch):
+    for database in (left, sqlite):
+        database.run(TEAMS, 'CREATE TABLE "a\nb" (id INT PRIMARY KEY)')
+    fill(left, teams=[(1, "a"), (2, "b"), (3, "c")], **{'"a\nb"': [(1,)]})
+    fill(sqlite, teams=[(1, "x"), (4, "d")])
+    words = f"{left.uri} {sqlite.uri} --all-tables"
+    cli(f"{words} --patch first.sql")
+    assert Path("first.sql").read_text().splitlines()[1:3] == [
+        r"--   main.a\nb: 1 insert, 0 updates, 0 deletes",
+        "--   main.teams: 2 inserts, 1 update, 1 delete",
+    ]
+    # The tables' patches stand alone, and their order does not matter.
+    write = patch_file.write_script
+    monkeypatch.setattr(
+        patch_file,
+        "write_script",
+        lambda patches, *rest: write(pickle.loads(pickle.dumps([*patches][::-1])), *rest),
+    )
+    repair(cli, sqlite, words)
+    assert Path("patch.sql").read_text() == Path("first.sql").read_text()
