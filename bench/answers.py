@@ -78,5 +78,31 @@ def patch(bench: Bench) -> None:
     bench.compare("A tenth of the rows differ", jobs)
 
 
+def _across_a_condition(folder: Path, rows: int) -> None:
+    """A tenth of the rows are open on one side only, and so must be looked up on the other."""
+    import duckdb
+
+    numbers = "SELECT range AS id, range % 20 <> {} AS is_open, range * 7 AS amount FROM range({})"
+    with duckdb.connect(folder / "copy.duckdb") as con:
+        con.sql(f"COPY ({numbers.format(0, rows)}) TO '{folder / 'left.parquet'}'")
+        con.sql("CREATE TABLE t (id BIGINT PRIMARY KEY, is_open BOOLEAN, amount BIGINT)")
+        con.sql(f"INSERT INTO t {numbers.format(1, rows)}")
+
+
+def patch_where(bench: Bench) -> None:
+    """Ten times the rows should take no more than ten times as long."""
+    for rows in (int(2e6 * bench.scale), int(2e7 * bench.scale)):
+        folder = bench.scratch / str(rows)
+        folder.mkdir()
+        apart(_across_a_condition, folder, rows)
+        flags = ["-k", "id", "--where", "is_open", "-o", folder / "report.json"]
+        jobs = {
+            "plain": Job(folder / "left.parquet", f"{folder / 'copy.duckdb'}#t", flags, _COMMAND)
+        }
+        for name in ("patch.parquet", "patch.sql"):
+            jobs[name] = jobs["plain"]._replace(options=[*flags, "--patch", folder / name])
+        bench.compare(f"{rows:,} rows under a condition", jobs)
+
+
 if __name__ == "__main__":
-    main(__doc__, wide, explain, patch)
+    main(__doc__, wide, explain, patch, patch_where)
