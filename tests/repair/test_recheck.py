@@ -214,6 +214,6 @@ def test_a_delayed_replica_under_load_gives_its_three_faults_and_is_repaired(
             (-1, "right_only"),
         }
         assert (found.code, report["summary"]["n_unverified"]) == (1, 0)
-        assert "3 statements" in Path("patch.sql").read_text()
+        assert "1 insert, 1 update, 1 delete" in Path("patch.sql").read_text()
         assert apply(replica) == ""
         assert cli(f"{words} --recheck 60s").code == 0
