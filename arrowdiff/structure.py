@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from typing import Literal
+from typing import Literal, TypeAlias
 
 from arrowdiff.errors import ArrowDiffError, blaming
 from arrowdiff.options import SIDES, Options
@@ -13,7 +13,8 @@ from arrowdiff_connectors import Source
 from arrowdiff_connectors.interface import Message, Option
 from arrowdiff_connectors.interface import structure as declared
 
-Constraint, Structure = declared.Constraint, declared.Structure
+Constraint: TypeAlias = declared.Constraint
+Structure: TypeAlias = declared.Structure
 
 NOT_COMPARED = Message(
     "Constraints, defaults, indexes and sequences were not compared. Add ",
@@ -21,8 +22,14 @@ NOT_COMPARED = Message(
     " to compare them. Triggers, routines and grants are never looked at.",
 )
 _NEVER_READ = (
-    *("what triggers do", "routines", "views' SQL", "grants", "comments", "columns' collations"),
+    "what triggers do",
+    "routines",
+    "views' SQL",
+    "grants",
+    "comments",
+    "columns' collations",
     "storage settings",
+    "sequences that are not a column's whole default",
 )
 _ACROSS_ENGINES = "across engines, the SQL of checks, defaults, generated columns and indexes"
 

@@ -22,6 +22,9 @@ def dbt_job(
         raise ArrowDiffError("name the database that holds the models, such as shop.duckdb.")
     right = given.get("right") or (None if given.get("left") else config.settings.get("right"))
     sides = {"left": left, "right": right or left, "all_tables": True}
+    if given.get("explain") is None and "explain" not in config.settings:
+        # A reviewer asks why before anything else.
+        given = {**given, "explain": True}
     job = Job.parse({**given, **sides}, config, spelling)
     pull_request = PullRequest(base, target, _place(job.left) == _place(job.right))
     return replace(job, selection=pull_request.selection())

@@ -211,3 +211,16 @@ def test_a_schema_is_read_in_few_queries(cli, postgresql, statements):
     assert texts(cli, f"{postgresql.uri} {postgresql.uri}") == set()
     # Each side reads its first table, and then all.
     assert sum("pg_get_indexdef(indexrelid" in sql for sql in statements) == 4
+
+
+def test_an_auto_increment_is_read_as_it_stands_now(cli, either_mysql):
+    either_mysql.run(
+        "CREATE TABLE t (id INT AUTO_INCREMENT PRIMARY KEY)",
+        "INSERT INTO t VALUES (1)",
+        # MySQL keeps what this finds, and gives it out again.
+        "SELECT auto_increment FROM information_schema.tables WHERE table_name = 't'",
+        "INSERT INTO t VALUES (9)",
+    )
+    with either_mysql.open() as source:
+        [state] = source.sequence_states(["id"])
+    assert (state.next_value, state.last_used, state.is_behind) == (10, 9, False)

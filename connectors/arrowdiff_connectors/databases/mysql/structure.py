@@ -92,7 +92,7 @@ class MysqlStructures(Structures):
                 {text_literal(table.schema)} AND table_name = {text_literal(table.name)}"""
             if not self._is_mariadb:
                 # Otherwise MySQL 8 gives the value that it noted up to a day ago.
-                self.session.rows("SET /*!80003 information_schema_stats_expiry = 0, */ @x = NULL")
+                self.session.rows("/*!80003 SET SESSION information_schema_stats_expiry = 0 */")
         [(next_value, step), *_] = self.session.rows(counter)
         rises = int(step) >= 0
         last = f"{'max' if rises else 'min'}({self.dialect.reference(column)})"

@@ -19,7 +19,10 @@ _BRACKETED = re.compile(
 
 class SqliteStructures(Structures):
     unknown_kinds = frozenset()
-    not_read = ("whether SQLite's clients turn foreign keys on or rely on a rowid to fill a key",)
+    not_read = (
+        "ON CONFLICT clauses",
+        "whether SQLite's clients turn foreign keys on or rely on a rowid to fill a key",
+    )
 
     def read(self, table: CatalogueEntry, whole_schema: bool) -> dict[str, Declared]:
         schema, master = literal(table.schema), f"{identifier(table.schema)}.sqlite_master"
