@@ -59,6 +59,9 @@ class Database(Connector):
     #: then reads through the driver's connection.
     vendor: str = ""
     adbc_dialect: str = "arrowdiff_connectors.databases.generic:AdbcDialect"
+    #: The top-level packages of its DB-API drivers, and the dialect for their connections.
+    drivers: tuple[str, ...] = ()
+    dbapi_dialect: str = "arrowdiff_connectors.databases.dbapi:DbapiDialect"
     #: A pattern for the first bytes of its files.
     magic: bytes = b""
 

@@ -5,6 +5,7 @@ from arrowdiff_connectors.databases.addresses import DatabaseFileSource, ServerS
 from arrowdiff_connectors.databases.catalogue import Catalogue, CatalogueEntry, Target
 from arrowdiff_connectors.databases.checksums import Checksums
 from arrowdiff_connectors.databases.columns import SelectedColumn, cast_column, or_text
+from arrowdiff_connectors.databases.dbapi import DbapiDialect
 from arrowdiff_connectors.databases.dialect import Dialect
 from arrowdiff_connectors.databases.filters import Filters, Operand
 from arrowdiff_connectors.databases.generic import AdbcDialect
@@ -34,6 +35,7 @@ __all__ = [
     "Checksums",
     "ColumnDefinition",
     "DatabaseFileSource",
+    "DbapiDialect",
     "Declared",
     "Dialect",
     "Effects",

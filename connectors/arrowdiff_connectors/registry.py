@@ -61,7 +61,10 @@ _FOLDER = _own("folder", "stores.folders:FolderSource")
 _PIPE = _own("pipe", "stores.pipes:PipeSource")
 _OBJECTS = _own("objects", "stores.objects:ObjectSource")
 _RELATION = _own("relation", "databases.duckdb.relation:RelationSource")
-_CONNECTION = _own("connection", "databases.adbc:ConnectionSource")
+_CONNECTION = _own("connection", "databases.connection:ConnectionSource")
+_ENGINE = _own("engine", "databases.connection:EngineSource")
+_SQLITE_COPY = _own("sqlite3", "databases.sqlite.connection:CopiedSource")
+_IBIS = _own("ibis", "frames.ibis_table:IbisSource")
 
 
 def open_source(
@@ -129,12 +132,17 @@ def names_a_stored_table(source: Source) -> bool:
     return wanted in tables
 
 
-def _sqlalchemy_address(value: object) -> str | None:
-    """Where an engine or a URL points. A connection of our own reads it, not the engine's."""
+def _sqlalchemy_address(value: Any) -> str | None:
+    """Where a URL points, or an engine whose database we have a better driver for."""
     url: Any = getattr(value, "url", None) if is_instance(value, "sqlalchemy", "Engine") else value
     if not is_instance(url, "sqlalchemy", "URL"):
         return None
     backend = url.get_backend_name()
+    if not _by_scheme(backend):
+        from arrowdiff_connectors.databases.adbc import has_driver
+
+        if not has_driver(backend):
+            return url.render_as_string(hide_password=False) if url is value else None
     if not _is_database_file(_by_scheme(backend)):
         return url.set(drivername=backend).render_as_string(hide_password=False)
     path = url.database or ":memory:"
@@ -142,7 +150,8 @@ def _sqlalchemy_address(value: object) -> str | None:
         path = unquote(path.removeprefix("file:"))
     if path.startswith(":memory:") or url.query.get("mode") == "memory":
         raise SourceError(
-            "only its own connection can see a database in memory. Read the table into a frame."
+            "only its own connection can see a database in memory. "
+            "Give engine.raw_connection().driver_connection."
         )
     # SQLAlchemy's sqlite:///a.db is a relative path, and ours an absolute one.
     return f"{backend}://{path}"
@@ -155,13 +164,19 @@ def _class_for_object(value: object) -> type[Source]:
         return BUILT_IN["delta"].load()
     if is_instance(value, "pyiceberg.table", "Table"):
         return BUILT_IN["iceberg"].load()
+    if is_instance(value, "ibis.expr.types", "Table"):
+        return _IBIS.load()
     if is_frame(value):
         return FrameSource
-    if is_instance(value, "adbc_driver_manager.dbapi", "Connection"):
+    if is_instance(value, "sqlalchemy", "Engine"):
+        return _ENGINE.load()
+    if is_instance(value, "sqlite3", "Connection"):
+        return _SQLITE_COPY.load()
+    if is_instance(value, "sqlalchemy", "Connection") or callable(getattr(value, "cursor", None)):
         return _CONNECTION.load()
     raise SourceError(
         f"a {type(value).__name__} is no source. Give a path, a URI, a data frame, "
-        "an ADBC connection, a SQLAlchemy engine or an object with __arrow_c_stream__."
+        "a database connection, a SQLAlchemy engine or an object with __arrow_c_stream__."
     )
 
 

@@ -1,7 +1,7 @@
 """A database's list of its tables, and how their names are written."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -83,6 +83,14 @@ def parts_of(name: str) -> list[str]:
     """`db."a.b".t` gives its three parts, without their quotes."""
     found = _PART.findall(name)
     return [quoted.replace(2 * mark, mark) if mark else bare for mark, quoted, bare in found]
+
+
+def as_written(name: str, quote: Callable[[str], str]) -> str:
+    """The name as SQL. A plain part that the user left bare stays bare, so its case is folded."""
+    parts = zip(_PART.findall(name), parts_of(name), strict=True)
+    return ".".join(
+        part if not mark and part.isidentifier() else quote(part) for (mark, *_), part in parts
+    )
 
 
 def candidates(name: str) -> list[str]:

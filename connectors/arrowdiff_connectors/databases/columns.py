@@ -10,6 +10,7 @@ from operator import itemgetter
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from arrowdiff_connectors.errors import SourceError
 from arrowdiff_connectors.messages import Option, Private
@@ -34,12 +35,18 @@ class SelectedColumn:
     width: float = 0
     #: False where the user has no right to read it.
     readable: bool = True
+    #: Why it cannot be read exactly. The comparison must then leave it out.
+    refusal: str = ""
 
 
 def null_column(name: str) -> SelectedColumn:
     return SelectedColumn(
         pa.field(name, pa.null()), ["NULL"], lambda parts: pa.nulls(len(parts[0]))
     )
+
+
+def refused_column(name: str, reason: str) -> SelectedColumn:
+    return SelectedColumn(pa.field(name, pa.null()), [], refusal=reason)
 
 
 def mixed_column(
@@ -114,6 +121,26 @@ def or_text(column: SelectedColumn, misfit: str, text: str) -> SelectedColumn:
         return mixed.build([column.build(parts[:-1]), parts[-1].cast(pa.string())])
 
     return replace(column, misfit=misfit, fallback=replace(mixed, build=build))
+
+
+def or_nanoseconds(column: SelectedColumn, is_finer: str, is_far: str, text: str) -> SelectedColumn:
+    """Let a time or timestamp, which its driver gives in microseconds, fall back to its text.
+
+    `text` is SQL for `YYYY-MM-DD HH:MM:SS.FFFFFFFFF` in UTC, or for the time alone. It is parsed
+    as nanoseconds, and stays text where `is_far` says that those cannot hold it.
+    """
+    kind = column.field.type
+    is_time = pa.types.is_time(kind)
+    finer = pa.time64("ns") if is_time else pa.timestamp("ns", kind.tz)
+
+    def build(parts: Sequence[pa.Array]) -> pa.Array:
+        texts = pc.utf8_slice_codeunits(parts[0].cast(pa.string()), 0, 18 if is_time else 29)
+        if is_time:  # Arrow parses no time of day, only a timestamp
+            texts = pc.utf8_replace_slice(texts, 0, 0, "1970-01-01 ")
+        return texts.cast(pa.timestamp("ns")).cast(finer)
+
+    parsed = SelectedColumn(column.field.with_type(finer), [text], build)
+    return replace(column, misfit=is_finer, fallback=or_text(parsed, is_far, text))
 
 
 def decimal_type(precision: int, scale: int) -> pa.DataType | None:

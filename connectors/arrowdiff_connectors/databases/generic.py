@@ -1,6 +1,9 @@
-"""The dialect for a database that only ADBC and standard SQL describe."""
+"""The dialects for a database that only its driver and standard SQL describe."""
 
+from abc import abstractmethod
+from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 import adbc_driver_manager as adbc
@@ -9,9 +12,11 @@ import pyarrow as pa
 from arrowdiff_connectors.databases.addresses import Uri
 from arrowdiff_connectors.databases.catalogue import Catalogue, CatalogueEntry, Target, parts_of
 from arrowdiff_connectors.databases.columns import SelectedColumn
-from arrowdiff_connectors.databases.dialect import Dialect
+from arrowdiff_connectors.databases.dialect import Dialect, Fetch, SessionT
 from arrowdiff_connectors.databases.session import AdbcSession
 from arrowdiff_connectors.errors import SourceError
+from arrowdiff_connectors.messages import Option
+from arrowdiff_connectors.source import Batches
 
 
 class AdbcCatalogue(Catalogue):
@@ -80,10 +85,59 @@ class AdbcCatalogue(Catalogue):
         ]
 
 
-class AdbcDialect(Dialect[AdbcSession]):
-    """Values are as exact as the driver makes them."""
+class DriverDialect(Dialect[SessionT]):
+    """Reads in standard SQL, with no promise of a snapshot. A database overrides the exceptions."""
 
     has_key_order = False
+
+    @abstractmethod
+    def described_columns(self, sql: str) -> list[SelectedColumn]:
+        """The columns of a statement, as the driver gives them."""
+
+    def exact_column(self, column: SelectedColumn) -> SelectedColumn:
+        """The column as it must be fetched, where the driver would alter some of its values."""
+        return column
+
+    def hidden_columns(self, table: CatalogueEntry) -> list[str]:
+        """The columns that a star leaves out."""
+        return []
+
+    def declared_columns(self, target: Target) -> list[SelectedColumn]:
+        cells = ["t.*"]
+        if isinstance(target, CatalogueEntry):
+            cells += map(self.reference, self.hidden_columns(target))
+        elif ";" in target:
+            # Only the database knows its quoting rules, so it may start a second statement.
+            raise SourceError("with this driver, the query must be one SELECT with no ; inside.")
+        columns = self.described_columns(f"SELECT {', '.join(cells)} FROM {self.rows_of(target)}")
+        return [self.exact_column(column) for column in columns]
+
+    def checked_columns(
+        self, target: Target, declared: Sequence[SelectedColumn], where: str
+    ) -> list[SelectedColumn]:
+        """A fallback may have misfits of its own, so those that were taken are checked in turn."""
+        columns = super().checked_columns(target, declared, where)
+        taken = [at for at, column in enumerate(columns) if column is not declared[at]]
+        again = super().checked_columns(target, [columns[at] for at in taken], where)
+        for at, column in zip(taken, again, strict=True):
+            columns[at] = column
+        return columns
+
+    def fetch(self, request: Fetch) -> Batches:
+        for column in request.columns:
+            if column.refusal:
+                raise SourceError(
+                    f"column {column.field.name!r} cannot be read exactly: {column.refusal}. "
+                    "Cast it to text in a query, or set ",
+                    Option("ignore", column.field.name),
+                    ".",
+                )
+        return super().fetch(replace(request, steady=False))
+
+
+class AdbcDialect(DriverDialect[AdbcSession]):
+    """Values are as exact as the driver makes them."""
+
     default_catalogue = AdbcCatalogue
 
     @classmethod
@@ -99,6 +153,10 @@ class AdbcDialect(Dialect[AdbcSession]):
         """The options that the URI stands for, if the driver's Python package takes no URI."""
         return None
 
+    @classmethod
+    def check_uri(cls, uri: Uri) -> None:
+        """Refuse a location at which the driver would make a new database."""
+
     def begin(self) -> None:
         """Each is optional for a driver. The transaction is never committed."""
         for option, value in (
@@ -109,19 +167,12 @@ class AdbcDialect(Dialect[AdbcSession]):
             with suppress(adbc.Error):
                 self.session.connection.set_options(**{f"adbc.connection.{option}": value})
 
-    def declared_columns(self, target: Target) -> list[SelectedColumn]:
-        # Only the database knows its quoting rules, so any semicolon may start a second statement.
-        if isinstance(target, str) and ";" in target:
-            raise SourceError("with this driver, the query must be one SELECT with no ; inside.")
-        described = self.session.describe(f"SELECT * FROM {self.rows_of(target)} WHERE 1 = 0")
+    def described_columns(self, sql: str) -> list[SelectedColumn]:
+        described = self.session.describe(f"{sql} WHERE 1 = 0")
         return [
-            self.exact_column(SelectedColumn(field.with_nullable(True), [cell], cell=cell))
+            SelectedColumn(field.with_nullable(True), [cell], cell=cell)
             for field, cell in zip(described, map(self.reference, described.names), strict=True)
         ]
-
-    def exact_column(self, column: SelectedColumn) -> SelectedColumn:
-        """The column as it must be fetched, where the driver would alter some of its values."""
-        return column
 
 
 def _kind(schema: str, table: dict[str, Any]) -> str:

@@ -46,11 +46,14 @@ class Session(ABC):
                         break
                     yield batch
                 # A cancelled statement may end with no error and a result that is not whole.
-                if self._cancelled:
-                    raise SourceError(CANCELLED)
+                self.check_cancelled()
             except BaseException:
                 self.cancel()  # or the next statement waits for the rest of this one's rows
                 raise
+
+    def check_cancelled(self) -> None:
+        if self._cancelled:
+            raise SourceError(CANCELLED)
 
     def cancel(self) -> None:
         """From any thread, make the running statement fail soon."""

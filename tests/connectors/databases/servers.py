@@ -127,3 +127,36 @@ def _running(command, home, account, ready, stop):
 def free_port():
     with socket.create_server(("127.0.0.1", 0)) as probe:
         return probe.getsockname()[1]
+
+
+def find_trino():
+    """The folder of a Trino installation, which `ARROWDIFF_TRINO` names."""
+    home = os.environ.get("ARROWDIFF_TRINO")
+    return Path(home) if home and shutil.which("java") else None
+
+
+@contextmanager
+def trino_server():
+    """Yield the port of one small node, whose only catalogue is `memory`."""
+    installed, port = find_trino(), free_port()
+    with tempfile.TemporaryDirectory(prefix="arrowdiff-server-") as folder:
+        home = Path(folder)
+        (home / "etc" / "catalog").mkdir(parents=True)
+        (home / "etc" / "catalog" / "memory.properties").write_text("connector.name=memory\n")
+        (home / "plugin").mkdir()
+        (home / "plugin" / "memory").symlink_to(installed / "plugin" / "memory")
+        settings = {
+            "node.environment": "test",
+            "node.bind-ip": "127.0.0.1",
+            "node.internal-address": "127.0.0.1",
+            "http-server.http.port": port,
+            "http-server.log.enabled": "false",
+            "discovery.uri": f"http://127.0.0.1:{port}",
+        }
+        lines = (f"{name}={value}\n" for name, value in settings.items())
+        (home / "config.properties").write_text("".join(lines))
+        command = ["java", "-Xmx1G", "-XX:+UseG1GC", "-XX:TieredStopAtLevel=1", "-Xshare:auto"]
+        command += ["-Djdk.attach.allowAttachSelf=true", "-Dconfig=config.properties"]
+        command += ["-cp", f"{installed}/lib/*", "io.trino.server.TrinoServer"]
+        with _running(command, home, {"cwd": folder}, "SERVER STARTED", signal.SIGKILL):
+            yield port

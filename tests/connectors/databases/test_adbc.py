@@ -101,7 +101,10 @@ def test_a_digit_that_a_driver_drops_is_still_compared(duckdb, monkeypatch, vend
     @contextmanager
     def translated(session, sql, options):
         sql = re.sub(r"DATE_?PART\(nanosecond, ", "nanosecond(", sql)
-        sql = re.sub(r"(?:CONVERT\(VARCHAR\(40\), |TO_VARCHAR\()(.*?), .*?\)", r"\1::VARCHAR", sql)
+        sql = re.sub(r"CONVERT\(VARCHAR\(27\), ([^,]*), 121\)", r"\1::VARCHAR", sql)
+        sql = re.sub(r"TO_VARCHAR\(([^,]*), '.*?'\)", r"\1::VARCHAR", sql)
+        if "sys.columns" in sql:
+            sql = "SELECT '' WHERE false"
         with result(session, sql, options) as reader:
             table = reader.read_all()
         fields = [

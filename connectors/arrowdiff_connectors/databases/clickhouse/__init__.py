@@ -1,14 +1,13 @@
-"""ClickHouse, through its ADBC driver."""
+"""ClickHouse, and chDB, which is ClickHouse inside the process."""
 
 from arrowdiff_connectors.connector import Database
-from arrowdiff_connectors.databases.generic import AdbcDialect
-from arrowdiff_connectors.quoting import escaped_identifier
 
 DATABASE = Database(
-    "clickhouse", vendor=".*(chdb|clickhouse).*", adbc_dialect=f"{__name__}:Clickhouse"
+    "clickhouse",
+    catalogue=f"{__name__}.catalogue:ClickhouseCatalogue",
+    filters=f"{__name__}.reading:ClickhouseFilters",
+    vendor=".*(chdb|clickhouse).*",
+    adbc_dialect=f"{__name__}.reading:Clickhouse",
+    drivers=("chdb", "clickhouse_connect", "clickhouse_driver"),
+    dbapi_dialect=f"{__name__}.reading:ClickhouseThroughDbapi",
 )
-
-
-class Clickhouse(AdbcDialect):
-    def quote(self, name: str) -> str:
-        return escaped_identifier(name)

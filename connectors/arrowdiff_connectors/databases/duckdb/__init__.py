@@ -14,4 +14,6 @@ DATABASE = Database(
     vendor="duckdb",
     adbc_dialect=f"{__name__}.reading:Duckdb",
     magic=rb".{8}DUCK..\0",
+    drivers=("duckdb", "_duckdb"),
+    dbapi_dialect=f"{__name__}.connection:DuckdbOnConnection",
 )

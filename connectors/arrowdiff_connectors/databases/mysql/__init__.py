@@ -12,6 +12,8 @@ DATABASE = Database(
     checksums=f"{__name__}.checksums:MysqlChecksums",
     patching=f"{__name__}.patching:MysqlPatching",
     replication=f"{__name__}.replication:MysqlReplication",
+    drivers=("pymysql", "MySQLdb", "mysql", "mariadb"),
+    dbapi_dialect=f"{__name__}.connection:MysqlOnConnection",
 )
 # The abilities above need PyMySQL's session, so an ADBC driver is read without them.
 THROUGH_ADBC = Database(

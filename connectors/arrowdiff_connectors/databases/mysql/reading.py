@@ -17,13 +17,19 @@ from arrowdiff_connectors.databases.mysql.settings import settings_for
 from arrowdiff_connectors.errors import SourceError
 from arrowdiff_connectors.quoting import identifier
 
-_BEGIN = (
+#: The session's variables that bear on what is read, as SQL.
+SETTINGS = {
+    "time_zone": "'+00:00'",
+    "sql_select_limit": "18446744073709551615",
+    "sql_mode": """REPLACE(REPLACE(REPLACE(@@sql_mode, 'PAD_CHAR_TO_FULL_LENGTH', ''),
+                           'ALLOW_INVALID_DATES', ''), 'EMPTY_STRING_IS_NULL', '')""",
     # The server gives up on a client that pauses, as one side does while the other is read.
-    """SET time_zone = '+00:00', sql_select_limit = 18446744073709551615,
-       net_write_timeout = 86400, wait_timeout = 86400,
-       sql_mode = REPLACE(REPLACE(REPLACE(@@sql_mode, 'PAD_CHAR_TO_FULL_LENGTH', ''),
-                          'ALLOW_INVALID_DATES', ''), 'EMPTY_STRING_IS_NULL', '')
-       /*M!100300 , idle_transaction_timeout = 0, idle_readonly_transaction_timeout = 0 */""",
+    "net_write_timeout": "86400",
+    "wait_timeout": "86400",
+}
+_BEGIN = (
+    f"""SET {", ".join(f"{name} = {value}" for name, value in SETTINGS.items())}
+        /*M!100300 , idle_transaction_timeout = 0, idle_readonly_transaction_timeout = 0 */""",
     "SET SESSION TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY",
     "START TRANSACTION WITH CONSISTENT SNAPSHOT",
 )
@@ -41,7 +47,7 @@ class MysqlSource(ServerSource):
         self.secrets.add(settings["password"])
         # PyMySQL would encode it as Latin-1.
         settings["password"] = settings["password"].encode()
-        dialect = Mysql(MysqlSession(settings, self.resources), DATABASE)
+        dialect = Mysql(MysqlSession.connect(settings, self.resources), DATABASE)
         dialect.skips_hidden_tables = skips_hidden_tables
         return dialect
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
-from typing import Any
+from typing import Any, Self
 
 import pyarrow as pa
 
@@ -16,18 +16,23 @@ _CANCEL_TIMEOUTS = {"connect_timeout": 2, "read_timeout": 2}
 
 
 class MysqlSession(Session):
-    def __init__(self, settings: Mapping[str, Any], resources: ExitStack) -> None:
-        super().__init__()
+    def __init__(self, connection: Any, settings: Mapping[str, Any] | None = None) -> None:
+        """`settings` make another connection. The user's own connection comes without them."""
+        super().__init__(borrowed=settings is None)
         self._driver = import_extra("pymysql", "mysql")
+        self.connection, self._settings = connection, settings
+        self.is_mariadb = "MariaDB" in connection.get_server_info()
+
+    @classmethod
+    def connect(cls, settings: Mapping[str, Any], resources: ExitStack) -> Self:
+        driver = import_extra("pymysql", "mysql")
         # With no decoders, no value passes through a Python type that could round it.
-        raw = {"use_unicode": False, "conv": self._driver.converters.encoders}
-        self._settings = {**settings, **raw, "charset": "utf8mb4"}
+        raw = {"use_unicode": False, "conv": driver.converters.encoders}
+        settings = {**settings, **raw, "charset": "utf8mb4"}
         # The driver's connect_timeout does not cover the wait for the server's greeting.
-        greeting = settings["connect_timeout"]
-        self._connection = self._driver.connect(**self._settings, read_timeout=greeting)
-        self._connection._read_timeout = None
-        self.is_mariadb = "MariaDB" in self._connection.get_server_info()
-        resources.enter_context(self._connection)
+        connection = driver.connect(**settings, read_timeout=settings["connect_timeout"])
+        connection._read_timeout = None
+        return cls(resources.enter_context(connection), settings)
 
     def rows(self, sql: str) -> list[tuple[Any, ...]]:
         """Every value comes as text."""
@@ -38,30 +43,32 @@ class MysqlSession(Session):
 
     def describe(self, sql: str) -> list[Any]:
         """The protocol's own field packets: `description` omits sign and character set."""
-        with self.cancellable(self._kill), self._connection.cursor() as cursor:
+        with self.cancellable(self._kill), self.connection.cursor() as cursor:
             cursor.execute(sql)
             return cursor._result.fields
 
     @contextmanager
     def result(self, sql: str, options: Mapping[str, str]) -> Iterator[Batches]:
-        cursor = self._connection.cursor(self._driver.cursors.SSCursor)
+        cursor = self.connection.cursor(self._driver.cursors.SSCursor)
         with self.cancellable(self._kill):
             try:
                 cursor.execute(sql)
                 yield _batches(cursor)
             finally:
-                if not self._connection.open and cursor._result is not None:
+                if not self.connection.open and cursor._result is not None:
                     cursor._result.unbuffered_active = False  # or it reads from the lost socket
                 with suppress(self._driver.Error):
                     cursor.close()
 
     def _kill(self) -> None:
+        if self._settings is None:
+            return
         with (
             suppress(self._driver.Error),
             self._driver.connect(**{**self._settings, **_CANCEL_TIMEOUTS}) as other,
         ):
-            if self._connection.open:
-                other.query(f"KILL QUERY {self._connection.thread_id()}")
+            if self.connection.open:
+                other.query(f"KILL QUERY {self.connection.thread_id()}")
 
 
 def _batches(cursor: Any) -> Batches:

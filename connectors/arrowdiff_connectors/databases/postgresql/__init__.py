@@ -15,3 +15,7 @@ DATABASE = Database(
     vendor="postgresql",
     adbc_dialect=f"{__name__}.reading:Postgres",
 )
+# The abilities above need the ADBC driver, so psycopg is read without them.
+THROUGH_DBAPI = Database(
+    "postgresql", drivers=("psycopg", "psycopg2"), dbapi_dialect=f"{__name__}.connection:Psycopg"
+)

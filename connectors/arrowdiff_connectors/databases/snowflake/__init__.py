@@ -8,7 +8,7 @@ import adbc_driver_manager as adbc
 import pyarrow as pa
 
 from arrowdiff_connectors.connector import Database
-from arrowdiff_connectors.databases.columns import SelectedColumn, or_text
+from arrowdiff_connectors.databases.columns import SelectedColumn, or_nanoseconds, or_text
 from arrowdiff_connectors.databases.generic import AdbcDialect
 from arrowdiff_connectors.errors import SourceError
 
@@ -34,14 +34,16 @@ class Snowflake(AdbcDialect):
         kind, cell, handle = column.field.type, column.cell, self.session.handle
         if not pa.types.is_timestamp(kind):
             return column
+        in_utc = f"CONVERT_TIMEZONE('UTC', {cell})" if kind.tz else cell
+        text = f"TO_VARCHAR({in_utc}, 'YYYY-MM-DD HH24:MI:SS.FF9')"
+        is_far = f"YEAR({in_utc}) NOT BETWEEN 1678 AND 2261"
         if kind.unit == "us":
-            misfit = f"DATE_PART(nanosecond, {cell}) % 1000 <> 0"
-        elif kind.unit == "ns" and not handle:  # the user's connection may have the default
-            misfit = f"YEAR({cell}) NOT BETWEEN 1678 AND 2261"
-        else:
-            return column
-        form = "YYYY-MM-DD HH24:MI:SS.FF9" + ("TZH:TZM" if kind.tz else "")
-        return or_text(column, misfit, f"TO_VARCHAR({cell}, '{form}')")
+            return or_nanoseconds(
+                column, f"DATE_PART(nanosecond, {cell}) % 1000 <> 0", is_far, text
+            )
+        if kind.unit == "ns" and not handle:  # the user's connection may have the default
+            return or_text(column, is_far, text)
+        return column
 
     @contextmanager
     def scope(self) -> Iterator[None]:
