@@ -41,6 +41,10 @@ class SparkArguments(TypedDict, total=False):
 
 
 class _LocalArguments(SparkArguments, total=False):
+    left_where: str | None
+    right_where: str | None
+    left_latest: Names | None
+    right_latest: Names | None
     recheck: Amount | None
     constraints: bool | None
     by: str | None

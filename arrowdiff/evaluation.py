@@ -15,10 +15,12 @@ from arrowdiff.engine.answers.profiles import column_profiles
 from arrowdiff.engine.answers.sample_choice import as_samples, choose_samples, rows_for_a_page
 from arrowdiff.engine.answers.totals import Totals
 from arrowdiff.engine.compare import compare
+from arrowdiff.engine.derive import check_side_options
 from arrowdiff.engine.inputs import Inputs
 from arrowdiff.engine.judged import JudgedRows
 from arrowdiff.engine.resources.budget import Budget
 from arrowdiff.engine.resources.workspace import Workspace, explaining_failures
+from arrowdiff.engine.scans.derived import underlying
 from arrowdiff.engine.scans.scan import Scan
 from arrowdiff.engine.scans.where import RowFilter
 from arrowdiff.errors import for_one_side
@@ -80,7 +82,8 @@ def check_options(options: Options, schemas: Sequence[pa.Schema]) -> None:
 
             require_unique_key(plan, Option("recheck"))
         if options.where:
-            RowFilter(plan, workspace)
+            RowFilter.of_plan(plan, workspace)
+        check_side_options(options, schemas, workspace)
 
 
 class Evaluation:
@@ -116,7 +119,7 @@ class Evaluation:
         from arrowdiff.engine.key_search import find_key, no_key_found
 
         if (found := find_key(self.inputs, options)) is None:
-            raise no_key_found()
+            raise no_key_found(options)
         self._notes.append(found.note)
         return replace(options, key=found.columns, renamed_keys=found.renames)
 
@@ -143,9 +146,9 @@ class Evaluation:
         """A replica of the left side is always asked whether a mismatch is still on its way."""
         left, right = self.inputs.sides
         replica = None
-        if self.plan.checks_keys and left.source.has_constraints:
+        if self.plan.checks_keys and underlying(left.source).has_constraints:
             with right.blamed():
-                replica = right.source.replica_of(left.source)
+                replica = underlying(right.source).replica_of(underlying(left.source))
         if replica and not replica.followed:
             replica = None
         if self._given.recheck is None and not replica:
@@ -286,7 +289,11 @@ class Evaluation:
         ]
         rules = self._rules
         sides = [
-            SideFacts(side.source.name, pairs + count + self._rows_set_aside(side.index))
+            SideFacts(
+                side.source.name,
+                pairs + count + self._rows_set_aside(side.index),
+                tuple(step.report() for step in self.inputs.derivations[side.index]),
+            )
             for side, count in zip(
                 self.inputs.sides, (summary.n_left_only, summary.n_right_only), strict=True
             )
@@ -306,6 +313,7 @@ class Evaluation:
                 *plan.not_compared,
                 *(NotCompared(name, "ignored") for name in self.inputs.left_out),
                 *self._left_out_by_sources(),
+                *(NotCompared(None, step.text) for side in sides for step in side.derived),
             ),
             options=self._given.as_json(),
             rules=rules.report(pairs, self._all_constraint_changes) if rules else (),
@@ -396,7 +404,7 @@ class Evaluation:
             for n, column in enumerate(self.plan.carried)
             if self.ledger.changes[n] and _is_text_under_a_tolerance(column)
         ]
-        void = [NO_ROW_MEETS_WHERE] if is_void and self.options.where else []
+        void = [NO_ROW_MEETS_WHERE] if is_void and self.options.has_condition else []
         warnings = (*self.inputs.warnings, *self.plan.warnings, *beyond_tolerance, *void)
         idle = self._rechecker.warnings if self._rechecker else ()
         messages = (*self._notes, *of_sources, *warnings, *idle)

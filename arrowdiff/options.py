@@ -185,6 +185,19 @@ def _resource(
 
 
 _NO_SECOND_READ = "Spark reads each side once, by itself."
+_OF_ONE_SIDE = OF_ROWS.without(Door.SPARK, because="Choose the DataFrame's rows first.").without(
+    Door.MCP_HIDING, because="Its counts would tell the values."
+)
+
+
+def _own_where(side: str) -> Any:
+    about = f"Keep only the {side} rows that meet this DuckDB SQL condition."
+    return _option(None, "value", _text, about, _OF_ONE_SIDE, whole=True)
+
+
+def _latest(side: str) -> Any:
+    about = f"Of each key's {side} rows, keep the one with the greatest value in these columns."
+    return _option((), "names", _names, about, _OF_ONE_SIDE, whole=True)
 
 
 @dataclass(frozen=True)
@@ -232,6 +245,10 @@ class Options:
         OF_ROWS.without(Door.MCP_HIDING, because="Its counts would tell the values."),
         whole=True,
     )
+    left_where: str | None = _own_where("left")
+    right_where: str | None = _own_where("right")
+    left_latest: tuple[str, ...] = _latest("left")
+    right_latest: tuple[str, ...] = _latest("right")
     duplicates: Literal["error", "pair"] = _option(
         "error",
         "value",
@@ -387,6 +404,8 @@ class Options:
     accepted_types: Mapping[str, tuple[str, str]] = field(default_factory=dict)
     #: Key columns that are paired under another name. That is still schema drift.
     renamed_keys: Mapping[str, str] = field(default_factory=dict)
+    #: For each side, the positions of the columns that its own options choose its rows by.
+    choosing_columns: tuple[frozenset[int], ...] = (frozenset(), frozenset())
     #: Among many tables: the right side's name for each left one, and for its renamed columns.
     partners: Mapping[str, tuple[str, Mapping[str, str]]] = field(default_factory=dict)
     #: What `now()` means in `where`, for every read and on every machine.
@@ -419,6 +438,16 @@ class Options:
     def reading(self, side: str) -> ReadOptions:
         """The reader options in force on one side."""
         return replace(self.read_both, **getattr(self, f"read_{side}").given())
+
+    def own_where(self, side: str) -> str | None:
+        return self.left_where if side == "left" else self.right_where
+
+    def latest(self, side: str) -> tuple[str, ...]:
+        return self.left_latest if side == "left" else self.right_latest
+
+    @property
+    def has_condition(self) -> bool:
+        return bool(self.where or self.left_where or self.right_where)
 
     def as_json(self) -> dict[str, Any]:
         """The options that are set, in a form that `parse` takes back."""

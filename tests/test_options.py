@@ -178,7 +178,8 @@ FOR_AGENTS = """key guess_key by_position columns ignore rename loose_names dupl
     tolerance rel_tolerance timestamp_precision time_tolerance null_equals_empty ignore_case trim
     rules context by include_tables exclude_tables fail_on_drift max_different max_left_only
     max_right_only fail_on_schema min_rows table schema views table_version"""
-UNLESS_VALUES_ARE_HIDDEN = """where input_format delimiter encoding skip_rows skip_footer header
+UNLESS_VALUES_ARE_HIDDEN = """left_where right_where left_latest right_latest
+    where input_format delimiter encoding skip_rows skip_footer header
     quotes escape null_values decimal thousands date_format text_columns query"""
 
 

@@ -37,7 +37,8 @@ METHODS = {
 }
 OPTIONS = """key columns ignore rename where duplicates tolerance rel_tolerance timestamp_precision
     time_tolerance null_equals_empty ignore_case trim rules context prefix limit hide_values cache
-    memory_limit temp_dir threads sieve loose_names by recheck checksums constraints triggers"""
+    memory_limit temp_dir threads sieve loose_names by recheck checksums constraints triggers
+    left_where right_where left_latest right_latest"""
 READER_OPTIONS = """format delimiter encoding skip_rows header quotes null_values decimal
     thousands date_format text_columns table query driver password_env table_version
     schema views skip_footer escape"""

@@ -3,11 +3,13 @@
 from collections.abc import Callable, Generator, Sequence
 from contextlib import ExitStack, closing, suppress
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
 
+from arrowdiff.engine.derive import Derivation, Latest, derivations, is_derived
 from arrowdiff.engine.divide import compare_tables
 from arrowdiff.engine.divide.filters import conditions_for, narrowing_for
 from arrowdiff.engine.judged import JudgedRows
@@ -30,7 +32,7 @@ from arrowdiff_connectors.interface import Message, Option, cached_property, red
 Progress = Callable[[str, int, int | None], None]
 
 # Ignoring one of these would compare other rows than the user asked for.
-_CHOOSE_THE_ROWS = ("query", "table", "table_version")
+_CHOOSE_THE_ROWS = ("table", "table_version")
 
 
 class Inputs:
@@ -55,8 +57,13 @@ class Inputs:
             self._share_a_connection = left is right or (
                 shared is not None and shared is right.shared_connection
             )
+            self._opened = self.sides
+            #: For each side, the sources that lead from the one that was opened to its rows.
+            self.derivations: list[list[Derivation]] = [[], []]
+            if any(is_derived(side, options) for side in self.sides):
+                options = self._with_derived_sides(options)
             # A re-check also reads rows that have left the condition.
-            if options.where and options.recheck is None and not self._share_a_connection:
+            elif options.where and options.recheck is None and not self._share_a_connection:
                 self._confine_surveys(options)
             #: What the options say of the sides as they are now.
             self.options = self._without_fields(self._numbered(options))
@@ -111,9 +118,13 @@ class Inputs:
     def scans(self, plan: Plan, columns: Sequence[Column] | None = None) -> list[Scan]:
         """Make a scan of each side: of `columns`, or else of the plan's columns in key order."""
         wanted = (plan.carried, plan.keys) if columns is None else (tuple(columns), ())
+        for step in chain(*self.derivations):
+            if isinstance(step, Latest):
+                keys = () if self._options.key is POSITION else plan.keys
+                step.use_key([key.positions[step.side.index] or 0 for key in keys])
         if not plan.options.where:
             return [Scan(side, *wanted) for side in self.sides]
-        row_filter = RowFilter(self._with_whole_columns(plan), self.workspace)
+        row_filter = RowFilter.of_plan(self._with_whole_columns(plan), self.workspace)
         return [
             Scan(side, *wanted, row_filter, narrowing_for(row_filter, side)) for side in self.sides
         ]
@@ -141,7 +152,7 @@ class Inputs:
         ]
         names = Options(where=options.where, rename=options.rename, loose_names=options.loose_names)
         with suppress(ArrowDiffError):  # the real plan will say what is wrong
-            row_filter = RowFilter(
+            row_filter = RowFilter.of_plan(
                 make_plan(schemas, replace(names, now=options.now)), self.workspace
             )
             for side in self.sides:
@@ -152,7 +163,7 @@ class Inputs:
 
     def prepare_to_read(self) -> None:
         if self._share_a_connection:
-            self.sides[LEFT].fill_cache()
+            (self._opened if self.derivations[LEFT] else self.sides)[LEFT].fill_cache()
 
     def require_rereading(self, purpose: str) -> None:
         for side in self.sides:
@@ -160,7 +171,11 @@ class Inputs:
 
     def reporter(self, stage: str) -> Callable[[], None]:
         """A function that tells the user how far the reading has come."""
-        progress, sides = self._progress, self.sides
+        progress = self._progress
+        sides = [
+            steps[0].side if steps else side
+            for side, steps in zip(self.sides, self.derivations, strict=True)
+        ]
         if progress is None:
             return lambda: None
         total, before = estimated_total(sides), sum(side.rows_read for side in sides)
@@ -197,6 +212,13 @@ class Inputs:
                 if not _accepts(side.source, name):
                     raise ArrowDiffError(Option(name), f" does not apply to {side}.")
 
+    def _with_derived_sides(self, options: Options) -> Options:
+        _ = self.schemas  # both at once
+        self.derivations = [derivations(side, options) for side in self.sides]
+        self._derive(lambda side: [side.source, *self.derivations[side.index]][-1])
+        used = [frozenset(chain(*(step.uses for step in steps))) for steps in self.derivations]
+        return replace(options, choosing_columns=tuple(used))
+
     def _without_fields(self, options: Options) -> Options:
         if not any("." in name for name in options.ignore):
             return options
@@ -218,9 +240,8 @@ class Inputs:
         def whole(column: Column) -> Column:
             if not sources or not column.on_both_sides:
                 return column
-            positions, fields = zip(
-                *map(WithoutFields.whole, sources, column.positions), strict=True
-            )
+            found = map(WithoutFields.whole, sources, (at or 0 for at in column.positions))
+            positions, fields = zip(*found, strict=True)
             return replace(column, positions=positions, fields=fields)
 
         return replace(plan, all_columns=tuple(map(whole, plan.all_columns)))
@@ -250,12 +271,9 @@ class Inputs:
         return replace(options, key=(name,))
 
     def _derive(self, derived: Callable[[Side], Source]) -> None:
-        self.sides = [
-            Side(side.index, derived(side), self.workspace, self._options.cache)
-            for side in self.sides
-        ]
+        self.sides = [side.of(derived(side)) for side in self.sides]
         del self.schemas
 
 
 def _accepts(source: Source, option: str) -> bool:
-    return option == "format" or option in source.accepts
+    return option in ("format", "query") or option in source.accepts

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from arrowdiff.engine.columns.buffers import Fingerprints, take
+from arrowdiff.engine.derive.latest import needs_a_key
 from arrowdiff.engine.inputs import Inputs
 from arrowdiff.engine.matching.keys import Keys
 from arrowdiff.engine.matching.uniqueness import DuplicateKeyError
@@ -52,6 +53,8 @@ def find_key(inputs: Inputs, options: Options) -> FoundKey | None:
         if found := _declared_key(inputs, plan, side, follow_renames):
             return found
 
+    if options.left_latest or options.right_latest:
+        return None  # any column is unique among the latest rows for it
     inputs.require_rereading("Guessing a key")
     columns = sorted(plan.values, key=_unlikeliness)[:_MOST_CANDIDATE_COLUMNS]
     plan = inputs.plan(replace(exact, columns=tuple(column.name for column in columns)))
@@ -114,7 +117,9 @@ def _renamed(inputs: Inputs, plan: Plan, side: Side, column: Column, place: int)
     return found[0] if len(found) == 1 else None
 
 
-def no_key_found() -> ArrowDiffError:
+def no_key_found(options: Options) -> ArrowDiffError:
+    if options.left_latest or options.right_latest:
+        return needs_a_key(Option("latest", side="left" if options.left_latest else "right"))
     return ArrowDiffError(
         f"no key was found: no set of up to {MOST_KEY_COLUMNS} columns that was tried is unique on "
         "both sides and matches half of the rows. Name one with ",

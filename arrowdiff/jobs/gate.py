@@ -66,7 +66,11 @@ class FinishedJob:
         for warning in self.results.warnings:
             if warning.startswith(NO_PARTNER) and not self.compared:
                 return warning.removesuffix(".")
-        filtered = [result for result in self.compared if "where" in result.options]
+        filtered = [
+            result
+            for result in self.compared
+            if any(name.endswith("where") for name in result.options)
+        ]
         if filtered and all(NO_ROW_MEETS_WHERE in result.warnings for result in filtered):
             return "no row on either side meets the where condition, so no row was compared"
         return None

@@ -35,12 +35,12 @@ def resolve(task: TableTask, tables: Tables, may_read_rows: bool = True) -> Fit:
             warnings.append(NOT_COMPARED)
         return Fit(settings.options, {}, tuple(warnings))
 
+    options = _with_heeded_readers(settings.options, settings.own, tables)
     schemas, declared_keys = [], [task.pair.options.get("key", ())]
-    for side, table in zip(SIDES, tables, strict=True):
-        with blaming(side, table.name, settings.options.hide_values):
+    for side, table in zip(SIDES, _after_queries(tables, options), strict=True):
+        with blaming(side, table.name, options.hide_values):
             schemas.append(table.schema())
             declared_keys.append(table.primary_key())
-    options = _with_heeded_readers(settings.options, settings.own, tables)
     if options.constraints and not can_tell(*tables):
         options = replace(options, constraints=None)
         warnings.append("Constraints were not compared, since a side is no stored table.")
@@ -88,6 +88,16 @@ def check_clauses(
             raise ArrowDiffError(Option(clause.option), " fits no table. In ", refusal)
         if clause in unfitted:
             yield Message(Option(clause.option), " fits none of the compared tables. In ", refusal)
+
+
+def _after_queries(tables: Tables, options: Options) -> Sequence[Source]:
+    """The tables as their own queries leave them. Only their schemas and keys can be asked for."""
+    if not any(options.reading(side).query for side in SIDES):
+        return tables
+    queries = {f"{side}_query": options.reading(side).query for side in SIDES}
+    only_queries = Options.parse(temp_dir=options.temp_dir, **queries)
+    with explaining_failures(), closing(Inputs(*tables, only_queries, None)) as inputs:
+        return [side.source for side in inputs.sides]
 
 
 def _guessed_key(options: Options, tables: Tables) -> tuple[tuple[str, ...], str]:

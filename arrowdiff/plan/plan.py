@@ -1,6 +1,6 @@
 """The plan: what is compared and how. It holds every refusal that needs no rows."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -162,6 +162,23 @@ def paired_columns(
     return columns, NameIndex(pairings, schemas[RIGHT], options.loose_names)
 
 
+def own_columns(schema: pa.Schema, side: int, option: str) -> Callable[[str], Column]:
+    """Make a function that finds a column for an option of one side, as if both sides had it."""
+    columns, names = paired_columns([schema, schema], Options())
+    by_name = {column.name: column for column in columns}
+
+    def find(name: str) -> Column:
+        if name not in by_name and fold(name) not in map(fold, by_name):
+            raise ArrowDiffError(
+                Option(option),
+                f" names {name!r}, but the {SIDES[side]} side has no such column. ",
+                near_misses(name, by_name),
+            )
+        return by_name[names.find(name, option)]
+
+    return find
+
+
 def _left_out(
     columns: list[Column], names: NameIndex, options: Options, keys: list[str]
 ) -> dict[str, str]:
@@ -171,6 +188,11 @@ def _left_out(
     if options.columns is not None:
         kept = wanted.union(keys)
         reasons = {c.name: "not among the chosen columns" for c in columns if c.name not in kept}
+    for column in columns:
+        if not column.on_both_sides and column.name not in wanted:
+            side = LEFT if column.positions[RIGHT] is None else RIGHT
+            if column.positions[side] in options.choosing_columns[side]:
+                reasons[column.name] = f"only used to choose the {SIDES[side]} side's rows"
     for name in options.ignore:
         found = names.find_all(name, "ignore")
         if set(found) <= set(keys):

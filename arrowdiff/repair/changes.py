@@ -11,6 +11,7 @@ from arrowdiff.engine.answers.ledger import Ledger
 from arrowdiff.engine.columns import arrays
 from arrowdiff.engine.columns.buffers import Mask, count_true, text_scalar
 from arrowdiff.engine.judged import Judged, JudgedRows
+from arrowdiff.engine.scans.derived import underlying
 from arrowdiff.engine.scans.scan import Scan
 from arrowdiff.plan.pairing import unique_names
 from arrowdiff.plan.plan import LEFT, RIGHT, Plan
@@ -48,7 +49,7 @@ class Changes:
         #: The feeds that may bring rows yet, and whose progress the left side cannot tell.
         self._lagging = []
         with target.side.blamed():
-            replica = target.side.source.replica_of(scans[LEFT].side.source)
+            replica = target.side.source.replica_of(underlying(scans[LEFT].side.source))
         if replica:
             others = (feed for feed in replica.feeds if feed not in replica.followed)
             self._lagging = [feed.name for feed in others if not feed.is_idle]

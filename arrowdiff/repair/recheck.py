@@ -168,8 +168,10 @@ class Rechecker:
             whole = self._unfiltered.read(gone, sides)
             settled &= ~among(keys, reader.keys(reader.mismatches(whole)))
             is_gone &= ~among(keys, reader.keys_in(whole[LEFT]))
+        # Where both sides have a condition of their own, neither shows that a row was deleted.
+        are_filtered = self._plan.options.left_where and self._plan.options.right_where
         for side, is_live in zip(self._sides, live, strict=True):
-            if is_live and is_gone.any() and _may_hide_rows(side):
+            if is_live and is_gone.any() and (are_filtered or _may_hide_rows(side)):
                 had_row = [np.full(rows.count, rows.sides[side.index] is not None) for rows in page]
                 settled &= ~(is_gone & np.concatenate(had_row))
         return settled

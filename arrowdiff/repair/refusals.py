@@ -2,11 +2,12 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
+from arrowdiff.engine.derive import Derivation
 from arrowdiff.engine.scans.derived import WithoutFields
 from arrowdiff.engine.scans.scan import Scan
 from arrowdiff.errors import PatchRefusedError
 from arrowdiff.options import POSITION, Options
-from arrowdiff.plan.plan import Plan
+from arrowdiff.plan.plan import RIGHT, Plan
 from arrowdiff.repair.target import Target
 from arrowdiff_connectors import Source
 from arrowdiff_connectors.interface import Message, Option
@@ -60,7 +61,13 @@ def of_source(right: Source, whole: Source) -> Iterator[Message]:
 
 def of_plan(plan: Plan, scans: Sequence[Scan], as_sql: bool) -> Iterator[Message]:
     """What rules out a patch of one comparison, whatever its rows are."""
-    if any(isinstance(scan.side.source, WithoutFields) for scan in scans):
+    if isinstance(right := scans[RIGHT].side.source, Derivation):
+        yield Message(
+            "a patch needs a table to change, but the right side is derived from one by ",
+            right.option,
+            ". Mend whatever writes that table.",
+        )
+    elif any(isinstance(scan.side.source, WithoutFields) for scan in scans):
         yield Message(
             "a patch sets whole cells, so it cannot leave out a field with ", Option("ignore"), "."
         )

@@ -4,6 +4,7 @@ from arrowdiff.result.causes import AcceptedRule, Cause, Explanation
 from arrowdiff.result.outcome import (
     ColumnChanges,
     ConstraintChange,
+    DerivedRows,
     Gate,
     NotCompared,
     Recheck,
@@ -25,6 +26,7 @@ __all__ = [
     "ColumnProfile",
     "ColumnStats",
     "ConstraintChange",
+    "DerivedRows",
     "Explanation",
     "Gaps",
     "Gate",

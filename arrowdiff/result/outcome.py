@@ -45,11 +45,33 @@ class NotCompared:
 
 
 @dataclass(frozen=True)
+class DerivedRows:
+    """How many rows one side had before and after an option such as `right_latest`."""
+
+    option: str
+    rows_before: int
+    rows_after: int
+
+    @property
+    def text(self) -> str:
+        side, _, step = self.option.partition("_")
+        given = (
+            f"the {side} side's {self.rows_before:,} {'row' if self.rows_before == 1 else 'rows'}"
+        )
+        if step == "query":
+            return f"{given} as they are stored, of which its query made {self.rows_after:,}"
+        reason = "as earlier versions of a key" if step == "latest" else "by its own condition"
+        return f"{self.rows_before - self.rows_after:,} of {given}, set aside {reason}"
+
+
+@dataclass(frozen=True)
 class SideFacts:
     """A source's name, which holds no password, and how many of its rows were compared."""
 
     source: str
     rows: int
+    #: What its own query, latest rows and condition made of the source's rows, in that order.
+    derived: tuple[DerivedRows, ...] = ()
 
 
 @dataclass(frozen=True)

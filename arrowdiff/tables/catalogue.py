@@ -1,5 +1,6 @@
 """The tables of one side."""
 
+import re
 from collections.abc import Collection
 from contextlib import ExitStack
 from dataclasses import replace
@@ -8,6 +9,9 @@ from arrowdiff.errors import ArrowDiffError, blaming
 from arrowdiff.result.tables import LeftOut
 from arrowdiff_connectors import ReadOptions, Source, open_source
 from arrowdiff_connectors.interface import Message, Option, cached_property
+
+_FROM_SOURCE = re.compile(r"(?i)\bfrom\s+source\b(?!\s*\.)")
+_DEFINES_SOURCE = re.compile(r"(?i)\bsource\s+as\s*\(")
 
 
 class Catalogue:
@@ -35,17 +39,25 @@ class Catalogue:
         reading.pop("table", None)
         with blaming(self.side, self.source.name, self._hide_values):
             whole = self.source
-            if own.query:
-                reading.setdefault("schema", None)  # a query names its own
+            if own.query and self._reads_the_table(own.query, name):
+                del reading["query"]  # the comparison runs it
+            elif own.query:
+                reading["schema"] = None  # a query names its own
             if reading:
                 options = replace(whole.options, **reading)
                 whole = stack.enter_context(open_source(whole.location, options, whole.temp_dir))
-                if own.query:
+                if whole.runs_query():
                     return whole
             elif name in self._unopened:
                 # Letting go of each table as it is done keeps the memory flat.
                 return stack.enter_context(self._unopened.pop(name))
             return stack.enter_context(whole.open_table(name))
+
+    def _reads_the_table(self, query: str, name: str) -> bool:
+        """Whether a query is about the table's rows, and not in a database's own SQL."""
+        if not _FROM_SOURCE.search(query) or _DEFINES_SOURCE.search(query):
+            return False
+        return name in self.names and "source" not in map(str.casefold, self.names)
 
     def left_out(self) -> list[LeftOut]:
         where = f" (the {self.side} side)"

@@ -17,7 +17,15 @@ from arrowdiff.options import AUTO, DECLARATIONS, EVERY_COLUMN, Auto, Options
 from arrowdiff_connectors.interface import Message, Option
 
 #: These decide among which columns and rows a key is guessed.
-_CHOOSING = ("ignore", "columns", "where")
+_CHOOSING = (
+    "ignore",
+    "columns",
+    "where",
+    "left_where",
+    "right_where",
+    "left_latest",
+    "right_latest",
+)
 
 
 @dataclass(frozen=True, eq=False)

@@ -37,7 +37,11 @@ class ReadOptions:
     views: bool | None = _option(
         bool, "Whether a database's views count among its tables.", role="listing"
     )
-    query: str | None = _option(str, "A query to read in place of a table.", role="query")
+    query: str | None = _option(
+        str,
+        "A database's own SQL, or for any other source DuckDB SQL on the table source.",
+        role="query",
+    )
     driver: str | None = _option(
         str, "An ADBC driver's name, manifest or library.", role="connecting"
     )

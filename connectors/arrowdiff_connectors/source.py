@@ -118,6 +118,14 @@ class Source(ABC):
         """The number of rows, where it is known without reading them."""
         return None
 
+    def count_rows(self) -> int | None:
+        """The exact number of rows, where it can count them without sending them."""
+        return None
+
+    def runs_query(self) -> bool:
+        """Whether it runs the `query` option itself. If not, the caller runs it on the rows."""
+        return "query" in self.accepts and self.options.query is not None
+
     def tables(self) -> dict[str, "Source"]:
         """The tables of a database, workbook or folder, by name. The caller closes each."""
         raise SourceError("it holds one table, not several.")

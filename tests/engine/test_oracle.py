@@ -44,8 +44,11 @@ WAYS = {
 }
 
 
-def check(sides, columns, keys, batch_rows=(1000, 1000), store=list, **options):
-    """`columns` holds each column's type and values on each side. `store` makes the sources."""
+def check(sides, columns, keys, batch_rows=(1000, 1000), store=list, disguise=None, **options):
+    """`columns` holds each column's type and values on each side. `store` makes the sources.
+
+    `disguise` makes other tables of the sides, and gives the options that undo that.
+    """
     likes = [[column[side][1][0] for column in columns] for side in (0, 1)]
     pair = options.get("duplicates") == "pair"
     where = CONDITIONS.get(options.get("where"))
@@ -54,6 +57,9 @@ def check(sides, columns, keys, batch_rows=(1000, 1000), store=list, **options):
         table(sides[side], [column[side][0] for column in columns], batch_rows[side])
         for side in (0, 1)
     ]
+    if disguise:
+        tables, undoing = disguise(tables)
+        options |= undoing
     with arrowdiff.diff(*store(tables), key=[f"c{n}" for n in range(keys)], **options) as d:
         if expected is None:
             with pytest.raises(arrowdiff.ArrowDiffError, match="not unique"):
@@ -69,6 +75,67 @@ def check(sides, columns, keys, batch_rows=(1000, 1000), store=list, **options):
         assert Counter(rows["diff_status"].to_pylist()) == +counts - Counter(identical=10**9)
         documents = [json.loads(text) for text in rows["diff_data"].drop_null().to_pylist()]
         assert Counter(int(name[1:]) for document in documents for name in document) == changes
+        if disguise:
+            result = d.result(limit=0)
+            assert not [e for e in result.schema if e.drift and None in (e.left_type, e.right_type)]
+            for side, rows, stored in zip((result.left, result.right), sides, tables, strict=True):
+                ends = [(step.rows_before, step.rows_after) for step in side.derived]
+                assert not ends or (ends[0][0], ends[-1][1]) == (len(stored), len(rows))
+
+
+def as_it_lands(chance, ways, keys, shuffled=True):
+    """Hide each side's rows among marked ones, among older versions, or in a query's input."""
+
+    def marked(rows, gone, version):
+        rows = rows.append_column("gone", pa.array([gone] * len(rows), pa.bool_()))
+        return rows.append_column("version", pa.array([version] * len(rows), pa.int64()))
+
+    def disguise(tables):
+        tables, options = list(tables), {}
+        for n, side in enumerate(("left", "right")):
+            steps, rows = ways[n], tables[n]
+            if not steps:
+                continue
+            # Each key has another row's values in its stale version.
+            stale = pa.concat_tables([rows[1:], rows[:1]])
+            for key in range(keys):
+                stale = stale.set_column(key, rows.field(key), rows[key])
+            far = stale[:5].set_column(
+                0, rows.field(0), pa.array(range(9000, 9000 + len(stale[:5])), rows.field(0).type)
+            )
+            parts = [marked(rows, False, 10)]
+            if "latest" in steps:
+                parts += [marked(stale, False, 9), marked(stale, True, None), parts[0][:3]]
+                options[f"{side}_latest"] = f"{side}_version"
+            if "where" in steps:
+                parts += [marked(far, True, 2)]
+                parts += [marked(far, False, 1) if "latest" in steps else marked(stale, None, 1)]
+                options[f"{side}_where"] = f"NOT {side}_gone"
+            if "query" in steps:
+                parts += [marked(stale, False, 99)]
+                options[f"{side}_query"] = f"FROM source WHERE {side}_version IS DISTINCT FROM 99"
+            pieces = [
+                part[at : at + 20] for part in parts for at in range(0, max(1, len(part)), 20)
+            ]
+            if shuffled:
+                chance.shuffle(pieces)
+            names = [*rows.column_names, f"{side}_gone", f"{side}_version"]
+            schema = pa.schema(map(pa.Field.with_name, parts[0].schema, names))
+            tables[n] = pa.Table.from_arrays(pa.concat_tables(pieces).columns, schema=schema)
+            used = {"gone": "where", "version": "latest"}
+            unused = [f"{side}_{name}" for name, step in used.items() if step not in steps]
+            options["ignore"] = [*options.get("ignore", ()), *unused]
+        return tables, options
+
+    return disguise
+
+
+def random_steps(chance, has_unique_key):
+    """For each side, some of the options that derive it."""
+    steps = ["query", "where", "latest"] if has_unique_key else ["query", "where"]
+    return chance.sample(
+        [chance.sample(steps, chance.randint(least, len(steps))) for least in (0, 1)], 2
+    )
 
 
 def every_pair(types):
@@ -203,8 +270,9 @@ def random_sides(chance, columns, keys, repeats):
     return left, right
 
 
-@pytest.mark.parametrize("seed", range(120))
+@pytest.mark.parametrize("seed", range(150))
 def test_random_tables(seed, shrink):
+    """The last thirty have derived sides."""
     chance = random.Random(seed)
     options, budget = list(WAYS.values())[seed % len(WAYS)]
     shrink(**budget)
@@ -235,6 +303,15 @@ def test_random_tables(seed, shrink):
         del chance.choice([left, right])[20:110]
     elif order == "rotated":
         right = right[30:] + right[:30]
+    if seed >= 120:
+        ways = random_steps(chance, mode in ("keyed", "composite"))
+        if any(
+            kind_of(field("", kind)).family in ("mixed", "number")
+            for column in columns
+            for kind, _ in column
+        ):
+            ways = [[step for step in steps if step != "query"] for steps in ways]
+        options = options | {"disguise": as_it_lands(chance, ways, keys)}
     check([left, right], columns, keys, chance.choices([1, 7, 1000], k=2), **options)
 
 

@@ -18,7 +18,7 @@ from arrowdiff.engine import inputs
 from arrowdiff.engine.divide import key_ranges
 from arrowdiff_connectors.formats.text import stream
 from arrowdiff_connectors.lakes.lake import LakeSource
-from tests.engine.test_oracle import CONDITIONS, check
+from tests.engine.test_oracle import CONDITIONS, as_it_lands, check, random_steps
 
 INTEGERS = ((pa.int64(), [1, 2, 3]),) * 2
 TEXTS = ((pa.string(), ["a", "b", ""]),) * 2
@@ -85,8 +85,9 @@ def as_text(folder, suffix):
 @pytest.mark.parametrize(
     "way", ["key ranges", "shared files", "CSV lines", "JSON lines", "checksums", "both checksums"]
 )
-@pytest.mark.parametrize("seed", range(24))
+@pytest.mark.parametrize("seed", range(29))
 def test_the_oracle(way, seed, shrink, tmp_path, request, monkeypatch):
+    """The last five seeds have derived sides."""
     chance = random.Random(seed)
     mode = ["keyed", "keyless", "pair", "one repeat"][seed % 4]
     options = {"duplicates": "pair"} if mode == "pair" else {}
@@ -108,6 +109,9 @@ def test_the_oracle(way, seed, shrink, tmp_path, request, monkeypatch):
     }
     options |= {"threads": 8, "checksums": way not in stores}
     sides = random_rows(chance, mode)
+    if seed >= 24:
+        ways, keys = random_steps(chance, mode == "keyed"), int(mode != "keyless")
+        options["disguise"] = as_it_lands(chance, ways, keys, shuffled=False)
     check(
         sides, [INTEGERS, TEXTS], mode != "keyless", store=stores.get(way, in_databases), **options
     )

@@ -7,12 +7,38 @@ import subprocess
 from pathlib import Path
 
 import pytest
+from deltalake import DeltaTable
 
 from tests.connectors.databases.scratch import Duckdb, Postgres
 from tests.tables.kit import report
 from tests.tables.rentals import RENTALS
 from tests.tables.shop import make_shop
 
+DLT_CHANGES = """
+import sqlite3
+import dlt
+
+shop = sqlite3.connect("shop.db", isolation_level=None)
+shop.execute("CREATE TABLE stock (id INTEGER PRIMARY KEY, units INTEGER)")
+shop.executemany("INSERT INTO stock VALUES (?, ?)", [(n, 10 * n) for n in range(20)])
+warehouse = dlt.destinations.duckdb("history.duckdb")
+history = dlt.pipeline("keep", destination=warehouse, dataset_name="raw")
+lake = dlt.pipeline("lake", destination=dlt.destinations.filesystem("lake"), dataset_name="raw")
+
+def load(deleted):
+    rows = [{"id": id, "units": units} for id, units in shop.execute("SELECT * FROM stock")]
+    scd2 = {"disposition": "merge", "strategy": "scd2"}
+    history.run(rows, table_name="stock", write_disposition=scd2)
+    marked = [row | {"_deleted": False} for row in rows]
+    marked += [{"id": id, "units": 0, "_deleted": True} for id in deleted]
+    upsert = {"disposition": "merge", "strategy": "upsert"}
+    delta = {"table_format": "delta", "primary_key": "id"}
+    lake.run(marked, table_name="stock", write_disposition=upsert, **delta)
+
+load([])
+shop.executescript("UPDATE stock SET units = 1 WHERE id = 3; DELETE FROM stock WHERE id = 5")
+load([5])
+"""
 DLT = """
 import dlt
 from dlt.sources.sql_database import sql_database
@@ -43,19 +69,47 @@ def sign_off(cli, sources, flags, change_a_cent, table):
     assert (failed.code, failed.err) == (1, f"failed: {table}: 1 different row.\n")
 
 
-def test_dlt_into_duckdb(cli, folder):
-    make_shop("old.db")
+def run_dlt(script, folder):
     settings = {"RUNTIME__DLTHUB_TELEMETRY": "false", "DLT_DATA_DIR": str(folder / "dlt")}
     # dlt has an environment of its own, whose packages ours must not hide.
     environment = {name: os.environ[name] for name in os.environ.keys() - {"PYTHONPATH"}} | settings
-    subprocess.run([program("dlt").with_name("python"), "-c", DLT], env=environment, check=True)
+    subprocess.run([program("dlt").with_name("python"), "-c", script], env=environment, check=True)
+
+
+def test_dlt_keeps_history_and_marks_deletes(cli, folder):
+    run_dlt(DLT_CHANGES, folder)
+    history = (
+        "shop.db history.duckdb --all-tables --right-schema raw --exclude-tables _dlt_* "
+        "--ignore _dlt_id,_dlt_load_id --fail-on-drift"
+    )
+    current = f"{history} --right-where _dlt_valid_to/**/ISNULL --ignore _dlt_valid_from"
+    marked = (
+        "shop.db#stock lake/raw/stock -k id --right-where _deleted=false "
+        "--ignore _dlt_id,_dlt_load_id --fail-on-drift"
+    )
+    assert cli(history).code != 0
+    for command, set_aside in ((current, "2 of the right side's 21"), (marked, "1 of the right")):
+        passed = cli(command)
+        assert passed.code == 0, passed.out + passed.err
+        assert set_aside in passed.out
+
+    retire = "UPDATE raw.stock SET _dlt_valid_to = now() WHERE id = 7"
+    Duckdb(Path("history.duckdb")).run(retire)
+    assert cli(current).err == "failed: stock: 1 left-only row.\n"
+    DeltaTable("lake/raw/stock").update({"_deleted": "false"}, predicate="id = 5")
+    assert cli(marked).err == "failed: 1 right-only row.\n"
+
+
+def test_dlt_into_duckdb(cli, folder):
+    make_shop("old.db")
+    run_dlt(DLT, folder)
 
     lost = cli("old.db new.duckdb --all-tables")
     assert "With --right-schema raw and --loose-names, 11 would pair." in lost.err
     sign_off(
         cli,
         "old.db new.duckdb",
-        "--right-schema raw --loose-names --exclude-tables _dlt_* --ignore _dlt_*",
+        "--right-schema raw --loose-names --exclude-tables _dlt_* --ignore _dlt_id,_dlt_load_id",
         lambda: Duckdb(Path("new.duckdb")).run(
             "UPDATE raw.sale_line SET unit_price = unit_price + 0.01 WHERE sale_line_id = 77"
         ),

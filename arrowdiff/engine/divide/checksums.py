@@ -13,6 +13,7 @@ from arrowdiff.engine.compare import compare
 from arrowdiff.engine.equality.digests import common_form, spelt
 from arrowdiff.engine.judged import PROGRESS, Judged, JudgedRows
 from arrowdiff.engine.queries import Operands
+from arrowdiff.engine.scans.derived import Derived
 from arrowdiff.engine.scans.scan import Scan
 from arrowdiff.engine.scans.side import side_by_side
 from arrowdiff.errors import listing
@@ -36,6 +37,8 @@ def by_checksums(
     forms: list[Form | None] = []
     if types == [None, None]:
         reason = Message("neither side is PostgreSQL or MySQL, on a connection of its own")
+        if any(isinstance(scan.side.source, Derived) for scan in scans):
+            reason = Message(reason, " and with its rows as they are")
     elif left.row_filter:
         reason = Message("they cannot go with ", Option("where"))
     elif not all(scan.side.source.rereadable or scan.side.is_cached for scan in scans):

@@ -52,10 +52,24 @@ def conditions_for(row_filter: RowFilter, side: int, workspace: Workspace) -> tu
     found: list[Condition] = []
     for test in conjuncts(row_filter.tree):
         column = row_filter.column_in(test)
-        if column and _is_read_as_it_is(row_filter, column, side):
+        if column and all(kind.family in ("bool", "null") for kind in column.kinds):
+            with suppress(*_CANNOT_PUSH_DOWN):
+                found += _boolean_test(row_filter, test, column, side)
+        elif column and _is_read_as_it_is(row_filter, column, side):
             with suppress(*_CANNOT_PUSH_DOWN):
                 found += _Test(row_filter, test, column, side, workspace).conditions()
     return tuple(found)
+
+
+def _boolean_test(row_filter: RowFilter, test: Node, column: Column, side: int) -> list[Condition]:
+    """A boolean has three values, so any test of one, such as `NOT deleted`, is tried on each."""
+    if column.kinds[side].family != "bool":
+        return []
+    values = from_numpy(np.array([False, True]))
+    passes = row_filter.passes(test, side, pa.concat_arrays([values, pa.nulls(1, pa.bool_())]))
+    if passes[2] or passes[0] == passes[1]:
+        return []
+    return [Condition(column.positions[side] or 0, "in", values.filter(from_numpy(passes[:2])))]
 
 
 def _is_read_as_it_is(row_filter: RowFilter, column: Column, side: int) -> bool:

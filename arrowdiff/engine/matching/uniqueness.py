@@ -17,6 +17,7 @@ from arrowdiff.engine.resources.spool import Piece
 from arrowdiff.engine.resources.workspace import as_reader
 from arrowdiff.engine.scans.scan import Scan
 from arrowdiff.errors import ArrowDiffError
+from arrowdiff.options import SIDES
 from arrowdiff.plan.column import Column
 from arrowdiff.plan.plan import Plan
 from arrowdiff_connectors.interface import Message, Option
@@ -159,6 +160,8 @@ class KeyCheck:
             Option("key"),
             ", or compare the repeats with ",
             Option("duplicates", "pair"),
+            ". If they are versions of one row, keep the newest with ",
+            Option("latest", side=SIDES[self._side.index]),
             ".",
         )
 

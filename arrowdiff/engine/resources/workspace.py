@@ -95,7 +95,7 @@ class Workspace:
         with self._lock:
             self._refuse_if_closed()
             if self._database is None:
-                self._database = self._connect()
+                self._database = self.connect("duckdb", self.budget.duckdb_bytes)
             register_functions(self._database, sql, self._functions)
             cursor = self._database.cursor()
             self._busy[cursor] = threading.get_ident()
@@ -112,13 +112,14 @@ class Workspace:
         if self._is_closed:
             raise ArrowDiffError("this comparison is closed.")
 
-    def _connect(self) -> duckdb.DuckDBPyConnection:
+    def connect(self, name: str, memory: int) -> duckdb.DuckDBPyConnection:
+        """Start a DuckDB that can open no file, and spills into the folder of this name."""
         # The engine runs its own threads, and each runs its own queries.
         database = duckdb.connect(
             config={
                 "threads": 1,
-                "memory_limit": f"{self.budget.duckdb_bytes}B",
-                "temp_directory": str(self.folder() / "duckdb"),
+                "memory_limit": f"{memory}B",
+                "temp_directory": str(self.folder() / name),
                 "autoinstall_known_extensions": False,
                 "autoload_known_extensions": False,
                 "python_enable_replacements": False,

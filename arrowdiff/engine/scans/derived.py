@@ -26,7 +26,9 @@ Batches = Generator[pa.RecordBatch, None, None]
 _MOST_NAMES = 1000
 
 
-class _Derived(Source):
+class Derived(Source):
+    """A source made from a source. Only a `Side` reads one."""
+
     def __init__(self, source: Source, schema: pa.Schema) -> None:
         super().__init__(source.location, source.options, source.temp_dir)
         self._source, self._schema = source, schema
@@ -36,6 +38,15 @@ class _Derived(Source):
 
     def schema(self) -> pa.Schema:
         return self._schema
+
+    def read(self, columns: Sequence[int] | None = None, order_by: Sequence[int] = ()) -> Batches:
+        return self.read_narrowed(columns or range(len(self._schema)), order_by, None)
+
+    def read_narrowed(
+        self, columns: Sequence[int], order_by: Sequence[int], narrowing: Narrowing | None
+    ) -> Batches:
+        """Read without checking the types, since columns may be in the engine's own encodings."""
+        return self.narrowed_batches(columns, order_by, narrowing or Narrowing())
 
     def primary_key(self) -> list[str]:
         return self._source.primary_key()
@@ -56,10 +67,16 @@ class _Derived(Source):
         return self._source.notations(column) if column < len(self._source.schema()) else None
 
     def cancel(self) -> None:
+        super().cancel()
         self._source.cancel()
 
 
-class Numbered(_Derived):
+def underlying(source: Source) -> Source:
+    """Give the source that was opened, from which this one may be derived."""
+    return underlying(source._source) if isinstance(source, Derived) else source
+
+
+class Numbered(Derived):
     """A last column counts the rows from 1."""
 
     def __init__(self, source: Source, name: str) -> None:
@@ -88,7 +105,7 @@ class Numbered(_Derived):
             yield batch_of([*wanted, *batch.columns[max(n_own, 1) :]])
 
 
-class WithSpellings(_Derived):
+class WithSpellings(Derived):
     """Some columns of a text file come once more at the end, as they are written."""
 
     def __init__(self, source: Source, spelt: Sequence[int]) -> None:
@@ -183,7 +200,7 @@ class IgnoredField:
             self._met[depth].update(names)
 
 
-class WithoutFields(_Derived):
+class WithoutFields(Derived):
     """Columns lose their ignored fields. They follow the last column again, whole, for `where`."""
 
     def __init__(self, source: Source, side: int, fields: Sequence[IgnoredField]) -> None:

@@ -43,6 +43,10 @@ class Side:
     def __str__(self) -> str:
         return f"the {self._word} side, {self.source.name}"
 
+    def of(self, derived: Source) -> "Side":
+        """Make the same side from a source that is derived from this one's."""
+        return Side(self.index, derived, self.workspace, self._cache)
+
     def schema(self) -> pa.Schema:
         with self.blamed():
             self.source.check_unchanged()
@@ -51,6 +55,17 @@ class Side:
     def estimated_rows(self) -> int | None:
         with self.blamed():
             return self.source.estimated_rows()
+
+    def count_rows(self) -> int:
+        """Count the rows exactly, by reading a column only if the source cannot tell."""
+        with self.blamed():
+            count = None if self.is_cached else self.source.count_rows()
+        if count is not None:
+            return count
+        counts = [part.rows for part in self.parts(None)]
+        if counts and None not in counts:
+            return sum(filter(None, counts))
+        return sum(map(len, self.batches([0], (), None)))
 
     def primary_key(self) -> list[str]:
         with self.blamed():
@@ -68,8 +83,12 @@ class Side:
     def is_cached(self) -> bool:
         return self._cached is not None
 
+    @property
+    def can_reread(self) -> bool:
+        return self.source.rereadable or self._cache
+
     def require_rereading(self, purpose: str) -> None:
-        if not self.source.rereadable and not self._cache:
+        if not self.can_reread:
             raise ArrowDiffError(
                 f"{purpose} needs a second read, but {self} can be read only once. Pass ",
                 Option("cache", True),
@@ -83,6 +102,9 @@ class Side:
             positions = range(len(self.schema()))
             pieces: list[Piece] = [spool.add(batch) for batch in self._read(positions, (), None)]
             self._cached = lambda: map(spool.read, pieces)
+
+    def drop_cache(self) -> None:
+        self._cached = None
 
     def batches(
         self, positions: Sequence[int], order_by: Sequence[int], narrowing: Narrowing | None

@@ -2,7 +2,8 @@
 
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
+from datetime import datetime
 
 import duckdb
 import numpy as np
@@ -26,14 +27,13 @@ from arrowdiff.engine.queries import Operands, are_equal, project
 from arrowdiff.engine.resources.workspace import Workspace
 from arrowdiff.engine.scans.syntax import Node, column_names, nodes, parsed, written
 from arrowdiff.errors import ArrowDiffError
-from arrowdiff.options import SIDES
+from arrowdiff.options import SIDES, Options
 from arrowdiff.plan.column import Column
 from arrowdiff.plan.kinds import Kind, kind_of
-from arrowdiff.plan.plan import LEFT, RIGHT, Plan
+from arrowdiff.plan.plan import LEFT, RIGHT, Plan, own_columns
 from arrowdiff.quantities import NANOSECONDS
 from arrowdiff_connectors.interface import Option, quoting
 
-_WHERE = Option("where")
 _OWN_NAME = re.compile(r'when casting from source column "?c(\d+)"?')
 _A_TIME = re.compile(r'"\d{4}-\d\d-\d\d|"(DATE|TIMESTAMP[A-Z_ ]*|current_date|now|today)"', re.I)
 _TIME_OF_DAY = re.compile(r'"\d{4}-\d\d?-\d\d?[ T]+\d\d?:\d')
@@ -59,37 +59,70 @@ _TELLS_EQUAL_VALUES_APART = (
 
 
 class RowFilter:
-    def __init__(self, plan: Plan, workspace: Workspace) -> None:
-        self._hide_values, self._workspace = plan.options.hide_values, workspace
+    """A condition on both sides' rows, or with `side`, on that side's alone."""
+
+    def __init__(
+        self,
+        options: Options,
+        find: Callable[[str], Column],
+        names: Iterable[str],
+        workspace: Workspace,
+        side: int | None = None,
+    ) -> None:
+        self._option = Option("where", side="" if side is None else SIDES[side])
+        self._hide_values, self._workspace = options.hide_values, workspace
+        condition = getattr(options, self._option.full_name)
         workspace.use_utc()
         try:
-            self.tree = parsed(str(duckdb.SQLExpression(plan.options.where or "")), workspace)
+            self.tree = parsed(str(duckdb.SQLExpression(condition)), workspace)
         except duckdb.Error as error:
-            raise ArrowDiffError(_WHERE, f" must be one SQL condition. {error}") from None
+            raise ArrowDiffError(self._option, f" must be one SQL condition. {error}") from None
         times = {name.lower() for node in nodes(self.tree) for name in _used_as_times(node)}
-        self._stop_the_clock(plan)
+        self._stop_the_clock(options.now, names)
         every = list(nodes(self.tree))
         if any(node["class"] == "SUBQUERY" for node in every):
             queries = Option("query", side="left"), " and ", Option("query", side="right")
-            raise ArrowDiffError(_WHERE, " cannot hold a subquery. Use ", *queries, ".")
+            raise ArrowDiffError(self._option, " cannot hold a subquery. Use ", *queries, ".")
         if any(
             node["class"] == "WINDOW" or node.get("function_name") in _BY_CHANCE for node in every
         ):
-            raise ArrowDiffError(_WHERE, " must depend on the row alone: no window, no chance.")
+            raise ArrowDiffError(
+                self._option, " must depend on the row alone: no window, no chance."
+            )
         self._names = list({name.lower(): name for name in column_names(every)}.values())
         self._as_times = [name.lower() in times for name in self._names]
-        self.columns = tuple(plan.column(name, "where") for name in self._names)
+        self.columns = tuple(map(find, self._names))
         if not self.columns:
-            raise ArrowDiffError(_WHERE, " names no column. Put text in 'single quotes' only.")
+            raise ArrowDiffError(
+                self._option, " names no column. Put text in 'single quotes' only."
+            )
         for column in self.columns:
             if not column.on_both_sides:
-                raise ArrowDiffError(_WHERE, f" names {column.name!r}, which only one side has.")
+                holder = SIDES[1 - column.positions.index(None)]
+                raise ArrowDiffError(
+                    self._option,
+                    f" names {column.name!r}, which only one side has. To test that side, use ",
+                    Option("where", side=holder),
+                    ".",
+                )
         self._read_times_whole()
         self._condition = written(self.tree, workspace)
         self._models = [model_side(column.kinds) for column in self.columns]
         self._types = list(map(self._sql_type, self.columns, self._models))
-        for side in (LEFT, RIGHT):
-            self.mask(side, [_nulls(column, side) for column in self.columns])
+        for tested in (LEFT, RIGHT) if side is None else (side,):
+            self.mask(tested, [_nulls(column, tested) for column in self.columns])
+
+    @classmethod
+    def of_plan(cls, plan: Plan, workspace: Workspace) -> "RowFilter":
+        names = (column.name for column in plan.all_columns)
+        return cls(plan.options, lambda name: plan.column(name, "where"), names, workspace)
+
+    @classmethod
+    def of_side(
+        cls, side: int, schema: pa.Schema, options: Options, workspace: Workspace
+    ) -> "RowFilter":
+        find = own_columns(schema, side, f"{SIDES[side]}_where")
+        return cls(options, find, schema.names, workspace, side)
 
     def column_in(self, test: Node) -> Column | None:
         """The one column that a part of the condition is about."""
@@ -123,7 +156,7 @@ class RowFilter:
                 *(self._mask(condition, side, scalars, as_boolean) for as_boolean in (False, True))
             )
             if (mask[bare] & ~kept).any():
-                raise ArrowDiffError(_WHERE, *_TELLS_EQUAL_VALUES_APART)
+                raise ArrowDiffError(self._option, *_TELLS_EQUAL_VALUES_APART)
             mask[bare] = kept
         return from_numpy(mask)
 
@@ -202,9 +235,11 @@ class RowFilter:
             reason = _OWN_NAME.sub(lambda found: f"in {owners[int(found[1])]!r}", reason)
             if self._hide_values and count:
                 reason = "a value does not suit the condition, and values are hidden."
-            raise ArrowDiffError(_WHERE, f" fails on the {SIDES[side]} side: {reason}") from error
+            raise ArrowDiffError(
+                self._option, f" fails on the {SIDES[side]} side: {reason}"
+            ) from error
         if len(mask) != count:
-            raise ArrowDiffError(_WHERE, " must give one answer for each row.")
+            raise ArrowDiffError(self._option, " must give one answer for each row.")
         return mask
 
     def _sql_type(self, column: Column, model: int | None) -> str | None:
@@ -241,10 +276,10 @@ class RowFilter:
                     constant.clear()
                     constant.update(whole)
 
-    def _stop_the_clock(self, plan: Plan) -> None:
+    def _stop_the_clock(self, moment: datetime, names: Iterable[str]) -> None:
         """Replace `now()` and its like by a constant, since each chunk has a query of its own."""
-        now = f"'{plan.options.now.isoformat()}'::TIMESTAMPTZ"
-        own_names = {column.name.lower() for column in plan.all_columns}
+        now = f"'{moment.isoformat()}'::TIMESTAMPTZ"
+        own_names = {name.lower() for name in names}
         for node in list(nodes(self.tree)):
             name = str(node.get("function_name") or node.get("column_names", [""])[0]).lower()
             if name in _NOW and (node["class"] == "FUNCTION" or name not in own_names):

@@ -33,6 +33,7 @@ class RecordedComparison:
                 "inputs": {
                     "sources": {side: {"rows": getattr(result, side).rows} for side in SIDES}
                     if "where" not in result.options
+                    and not (result.left.derived or result.right.derived)
                     else None
                 },
                 "execution": {"rows": summary.n_total, "seconds": result.seconds},

@@ -49,7 +49,7 @@ class DatabaseSource(Source):
         #: The location without its `#table`.
         self.address, self._fragment = self.split_location()
         self.name = self._full_name()
-        self.has_order = bool(_ORDER_BY.search(self.options.query or ""))
+        self.has_order = self.runs_query() and bool(_ORDER_BY.search(self.options.query or ""))
         self._link = Link(SharedConnection())
         #: The snapshot in which the types were checked, and SQL for the rows if not all were.
         self._checked_in: object | None = None
@@ -93,6 +93,18 @@ class DatabaseSource(Source):
 
     def estimated_rows(self) -> int | None:
         return self.target.rows if isinstance(self.target, CatalogueEntry) else None
+
+    def count_rows(self) -> int:
+        target = self.target
+
+        def count(dialect: Dialect[Session]) -> list[tuple[Any, ...]]:
+            return dialect.session.rows(f"SELECT count(*) FROM {dialect.rows_of(target)}")
+
+        return int(self.run(count)[0][0])
+
+    def runs_query(self) -> bool:
+        """A query beside the name of a table is about that table's rows, as it is for a file."""
+        return super().runs_query() and not (self._fragment or self.options.table)
 
     def tables(self) -> dict[str, Source]:
         if self._fragment or self.options.table or self.options.query:
@@ -251,11 +263,9 @@ class DatabaseSource(Source):
     @cached_property
     def target(self) -> Target:
         names = {self._fragment, self.options.table} - {"", None}
-        if len(names) + (self.options.query is not None) > 1:
-            raise SourceError(
-                "give only one of #table, ", Option("table"), " and ", Option("query"), "."
-            )
-        if self.options.query is None:
+        if len(names) > 1:
+            raise SourceError("give only one of #table and ", Option("table"), ".")
+        if names or self.options.query is None:
             return self._table_names().choose(names.pop() if names else None)
         if self.options.schema:
             raise SourceError(Option("schema"), " does not apply to a query. Name it in the query.")

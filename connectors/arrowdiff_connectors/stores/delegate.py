@@ -18,7 +18,7 @@ from arrowdiff_connectors.support.scratch import ScratchFolder
 
 def refuse_unheeded_choice(source: Source) -> None:
     """Refuse an option that chooses rows if the source would ignore it, and read other rows."""
-    for name in ("table", "query", "table_version", "schema"):
+    for name in ("table", "table_version", "schema"):
         if getattr(source.options, name) and name not in source.accepts:
             raise SourceError(f"the option {name} does not apply to its format.")
 
@@ -67,6 +67,9 @@ class DelegatingSource(Source):
             self._adopt(delegate)
             self._delegate = delegate
         return self._delegate
+
+    def runs_query(self) -> bool:
+        return super().runs_query() and self.delegate.runs_query()
 
     def schema(self) -> pa.Schema:
         return self.delegate.schema()

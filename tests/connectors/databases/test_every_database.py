@@ -43,7 +43,7 @@ def test_a_table_that_is_missing_or_not_named_is_refused_with_the_choices(databa
     with pytest.raises(SourceError, match=r"2 tables.*items, orders"):
         database.read("")
     with pytest.raises(SourceError, match="only one of"):
-        open_source(database.at("orders"), ReadOptions(query="SELECT 1")).schema()
+        open_source(database.at("orders"), ReadOptions(table="items")).schema()
 
 
 def test_any_name_is_only_a_name(database):

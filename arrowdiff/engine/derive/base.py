@@ -1,0 +1,95 @@
+"""What the sources that choose or compute a side's rows have in common."""
+
+from abc import abstractmethod
+from collections.abc import Iterable, Sequence
+from contextlib import closing
+from copy import copy
+from typing import ClassVar
+
+import pyarrow as pa
+
+from arrowdiff.engine.resources.spool import Piece
+from arrowdiff.engine.scans.derived import Batches, Derived, WithSpellings
+from arrowdiff.engine.scans.side import Side
+from arrowdiff.options import SIDES
+from arrowdiff.result import DerivedRows
+from arrowdiff_connectors.interface import Narrowing, Option
+
+
+class Derivation(Derived):
+    """It reads a side, and so gets that side's chunk sizes, its copy on disk and its errors."""
+
+    #: The option that asks for it, without its side.
+    step: ClassVar[str]
+
+    def __init__(self, side: Side, schema: pa.Schema) -> None:
+        super().__init__(side.source, schema)
+        self.side, self.workspace = side, side.workspace
+        self.rereadable = side.can_reread
+        self.option = Option(self.step, side=SIDES[side.index])
+        #: The positions of the columns by which it chooses rows.
+        self.uses: Sequence[int] = ()
+        #: How many rows it was given and how many it gave, as far as a whole read has shown.
+        self._rows_before: int | None = None
+        self._rows_after: int | None = None
+
+    @abstractmethod
+    def narrowed_batches(
+        self, columns: Sequence[int], order_by: Sequence[int], narrowing: Narrowing
+    ) -> Batches: ...
+
+    def batches(self, columns: Sequence[int], order_by: Sequence[int]) -> Batches:
+        return self.narrowed_batches(columns, order_by, Narrowing())
+
+    def renew_snapshot(self) -> bool:
+        if is_live := super().renew_snapshot():
+            self.side.drop_cache()
+            self._forget_rows()
+        return is_live
+
+    def count_rows(self) -> int:
+        if self._rows_after is None:
+            self._rows_after = sum(map(len, self.batches(sorted(self.uses)[:1] or [0], ())))
+        return self._rows_after
+
+    def report(self) -> DerivedRows:
+        """Say how many rows went in and came out. It counts those that no read has seen."""
+        rows_after = self.count_rows()
+        if self._rows_before is None:
+            self._rows_before = self.side.count_rows()
+        return DerivedRows(self.option.full_name, self._rows_before, rows_after)
+
+    def spelt_batches(
+        self, columns: Sequence[int], spelt: Sequence[int], narrowing: Narrowing
+    ) -> Batches:
+        """Choose the same rows again, from the source with its spellings."""
+        again = copy(self)
+        again.side = self.side.of(WithSpellings(self.side.source, spelt))
+        again._forget_rows()
+        spellings = range(len(self._schema), len(self._schema) + len(spelt))
+        return again.narrowed_batches([*columns, *spellings], (), narrowing)
+
+    def _forget_rows(self) -> None:
+        """Drop whatever is kept of an earlier read."""
+
+
+class StoredRows:
+    """Rows that were costly to make, kept in a spool so that every read gets the same."""
+
+    def __init__(self, side: Side, columns: Sequence[int], batches: Batches) -> None:
+        self._columns, self._spool = list(columns), side.workspace.spool()
+        self._pieces: list[Piece] = []
+        self.count = 0
+        with closing(batches):
+            for batch in batches:
+                self._pieces.append(self._spool.add(batch))
+                self.count += batch.num_rows
+
+    def has(self, columns: Iterable[int]) -> bool:
+        return set(columns) <= set(self._columns)
+
+    def read(self, columns: Sequence[int]) -> Batches:
+        place_of = {position: place for place, position in enumerate(self._columns)}
+        places = [place_of[position] for position in columns]
+        for piece in self._pieces:
+            yield self._spool.read(piece).select(places)
