@@ -12,6 +12,7 @@ import pyarrow as pa
 from arrowdiff.engine.answers.breakdown import breakdown
 from arrowdiff.engine.answers.ledger import Ledger
 from arrowdiff.engine.answers.profiles import column_profiles
+from arrowdiff.engine.answers.respelt import respelt_numbers
 from arrowdiff.engine.answers.sample_choice import as_samples, choose_samples, rows_for_a_page
 from arrowdiff.engine.answers.totals import Totals
 from arrowdiff.engine.compare import compare
@@ -367,6 +368,10 @@ class Evaluation:
         with closing(sums.splitting(self.all_rows(), self.ledger, workspace)) as rows:
             return breakdown(rows, self.plan, workspace)
 
+    @cached_property
+    def _respelt_numbers(self) -> list[str]:
+        return respelt_numbers(self.inputs, self.plan)
+
     def _identical_samples(self, limit: int) -> tuple[Sample, ...]:
         samples: list[Sample] = []
         if limit:
@@ -397,8 +402,10 @@ class Evaluation:
         beyond_tolerance = [
             Message(
                 f"No tolerance applies to {column.name!r}: both files hold a value in it that is "
-                "no plain number, so it is text. If that value stands for NULL, set ",
+                "quoted or no plain number, so it is text. If that value stands for NULL, set ",
                 Option("null_values"),
+                ". To read quoted digits as numbers, set ",
+                Option("decimal", "."),
                 ".",
             )
             for n, column in enumerate(self.plan.carried)
@@ -407,7 +414,7 @@ class Evaluation:
         void = [NO_ROW_MEETS_WHERE] if is_void and self.options.has_condition else []
         warnings = (*self.inputs.warnings, *self.plan.warnings, *beyond_tolerance, *void)
         idle = self._rechecker.warnings if self._rechecker else ()
-        messages = (*self._notes, *of_sources, *warnings, *idle)
+        messages = (*self._notes, *of_sources, *warnings, *idle, *self._respelt_numbers)
         if self._spelling is None:
             return messages
         return tuple(Message(message).spelt(self._spelling) for message in messages)

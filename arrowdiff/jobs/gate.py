@@ -94,6 +94,10 @@ def gathered(
         warnings.append(NOT_COMPARED)
     options = job.options.as_json()
     if job.options.hide_values:
+        warnings = [Message(warning).without_values() for warning in warnings]
+        left_out = [
+            replace(table, reason=Message(table.reason).without_values()) for table in left_out
+        ]
         options = hidden_options(options)
     results = TableResults(
         left.source.name,

@@ -10,6 +10,7 @@ from arrowdiff.result.profiles import Breakdown, ColumnProfile
 from arrowdiff.result.rows import Sample, Summary
 from arrowdiff.result.statistics import ColumnStats
 from arrowdiff.result.totals import Total
+from arrowdiff_connectors.interface import Message
 
 
 @dataclass(frozen=True)
@@ -191,6 +192,11 @@ class Result(Displayable):
             stats=self.stats and tuple(column.without_values() for column in self.stats),
             explanation=self.explanation and self.explanation.without_values(),
             values_hidden=True,
+            warnings=tuple(Message(warning).without_values() for warning in self.warnings),
+            not_compared=tuple(
+                replace(entry, reason=str(Message(entry.reason).without_values()))
+                for entry in self.not_compared
+            ),
             totals=(),
             constraints=self.constraints
             and tuple(change.without_values() for change in self.constraints),

@@ -63,8 +63,9 @@ class Message(str):
         return message
 
     def spelt(self, spelling: Spelling) -> str:
-        return "".join(
-            spelling(part) if isinstance(part, Option) else str(part) for part in self.parts
+        """Write the options out. Private text stays marked, so that it can still be hidden."""
+        return Message(
+            *(spelling(part) if isinstance(part, Option) else part for part in self.parts)
         )
 
     def with_text(self, change: Callable[[str], str]) -> "Message":

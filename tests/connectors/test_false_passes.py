@@ -1,6 +1,7 @@
 """Files and lakes that differ in ways which a reader could overlook."""
 
 import json
+import random
 import shutil
 import struct
 from decimal import Decimal
@@ -15,6 +16,7 @@ import pytest
 from pyiceberg.types import StringType
 
 import arrowdiff
+from arrowdiff.engine.answers import respelt
 from arrowdiff_connectors import SourceError
 from arrowdiff_connectors.stores import buckets
 from tests.connectors.checks import changed_cells, one_column, read, values, warnings
@@ -107,6 +109,26 @@ class TestFolders:
         assert run.code == 2 and "format is unknown" in " ".join((run.out + run.err).split())
         assert cli("l r --all-tables --fail-on-drift --exclude-tables b").code == 0
 
+    @pytest.mark.parametrize("flags", ["", "--all-tables", "--format json"])
+    @pytest.mark.parametrize(
+        ("name", "content"),
+        [
+            ("empty.csv", ""),
+            ("ragged.csv", "id\n1,2\n"),
+            ("blank.csv", "id,v\n\n2,2\n"),
+            ("_hidden.csv", "id\n2\n"),
+            ("_delta_log/0.json", "{}"),
+            ("part.avro", "Obj"),
+        ],
+    )
+    def test_hidden_values_stay_out_of_the_names_of_partitions(self, cli, flags, name, content):
+        for side in "lr":
+            write(f"{side}/t/email=ann@x.org/p.csv", "id\n1\n")
+            write(f"{side}/t/email=ann@x.org/{name}", content)
+        run = cli(f"l r --hide-values {flags}")
+        assert "email=(hidden)/" in "".join((run.out + run.err).split())
+        assert "ann@x" not in run.out + run.err
+
 
 class TestPandasIndex:
     frame = pd.DataFrame({"v": range(6)}, pd.RangeIndex(50, 20, -5, name="id"))
@@ -178,6 +200,15 @@ class TestGeometry:
         assert result("native.parquet", degrees).equal
         assert not result("native.parquet", self.geoarrow(crs="EPSG:25830")).equal
 
+    def test_a_duckdb_table_keeps_its_system(self):
+        with duckdb.connect("t.duckdb") as database:
+            for name, kind in (("degrees", "GEOMETRY('OGC:CRS84')"), ("unknown", "GEOMETRY")):
+                database.execute(
+                    f"CREATE TABLE {name} AS SELECT 0::BIGINT id, 'POINT(43 44)'::{kind} v"
+                )
+        assert result("t.duckdb#degrees", self.geoparquet("t.parquet")).equal
+        assert not result("t.duckdb#degrees", "t.duckdb#unknown").equal
+
     def test_a_folder_has_one_system(self):
         self.geoparquet("t/1.parquet")
         self.geoparquet("t/2.parquet", crs=self.metres)
@@ -208,6 +239,70 @@ class TestQuotedDigits:
     def test_a_named_spelling_reads_them_as_numbers(self):
         path = write("t.csv", 'id,v\n1,"1,000"\n2,5\n3,"6"\n')
         assert values(path, thousands=",")["v"] == [1000, 5, 6]
+
+
+def respelt_warning(*sides, **options):
+    found = [text for text in result(*sides, **options).warnings if "only as numbers" in text]
+    return found[0].partition(" To compare")[0].removesuffix(".") if found else None
+
+
+class TestRespeltNumbers:
+    left = "id,v,w\n1,12E3,0.5\n2,7,1.5\n3,8,2.5\n"
+    right = "id,v,w\n1,12000,0.5\n2,7,1.5\n3,9,2.5\n"
+    found = "1 cell is equal only as numbers in 'v', such as '12E3' and '12000'"
+
+    @pytest.mark.parametrize(
+        "options",
+        [
+            {"key": "id"},
+            {"key": "v"},
+            {},
+            {"key": arrowdiff.POSITION},
+            {"key": "id", "duplicates": "pair"},
+            {"key": "id", "tolerance": 5, "where": "w < 2", "sieve": False},
+        ],
+    )
+    def test_they_are_counted_and_one_is_shown(self, options):
+        sides = write("l/1.csv", self.left), write("r/1.csv", self.right)
+        assert respelt_warning(*sides, **options) == self.found
+        assert respelt_warning("l", "r", **options) == self.found
+
+    def test_with_other_options(self):
+        sides = write("l.csv", self.left), write("r.csv", self.right)
+        assert respelt_warning(*sides, hide_values=True) == self.found.partition(",")[0]
+        assert respelt_warning(*sides, where="id > 1") is None
+        assert respelt_warning(*sides, text_columns=["v"]) is None
+        local = write("local.csv", "id;v;w\n1;12.000;0,5\n")
+        assert respelt_warning(sides[0], local, key="id", right_thousands=".") == self.found
+
+    def test_against_text_and_json(self):
+        left = write("l.csv", self.left)
+        assert respelt_warning(left, write("r.csv", self.right + "4,n/a,\n")) == self.found
+        for value in ("12000", '"12000"'):
+            right = write("r.jsonl", f'{{"id": 1, "v": {value}, "m": {{"at": 1}}}}')
+            assert respelt_warning(left, right, key="id", ignore=["m.at"]) == self.found
+
+    def test_one_notation_needs_no_second_pass(self, monkeypatch):
+        monkeypatch.delattr(respelt, "compare_tables")
+        left = write("l.csv", "id,a,b,c\n1,1.50,1.0,1\n2,-2.25,2.25,2.25\n")
+        right = write("r.csv", "id,a,b,c\n1,1.50,3.0,1.5\n2,-0.10,2.5,20\n")
+        assert respelt_warning(left, right, key="id") is None
+
+    def test_the_count_is_that_of_plain_python(self, small_blocks):  # noqa: F811
+        chance = random.Random(3)
+        spellings = ["0", "-0", "0.0", "-0.0", ".5", "0.5", "0.50", "1", "1.0", "1.00", "1e0", ""]
+        shared = "".join(f"{n},\n" for n in range(2, 500))
+        for _ in range(25):
+            left, right = (chance.choices(spellings, k=2) for _ in "lr")
+            expected = sum(
+                one != other and bool(one and other) and Decimal(one) == Decimal(other)
+                for one, other in zip(left, right, strict=True)
+            )
+            sides = [
+                write(f"{name}.csv", f"id,v\n0,{first}\n{shared}1,{last}\n")
+                for name, (first, last) in (("l", left), ("r", right))
+            ]
+            assert int((respelt_warning(*sides, key="id") or "0")[0]) == expected, (left, right)
 
 
 class TestFooterOfOneColumn:
