@@ -7,6 +7,7 @@ those that it drops. A patch is safe where the second cover the first.
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from hashlib import blake2b
 from pathlib import Path
@@ -57,44 +58,52 @@ class ReferenceCounter:
         assert target.table
         self._target, self._table, self._effects = target, target.table, target.effects
         self._statements, self._folder = statements, folder
+        #: The keys that refer to this table.
+        self.referring = [
+            key for key in self._effects.references if key.parent in self._effects.tables
+        ]
         self._files: dict[str, dict[Event, Path]] = defaultdict(dict)
         self._dangling: set[patching.Reference] = set()
         self._unreadable: set[patching.Reference] = set()
 
-    def add(self, operation: str, rows: RowStatements) -> list[str]:
-        """Count, and return conditions that hold while no other rows refer to these."""
-        conditions = []
+    def add(self, operation: str, rows: RowStatements) -> list[Mask]:
+        """Look into the table's own keys. For each of `referring`, mark the rows that break it."""
         for reference in self._effects.references:
+            if reference.child in self._effects.tables and reference not in self._unreadable:
+                with self._reading(reference):
+                    if operation != "insert":
+                        self._count_dropped(reference, operation, rows)
+                    if operation != "delete":
+                        self._look_for_parents(reference, operation, rows)
+        return [self._breaking(reference, operation, rows) for reference in self.referring]
+
+    def guards(self, operation: str, identities: pa.Array, marks: Sequence[Mask]) -> list[str]:
+        """Count what refers to the marked rows. Return conditions that hold while no more does."""
+        conditions = []
+        for reference, marked in zip(self.referring, marks, strict=True):
             if reference in self._unreadable:
                 continue
-            try:
-                if reference.parent in self._effects.tables and operation != "insert":
-                    conditions += self._count_broken(reference, operation, rows)
-                if reference.child in self._effects.tables and operation != "insert":
-                    self._count_dropped(reference, operation, rows)
-                if reference.child in self._effects.tables and operation != "delete":
-                    self._look_for_parents(reference, operation, rows)
-            except SourceError as error:
-                self._cannot_read(reference, error)
+            names = ", ".join(map(self._table.patching.name, reference.parent_columns))
+            with self._reading(reference):
+                for wanted in _any_of(identities, marked):
+                    parents = f"(SELECT {names} FROM {reference.parent_sql} WHERE {wanted})"
+                    joined = f"{parents} p JOIN {reference.child_sql} c ON {reference.match}"
+                    total = self._count("broken", (reference, operation), joined)
+                    conditions.append(f"(SELECT count(*) FROM {joined}) = {total}")
         return conditions
 
     def counts(self) -> ReferenceCounts:
         files = self._files
         return ReferenceCounts(files["broken"], files["dropped"], frozenset(self._dangling))
 
-    def _count_broken(
-        self, reference: patching.Reference, operation: str, rows: RowStatements
-    ) -> Iterator[str]:
+    def _breaking(self, reference: patching.Reference, operation: str, rows: RowStatements) -> Mask:
+        if operation == "insert":
+            return np.zeros(len(rows.identity), bool)
         watched = {*reference.parent_columns, *self._effects.rewriting_columns}
         columns = self._table.definition.columns
         if any(column.generated and column.name in reference.parent_columns for column in columns):
             watched.update(rows.assigned)
-        names = ", ".join(map(self._table.patching.name, reference.parent_columns))
-        for identities in _any_of(rows.identity, _touching(operation, rows, watched)):
-            parents = f"(SELECT {names} FROM {reference.parent_sql} WHERE {identities})"
-            joined = f"{parents} p JOIN {reference.child_sql} c ON {reference.match}"
-            total = self._count("broken", (reference, operation), joined)
-            yield f"(SELECT count(*) FROM {joined}) = {total}"
+        return _touching(operation, rows, watched)
 
     def _count_dropped(
         self, reference: patching.Reference, operation: str, rows: RowStatements
@@ -146,16 +155,20 @@ class ReferenceCounter:
             file.write(counts.tobytes())
         return int(counts["rows"].sum())
 
-    def _cannot_read(self, reference: patching.Reference, error: SourceError) -> None:
-        """A key without an action needs no look, since the database itself would refuse."""
-        self._unreadable.add(reference)
-        acts = reference.action("delete") or reference.action("update")
-        if acts and reference.parent in self._effects.tables:
-            self._target.refuse(
-                reference,
-                f"cannot tell whether a foreign key would change rows of {reference.child[-1]}: ",
-                Message(error),
-            )
+    @contextmanager
+    def _reading(self, reference: patching.Reference) -> Iterator[None]:
+        """A key without an action may go unread, since the database itself would refuse."""
+        try:
+            yield
+        except SourceError as error:
+            self._unreadable.add(reference)
+            acts = reference.action("delete") or reference.action("update")
+            if acts and reference in self.referring:
+                self._target.refuse(
+                    reference,
+                    f"cannot tell whether a foreign key would change {reference.child[-1]}: ",
+                    Message(error),
+                )
 
 
 def _touching(operation: str, rows: RowStatements, columns: set[str]) -> Mask:

@@ -1,11 +1,13 @@
 """Putting the patches of some tables together into one SQL file."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
 from typing import BinaryIO
 
 from arrowdiff.repair.references import n_left_over
 from arrowdiff.repair.refusals import refuse
-from arrowdiff.repair.table_patch import STILL_THERE, WRITE, TablePatch, in_blocks
+from arrowdiff.repair.table_patch import STILL_THERE, WRITE, TablePatch, cut_into_blocks
+from arrowdiff.repair.triggers import refuse_triggers, unwanted_triggers
 from arrowdiff.repair.writes import WriteOrder
 from arrowdiff.reports.text.wording import counted
 from arrowdiff_connectors.interface import Message, Option, patching
@@ -23,10 +25,13 @@ def write_script(
     tables = sorted(patches, key=lambda patch: patch.name)
     changed = [patch for patch in tables if patch.rows]
     order = WriteOrder(changed)
+    triggers = [unwanted_triggers(patch, changed, order) for patch in changed]
+    skipped = list(dict.fromkeys(trigger for own in triggers for trigger in own))
     refuse(
         [
             *other_refusals,
             *(refusal for patch in tables for refusal in patch.refusals),
+            *chain.from_iterable(map(refuse_triggers, changed, triggers)),
             *_overlaps(tables),
             *(
                 refusal
@@ -36,12 +41,12 @@ def write_script(
             *(refusal for patch in changed for refusal in _missing_parents(patch, tables)),
         ]
     )
-    file.write(_heading(tables).encode())
+    file.write(_heading(tables, skipped).encode())
     if changed:
-        _Script(changed, order, file).write()
+        _Script(changed, order, file).write(skipped)
 
 
-def _heading(patches: Sequence[TablePatch]) -> str:
+def _heading(patches: Sequence[TablePatch], skipped: Sequence[patching.Trigger]) -> str:
     lines = ["Written by arrowdiff. There is nothing to change."]
     if any(patch.rows for patch in patches):
         lines = ["Written by arrowdiff. It makes all of these changes in one transaction, or none."]
@@ -52,8 +57,8 @@ def _heading(patches: Sequence[TablePatch]) -> str:
             lines.append(f"  {name}: {', '.join(counts)}")
         if patch.n_unverified:
             lines.append(f"  {name}: {counted(patch.n_unverified, 'unverified row')} left alone")
-        lines += [f"    without {trigger.label}" for trigger in patch.skipped_triggers]
-    if any(patch.rows and patch.lets_triggers_run and patch.effects.triggers for patch in patches):
+    lines += dict.fromkeys(f"It runs without {trigger.label}." for trigger in skipped)
+    if any(patch.rows and patch.triggers == "run" and patch.effects.triggers for patch in patches):
         lines.append("Triggers run, and may change other rows too.")
     # A line break in a name would end the comment.
     printable = (line if line.isprintable() else ascii(line)[1:-1] for line in lines)
@@ -66,13 +71,12 @@ class _Script:
         self._framing = patches[0].framing
         self._checks = 0
 
-    def write(self) -> None:
+    def write(self, skipped: Sequence[patching.Trigger]) -> None:
         framing, patches = self._framing, self._patches
         watch, others_unchanged = "", list[str]()
-        if not any(patch.lets_triggers_run for patch in patches):
+        if not any(patch.triggers == "run" for patch in patches):
             tables = {name for patch in patches for name in patch.effects.tables}
             watch, others_unchanged = framing.watch_others(tables)
-        skipped = [trigger for patch in patches for trigger in patch.skipped_triggers]
         self._add(framing.opening, *(patch.effects.settings for patch in patches), watch)
 
         self._add("\n-- Check the schema.\n")
@@ -92,17 +96,14 @@ class _Script:
 
     def _write_rows(self) -> None:
         for patch, rows in self._order.batches():
-            writes, still_there = rows[WRITE], rows[STILL_THERE]
-            is_checked = not still_there.null_count
-            # One row's action could displace the next.
+            is_checked = not rows[STILL_THERE].null_count
+            blocks = cut_into_blocks(rows)
             if is_checked and any(key.parent in patch.effects.tables for key in patch.displacing):
-                blocks = in_blocks(writes, 1)
-            else:
-                blocks = in_blocks(writes)
+                blocks = cut_into_blocks(rows, 1)  # one row's action could displace the next
             for block in blocks:
                 if is_checked:
-                    self._check(Stage.AFTER, still_there[block].to_pylist())
-                self._file.write(self._framing.writes(writes[block].to_pylist()).encode())
+                    self._check(Stage.AFTER, block[STILL_THERE].to_pylist())
+                self._add(self._framing.writes(block[WRITE].to_pylist()))
 
     def _check(self, stage: Stage, conditions: Sequence[str]) -> None:
         if conditions:
@@ -126,7 +127,7 @@ class _Script:
 
 def _guards(patch: TablePatch) -> Iterator[str]:
     yield from patch.effects.database_guards
-    if not patch.lets_triggers_run:
+    if patch.triggers != "run":
         yield from patch.effects.trigger_guards
     if patch.rows["update"] or patch.rows["delete"]:
         yield from patch.effects.reference_guards
@@ -189,7 +190,9 @@ def _broken_references(
         elif operation == "update" and not action and not key.deferred:
             # Only rows that are deleted before the update are out of its way.
             in_time = (
-                [dropped["delete"]] if "delete" in dropped and order.is_early(key.child) else []
+                [dropped["delete"]]
+                if "delete" in dropped and order.deletes_child_first(key, operation)
+                else []
             )
             if n_left_over(broken, in_time):
                 yield Message(

@@ -49,9 +49,12 @@ class WriteOrder:
             if self._late.intersection(group):
                 self._late.update(group, *(self._parents[n] for n in group))
 
-    def is_early(self, table: patching.Name) -> bool:
-        """Whether the table's deletes come before every insert and update."""
-        return self._place_of[table] not in self._late
+    def deletes_child_first(self, key: patching.Reference, operation: str) -> bool:
+        """Whether the child's deletes are sure to come before this operation on the parent."""
+        child, parent = self._place_of[key.child], self._place_of[key.parent]
+        if operation == "update":
+            return child not in self._late
+        return not any(child in group and parent in group for group in self._groups)
 
     def batches(self) -> Batches:
         """Deletes and updates go first where they can, since they free unique values."""
@@ -86,12 +89,13 @@ class WriteOrder:
         ]
         owners, places, sizes = map(np.array, zip(*pieces, strict=True))
         starts = np.cumsum(sizes) - sizes
+        readers = {n: _reader(self._patches[n], operation) for n in group}
         for start in range(0, len(order), _ROWS_SORTED_AT_ONCE):
             rows = order[start : start + _ROWS_SORTED_AT_ONCE]
             homes = np.searchsorted(starts, rows, side="right") - 1
             found = []
             for home in np.unique(homes):
-                [batch] = _read(self._patches[owners[home]], operation, [places[home]])
+                batch = readers[owners[home]].get_batch(places[home])
                 found.append(
                     take(batch.select([WRITE, STILL_THERE]), rows[homes == home] - starts[home])
                 )
@@ -123,9 +127,10 @@ class WriteOrder:
         return found
 
 
-def _read(
-    patch: TablePatch, operation: str, places: Sequence[int] | None = None
-) -> Iterator[pa.RecordBatch]:
-    with pa.OSFile(str(patch.writes_file(operation))) as file:
-        reader = pa.ipc.open_file(file)
-        yield from map(reader.get_batch, places or range(reader.num_record_batches))
+def _reader(patch: TablePatch, operation: str) -> pa.ipc.RecordBatchFileReader:
+    return pa.ipc.open_file(pa.OSFile(str(patch.writes_file(operation))))
+
+
+def _read(patch: TablePatch, operation: str) -> Iterator[pa.RecordBatch]:
+    reader = _reader(patch, operation)
+    return map(reader.get_batch, range(reader.num_record_batches))

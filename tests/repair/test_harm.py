@@ -409,3 +409,35 @@ def test_the_patch_opens_with_what_it_will_do(cli, left, sqlite, monkeypatch):
     )
     repair(cli, sqlite, words)
     assert Path("patch.sql").read_text() == Path("first.sql").read_text()
+
+
+def test_a_trigger_counts_that_an_action_fires_on_a_row_before_its_delete(cli, left, sqlite):
+    for database in (left, sqlite):
+        database.run(
+            "CREATE TABLE t (id INT PRIMARY KEY, mate INT REFERENCES t ON DELETE SET NULL)",
+            "CREATE TABLE notes (t INT PRIMARY KEY REFERENCES t ON UPDATE CASCADE)",
+        )
+    fill(sqlite, t=[(1, 2), (2, 1)], notes=[(1,)])
+    add_trigger(sqlite, event="UPDATE")
+    sqlite.run("CREATE TRIGGER idle AFTER UPDATE ON notes BEGIN SELECT 1; END")
+    words = f"{left.uri} {sqlite.uri} --all-tables --exclude-tables audit"
+    assert "would fire trigger logging on t. Give" in refusal(cli, words)
+    repair(cli, sqlite, f"{words} --triggers skip")
+    assert rows(sqlite, "audit") == []
+
+
+def test_odd_names_stay_names(cli, any_database):
+    table, child = '"p\'; $patch$ {0} %s \\"', '"c"'
+    names = ("failure", "passed", "stage", "steps", "found", "a'\\ :b")
+    columns = ", ".join(f'"{name}" INT' for name in names)
+    action = "" if isinstance(any_database, scratch.Duckdb) else "ON DELETE CASCADE"
+    any_database.run(
+        f"CREATE TABLE {table} (id INT PRIMARY KEY, {columns})",
+        f"CREATE TABLE {child} (p INT, FOREIGN KEY (p) REFERENCES {table} (id) {action})",
+        f"INSERT INTO {table} (id) VALUES (1), (2)",
+    )
+    pq.write_table(pa.table({name: [2, 3] for name in ("id", *names)}), "left.parquet")
+    options = {"key": "id", "right_table": table[1:-1]}
+    arrowdiff.diff("left.parquet", any_database.uri, patch="patch.sql", **options).close()
+    assert apply(any_database) == ""
+    assert rows(any_database, table) == [(2,) * 7, (3,) * 7]

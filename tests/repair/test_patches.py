@@ -1,6 +1,8 @@
 """What a patch holds, in which order, and when there is none."""
 
 import json
+import random
+import re
 from pathlib import Path
 
 import pyarrow as pa
@@ -150,6 +152,19 @@ def test_changes_as_data(cli, sqlite, suffix):
         ("insert", *LEFT[3]),
         ("delete", *RIGHT[3]),
     ]
+
+
+def test_a_patch_is_the_same_in_whatever_order_and_memory_it_was_found(cli, sqlite):
+    sqlite.fill(9_000, 300)
+    keys, patches = list(range(3_000, 15_000)), []
+    for limit in ("32MB", "1GB"):
+        pq.write_table(pa.table({"id": keys, "v": ["y" * 900] * len(keys)}), "l.parquet")
+        cli(f"l.parquet {sqlite.at()} -k id --memory-limit {limit} --patch patch.sql")
+        patches.append(Path("patch.sql").read_bytes())
+        random.Random(0).shuffle(keys)
+    assert len(set(patches)) == 1
+    inserted = re.findall(rb'"v"\) SELECT (\d+),', patches[0])
+    assert list(map(int, inserted)) == list(range(9_000, 15_000))
 
 
 def test_a_patch_streams_within_a_small_limit(cli, sqlite):

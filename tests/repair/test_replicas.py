@@ -25,7 +25,7 @@ def rows(database):
     return sorted(tuple(row) for row in database.run("SELECT * FROM t"))
 
 
-def check_a_stop(cli, primary, replica, stop, resume, is_running):
+def check_a_stop(cli, primary, replica, stop, resume, is_running, reader=""):
     """Damage the replica, stop it, write on, and patch before and after it is resumed."""
     words = f"{primary.at()} {replica.at()} -k id --patch patch.sql"
     primary.run("INSERT INTO t VALUES (1, 1), (2, 2), (3, 3)")
@@ -49,8 +49,14 @@ def check_a_stop(cli, primary, replica, stop, resume, is_running):
     pq.write_table(pa.table({"id": [4], "v": [4]}), "left.parquet")
     assert "yet to apply" in cli(f"left.parquet {replica.at()} -k id --patch other.sql").err
 
+    if reader:
+        # Without the right to see the status, the transaction ids tell the same.
+        words = words.replace("root@", f"{reader}@")
+        assert cli(f"{words} --recheck 1ms").code == 0
+        assert "3 unverified rows left alone" in Path("patch.sql").read_text()
+
     replica.run(resume)
-    wait_until(is_running)
+    wait_until(lambda: is_running() and (4, 4) in rows(replica))
     assert cli(words).code == 0
     assert "0 inserts, 1 update, 0 deletes" in Path("patch.sql").read_text()
     assert apply(replica) == ""
@@ -98,7 +104,7 @@ def test_a_mysql_replica(cli, request, kind):
     with start("--log-bin=log", "--server-id=77") as port:
         type(replica)(port, "mysql").run("CREATE DATABASE IF NOT EXISTS shop")
         primary = type(replica)(port, "shop")
-        primary.run(TABLE)
+        primary.run("CREATE USER checker", "GRANT SELECT ON shop.* TO checker", TABLE)
         change = "MASTER" if kind == "mariadb" else "REPLICATION SOURCE"
         replica.run(
             f"CHANGE {change} TO {word}_HOST = '127.0.0.1', {word}_PORT = {port},"
@@ -114,6 +120,7 @@ def test_a_mysql_replica(cli, request, kind):
                 "STOP REPLICA",
                 "START REPLICA",
                 lambda: replica.run("SHOW REPLICA STATUS")[0][10:12] == ("Yes", "Yes"),
+                reader="checker" if kind == "mariadb" else "",
             )
         finally:
-            replica.run("STOP REPLICA", "RESET REPLICA ALL")
+            replica.run("STOP REPLICA", "RESET REPLICA ALL", "DROP USER IF EXISTS checker")

@@ -46,6 +46,10 @@ class Reference:
         action = self.on_delete if operation == "delete" else self.on_update
         return "" if action in ("NO ACTION", "RESTRICT") else action
 
+    def sets_columns(self, operation: str) -> bool:
+        """Whether its action updates the child's rows."""
+        return bool(self.action(operation)) and (operation, self.on_delete) != ("delete", "CASCADE")
+
 
 @dataclass(frozen=True)
 class Effects:

@@ -4,10 +4,9 @@ import re
 from collections.abc import Iterator
 from itertools import groupby
 
-from arrowdiff_connectors.databases.catalogue import CatalogueEntry, parts_of
+from arrowdiff_connectors.databases.catalogue import parts_of
 from arrowdiff_connectors.databases.mysql.filters import text_literal
 from arrowdiff_connectors.databases.mysql.reading import Mysql
-from arrowdiff_connectors.definitions import TableDefinition
 from arrowdiff_connectors.patching import Effects, Name, Reference, Stage, Trigger
 from arrowdiff_connectors.patching.effects import equal_columns, none_but
 from arrowdiff_connectors.quoting import identifier
@@ -22,8 +21,7 @@ _REFERENCES = """
     ON (r.constraint_schema, r.table_name, r.constraint_name)
        = (k.constraint_schema, k.table_name, k.constraint_name)
     WHERE k.referenced_table_name IS NOT NULL
-    AND (k.table_schema = {schema} AND k.table_name = {table}
-         OR k.referenced_table_schema = {schema} AND k.referenced_table_name = {table})
+    AND {schema} IN (k.table_schema, k.referenced_table_schema)
     ORDER BY 2, 3, 1, ordinal_position"""
 _UNKNOWN = "an action that your user may not see"
 # MySQL shows a trigger only to a user with the TRIGGER privilege.
@@ -44,8 +42,13 @@ EXECUTE arrowdiff_end;
 """
 
 
-def read_effects(dialect: Mysql, table: CatalogueEntry, definition: TableDefinition) -> Effects:
-    return _Reader(dialect, definition.name).effects()
+def read_keys(dialect: Mysql, schema: str) -> list[tuple[str, ...]]:
+    """A row for each column of each foreign key from a database or to it."""
+    return dialect.session.rows(_REFERENCES.format(schema=text_literal(schema), unknown=_UNKNOWN))
+
+
+def read_effects(dialect: Mysql, name: Name, keys: list[tuple[str, ...]]) -> Effects:
+    return _Reader(dialect, name).effects([row for row in keys if name in (row[1:3], row[3:5])])
 
 
 class _Reader:
@@ -57,12 +60,12 @@ class _Reader:
         self._schema, self._table = map(text_literal, name)
         self._schema_in_patch = "DATABASE()" if name[0] == self._default else self._schema
 
-    def effects(self) -> Effects:
+    def effects(self, keys: list[tuple[str, ...]]) -> Effects:
         triggers = self._session.rows(
             "SELECT trigger_name, event_manipulation"
             f" FROM {self._triggers(self._schema)} ORDER BY 1"
         )
-        references = list(self._references())
+        references = list(self._references(keys))
         referring = (
             "information_schema.key_column_usage WHERE referenced_table_schema ="
             f" {self._schema_in_patch} AND referenced_table_name = {self._table}"
@@ -118,9 +121,8 @@ class _Reader:
         scopes = [parts_of(grant[1]) for grant in grants if grant]
         return any(scope in (["*", "*"], [schema, "*"], [schema, table]) for scope in scopes)
 
-    def _references(self) -> Iterator[Reference]:
-        sql = _REFERENCES.format(schema=self._schema, table=self._table, unknown=_UNKNOWN)
-        for key, rows in groupby(self._session.rows(sql), key=lambda row: row[:-2]):
+    def _references(self, keys: list[tuple[str, ...]]) -> Iterator[Reference]:
+        for key, rows in groupby(keys, key=lambda row: row[:-2]):
             *_, own, theirs = zip(*rows, strict=True)
             child, parent, actions = key[1:3], key[3:5], key[5:]
             match = equal_columns(self._dialect.quote, own, theirs)

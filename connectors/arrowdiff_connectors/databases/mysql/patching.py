@@ -4,13 +4,14 @@ import re
 from collections.abc import Sequence
 from datetime import date
 from decimal import Decimal
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from arrowdiff_connectors.databases.catalogue import CatalogueEntry
-from arrowdiff_connectors.databases.mysql.effects import read_effects
+from arrowdiff_connectors.databases.mysql.effects import read_effects, read_keys
 from arrowdiff_connectors.definitions import TableDefinition
 from arrowdiff_connectors.patching import (
     Effects,
@@ -91,8 +92,15 @@ class MysqlPatching(Patching):
     framing = MysqlFraming()
     from_nothing = " FROM DUAL"
 
+    def __init__(self, dialect: Any) -> None:
+        super().__init__(dialect)
+        #: Each database's foreign keys are read once, since MariaDB opens every table to find them.
+        self._keys: dict[str, list[tuple[str, ...]]] = {}
+
     def effects(self, table: CatalogueEntry, definition: TableDefinition) -> Effects:
-        return read_effects(self.dialect, table, definition)
+        if table.schema not in self._keys:
+            self._keys[table.schema] = read_keys(self.dialect, table.schema)
+        return read_effects(self.dialect, definition.name, self._keys[table.schema])
 
     def name(self, *parts: str) -> str:
         return identifier(*parts, mark="`")

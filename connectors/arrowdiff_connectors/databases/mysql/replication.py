@@ -22,8 +22,9 @@ class _Place(NamedTuple):
 
 
 class _Channel(NamedTuple):
-    #: The origin's server id and UUID.
-    origin: tuple[str, ...]
+    #: The servers' ids on MariaDB, and their UUIDs on MySQL. The origin's may be unknown.
+    replica: str
+    origin: str
     applied: _Place
 
 
@@ -36,23 +37,22 @@ class MysqlReplication(Replication):
         if channels == []:
             return []
         variable = "gtid_slave_pos" if self.session.is_mariadb else "gtid_executed"
-        [(gtids, read_only)] = self.session.rows(f"SELECT @@GLOBAL.{variable}, @@read_only")
+        sql = f"SELECT @@GLOBAL.{variable}, @@read_only, {self._identity}"
+        [(gtids, read_only, own)] = self.session.rows(sql)
         if channels is None:
             # It may be no replica at all, unless it is read-only.
             is_writable = read_only in ("0", "OFF")
-            return [Feed(_UNKNOWN, True, is_writable, _Channel((), _Place(gtids)))]
-        return [_feed(channel, gtids) for channel in channels]
+            return [Feed(_UNKNOWN, True, is_writable, _Channel(own, "", _Place(gtids)))]
+        return [_feed(channel, own, gtids) for channel in channels]
 
     def is_origin(self, feed: Feed) -> bool:
-        origin, applied = feed.details
+        replica, origin, applied = feed.details
+        [(own, has_log)] = self.session.rows(f"SELECT {self._identity}, @@log_bin")
+        if own == replica or has_log != "1":
+            return False
         if self.session.is_mariadb:
-            [(own,)] = self.session.rows("SELECT @@server_id")
-            return own in origin or any(server == own for _, server, _ in _parsed(applied.gtids))
-        [(own, executed)] = self.session.rows("SELECT @@server_uuid, @@GLOBAL.gtid_executed")
-        # Without a status, the two sides could be one and the same server.
-        return own in origin or (
-            own in applied.gtids and (bool(origin) or applied.gtids != executed)
-        )
+            return own == origin or any(server == own for _, server, _ in _parsed(applied.gtids))
+        return own == origin or own in applied.gtids
 
     def position(self) -> _Place:
         variable = "gtid_binlog_pos" if self.session.is_mariadb else "gtid_executed"
@@ -79,8 +79,11 @@ class MysqlReplication(Replication):
 
     def _is_direct(self, feed: Feed) -> bool:
         """Whether the replica's places are in this server's log, and not in that of one between."""
-        [(own,)] = self.session.rows("SELECT @@server_id")
-        return own in feed.details.origin
+        return bool(self.session.rows(f"SELECT {self._identity}") == [(feed.details.origin,)])
+
+    @property
+    def _identity(self) -> str:
+        return "@@server_id" if self.session.is_mariadb else "@@server_uuid"
 
     def _status(self, *spellings: str) -> list[dict[str, str]] | None:
         """Run the spelling that the server knows. None if the user lacks the privilege."""
@@ -98,7 +101,7 @@ class MysqlReplication(Replication):
         return None
 
 
-def _feed(channel: dict[str, str], gtids: str) -> Feed:
+def _feed(channel: dict[str, str], own: str, gtids: str) -> Feed:
     applied = _Place(gtids, channel["relay_source_log_file"], int(channel["exec_source_log_pos"]))
     received = _Place("", channel["source_log_file"], int(channel["read_source_log_pos"]))
     is_running = channel["replica_io_running"] == channel["replica_sql_running"] == "Yes"
@@ -107,7 +110,7 @@ def _feed(channel: dict[str, str], gtids: str) -> Feed:
         f"replication channel {name}" if name else "replication",
         is_running,
         is_running and _order(applied) >= _order(received),
-        _Channel((channel["source_server_id"], channel.get("source_uuid", "")), applied),
+        _Channel(own, channel.get("source_uuid", channel["source_server_id"]), applied),
     )
 
 

@@ -96,7 +96,7 @@ def _references(dialect: Sqlite, schema: str, keys: str) -> Iterator[Reference]:
     found = dialect.session.rows(
         f'SELECT m.name, id, "table", on_delete, on_update, "from" FROM {keys} ORDER BY 1, 2, seq'
     )
-    for (child, _, parent, *actions), rows in groupby(found, key=lambda row: row[:-1]):
+    for (child, _, parent, on_delete, on_update), rows in groupby(found, key=lambda row: row[:-1]):
         columns = tuple(row[-1] for row in rows)
         declared = catalogue.definition(CatalogueEntry(schema, child, False, "table"))
         for key in declared.foreign_keys:
@@ -111,6 +111,7 @@ def _references(dialect: Sqlite, schema: str, keys: str) -> Iterator[Reference]:
                     identifier(*declared.name),
                     identifier(*key.parent),
                     equal_columns(identifier, key.columns, key.parent_columns),
-                    *actions,
+                    on_delete,
+                    on_update,
                     deferred=True,
                 )
