@@ -37,7 +37,8 @@ def _of_table(job: Job, task: TableTask, catalogues: Catalogues) -> Iterator[Mes
         with blaming("right", tables[1].name, options.hide_values):
             yield from refusals.of_source(tables[1], catalogues.right.source)
     # One pair is opened only once, since a side may be a stream.
-    needs_plan = options.where or any("." in name for name in options.ignore)
+    needs_plan = options.where or options.right_where or options.right_latest
+    needs_plan = needs_plan or any("." in name for name in options.ignore)
     if needs_plan and task.is_one_of_many:
         with TaskComparison(task, tables) as comparison:
             yield from comparison.plan_refusals(bool(job.script))

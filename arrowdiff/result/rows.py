@@ -41,7 +41,7 @@ class Summary:
     n_left_only: int
     n_right_only: int
     schema_drift: bool
-    #: Keys that kept changing while they were re-checked.
+    #: Keys that kept changing while they were re-checked, or that a replica may yet receive.
     n_unverified: int = 0
 
     @property

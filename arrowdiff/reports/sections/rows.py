@@ -150,7 +150,8 @@ def unverified(result: Result, most: int | None = None) -> Section | None:
     if not result.recheck or not result.recheck.unverified:
         return None
     about = Paragraph(
-        "These kept changing, so they may or may not be equal. Each is as first seen."
+        "These kept changing or may be on their way, so they may or may not be equal. "
+        "Each is as first seen."
     )
     rows = sampled(result, unverified_selection(result), "unverified row", most)
     return Section("Unverified rows", [about, *rows])

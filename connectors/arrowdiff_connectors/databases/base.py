@@ -25,7 +25,7 @@ from arrowdiff_connectors.errors import SourceError
 from arrowdiff_connectors.messages import Option
 from arrowdiff_connectors.narrowing import Condition, Narrowing
 from arrowdiff_connectors.options import ReadOptions
-from arrowdiff_connectors.patching import PatchedTable
+from arrowdiff_connectors.patching import Effects, PatchedTable
 from arrowdiff_connectors.replicas import Replica, Replication
 from arrowdiff_connectors.source import Batches, Source
 from arrowdiff_connectors.structure import SequenceState, Structure
@@ -195,10 +195,15 @@ class DatabaseSource(Source):
         table, definition = self.target, self._definition
         if not definition or not (patching := self.run(lambda dialect: dialect.patching)):
             return None
+
+        def effects(dialect: Dialect[Session]) -> Effects:
+            assert dialect.patching  # the connection may be another by now
+            return dialect.patching.effects(table, definition)
+
         return PatchedTable(
             patching,
             definition,
-            lambda: self.run(lambda dialect: type(patching)(dialect).effects(table, definition)),
+            lambda: self.run(effects),
             lambda sql: self.run(lambda dialect: dialect.session.rows(sql)),
         )
 

@@ -78,7 +78,7 @@ def _cards(result: Result, markup: Linking) -> str:
         cards.append(card(label, f"{count:,}", link, with_bar(share), status))
     if unverified := summary.n_unverified:
         link = RowLink("unverified")
-        cards.append(card("? Unverified", f"{unverified:,}", link, "kept changing", "different"))
+        cards.append(card("? Unverified", f"{unverified:,}", link, "still in flight", "different"))
     drifting = outline.n_drifting(result.schema) + len(result.constraints or ())
     link = RowLink(part="schema") if drifting else None
     among = f"in {counted(len(result.schema), 'column')}"
