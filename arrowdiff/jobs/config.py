@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
+from arrowdiff import shared_rules
 from arrowdiff.doors import Door
 from arrowdiff.errors import ArrowDiffError, near_misses
 from arrowdiff.jobs.settings import SETTINGS, STREAM, override, settings_at
@@ -136,7 +137,29 @@ def from_table(path: Path, table: dict[str, Any]) -> Config:
     tables = table_settings(settings.pop("tables", {}), f" in {path}")
     for own in (settings, *tables.values()):
         _rebase_all(own, path)
+    settings, tables = with_rules_by_table(settings, tables)
     return Config(path, settings, databases, tables)
+
+
+def with_rules_by_table(
+    settings: Mapping[str, Any], tables: Mapping[str, dict[str, Any]]
+) -> tuple[dict[str, Any], dict[str, dict[str, Any]]]:
+    """Move each general rule that has `in_tables` to the settings of those tables."""
+    settings, tables, rules = dict(settings), dict(tables), settings.get("rules")
+    if not isinstance(rules, list | tuple):
+        return settings, tables
+    shared = [rule for rule in rules if isinstance(rule, Mapping) and shared_rules.IN_TABLES in rule]
+    settings["rules"] = [rule for rule in rules if rule not in shared]
+    try:
+        places = list(shared_rules.for_each_table(shared))
+    except ValueError as error:
+        raise ArrowDiffError(f"a rule {error}.") from None
+    for table, rule in places:
+        own = tables.get(table, {})
+        if not isinstance(present := own.get("rules", []), list | tuple):
+            raise ArrowDiffError(f"rules under [tables.{table}] must be a list of tables.")
+        tables[table] = own | {"rules": [*present, rule]}
+    return settings, tables
 
 
 def table_settings(tables: object, where: str = "") -> dict[str, dict[str, Any]]:

@@ -3,11 +3,12 @@
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, NamedTuple
 
 import tomlkit
 from tomlkit.items import AoT
 
+from arrowdiff import shared_rules
 from arrowdiff.errors import ArrowDiffError
 from arrowdiff.files import writing
 from arrowdiff.jobs import config
@@ -15,8 +16,9 @@ from arrowdiff.jobs.execute import TaskComparison
 from arrowdiff.jobs.job import Job
 from arrowdiff.jobs.settings import KEY_SETTINGS, SETTINGS, as_toml, setting_name
 from arrowdiff.options import POSITION, Options
+from arrowdiff.reports.shared import for_columns
 from arrowdiff.result import Cause
-from arrowdiff.result.tables import TableResult
+from arrowdiff.result.tables import EMPTY_TABLE, TableResult
 from arrowdiff.tables.pairing import TablePair, named
 
 _VERDICT_SECTIONS = ("Comparing", "Many tables", "Loosening", "Reading")
@@ -50,6 +52,11 @@ class RulesFile:
 
     def finish(self, tables: Sequence[TableResult]) -> None:
         for table in tables:
+            if table.is_empty:
+                side = table.status.removesuffix("_only")
+                rule = {"kind": EMPTY_TABLE, "side": side}
+                sentence = f"a table that only the {side} side has, for as long as it is empty"
+                self._document.add_rule(self._section_of(table), rule, sentence)
             result = table.result
             if result is None or result.explanation is None:
                 continue
@@ -65,7 +72,7 @@ class RulesFile:
         if not self._all_tables:
             return None
         pair = TablePair(table.name, table.name, table.right_name)
-        known = self._document.settings.get("tables", ())
+        known = self._document.sections
         return next((name for name in known if named(name, [pair])), table.name)
 
 
@@ -86,6 +93,19 @@ def _verdict_settings(
     }
 
 
+def _single_rules(path: Path, settings: Mapping[str, Any]) -> list[Mapping[str, Any]]:
+    try:
+        return list(Options.parse(rules=settings.get("rules", ())).rules)
+    except ArrowDiffError as error:
+        raise ArrowDiffError(f"in {path}, ", error.message) from None
+
+
+class _NewRule(NamedTuple):
+    table: str | None
+    rule: Mapping[str, Any]
+    sentence: str
+
+
 class ConfigDocument:
     """A config file's text, and beside it the settings that the text must hold.
 
@@ -97,10 +117,21 @@ class ConfigDocument:
         text = config.read_text(path) if path.exists() else ""
         plain = config.parse_toml(path, text)
         self.settings = config.table_in(path, plain) or {}
-        config.from_table(path, self.settings)  # Another program's TOML is refused.
+        parsed = config.from_table(path, self.settings)  # Another program's TOML is refused.
+        #: The rules of the file and the new ones, each for one column of one table.
+        self._rules = {
+            table: _single_rules(path, settings)
+            for table, settings in ((None, parsed.settings), *parsed.tables.items())
+        }
+        self._new_rules: list[_NewRule] = []
         self._newline = "\r\n" if "\r\n" in text else "\n"
         self._document = tomlkit.parse(text.replace("\r\n", "\n"))
         self._root = ["tool", "arrowdiff"] if config.is_shared(path, plain) else []
+
+    @property
+    def sections(self) -> list[str]:
+        """The tables that have settings or rules of their own."""
+        return [*self.settings.get("tables", ()), *filter(None, self._rules)]
 
     def accept(
         self, table: str | None, key: Sequence[str], causes: Sequence[Cause], hide_values: bool
@@ -120,20 +151,39 @@ class ConfigDocument:
             plain[name] = item.unwrap()
 
     def add_rule(self, table: str | None, rule: Mapping[str, Any], sentence: str = "") -> None:
+        present = self._rules.setdefault(table, [])
+        if (entry := as_toml(rule).unwrap()) not in present:
+            present.append(entry)
+            self._new_rules.append(_NewRule(table, entry, sentence))
+
+    def _write_new_rules(self) -> None:
+        """Write the rules that differ only in their table or their column as one."""
+        groups: dict[tuple[bool, str], list[_NewRule]] = {}
+        for new in self._new_rules:
+            groups.setdefault((new.table is None, shared_rules.likeness(new.rule)), []).append(new)
+        self._new_rules = []
+        for group in groups.values():
+            table, rule = shared_rules.as_one([(new.table, new.rule) for new in group])
+            columns = [new.rule.get("column") for new in group]
+            self._write_rule(table, rule, for_columns(group[0].sentence, columns))
+
+    def _write_rule(self, table: str | None, rule: Mapping[str, Any], sentence: str) -> None:
         plain, styled = self._section(table)
-        if not isinstance(present := plain.setdefault("rules", []), list):
-            raise ArrowDiffError(f"rules in {self._path} must be a list of tables.")
-        if (entry := as_toml(rule).unwrap()) in present:
-            return
-        present.append(entry)
+        plain.setdefault("rules", []).append(dict(rule))
         rules = styled.setdefault("rules", tomlkit.aot())
         item = tomlkit.table() if isinstance(rules, AoT) else tomlkit.inline_table()
         if sentence and isinstance(rules, AoT):
             item.add(tomlkit.comment("".join(c if c.isprintable() else " " for c in sentence)))
-        item.update({name: as_toml(value) for name, value in rule.items()})
+        for name, value in rule.items():
+            if name == shared_rules.IN_TABLES and isinstance(value, dict) and isinstance(rules, AoT):
+                for own, columns in value.items():
+                    item.add(tomlkit.key([name, own]), as_toml(columns))
+            else:
+                item.add(name, as_toml(value))
         rules.append(item)
 
     def text(self) -> str:
+        self._write_new_rules()
         text = self._document.as_string().replace("\n", self._newline)
         # tomlkit can damage or drop what it adds to an inline table, or to one of dotted keys.
         with suppress(ArrowDiffError):

@@ -167,7 +167,7 @@ def _headlines(results: TableResults, tables: Sequence[TableResult]) -> list[Bul
     for table, result in first:
         cause = _main_cause(result, told)
         what = cause.text if cause else listed(outline.differences(result))
-        effects = map(totals.effect, _main_totals(result, cause and cause.column))
+        effects = map(totals.effect, _main_totals(result, cause.column if cause else None))
         lines.append([title(table), ": ", joined([what, *effects], "; "), "."])
     return [Bullets(lines)] if lines else []
 
@@ -192,9 +192,13 @@ def verdict(results: TableResults) -> Text:
     if results.equal:
         limited = any(table.result and outline.limits(table.result) for table in results.tables)
         limited |= bool(results.not_compared)
-        claim = "The one table is equal" if total == 1 else f"All {total:,} tables are equal"
+        n_equal = sum(table.status == "equal" for table in results.tables)
+        claim = "The one table is equal" if n_equal == 1 else f"All {n_equal:,} tables are equal"
         claim += outline.but_for(*compared)
-        return f"{claim}, within the limits noted below." if limited else f"{claim}."
+        claim += ", within the limits noted below." if limited else "."
+        if n_empty := sum(table.is_accepted for table in results.tables):
+            claim += f" Rules accept {counted(n_empty, 'empty table')} that one side lacks."
+        return claim
     counts = Counter[str](map(_status, results.tables))
     counts["not_reached"] = len(results.not_reached)
     verbs = {
@@ -225,8 +229,10 @@ def _line(table: TableResult, is_gated: bool, statuses: Sequence[str]) -> list[T
     )
     first = [name, *([check] if is_gated else []), (STATUS_LABELS | _LABELS)[_status(table)]]
     notes: list[Text] = [table.note] if table.note else []
+    if table.is_empty:
+        notes.append("empty, and accepted by a rule" if table.is_accepted else "empty")
     if result is None:
-        return [*first, *[""] * len(statuses), notes]
+        return [*first, *[""] * len(statuses), joined(notes)]
     counts = []
     for status in statuses:
         count = getattr(result.summary, f"n_{status}")
@@ -246,13 +252,7 @@ def _causes(groups: Sequence[Sequence[Place[Cause]]]) -> Section | None:
     items = []
     for places in groups:
         first = places[0]
-        figures = [
-            causes.in_units(sum(place.item.n_explained for place in places), first.item.unit)
-        ]
-        if exceptions := sum(place.item.n_exceptions for place in places):
-            figures.append(counted(exceptions, "exception"))
-        if not first.item.acceptable:
-            figures.append("only says where to look")
+        figures = causes.added_figures([place.item for place in places])
         tables = counted(len(shared.tables_of(places)), "table")
         names = [
             linked(

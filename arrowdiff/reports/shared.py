@@ -1,6 +1,7 @@
-"""What several tables have in common, so that a report on many tells it once."""
+"""What several tables or columns have in common, so that a report tells it once."""
 
 import re
+from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from typing import Generic, NamedTuple, TypeVar
 
@@ -8,6 +9,9 @@ from arrowdiff.result import AcceptedRule, Cause, Result
 from arrowdiff.result.tables import TableResults
 
 T = TypeVar("T")
+Told = TypeVar("Told", Cause, AcceptedRule)
+
+_FEWEST_COLUMNS = 3
 
 
 class Place(NamedTuple, Generic[T]):
@@ -48,18 +52,37 @@ def rules(results: TableResults) -> list[list[Place[AcceptedRule]]]:
 
 
 def sentence(places: Sequence[Place[Cause]] | Sequence[Place[AcceptedRule]]) -> str:
-    first = places[0].item
-    if all(place.item.column == first.column for place in places):
-        return first.text
-    return f"each of {len(places):,} columns".join(_around_its_column(first))
+    return sentence_of([place.item for place in places])
+
+
+def sentence_of(items: Sequence[Cause | AcceptedRule]) -> str:
+    return for_columns(items[0].text, [item.column for item in items])
+
+
+def for_columns(text: str, columns: Sequence[str | None]) -> str:
+    """A sentence on the first of these columns, reworded to speak of them all."""
+    if len(set(columns)) == 1:
+        return text
+    return f"each of {len(columns):,} columns".join(_around(text, columns[0]))
+
+
+def within_a_table(items: Iterable[Told]) -> list[list[Told]]:
+    """Group one table's causes or rules, where many columns share one."""
+    items = list(items)
+    counts = Counter(map(_likeness, items))
+    groups: dict[Hashable, list[Told]] = {}
+    for number, item in enumerate(items):
+        is_shared = item.column and counts[_likeness(item)] >= _FEWEST_COLUMNS
+        groups.setdefault(_likeness(item) if is_shared else number, []).append(item)
+    return list(groups.values())
 
 
 def _likeness(item: Cause | AcceptedRule) -> Hashable:
     """The same change counts as one, whatever the columns are called."""
-    return item.kind, item.unit, *_around_its_column(item)
+    # A sentence may leave out some of a long list of values.
+    parameters = repr(item.parameters) if isinstance(item, Cause) else ""
+    return item.kind, item.unit, parameters, *_around(item.text, item.column)
 
 
-def _around_its_column(item: Cause | AcceptedRule) -> list[str]:
-    if not item.column:
-        return [item.text]
-    return re.split(rf"(?<!\w){re.escape(item.column)}(?!\w)", item.text, maxsplit=1)
+def _around(text: str, column: str | None) -> list[str]:
+    return re.split(rf"(?<!\w){re.escape(column)}(?!\w)", text, maxsplit=1) if column else [text]

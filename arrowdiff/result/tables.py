@@ -7,6 +7,9 @@ from typing import Any, Literal
 from arrowdiff.display import Displayable
 from arrowdiff.result.outcome import Gate, Result
 
+#: The kind of rule that accepts a table of one side, for as long as it has no rows.
+EMPTY_TABLE = "empty_table"
+
 
 @dataclass(frozen=True)
 class TableResult:
@@ -26,6 +29,9 @@ class TableResult:
     note: str | None = None
     key_is_guessed: bool = False
     unfitted_options: tuple[str, ...] = ()
+    #: For a table of one side: whether it was found to have no rows, and a rule accepts that.
+    is_empty: bool = False
+    is_accepted: bool = False
 
 
 @dataclass(frozen=True)
@@ -59,7 +65,7 @@ class TableResults(Displayable):
     @property
     def equal(self) -> bool:
         """False with no tables, since nothing was compared."""
-        statuses = {table.status for table in self.tables}
+        statuses = {table.status for table in self.tables if not table.is_accepted}
         return statuses == {"equal"} and not self.not_reached
 
     @property

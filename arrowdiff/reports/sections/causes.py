@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Sequence
 
+from arrowdiff.reports import shared
 from arrowdiff.reports.document import (
     Block,
     Item,
@@ -33,10 +34,14 @@ def section(result: Result, told: Collection[Cause] = ()) -> Section | None:
     if explanation is None or result.equal:
         return None
     own = [cause for cause in explanation.causes if cause not in told]
-    blocks = bullets([_cause(result, cause) for cause in own], "cause")
-    if shared := len(explanation.causes) - len(own):
-        are = agreeing(shared, "is", "are")
-        blocks.append(Paragraph(f"{counted(shared, 'shared cause')} {are} told above."))
+    items = [
+        _of_columns(result, group) if len(group) > 1 else _cause(result, group[0])
+        for group in shared.within_a_table(own)
+    ]
+    blocks = bullets(items, "cause")
+    if n_told := len(explanation.causes) - len(own):
+        are = agreeing(n_told, "is", "are")
+        blocks.append(Paragraph(f"{counted(n_told, 'shared cause')} {are} told above."))
     blocks = blocks or [Paragraph(_instead_of_causes(result))]
     if left_over := explanation.n_unexplained:
         rows = linked(Span(counted(left_over, "row"), "bad"), _to(_unexplained(explanation)))
@@ -66,6 +71,28 @@ def _cause(result: Result, cause: Cause) -> Item:
         facts.append(muted("only says where to look"))
     figures = [muted(" ("), *joined(facts, muted(", ")), muted(")")] if facts else []
     return Item([linked(cause.text, explained), figures], examples(result, cause))
+
+
+def _of_columns(result: Result, causes: Sequence[Cause]) -> Item:
+    """One cause that many columns share."""
+    names = [
+        linked(values.name(cause.column or ""), _to(covered_by(cause)) if cause.examples else None)
+        for cause in causes
+    ]
+    text = [shared.sentence_of(causes), muted(f" ({', '.join(added_figures(causes))})")]
+    # An exception is worth more to the reader than one more example.
+    shown = next((cause for cause in causes if cause.exceptions), causes[0])
+    return Item(text, [[muted("in "), first_of(names)], *examples(result, shown)])
+
+
+def added_figures(causes: Sequence[Cause]) -> list[str]:
+    """How much some causes of one likeness explain and miss, in all."""
+    figures = [in_units(sum(cause.n_explained for cause in causes), causes[0].unit)]
+    if exceptions := sum(cause.n_exceptions for cause in causes):
+        figures.append(counted(exceptions, "exception"))
+    if not causes[0].acceptable:
+        figures.append("only says where to look")
+    return figures
 
 
 def in_units(count: int, unit: str) -> str:

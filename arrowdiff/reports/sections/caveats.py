@@ -3,6 +3,8 @@
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
+from arrowdiff.reports import shared
+from arrowdiff.reports.document import muted
 from arrowdiff.reports.document import (
     LONGEST_SPAN,
     Facts,
@@ -55,14 +57,23 @@ def _setting(setting: Any) -> Text:
 
 
 def rules(result: Result) -> Section | None:
-    rows = [[r.text, counted(r.n_absorbed, r.unit.removesuffix("s"))] for r in result.rules]
-    headers = ["Rule", "Absorbed"]
-    if any(rule.n_broken for rule in result.rules):
-        headers.append("Not followed by")
-        for row, rule in zip(rows, result.rules, strict=True):
-            row.append(counted(rule.n_broken, "cell") if rule.n_broken else "")
-    table = Table(headers, rows[:MOST_LINES], range(1, len(headers)))
-    return Section("Accepted rules", [table, *left_out(len(rows), "rule")]) if rows else None
+    """List the accepted rules, with one line for a rule that many columns share."""
+    groups = shared.within_a_table(result.rules)
+    has_broken = any(rule.n_broken for rule in result.rules)
+    rows = []
+    for group in groups[:MOST_LINES]:
+        text: list[Text] = [shared.sentence_of(group)]
+        if len(group) > 1:
+            text += [muted(" ("), values.names(rule.column or "" for rule in group), muted(")")]
+        absorbed = sum(rule.n_absorbed for rule in group)
+        row: list[Text] = [text, counted(absorbed, group[0].unit.removesuffix("s"))]
+        if has_broken:
+            broken = sum(rule.n_broken for rule in group)
+            row.append(counted(broken, "cell") if broken else "")
+        rows.append(row)
+    headers = ["Rule", "Absorbed", "Not followed by"] if has_broken else ["Rule", "Absorbed"]
+    table = Table(headers, rows, range(1, len(headers)))
+    return Section("Accepted rules", [table, *left_out(len(groups), "rule")]) if rows else None
 
 
 def warnings(texts: Sequence[str]) -> Section | None:

@@ -127,12 +127,12 @@ class _Lines:
         profile = self.profile
         gaps, verbs = profile.gaps, _FROM_EXPECTED if profile.from_expected else _FROM_LEFT
         ways: list[tuple[str, int, Test, Moves | None]] = [
-            ("rose", profile.n_rose, _is_below, gaps and gaps.rises),
+            ("rose", profile.n_rose, _is_below, gaps.rises if gaps else None),
             (
                 "fell",
                 profile.n_fell,
                 lambda left, right: _is_below(right, left),
-                gaps and gaps.falls,
+                gaps.falls if gaps else None,
             ),
             ("to_null", profile.n_to_null, lambda _, right: right is None, None),
             ("from_null", profile.n_from_null, lambda left, _: left is None, None),

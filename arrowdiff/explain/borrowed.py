@@ -1,0 +1,55 @@
+"""Trying a change that is proved elsewhere on the columns that have too few values to prove it."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+
+from arrowdiff.engine.cells import Cells
+from arrowdiff.explain.causes import Recode
+from arrowdiff.explain.cell_search import Candidate
+from arrowdiff.explain.change import Change
+from arrowdiff.explain.rule import CellRule, Rule
+from arrowdiff.explain.step import Step
+
+Steps = tuple[Step, ...]
+
+#: Each is tried on every such column, and a wide table has many of both.
+_MOST_TRIED = 8
+
+
+def lendable(rules: Iterable[Rule]) -> list[Steps]:
+    """The changes that hold in a whole column and name no value, the commonest first."""
+    counts: dict[str, tuple[int, Steps]] = {}
+    for rule in rules:
+        if isinstance(rule, Change) and not rule.conditions and not rule.is_about_named_values:
+            name = repr(rule.steps)
+            counts[name] = counts.get(name, (0, ()))[0] + 1, rule.steps
+    order = sorted(counts, key=lambda name: (-counts[name][0], name))
+    return [counts[name][1] for name in order[:_MOST_TRIED]]
+
+
+def guesses(
+    proved: Sequence[Steps], chosen: Sequence[CellRule], cells: Mapping[str, Cells]
+) -> Iterator[Candidate]:
+    """The proved changes that fit all sampled cells of a column with a recode or no cause."""
+    recodes = [rule for rule in chosen if rule.kind == Recode.kind]
+    recoded = {rule.column for rule in recodes}
+    explained = {column for rule in chosen if rule not in recodes for column in rule.columns}
+    for column, changed in cells.items():
+        if column in explained:
+            continue
+        for steps in {repr(steps): steps for steps in proved}.values():
+            change = Change(column, steps)
+            # A step that only forgives has no unchanged cells to speak against it.
+            if column not in recoded and not change.is_expectation:
+                continue
+            if change.applies(changed.left).all() and (holds := change.holds(changed)).all():
+                yield Candidate(change, holds)
+
+
+def best(checked: Iterable[Candidate], changes: Mapping[str, int]) -> dict[str, list[Candidate]]:
+    """For each column, the first guess that explains every changed cell and has no exception."""
+    found: dict[str, list[Candidate]] = {}
+    for candidate in checked:
+        column = candidate.rule.column
+        if candidate.explained == changes[column] and not candidate.contradicted:
+            found.setdefault(column, [candidate])
+    return found
