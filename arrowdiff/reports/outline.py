@@ -39,6 +39,7 @@ def findings(result: Result, spelling: Spelling, told: Collection[Cause] = ()) -
         rows.recheck(result),
         causes.section(result, told),
         totals.section(result),
+        causes.where_to_look(result),
         causes.unexplained(result),
         columns.of_unexplained(result, spelling),
         causes.likely_edits(result),

@@ -174,7 +174,7 @@ def _headlines(results: TableResults, tables: Sequence[TableResult]) -> list[Bul
 
 def _main_cause(result: Result, told: Collection[Cause]) -> Cause | None:
     """The cause that explains most. A change of type covers every row, but explains no value."""
-    found = result.explanation.causes if result.explanation else ()
+    found = shared.true_causes(result)
     own = [cause for cause in found if cause not in told and cause.kind != "type_change"]
     return max(own, key=lambda cause: cause.n_explained, default=None)
 

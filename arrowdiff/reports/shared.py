@@ -40,10 +40,18 @@ def tables_of(places: Iterable[Place[T]]) -> list[str]:
     return list(dict.fromkeys(place.table for place in places))
 
 
+def says_where_to_look(cause: Cause) -> bool:
+    return cause.kind == "segment" and not cause.acceptable
+
+
+def true_causes(result: Result) -> list[Cause]:
+    """The causes, without the slices that only say where to look."""
+    found = result.explanation.causes if result.explanation else ()
+    return [cause for cause in found if not says_where_to_look(cause)]
+
+
 def causes(results: TableResults) -> list[list[Place[Cause]]]:
-    return grouped(
-        results, lambda result: result.explanation.causes if result.explanation else (), _likeness
-    )
+    return grouped(results, true_causes, _likeness)
 
 
 def rules(results: TableResults) -> list[list[Place[AcceptedRule]]]:

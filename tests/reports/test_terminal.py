@@ -76,7 +76,7 @@ def test_sections_come_in_the_order_a_reader_needs():
     "line",
     [
         "- speed was rounded to 1 decimal (79 cells, 1 exception)",
-        "- rows of 'Ann' changed (2 rows, only says where to look)",
+        "- rows of 'Ann' changed (2 rows)",
         "22 rows remain unexplained.",
         "speed double float type differs",
         "note string left only (not drift)",

@@ -33,13 +33,14 @@ def section(result: Result, told: Collection[Cause] = ()) -> Section | None:
     explanation = result.explanation
     if explanation is None or result.equal:
         return None
-    own = [cause for cause in explanation.causes if cause not in told]
+    found = shared.true_causes(result)
+    own = [cause for cause in found if cause not in told]
     items = [
         _of_columns(result, group) if len(group) > 1 else _cause(result, group[0])
         for group in shared.within_a_table(own)
     ]
     blocks = bullets(items, "cause")
-    if n_told := len(explanation.causes) - len(own):
+    if n_told := len(found) - len(own):
         are = agreeing(n_told, "is", "are")
         blocks.append(Paragraph(f"{counted(n_told, 'shared cause')} {are} told above."))
     blocks = blocks or [Paragraph(_instead_of_causes(result))]
@@ -50,6 +51,13 @@ def section(result: Result, told: Collection[Cause] = ()) -> Section | None:
     elif explanation.causes and n_mismatching(result):
         blocks.append(Paragraph(Span("Every mismatching row is explained.", "good")))
     return Section("Causes", blocks)
+
+
+def where_to_look(result: Result) -> Section | None:
+    """List the slices that hold the mismatches, but explain no value."""
+    found = result.explanation.causes if result.explanation and not result.equal else ()
+    items = [_cause(result, cause) for cause in found if shared.says_where_to_look(cause)]
+    return Section("Where to look", bullets(items, "slice")) if items else None
 
 
 def _instead_of_causes(result: Result) -> str:
@@ -67,8 +75,8 @@ def _cause(result: Result, cause: Cause) -> Item:
     if cause.n_exceptions:
         missed = _to(_exceptions(cause)) if cause.exceptions else None
         facts.append(linked(muted(counted(cause.n_exceptions, "exception")), missed))
-    if not cause.acceptable:
-        facts.append(muted("only says where to look"))
+    if not cause.acceptable and not shared.says_where_to_look(cause):
+        facts.append(muted("cannot be accepted"))
     figures = [muted(" ("), *joined(facts, muted(", ")), muted(")")] if facts else []
     return Item([linked(cause.text, explained), figures], examples(result, cause))
 
@@ -91,7 +99,7 @@ def added_figures(causes: Sequence[Cause]) -> list[str]:
     if exceptions := sum(cause.n_exceptions for cause in causes):
         figures.append(counted(exceptions, "exception"))
     if not causes[0].acceptable:
-        figures.append("only says where to look")
+        figures.append("cannot be accepted")
     return figures
 
 

@@ -39,6 +39,7 @@ def of_result(
         _cards(result, markup),
         drawn(
             totals.section(result),
+            causes.where_to_look(result),
             causes.unexplained(result, _MOST_ROWS_LISTED),
             columns.of_unexplained(result, spelling),
             causes.likely_edits(result, _MOST_ROWS_LISTED),
