@@ -12,6 +12,7 @@ from typing import Any, Literal
 from arrowdiff import quantities
 from arrowdiff.doors import AGENTS, OF_COLUMNS, OF_PATCHES, OF_RESOURCES, OF_ROWS, Door, Doors
 from arrowdiff.errors import ArrowDiffError, near_misses
+from arrowdiff.shared_rules import for_each_column
 from arrowdiff_connectors import ReadOptions, SourceError
 from arrowdiff_connectors.interface import Option, redact
 
@@ -130,7 +131,7 @@ def _rules(value: object) -> tuple[Mapping[str, Any], ...]:
     if isinstance(value, Iterable) and not isinstance(value, str | Mapping):
         rules = tuple(rule.as_rule() if hasattr(rule, "as_rule") else rule for rule in value)
         if all(isinstance(rule, Mapping) for rule in rules):
-            return rules
+            return tuple(for_each_column(rules))
     raise ValueError("must be a list of causes, or of tables with a kind and its parameters")
 
 

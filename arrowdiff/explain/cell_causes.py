@@ -14,7 +14,7 @@ from arrowdiff.engine.cells import Cells, PairedRows, Values
 from arrowdiff.engine.columns.buffers import Mask, from_numpy
 from arrowdiff.engine.inputs import Inputs
 from arrowdiff.engine.resources.spool import Piece, Spool
-from arrowdiff.explain import cell_search
+from arrowdiff.explain import borrowed, cell_search
 from arrowdiff.explain import conditions as slices
 from arrowdiff.explain.causes import Swap
 from arrowdiff.explain.cell_search import Candidate
@@ -31,8 +31,11 @@ class CellCauses:
     def __init__(self, inputs: Inputs, plan: Plan, ledger: Ledger, bases: BaseSamples) -> None:
         self._inputs, self._workspace = inputs, inputs.workspace
         self._plan, self._ledger, self._bases = plan, ledger, bases
+        #: Some of the changed cells of each column.
+        self._sampled: dict[str, Cells] = {}
 
-    def find(self) -> list[Candidate]:
+    def find(self, proved: Sequence[borrowed.Steps] = ()) -> list[Candidate]:
+        """`proved` holds the changes that other tables have shown."""
         guesses = self._guess()
         self._check([guess for candidates in guesses.values() for guess in candidates])
         chosen: dict[str, list[Candidate]] = {}
@@ -51,7 +54,19 @@ class CellCauses:
                 *(old for old in own if old in sliced or not (old.covers & new.covers).any()),
                 new,
             ]
+        chosen |= self._borrowed(chosen, proved)
         return [candidate for own in chosen.values() for candidate in own]
+
+    def _borrowed(
+        self, chosen: dict[str, list[Candidate]], of_other_tables: Sequence[borrowed.Steps]
+    ) -> dict[str, list[Candidate]]:
+        """Causes for the columns that got only a recode or nothing, from among the proved ones."""
+        rules = [candidate.rule for own in chosen.values() for candidate in own]
+        proved = [*borrowed.lendable(rules), *of_other_tables]
+        candidates = list(borrowed.guesses(proved, rules, self._sampled))
+        self._check(candidates)
+        changes = {self._plan.carried[n].name: count for n, count in self._ledger.changes.items()}
+        return borrowed.best(candidates, changes)
 
     def _guess(self) -> dict[str, list[Candidate]]:
         plan, workspace = self._plan, self._workspace
@@ -61,9 +76,8 @@ class CellCauses:
             plan.carried[n].name: mask & (np.cumsum(mask) <= 2 * _SAMPLE_CELLS)
             for n, mask in sample.differs.items()
         }
-        found = {
-            name: cell_search.guess(name, rows[name].where(pick)) for name, pick in picks.items()
-        }
+        self._sampled = {name: rows[name].where(pick) for name, pick in picks.items()}
+        found = {name: cell_search.guess(name, cells) for name, cells in self._sampled.items()}
         for swap in Swap.among(list(picks), rows):
             found[swap.column].append(Candidate(swap, swap.check(rows)[1][picks[swap.column]]))
         return found

@@ -19,6 +19,7 @@ from arrowdiff.engine.judged import Judged, JudgedRows
 from arrowdiff.engine.key_search import find_key
 from arrowdiff.engine.matching.uniqueness import DuplicateKeyError
 from arrowdiff.explain.accepted import AcceptedRules, with_rules
+from arrowdiff.explain.borrowed import Steps
 from arrowdiff.explain.causes import KeyFormat, OneSidedConstraint, Rename, Segment, TypeChange
 from arrowdiff.explain.causes.rows.segment import in_any
 from arrowdiff.explain.cell_causes import CellCauses
@@ -41,10 +42,17 @@ class CauseSearch:
     """Each cause that is found narrows `self._ledger`, which ends as the unexplained rows."""
 
     def __init__(
-        self, inputs: Inputs, plan: Plan, ledger: Ledger, constraints: Sequence[ConstraintChange]
+        self,
+        inputs: Inputs,
+        plan: Plan,
+        ledger: Ledger,
+        constraints: Sequence[ConstraintChange],
+        proved: Sequence[Steps] = (),
     ) -> None:
+        """`proved` holds the changes that other tables have shown."""
         self._inputs, self._workspace = inputs, inputs.workspace
         self.plan, self._ledger = plan, ledger
+        self._proved = proved
         self._ledgers = ExitStack()
         self._causes: dict[Rule, Cause] = {}
         self._examples: list[Examples] = []
@@ -147,7 +155,7 @@ class CauseSearch:
         self.plan, self._ledger = plan, ledger
 
     def _explain_cells(self) -> None:
-        chosen = CellCauses(self._inputs, self.plan, self._ledger, self._bases).find()
+        chosen = CellCauses(self._inputs, self.plan, self._ledger, self._bases).find(self._proved)
         accepted = AcceptedRules(self.plan, self._workspace)
         of_cells = [rule for rule in accepted.in_force if isinstance(rule, CellRule)]
         self._cell_rules = of_cells

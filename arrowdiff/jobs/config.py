@@ -148,7 +148,9 @@ def with_rules_by_table(
     settings, tables, rules = dict(settings), dict(tables), settings.get("rules")
     if not isinstance(rules, list | tuple):
         return settings, tables
-    shared = [rule for rule in rules if isinstance(rule, Mapping) and shared_rules.IN_TABLES in rule]
+    shared = [
+        rule for rule in rules if isinstance(rule, Mapping) and shared_rules.IN_TABLES in rule
+    ]
     settings["rules"] = [rule for rule in rules if rule not in shared]
     try:
         places = list(shared_rules.for_each_table(shared))

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from arrowdiff.errors import ArrowDiffError, near_misses
-from arrowdiff.jobs.config import Config
+from arrowdiff.jobs.config import Config, with_rules_by_table
 from arrowdiff.jobs.policy import Policy, sets_policy
 from arrowdiff.jobs.settings import (
     SETTINGS,
@@ -109,6 +109,8 @@ class Job:
         """The settings given override the config's."""
         config = config or Config()
         settings = override(config.settings, given)
+        settings, own_settings = with_rules_by_table(settings, config.tables)
+        config = replace(config, tables=own_settings)
         of_config = {name for name in settings if given.get(name) is None}
         spelling = partial(_spelt_in, f"{config.path}", of_config, spelling)
         warnings: list[str] = []

@@ -175,7 +175,11 @@ class ConfigDocument:
         if sentence and isinstance(rules, AoT):
             item.add(tomlkit.comment("".join(c if c.isprintable() else " " for c in sentence)))
         for name, value in rule.items():
-            if name == shared_rules.IN_TABLES and isinstance(value, dict) and isinstance(rules, AoT):
+            if (
+                name == shared_rules.IN_TABLES
+                and isinstance(value, dict)
+                and isinstance(rules, AoT)
+            ):
                 for own, columns in value.items():
                     item.add(tomlkit.key([name, own]), as_toml(columns))
             else:

@@ -15,6 +15,7 @@ from arrowdiff.jobs.job import Job, spelling_errors
 from arrowdiff.jobs.outputs import check_outputs, write_text, writers_for
 from arrowdiff.jobs.resolve import check_clauses
 from arrowdiff.jobs.schedule import Schedule
+from arrowdiff.jobs.second_look import looked_again
 from arrowdiff.jobs.sides import Catalogues, open_sources
 from arrowdiff.jobs.tasks import TableTask, list_tasks, only_task
 from arrowdiff.reports import render
@@ -81,12 +82,13 @@ def _run(job: Job, progress: Progress | None, note: Note) -> FinishedJob:
             unfitting = check_clauses(job, task_list, catalogues, schedule.tell)
             task_list = replace(task_list, warnings=(*task_list.warnings, *unfitting))
             schedule.run(catalogues)
+            tables = looked_again(job, task_list.tasks, schedule.results, catalogues, schedule.tell)
         except KeyboardInterrupt:
             if not job.all_tables:
                 raise
             raise Stopped(gathered(job, task_list, catalogues, schedule.results)) from None
 
-        results = gathered(job, task_list, catalogues, schedule.results)
+        results = gathered(job, task_list, catalogues, tables)
         try:
             for writer in writers:
                 writer.finish(results.tables)

@@ -27,7 +27,9 @@ class _SecondComparison(TaskComparison):
 
         with self._working():
             known = self._evaluation
-            with closing(CauseSearch(known.inputs, known.plan, known.ledger, proved)) as search:
+            constraints = known.constraint_changes or ()
+            search = CauseSearch(known.inputs, known.plan, known.ledger, constraints, proved)
+            with closing(search):
                 return search.explanation(limit)
 
 
@@ -102,7 +104,7 @@ def _explained_again(
 
 
 def _if_empty(job: Job, task: TableTask, table: TableResult, catalogues: Catalogues) -> TableResult:
-    """Mark a table of one side that has no rows. A rule accepts it only for as long as that lasts."""
+    """Mark a table of one side that has no rows. A rule accepts it only while that lasts."""
     catalogue = catalogues.right if task.pair.left is None else catalogues.left
     rules = [clause.value[0] for clause in task.settings.clauses if clause.option == "rules"]
     is_accepted = {"kind": EMPTY_TABLE, "side": catalogue.side} in rules

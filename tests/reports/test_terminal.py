@@ -61,6 +61,7 @@ def test_the_first_line_is_the_verdict(result, verdict):
 def test_sections_come_in_the_order_a_reader_needs():
     assert re.findall(r"(?m)^\S.*", render(results.everything()))[1:] == [
         "Causes",
+        "Where to look",
         "Unexplained rows",
         "Schema drift",
         "Changed columns",

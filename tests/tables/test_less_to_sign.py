@@ -17,7 +17,7 @@ LOADED = "TIMESTAMP '2006-02-15 04:34:33'"
 # The table that proves the shift sorts between those that cannot.
 TABLES = {
     "actor": f"SELECT range::{{id}} id, {LOADED} {{shift}} updated FROM range(50)",
-    "rental": f"SELECT range::{{id}} id, {LOADED} + to_minutes(range) {{shift}} rented FROM range(50)",
+    "rental": f"SELECT range::{{id}} id, {LOADED}+to_minutes(range) {{shift}} paid FROM range(50)",
     "store": f"SELECT range::{{id}} id, {LOADED} {{shift}} updated FROM range(2)",
     "untouched": f"SELECT range id, {LOADED} updated FROM range(5)",
 }
@@ -49,7 +49,7 @@ def test_one_shift_is_one_cause_and_one_rule(moved):
     saved = tomllib.loads(text)
     assert "tables" not in saved
     assert {rule["kind"]: rule["in_tables"] for rule in saved["rules"]} == {
-        "time_zone": {"actor": ["updated"], "rental": ["rented"], "store": ["updated"]},
+        "time_zone": {"actor": ["updated"], "rental": ["paid"], "store": ["updated"]},
         "type_change": {"actor": ["id"], "rental": ["id"], "store": ["id"]},
         "empty_table": ["drafts", "notes"],
     }
@@ -93,17 +93,23 @@ def test_columns_of_one_table_share_a_cause_and_a_rule(cli):
         columns = {"id": range(30), "a": times[:1] * 30, "b": times, "c": times[1:2] * 30}
         pq.write_table(pa.table(columns), f"{side}.parquet")
     told = cli("l.parquet r.parquet -k id --save-rules rules.toml").out
-    assert told.count("moved 2 h later") == 1
-    assert "each of 3 columns moved 2 h later" in told
+    assert told.count("moved 2 hours later") == 1
+    assert "each of 3 columns moved 2 hours later" in told
     (rule,) = tomllib.loads(Path("rules.toml").read_text())["rules"]
     assert rule == {"kind": "time_zone", "offset_minutes": 120, "in_columns": ["a", "b", "c"]}
     with arrowdiff.diff("l.parquet", "r.parquet", "id", rules=[rule]) as d:
         assert d.summary().equal
-        assert arrowdiff.render(d.result()).count("moved 2 h later") == 1
+        assert arrowdiff.render(d.result()).count("moved 2 hours later") == 1
 
 
 @pytest.mark.parametrize(
-    "places", [{"in_columns": []}, {"in_columns": "v"}, {"in_columns": ["v"], "column": "v"}, {"in_tables": ["t"]}]
+    "places",
+    [
+        {"in_columns": []},
+        {"in_columns": "v"},
+        {"in_columns": ["v"], "column": "v"},
+        {"in_tables": ["t"]},
+    ],
 )
 def test_places_that_make_no_sense_are_refused(places):
     table = pa.table({"id": [1], "v": [1]})

@@ -114,7 +114,10 @@ def _set_outputs(finished: FinishedJob) -> None:
     if finished.errors:
         return
     summaries = [result.summary for result in finished.compared]
-    has_lone_table = any(table.status.endswith("_only") for table in finished.results.tables)
+    has_lone_table = any(
+        table.status.endswith("_only") and not table.is_accepted
+        for table in finished.results.tables
+    )
     runner.set_outputs(
         {
             "drift_detected": has_lone_table or not all(summary.equal for summary in summaries),

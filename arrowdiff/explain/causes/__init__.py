@@ -1,6 +1,12 @@
 """The kinds of cause. Most are steps, which chain and hold within a slice as they are."""
 
-from arrowdiff.explain.causes.columns import OneSidedConstraint, Rename, Swap, TypeChange
+from arrowdiff.explain.causes.columns import (
+    EmptyTable,
+    OneSidedConstraint,
+    Rename,
+    Swap,
+    TypeChange,
+)
 from arrowdiff.explain.causes.named_values import NullFill, Recode
 from arrowdiff.explain.causes.numbers.float_noise import FloatNoise
 from arrowdiff.explain.causes.numbers.linear import Linear
@@ -29,6 +35,7 @@ STEPS: tuple[type[Step], ...] = (
     *(Affix, Truncation, Replacement, NullFill, Recode),
 )
 OTHER_RULES: tuple[type[Rule], ...] = (
+    EmptyTable,
     Swap,
     Rename,
     Segment,

@@ -98,3 +98,15 @@ class OneSidedConstraint(Rule):
 
     def sentence_without_values(self) -> str:
         return self.sentence().partition(": ")[0]
+
+
+@dataclass(frozen=True)
+class EmptyTable(Rule):
+    """A job accepts such a table. Once both sides have it, the rule forgives nothing."""
+
+    kind = "empty_table"
+    unit = "rows"
+    side: Literal["left", "right"]
+
+    def sentence(self) -> str:
+        return f"only the {self.side} side has the table, for as long as it is empty"

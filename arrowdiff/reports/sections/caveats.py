@@ -4,7 +4,6 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from arrowdiff.reports import shared
-from arrowdiff.reports.document import muted
 from arrowdiff.reports.document import (
     LONGEST_SPAN,
     Facts,
@@ -12,6 +11,7 @@ from arrowdiff.reports.document import (
     Span,
     Table,
     Text,
+    muted,
 )
 from arrowdiff.reports.text import values
 from arrowdiff.reports.text.wording import (

@@ -73,7 +73,8 @@ class RecordedComparison:
 
 def _table_check(table: TableResult, has_policy: bool) -> dict[str, Any]:
     """A table fails by the policy where there is one, and otherwise if it is not equal."""
-    fails = bool(table.error or table.breaches) if has_policy else table.status != "equal"
+    is_equal = table.status == "equal" or table.is_accepted
+    fails = bool(table.error or table.breaches) if has_policy else not is_equal
     check: dict[str, Any] = {"kind": "check", "status": "failed" if fails else "passed"}
     if fails and table.result:
         check["failures"] = table.result.summary.n_total - table.result.summary.n_identical
