@@ -84,6 +84,12 @@ class _LocalArguments(SparkArguments, total=False):
     thousands: str | None
     left_thousands: str | None
     right_thousands: str | None
+    accounting: bool | None
+    left_accounting: bool | None
+    right_accounting: bool | None
+    currency: str | None
+    left_currency: str | None
+    right_currency: str | None
     date_format: str | None
     left_date_format: str | None
     right_date_format: str | None

@@ -26,6 +26,8 @@ class ReadOptions:
     null_values: tuple[str, ...] = _option(tuple, "Text that stands for NULL, such as NA.", ())
     decimal: str | None = _option(str, "The decimal mark, '.' or ','.")
     thousands: str | None = _option(str, "The mark that groups digits.")
+    accounting: bool | None = _option(bool, "Whether (5) and 5- are negative numbers.")
+    currency: str | None = _option(str, "The currency sign or code to drop from amounts.")
     date_format: str | None = _option(str, "How dates are spelt, such as %d/%m/%Y.")
     text_columns: tuple[str, ...] = _option(tuple, "Columns to keep as text.", ())
     table: str | None = _option(

@@ -117,7 +117,7 @@ def test_options_apply_to_strings(file):
         ('{"a": secret}', "not valid JSON"),
         ('{"a": 01}', "not valid JSON"),
         ('{"a": }', "not valid JSON"),
-        ('{"a": 1,}', "not valid JSON"),
+        ('{"a": 1,}', "a comma after"),
         ('{"a": [1}]', "not valid JSON"),
         ('{"a": "\\ud800"}', "surrogate"),
         ("{secret: 1}", "key that is not"),
@@ -134,7 +134,7 @@ def test_damage_is_refused_with_its_line_and_no_value(file, last, message):
 
 @pytest.mark.parametrize("content", ["[1, 2]", '[["a"], [1]]', "1", '[{"a": 1}] [{"a": 2}]'])
 def test_rows_must_be_objects(file, content):
-    assert "array of objects" in refusal(file(content))
+    assert "object" in refusal(file(content))
 
 
 def test_a_comma_after_the_last_row_is_named(file):

@@ -16,7 +16,13 @@ from arrowdiff_connectors.formats.text.columns import (
     unknown_text_columns,
 )
 from arrowdiff_connectors.formats.text.header import SAMPLE_ROWS
-from arrowdiff_connectors.formats.text.notes import MisreadError, advice, footer_like_a_row
+from arrowdiff_connectors.formats.text.notes import (
+    MisreadError,
+    Remedy,
+    advice,
+    footer_like_a_row,
+    total_like_a_footer,
+)
 from arrowdiff_connectors.formats.text.scanned import (
     Block,
     Blocks,
@@ -25,6 +31,7 @@ from arrowdiff_connectors.formats.text.scanned import (
     SpooledColumn,
 )
 from arrowdiff_connectors.formats.text.shared_lines import Lines, SharedLines
+from arrowdiff_connectors.formats.text.spellings import NumberSpelling
 from arrowdiff_connectors.formats.text.stream import TextStream
 from arrowdiff_connectors.messages import Message, Option
 from arrowdiff_connectors.metadata import NUMBER_PATTERN
@@ -54,31 +61,57 @@ class CsvSource(ScannedSource):
         try:
             return (yield from self._scan())
         except MisreadError as fault:
-            raise SourceError(fault.cause, *self._tried_advice(fault, self.options)) from None
+            tried = (advice(*remedy) for remedy in self._working_remedies(fault, self.options))
+            raise SourceError(fault.cause, *tried) from None
 
-    def _tried_advice(self, fault: MisreadError, options: ReadOptions) -> Iterator[Message]:
-        """Try each remedy, alone or with another, and advise those that read past the fault."""
-        advised = set(options.given())
-        for case, option in fault.remedies:
-            if option.name in advised:
+    def _working_remedies(self, fault: MisreadError, options: ReadOptions) -> Iterator[Remedy]:
+        """Try each remedy, and yield those that read well past the fault.
+
+        Where a second fault follows closely, the options that mend it are added.
+        """
+        given, cases, advised = options.given(), set(), set[Option]()
+        for case, *wanted in fault.remedies:
+            new = [option for option in wanted if given.get(option.name) != option.value]
+            if not new or case in cases or new[0] in advised or given.keys() & _names(new):
                 continue
-            mended = replace(options, **{option.name: option.value})  # type: ignore[arg-type]
+            mended = replace(options, **{option.name: option.value for option in new})  # type: ignore[arg-type]
             try:
-                with closing(self._stream(mended)) as stream:
-                    for _ in _blocks(RecordReader(stream, self.path, mended), mended):
-                        self.check_cancelled()
-                        if stream.line > fault.line + SAMPLE_ROWS:
-                            break
-            except MisreadError as later:
-                near = later.line <= fault.line + SAMPLE_ROWS
-                if near and not any(self._tried_advice(later, mended)):
+                if not self._reads_past(fault.line, mended, "escape" in _names(new)):
                     continue
-            except SourceError as error:
-                if str(error) == CANCELLED:
-                    raise
-                continue
-            advised.add(option.name)
-            yield advice(case, option)
+            except MisreadError as later:
+                if later.line <= fault.line + SAMPLE_ROWS:
+                    if not (further := next(self._working_remedies(later, mended), None)):
+                        continue
+                    new += further[1:]
+            cases.add(case)
+            advised.add(new[0])
+            yield case, *new
+
+    def _reads_past(self, line: int, options: ReadOptions, needs_escapes: bool) -> bool:
+        """Whether these options read some rows beyond a line. Raises `MisreadError` too."""
+        try:
+            if needs_escapes and not self._has_backslash(line + SAMPLE_ROWS):
+                return False
+            with closing(self._stream(options)) as stream:
+                reader = RecordReader(stream, self.path, options)
+                for _ in _blocks(reader, options):
+                    self.check_cancelled()
+                    if stream.line > line + SAMPLE_ROWS:
+                        break
+        except SourceError as error:
+            if isinstance(error, MisreadError) or str(error) == CANCELLED:
+                raise
+            return False
+        # A database's delimiter is a tab, under which any text reads as one column.
+        return len(reader.style.names) > 1 or not needs_escapes
+
+    def _has_backslash(self, last_line: int) -> bool:
+        with closing(TextStream(self.path, self.options.encoding)) as stream:
+            while not stream.ended and stream.line <= last_line and b"\\" not in stream.pending:
+                self.check_cancelled()
+                stream.advance(len(stream.pending))
+                stream.fill()
+            return b"\\" in stream.pending
 
     def _stream(self, options: ReadOptions, footer: LastLines | None = None) -> TextStream:
         last = [footer or LastLines(options.skip_footer)] if options.skip_footer else []
@@ -96,7 +129,7 @@ class CsvSource(ScannedSource):
             quoted_row = rf"{_QUOTED}(?:{mark}{_QUOTED})*{row_end}"
             field = rf'(?:{_QUOTED}|[^"{mark}][^{mark}]*|)'
             row_with_number = rf"(?s)(?:{field}{mark})*{_NUMBER}(?:{mark}.*|[\r\n]+)"
-            has_bare_numbers = False
+            has_bare_numbers, last_row = False, ""
             all_quoted = style.quotes and not style.is_exact
             doubts = EscapeDoubts(self.options, style.delimiter)
             by_position = dict(enumerate(inferences))
@@ -104,6 +137,8 @@ class CsvSource(ScannedSource):
                 for block in blocks:
                     assert block.lines
                     doubts.add(block.lines.text)
+                    if len(block.lines.text):
+                        last_row = block.lines.text[-1].as_py()
                     all_quoted = all_quoted and all_match(block.lines.text, quoted_row)
                     yield self.counted(block, by_position)
                     if not (all_quoted or has_bare_numbers) and any(
@@ -112,7 +147,7 @@ class CsvSource(ScannedSource):
                         has_bare_numbers = any_match(block.lines.text, row_with_number)
 
         # A writer that leaves numbers bare quotes digits because they are text.
-        if has_bare_numbers and not (self.options.decimal or self.options.thousands):
+        if has_bare_numbers and not NumberSpelling(self.options).is_given:
             for position in reader.quoted_digits.intersection(by_position):
                 inferences[position].rule_out_numbers()
         settled = [
@@ -123,6 +158,7 @@ class CsvSource(ScannedSource):
         if self.options.skip_footer:
             self.left_out[:] = [(None, "the footer")]
         warnings += map(footer_like_a_row, footer.like_rows(style.delimiter, len(style.names))[:1])
+        warnings += total_like_a_footer(last_row, self.options)
         warnings += reader.blank.skipped("blank")
         warnings += reader.bare.skipped("blank or bare delimiters, after the last row")
         while len(settled) > 1 and inferences[len(settled) - 1].is_void:
@@ -151,6 +187,10 @@ class CsvSource(ScannedSource):
         doubt = f"The points in {name_all('column', names)} were read as decimal points. "
         ways = Option("thousands", "."), " instead; else confirm with ", Option("decimal", ".")
         return [Message(doubt, "If they group thousands, set ", *ways)]
+
+
+def _names(options: list[Option]) -> set[str]:
+    return {option.name for option in options}
 
 
 def _blocks(

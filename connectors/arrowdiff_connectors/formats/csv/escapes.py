@@ -21,6 +21,11 @@ from arrowdiff_connectors.support.buffers import bytes_and_edges, from_numpy, to
 OF_DATABASES = ("postgresql", "mysql")
 SPARK = "Spark wrote it", Option("escape", "spark")
 MYSQL = "MySQL wrote it", Option("escape", "mysql")
+MYSQL_ENCLOSED = (
+    "MySQL wrote it with ENCLOSED BY",
+    Option("escape", "mysql"),
+    Option("quotes", True),
+)
 
 _LETTERS = {
     "postgresql": dict(zip(b"bfnrtv", b"\b\f\n\r\t\v", strict=True)),
@@ -31,6 +36,8 @@ _ESCAPES = {
     # MySQL writes a carriage return as it is, and ends its lines without one.
     "mysql": re.compile(rb"\\(?!N)()()(.)|\r", re.DOTALL),
 }
+# Where its fields are enclosed, one outside the quotes can only end a line.
+_ENCLOSED_ESCAPES = re.compile(rb"\\(?!N)()()(.)", re.DOTALL)
 _QUOTED = re.compile(rb'"(?:[^"\\]++|\\.)*+("|\\?\Z)', re.DOTALL)
 _IN_QUOTES = re.compile(rb'\\(["\\])')
 _HELD = re.compile(rb"\\(?:x(..)|N)")
@@ -40,8 +47,10 @@ _LIKELY = re.compile(rb"\\[\\Nntr0]")
 def stages_for(options: ReadOptions) -> list[Stage]:
     if options.escape not in (None, "spark", *OF_DATABASES):
         raise SourceError(Option("escape"), " must be spark, postgresql or mysql.")
+    if options.escape == "mysql" and options.quotes:
+        return [_Backslashes(_ENCLOSED_ESCAPES, _LETTERS["mysql"])]
     if options.escape in OF_DATABASES:
-        return [_Backslashes(options.escape or "")]
+        return [_Backslashes(_ESCAPES[options.escape], _LETTERS[options.escape])]
     return [_SparkQuotes()] if options.escape else []
 
 
@@ -65,8 +74,8 @@ class _SparkQuotes:
 
 
 class _Backslashes:
-    def __init__(self, style: str) -> None:
-        self._pattern, self._letters, self._held = _ESCAPES[style], _LETTERS[style], b""
+    def __init__(self, pattern: re.Pattern[bytes], letters: dict[int, int]) -> None:
+        self._pattern, self._letters, self._held = pattern, letters, b""
 
     def __call__(self, text: bytes, is_last: bool) -> bytes:
         text = self._held + text

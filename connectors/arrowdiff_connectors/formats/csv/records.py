@@ -14,7 +14,7 @@ import pyarrow as pa
 import pyarrow.csv
 
 from arrowdiff_connectors.errors import SourceError
-from arrowdiff_connectors.formats.csv.escapes import SPARK, unescaped
+from arrowdiff_connectors.formats.csv.escapes import MYSQL_ENCLOSED, SPARK, unescaped
 from arrowdiff_connectors.formats.csv.style import PLAIN_QUOTES, CsvStyle, ragged, read_style
 from arrowdiff_connectors.formats.text.arrays import cut, mismatches
 from arrowdiff_connectors.formats.text.notes import MisreadError, SkippedLines
@@ -112,9 +112,8 @@ class RecordReader:
         if ended and len(quotes) % 2:
             opened = np.flatnonzero(data[quotes[::2] - 1] != _QUOTE)[-1]
             line = self._stream.line + np.searchsorted(line_ends, quotes[2 * opened])
-            raise MisreadError(
-                line, f"the quote that opens on line {line} never closes.", SPARK, PLAIN_QUOTES
-            )
+            cause = f"the quote that opens on line {line} never closes."
+            raise MisreadError(line, cause, SPARK, MYSQL_ENCLOSED, PLAIN_QUOTES)
         last_lines = np.flatnonzero(np.searchsorted(quotes, line_ends) % 2 == 0)
         edges = np.concatenate([[0], line_ends[last_lines] + 1])
         lines = self._stream.line + np.concatenate([[0], last_lines + 1])
@@ -158,6 +157,7 @@ class RecordReader:
                 f"the quote that opens on line {opened} never closes, or text follows its close "
                 f"on line {closed}. A quote inside a quoted field must be doubled.",
                 SPARK,
+                MYSQL_ENCLOSED,
                 PLAIN_QUOTES,
             )
         return quotes

@@ -6,7 +6,13 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from arrowdiff_connectors.errors import SourceError
-from arrowdiff_connectors.formats.csv.escapes import MYSQL, OF_DATABASES, SPARK, unescaped_text
+from arrowdiff_connectors.formats.csv.escapes import (
+    MYSQL,
+    MYSQL_ENCLOSED,
+    OF_DATABASES,
+    SPARK,
+    unescaped_text,
+)
 from arrowdiff_connectors.formats.text.header import (
     SAMPLE_ROWS,
     FirstRow,
@@ -27,11 +33,13 @@ _DELIMITERS = "\t;|,"
 _PLAIN_QUOTE = "\x01"
 _ROW_NAMES = "row_names"
 _SAMPLE_CHARACTERS = 1 << 16
+_MOST_LINES_ABOVE_FENCE = 12
 _LINE_END = re.compile(r"\r\n?|\n")
 # A CR at the end of the pending text may be half of a CRLF.
 _LINE = re.compile(rb"[^\r\n]*+(?:\r?\n|\r(?=.))", re.DOTALL)
 _CUT_IN_QUOTES = re.compile(r' ?"(?:[^"]++|"")*+\Z')
 _SEP_LINE = re.compile(r'"?sep=([^\r\n"])"?[,;\t]*(?:\r\n?|\n)', re.IGNORECASE)
+_FENCE = re.compile(r" {0,3}(?:```+|~~~+) ?\w*[ \t]*")
 _BLANK_LINES = re.compile(r"(?:[ \t]*+(?:\r\n?|\n))*+")
 
 
@@ -108,6 +116,8 @@ def read_style(stream: TextStream, path: Path, options: ReadOptions) -> CsvStyle
             else f"no header ends within its first {BLOCK_BYTES >> 20} MiB. Is it a CSV file?"
         )
     first, *body = records
+    if options.header is None and options.skip_rows is None:
+        _refuse_fence(records)
     if "\0" in "".join(first.fields) and options.header is not False:
         raise SourceError("its header holds NUL bytes. Is it a CSV file?")
     check_width(len(first.fields))
@@ -182,9 +192,9 @@ def ragged(line: int, found: int, expected: int) -> MisreadError:
         footers = (
             ("a footer stands below the rows", Option("skip_footer", n)) for n in range(1, 6)
         )
-        return MisreadError(line, cause, *footers, MYSQL)
+        return MisreadError(line, cause, *footers, MYSQL, MYSQL_ENCLOSED)
     cause += " A field that holds the delimiter must be quoted."
-    return MisreadError(line, cause, SPARK, MYSQL)
+    return MisreadError(line, cause, SPARK, MYSQL, MYSQL_ENCLOSED)
 
 
 def _skip_lines(stream: TextStream, count: int) -> None:
@@ -287,6 +297,18 @@ def _first_below_title(records: list[_Record]) -> _Record | None:
     return records[above] if count >= max(2, 0.9 * (len(records) - above)) else None
 
 
+def _refuse_fence(records: list[_Record]) -> None:
+    """Refuse a table in a Markdown code block, whose fence would pass for a header of one name."""
+    for record in records[:_MOST_LINES_ABOVE_FENCE]:
+        if len(record.fields) == 1 and _FENCE.fullmatch(record.fields[0]):
+            skip = Option("skip_rows", record.line)
+            remedies = (
+                ("the table is inside it", skip, Option("skip_footer", n)) for n in range(1, 6)
+            )
+            cause = f"line {record.line} opens a Markdown code block."
+            raise MisreadError(record.line, cause, *remedies, ("not", Option("header", True)))
+
+
 def _refuse_title(records: list[_Record]) -> None:
     first, below = records[0], _first_below_title(records)
     skip = (
@@ -295,12 +317,12 @@ def _refuse_title(records: list[_Record]) -> None:
     )
     if any(field.startswith('"') and _unquote(field) is field for field in first.fields):
         cause = f"line {first.line} has a quote that does not close at the end of its field."
-        raise MisreadError(first.line, cause, skip, PLAIN_QUOTES)
+        raise MisreadError(first.line, cause, skip, MYSQL_ENCLOSED, PLAIN_QUOTES)
     if below:
         rest = f"the lines from {below.line} on have {len(below.fields)}"
         cause = f"line {first.line} has {len(first.fields)} field(s), but {rest}."
         lone = [("it has one column", Option("delimiter", "tab"))] if len(first.fields) == 1 else []
-        raise MisreadError(below.line, cause, skip, *lone)
+        raise MisreadError(below.line, cause, skip, *lone, MYSQL_ENCLOSED)
 
 
 def _unquote(field: str) -> str:

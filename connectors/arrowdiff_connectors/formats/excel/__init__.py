@@ -1,6 +1,7 @@
 """Sheets of Excel workbooks."""
 
 import warnings
+from collections import deque
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import closing
 from datetime import datetime, time
@@ -18,8 +19,13 @@ from arrowdiff_connectors.formats.text.header import (
     check_header,
     numbered_name,
 )
-from arrowdiff_connectors.formats.text.notes import SkippedLines
+from arrowdiff_connectors.formats.text.notes import (
+    SkippedLines,
+    footer_like_a_row,
+    total_like_a_footer,
+)
 from arrowdiff_connectors.formats.text.scanned import Block, Parsing, ScannedSource, check_width
+from arrowdiff_connectors.messages import Option
 from arrowdiff_connectors.support.names import name_all
 
 if TYPE_CHECKING:
@@ -33,7 +39,7 @@ _BLOCK_CHARACTERS = 4 << 20
 class ExcelSource(ScannedSource):
     """`book.xlsx#Sheet`, or `book.xlsx` where only one sheet has values."""
 
-    accepts = ScannedSource.accepts | {"table", "skip_rows", "header"}
+    accepts = ScannedSource.accepts | {"table", "skip_rows", "skip_footer", "header"}
 
     @property
     def path(self) -> Path:
@@ -45,6 +51,8 @@ class ExcelSource(ScannedSource):
 
         # They are about charts and styles that openpyxl would lose if it saved the workbook.
         warnings.filterwarnings("ignore", category=UserWarning, module=r"openpyxl\.")
+        if not self.path.stat().st_size:
+            raise SourceError("it is empty: it has no bytes at all.")
         with self.path.open("rb") as file:
             try:
                 book = Workbook(file)
@@ -80,8 +88,12 @@ class ExcelSource(ScannedSource):
 
     def _scan_rows(self, rows: Iterator[_SheetRow]) -> Parsing:
         skipped = self.options.skip_rows or 0
+        footer: deque[_SheetRow] = deque()
         rows = (row for row in rows if row[0] > skipped)
+        rows = _above_footer(rows, self.options.skip_footer or 0, footer)
         sample = list(islice(rows, SAMPLE_ROWS))
+        if not sample and footer:
+            raise SourceError("no row is left above the footer. Lower ", Option("skip_footer"), ".")
         if not sample:
             raise SourceError("the sheet is empty: there is not even a header.")
         notes = check_header(_as_text(sample), self.options, "row")
@@ -95,7 +107,9 @@ class ExcelSource(ScannedSource):
         }
         positions = {position for _, cells in sample for position in cells} | set(names)
         filled = _fill_gaps(chain(sample, rows), skipped, None if len(positions) == 1 else empty)
+        last_row: Mapping[int, object] = {}
         for block in _blocks(filled):
+            last_row = block[-1] if block else last_row
             positions = {position for cells in block for position in cells}
             for position in positions - inferences.keys():
                 name = numbered_name(position) if self.options.header is False else ""
@@ -108,8 +122,23 @@ class ExcelSource(ScannedSource):
             yield Block(len(block), texts)
         columns = [inferences[position].settle(position) for position in sorted(inferences)]
         notes += empty.skipped("empty")
+        notes += total_like_a_footer(", ".join(map(_text, last_row.values())), self.options)
+        if footer:
+            self.left_out[:] = [(None, "the footer")]
+        if full := [cells for _, cells in footer if len(cells) >= len(columns)]:
+            notes.append(footer_like_a_row(", ".join(map(_text, full[0].values()))))
         self.note(notes + lookalike_warnings(inference.text for inference in inferences.values()))
         return columns
+
+
+def _above_footer(
+    rows: Iterable[_SheetRow], count: int, footer: deque[_SheetRow]
+) -> Iterator[_SheetRow]:
+    """Yield all but the last `count` rows, which are left in `footer`."""
+    for row in rows:
+        footer.append(row)
+        if len(footer) > count:
+            yield footer.popleft()
 
 
 def _fill_gaps(

@@ -9,18 +9,13 @@ import pyarrow as pa
 from arrowdiff_connectors import locations
 from arrowdiff_connectors.errors import SourceError
 from arrowdiff_connectors.formats.json.blocks import BlockReader
-from arrowdiff_connectors.formats.json.envelope import Envelope, arrays_of_rows
+from arrowdiff_connectors.formats.json.envelope import Envelope, rows_inside
 from arrowdiff_connectors.formats.json.inference import FieldInference
 from arrowdiff_connectors.formats.text.columns import lookalike_warnings
 from arrowdiff_connectors.formats.text.scanned import Parsing, ScannedSource
 from arrowdiff_connectors.formats.text.stream import TextStream
-from arrowdiff_connectors.support.names import some_names
 
 _ONE_OBJECT = "It holds one object, which is read as one row."
-_NO_ARRAY = (
-    " If the rows are inside it, write them out as an array of objects, as pandas does with "
-    "orient='records'."
-)
 
 
 class JsonSource(ScannedSource):
@@ -57,15 +52,11 @@ class JsonSource(ScannedSource):
         if rows and not inferences:
             raise SourceError("none of its rows has a key, so it has no column.")
         if not rows:
-            self.note(["It has no rows, and so no columns."])
+            self.other_reading = "It has no rows, and so no columns."
+            self.note([self.other_reading])
         columns = [inference.settle() for inference in inferences.values()]
         if rows == 1 and not inner and any(column.field.type == pa.json_() for column in columns):
-            paths = [f"#{path}" for path in arrays_of_rows(first_row)]
-            self.other_reading = _ONE_OBJECT + (
-                f" If the rows are inside it, put {some_names(paths)} after its name."
-                if paths
-                else _NO_ARRAY
-            )
+            self.other_reading = f"{_ONE_OBJECT} {rows_inside(first_row)}"
             self.note([self.other_reading])
         strings = (field.text for field in inferences.values() if field.holds_strings)
         self.note(lookalike_warnings(strings))

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from arrowdiff_connectors.errors import SourceError
-from arrowdiff_connectors.formats.json.rows import punctuation
+from arrowdiff_connectors.formats.json.rows import ROWS_AS_ARRAYS, punctuation
 from arrowdiff_connectors.formats.text.stream import TextStream
 from arrowdiff_connectors.support.names import some_names
 
@@ -107,14 +107,24 @@ class Envelope:
         )
 
 
-def arrays_of_rows(members: Sequence[tuple[str, str]]) -> list[str]:
-    """The paths of the arrays of objects among one object's keys and JSON values."""
+def rows_inside(members: Sequence[tuple[str, str]]) -> str:
+    """Say where the rows may be in a file that is one object, with these keys and JSON values."""
+    arrays = dict(_arrays("", {key: json.loads(text, parse_int=len) for key, text in members}))
+    # Beside rows that are arrays, an array of objects most likely describes their columns.
+    if paths := [path for path, kind in arrays.items() if kind is list]:
+        return f"It holds an array of arrays at {some_names(paths)}. {ROWS_AS_ARRAYS}"
+    if arrays:
+        return f"If the rows are inside it, put {some_names(list(arrays))} after its name."
+    return (
+        "If the rows are inside it, write them out as an array of objects, as pandas does with "
+        "orient='records'."
+    )
 
-    def within(path: str, value: Any) -> Iterator[str]:
-        if isinstance(value, dict):
-            for key, inner in value.items():
-                yield from within(f"{path}.{key}", inner)
-        elif isinstance(value, list) and value and all(isinstance(item, dict) for item in value):
-            yield path
 
-    return [path for key, text in members for path in within(key, json.loads(text, parse_int=len))]
+def _arrays(path: str, value: Any) -> Iterator[tuple[str, type]]:
+    """Yield the path of each array of objects or of arrays, with the type of its items."""
+    if isinstance(value, dict):
+        for key, inner in value.items():
+            yield from _arrays(f"{path}.{key}" if path else f"#{key}", inner)
+    elif isinstance(value, list) and set(map(type, value)) in ({dict}, {list}):
+        yield path, type(value[0])

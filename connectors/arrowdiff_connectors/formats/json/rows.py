@@ -16,6 +16,10 @@ from arrowdiff_connectors.formats.text.arrays import cut, mismatches
 from arrowdiff_connectors.formats.text.stream import TextStream
 from arrowdiff_connectors.support.buffers import Vector, bytes_and_edges, from_numpy
 
+ROWS_AS_ARRAYS = (
+    "Rows that are arrays name no columns, and are not read. Write each row as an object, as "
+    "pandas does with orient='records'."
+)
 QUOTE, COLON, COMMA, OPEN, CLOSE = b'":,{}'
 # With this bit set, square brackets become curly ones.
 _CURLY = 0x20
@@ -26,6 +30,7 @@ MOST_DEPTH = 64
 _BLOCKS_AT_ONCE = 2
 WHITE = " \t\r\n"
 _GAP = f"[{WHITE}]*"
+_SCALAR = re.compile(rb'["\d-]|true|false|null')
 _NOT_ROWS = "It must be an array of objects, or one object after another."
 
 
@@ -122,6 +127,12 @@ class RowReader:
         wrong[others[mismatches(pieces.take(from_numpy(others)), allowed)]] = True
         if wrong.any():
             piece = int(wrong.argmax())
+            if (this[piece], following[piece]) == (COMMA, CLOSE) and not pieces[piece].as_py()[
+                1:
+            ].strip():
+                raise self._refuse(
+                    at[piece], "has a comma after a row's last value, which JSON does not allow."
+                )
             advice = _NOT_ROWS if this[piece] == CLOSE else ""
             raise self._refuse(at[piece + 1], f"is not valid JSON. {advice}".strip())
 
@@ -141,6 +152,14 @@ class RowReader:
     def _refuse_rest(self) -> SourceError:
         text = self._stream.pending
         start = len(text) - len(text.lstrip(f",{WHITE}".encode()))
+        if text.startswith((b"```", b"~~~"), start):
+            return self._refuse(start, "is a Markdown code fence. Remove the fence's lines.")
+        if text.startswith((b"//", b"/*", b"#"), start):
+            return self._refuse(start, "is a comment, which JSON does not allow.")
+        if text.startswith(b"[", start):
+            return self._refuse(start, f"has an array where a row should be. {ROWS_AS_ARRAYS}")
+        if self.in_array and not self._has_rows and _SCALAR.match(text, start):
+            return self._refuse(start, f"has an array of values, not of objects. {ROWS_AS_ARRAYS}")
         return self._refuse(start, f"is not where a JSON row starts. {_NOT_ROWS}")
 
     def _refuse(self, position: int, fault: str) -> SourceError:

@@ -52,7 +52,7 @@ class TextInference:
         ):
             self._numbers = None
         if self._lookalikes and not (self._numbers or self._dates):
-            self._lookalikes.add(values)
+            self._lookalikes.add(self._spelling.with_plain_signs(values))
 
     def settle(self, column_id: ColumnId, *, empty_is_null: bool = False) -> SpooledColumn:
         """Decide the column's type.

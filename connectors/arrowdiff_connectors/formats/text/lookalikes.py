@@ -12,6 +12,7 @@ from arrowdiff_connectors.formats.text.arrays import all_match, matches
 from arrowdiff_connectors.formats.text.spellings import (
     APOSTROPHES,
     IMPLIED_TIMES,
+    MINUS,
     SPACES,
     DateSpelling,
     number_pattern,
@@ -51,6 +52,12 @@ _DATE_LIKE = _Lookalike(
     Message("No usual format fits them all. If one of yours does, give it with ", _FORMAT, "."),
 )
 _PLAIN_LIKE = _Lookalike(_PLAIN, (), "numbers", "")
+_CURRENCY = r"\p{Sc}"
+_AMOUNT = (
+    f"[{SPACES}(\\-{MINUS}{_CURRENCY}]*"
+    rf"(?:\d(?:[\d.,{SPACES}{APOSTROPHES}]*\d)?|-)"
+    f"[{SPACES})\\-{_CURRENCY}]*"
+)
 _GLANCE = 16
 
 # Of those that fit a column, the first is reported.
@@ -92,6 +99,18 @@ _LOOKALIKES = (
         (r"[ \t].*|.*[ \t]",),
         "numbers with spaces around them",
         Message("Disregard the spaces with ", Option("trim", True), "."),
+    ),
+    _Lookalike(
+        _AMOUNT,
+        (f".*{_CURRENCY}.*",),
+        "amounts of money",
+        Message("Name the sign with ", Option("currency"), "."),
+    ),
+    _Lookalike(
+        _AMOUNT,
+        (rf" *(?:\(.*\)|.*\d-|{MINUS}.*) *",),
+        "numbers whose negatives are written as accountants do",
+        Message("Set ", Option("accounting", True), "."),
     ),
 )
 

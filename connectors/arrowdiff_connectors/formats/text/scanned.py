@@ -73,7 +73,9 @@ def check_width(columns: int) -> None:
 class ScannedSource(FileSource):
     """A file without declared types. `schema` reads all of it, since any row can change a type."""
 
-    accepts = frozenset({"null_values", "decimal", "thousands", "date_format"})
+    accepts = frozenset(
+        {"null_values", "decimal", "thousands", "accounting", "currency", "date_format"}
+    )
     #: While two files are scanned together, the right one finds the left's lines here.
     left_lines: SharedLines | None = None
     #: The same object, in the left file.

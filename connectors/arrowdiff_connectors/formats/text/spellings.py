@@ -9,11 +9,14 @@ import pyarrow.compute as pc
 
 from arrowdiff_connectors.errors import SourceError
 from arrowdiff_connectors.formats.text.arrays import all_match
+from arrowdiff_connectors.messages import Option
 from arrowdiff_connectors.options import ReadOptions
 from arrowdiff_connectors.support.buffers import from_numpy
 
 SPACES = " \u00a0\u202f"
 APOSTROPHES = "'\u2019"
+MINUS = "\u2212"
+_NEGATIVES = [(r"\((.+)\)", r"-\1"), ("(.+)-", r"-\1"), (f"{MINUS}(.+)", r"-\1")]
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _DAY_MICROSECONDS = 86_400_000_000
 #: What may follow a format that has no time: one file often spells its dates and timestamps alike.
@@ -30,7 +33,7 @@ def number_pattern(decimal: str, groupers: str = "") -> str:
 
 
 class NumberSpelling:
-    """The `decimal` and `thousands` options."""
+    """The `decimal`, `thousands`, `accounting` and `currency` options."""
 
     def __init__(self, options: ReadOptions) -> None:
         thousands = options.thousands or ""
@@ -44,15 +47,43 @@ class NumberSpelling:
                 "thousands must be a comma, point, space, apostrophe or underscore, "
                 "and not the decimal mark."
             )
-        self.is_plain = self._decimal == "." and not thousands
+        self._rewrites = _currency_rewrites(options.currency)
+        if options.accounting or (options.currency and options.accounting is None):
+            self._rewrites += _NEGATIVES
+        self.is_plain = self._decimal == "." and not thousands and not self._rewrites
+        self.is_given = bool(options.decimal) or not self.is_plain
+
+    def with_plain_signs(self, values: pa.Array) -> pa.Array:
+        """Drop the currency, and write an accountant's negative with a minus in front."""
+        if self._rewrites:
+            values = pc.utf8_trim(values, SPACES)
+        for pattern, replacement in self._rewrites:
+            values = pc.replace_substring_regex(values, f"^{pattern}$", replacement)
+        return values
 
     def fits(self, values: pa.Array) -> bool:
-        return self.is_plain or all_match(values, number_pattern(self._decimal, self._groupers))
+        pattern = number_pattern(self._decimal, self._groupers)
+        return self.is_plain or all_match(self.with_plain_signs(values), pattern)
 
     def to_plain(self, values: pa.Array) -> pa.Array:
+        values = self.with_plain_signs(values)
         for grouper in self._groupers:
             values = pc.replace_substring(values, grouper, "")
         return values if self._decimal == "." else pc.replace_substring(values, ",", ".")
+
+
+def _currency_rewrites(currency: str | None) -> list[tuple[str, str]]:
+    """Drop one named currency, and no other: $5 is not 5 euros."""
+    if currency is None:
+        return []
+    if not re.fullmatch(r"[^\d\s(),.+-][^\d(),+-]*", currency):
+        raise SourceError(Option("currency"), " must be one sign or code, such as $ or EUR.")
+    sign = f"[{SPACES}]*{re.escape(currency)}[{SPACES}]*"
+    return [
+        (f"(?:{sign}-|-{sign})", "0"),  # as Excel's accounting format writes zero
+        (f"([(\\-{MINUS}]?){sign}(.+)", r"\1\2"),
+        (f"(.+?){sign}([)-]?)", r"\1\2"),
+    ]
 
 
 class DateSpelling:
