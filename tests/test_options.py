@@ -180,7 +180,8 @@ FOR_AGENTS = """key guess_key by_position columns ignore rename loose_names dupl
     max_right_only fail_on_schema min_rows table schema views table_version"""
 UNLESS_VALUES_ARE_HIDDEN = """left_where right_where left_latest right_latest
     where input_format delimiter encoding skip_rows skip_footer header
-    quotes escape null_values decimal thousands accounting currency date_format text_columns query"""
+    quotes escape null_values decimal thousands accounting currency date_format
+    text_columns query"""
 
 
 def test_no_option_reaches_an_agent_by_accident():

@@ -40,8 +40,8 @@ OPTIONS = """key columns ignore rename where duplicates tolerance rel_tolerance 
     memory_limit temp_dir threads sieve loose_names by recheck checksums constraints triggers
     left_where right_where left_latest right_latest"""
 READER_OPTIONS = """format delimiter encoding skip_rows header quotes null_values decimal
-    thousands accounting currency date_format text_columns table query driver password_env table_version
-    schema views skip_footer escape"""
+    thousands accounting currency date_format text_columns table query driver password_env
+    table_version schema views skip_footer escape"""
 FIELDS = {
     "Summary": "n_identical n_different n_left_only n_right_only schema_drift n_unverified",
     "Cause": "kind column text text_without_values parameters unit n_explained n_exceptions "
