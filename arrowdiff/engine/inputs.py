@@ -15,6 +15,7 @@ from arrowdiff.engine.divide.filters import conditions_for, narrowing_for
 from arrowdiff.engine.judged import JudgedRows
 from arrowdiff.engine.resources.budget import Budget
 from arrowdiff.engine.resources.workspace import Workspace
+from arrowdiff.engine.scans.bits import WithBitsAs, unlike_bits
 from arrowdiff.engine.scans.derived import IgnoredField, Numbered, WithoutFields
 from arrowdiff.engine.scans.scan import Scan
 from arrowdiff.engine.scans.side import Side, estimated_total, side_by_side
@@ -24,9 +25,16 @@ from arrowdiff.options import POSITION, SIDES, Options
 from arrowdiff.plan.column import Column
 from arrowdiff.plan.fields import ignored_fields
 from arrowdiff.plan.pairing import fold, unique_names
-from arrowdiff.plan.plan import LEFT, Plan, make_plan, nothing_shared
+from arrowdiff.plan.plan import LEFT, Plan, make_plan, nothing_shared, paired_columns
 from arrowdiff_connectors import Source, open_source
-from arrowdiff_connectors.interface import Message, Option, cached_property, redact, sharing_lines
+from arrowdiff_connectors.interface import (
+    Message,
+    Option,
+    cached_property,
+    metadata,
+    redact,
+    sharing_lines,
+)
 
 #: Called with what is being done, how many rows have been read, and how many there are.
 Progress = Callable[[str, int, int | None], None]
@@ -65,6 +73,7 @@ class Inputs:
             # A re-check also reads rows that have left the condition.
             elif options.where and options.recheck is None and not self._share_a_connection:
                 self._confine_surveys(options)
+            self._match_bit_strings(options)
             #: What the options say of the sides as they are now.
             self.options = self._without_fields(self._numbered(options))
             self._resources = stack.pop_all()
@@ -218,6 +227,17 @@ class Inputs:
         self._derive(lambda side: [side.source, *self.derivations[side.index]][-1])
         used = [frozenset(chain(*(step.uses for step in steps))) for steps in self.derivations]
         return replace(options, choosing_columns=tuple(used))
+
+    def _match_bit_strings(self, options: Options) -> None:
+        """Only databases have them, so the schema of no other source is read this early."""
+        if not all(source.has_constraints for source in self.sources):
+            return
+        if not any(map(metadata.bit_width, self.schemas[LEFT])):
+            return
+        if fields := unlike_bits(paired_columns(self.schemas, options)[0]):
+            left, right = self.sides
+            self.sides = [left.of(WithBitsAs(left.source, fields)), right]
+            del self.schemas
 
     def _without_fields(self, options: Options) -> Options:
         if not any("." in name for name in options.ignore):

@@ -132,8 +132,13 @@ class Target:
         dialect, column, stored = self.table.patching, self.plan.carried[n], self.stored[n]
 
         def spell(values: ColumnValues) -> tuple[pa.Array, Mask]:
+            is_mixed = values.family == "mixed"
+            if is_mixed and metadata.UNCONVERTED in values.array.type.names:
+                # Such text has no spelling to write, so its row is refused.
+                values = values.only(to_mask(values.array.flatten()[1].is_null()))
+                is_mixed = False
             literals = dialect.new(values, stored)
-            if values.family == "mixed" and self._has_same_misfits(column, stored):
+            if is_mixed and self._has_same_misfits(column, stored):
                 literals = pc.coalesce(literals, dialect.quoted(values.array.flatten()[1]))
             return literals, to_mask(literals.is_valid())
 
@@ -266,7 +271,8 @@ def _is_widened(field: pa.Field, definition: ColumnDefinition) -> bool:
     """Whether a typed column was read with a second member, for values that Arrow's type lacks."""
     if kind_of(field).family != "mixed" or definition.type.startswith("UNION"):
         return False
-    return [member.name for member in field.type] == ["value", "text"]
+    names = [member.name for member in field.type]
+    return names in (["value", "text"], ["value", metadata.UNCONVERTED])
 
 
 def _quote(values: ColumnValues, at: int) -> str:

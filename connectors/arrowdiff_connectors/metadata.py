@@ -7,6 +7,9 @@ import pyarrow as pa
 
 _HOLDS = b"arrowdiff:holds"
 _INFERRED = b"arrowdiff:inferred"
+_BITS = b"arrowdiff:bits"
+#: The member of a mixed column that holds text with no form in Unicode, as its charset and bytes.
+UNCONVERTED = "unconverted"
 
 # What a plain number looks like, in a text file and wherever text meets a number. A plus sign or
 # a leading zero makes a code, not a number.
@@ -36,6 +39,16 @@ def inferred_field(field: pa.Field, origin: Literal["text", "json"] = "text") ->
     With origin `json` the file does say whether a value is a number, a string or a boolean.
     """
     return field.with_metadata({**(field.metadata or {}), _INFERRED: origin.encode()})
+
+
+def bits_field(field: pa.Field, width: int) -> pa.Field:
+    """Mark a string of this many bits, which is read as its digits or as the number they make."""
+    return field.with_metadata({_BITS: str(width)})
+
+
+def bit_width(field: pa.Field) -> int:
+    """The width of a `bits_field`, and 0 for any other."""
+    return int((field.metadata or {}).get(_BITS, 0))
 
 
 def holds(field: pa.Field) -> str:

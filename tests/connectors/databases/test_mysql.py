@@ -14,6 +14,7 @@ from arrowdiff_connectors.databases.mysql.settings import settings_for
 from arrowdiff_connectors.metadata import holds
 from tests.connectors import checks
 from tests.connectors.databases import scratch
+from tests.repair import clients
 
 LONG = "9" * 35 + "." + "9" * 30
 # The SQL type, a value in SQL, its Arrow type, and what is read.
@@ -206,3 +207,16 @@ def test_a_value_that_no_longer_converts_is_not_read_again_as_a_question_mark(ma
         mariadb.run("UPDATE t SET v = _sjis X'8740' WHERE id = 0")
         with pytest.raises(SourceError, match="changed in kind"):
             source.read().read_all()
+
+
+def test_a_patch_mends_unconverted_text_and_never_writes_it_as_a_question_mark(either_mysql, cli):
+    store_bytes(either_mysql, "good", "sjis", "3F")
+    for name in ("bad", "stale"):
+        store_bytes(either_mysql, name, "sjis", "8740")
+    good, bad, stale = map(either_mysql.at, ("good", "bad", "stale"))
+    refused = cli(f"{bad} {good} -k id --patch refused.sql")
+    assert (refused.code, "cannot hold" in refused.err) == (2, True), refused.err
+    clients.repair(cli, either_mysql, f"{good} {bad} -k id")
+    cli(f"{good} {stale} -k id --patch patch.sql")
+    either_mysql.run("UPDATE stale SET v = _sjis X'8741' WHERE id = 0")
+    assert "stale" in clients.apply(either_mysql)

@@ -10,6 +10,8 @@ import pytest
 
 from arrowdiff_connectors import SourceError, open_source
 from arrowdiff_connectors.metadata import holds
+from tests.connectors.checks import warnings
+from tests.connectors.databases import scratch
 
 SETUP = [
     "CREATE TYPE mood AS ENUM ('sad', 'fine')",
@@ -242,3 +244,24 @@ def test_a_driver_that_is_too_old_is_named(postgresql, monkeypatch):
     monkeypatch.setattr("adbc_driver_postgresql.__version__", "1.12.0")
     with pytest.raises(SourceError, match=r"1\.13 or later, but 1\.12\.0"):
         postgresql.read()
+
+
+def test_a_sql_ascii_database_is_read_in_the_encoding_that_the_user_gives(postgresql, cli):
+    postgresql.run(
+        "DROP DATABASE IF EXISTS legacy",
+        "CREATE DATABASE legacy TEMPLATE template0 ENCODING 'SQL_ASCII'",
+    )
+    legacy = scratch.Postgres(postgresql.port, "legacy")
+    legacy.run(
+        r"""CREATE TABLE t AS SELECT 1 AS id, v::char(9), ARRAY[v] AS a, to_json(v) AS j
+            FROM convert_from('\x80e9', 'SQL_ASCII') v"""
+    )
+    with pytest.raises(SourceError, match=r"not UTF-8.*encoding='cp1252'"):
+        legacy.read()
+    expected = [{"id": 1, "v": "€é", "a": ["€é"], "j": '"€é"'}]
+    assert legacy.read(encoding="windows-1252").to_pylist() == expected
+    assert legacy.read(query="TABLE t", encoding="latin-1")["v"].to_pylist() == ["\x80é"]
+    assert cli(f"{legacy.at()} {legacy.at()} -k id --encoding cp1252 --patch fix.sql").code == 2
+    postgresql.run("CREATE TABLE t AS SELECT 'é' AS v")
+    assert postgresql.read(encoding="cp1252")["v"].to_pylist() == ["é"]
+    assert "not needed" in warnings(postgresql.at(), encoding="cp1252")

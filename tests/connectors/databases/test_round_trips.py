@@ -6,7 +6,9 @@ import pytest
 import arrowdiff
 from tests import flights
 from tests.connectors import awkward
+from tests.connectors.checks import changed_cells
 from tests.connectors.databases import scratch
+from tests.repair import clients
 
 NESTED = ["struct", "map", "nested"]
 NANOSECONDS = ["time_ns", "timestamp_ns", "timestamp_zoned"]
@@ -97,3 +99,17 @@ def test_the_january_flights_in_postgresql_show_their_five_broken_rows(postgresq
         cells, summary = diff.cells().read_all(), diff.summary()
     assert cells["column"].to_pylist() == ["distance"] * 5
     assert (summary.n_different, summary.n_identical, summary.n_total) == (5, 26_999, 27_004)
+
+
+def test_the_same_bits_are_equal_in_mysql_and_postgresql(postgresql, mariadb, cli):
+    for database, last in ((postgresql, "10000001"), (mariadb, "10000000")):
+        database.run(
+            "CREATE TABLE t (id INT PRIMARY KEY, v BIT(8), w BIT(1))",
+            f"INSERT INTO t VALUES (0, b'00000101', b'1'), (1, b'{last}', NULL)",
+        )
+    assert changed_cells(postgresql.at(), mariadb.at()) == [(1, "v")]
+    assert changed_cells(mariadb.at(), postgresql.at(), checksums=True) == [(1, "v")]
+    clients.repair(cli, mariadb, f"{postgresql.at()} {mariadb.at()} -k id")
+    mariadb.run("UPDATE t SET v = 3")
+    clients.repair(cli, postgresql, f"{mariadb.at()} {postgresql.at()} -k id")
+    assert cli(f"{mariadb.at()} {postgresql.at()} -k id").code == 0

@@ -11,6 +11,8 @@ from arrowdiff_connectors.definitions import ColumnDefinition, ForeignKey, Table
 from arrowdiff_connectors.errors import SourceError
 from arrowdiff_connectors.quoting import identifier
 
+#: The character sets whose every code has its own character in Unicode.
+LOSSLESS_CHARSETS = ("utf8mb4", "utf8mb3", "utf8", "latin1")
 ACCESS_DENIED = (1142, 1143)
 _MISSING = (1049, 1146)
 _ABSENT = "arrowdiff_no_such_name"

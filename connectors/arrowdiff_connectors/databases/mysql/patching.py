@@ -11,6 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from arrowdiff_connectors.databases.catalogue import CatalogueEntry
+from arrowdiff_connectors.databases.mysql.catalogue import LOSSLESS_CHARSETS
 from arrowdiff_connectors.databases.mysql.effects import read_effects, read_keys
 from arrowdiff_connectors.definitions import TableDefinition
 from arrowdiff_connectors.patching import (
@@ -112,6 +113,9 @@ class MysqlPatching(Patching):
         return texts.in_quotes(text, lambda odd: f"_utf8mb4 X'{odd.encode().hex()}'")
 
     def spell(self, values: Values, column: StoredColumn) -> pa.Array:
+        if values.family == "struct":  # text that the server cannot convert
+            charset, stored = values.members()
+            return join("_", charset.array.cast(pa.large_string()), " ", self.spell(stored, column))
         if values.family == "binary":
             return join("X'", texts.hex_digits(values.array), "'")
         if values.family == "float":
@@ -128,6 +132,16 @@ class MysqlPatching(Patching):
             literals = join("CONVERT(CAST(", literals, " AS JSON) USING utf8mb4)")
         if family in ("text", "json"):
             exact = join(f"CONVERT({cell} USING utf8mb4) = CAST(", literals, " AS BINARY)")
+            if (charset := column.definition.charset) and charset not in LOSSLESS_CHARSETS:
+                # As UTF-8, a code that the server cannot convert would pass for a question mark.
+                stored = join(f"CAST({cell} AS BINARY) = CAST(CONVERT(", literals)
+                decoded = join(f"CONVERT({cell} USING utf8mb4) <=> CAST(CONVERT(", literals)
+                exact = join(
+                    stored,
+                    f" USING {charset}) AS BINARY) AND ",
+                    decoded,
+                    " USING utf8mb4) AS BINARY)",
+                )
             is_indexed = is_key and family == "text"
             return join(f"{cell} = ", literals, " AND ", exact) if is_indexed else exact
         if family == "float":

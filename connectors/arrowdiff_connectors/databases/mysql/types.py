@@ -14,11 +14,11 @@ from arrowdiff_connectors.databases.columns import (
     null_column,
     or_text,
 )
-from arrowdiff_connectors.metadata import mixed_field, number_field
+from arrowdiff_connectors.databases.mysql.catalogue import LOSSLESS_CHARSETS
+from arrowdiff_connectors.metadata import UNCONVERTED, bits_field, mixed_field, number_field
 
 _BINARY_CHARACTER_SET = 63
-_LOSSLESS_CHARSETS = ("utf8mb4", "utf8mb3", "utf8", "latin1")
-_UNCONVERTED = pa.struct({"charset": pa.string(), "bytes": pa.binary()})
+_CHARSET_AND_BYTES = pa.struct({"charset": pa.string(), "bytes": pa.binary()})
 _INTEGER_BITS = {
     FIELD_TYPE.TINY: 8,
     FIELD_TYPE.SHORT: 16,
@@ -54,7 +54,8 @@ def _column(described: Any, cell: str, sql_type: str) -> SelectedColumn:
         family = "uint" if is_unsigned else "int"
         return parsed(pa.type_for_alias(f"{family}{_INTEGER_BITS[code]}"))
     if code == FIELD_TYPE.BIT:
-        return parsed(pa.uint64(), f"CAST({cell} AS UNSIGNED)")
+        field = bits_field(pa.field(name, pa.uint64()), described.length)
+        return cast_column(field, f"CAST({cell} AS UNSIGNED)", pa.string())
     if code in (FIELD_TYPE.FLOAT, FIELD_TYPE.DOUBLE):
         # A FLOAT is sent with six digits and a DOUBLE(m, d) with d; a plain double with all.
         kind = pa.float32() if code == FIELD_TYPE.FLOAT else pa.float64()
@@ -96,7 +97,7 @@ def _or_bytes(column: SelectedColumn, cell: str, charset: str) -> SelectedColumn
     The server sends `?` for what it cannot convert, and one character for some pairs of codes.
     The bytes come with the name of their character set, so that they equal no text or blob.
     """
-    if not charset or charset in _LOSSLESS_CHARSETS:
+    if not charset or charset in LOSSLESS_CHARSETS:
         return column
     returned = f"CONVERT(CONVERT({cell} USING utf8mb4) USING {charset})"
     misfit = f"NOT (CAST({returned} AS BINARY) <=> CAST({cell} AS BINARY))"
@@ -104,11 +105,13 @@ def _or_bytes(column: SelectedColumn, cell: str, charset: str) -> SelectedColumn
     def build(parts: Sequence[pa.Array]) -> pa.Array:
         text, charsets, stored = parts
         unconverted = pa.StructArray.from_arrays(
-            [charsets.cast(pa.string()), stored], fields=list(_UNCONVERTED), mask=stored.is_null()
+            [charsets.cast(pa.string()), stored],
+            fields=list(_CHARSET_AND_BYTES),
+            mask=stored.is_null(),
         )
         return pa.StructArray.from_arrays([column.build([text]), unconverted], names=list(members))
 
-    members = {"value": pa.string(), "unconverted": _UNCONVERTED}
+    members = {"value": pa.string(), UNCONVERTED: _CHARSET_AND_BYTES}
     expressions = [
         f"IF({misfit}, NULL, {cell})",
         f"IF({misfit}, '{charset}', NULL)",

@@ -1,5 +1,6 @@
 """PostgreSQL, through its ADBC driver."""
 
+import codecs
 import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
@@ -19,6 +20,8 @@ from arrowdiff_connectors.databases.postgresql import DATABASE, transactions
 from arrowdiff_connectors.databases.postgresql.types import exact_column
 from arrowdiff_connectors.databases.session import AdbcSession
 from arrowdiff_connectors.errors import SourceError, import_extra
+from arrowdiff_connectors.messages import Message, Option
+from arrowdiff_connectors.metadata import bits_field
 from arrowdiff_connectors.support.caching import cached_property
 from arrowdiff_connectors.support.releases import require_release
 
@@ -40,6 +43,8 @@ _HIDDEN_ROWS = (None, "any rows that row-level security hides")
 
 
 class PostgresSource(ServerSource):
+    accepts = ServerSource.accepts | {"encoding"}
+
     def connect(self) -> "Postgres":
         uri = self.uri()
         if _REDSHIFT_HOST.search(uri.hosts):
@@ -52,7 +57,28 @@ class PostgresSource(ServerSource):
         session = AdbcSession.on(driver.connect(_for_libpq(uri)), self.resources)
         if session.execute("SELECT 1 WHERE version() LIKE '%Redshift%'") == 1:
             raise SourceError(_REDSHIFT)
-        return Postgres(session, DATABASE, row_security == "on")
+        dialect = Postgres(session, DATABASE, row_security == "on")
+        if self.options.encoding:
+            self._apply_encoding(dialect, self.options.encoding)
+        return dialect
+
+    def _apply_encoding(self, dialect: "Postgres", encoding: str) -> None:
+        [(own,)] = dialect.session.rows("SELECT current_setting('server_encoding')")
+        if own != "SQL_ASCII":
+            warning = Message(Option("encoding"), f" is not needed: the database says it is {own}.")
+            if warning not in self.warnings:
+                self.warnings.append(warning)
+            return
+        dialect.encoding = _encoding_name(encoding)
+        if dialect.encoding:
+            dialect.database = replace(DATABASE, patching="")  # it would write UTF-8
+
+
+def _encoding_name(encoding: str) -> str:
+    """PostgreSQL's name for an encoding, or the empty string for UTF-8, which needs no change."""
+    with suppress(LookupError):
+        encoding = re.sub("^cp", "win", codecs.lookup(encoding).name)
+    return "" if encoding.startswith("utf-8") else encoding
 
 
 def _for_libpq(uri: Uri) -> str:
@@ -80,6 +106,8 @@ class Postgres(Dialect[AdbcSession]):
         #: What is locked. Without its lock, a TRUNCATE would empty a table in the snapshot too.
         self._held: set[Target] = set()
         self._query_width = 0
+        #: The encoding of the text in a SQL_ASCII database, where the user gave one.
+        self.encoding = ""
 
     def begin(self) -> None:
         self.session.execute(transactions.beginning(self._row_security))
@@ -111,8 +139,14 @@ class Postgres(Dialect[AdbcSession]):
             self.left_out.append(_HIDDEN_ROWS)
         if isinstance(target, str):
             self._query_width = len(described)
-            return [exact_column(field, f"t.c{at}") for at, field in enumerate(described)]
-        columns = [exact_column(field, self.reference(field.name)) for field in described]
+            return [
+                exact_column(field, f"t.c{at}", self.encoding) for at, field in enumerate(described)
+            ]
+        columns = [
+            exact_column(field, self.reference(field.name), self.encoding) for field in described
+        ]
+        if any(column.sql_type == "bit" for column in columns):
+            columns = self._with_bit_widths(target, columns)
         return [
             replace(column, readable=False, fallback=None)
             if column.field.name in target.forbidden
@@ -166,7 +200,27 @@ class Postgres(Dialect[AdbcSession]):
                     "row-level security would hide some of its rows. To compare only those that "
                     "your role sees, add ?row_security=on to its URI."
                 ) from None
+            if 'invalid byte sequence for encoding "UTF8"' in str(error) and not self.encoding:
+                raise SourceError(
+                    "it holds text that is not UTF-8, as a SQL_ASCII database may. Give its "
+                    "encoding, such as ",
+                    Option("encoding", "cp1252"),
+                    ".",
+                ) from None
             raise
+
+    def _with_bit_widths(
+        self, table: CatalogueEntry, columns: Sequence[SelectedColumn]
+    ) -> list[SelectedColumn]:
+        """Only the catalogue tells the width of a bit(n)."""
+        definition = self.catalogue.definition(table)
+        types = {column.name: column.type for column in definition.columns} if definition else {}
+        marked = []
+        for column in columns:
+            if width := re.fullmatch(r"bit\((\d+)\)", types.get(column.field.name, "")):
+                column = replace(column, field=bits_field(column.field, int(width[1])))
+            marked.append(column)
+        return marked
 
     def _release(self) -> None:
         self._held.clear()

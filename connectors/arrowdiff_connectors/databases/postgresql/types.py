@@ -12,8 +12,8 @@ from arrowdiff_connectors.databases.columns import (
     decimal_type,
     or_text,
 )
-from arrowdiff_connectors.metadata import number_field
-from arrowdiff_connectors.quoting import identifier
+from arrowdiff_connectors.metadata import holds, number_field
+from arrowdiff_connectors.quoting import identifier, literal
 
 # The driver gives money without its scale, and a large oid as a negative number.
 _RETYPED = {"money": "numeric", "oid": "int8"}
@@ -29,9 +29,31 @@ _MISFITS = {
 }
 
 
-def exact_column(described: pa.Field, cell: str) -> SelectedColumn:
-    """The column for a field as the driver describes it. `cell` refers to its value in SQL."""
-    return replace(_column(described, cell), cell=cell, sql_type=_type_name(described))
+def exact_column(described: pa.Field, cell: str, encoding: str = "") -> SelectedColumn:
+    """The column for a field as the driver describes it. `cell` refers to its value in SQL.
+
+    `encoding` is that of the text in a SQL_ASCII database, which the server does not know.
+    """
+    column = _column(described, cell)
+    if encoding and _has_text(column.field):
+        column = _recoded(column.field, cell, encoding)
+    return replace(column, cell=cell, sql_type=_type_name(described))
+
+
+def _has_text(field: pa.Field) -> bool:
+    kind = field.type
+    if kind.num_fields:
+        return any(_has_text(kind.field(n)) for n in range(kind.num_fields))
+    return kind in (pa.string(), pa.json_()) and not holds(field)
+
+
+def _recoded(field: pa.Field, cell: str, encoding: str) -> SelectedColumn:
+    """Convert the value's text to UTF-8. A composite stays that text."""
+    stored = f"convert_to({cell}::text, 'SQL_ASCII')"
+    text = f"convert_from(convert({stored}, {literal(encoding)}, 'UTF8'), 'SQL_ASCII')"
+    if pa.types.is_list(field.type) and field.type.value_type == pa.string():
+        return or_text(_without_wrappers(field, f"{text}::text[]"), _is_misshapen(cell), text)
+    return cast_column(field.with_type(pa.string()) if field.type.num_fields else field, text)
 
 
 def _column(described: pa.Field, cell: str) -> SelectedColumn:

@@ -1,0 +1,61 @@
+"""Bit strings, which one database gives as digits and another as the number that they make."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+
+import pyarrow as pa
+
+from arrowdiff.engine.columns import arrays
+from arrowdiff.engine.columns.buffers import batch_of
+from arrowdiff.engine.scans.derived import Batches, Derived
+from arrowdiff.plan.column import Column
+from arrowdiff.plan.plan import LEFT
+from arrowdiff_connectors import Source
+from arrowdiff_connectors.interface import Narrowing, metadata
+
+
+def unlike_bits(columns: Iterable[Column]) -> dict[int, pa.Field]:
+    """The left columns whose partners hold as many bits in another form, with that form."""
+    found = {}
+    for column in columns:
+        if column.on_both_sides:
+            left, right = column.fields
+            if (
+                metadata.bit_width(left) == metadata.bit_width(right) != 0
+                and left.type != right.type
+            ):
+                found[column.positions[LEFT] or 0] = right.with_name(left.name)
+    return found
+
+
+class WithBitsAs(Derived):
+    """The left side with its bit strings in the right side's form, which a patch can write."""
+
+    def __init__(self, source: Source, fields: dict[int, pa.Field]) -> None:
+        schema = [fields.get(position, field) for position, field in enumerate(source.schema())]
+        super().__init__(source, pa.schema(schema))
+        self._fields = fields
+
+    def batches(self, columns: Sequence[int], order_by: Sequence[int]) -> Batches:
+        return self.narrowed_batches(columns, order_by, Narrowing())
+
+    def narrowed_batches(
+        self, columns: Sequence[int], order_by: Sequence[int], narrowing: Narrowing
+    ) -> Batches:
+        tests = tuple(test for test in narrowing.conditions if test.position not in self._fields)
+        if any(position in self._fields for position in narrowing.key_positions):
+            narrowing = Narrowing()
+        narrowing = replace(narrowing, conditions=tests)
+        for batch in self._source.read_narrowed(columns, order_by, narrowing):
+            yield batch_of(list(map(self._converted, columns, batch.columns)))
+
+    def _converted(self, position: int, array: pa.Array) -> pa.Array:
+        if (field := self._fields.get(position)) is None:
+            return array
+        width = metadata.bit_width(field)
+
+        def other_form(bits: str | int) -> str | int:
+            return int(bits, 2) if isinstance(bits, str) else f"{bits:0{width}b}"
+
+        values = arrays.decoded(array).to_pylist()
+        return pa.array([None if bits is None else other_form(bits) for bits in values], field.type)
