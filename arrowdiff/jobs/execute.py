@@ -9,6 +9,7 @@ import pyarrow as pa
 
 from arrowdiff.comparison import Comparison
 from arrowdiff.engine.inputs import Progress
+from arrowdiff.engine.matching.uniqueness import count_repeated_keys
 from arrowdiff.errors import ArrowDiffError
 from arrowdiff.jobs.resolve import resolve
 from arrowdiff.jobs.sides import Tables
@@ -38,6 +39,17 @@ class TaskComparison(Comparison):
             with_identical_rows,
             self.task.both_totals,
         )
+
+    def repeated_keys(self) -> tuple[int, int] | None:
+        """How many keys have duplicates on each side, if the right has any. It reads the keys."""
+        with self._working():
+            inputs, plan = self._evaluation.inputs, self._evaluation.plan
+            if not (plan.keys and plan.pairs_repeats):
+                return None
+            inputs.prepare_to_read()
+            left, right = inputs.scans(plan, plan.keys)
+            on_the_right = count_repeated_keys(plan, right)
+            return (count_repeated_keys(plan, left), on_the_right) if on_the_right else None
 
     def constraint_changes(self) -> tuple[ConstraintChange, ...] | None:
         with self._working():
@@ -94,6 +106,8 @@ def execute(
         writer.add(comparison)
     task, fit = comparison.task, comparison.fit
     result = comparison.task_result(with_identical_rows)
+    # A new duplicate of a key has no partner on the left.
+    may_repeat = task.pair.tells_repeated_keys and result.summary.n_right_only
     return TableResult(
         task.name,
         "equal" if result.equal else "different",
@@ -101,6 +115,7 @@ def execute(
         right_name=_other_name(task),
         breaches=tuple(task.settings.policy.breaches(result)),
         key_is_guessed=fit.key_is_guessed,
+        repeated_keys=comparison.repeated_keys() if may_repeat else None,
         unfitted_options=tuple(clause.option for clause in fit.refused if clause.is_table_wide),
     )
 

@@ -29,6 +29,8 @@ class TableResult:
     note: str | None = None
     key_is_guessed: bool = False
     unfitted_options: tuple[str, ...] = ()
+    #: How many keys have duplicates on each side, where they were counted and the right has any.
+    repeated_keys: tuple[int, int] | None = None
     #: For a table of one side: whether it was found to have no rows, and a rule accepts that.
     is_empty: bool = False
     is_accepted: bool = False

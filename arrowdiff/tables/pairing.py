@@ -27,6 +27,8 @@ class TablePair:
     left: str | None
     right: str | None
     options: Mapping[str, Any] = field(default_factory=dict)
+    #: Whether to count the keys that repeat, where the options pair them and raise no error.
+    tells_repeated_keys: bool = False
 
     @property
     def names(self) -> set[str]:

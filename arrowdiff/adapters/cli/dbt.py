@@ -38,10 +38,10 @@ def dbt(base: str, target: str, **values: Any) -> int:
     """Compare the models that a dbt pull request changed, and those downstream.
 
     Build both branches first. DATABASE holds both builds, or else give the main branch's and
-    then the pull request's.
+    then the pull request's. Causes are found unless you give --no-explain.
 
     \b
-      arrowdiff dbt shop.duckdb --base main/target --explain
+      arrowdiff dbt shop.duckdb --base main/target
     """
     config = config_in_force(values)
     return run_and_report(dbt_job(settings_from(values), base, target, config, as_flag))

@@ -27,7 +27,8 @@ _LONGEST_EXAMPLE = 60
 
 
 class DuplicateKeyError(ArrowDiffError):
-    pass
+    #: How many keys have duplicates.
+    count = 0
 
 
 def rises(keys: list[pa.Array]) -> bool:
@@ -149,7 +150,7 @@ class KeyCheck:
             Option("text_columns"),
             " first.\n",
         )
-        raise DuplicateKeyError(
+        error = DuplicateKeyError(
             f"key ({names}) is not unique in {self._side}: "
             f"{count:,} {'key has duplicates' if count == 1 else 'keys have duplicates'}"
             f"{'' if self._plan.options.hide_values else f', such as {such_as}'}.\n",
@@ -164,6 +165,8 @@ class KeyCheck:
             Option("latest", side=SIDES[self._side.index]),
             ".",
         )
+        error.count = count
+        raise error
 
     def _spell(self, number: int) -> str:
         row = self._spool.read(self._pieces[number >> 32]).slice(number % (1 << 32), 1)
@@ -186,6 +189,16 @@ def check_keys(plan: Plan, scan: Scan) -> Generator[int, None, None]:
             check.add(keys.attach(scan.side.index, chunk))
             yield chunk.num_rows
     check.finish()
+
+
+def count_repeated_keys(plan: Plan, scan: Scan) -> int:
+    """How many keys of one side have duplicates."""
+    try:
+        for _ in check_keys(plan, scan):
+            pass
+    except DuplicateKeyError as error:
+        return error.count
+    return 0
 
 
 def _has_many_spellings(key: Column, side: int) -> bool:

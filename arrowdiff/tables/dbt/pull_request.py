@@ -13,6 +13,7 @@ from arrowdiff.tables.dbt.run_results import read_run_results
 from arrowdiff.tables.pairing import ChosenTables, TablePair
 
 _UNCHANGED = "unchanged, and not downstream of a change"
+_MOST_KEYS_TOLD = 3
 _DIFFERING = ("different", "left_only", "right_only")
 
 
@@ -103,7 +104,7 @@ class PullRequest:
             return TablePair(self._labels[name], left or right, None)
         # A join that fans out must show as new rows, and not end the comparison.
         options = {"key": _key(list(filter(None, self._sides(name)))), "duplicates": "pair"}
-        return TablePair(self._labels[name], left, right, options)
+        return TablePair(self._labels[name], left, right, options, tells_repeated_keys=True)
 
     def _traced(self, results: TableResults) -> TableResults:
         ids = {self._labels[name]: name for name in self._models}
@@ -157,6 +158,8 @@ class PullRequest:
             changed = self._among_upstream(self._changes.own, name)
             if changed and changed != self._among_upstream(origins, name):
                 yield f"downstream of {self._listed(changed)}"
+        if table.repeated_keys:
+            yield f"its key is {_uniqueness(table.repeated_keys)}"
         if not table.result and (obstacle := self._obstacle(name)):
             yield obstacle
         if self._base_run.failed(name):
@@ -168,6 +171,8 @@ class PullRequest:
         own, upstream = self._changes.own, self._changes.upstream
         if not tables and not any(name in upstream for name in self._models):
             yield "No model, seed or snapshot changed between the two manifests."
+        repeating = [table for table in tables.values() if table.repeated_keys]
+        yield from map(_about_repeats, repeating[:_MOST_KEYS_TOLD])
         if origins:
             told = [
                 f"{self._labels[name]} ({own[name].text})" if name in own else self._labels[name]
@@ -196,6 +201,20 @@ class PullRequest:
 
     def _listed(self, names: Sequence[str], most: int = 3) -> str:
         return listing([self._labels[name] for name in names], most)
+
+
+def _about_repeats(table: TableResult) -> str:
+    assert table.result and table.repeated_keys
+    before, now = table.repeated_keys
+    repeats = "1 key has duplicates" if now == 1 else f"{now:,} keys have duplicates"
+    if before:
+        repeats += f", against {before:,} on the main branch"
+    key = ", ".join(table.result.key)
+    return f"The key ({key}) of {table.name} is {_uniqueness(table.repeated_keys)}: {repeats}."
+
+
+def _uniqueness(repeated_keys: tuple[int, int]) -> str:
+    return "not unique on either side" if repeated_keys[0] else "no longer unique"
 
 
 def _key(sides: Sequence[Node]) -> Key:
