@@ -131,7 +131,7 @@ class Evaluation:
     @cached_property
     def scans(self) -> list[Scan]:
         """Make the scans, which raises every error that can be found without reading rows."""
-        _ = self._rules, self._rechecker, self.constraint_changes
+        _ = self.constraint_changes, self._rules, self._rechecker
         return self.inputs.scans(self.plan)
 
     @cached_property
