@@ -11,7 +11,7 @@ import pyarrow as pa
 
 from arrowdiff.engine.derive import Derivation, Latest, derivations, is_derived
 from arrowdiff.engine.divide import compare_tables
-from arrowdiff.engine.divide.filters import conditions_for, narrowing_for
+from arrowdiff.engine.divide.filters import conditions_for, pushdown_for
 from arrowdiff.engine.judged import JudgedRows
 from arrowdiff.engine.resources.budget import Budget
 from arrowdiff.engine.resources.workspace import Workspace
@@ -72,7 +72,7 @@ class Inputs:
                 options = self._with_derived_sides(options)
             # A re-check also reads rows that have left the condition.
             elif options.where and options.recheck is None and not self._share_a_connection:
-                self._confine_surveys(options)
+                self._limit_type_checks(options)
             self._match_bit_strings(options)
             #: What the options say of the sides as they are now.
             self.options = self._without_fields(self._numbered(options))
@@ -135,7 +135,7 @@ class Inputs:
             return [Scan(side, *wanted) for side in self.sides]
         row_filter = RowFilter.of_plan(self._with_whole_columns(plan), self.workspace)
         return [
-            Scan(side, *wanted, row_filter, narrowing_for(row_filter, side)) for side in self.sides
+            Scan(side, *wanted, row_filter, pushdown_for(row_filter, side)) for side in self.sides
         ]
 
     def compare(self, plan: Plan, keep_identical: bool = False) -> JudgedRows:
@@ -148,7 +148,7 @@ class Inputs:
         if warning not in self.warnings:
             self.warnings.append(warning)
 
-    def _confine_surveys(self, options: Options) -> None:
+    def _limit_type_checks(self, options: Options) -> None:
         """Let a database that checks its values first check only the rows that meet `where`."""
         declared = []
         for side in self.sides:
@@ -166,7 +166,7 @@ class Inputs:
             )
             for side in self.sides:
                 with side.blamed():
-                    side.source.confine_survey(
+                    side.source.limit_type_check(
                         conditions_for(row_filter, side.index, self.workspace)
                     )
 

@@ -44,7 +44,7 @@ class Changes:
         if target.where_columns and target.key_is_unique:
             for scan in scans:
                 scan.side.require_rereading("a patch of the rows that meet a condition")
-            whole = [replace(scan, row_filter=None, narrowing=None) for scan in scans]
+            whole = [replace(scan, row_filter=None, pushdown=None) for scan in scans]
             self._outside = Rereader(plan, whole, compare)
         #: The feeds that may bring rows yet, and whose progress the left side cannot tell.
         self._lagging = []

@@ -56,7 +56,7 @@ class Rechecker:
         ]
         fresh = [replace(scan, side=side) for scan, side in zip(scans, self._sides, strict=True)]
         self._reader = Rereader(plan, fresh, compare)
-        whole = [replace(scan, row_filter=None, narrowing=None) for scan in fresh]
+        whole = [replace(scan, row_filter=None, pushdown=None) for scan in fresh]
         self._unfiltered = Rereader(plan, whole, compare) if fresh[LEFT].row_filter else None
         self._states = np.zeros(0, np.uint8)
         self._rounds, self._seconds, self._slowest = 0, 0.0, 0.0

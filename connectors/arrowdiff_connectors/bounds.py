@@ -10,7 +10,7 @@ import pyarrow as pa
 from pyarrow import types
 
 from arrowdiff_connectors.metadata import holds
-from arrowdiff_connectors.narrowing import Narrowing
+from arrowdiff_connectors.pushdown import Pushdown
 
 _TEXTS = (pa.string(), pa.large_string(), pa.string_view())
 _BYTES = (pa.binary(), pa.large_binary(), pa.binary_view())
@@ -123,15 +123,15 @@ def _may_reach(high: Any, value: Any) -> bool:
 
 @dataclass(frozen=True)
 class Wanted:
-    """The conditions and keys of a narrowing, as tests of bounds. With none, all is wanted."""
+    """The conditions and keys of a pushdown, as tests of bounds. With none, all is wanted."""
 
     tests: tuple[_Test, ...] = ()
 
     @classmethod
-    def of(cls, narrowing: Narrowing, schema: pa.Schema) -> Self:
-        asked = [(test.position, test.operator, test.values) for test in narrowing.conditions]
-        if (keys := narrowing.keys) is not None:
-            columns = zip(narrowing.key_positions, keys.columns, strict=True)
+    def of(cls, pushdown: Pushdown, schema: pa.Schema) -> Self:
+        asked = [(test.position, test.operator, test.values) for test in pushdown.conditions]
+        if (keys := pushdown.keys) is not None:
+            columns = zip(pushdown.key_positions, keys.columns, strict=True)
             asked += [(position, "in", values.combine_chunks()) for position, values in columns]
         tests = (_test(position, schema.field(position), *rest) for position, *rest in asked)
         return cls(tuple(filter(None, tests)))
@@ -154,11 +154,11 @@ class Wanted:
         return replace(self, tests=tuple(moved))
 
 
-def chosen_parts(narrowing: Narrowing, count: int) -> Sequence[int]:
+def chosen_parts(pushdown: Pushdown, count: int) -> Sequence[int]:
     """For a source that names its parts by their numbers."""
-    if narrowing.parts is None:
+    if pushdown.parts is None:
         return range(count)
-    return [cast(int, part.name) for part in narrowing.parts]
+    return [cast(int, part.name) for part in pushdown.parts]
 
 
 def _test(position: int, field: pa.Field, operator: str, values: pa.Array) -> _Test | None:

@@ -1,6 +1,5 @@
 """What a plugin builds a database from. These names are public."""
 
-from arrowdiff_connectors.checksums import Form
 from arrowdiff_connectors.databases.addresses import DatabaseFileSource, ServerSource, Uri
 from arrowdiff_connectors.databases.catalogue import Catalogue, CatalogueEntry, Target
 from arrowdiff_connectors.databases.checksums import Checksums
@@ -23,6 +22,7 @@ from arrowdiff_connectors.patching import (
     Values,
     texts,
 )
+from arrowdiff_connectors.pushdown import Form
 from arrowdiff_connectors.quoting import identifier, literal
 from arrowdiff_connectors.replicas import Feed, Replication
 from arrowdiff_connectors.structure import SequenceState

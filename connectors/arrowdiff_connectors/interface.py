@@ -4,7 +4,6 @@ This is private to the two packages, which are released together.
 """
 
 from arrowdiff_connectors import locations, metadata, patching, quoting, structure
-from arrowdiff_connectors.checksums import BucketSum, Digest, Form
 from arrowdiff_connectors.definitions import (
     ColumnDefinition,
     ForeignKey,
@@ -14,7 +13,7 @@ from arrowdiff_connectors.errors import import_extra
 from arrowdiff_connectors.formats.text.scanned import sharing_lines
 from arrowdiff_connectors.frames import is_labelled_alike
 from arrowdiff_connectors.messages import Message, MessageError, Option, Private, Spelling
-from arrowdiff_connectors.narrowing import Condition, Narrowing, Part
+from arrowdiff_connectors.pushdown import BucketSum, Condition, Digest, Form, Part, Pushdown
 from arrowdiff_connectors.registry import local_root, names_a_stored_table
 from arrowdiff_connectors.replicas import Replica
 from arrowdiff_connectors.support import buffers, names
@@ -33,10 +32,10 @@ __all__ = [
     "Form",
     "Message",
     "MessageError",
-    "Narrowing",
     "Option",
     "Part",
     "Private",
+    "Pushdown",
     "Replica",
     "ScratchFolder",
     "Spelling",

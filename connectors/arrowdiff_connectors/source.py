@@ -9,11 +9,10 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import pyarrow as pa
 
-from arrowdiff_connectors.checksums import BucketSum, Digest
 from arrowdiff_connectors.definitions import TableDefinition
 from arrowdiff_connectors.errors import SourceError
-from arrowdiff_connectors.narrowing import Condition, Narrowing, Part
 from arrowdiff_connectors.options import ReadOptions
+from arrowdiff_connectors.pushdown import BucketSum, Condition, Digest, Part, Pushdown
 from arrowdiff_connectors.structure import SequenceState, Structure
 from arrowdiff_connectors.support.redact import redact
 
@@ -79,8 +78,8 @@ class Source(ABC):
         read holds in a `finally`, since the caller may stop early.
         """
 
-    def narrowed_batches(
-        self, columns: Sequence[int], order_by: Sequence[int], narrowing: Narrowing
+    def batches_with_pushdown(
+        self, columns: Sequence[int], order_by: Sequence[int], pushdown: Pushdown
     ) -> Batches:
         """`batches`, for a source that can leave out rows which are not wanted."""
         return self.batches(columns, order_by)
@@ -97,7 +96,7 @@ class Source(ABC):
         return None
 
     def spelt_batches(
-        self, columns: Sequence[int], spelt: Sequence[int], narrowing: Narrowing
+        self, columns: Sequence[int], spelt: Sequence[int], pushdown: Pushdown
     ) -> Batches:
         """Yield `columns`, and then the `spelt` ones, which have `notations`, as their text."""
         raise NotImplementedError
@@ -172,11 +171,11 @@ class Source(ABC):
         return False
 
     def declared_schema(self) -> pa.Schema | None:
-        """For a source whose `schema` surveys the rows: what it is if they hold no surprise."""
+        """For a source whose `schema` checks the rows: the schema if they hold no misfit."""
         return None
 
-    def confine_survey(self, conditions: Sequence[Condition]) -> None:  # noqa: B027
-        """Before `schema`: survey only the rows that meet these tests of `declared_schema`."""
+    def limit_type_check(self, conditions: Sequence[Condition]) -> None:  # noqa: B027
+        """Before `schema`: check only the rows that meet these tests of `declared_schema`."""
 
     def files(self) -> list[Path]:
         """The regular local files that hold the data. They must not change while it is read."""
@@ -201,16 +200,16 @@ class Source(ABC):
         """Stream the rows. The stream raises rather than end early or change its types."""
         return self._read_checked(columns, order_by, None)
 
-    def read_narrowed(
-        self, columns: Sequence[int], order_by: Sequence[int], narrowing: Narrowing | None
+    def read_with_pushdown(
+        self, columns: Sequence[int], order_by: Sequence[int], pushdown: Pushdown | None
     ) -> pa.RecordBatchReader:
         """`read`, perhaps without some of the rows that are not wanted."""
-        if narrowing is None or type(self).narrowed_batches is Source.narrowed_batches:
+        if pushdown is None or type(self).batches_with_pushdown is Source.batches_with_pushdown:
             return self.read(columns, order_by)
-        return self._read_checked(columns, order_by, narrowing)
+        return self._read_checked(columns, order_by, pushdown)
 
     def _read_checked(
-        self, columns: Sequence[int] | None, order_by: Sequence[int], narrowing: Narrowing | None
+        self, columns: Sequence[int] | None, order_by: Sequence[int], pushdown: Pushdown | None
     ) -> pa.RecordBatchReader:
         if self._was_read and not self.rereadable:
             raise SourceError("this stream was read already, and can be read only once.")
@@ -220,7 +219,7 @@ class Source(ABC):
         schema = pa.schema([whole.field(position) for position in columns])
         self._was_read = True
         self.__cancelled.clear()
-        batches = self._checked(schema, columns, order_by, narrowing)
+        batches = self._checked(schema, columns, order_by, pushdown)
         return pa.RecordBatchReader.from_batches(schema, batches)
 
     def check_unchanged(self) -> None:
@@ -246,10 +245,12 @@ class Source(ABC):
         schema: pa.Schema,
         columns: Sequence[int],
         order_by: Sequence[int] = (),
-        narrowing: Narrowing | None = None,
+        pushdown: Pushdown | None = None,
     ) -> Batches:
         wanted = columns, order_by
-        batches = self.narrowed_batches(*wanted, narrowing) if narrowing else self.batches(*wanted)
+        batches = (
+            self.batches_with_pushdown(*wanted, pushdown) if pushdown else self.batches(*wanted)
+        )
         # Whoever reads a batch under another schema reinterprets its bytes without a word.
         types = schema.types
         with closing(batches):

@@ -248,7 +248,7 @@ def test_a_filter_keeps_what_the_condition_keeps(seed, tmp_path, monkeypatch):
             return str(error).partition(":")[0]
 
     narrowed = counts()
-    monkeypatch.setattr(inputs, "narrowing_for", lambda *_: None)
+    monkeypatch.setattr(inputs, "pushdown_for", lambda *_: None)
     assert narrowed == counts(), where
 
 

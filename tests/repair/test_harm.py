@@ -34,13 +34,13 @@ def left(folder):
 @pytest.fixture
 def reads(monkeypatch):
     """The name of the source, for each time that rows are read."""
-    names, read = [], Source.read_narrowed
+    names, read = [], Source.read_with_pushdown
 
     def recorded(source, *arguments):
         names.append(source.name)
         return read(source, *arguments)
 
-    monkeypatch.setattr(Source, "read_narrowed", recorded)
+    monkeypatch.setattr(Source, "read_with_pushdown", recorded)
     return names
 
 

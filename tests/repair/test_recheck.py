@@ -123,13 +123,13 @@ def test_only_the_mismatching_keys_are_read_again(server, tmp_path):
         2, "v", pa.array(["bad" if n % 10 == 0 else "x" * 10 for n in range(20_000)])
     )
     with server.open("two") as source:
-        sent, read = [], source.read_narrowed
+        sent, read = [], source.read_with_pushdown
 
         def counting(*request):
             sent.append(len(table := read(*request).read_all()))
             return table.to_reader()
 
-        source.read_narrowed = counting
+        source.read_with_pushdown = counting
         with arrowdiff.diff(source, copy, ["a", "b"], recheck="0.1s") as d:
             assert d.summary().n_different == 2_000
     assert (sent[0], set(sent[1:])) == (20_000, {2_000})

@@ -88,7 +88,7 @@ def _with_spellings(inputs: Inputs, plan: Plan, columns: list[Column]) -> tuple[
         index = scan.side.index
         positions = [at for column in columns if (at := column.positions[index]) is not None]
         side = Side(index, WithSpellings(scan.side.source, positions), inputs.workspace, False)
-        return replace(scan, side=side, columns=plan.carried, narrowing=None)
+        return replace(scan, side=side, columns=plan.carried, pushdown=None)
 
     return plan, list(map(spelt, scans))
 

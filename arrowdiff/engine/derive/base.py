@@ -13,7 +13,7 @@ from arrowdiff.engine.scans.derived import Batches, Derived, WithSpellings
 from arrowdiff.engine.scans.side import Side
 from arrowdiff.options import SIDES
 from arrowdiff.result import DerivedRows
-from arrowdiff_connectors.interface import Narrowing, Option
+from arrowdiff_connectors.interface import Option, Pushdown
 
 
 class Derivation(Derived):
@@ -34,12 +34,12 @@ class Derivation(Derived):
         self._rows_after: int | None = None
 
     @abstractmethod
-    def narrowed_batches(
-        self, columns: Sequence[int], order_by: Sequence[int], narrowing: Narrowing
+    def batches_with_pushdown(
+        self, columns: Sequence[int], order_by: Sequence[int], pushdown: Pushdown
     ) -> Batches: ...
 
     def batches(self, columns: Sequence[int], order_by: Sequence[int]) -> Batches:
-        return self.narrowed_batches(columns, order_by, Narrowing())
+        return self.batches_with_pushdown(columns, order_by, Pushdown())
 
     def renew_snapshot(self) -> bool:
         if is_live := super().renew_snapshot():
@@ -60,14 +60,14 @@ class Derivation(Derived):
         return DerivedRows(self.option.full_name, self._rows_before, rows_after)
 
     def spelt_batches(
-        self, columns: Sequence[int], spelt: Sequence[int], narrowing: Narrowing
+        self, columns: Sequence[int], spelt: Sequence[int], pushdown: Pushdown
     ) -> Batches:
         """Choose the same rows again, from the source with its spellings."""
         again = copy(self)
         again.side = self.side.of(WithSpellings(self.side.source, spelt))
         again._forget_rows()
         spellings = range(len(self._schema), len(self._schema) + len(spelt))
-        return again.narrowed_batches([*columns, *spellings], (), narrowing)
+        return again.batches_with_pushdown([*columns, *spellings], (), pushdown)
 
     def _forget_rows(self) -> None:
         """Drop whatever is kept of an earlier read."""

@@ -5,12 +5,12 @@ from contextlib import closing
 from dataclasses import replace
 
 from arrowdiff.engine.derive.base import Derivation
-from arrowdiff.engine.divide.filters import narrowing_for
+from arrowdiff.engine.divide.filters import pushdown_for
 from arrowdiff.engine.scans.derived import Batches
 from arrowdiff.engine.scans.side import Side
 from arrowdiff.engine.scans.where import RowFilter
 from arrowdiff.options import Options
-from arrowdiff_connectors.interface import Narrowing
+from arrowdiff_connectors.interface import Pushdown
 
 
 class Filtered(Derivation):
@@ -21,16 +21,16 @@ class Filtered(Derivation):
         self._filter = RowFilter.of_side(side.index, self._schema, options, side.workspace)
         self.uses = [column.positions[side.index] or 0 for column in self._filter.columns]
 
-    def narrowed_batches(
-        self, columns: Sequence[int], order_by: Sequence[int], narrowing: Narrowing
+    def batches_with_pushdown(
+        self, columns: Sequence[int], order_by: Sequence[int], pushdown: Pushdown
     ) -> Batches:
         # A stream must give every row, since it cannot be read again to count them.
-        is_whole = not self.rereadable or (not narrowing.conditions and narrowing.keys is None)
-        own = narrowing_for(self._filter, self.side) if self.rereadable else None
-        hints = narrowing if self.rereadable else None
+        is_whole = not self.rereadable or (not pushdown.conditions and pushdown.keys is None)
+        own = pushdown_for(self._filter, self.side) if self.rereadable else None
+        hints = pushdown if self.rereadable else None
         if own:
-            conditions = (*own.conditions, *narrowing.conditions)
-            hints = replace(narrowing, conditions=conditions, parts=own.parts)
+            conditions = (*own.conditions, *pushdown.conditions)
+            hints = replace(pushdown, conditions=conditions, parts=own.parts)
         read = sorted({*columns, *self.uses})
         wanted, tested = ([read.index(n) for n in positions] for positions in (columns, self.uses))
         seen = kept = 0

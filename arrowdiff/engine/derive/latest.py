@@ -24,7 +24,7 @@ from arrowdiff.options import SIDES
 from arrowdiff.plan.column import EXACT, Column
 from arrowdiff.plan.kinds import TEXT, Kind
 from arrowdiff.plan.plan import own_columns
-from arrowdiff_connectors.interface import Narrowing, Option
+from arrowdiff_connectors.interface import Option, Pushdown
 
 # The last columns of a chunk on its way: its key, its version and its key's hash.
 _KEY, _VERSION, _ADDED = -3, -2, 3
@@ -59,13 +59,13 @@ class Latest(Derivation):
         if positions != self._key:
             self._key, self._stored, self._rows_after = positions, None, None
 
-    def narrowed_batches(
-        self, columns: Sequence[int], order_by: Sequence[int], narrowing: Narrowing
+    def batches_with_pushdown(
+        self, columns: Sequence[int], order_by: Sequence[int], pushdown: Pushdown
     ) -> Batches:
         """Pass on only a list of keys. Any other hint could hide a key's latest row."""
         read = sorted({*columns, *self._key, *self.uses})
-        if narrowing.keys is not None and set(narrowing.key_positions) <= set(self._key):
-            hints = Narrowing(key_positions=narrowing.key_positions, keys=narrowing.keys)
+        if pushdown.keys is not None and set(pushdown.key_positions) <= set(self._key):
+            hints = Pushdown(key_positions=pushdown.key_positions, keys=pushdown.keys)
             yield from StoredRows(self.side, read, self._latest(read, hints)).read(columns)
             return
         if self._stored is None or not self._stored.has(read):
@@ -79,7 +79,7 @@ class Latest(Derivation):
     def _forget_rows(self) -> None:
         self._stored = None
 
-    def _latest(self, read: list[int], hints: Narrowing | None) -> Batches:
+    def _latest(self, read: list[int], hints: Pushdown | None) -> Batches:
         schema, budget = self.side.schema(), self.workspace.budget
         kinds = [_kind(schema, position) for position in read]
         keys, versions = ([read.index(n) for n in own] for own in (self._key, self.uses))

@@ -21,7 +21,7 @@ from arrowdiff.engine.scans.side import Side
 from arrowdiff.errors import ArrowDiffError
 from arrowdiff.plan.kinds import Kind, kind_of
 from arrowdiff_connectors import SourceError, open_source
-from arrowdiff_connectors.interface import Message, Narrowing, Option, metadata
+from arrowdiff_connectors.interface import Message, Option, Pushdown, metadata
 
 Connection = duckdb.DuckDBPyConnection
 
@@ -67,8 +67,8 @@ class Queried(Derivation):
             with suppress(duckdb.Error):  # it may have just closed
                 connection.interrupt()
 
-    def narrowed_batches(
-        self, columns: Sequence[int], order_by: Sequence[int], narrowing: Narrowing
+    def batches_with_pushdown(
+        self, columns: Sequence[int], order_by: Sequence[int], pushdown: Pushdown
     ) -> Batches:
         if self._stored is None:
             self._stored = StoredRows(self.side, range(len(self._schema)), self._run())

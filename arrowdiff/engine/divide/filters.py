@@ -22,7 +22,7 @@ from arrowdiff.engine.scans.where import RowFilter
 from arrowdiff.errors import ArrowDiffError
 from arrowdiff.plan.column import Column
 from arrowdiff.plan.kinds import Kind
-from arrowdiff_connectors.interface import Condition, Narrowing, Part
+from arrowdiff_connectors.interface import Condition, Part, Pushdown
 
 # A bound is always included, which at most keeps one value too many.
 _OPERATORS = {"COMPARE_EQUAL": "in", "COMPARE_LESSTHAN": "<=", "COMPARE_GREATERTHAN": ">="}
@@ -42,10 +42,10 @@ _CANNOT_PUSH_DOWN = (
 )
 
 
-def narrowing_for(row_filter: RowFilter, side: Side) -> Narrowing | None:
+def pushdown_for(row_filter: RowFilter, side: Side) -> Pushdown | None:
     found = conditions_for(row_filter, side.index, side.workspace)
     parts = _partitions(row_filter, side)
-    return Narrowing(found, parts=parts) if found or parts is not None else None
+    return Pushdown(found, parts=parts) if found or parts is not None else None
 
 
 def conditions_for(row_filter: RowFilter, side: int, workspace: Workspace) -> tuple[Condition, ...]:

@@ -73,8 +73,8 @@ def _cuts(plan: Plan, scans: Sequence[Scan]) -> list[Any]:
 def _sorted_parts(scan: Scan, position: int | None) -> list[tuple[Any, Any, int]]:
     """Each part's least and greatest key and its rows, unless parts overlap."""
     parts: list[Part] = [part for part in scan.side.parts(position) if part.rows != 0]
-    if scan.narrowing and scan.narrowing.parts is not None:
-        chosen = {part.name for part in scan.narrowing.parts}
+    if scan.pushdown and scan.pushdown.parts is not None:
+        chosen = {part.name for part in scan.pushdown.parts}
         parts = [part for part in parts if part.name in chosen]
     known = sorted((*part.bounds, part.rows) for part in parts if part.bounds and part.rows)
     is_sorted = all(one[1] <= other[0] for one, other in pairwise(known))
@@ -98,7 +98,7 @@ def _within(scan: Scan, low: Any, high: Any) -> Scan:
         return own
 
     hints = (Condition(key.positions[side] or 0, *end) for end in ends)
-    conditions = (*(scan.narrowing.conditions if scan.narrowing else ()), *hints)
+    conditions = (*(scan.pushdown.conditions if scan.pushdown else ()), *hints)
     return replace(scan.narrowed(conditions=conditions), share=share)
 
 

@@ -34,7 +34,7 @@ def without_shared_parts(plan: Plan, left: Scan, right: Scan) -> JudgedRows | No
 
 
 def _parts(scan: Scan) -> Sequence[Part]:
-    chosen = scan.narrowing.parts if scan.narrowing else None
+    chosen = scan.pushdown.parts if scan.pushdown else None
     return scan.side.parts(None) if chosen is None else chosen
 
 

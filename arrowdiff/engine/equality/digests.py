@@ -72,7 +72,7 @@ def _form(kind: Kind) -> Form | None:
 
 
 def spelt(array: pa.Array, kind: Kind, form: Form, add: Callable[[pa.Array], str]) -> str:
-    """SQL for each cell as `arrowdiff_connectors.checksums` has it; NULL where it has none."""
+    """SQL for each cell as `arrowdiff_connectors.pushdown` has it; NULL where it has none."""
     if kind.family == "null":
         return "'N'"
     if form == "binary":

@@ -11,7 +11,7 @@ from arrowdiff.engine.scans.derived import Batches, Derived
 from arrowdiff.plan.column import Column
 from arrowdiff.plan.plan import LEFT
 from arrowdiff_connectors import Source
-from arrowdiff_connectors.interface import Narrowing, metadata
+from arrowdiff_connectors.interface import Pushdown, metadata
 
 
 def unlike_bits(columns: Iterable[Column]) -> dict[int, pa.Field]:
@@ -37,16 +37,16 @@ class WithBitsAs(Derived):
         self._fields = fields
 
     def batches(self, columns: Sequence[int], order_by: Sequence[int]) -> Batches:
-        return self.narrowed_batches(columns, order_by, Narrowing())
+        return self.batches_with_pushdown(columns, order_by, Pushdown())
 
-    def narrowed_batches(
-        self, columns: Sequence[int], order_by: Sequence[int], narrowing: Narrowing
+    def batches_with_pushdown(
+        self, columns: Sequence[int], order_by: Sequence[int], pushdown: Pushdown
     ) -> Batches:
-        tests = tuple(test for test in narrowing.conditions if test.position not in self._fields)
-        if any(position in self._fields for position in narrowing.key_positions):
-            narrowing = Narrowing()
-        narrowing = replace(narrowing, conditions=tests)
-        for batch in self._source.read_narrowed(columns, order_by, narrowing):
+        tests = tuple(test for test in pushdown.conditions if test.position not in self._fields)
+        if any(position in self._fields for position in pushdown.key_positions):
+            pushdown = Pushdown()
+        pushdown = replace(pushdown, conditions=tests)
+        for batch in self._source.read_with_pushdown(columns, order_by, pushdown):
             yield batch_of(list(map(self._converted, columns, batch.columns)))
 
     def _converted(self, position: int, array: pa.Array) -> pa.Array:

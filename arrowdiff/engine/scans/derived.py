@@ -19,7 +19,7 @@ from arrowdiff.engine.equality.functions import edit_json
 from arrowdiff.plan.column import Column
 from arrowdiff.plan.fields import FieldPath
 from arrowdiff_connectors import Source
-from arrowdiff_connectors.interface import Narrowing, Part, TableDefinition
+from arrowdiff_connectors.interface import Part, Pushdown, TableDefinition
 
 Batches = Generator[pa.RecordBatch, None, None]
 
@@ -40,13 +40,13 @@ class Derived(Source):
         return self._schema
 
     def read(self, columns: Sequence[int] | None = None, order_by: Sequence[int] = ()) -> Batches:
-        return self.read_narrowed(columns or range(len(self._schema)), order_by, None)
+        return self.read_with_pushdown(columns or range(len(self._schema)), order_by, None)
 
-    def read_narrowed(
-        self, columns: Sequence[int], order_by: Sequence[int], narrowing: Narrowing | None
+    def read_with_pushdown(
+        self, columns: Sequence[int], order_by: Sequence[int], pushdown: Pushdown | None
     ) -> Batches:
         """Read without checking the types, since columns may be in the engine's own encodings."""
-        return self.narrowed_batches(columns, order_by, narrowing or Narrowing())
+        return self.batches_with_pushdown(columns, order_by, pushdown or Pushdown())
 
     def primary_key(self) -> list[str]:
         return self._source.primary_key()
@@ -87,10 +87,10 @@ class Numbered(Derived):
         return self._numbered(self._source.read(own or [0]), columns, len(own))
 
     def spelt_batches(
-        self, columns: Sequence[int], spelt: Sequence[int], narrowing: Narrowing
+        self, columns: Sequence[int], spelt: Sequence[int], pushdown: Pushdown
     ) -> Batches:
         own = [position for position in columns if position < len(self._schema) - 1]
-        with closing(self._source.spelt_batches(own or [0], spelt, Narrowing())) as batches:
+        with closing(self._source.spelt_batches(own or [0], spelt, Pushdown())) as batches:
             yield from self._numbered(batches, columns, len(own))
 
     def _numbered(
@@ -117,15 +117,15 @@ class WithSpellings(Derived):
         return self._source.row_parts(None) if column is None else []
 
     def batches(self, columns: Sequence[int], order_by: Sequence[int]) -> Batches:
-        return self.narrowed_batches(columns, order_by, Narrowing())
+        return self.batches_with_pushdown(columns, order_by, Pushdown())
 
-    def narrowed_batches(
-        self, columns: Sequence[int], order_by: Sequence[int], narrowing: Narrowing
+    def batches_with_pushdown(
+        self, columns: Sequence[int], order_by: Sequence[int], pushdown: Pushdown
     ) -> Batches:
         width = len(self._schema) - len(self._spelt)
         own = [position for position in columns if position < width]
         spelt = [self._spelt[position - width] for position in columns[len(own) :]]
-        return self._source.spelt_batches(own, spelt, narrowing)
+        return self._source.spelt_batches(own, spelt, pushdown)
 
 
 class IgnoredField:
@@ -224,31 +224,31 @@ class WithoutFields(Derived):
         return position, self._schema.field(position)
 
     def batches(self, columns: Sequence[int], order_by: Sequence[int]) -> Batches:
-        return self.narrowed_batches(columns, order_by, Narrowing())
+        return self.batches_with_pushdown(columns, order_by, Pushdown())
 
-    def narrowed_batches(
-        self, columns: Sequence[int], order_by: Sequence[int], narrowing: Narrowing
+    def batches_with_pushdown(
+        self, columns: Sequence[int], order_by: Sequence[int], pushdown: Pushdown
     ) -> Batches:
         """Pass on only the hints about columns that are as the other source has them."""
         tests = tuple(
             replace(test, position=self._origins[test.position])
-            for test in narrowing.conditions
+            for test in pushdown.conditions
             if test.position not in self._fields
         )
-        if any(position in self._fields for position in narrowing.key_positions):
-            narrowing = Narrowing()
+        if any(position in self._fields for position in pushdown.key_positions):
+            pushdown = Pushdown()
         read = sorted({self._origins[position] for position in columns})
-        for batch in self._source.read_narrowed(
-            read, order_by, replace(narrowing, conditions=tests)
+        for batch in self._source.read_with_pushdown(
+            read, order_by, replace(pushdown, conditions=tests)
         ):
             whole = dict(zip(read, batch.columns, strict=True))
             yield batch_of([self._without(n, whole[self._origins[n]]) for n in columns])
 
     def spelt_batches(
-        self, columns: Sequence[int], spelt: Sequence[int], narrowing: Narrowing
+        self, columns: Sequence[int], spelt: Sequence[int], pushdown: Pushdown
     ) -> Batches:
         read = sorted({self._origins[position] for position in columns})
-        with closing(self._source.spelt_batches(read, spelt, Narrowing())) as batches:
+        with closing(self._source.spelt_batches(read, spelt, Pushdown())) as batches:
             for batch in batches:
                 whole = dict(zip(read, batch.columns, strict=False))
                 own = [self._without(n, whole[self._origins[n]]) for n in columns]

@@ -11,23 +11,23 @@ from arrowdiff.engine.columns.buffers import Mask, columns_of, from_numpy, with_
 from arrowdiff.engine.scans.side import Chunks, Side
 from arrowdiff.engine.scans.where import RowFilter
 from arrowdiff.plan.column import Column
-from arrowdiff_connectors.interface import Narrowing
+from arrowdiff_connectors.interface import Pushdown
 
 
 @dataclass(frozen=True)
 class Scan:
-    """Some rows and columns of a side. `narrowing` is only a hint of what the source may skip."""
+    """Some rows and columns of a side. `pushdown` is only a hint of what the source may skip."""
 
     side: Side
     columns: tuple[Column, ...]
     order_by: tuple[Column, ...] = ()
     row_filter: RowFilter | None = None
-    narrowing: Narrowing | None = None
+    pushdown: Pushdown | None = None
     #: Marks the rows of a chunk that belong to this share of the table.
     share: Callable[[pa.RecordBatch], Mask] | None = None
 
     def narrowed(self, **hints: Any) -> "Scan":
-        return replace(self, narrowing=replace(self.narrowing or Narrowing(), **hints))
+        return replace(self, pushdown=replace(self.pushdown or Pushdown(), **hints))
 
     @property
     def columns_read(self) -> tuple[Column, ...]:
@@ -41,7 +41,7 @@ class Scan:
         place_of = {position: place for place, position in enumerate([*positions, None])}
         places = [place_of[position] for position in wanted]
         order = [p for column in self.order_by if (p := column.positions[side]) is not None]
-        with closing(self.side.batches(positions, order, self.narrowing)) as batches:
+        with closing(self.side.batches(positions, order, self.pushdown)) as batches:
             for batch in batches:
                 batch = with_column(batch, pa.nulls(batch.num_rows))
                 chunk = columns_of(batch, places[:count])

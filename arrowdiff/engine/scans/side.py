@@ -14,7 +14,7 @@ from arrowdiff.engine.resources.workspace import Workspace
 from arrowdiff.errors import ArrowDiffError, blaming
 from arrowdiff.options import SIDES
 from arrowdiff_connectors import Source, SourceError
-from arrowdiff_connectors.interface import Narrowing, Option, Part
+from arrowdiff_connectors.interface import Option, Part, Pushdown
 
 T = TypeVar("T")
 Chunks = Generator[pa.RecordBatch, None, None]
@@ -107,12 +107,12 @@ class Side:
         self._cached = None
 
     def batches(
-        self, positions: Sequence[int], order_by: Sequence[int], narrowing: Narrowing | None
+        self, positions: Sequence[int], order_by: Sequence[int], pushdown: Pushdown | None
     ) -> Chunks:
         if self._cache and not self.source.rereadable:
             self.fill_cache()
-        if self._cached is None or (narrowing and narrowing.parts is not None):
-            batches: Iterable[pa.RecordBatch] = self._read(positions, order_by, narrowing)
+        if self._cached is None or (pushdown and pushdown.parts is not None):
+            batches: Iterable[pa.RecordBatch] = self._read(positions, order_by, pushdown)
         else:
             batches = (batch.select(positions) for batch in self._cached())
         for batch in _resized(batches, self.budget, len(positions)):
@@ -121,13 +121,13 @@ class Side:
             yield batch
 
     def _read(
-        self, positions: Sequence[int], order_by: Sequence[int], narrowing: Narrowing | None
+        self, positions: Sequence[int], order_by: Sequence[int], pushdown: Pushdown | None
     ) -> Chunks:
         if self._was_read:
             self.require_rereading("this")
         self._was_read = True
         with self.blamed():
-            for batch in self.source.read_narrowed(positions, order_by, narrowing):
+            for batch in self.source.read_with_pushdown(positions, order_by, pushdown):
                 # Decoding a huge batch whole would double it.
                 for start in range(0, batch.num_rows, self.budget.chunk_rows):
                     part = batch.slice(start, self.budget.chunk_rows)

@@ -10,7 +10,6 @@ from typing import Any, Self, TypeVar
 
 import pyarrow as pa
 
-from arrowdiff_connectors.checksums import BucketSum, Digest
 from arrowdiff_connectors.connector import Database
 from arrowdiff_connectors.databases.catalogue import CatalogueEntry, Target, is_stored
 from arrowdiff_connectors.databases.checksums import Checksums
@@ -23,9 +22,9 @@ from arrowdiff_connectors.databases.structure import Declared, Structures
 from arrowdiff_connectors.definitions import TableDefinition
 from arrowdiff_connectors.errors import SourceError
 from arrowdiff_connectors.messages import Option
-from arrowdiff_connectors.narrowing import Condition, Narrowing
 from arrowdiff_connectors.options import ReadOptions
 from arrowdiff_connectors.patching import Effects, PatchedTable
+from arrowdiff_connectors.pushdown import BucketSum, Condition, Digest, Pushdown
 from arrowdiff_connectors.replicas import Replica, Replication
 from arrowdiff_connectors.source import Batches, Source
 from arrowdiff_connectors.structure import SequenceState, Structure
@@ -80,12 +79,12 @@ class DatabaseSource(Source):
             return None
         return pa.schema([column.field for column in declared])
 
-    def confine_survey(self, conditions: Sequence[Condition]) -> None:
+    def limit_type_check(self, conditions: Sequence[Condition]) -> None:
         if not self._checked_in and self.declared_schema():
             declared = self._declared_columns
-            narrowing = Narrowing(tuple(conditions))
+            pushdown = Pushdown(tuple(conditions))
             [self._checked_rows] = self.run(
-                lambda dialect: dialect.filters.clauses(declared, narrowing)
+                lambda dialect: dialect.filters.clauses(declared, pushdown)
             )
 
     def primary_key(self) -> list[str]:
@@ -143,15 +142,15 @@ class DatabaseSource(Source):
     def batches(self, columns: Sequence[int], order_by: Sequence[int]) -> Batches:
         return self.where(columns, order_by, [""])
 
-    def narrowed_batches(
-        self, columns: Sequence[int], order_by: Sequence[int], narrowing: Narrowing
+    def batches_with_pushdown(
+        self, columns: Sequence[int], order_by: Sequence[int], pushdown: Pushdown
     ) -> Batches:
         known = self.selected_columns
-        if narrowing.buckets and (checksums := self._checksums):
-            digest, buckets = narrowing.buckets
+        if pushdown.buckets and (checksums := self._checksums):
+            digest, buckets = pushdown.buckets
             clauses = [checksums.within(known, digest, buckets)] if buckets else []
         else:
-            clauses = self.run(lambda dialect: dialect.filters.clauses(known, narrowing))
+            clauses = self.run(lambda dialect: dialect.filters.clauses(known, pushdown))
         yield from self.where(columns, order_by, clauses)
 
     def checksum_types(self) -> list[str] | None:

@@ -4,8 +4,8 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from typing import Any
 
-from arrowdiff_connectors.checksums import Cell, Digest, Form
 from arrowdiff_connectors.databases.columns import SelectedColumn
+from arrowdiff_connectors.pushdown import Cell, Digest, Form
 
 
 class Checksums(ABC):

@@ -1,4 +1,4 @@
-"""A narrowing as SQL, which may keep too many rows and never too few.
+"""A pushdown as SQL, which may keep too many rows and never too few.
 
 A test is left out wherever the database might judge it otherwise than the comparison does.
 """
@@ -14,7 +14,7 @@ import pyarrow as pa
 
 from arrowdiff_connectors.databases.columns import SelectedColumn
 from arrowdiff_connectors.metadata import NUMBER_PATTERN, holds
-from arrowdiff_connectors.narrowing import Condition, Narrowing
+from arrowdiff_connectors.pushdown import Condition, Pushdown
 
 #: For each key column, a value as `texts_of` spells it.
 Key = tuple[str, ...]
@@ -86,15 +86,13 @@ class Filters:
                 tests.append(f"{operand.sql} IN ({', '.join(values)})")
         return " AND ".join(tests)
 
-    def clauses(self, columns: Sequence[SelectedColumn], narrowing: Narrowing) -> list[str]:
+    def clauses(self, columns: Sequence[SelectedColumn], pushdown: Pushdown) -> list[str]:
         """A condition for each statement. No row meets two."""
-        tests = (self._test(columns[test.position], test) for test in narrowing.conditions)
+        tests = (self._test(columns[test.position], test) for test in pushdown.conditions)
         shared = list(filter(None, tests))
         parts: list[list[str]] = [[]]
-        if narrowing.keys is not None and narrowing.key_positions:
-            parts = list(
-                self._keys([columns[at] for at in narrowing.key_positions], narrowing.keys)
-            )
+        if pushdown.keys is not None and pushdown.key_positions:
+            parts = list(self._keys([columns[at] for at in pushdown.key_positions], pushdown.keys))
         return [" AND ".join([*shared, *part]) for part in parts]
 
     def _test(self, column: SelectedColumn, condition: Condition) -> str | None:

@@ -10,8 +10,8 @@ from typing import Any
 import pyarrow as pa
 
 from arrowdiff_connectors.errors import SourceError, scratch_faults
-from arrowdiff_connectors.narrowing import Narrowing, Part
 from arrowdiff_connectors.options import ReadOptions
+from arrowdiff_connectors.pushdown import Part, Pushdown
 from arrowdiff_connectors.source import Batches, Source
 from arrowdiff_connectors.support.scratch import ScratchFolder
 
@@ -77,10 +77,10 @@ class DelegatingSource(Source):
     def batches(self, columns: Sequence[int], order_by: Sequence[int]) -> Batches:
         return self.delegate.batches(columns, order_by)
 
-    def narrowed_batches(
-        self, columns: Sequence[int], order_by: Sequence[int], narrowing: Narrowing
+    def batches_with_pushdown(
+        self, columns: Sequence[int], order_by: Sequence[int], pushdown: Pushdown
     ) -> Batches:
-        return self.delegate.narrowed_batches(columns, order_by, narrowing)
+        return self.delegate.batches_with_pushdown(columns, order_by, pushdown)
 
     def row_parts(self, column: int | None) -> list[Part]:
         return self.delegate.row_parts(column)
@@ -89,9 +89,9 @@ class DelegatingSource(Source):
         return self.delegate.notations(column)
 
     def spelt_batches(
-        self, columns: Sequence[int], spelt: Sequence[int], narrowing: Narrowing
+        self, columns: Sequence[int], spelt: Sequence[int], pushdown: Pushdown
     ) -> Batches:
-        return self.delegate.spelt_batches(columns, spelt, narrowing)
+        return self.delegate.spelt_batches(columns, spelt, pushdown)
 
     def primary_key(self) -> list[str]:
         return self.delegate.primary_key()

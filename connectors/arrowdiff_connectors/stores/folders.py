@@ -16,8 +16,8 @@ from arrowdiff_connectors.errors import SourceError
 from arrowdiff_connectors.formats.columnar import ColumnarSource, local_identity
 from arrowdiff_connectors.messages import Message, Option
 from arrowdiff_connectors.metadata import inferred_from
-from arrowdiff_connectors.narrowing import Narrowing
 from arrowdiff_connectors.options import ReadOptions
+from arrowdiff_connectors.pushdown import Pushdown
 from arrowdiff_connectors.source import CHANGED, Batches, Source
 from arrowdiff_connectors.stores import hive
 from arrowdiff_connectors.stores.delegate import DelegatingSource, refuse_unheeded_choice
@@ -108,16 +108,16 @@ class FolderSource(ManyFilesSource[FolderFile]):
         return frozenset.intersection(*found) if found else None
 
     def spelt_batches(
-        self, columns: Sequence[int], spelt: Sequence[int], narrowing: Narrowing
+        self, columns: Sequence[int], spelt: Sequence[int], pushdown: Pushdown
     ) -> Batches:
         files = self.table_files()
-        for file in (files[n] for n in chosen_parts(narrowing, len(files))):
+        for file in (files[n] for n in chosen_parts(pushdown, len(files))):
             read, arrange = self._layout.arranger(file, columns)
             stored = self._layout.stored_positions(file, spelt)
             own = [at for at in stored if at is not None]
             with (
                 self._opened(file.entry) as source,
-                closing(source.spelt_batches(read, own, Narrowing())) as batches,
+                closing(source.spelt_batches(read, own, Pushdown())) as batches,
             ):
                 for batch in batches:
                     texts = dict(zip(own, batch.columns[len(read) :], strict=True))

@@ -8,7 +8,7 @@ from typing import Generic, TypeVar
 import pyarrow as pa
 
 from arrowdiff_connectors.bounds import Bounds, Wanted, chosen_parts, order_of
-from arrowdiff_connectors.narrowing import Narrowing, Part
+from arrowdiff_connectors.pushdown import Part, Pushdown
 from arrowdiff_connectors.source import Batches, Source
 
 File = TypeVar("File")
@@ -39,13 +39,13 @@ class ManyFilesSource(Source, Generic[File]):
         """A column's bounds in a file, from its statistics."""
 
     def batches(self, columns: Sequence[int], order_by: Sequence[int]) -> Batches:
-        return self.narrowed_batches(columns, order_by, Narrowing())
+        return self.batches_with_pushdown(columns, order_by, Pushdown())
 
-    def narrowed_batches(
-        self, columns: Sequence[int], order_by: Sequence[int], narrowing: Narrowing
+    def batches_with_pushdown(
+        self, columns: Sequence[int], order_by: Sequence[int], pushdown: Pushdown
     ) -> Batches:
         schema = pa.schema([self.schema().field(column) for column in columns])
-        with closing(self._read(columns, order_by, narrowing)) as batches:
+        with closing(self._read(columns, order_by, pushdown)) as batches:
             # Dictionaries cannot always be joined.
             encoded = any("dictionary<" in str(kind) for kind in schema.types)
             yield from batches if encoded else _joined(batches)
@@ -64,11 +64,9 @@ class ManyFilesSource(Source, Generic[File]):
         """The files by rising values of the column, where that is cheap to know."""
         return files
 
-    def _read(
-        self, columns: Sequence[int], order_by: Sequence[int], narrowing: Narrowing
-    ) -> Batches:
-        every, wanted = self.table_files(), Wanted.of(narrowing, self.schema())
-        files = [every[n] for n in chosen_parts(narrowing, len(every))]
+    def _read(self, columns: Sequence[int], order_by: Sequence[int], pushdown: Pushdown) -> Batches:
+        every, wanted = self.table_files(), Wanted.of(pushdown, self.schema())
+        files = [every[n] for n in chosen_parts(pushdown, len(every))]
         for file in self.in_order(files, order_by[0]) if order_by else files:
             self.check_cancelled()
             if wanted.may_be_in(self.known_bounds(file, column) for column in wanted.positions):

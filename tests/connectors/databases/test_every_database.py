@@ -14,7 +14,7 @@ from tests.connectors.databases import scratch
 
 # Billions of rows, which no test waits for.
 ENDLESS = "SELECT a.id, a.v FROM t a, t b, t c, t d"
-# SQLite surveys every row before it gives the first.
+# SQLite checks the types of every row before it gives the first.
 LONG = "SELECT a.id, a.v FROM t a, t b"
 
 
@@ -193,7 +193,7 @@ def test_cancel_ends_a_read_in_another_thread(database):
 
 
 @pytest.mark.skipif(not hasattr(signal, "pthread_kill"), reason="needs POSIX signals")
-def test_ctrl_c_ends_the_survey_of_the_types(database):
+def test_ctrl_c_ends_the_type_check(database):
     database.fill(1000)
     day = "DATE '2000-01-01' + INTERVAL '1' DAY * id"
     day = {scratch.Sqlite: "id", scratch.Mariadb: "FROM_DAYS(730000 + id)"}.get(type(database), day)

@@ -1,4 +1,4 @@
-"""A narrowing in SQL never loses a row, sends none twice, and does narrow."""
+"""A pushdown in SQL never loses a row, sends none twice, and does narrow."""
 
 import operator
 import sqlite3
@@ -12,7 +12,7 @@ import pytest
 from arrowdiff_connectors import SourceError
 from arrowdiff_connectors.databases.mysql.filters import MysqlFilters
 from arrowdiff_connectors.metadata import holds
-from arrowdiff_connectors.narrowing import Condition, Narrowing
+from arrowdiff_connectors.pushdown import Condition, Pushdown
 from tests.connectors.databases import scratch
 
 ORDERS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
@@ -89,8 +89,8 @@ STRANGERS = {
 }
 
 
-def ids(source, **narrowing):
-    found = source.read_narrowed([0], (), Narrowing(**narrowing)).read_all()["id"].to_pylist()
+def ids(source, **pushdown):
+    found = source.read_with_pushdown([0], (), Pushdown(**pushdown)).read_all()["id"].to_pylist()
     assert max(Counter(found).values(), default=1) == 1
     return set(found)
 
@@ -219,14 +219,14 @@ def test_a_view_may_hold_text_under_a_numeric_affinity(sqlite):
         assert ids(source, key_positions=(1,), keys=table.select([1])) == {0, 1}
 
 
-def test_a_confined_survey_skips_the_other_rows_and_no_read_trusts_it(postgresql):
+def test_a_limited_type_check_skips_the_other_rows_and_no_read_trusts_it(postgresql):
     postgresql.run(
         "CREATE TABLE t (id int, day date)", "INSERT INTO t VALUES (1, NULL), (2, 'infinity')"
     )
     first = (Condition(0, "<", pa.array([2], pa.int32())),)
     with postgresql.open() as source:
         declared = source.declared_schema()
-        source.confine_survey(first)
+        source.limit_type_check(first)
         assert source.schema() == declared
         assert ids(source, conditions=first) == {1}
         with pytest.raises(SourceError, match="changed in kind"):

@@ -187,7 +187,7 @@ def test_a_renewed_source_lets_writers_in_and_then_sees_their_rows(database):
             assert source.read().read_all().num_rows == count
 
 
-def test_a_renewed_source_does_not_trust_its_survey(postgresql):
+def test_a_renewed_source_does_not_trust_its_type_check(postgresql):
     postgresql.run("CREATE TABLE t AS SELECT current_date AS day")
     with postgresql.open() as source:
         source.schema()

@@ -155,7 +155,7 @@ def test_composite_values_outlast_a_null_one(postgresql):
     ]
 
 
-def test_a_misfit_that_the_survey_did_not_meet_is_an_error(postgresql):
+def test_a_misfit_that_the_type_check_did_not_meet_is_an_error(postgresql):
     query = """SELECT CASE WHEN current_query() LIKE '%SELECT ' || 'max(%' THEN date 'today'
                ELSE 'infinity' END"""
     with pytest.raises(SourceError, match="changed in kind"):

@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
-from arrowdiff_connectors.checksums import Form
 from arrowdiff_connectors.databases.checksums import Checksums
 from arrowdiff_connectors.databases.columns import SelectedColumn
+from arrowdiff_connectors.pushdown import Form
 
 
 class MysqlChecksums(Checksums):

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import pyarrow as pa
 
-from arrowdiff_connectors.checksums import Form
 from arrowdiff_connectors.databases.checksums import Checksums
 from arrowdiff_connectors.databases.columns import SelectedColumn
+from arrowdiff_connectors.pushdown import Form
 
 
 class PostgresChecksums(Checksums):

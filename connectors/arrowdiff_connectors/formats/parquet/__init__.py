@@ -18,7 +18,7 @@ from arrowdiff_connectors.formats.parquet.downloads import downloaded
 from arrowdiff_connectors.formats.parquet.footer import Footer
 from arrowdiff_connectors.formats.parquet.logical_types import decoded, exact_unit
 from arrowdiff_connectors.formats.parquet.statistics import bounds_by_group
-from arrowdiff_connectors.narrowing import Narrowing, Part
+from arrowdiff_connectors.pushdown import Part, Pushdown
 from arrowdiff_connectors.source import Batches
 from arrowdiff_connectors.support.caching import cached_property
 from arrowdiff_connectors.support.range_index import RangeIndex, saved_index
@@ -43,12 +43,12 @@ class ParquetSource(ColumnarSource):
     def batches(self, columns: Sequence[int], order_by: Sequence[int]) -> Batches:
         return self._read(columns, range(len(self.footer.rows)))
 
-    def narrowed_batches(
-        self, columns: Sequence[int], order_by: Sequence[int], narrowing: Narrowing
+    def batches_with_pushdown(
+        self, columns: Sequence[int], order_by: Sequence[int], pushdown: Pushdown
     ) -> Batches:
-        groups = chosen_parts(narrowing, len(self.footer.rows))
+        groups = chosen_parts(pushdown, len(self.footer.rows))
         return self._read(
-            columns, self._with_wanted_rows(groups, Wanted.of(narrowing, self._schema))
+            columns, self._with_wanted_rows(groups, Wanted.of(pushdown, self._schema))
         )
 
     def wanted_batches(self, columns: Sequence[int], wanted: Wanted) -> Batches:

@@ -24,7 +24,7 @@ from arrowdiff_connectors.formats.text.spool import (
     joined,
     reading,
 )
-from arrowdiff_connectors.narrowing import Narrowing, Part
+from arrowdiff_connectors.pushdown import Part, Pushdown
 from arrowdiff_connectors.source import CANCELLED, Batches, FileSource, Source
 from arrowdiff_connectors.support.scratch import ScratchFolder
 
@@ -108,28 +108,28 @@ class ScannedSource(FileSource):
         return [part for part, _ in self._parts]
 
     def batches(self, columns: Sequence[int], order_by: Sequence[int]) -> Batches:
-        return self.spelt_batches(columns, (), Narrowing())
+        return self.spelt_batches(columns, (), Pushdown())
 
-    def narrowed_batches(
-        self, columns: Sequence[int], order_by: Sequence[int], narrowing: Narrowing
+    def batches_with_pushdown(
+        self, columns: Sequence[int], order_by: Sequence[int], pushdown: Pushdown
     ) -> Batches:
-        return self.spelt_batches(columns, (), narrowing)
+        return self.spelt_batches(columns, (), pushdown)
 
     def notations(self, column: int) -> frozenset[str] | None:
         return self._columns[column].notations if self._columns else None
 
     def spelt_batches(
-        self, columns: Sequence[int], spelt: Sequence[int], narrowing: Narrowing
+        self, columns: Sequence[int], spelt: Sequence[int], pushdown: Pushdown
     ) -> Batches:
-        if self._scratch is None and narrowing.parts is None:
+        if self._scratch is None and pushdown.parts is None:
             self._spool()
         assert self._columns is not None
         wanted = [self._columns[position] for position in columns]
         wanted += [self._columns[position].spelling() for position in spelt]
-        if narrowing.parts is None:
+        if pushdown.parts is None:
             yield from self._converted(self._selections, wanted)
         known = dict(self._parts)
-        for part in narrowing.parts or ():
+        for part in pushdown.parts or ():
             if part not in known:
                 raise SourceError("it was closed while it was being compared.")
             yield from self._converted(known[part], wanted)

@@ -1,12 +1,38 @@
-"""How a source is asked for part of its table."""
+"""The work that a source can be asked to do itself: leaving rows out, and summing them.
+
+Checksums are sums of row digests by bucket, so that equal rows need not be sent.
+A row is spelt as its cells with commas between them, and NULL as N. A text has its length in
+characters and a colon before it. The digest is the first 128 bits of that spelling's SHA-256, and
+the bucket comes from the first 28 bits of the same hash of the key's spelling.
+"""
 
 from collections.abc import Hashable
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import pyarrow as pa
 
-from arrowdiff_connectors.checksums import Digest
+#: How a cell is spelt. `own` is a database's own text, for two columns of the same type in it.
+Form = Literal["number", "float", "text", "binary", "uuid", "date", "timestamp", "time", "own"]
+Cell = tuple[int, Form]
+
+
+@dataclass(frozen=True)
+class Digest:
+    """The position and the form of each compared column, with the key's first."""
+
+    cells: tuple[Cell, ...]
+    n_keys: int
+    #: A power of two.
+    n_buckets: int
+
+
+class BucketSum(NamedTuple):
+    """The two halves of the digests are summed apart, each modulo 2^64."""
+
+    rows: int
+    high: int
+    low: int
 
 
 @dataclass(frozen=True)
@@ -33,7 +59,7 @@ class Part:
 
 
 @dataclass(frozen=True)
-class Narrowing:
+class Pushdown:
     """Which rows are wanted.
 
     `conditions` and `keys` are wishes: a source may send more rows, but never fewer. `keys` holds
