@@ -266,6 +266,7 @@ class PairedRows:
     def __init__(self, judged: Judged, plan: Plan, workspace: Workspace) -> None:
         self.judged, self.plan, self.workspace = judged, plan, workspace
         self._cells: dict[str, Cells] = {}
+        self._values: dict[tuple[str, int], Values] = {}
 
     def __getitem__(self, name: str) -> Cells:
         if name not in self._cells:
@@ -273,9 +274,12 @@ class PairedRows:
         return self._cells[name]
 
     def values(self, name: str, side: int) -> Values:
-        index, rows = self.plan.index_of[name], self.judged.sides[side]
-        assert rows is not None
-        return Values(rows.column(index), self.plan.carried[index].kinds[side], self.workspace)
+        if (name, side) not in self._values:
+            index, rows = self.plan.index_of[name], self.judged.sides[side]
+            assert rows is not None
+            kind = self.plan.carried[index].kinds[side]
+            self._values[name, side] = Values(rows.column(index), kind, self.workspace)
+        return self._values[name, side]
 
     def changed(self, name: str) -> Cells:
         return self[name].where(self.differs(name))

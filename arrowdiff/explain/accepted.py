@@ -18,13 +18,16 @@ from arrowdiff.explain import conditions as slices
 from arrowdiff.explain.causes import (
     OTHER_RULES,
     STEPS,
+    Derived,
     KeyFormat,
     OneSidedConstraint,
     Rename,
+    Repeated,
     Segment,
     Swap,
     TypeChange,
 )
+from arrowdiff.explain.causes.rows.repeated import without_copies
 from arrowdiff.explain.change import CHAIN, Change
 from arrowdiff.explain.rule import CellRule, Rule
 from arrowdiff.explain.rule_filter import RuleFilter
@@ -33,6 +36,7 @@ from arrowdiff.options import Options
 from arrowdiff.plan.plan import RIGHT, Plan
 from arrowdiff.result import AcceptedRule, ConstraintChange
 
+_CARRIED = "compared or given as context"
 _STEPS = {step.kind: step for step in STEPS}
 _OTHER_RULES = {rule.kind: rule for rule in OTHER_RULES}
 
@@ -97,8 +101,11 @@ class AcceptedRules:
         self.in_force = [_bound(rule, plan) for rule in parse_rules(plan.options.rules)]
         self._filter = RuleFilter(self.in_force, plan, workspace)
         self._key_formats = [rule for rule in self.in_force if isinstance(rule, KeyFormat)]
-        #: Twins may break an expectation or have a respelt key, so no shortcut may drop them.
-        self.need_identical_rows = bool(self._key_formats or self._filter.expected_columns)
+        self._repeats = [rule for rule in self.in_force if isinstance(rule, Repeated)]
+        #: Twins may break an expectation, have a respelt key or be copied: none may be dropped.
+        self.need_identical_rows = bool(
+            self._filter.expected_columns or self._key_formats or self._repeats
+        )
         self.absorbed: Counter[Rule] = Counter()
         self._missed: Counter[Rule] = Counter()
 
@@ -112,6 +119,11 @@ class AcceptedRules:
 
     def filtered(self, verdicts: JudgedRows, keep_identical: bool = False) -> JudgedRows:
         """Judge a pass again under the rules. Only one that keeps no identical rows is counted."""
+        if self._repeats:
+            absorbed = Counter() if keep_identical else self.absorbed
+            verdicts = without_copies(
+                verdicts, self._repeats, self._plan, self._workspace, absorbed
+            )
         with closing(verdicts):
             for judged in verdicts:
                 with np.errstate(all="ignore"):
@@ -132,7 +144,7 @@ class AcceptedRules:
         return sum(
             n
             for rule, n in self.absorbed.items()
-            if isinstance(rule, Segment) and rule.side == side
+            if isinstance(rule, Segment | Repeated) and rule.side == side
         )
 
     def report(
@@ -177,9 +189,9 @@ def _bound(rule: Rule, plan: Plan) -> Rule:
             raise ArrowDiffError(f"the {rule.kind} rule names {name!r}, which is not {what}.")
         return found
 
-    if isinstance(rule, Segment | Change) and rule.conditions:
+    if isinstance(rule, Segment | Repeated | Change) and rule.conditions:
         names = slices.columns(rule.conditions)
-        found = (find(name, plan.index_of, "compared or given as context") for name in names)
+        found = (find(name, plan.index_of, _CARRIED) for name in names)
         conditions = [condition | {"column": next(found)} for condition in rule.conditions]
         rule = replace(rule, conditions=conditions)
     if isinstance(rule, KeyFormat):
@@ -188,6 +200,12 @@ def _bound(rule: Rule, plan: Plan) -> Rule:
         if not keys:
             raise ArrowDiffError(f"the {rule.kind} rule needs a key, to say which rows to pair.")
         values = {column.name for column in plan.values}
+        if isinstance(rule, Derived):
+            operands = [find(name, values | keys, "compared") for name in rule.operands]
+            rule = replace(rule, operands=operands)
+        if isinstance(rule, Change) and rule.formula:
+            operands = [find(name, plan.index_of, _CARRIED) for name in rule.formula.operands]
+            rule = replace(rule, steps=(replace(rule.formula, operands=operands), *rule.steps[1:]))
         if isinstance(rule, Swap):
             rule = replace(rule, other=find(rule.other, values, "compared"))
         return replace(rule, column=find(rule.column, values, "compared"))

@@ -12,8 +12,12 @@ from arrowdiff.engine.columns.buffers import Mask, count_true
 from arrowdiff.engine.judged import Judged
 from arrowdiff.engine.resources.workspace import Workspace
 from arrowdiff.explain.causes import STEPS, Recode
+from arrowdiff.explain.causes.numbers.linear import Linear
+from arrowdiff.explain.causes.numbers.rounding import Rounding
 from arrowdiff.explain.chains import chains
 from arrowdiff.explain.change import Change
+from arrowdiff.explain.evidence import is_convincing, is_overfitted, proves_a_formula
+from arrowdiff.explain.formula_search import FormulaSearch
 from arrowdiff.explain.rule import CellRule
 from arrowdiff.plan.plan import Plan
 
@@ -26,6 +30,7 @@ _LEAST_COVERAGE = 0.25
 _NEARLY_AS_MANY = 0.95
 _LEAST_RECODED = 0.8
 _LEAST_IN_A_SLICE = 12
+_VALUES_THAT_SETTLE = 50
 
 
 @dataclass(eq=False)
@@ -41,7 +46,14 @@ class Candidate:
     def rank(self) -> tuple[int, ...]:
         """The shortest first, and of those the one that ends in the most specific step."""
         steps = self.rule.steps if isinstance(self.rule, Change) else ()
+        if steps and isinstance(steps[0], Linear) and steps[0].decimals is not None:
+            # A fitted factor and its rounding are two steps, and say less than a formula's.
+            return len(steps) + 1, STEPS.index(Rounding), len(STEPS)
         return len(steps), *(STEPS.index(type(step)) for step in reversed(steps))
+
+    @property
+    def is_formula(self) -> bool:
+        return isinstance(self.rule, Change) and self.rule.formula is not None
 
     @property
     def recode(self) -> Recode | None:
@@ -53,16 +65,12 @@ class Candidate:
         return is_convincing(self.explained, self.contradicted)
 
 
-def is_convincing(explained: int, exceptions: int) -> bool:
-    """A rule must hold nearly everywhere, or with many rows, far more often than not."""
-    total = explained + exceptions
-    if explained >= 0.8 * total:
-        return explained > 0
-    return explained >= 0.6 * total and explained - exceptions >= 4 * total**0.5
+def guess(column: str, rows: PairedRows, pick: Mask, formulas: FormulaSearch) -> list[Candidate]:
+    """Candidates for a column's changed cells in the picked rows.
 
-
-def guess(column: str, cells: Cells) -> list[Candidate]:
-    """Guess again on what the best guess leaves, since a column can have several causes."""
+    It guesses again on what the best guess leaves, since a column can have several causes.
+    """
+    cells = rows[column].where(pick)
     candidates: dict[CellRule, Candidate] = {}
     unexplained = np.ones(len(cells), bool)
 
@@ -71,16 +79,31 @@ def guess(column: str, cells: Cells) -> list[Candidate]:
             (change for change in changes if change not in candidates), cells, unexplained
         )
 
+    def of_the_row() -> Iterator[Candidate]:
+        among = pick.copy()
+        among[pick] = unexplained
+        for change in formulas.changes(column, among):
+            if change not in candidates and is_proved(formulas.roughly_holds(change)[pick]):
+                covers = change.check(rows)[1][pick]
+                if is_proved(covers):
+                    yield Candidate(change, covers)
+
+    def is_proved(covers: Mask) -> bool:
+        covers = covers[unexplained]
+        is_many = covers.mean() >= _LEAST_COVERAGE
+        return bool(is_many) and proves_a_formula(cells.right.where(unexplained), covers)
+
     def gain(candidate: Candidate) -> int:
         return count_true(candidate.covers & unexplained)
 
     for _ in range(_MOST_CAUSES_IN_A_COLUMN):
         rest = cells.where(unexplained)
-        found = [
-            candidate
-            for kind in STEPS
-            for candidate in plausible(Change(column, (step,)) for step in kind.guess(rest))
-        ]
+        found: list[Candidate] = []
+        for kind in STEPS:
+            found += (new := plausible(Change(column, (step,)) for step in kind.guess(rest)))
+            if any(_is_settled(gain(candidate), rest) for candidate in new):
+                break
+        found += of_the_row()
         left_over = len(rest) - max(
             (gain(candidate) for candidate in found if not candidate.recode), default=0
         )
@@ -93,6 +116,14 @@ def guess(column: str, cells: Cells) -> list[Candidate]:
         if count_true(unexplained) < 2:
             break
     return list(candidates.values())
+
+
+def _is_settled(covered: int, cells: Cells) -> bool:
+    """Whether a step covers so much, and so many values, that no later kind could be preferred."""
+    if covered < max(_VALUES_THAT_SETTLE, 0.98 * len(cells)):
+        return False
+    first = cells.left.like(cells.left.array[: 2 * _VALUES_THAT_SETTLE], cells.left.kind)
+    return len(pc.unique(first.text)) >= _VALUES_THAT_SETTLE
 
 
 def _plausible(changes: Iterable[Change], cells: Cells, rest: Mask) -> list[Candidate]:
@@ -119,6 +150,8 @@ def _plausible(changes: Iterable[Change], cells: Cells, rest: Mask) -> list[Cand
 def _has_evidence(candidate: Candidate, cells: Cells) -> bool:
     change = candidate.rule
     assert isinstance(change, Change)
+    if is_overfitted(change, cells, candidate.covers):
+        return False
     cells = cells.where(candidate.covers)
     evidence = cells.left.where(change.steps[0].is_evidence(cells))
     if len(evidence) < _LEAST_COVERAGE * len(cells):
@@ -188,7 +221,7 @@ def _best(candidates: Sequence[Candidate]) -> Candidate:
     for other in near_best:
         # A further step that only a few cells need, such as a trim, is still part of the cause.
         lead = other.explained - other.contradicted - best.explained + best.contradicted
-        if other.rank[0] > best.rank[0] and lead >= LEAST_CELLS:
+        if (other.rank[0] > best.rank[0] or other.is_formula) and lead >= LEAST_CELLS:
             best = other
     return best
 

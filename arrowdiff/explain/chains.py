@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 
 from arrowdiff.engine.cells import Cells, Values
 from arrowdiff.engine.columns.buffers import Mask, bytes_and_edges, count_true, text_scalar
-from arrowdiff.explain.causes import STEPS, NullFill, Recode
+from arrowdiff.explain.causes import STEPS, NullFill, Placeholder, Recode
 from arrowdiff.explain.change import MOST_STEPS, Change
 from arrowdiff.explain.step import Step
 
@@ -53,7 +53,9 @@ def _completed(column: str, state: _State) -> Iterator[Change]:
     is_open = ~state.cells.left.agrees_with(state.cells.right)
     if not len(rest := state.cells.where(is_open)):
         return
-    for step in (step for kind in STEPS if kind is not Recode for step in kind.guess(rest)):
+    for step in (
+        step for kind in STEPS if kind not in (Recode, Placeholder) for step in kind.guess(rest)
+    ):
         # A named value is a cause of its own, unless it is what trimming leaves.
         may_follow = not isinstance(step, NullFill) or step == NullFill("nulled", "")
         if may_follow and step not in used and _fits(step, rest.few):

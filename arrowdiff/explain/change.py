@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 from arrowdiff.engine.cells import Cells, PairedRows, Values
 from arrowdiff.engine.columns.buffers import Mask, from_numpy
 from arrowdiff.explain import conditions as slices
+from arrowdiff.explain.causes.formulas import Formula
 from arrowdiff.explain.causes.numbers import exact_numbers
 from arrowdiff.explain.conditions import Condition
 from arrowdiff.explain.rule import CellRule
@@ -30,6 +31,8 @@ class Change(CellRule):
     def __post_init__(self) -> None:
         if not 0 < len(self.steps) <= MOST_STEPS:
             raise ValueError(f"it needs between 1 and {MOST_STEPS} steps")
+        if any(isinstance(step, Formula) for step in self.steps[1:]):
+            raise ValueError("a formula can only be the first step")
         steps = list(self.steps)
         while steps and steps[-1].can_be_undone:
             steps.pop()
@@ -56,41 +59,56 @@ class Change(CellRule):
     def specificity(self) -> tuple[bool, bool]:
         return self.is_about_named_values, bool(self.conditions)
 
+    @property
+    def inputs(self) -> tuple[str, ...]:
+        return self.column, *self.steps[0].inputs(self.column), *slices.columns(self.conditions)
+
+    @property
+    def formula(self) -> Formula | None:
+        return self.steps[0] if isinstance(self.steps[0], Formula) else None
+
     def applies_to(self, rows: PairedRows) -> Mask:
-        return self._in_slice(rows, self.applies(rows.values(self.column, LEFT)))
+        applies = self.steps[0].applies_to(rows, self.column)
+        if not self.conditions:
+            return applies
+        left = rows.judged.left
+        return applies & slices.in_any([self.conditions], left, LEFT, rows.plan, rows.workspace)
 
     def check(self, rows: PairedRows) -> tuple[Mask, Mask]:
-        cells = rows[self.column]
-        applies = self._in_slice(rows, self.applies(cells.left))
-        return applies, applies & self.holds(cells) if applies.any() else applies
+        applies = self.applies_to(rows)
+        return applies, self._gives(rows.values(self.column, RIGHT), rows, applies)
 
-    def _in_slice(self, rows: PairedRows, among: Mask) -> Mask:
-        if not self.conditions:
-            return among
-        left = rows.judged.left
-        return among & slices.in_any([self.conditions], left, LEFT, rows.plan, rows.workspace)
+    def would_change(self, rows: PairedRows) -> Mask:
+        left = rows.values(self.column, LEFT)
+        return ~self._gives(left, rows, np.ones(len(left), bool))
+
+    def _gives(self, results: Values, rows: PairedRows, among: Mask) -> Mask:
+        return self.steps[0].holds_from_any_start(self._inputs(rows), results, among, self.holds)
+
+    def _inputs(self, rows: PairedRows) -> list[Values]:
+        return [rows.values(name, LEFT) for name in self.steps[0].inputs(self.column)]
 
     def predict(self, rows: PairedRows, column: str) -> tuple[Values, Mask]:
-        left = values = rows.values(column, LEFT)
-        is_exact = np.ones(len(left), bool)
+        inputs, right = (
+            self._inputs(rows),
+            rows.plan.carried[rows.plan.index_of[column]].kinds[RIGHT],
+        )
+        values = self.steps[0].starts(inputs, right)[0](*inputs)
+        is_exact = np.ones(len(values), bool)
         for step in self.steps:
             values, is_known = _exactly(step, values)
             is_exact &= is_known
         if values.kind == NUMBER:
-            right = rows.plan.carried[rows.plan.index_of[column]].kinds[RIGHT]
             values, is_held = exact_numbers.held_as(values, right)
             is_exact &= is_held
-        return values, is_exact & self.holds(Cells(left, values))
+        return values, self._gives(values, rows, is_exact)
 
     def applies(self, left: Values) -> Mask:
         return self.steps[0].applies(left)
 
     def holds(self, cells: Cells) -> Mask:
+        """Where the steps lead from left to right. A formula's result stands on the left."""
         return _holds(self.steps, cells) if self.steps[1:] else self.steps[0].holds(cells)
-
-    def would_change(self, rows: PairedRows) -> Mask:
-        left = rows[self.column].left
-        return ~self.holds(Cells(left, left))
 
     @property
     def is_about_named_values(self) -> bool:
@@ -139,7 +157,9 @@ def _holds(steps: Sequence[Step], cells: Cells) -> Mask:
     held = np.zeros(len(cells), bool)
     if len(passed := cells.where(~applies)):
         is_last = len(steps) == 1
-        held[~applies] = passed.left.equals(passed.right) if is_last else _holds(steps[1:], passed)
+        held[~applies] = (
+            passed.left.agrees_with(passed.right) if is_last else _holds(steps[1:], passed)
+        )
     for way in range(first.ways if steps[1:] else 1):
         if len(rest := cells.where(is_open := applies & ~held)):
             if not steps[1:]:

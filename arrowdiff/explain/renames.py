@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from arrowdiff.engine.answers.sampling import joined
 from arrowdiff.engine.cells import Cells, PairedRows
 from arrowdiff.engine.inputs import Inputs
-from arrowdiff.explain.causes import STEPS, NullFill, Recode, Rename
+from arrowdiff.explain.causes import STEPS, NullFill, Placeholder, Recode, Rename
 from arrowdiff.plan.plan import LEFT, RIGHT, Plan
 
 _SAMPLE_ROWS = 2_000
@@ -80,6 +80,6 @@ def _likeness(cells: Cells, search_rules: bool) -> float:
 def _held_by_steps(cells: Cells, changed: Cells) -> Iterator[int]:
     distinct = len(pc.unique(cells.left.text))
     for kind in STEPS:
-        for step in () if kind in (NullFill, Recode) else kind.guess(changed):
+        for step in () if kind in (NullFill, Placeholder, Recode) else kind.guess(changed):
             if distinct > step.least_distinct + 2:
                 yield int((step.applies(cells.left) & step.holds(cells)).sum())

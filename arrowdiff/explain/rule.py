@@ -102,6 +102,11 @@ class CellRule(Rule):
         return False
 
     @property
+    def inputs(self) -> tuple[str, ...]:
+        """The columns that it reads."""
+        return self.columns
+
+    @property
     def columns(self) -> tuple[str, ...]:
         """The columns whose differences it explains."""
         return (self.column,)

@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache
+from graphlib import CycleError, TopologicalSorter
 
 import numpy as np
 
@@ -11,7 +12,7 @@ from arrowdiff.engine.cells import PairedRows, Prediction
 from arrowdiff.engine.columns.buffers import Mask, count_true
 from arrowdiff.engine.judged import Judged, split_pairs
 from arrowdiff.engine.resources.workspace import Workspace
-from arrowdiff.explain.causes import Segment
+from arrowdiff.explain.causes import Derived, Segment
 from arrowdiff.explain.causes.rows.segment import in_any
 from arrowdiff.explain.rule import CellRule, Rule
 from arrowdiff.plan.plan import Plan
@@ -41,8 +42,11 @@ class RuleFilter:
     Any other difference is credited to the first rule that covers it.
     """
 
-    def __init__(self, rules: Sequence[Rule], plan: Plan, workspace: Workspace) -> None:
-        self._plan, self._workspace = plan, workspace
+    def __init__(
+        self, rules: Sequence[Rule], plan: Plan, workspace: Workspace, explaining: bool = False
+    ) -> None:
+        """Unless it is `explaining`, a derived cell stays different while an operand does."""
+        self._plan, self._workspace, self._explaining = plan, workspace, explaining
         self._segments = [r for r in rules if isinstance(r, Segment) and r.status != "different"]
         self._by_column: dict[str, list[CellRule]] = defaultdict(list)
         #: The columns in which two equal values can be a difference.
@@ -53,6 +57,7 @@ class RuleFilter:
                     self._by_column[column].append(rule)
                     if rule.is_expectation:
                         self.expected_columns.add(column)
+        self._order = _operands_first(self._by_column)
 
     def apply(self, judged: Judged, keep_identical: bool = False) -> Covered:
         """Under an expectation, identical pairs must come with their rows."""
@@ -65,7 +70,12 @@ class RuleFilter:
     def predictions(self, judged: Judged, column: str) -> Iterator[Prediction]:
         """What the rules say of a column's right values. No two speak of the same row."""
         rows = PairedRows(judged, self._plan, self._workspace)
-        applies = {rule: rule.applies_to(rows) for rule in self._by_column.get(column, ())}
+        applies = {
+            rule: rule.applies_to(rows)
+            for rule in self._by_column.get(column, ())
+            # The left value follows from operands that no rule changes.
+            if not isinstance(rule, Derived) or not self._by_column.keys().isdisjoint(rule.operands)
+        }
         governed = _governed(applies)
         is_agreed = sum(governed.values(), np.zeros(judged.count, int)) <= 1
         is_open = np.ones(judged.count, bool)
@@ -100,7 +110,14 @@ class RuleFilter:
         rows = PairedRows(judged, self._plan, self._workspace)
         check: Check = cache(lambda rule: rule.check(rows))
         covered, differs = Covered([]), dict(judged.differs)
-        for column in self._by_column:
+        for column in self._order:
+            for rule in self._by_column[column]:
+                if isinstance(rule, Derived) and not self._explaining:
+                    # A patch that mends an operand must mend this cell too.
+                    holds = check(rule)[1]
+                    for operand in rule.operands:
+                        if (mask := differs.get(self._plan.index_of[operand])) is not None:
+                            holds &= ~mask
             index = self._plan.index_of[column]
             if index in differs or column in self.expected_columns:
                 differs[index] = self._still_different(column, rows, check, covered)
@@ -142,6 +159,18 @@ class RuleFilter:
                 disputed &= rule.would_change(rows)
             covered.mark(rule, False, failed & different | disputed)
         return different
+
+
+def _operands_first(by_column: Mapping[str, Sequence[CellRule]]) -> list[str]:
+    """The columns, with each derived one after its operands. In a circle, any comes first."""
+    operands = {
+        column: [name for rule in rules if isinstance(rule, Derived) for name in rule.operands]
+        for column, rules in by_column.items()
+    }
+    try:
+        return [name for name in TopologicalSorter(operands).static_order() if name in by_column]
+    except CycleError:
+        return list(by_column)
 
 
 def _governed(applies: Mapping[CellRule, Mask]) -> dict[CellRule, Mask]:

@@ -12,21 +12,33 @@ import pyarrow as pa
 from arrowdiff.engine.answers.ledger import Ledger
 from arrowdiff.engine.answers.profiles import column_profiles
 from arrowdiff.engine.answers.sample_choice import choose_samples
+from arrowdiff.engine.answers.sampling import Reservoir, sample_changes
 from arrowdiff.engine.cells import PairedRows, Prediction
 from arrowdiff.engine.columns.buffers import Mask, count_true, from_numpy
 from arrowdiff.engine.inputs import Inputs
-from arrowdiff.engine.judged import Judged, JudgedRows
+from arrowdiff.engine.judged import PROGRESS, Judged, JudgedRows
 from arrowdiff.engine.key_search import find_key
 from arrowdiff.engine.matching.uniqueness import DuplicateKeyError
 from arrowdiff.explain.accepted import AcceptedRules, with_rules
 from arrowdiff.explain.borrowed import Steps
-from arrowdiff.explain.causes import KeyFormat, OneSidedConstraint, Rename, Segment, TypeChange
+from arrowdiff.explain.causes import (
+    Derived,
+    KeyFormat,
+    OneSidedConstraint,
+    Rename,
+    Segment,
+    TypeChange,
+)
 from arrowdiff.explain.causes.rows.segment import in_any
 from arrowdiff.explain.cell_causes import CellCauses
-from arrowdiff.explain.cell_search import Candidate, is_convincing
+from arrowdiff.explain.cell_search import Candidate
+from arrowdiff.explain.concentration import Concentration
+from arrowdiff.explain.evidence import is_convincing
 from arrowdiff.explain.examples import MOST_EXAMPLES, Examples, in_columns
 from arrowdiff.explain.near_twins import first_rows, likely_edits
 from arrowdiff.explain.renames import guess_renames
+from arrowdiff.explain.renumbering import find_renumbering
+from arrowdiff.explain.repeat_search import find_repeats
 from arrowdiff.explain.rule import CellRule, Rule
 from arrowdiff.explain.rule_filter import RuleFilter
 from arrowdiff.explain.segment_search import LEAST_ROWS, BaseSamples, SegmentSearch
@@ -34,7 +46,8 @@ from arrowdiff.plan.plan import LEFT, RIGHT, Plan
 from arrowdiff.result import Cause, ConstraintChange, Explanation, Sample, Status
 from arrowdiff_connectors.interface import cached_property
 
-_NO_ROWS = Judged("identical", 0)
+_SAMPLE_CELLS = 200
+_MOST_COLUMNS_LOCATED = 6
 _ONE_SIDED: tuple[Status, ...] = ("left_only", "right_only")
 
 
@@ -64,11 +77,12 @@ class CauseSearch:
         with np.errstate(all="ignore"):
             self._pair_what_belongs_together()
             pairs = self._ledger.counts["identical"] + self._ledger.counts["different"]
-            has_new_rows = self._ledger.counts["right_only"] >= LEAST_ROWS
-            self._bases = BaseSamples(inputs, self.plan, due=[RIGHT] if has_new_rows else [])
-            if self._ledger.changes:
-                self._explain_cells()
-            self._explain_slices()
+            if renumbering := find_renumbering(inputs, self.plan, self._ledger):
+                # Its pairs are strangers, so whatever they had in common would be chance.
+                self._causes[renumbering[0]] = renumbering[1]
+                self._suggested_key = renumbering[0].other_key
+            else:
+                self._explain_rows_and_cells()
         renames = [Rename(*names) for names in plan.options.renamed_keys.items()]
         retyped = [
             TypeChange(entry.column_name, str(entry.left_type), str(entry.right_type))
@@ -132,9 +146,29 @@ class CauseSearch:
         renames = guess_renames(self._inputs, self.plan)
         self._compare_again(renames)
 
-    def _compare_again(self, guesses: Sequence[Rule]) -> None:
+    def _explain_rows_and_cells(self) -> None:
+        has_new_rows = self._explain_repeats() < self._ledger.counts["right_only"] / 2
+        has_new_rows &= self._ledger.counts["right_only"] >= LEAST_ROWS
+        self._bases = BaseSamples(self._inputs, self.plan, due=[RIGHT] if has_new_rows else [])
+        if self._ledger.changes:
+            self._explain_cells()
+        self._explain_slices(has_new_rows)
+
+    def _explain_repeats(self) -> int:
+        """Name the rows that are repeated. Return about how many repeats stay unexplained."""
+        if (repeats := find_repeats(self._inputs, self.plan, self._ledger)) is None:
+            return 0
+        if self._compare_again(list(repeats.rules), least_absorbed=repeats.n_rows / 2):
+            for rule, exceptions in repeats.rules.items():
+                self._causes[rule] = replace(self._causes[rule], n_exceptions=exceptions)
+            return 0
+        self._causes.update(repeats.causes_without_a_rule())
+        return repeats.n_rows * (repeats.times - 1)
+
+    def _compare_again(self, guesses: Sequence[Rule], least_absorbed: float = 0) -> bool:
+        """Compare as if the guesses were accepted. If that goes well, they become causes."""
         if not guesses:
-            return
+            return False
         given = (*self.plan.options.rules, *(rule.cause(0, 0).as_rule() for rule in guesses))
         options = with_rules(replace(self.plan.options, rules=given), self._inputs.schemas)
         plan = self._inputs.plan(options)
@@ -144,7 +178,9 @@ class CauseSearch:
                 rules.filtered(self._inputs.compare(plan, rules.need_identical_rows))
             )
         except DuplicateKeyError:
-            return
+            return False
+        if sum(rules.absorbed[rule] for rule in guesses) < least_absorbed:
+            return False
         pairs = ledger.counts["identical"] + ledger.counts["different"]
         for rule in guesses:
             if isinstance(rule, Rename):
@@ -153,6 +189,7 @@ class CauseSearch:
             else:
                 self._causes[rule] = rule.cause(rules.absorbed[rule], 0)
         self.plan, self._ledger = plan, ledger
+        return True
 
     def _explain_cells(self) -> None:
         chosen = CellCauses(self._inputs, self.plan, self._ledger, self._bases).find(self._proved)
@@ -179,13 +216,21 @@ class CauseSearch:
                 if is_convincing(cause.n_explained, cause.n_exceptions)
             ]
             if len(kept) == len(chosen):
-                self._causes |= causes
+                self._causes |= {rule: self._told(rule, cause) for rule, cause in causes.items()}
                 self._ledger = rest
                 self._examples.append(examples)
                 self._contradicted = list(unseen)
                 self._cell_rules = [*of_cells, *rules]
                 return
             chosen = kept
+
+    def _told(self, rule: Rule, cause: Cause) -> Cause:
+        """The cause, which for a derived column also names the operands that changed."""
+        if not isinstance(rule, Derived):
+            return cause
+        changed = [name for name in rule.operands if self._ledger.changes[self.plan.index_of[name]]]
+        text = f"{cause.text}, and {' and '.join(changed or ['they'])} changed"
+        return replace(cause, text=text, text_without_values=text)
 
     def _escaped_rows(self, chosen: Sequence[Candidate], accepted: AcceptedRules) -> JudgedRows:
         """The identical pairs that break an expectation. The ledger lacks them, so it is a pass."""
@@ -212,12 +257,14 @@ class CauseSearch:
                     for applies, holds in (rule.check(rows) for rule in rules):
                         broken |= applies & ~holds
                 yield (
-                    replace(judged.where(broken), status="different") if broken.any() else _NO_ROWS
+                    replace(judged.where(broken), status="different") if broken.any() else PROGRESS
                 )
 
-    def _explain_slices(self) -> None:
+    def _explain_slices(self, has_new_rows: bool) -> None:
         counts = self._ledger.counts
         statuses = [status for status in (*_ONE_SIDED, "different") if counts[status] >= LEAST_ROWS]
+        if "right_only" in statuses and not has_new_rows:
+            statuses.remove("right_only")
         bases = self._bases.of(RIGHT if status == "right_only" else LEFT for status in statuses)
         found: list[tuple[Segment, Cause]] = []
         for status in statuses:
@@ -227,6 +274,8 @@ class CauseSearch:
                 status, partial(self._rows, status), bystanders, base, self.plan, self._inputs
             )
             found += search.run()
+        if "different" in statuses and len(self._ledger.changes) > 1:
+            found += self._slices_of_columns([segment for segment, _ in found], bases[LEFT])
         changed = self._changed_slices([segment for segment, cause in found if cause.acceptable])
         for segment, cause in found:
             if segment in changed:
@@ -243,6 +292,44 @@ class CauseSearch:
         ]:
             self._ledger, _, _, examples = self._covered(segments)
             self._examples.append(examples)
+
+    def _slices_of_columns(
+        self, known: Sequence[Segment], base: Reservoir
+    ) -> Iterator[tuple[Segment, Cause]]:
+        """Where single columns changed, which the changes of the others would hide."""
+        plan, workspace, ledger = self.plan, self._workspace, self._ledger
+        suspects = [
+            n
+            for n, count in ledger.changes.items()
+            if LEAST_ROWS <= count < min(0.9 * base.seen, ledger.counts["different"])
+        ]
+        if not suspects or (base_rows := base.sample()) is None:
+            return
+        sample = sample_changes(ledger, _SAMPLE_CELLS, workspace.budget.memory // 32)
+        concentration = Concentration(sample.left, base_rows, plan)
+        scores = {n: concentration.of(sample.differs[n]) for n in suspects if n in sample.differs}
+        known = [segment for segment in known if segment.status == "different"]
+        is_located, searches = in_any(known, sample.left, LEFT, plan, workspace), 0
+        for n in sorted(scores, key=lambda n: -scores[n]):
+            if scores[n] <= 0 or searches == _MOST_COLUMNS_LOCATED:
+                return
+            if is_located[sample.differs[n]].mean() >= 0.9:
+                continue
+            searches += 1
+            changed, lost = partial(self._rows_changed_in, n), partial(self._rows, "left_only")
+            search = SegmentSearch("different", changed, lost, base, plan, self._inputs)
+            for segment, cause in search.run():
+                is_located |= in_any([segment], sample.left, LEFT, plan, workspace)
+                name = plan.carried[n].name
+                text, hidden = (
+                    f"{own} in {name}" for own in (cause.text, cause.text_without_values)
+                )
+                yield segment, replace(cause, column=name, text=text, text_without_values=hidden)
+
+    def _rows_changed_in(self, index: int) -> Iterator[pa.RecordBatch]:
+        for judged in self._ledger.replay("different"):
+            if index in judged.differs and judged.left is not None:
+                yield judged.left.filter(from_numpy(judged.differs[index]))
 
     def _changed_slices(self, segments: list[Segment]) -> list[Segment]:
         """The lost and new slices whose rows only changed, without a key or in their key."""
@@ -278,7 +365,8 @@ class CauseSearch:
         self, rules: Sequence[Rule], *more: Ledger
     ) -> tuple[Ledger, Counter[Rule], Counter[Rule], Examples]:
         """What the rules leave, and for each, how much it explains and how much it misses."""
-        rule_filter, ledgers = RuleFilter(rules, self.plan, self._workspace), (self._ledger, *more)
+        rule_filter = RuleFilter(rules, self.plan, self._workspace, explaining=True)
+        ledgers = (self._ledger, *more)
 
         def replay() -> JudgedRows:
             for ledger in ledgers:

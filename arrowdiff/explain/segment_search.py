@@ -33,6 +33,7 @@ from arrowdiff.explain import slices
 from arrowdiff.explain.causes.rows.segment import Segment, in_any
 from arrowdiff.explain.conditions import ORDERED_FAMILIES, Condition, Constant
 from arrowdiff.explain.conditions import columns as tested_by
+from arrowdiff.plan.kinds import Kind
 from arrowdiff.plan.plan import LEFT, RIGHT, Plan
 from arrowdiff.result import Cause, Status, Value
 
@@ -45,6 +46,7 @@ _BASE_ROWS = 16_000
 _MOST_SEGMENTS = 3
 _MOST_ROUNDS = 3
 _MOST_COLUMNS = 60
+_TEXTS_LOOKED_AT = 200
 _NEARLY_ALL = 0.9
 #: Chance must be this much less likely than the number of slices that could have been tried.
 _MARGIN = math.log(1_000)
@@ -170,7 +172,12 @@ class SegmentSearch:
         ranks = {n: self._ranks(rows, n) for n in self._columns}
         columns = sorted(ranks, key=lambda n: -_contrast(ranks[n], targets))[:_MOST_COLUMNS]
         columns.sort()
-        found = slices.SliceSearch([ranks[n] for n in columns], targets, weights).best()
+        kinds = [self._plan.carried[n].kinds[self._side] for n in columns]
+        spread = take(rows, np.arange(0, len(rows), len(rows) // _TEXTS_LOOKED_AT + 1))
+        ordered = [
+            _has_ranges(spread.column(n), kind) for n, kind in zip(columns, kinds, strict=True)
+        ]
+        found = slices.SliceSearch([ranks[n] for n in columns], ordered, targets, weights).best()
         if found is None:
             return None
         conditions = []
@@ -268,12 +275,7 @@ class SegmentSearch:
         return in_any(segments, rows, self._side, self._plan, self._inputs.workspace)
 
     def _ranks(self, rows: pa.RecordBatch, n: int) -> Indexes:
-        kind = self._plan.carried[n].kinds[self._side]
-        values = sql_form(rows.column(n), kind)
-        if kind.family in ("number", "decimal"):
-            values = values.cast(pa.float64(), safe=False)
-        ranks = to_numpy(pc.rank(values, tiebreaker="dense")).astype(np.intp)
-        return np.where(to_mask(values.is_valid()), ranks, slices.NULL_RANK)
+        return ranks_of(rows.column(n), self._plan.carried[n].kinds[self._side])
 
     def _condition(self, test: slices.Test, n: int, array: pa.Array, ranks: Indexes) -> Condition:
         column = self._plan.carried[n]
@@ -289,6 +291,28 @@ class SegmentSearch:
             return condition | {"values": [value(rank) for rank in test.ranks]}
         ends = (("min", test.low), ("max", test.high))
         return condition | {end: value(rank) for end, rank in ends if rank is not None}
+
+
+def ranks_of(array: pa.Array, kind: Kind) -> Indexes:
+    """Each value's place among the distinct ones, from 1."""
+    values = sql_form(array, kind)
+    if kind.family in ("number", "decimal"):
+        values = values.cast(pa.float64(), safe=False)
+    ranks = to_numpy(pc.rank(values, tiebreaker="dense")).astype(np.intp)
+    return np.where(to_mask(values.is_valid()), ranks, slices.NULL_RANK)
+
+
+def _has_ranges(array: pa.Array, kind: Kind) -> bool:
+    """Whether order means something: not in names, but in texts that differ only in digits."""
+    if kind.family != "text":
+        return True
+    texts = sql_form(array, kind).drop_null()
+    shapes = pc.value_counts(pc.replace_substring_regex(texts, r"\d+", "0"))
+    counts = to_numpy(shapes.field("counts"))
+    return len(texts) > 0 and bool(
+        "0" in shapes.field("values")[int(counts.argmax())].as_py()
+        and counts.max() >= _NEARLY_ALL * len(texts)
+    )
 
 
 def _contrast(ranks: Indexes, targets: Mask) -> float:

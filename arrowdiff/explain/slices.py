@@ -50,12 +50,19 @@ class Slice:
 
 
 class SliceSearch:
-    """`targets` marks the rows to set apart. `weights` says how many rows each stands for."""
+    """`targets` marks the rows to set apart. `weights` says how many rows each stands for.
+
+    Ranges are tried only on the columns that `ordered` marks.
+    """
 
     def __init__(
-        self, ranks: Sequence[Indexes], targets: Mask, weights: NDArray[np.float64]
+        self,
+        ranks: Sequence[Indexes],
+        ordered: Sequence[bool],
+        targets: Mask,
+        weights: NDArray[np.float64],
     ) -> None:
-        self._ranks, self._targets = ranks, targets
+        self._ranks, self._ordered, self._targets = ranks, ordered, targets
         self._weights, self._target_weights = weights, weights * targets
         self._n_targets = count_true(targets)
 
@@ -114,6 +121,8 @@ class SliceSearch:
         for size in range(2, len(best) + 1):
             yield Test(column, one + (size - 1) * math.log(choices), tuple(sorted(best[:size])))
 
+        if not self._ordered[column]:
+            return
         # One range is wide, to be narrowed by other columns; one shuns every other row.
         for scores in (gains, hits - 4.0 * misses):
             totals = np.cumsum(np.concatenate([[0], scores[1:]]))

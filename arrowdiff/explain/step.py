@@ -2,15 +2,17 @@
 
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Hashable, Iterable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Self, TypeVar
 
 import numpy as np
 
-from arrowdiff.engine.cells import Cells, Values
+from arrowdiff.engine.cells import Cells, PairedRows, Values
 from arrowdiff.engine.columns.buffers import Mask, to_mask
 from arrowdiff.explain.rule import Data
+from arrowdiff.plan.kinds import Kind
+from arrowdiff.plan.plan import LEFT
 
 T = TypeVar("T", bound=Hashable)
 
@@ -76,6 +78,30 @@ class Step(Data, ABC):
 
     def undo(self, right: Values) -> Values:
         raise NotImplementedError
+
+    def inputs(self, column: str) -> Sequence[str]:
+        """The columns of the left row that a chain reads if it opens with this step."""
+        return (column,)
+
+    def starts(self, inputs: Sequence[Values], result: Kind) -> Sequence[Callable[..., Values]]:
+        """The ways to get, from the inputs, the values that such a chain starts from."""
+        return (lambda values: values,)
+
+    def holds_from_any_start(
+        self, inputs: Sequence[Values], results: Values, among: Mask, holds: Callable[[Cells], Mask]
+    ) -> Mask:
+        """Where, among some rows, a chain that opens with this step gives the results."""
+        first, *others = self.starts(inputs, results.kind)
+        held = among & holds(Cells(first(*inputs), results)) if among.any() else among.copy()
+        for start in others:
+            if (is_open := among & ~held).any():
+                started = start(*(values.where(is_open) for values in inputs))
+                held[is_open] = holds(Cells(started, results.where(is_open)))
+        return held
+
+    def applies_to(self, rows: PairedRows, column: str) -> Mask:
+        """The rows that a chain speaks of if it opens with this step."""
+        return self.applies(rows.values(column, LEFT))
 
     def applies(self, left: Values) -> Mask:
         """The values that the step acts on."""

@@ -1,5 +1,6 @@
 """A table of changes that jobs really make: the values before, the change, and a near miss."""
 
+import base64
 import json
 import math
 import re
@@ -94,6 +95,18 @@ def phone(chance):
 
 def cyrillic(chance):
     return f"{chance.choice(['Москва', 'Київ', 'Omsk'])} {count(chance)}"
+
+
+def digest(chance):
+    return chance.randbytes(chance.randrange(5, 12))
+
+
+def as_base64(data):
+    return base64.b64encode(data).decode()
+
+
+def as_debezium(amount):
+    return as_base64(int(amount * 100).to_bytes(3, "big", signed=True))
 
 
 def since(start, unit):
@@ -307,6 +320,17 @@ CHANGES = [
         lambda x: UUID(x).bytes,
     ),
     Change("postgresql_text", "v became PostgreSQL's text for an array", words, as_array),
+    Change("base64", "v was written as base64", digest, as_base64),
+    Change("base64", "v was written as base64 of a decimal of scale 2", price, as_debezium),
+    Change("hex", "v was written as hex", digest, lambda x: x.hex().upper()),
+    Change("hex", "v was read from hex", lambda chance: digest(chance).hex(), bytes.fromhex),
+    Change(
+        "zero_padding",
+        "v was padded with zero bytes to 16 bytes",
+        digest,
+        lambda x: x.ljust(16, b"\0"),
+    ),
+    Change("placeholder", "v was replaced by 'REDACTED'", name, lambda x: "REDACTED"),
     Change("chain", "v was trimmed, then went to upper case", padded, lambda x: x.strip().upper()),
     Change(
         "chain",

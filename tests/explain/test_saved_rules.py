@@ -16,7 +16,7 @@ from tests.explain.test_smallest_error import neighbours
 
 SMALL, LARGE = 200, 600
 #: An escaped value is a fault under these. It is listed here so that no step can change sides.
-EXPECTATIONS = {"linear", "time_zone", "time_number", "recode", "null_fill", "swap"}
+EXPECTATIONS = {"linear", "time_zone", "time_number", "recode", "null_fill", "placeholder"}
 
 
 @dataclass
@@ -29,6 +29,8 @@ class Job:
     expects: bool = False
     #: The right side's names for the columns.
     names: dict = field(default_factory=dict)
+    #: Further columns of a left row.
+    more: object = None
 
 
 def of_value(kind, make, apply, expects=None, inside=lambda row: True):
@@ -59,6 +61,15 @@ JOBS = {kind: first_of_kind(kind) for kind in dict.fromkeys(change.kind for chan
     ),
     "in a slice": of_value("linear", real, lambda x: -x, inside=lambda row: row["state"] == "held"),
     "swap": Job("swap", name, lambda row: [row | {"v": row["w"], "w": row["v"]}], expects=True),
+    "formula": Job("formula", changes.price, lambda row: [row | {"v": row["v"] * row["n"]}], True),
+    "derived": Job(
+        "derived",
+        changes.count,
+        lambda row: [row | {"v": row["v"] * 2, "total": row["v"] * 2 + row["n"]}],
+        expects=True,
+        more=lambda row: {"total": row["v"] + row["n"]},
+    ),
+    "repeated": Job("repeated", name, lambda row: [row, row] if row["state"] == "open" else [row]),
     "rename": Job("rename", name, lambda row: [row], names={"v": "renamed"}),
     "type_change": of_value("type_change", changes.count, float),
     "key_format": Job("key_format", name, lambda row: [row | {"id": row["id"].upper()}]),
@@ -70,11 +81,12 @@ JOBS = {kind: first_of_kind(kind) for kind in dict.fromkeys(change.kind for chan
 
 def draw(job, numbers, seed):
     chance = random.Random(seed)
-    return [
+    rows = [
         {"id": f"k{chance.getrandbits(48):x}", "n": n, "state": state(chance)}
         | {"v": job.make(chance), "w": name(chance)}
         for n in numbers
     ]
+    return [row | job.more(row) for row in rows] if job.more else rows
 
 
 def write(job, left, right):
@@ -113,7 +125,10 @@ def test_saved_rules_pass_the_same_job_and_fail_each_fault(cli, title):
     job, chance = JOBS[title], random.Random(title)
     left = draw(job, range(SMALL), seed=1)
     write(job, left, table_of(map(job.convert, left)))
-    saved = cli("l.parquet r.parquet -k id --save-rules rules.toml --format json")
+    duplicates = "pair" if job.kind == "repeated" else "error"
+    saved = cli(
+        "l.parquet r.parquet -k id --save-rules rules.toml --format json --duplicates", duplicates
+    )
     assert job.kind in {cause["kind"] for cause in json.loads(saved.out)["explanation"]["causes"]}
 
     left = draw(job, range(-50, LARGE), seed=2)

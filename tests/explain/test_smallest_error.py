@@ -50,6 +50,12 @@ CASES = [
     ("uuid_text", {}, UUID, "{" + UUID + "}"),
     ("postgresql_text", {"of": "array"}, [1, None, 2], "{1,NULL,2}"),
     ("postgresql_text", {"of": "money"}, "-1234.5", "-$1,234.50"),
+    ("base64", {}, b"\x01\xff", "Af8="),
+    ("base64", {"to": "value", "scale": 2}, "/s8=", "-3.05"),
+    ("hex", {}, b"\x01\xff", "01FF"),
+    ("zero_padding", {"width": 3}, b"a", b"a\0\0"),
+    ("placeholder", {"value": "-1"}, "12", "-1"),
+    ("formula", {"operation": "product"}, "1001", "1002001"),
     ("null_fill", {"change": "filled", "value": "7"}, None, "7"),
     ("recode", {"mapping": {"1": "5"}}, "1", "5"),
     (
@@ -108,7 +114,7 @@ def neighbours(array):
         changed = value[:digit] + ("3" if value[digit] != "3" else "4") + value[digit + 1 :]
         return pa.array([changed, value + "x"]).cast(arrow)
     step = abs(value) * 1e-14 if isinstance(value, float) else 1
-    step = Decimal("0.0001") if isinstance(value, Decimal) else step
+    step = Decimal(1).scaleb(-arrow.scale) if isinstance(value, Decimal) else step
     return pa.array([value - step, value + step], arrow)
 
 
@@ -128,6 +134,8 @@ def test_the_smallest_error_fails(kind, parameters, before, after):
         left[f"{old.type} to {new.type}"] = old.take([None if row == 3 else 0 for row in rows])
         right[f"{old.type} to {new.type}"] = values.take(rows)
         rules.append({"kind": kind, "column": f"{old.type} to {new.type}", **parameters})
+        if kind == "formula":
+            rules[-1]["operands"] = [rules[-1]["column"]] * 2
     found = set(left_over(left, right, rules))
     verdicts = {name: [3 * n + m in found for m in range(3)] for n, name in enumerate(left)}
     assert verdicts == {name: [False, True, True] for name in left} != {}

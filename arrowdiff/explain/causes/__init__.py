@@ -7,14 +7,17 @@ from arrowdiff.explain.causes.columns import (
     Swap,
     TypeChange,
 )
-from arrowdiff.explain.causes.named_values import NullFill, Recode
+from arrowdiff.explain.causes.formulas import Derived, Formula
+from arrowdiff.explain.causes.named_values import NullFill, Placeholder, Recode
 from arrowdiff.explain.causes.numbers.float_noise import FloatNoise
 from arrowdiff.explain.causes.numbers.linear import Linear
 from arrowdiff.explain.causes.numbers.precision import Float32, Float64, SignificantDigits, Wrap
 from arrowdiff.explain.causes.numbers.rounding import Rounding
 from arrowdiff.explain.causes.rows.key_format import KeyFormat
+from arrowdiff.explain.causes.rows.repeated import Repeated
 from arrowdiff.explain.causes.rows.segment import Segment
 from arrowdiff.explain.causes.text.affix import Affix
+from arrowdiff.explain.causes.text.binary import Base64, Hex, ZeroPadding
 from arrowdiff.explain.causes.text.decoding import Decoding
 from arrowdiff.explain.causes.text.postgresql_text import PostgresqlText
 from arrowdiff.explain.causes.text.replacement import Replacement
@@ -32,13 +35,16 @@ STEPS: tuple[type[Step], ...] = (
     *(Rounding, Float32, Float64, SignificantDigits, FloatNoise, Wrap),
     *(TimePrecision, TimeZone, TimeNumber, TimeAsInterval, Linear),
     *(Case, JsonText, Whitespace, Spelling, Decoding, ListOrder, UuidText, PostgresqlText),
-    *(Affix, Truncation, Replacement, NullFill, Recode),
+    *(Base64, Hex, ZeroPadding, Affix, Truncation, Replacement),
+    *(Formula, Placeholder, NullFill, Recode),
 )
 OTHER_RULES: tuple[type[Rule], ...] = (
     EmptyTable,
     Swap,
+    Derived,
     Rename,
     Segment,
+    Repeated,
     KeyFormat,
     TypeChange,
     OneSidedConstraint,
@@ -47,11 +53,15 @@ OTHER_RULES: tuple[type[Rule], ...] = (
 __all__ = [
     "OTHER_RULES",
     "STEPS",
+    "Derived",
+    "Formula",
     "KeyFormat",
     "NullFill",
     "OneSidedConstraint",
+    "Placeholder",
     "Recode",
     "Rename",
+    "Repeated",
     "Segment",
     "Swap",
     "TypeChange",

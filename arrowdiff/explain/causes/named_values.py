@@ -18,6 +18,7 @@ MOST_ENTRIES = 24
 _SHOWN_ENTRIES = 4
 _LEAST_SHARE = 0.8
 _FEWEST_IN_A_TREND = 4
+_FEWEST_REPLACED = 6
 _MOST_STAND_INS = 3
 
 
@@ -73,6 +74,41 @@ class Recode(Step):
 
     def phrase_without_values(self) -> str:
         return f"had {counted(len(self.mapping), 'value')} recoded"
+
+
+@dataclass(frozen=True)
+class Placeholder(Step):
+    """One value, such as 1970-01-01 or 'REDACTED', replaced all others."""
+
+    kind = "placeholder"
+    is_expectation = True
+    value: str
+
+    @classmethod
+    def guess(cls, changed: Cells) -> Iterator[Self]:
+        texts = [right for _, right in changed.texts]
+        yield from (cls(value) for value in commonest(texts) if texts.count(value) > len(texts) / 5)
+
+    @property
+    def ways(self) -> int:
+        return 0
+
+    @property
+    def least_distinct(self) -> int:
+        """Fewer values are a recode."""
+        return _FEWEST_REPLACED
+
+    def holds(self, cells: Cells) -> Mask:
+        return cells.right.is_spelt(self.value)
+
+    def exact(self, left: Values) -> tuple[Values, Mask]:
+        return NullFill("filled", self.value).exact(left)
+
+    def phrase(self) -> str:
+        return f"was replaced by {quote(self.value)}"
+
+    def phrase_without_values(self) -> str:
+        return "was replaced by a constant"
 
 
 def _is_arithmetic(changed: Cells) -> bool:

@@ -1,0 +1,97 @@
+"""Whether a guess fits so well that chance is no account of it."""
+
+import math
+from collections.abc import Iterable
+
+import numpy as np
+import pyarrow.compute as pc
+
+from arrowdiff.engine.cells import Cells, Values
+from arrowdiff.engine.columns.buffers import Mask, count_true, to_mask, to_numpy
+from arrowdiff.explain.causes.numbers.linear import Linear
+from arrowdiff.explain.causes.numbers.precision import SignificantDigits
+from arrowdiff.explain.causes.numbers.rounding import Rounding
+from arrowdiff.explain.chains import chains
+from arrowdiff.explain.change import Change
+from arrowdiff.explain.formula_search import FORMULAS_TRIED
+from arrowdiff.explain.step import Step
+
+#: Chance must be this much less likely than one in all the guesses that were tried.
+_MARGIN = math.log(1_000)
+_NEARLY_ALL = 0.9
+_FEWEST_VALUES_TO_FIT = 8
+#: A rounding is coarse if its step is more than this share of a usual value, or of a usual change.
+_COARSE = 0.02
+
+
+def is_convincing(explained: int, exceptions: int) -> bool:
+    """A rule must hold nearly everywhere, or with many rows, far more often than not."""
+    total = explained + exceptions
+    if explained >= 0.8 * total:
+        return explained > 0
+    return explained >= 0.6 * total and explained - exceptions >= 4 * total**0.5
+
+
+def proves_a_formula(results: Values, predicted: Mask) -> bool:
+    """Whether too many results were predicted for any of the formulas tried to do so by luck.
+
+    Luck would have to pick which ones, and put them in the right order. Few values make that easy.
+    """
+    counts = to_numpy(pc.value_counts(results.where(predicted).text).field("counts")).tolist()
+    hits, total = sum(counts), len(results)
+    orders = _log_factorial(hits) - sum(map(_log_factorial, counts))
+    picks = _log_factorial(total) - _log_factorial(hits) - _log_factorial(total - hits)
+    return orders - picks > math.log(FORMULAS_TRIED) + _MARGIN
+
+
+def _log_factorial(count: int) -> float:
+    return math.lgamma(count + 1)
+
+
+def could_be_a_shuffle(cells: Cells, covers: Mask, explained: int, n_columns: int) -> bool:
+    """Whether random edits could give as many cells that follow a rule, in one of so many columns.
+
+    `cells` samples a column, changed or not. An edit that draws from the column's own few values
+    follows a rule about them up to half the time.
+    """
+    if explained >= 3 + 2 * math.log2(n_columns):
+        return False
+    new = cells.right.where(covers).text
+    known = to_mask(pc.is_in(new, cells.left.text))
+    known |= to_mask(pc.is_in(new, cells.right.where(~covers).text))
+    return bool(known.mean() >= 0.5)
+
+
+def is_overfitted(change: Change, cells: Cells, covers: Mask) -> bool:
+    """Whether it is a factor with a coarse rounding that fails on rows it was not fitted on.
+
+    Such a rounding hides so much that some factor fits most of any two related columns.
+    """
+    if not isinstance(line := change.steps[0], Linear) or line.of or line.a == 1:
+        return False
+    are_numbers = ~np.isnan(cells.left.numbers + cells.right.numbers)
+    if not are_numbers.any():
+        return False
+    cells, covers = cells.where(are_numbers), covers[are_numbers]
+    left, right = cells.left.numbers, cells.right.numbers
+    size = float(np.mean(np.abs(right)))
+    grain = max(_grain(step, size) for step in change.steps)
+    if grain <= _COARSE * min(size, np.mean(np.abs(right - left))):
+        return False
+    distinct, places = np.unique(left, return_inverse=True)
+    if len(distinct) < _FEWEST_VALUES_TO_FIT or covers.mean() < _NEARLY_ALL:
+        return True
+    fitted, unseen = cells.where(places % 2 == 0), cells.where(places % 2 == 1)
+    refits: Iterable[Change] = [Change(change.column, (step,)) for step in Linear.guess(fitted)]
+    if len(change.steps) > 1:
+        refits = chains(change.column, fitted)[:1]
+    return all(count_true(refit.holds(unseen)) < _NEARLY_ALL * len(unseen) for refit in refits)
+
+
+def _grain(step: Step, size: float) -> float:
+    """How far apart the results of a step lie near numbers of this size, or 0 if it keeps all."""
+    if isinstance(step, Linear | Rounding) and step.decimals is not None:
+        return 10.0**-step.decimals
+    if isinstance(step, SignificantDigits):
+        return size * 10.0 ** (1 - step.digits)
+    return 0
