@@ -67,7 +67,7 @@ def is_overfitted(change: Change, cells: Cells, covers: Mask) -> bool:
 
     Such a rounding hides so much that some factor fits most of any two related columns.
     """
-    if not isinstance(line := change.steps[0], Linear) or line.of or line.a == 1:
+    if not any(isinstance(step, Linear) and step.a != 1 for step in change.steps):
         return False
     are_numbers = ~np.isnan(cells.left.numbers + cells.right.numbers)
     if not are_numbers.any():

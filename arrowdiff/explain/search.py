@@ -210,19 +210,21 @@ class CauseSearch:
                 rule: rule.cause(explained[rule], missed[rule] + unseen.get(rule, 0))
                 for rule in rules
             }
-            kept = [
-                candidate
-                for candidate, cause in zip(chosen, causes.values(), strict=True)
-                if is_convincing(cause.n_explained, cause.n_exceptions)
-            ]
-            if len(kept) == len(chosen):
+            # A weak expectation also fails the cells of a good cause, so the weakest goes first.
+            weakest = {
+                candidate.rule.column: candidate
+                for candidate in sorted(chosen, key=lambda candidate: -candidate.explained)
+                for cause in [causes[candidate.rule]]
+                if not is_convincing(cause.n_explained, cause.n_exceptions)
+            }
+            if not weakest:
                 self._causes |= {rule: self._told(rule, cause) for rule, cause in causes.items()}
                 self._ledger = rest
                 self._examples.append(examples)
                 self._contradicted = list(unseen)
                 self._cell_rules = [*of_cells, *rules]
                 return
-            chosen = kept
+            chosen = [candidate for candidate in chosen if candidate not in weakest.values()]
 
     def _told(self, rule: Rule, cause: Cause) -> Cause:
         """The cause, which for a derived column also names the operands that changed."""

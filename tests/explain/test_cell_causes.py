@@ -169,7 +169,8 @@ def test_swapped_columns():
 def test_one_column_copied_over_another_is_no_swap():
     chance = random.Random(0)
     one, other, third = ([name(chance) for _ in range(ROWS)] for _ in range(3))
-    assert explain({"a": one, "b": other}, {"a": other, "b": third})[0].causes == ()
+    (cause,) = explain({"a": one, "b": other}, {"a": other, "b": third})[0].causes
+    assert cause.text == "a became b"
 
 
 def test_a_renamed_column_is_looked_into():

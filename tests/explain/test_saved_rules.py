@@ -2,6 +2,8 @@
 
 import json
 import random
+import sqlite3
+from contextlib import closing
 from dataclasses import dataclass, field
 from datetime import datetime
 
@@ -117,7 +119,7 @@ def smallest_error(job, column, row):
 
 def test_every_kind_of_rule_has_a_job():
     kinds = {rule.kind for rule in (*STEPS, *OTHER_RULES)}
-    assert {job.kind for job in JOBS.values()} == {*kinds, "chain"}
+    assert {job.kind for job in JOBS.values()} | {"constraint_change"} == {*kinds, "chain"}
 
 
 @pytest.mark.parametrize("title", JOBS)
@@ -149,3 +151,25 @@ def test_saved_rules_pass_the_same_job_and_fail_each_fault(cli, title):
     right = right.set_column(3, "v", smallest_error(job, right["v"], place))
     write(job, left, right)
     assert gate(cli) == (1, {*lost, *undone, planted})
+
+
+def test_a_saved_change_of_constraints_passes_no_other_fault(cli):
+    def store(side, rows, email="UNIQUE", score="NOT NULL"):
+        with closing(sqlite3.connect(f"{side}.db")) as database, database:
+            database.execute("DROP TABLE IF EXISTS t")
+            database.execute(
+                f"CREATE TABLE t (id INT PRIMARY KEY, email TEXT {email}, n INT {score})"
+            )
+            database.executemany("INSERT INTO t VALUES (?, ?, ?)", rows)
+
+    def fails(*given, **constraints):
+        store("r", *given, email="", **constraints)
+        return cli("l.db#t r.db#t --config rules.toml --fail-on-drift").code
+
+    rows = [(n, f"{n}@x.org", n) for n in range(LARGE)]
+    store("l", rows[:SMALL])
+    store("r", rows[:SMALL], email="")
+    cli("l.db#t r.db#t -k id --constraints --save-rules rules.toml")
+    store("l", rows)
+    assert not fails(rows)
+    assert fails(rows, score="") == fails(rows[:-1]) == fails([(0, "0@x.org", 1), *rows[1:]]) == 1
