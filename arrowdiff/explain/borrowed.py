@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from arrowdiff.engine.cells import Cells
-from arrowdiff.explain.causes import Recode
+from arrowdiff.explain.causes import Formula, Placeholder, Recode
 from arrowdiff.explain.cell_search import Candidate
 from arrowdiff.explain.change import Change
 from arrowdiff.explain.rule import CellRule, Rule
@@ -16,10 +16,12 @@ _MOST_TRIED = 8
 
 
 def lendable(rules: Iterable[Rule]) -> list[Steps]:
-    """The changes that hold in a whole column and name no value, the commonest first."""
+    """The changes of a whole column that name no value or column, the commonest first."""
     counts: dict[str, tuple[int, Steps]] = {}
     for rule in rules:
-        if isinstance(rule, Change) and not rule.conditions and not rule.is_about_named_values:
+        if not isinstance(rule, Change) or rule.conditions or rule.is_about_named_values:
+            continue
+        if not isinstance(rule.steps[0], Formula | Placeholder):
             name = repr(rule.steps)
             counts[name] = counts.get(name, (0, ()))[0] + 1, rule.steps
     order = sorted(counts, key=lambda name: (-counts[name][0], name))

@@ -6,6 +6,7 @@ import sqlite3
 from contextlib import closing
 from dataclasses import dataclass, field
 from datetime import datetime
+from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -119,7 +120,8 @@ def smallest_error(job, column, row):
 
 def test_every_kind_of_rule_has_a_job():
     kinds = {rule.kind for rule in (*STEPS, *OTHER_RULES)}
-    assert {job.kind for job in JOBS.values()} | {"constraint_change"} == {*kinds, "chain"}
+    tested_below = {"constraint_change", "empty_table"}
+    assert {job.kind for job in JOBS.values()} | tested_below == {*kinds, "chain"}
 
 
 @pytest.mark.parametrize("title", JOBS)
@@ -173,3 +175,15 @@ def test_a_saved_change_of_constraints_passes_no_other_fault(cli):
     store("l", rows)
     assert not fails(rows)
     assert fails(rows, score="") == fails(rows[:-1]) == fails([(0, "0@x.org", 1), *rows[1:]]) == 1
+
+
+def test_a_saved_empty_table_passes_no_lost_row(cli):
+    rows = pa.table({"id": range(SMALL)})
+    for side in "lr":
+        Path(side).mkdir()
+        pq.write_table(rows, f"{side}/kept.parquet")
+    pq.write_table(rows[:0], "l/drafts.parquet")
+    cli("l r --all-tables --save-rules rules.toml")
+    assert cli("l r --config rules.toml --fail-on-drift").code == 0
+    pq.write_table(rows[:1], "l/drafts.parquet")
+    assert cli("l r --config rules.toml --fail-on-drift").code == 1
