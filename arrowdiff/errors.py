@@ -52,6 +52,10 @@ def blaming(side: str, source_name: str, hide_values: bool = False) -> Iterator[
         raise ArrowDiffError(f"cannot read {source}: ", for_one_side(side, safe)) from cause
 
 
+class UncheckableError(ArrowDiffError):
+    """An expectation names a column that is compared, but cannot be checked there."""
+
+
 def for_one_side(side: str, advice: str) -> Message:
     """A source's advice with that side's own options. Those for both would misread the other."""
     return Message(advice).on_side(side, _OF_ONE_SIDE)

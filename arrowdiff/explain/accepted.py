@@ -13,7 +13,7 @@ from arrowdiff.engine.cells import PairedRows, Prediction
 from arrowdiff.engine.columns.buffers import count_true
 from arrowdiff.engine.judged import Judged, JudgedRows
 from arrowdiff.engine.resources.workspace import Workspace
-from arrowdiff.errors import ArrowDiffError, near_misses
+from arrowdiff.errors import ArrowDiffError, UncheckableError, near_misses
 from arrowdiff.explain import conditions as slices
 from arrowdiff.explain.causes import (
     OTHER_RULES,
@@ -197,8 +197,6 @@ def _bound(rule: Rule, plan: Plan) -> Rule:
     if isinstance(rule, KeyFormat):
         return replace(rule, column=find(rule.column, keys, "in the key"))
     if isinstance(rule, CellRule):
-        if not keys:
-            raise ArrowDiffError(f"the {rule.kind} rule needs a key, to say which rows to pair.")
         values = {column.name for column in plan.values}
         if isinstance(rule, Derived):
             operands = [find(name, values | keys, "compared") for name in rule.operands]
@@ -208,5 +206,8 @@ def _bound(rule: Rule, plan: Plan) -> Rule:
             rule = replace(rule, steps=(replace(rule.formula, operands=operands), *rule.steps[1:]))
         if isinstance(rule, Swap):
             rule = replace(rule, other=find(rule.other, values, "compared"))
-        return replace(rule, column=find(rule.column, values, "compared"))
+        rule = replace(rule, column=find(rule.column, values, "compared"))
+        if not keys:
+            error = UncheckableError if rule.is_expectation else ArrowDiffError
+            raise error(f"the {rule.kind} rule needs a key, to say which rows to pair.")
     return rule

@@ -11,7 +11,7 @@ from typing import Any
 
 import pyarrow as pa
 
-from arrowdiff.errors import ArrowDiffError
+from arrowdiff.errors import ArrowDiffError, UncheckableError
 from arrowdiff.evaluation import check_options
 from arrowdiff.options import AUTO, DECLARATIONS, EVERY_COLUMN, Auto, Options
 from arrowdiff_connectors.interface import Message, Option
@@ -156,6 +156,9 @@ def _is_shared(key: tuple[str, ...], options: Options, schemas: Sequence[pa.Sche
 def _refusal(options: Options, schemas: Sequence[pa.Schema]) -> Message | None:
     try:
         check_options(options, schemas)
+    except UncheckableError:
+        # Without the rule, values that escaped it would pass. With it, the table is an error.
+        return None
     except ArrowDiffError as error:
         return error.message
     return None

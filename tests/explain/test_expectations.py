@@ -68,6 +68,16 @@ def test_the_gate_fails_for_one_table_and_for_many(cli):
         assert_equal(DOLLARS, DOLLARS, config="rules.toml")
 
 
+def test_one_of_many_tables_does_not_pass_for_lack_of_a_key(cli):
+    Path("rules.toml").write_text(RULES_FILE)
+    for side in "lr":
+        Path(side).mkdir()
+        pq.write_table(DOLLARS[:1], f"{side}/keyed.parquet")
+        pq.write_table(DOLLARS.select(["v"]), f"{side}/keyless.parquet")
+    ended = cli("l r --all-tables --config rules.toml --fail-on-drift")
+    assert ended.code == 2 and "rule needs a key" in ended.out + ended.err
+
+
 def test_every_answer_shows_the_cell():
     sides = tables({"v": [3, 5, 0], "w": [1, 1, 1]}, {"v": [300, 5, 0], "w": [1, 1, 1]})
     with arrowdiff.diff(*sides, "id", rules=[CENTS]) as d:
