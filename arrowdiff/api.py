@@ -73,7 +73,8 @@ def diff_tables(
 
     given = {"fail_on_drift": True} | from_arguments(options, Door.DIFF_TABLES)
     given |= {"left": left, "right": right, "all_tables": True}
-    found = named_config(config, keeping=("include_tables", "exclude_tables", "explain", "stats"))
+    kept = ("include_tables", "exclude_tables", "jobs", "explain", "stats")
+    found = named_config(config, keeping=kept)
     finished = run(Job.parse(given, found.with_tables(tables or {})), progress)
     if finished.results.not_reached:
         raise Stopped(finished.results)

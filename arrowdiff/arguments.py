@@ -141,6 +141,8 @@ class TablesArguments(DiffArguments, AssertArguments, total=False):
     by_position: bool | None
     include_tables: Names | None
     exclude_tables: Names | None
+    jobs: int | None
+    resume: str | os.PathLike[str] | None
     save_rules: str | os.PathLike[str] | None
     output: str | os.PathLike[str] | None
     rows: str | os.PathLike[str] | None

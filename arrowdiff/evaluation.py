@@ -1,7 +1,7 @@
 """What is known of one comparison. Each answer is worked out once, when it is first needed."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing, suppress
 from dataclasses import replace
 from typing import TYPE_CHECKING
@@ -188,9 +188,15 @@ class Evaluation:
         return Changes(self.plan, self.scans, self._judge_again, self.ledger, predict)
 
     @cached_property
-    def ledger(self) -> Ledger:
+    def recheck_rounds(self) -> Iterator[float]:
+        """The moments that a re-check waits for. The ledger waits for any that are left."""
         _ = self.constraint_changes  # a look at the catalogue would end a read that is under way
-        verdicts = self._rechecker.filtered(self._compare()) if self._rechecker else self._compare()
+        return self._rechecker.rounds(self._compare()) if self._rechecker else iter(())
+
+    @cached_property
+    def ledger(self) -> Ledger:
+        rounds = self.recheck_rounds
+        verdicts = self._rechecker.filtered(rounds) if self._rechecker else self._compare()
         ledger = Ledger(verdicts, self.inputs.workspace, self.inputs.reporter("Comparing"))
         return self._resources.enter_context(closing(ledger))
 

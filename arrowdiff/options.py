@@ -20,7 +20,7 @@ from arrowdiff_connectors.interface import Option, redact
 EVERY_COLUMN = "*"
 SIDES = ("left", "right")
 
-_LEAST_MEMORY = 32 * 10**6
+LEAST_MEMORY = 32 * 10**6
 
 
 class Auto(enum.Enum):
@@ -115,8 +115,8 @@ def _triggers(value: object) -> object:
 
 def _memory(value: object) -> int:
     size = quantities.parse_size(value)
-    if size < _LEAST_MEMORY:
-        raise ValueError(f"must be at least {_LEAST_MEMORY // 10**6}MB")
+    if size < LEAST_MEMORY:
+        raise ValueError(f"must be at least {LEAST_MEMORY // 10**6}MB")
     return size
 
 
@@ -409,6 +409,8 @@ class Options:
     choosing_columns: tuple[frozenset[int], ...] = (frozenset(), frozenset())
     #: Among many tables: the right side's name for each left one, and for its renamed columns.
     partners: Mapping[str, tuple[str, Mapping[str, str]]] = field(default_factory=dict)
+    #: How many comparisons run at once, and share `memory_limit` and `threads`.
+    shared_among: int = 1
     #: What `now()` means in `where`, for every read and on every machine.
     now: datetime = field(default_factory=lambda: datetime.now(UTC), compare=False)
 

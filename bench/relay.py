@@ -7,6 +7,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from queue import SimpleQueue
 
 _REQUESTS = (b"GET /", b"HEAD /")
 
@@ -20,13 +21,18 @@ class Link:
 
 
 @contextmanager
-def relay(port: int, bits_a_second: float = float("inf")) -> Iterator[Link]:
-    """All connections share the one link, as they would a cable."""
+def relay(
+    port: int, bits_a_second: float = float("inf"), delay_seconds: float = 0
+) -> Iterator[Link]:
+    """All connections share the one link, as they would a cable. The delay is of a round trip."""
     link, lock, free_at = Link(), threading.Lock(), 0.0
 
     def carry(source: socket.socket, sink: socket.socket) -> None:
         nonlocal free_at
         sink.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        on_the_way: SimpleQueue[tuple[float, bytes]] = SimpleQueue()
+        courier = threading.Thread(target=deliver, args=(on_the_way, sink), daemon=True)
+        courier.start()
         with suppress(OSError):
             while data := source.recv(1 << 16):
                 with lock:
@@ -36,7 +42,15 @@ def relay(port: int, bits_a_second: float = float("inf")) -> Iterator[Link]:
                         max(free_at, time.monotonic()) + 8 * len(data) / bits_a_second
                     )
                 time.sleep(max(0, arrival - time.monotonic()))
-                sink.sendall(data)
+                on_the_way.put((arrival + delay_seconds / 2, data))
+        on_the_way.put((0, b""))
+        courier.join()
+
+    def deliver(on_the_way: SimpleQueue[tuple[float, bytes]], sink: socket.socket) -> None:
+        with suppress(OSError):
+            while (parcel := on_the_way.get())[1]:
+                time.sleep(max(0, parcel[0] - time.monotonic()))
+                sink.sendall(parcel[1])
         with suppress(OSError):
             sink.shutdown(socket.SHUT_RDWR)
 

@@ -165,7 +165,7 @@ def test_a_door_takes_what_is_declared_for_it_and_no_more(door):
 
 def test_every_closed_door_gives_a_reason():
     for setting in SETTINGS.values():
-        assert Door.COMMAND in setting.doors
+        assert len(setting.doors.closed) < len(Door)
         assert all(reason.endswith(".") for reason in setting.doors.closed.values())
     with pytest.raises(
         arrowdiff.ArrowDiffError, match=r"not available in diff\(\)\. It has no pol"

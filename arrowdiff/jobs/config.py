@@ -30,12 +30,12 @@ class Config:
     #: True for a file that the user did not name.
     discovered: bool = False
 
-    def without_actions(self, *others: str) -> "Config":
-        """For a command that shares how the config compares, but not what it writes."""
+    def without_actions(self, *others: str, keeping: Collection[str] = ()) -> "Config":
+        """For a command that shares how the config compares, but not what it does or writes."""
         settings = {
             name: value
             for name, value in self.settings.items()
-            if not SETTINGS[name].is_action and name not in others
+            if name in keeping or not (SETTINGS[name].is_action or name in others)
         }
         return replace(self, settings=settings)
 
@@ -62,10 +62,7 @@ def named_config(path: str | os.PathLike[str] | None, keeping: Collection[str] =
     """
     if not path:
         return Config()
-    found = load(Path(path))
-    plain = found.without_actions("left", "right")
-    kept = {name: value for name, value in found.settings.items() if name in keeping}
-    return replace(plain, settings=plain.settings | kept)
+    return load(Path(path)).without_actions("left", "right", keeping=keeping)
 
 
 def discover() -> Config:

@@ -30,6 +30,15 @@ class TaskComparison(Comparison):
         spelling = task.settings.spelling
         super().__init__(*tables, self.fit.options, progress, self.fit.warnings, spelling)
 
+    def recheck_rounds(self) -> Iterator[float]:
+        """Run the re-check, if there is one, and yield the moment of each round before it."""
+        while True:
+            with self._working():
+                moment = next(self._evaluation.recheck_rounds, None)
+            if moment is None:
+                return
+            yield moment
+
     def task_result(self, with_identical_rows: bool) -> Result:
         settings = self.task.settings
         return self._result(
@@ -112,7 +121,7 @@ def execute(
         task.name,
         "equal" if result.equal else "different",
         result,
-        right_name=_other_name(task),
+        right_name=task.other_name,
         breaches=tuple(task.settings.policy.breaches(result)),
         key_is_guessed=fit.key_is_guessed,
         repeated_keys=comparison.repeated_keys() if may_repeat else None,
@@ -131,9 +140,4 @@ def on_one_side(task: TableTask) -> TableResult:
 
 def failed(task: TableTask, error: ArrowDiffError) -> TableResult:
     message = error.message.spelt(task.settings.spelling)
-    return TableResult(task.name, "error", error=message, right_name=_other_name(task))
-
-
-def _other_name(task: TableTask) -> str | None:
-    pair = task.pair
-    return pair.right if pair.name == pair.left != pair.right else None
+    return TableResult(task.name, "error", error=message, right_name=task.other_name)

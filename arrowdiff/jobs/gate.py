@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
-from typing import Literal
+from typing import TYPE_CHECKING, Literal, TypeAlias
 
 from arrowdiff.errors import listing
 from arrowdiff.evaluation import NO_ROW_MEETS_WHERE
@@ -20,18 +20,23 @@ from arrowdiff.tables.pairing import NO_PARTNER
 from arrowdiff.version import __version__
 from arrowdiff_connectors.interface import Message, Option
 
+if TYPE_CHECKING:
+    from arrowdiff.result.schemas import TableSchemas
+
 _MOST_REASONS = 10
 _MOST_NAMED = 8
+
+_Judged: TypeAlias = "TableResult | TableSchemas"
 
 
 @dataclass(frozen=True)
 class FinishedJob:
-    """`breaches` are the policy's reasons to fail, and `errors` say why there is no verdict."""
+    """`breaches` are the policy's reasons to fail."""
 
     results: TableResults
+    gate: Gate
     has_many_tables: bool
     breaches: list[str]
-    errors: list[str]
     #: Why the patch that was asked for is not written. The verdict stands.
     refusal: str = ""
 
@@ -44,7 +49,7 @@ class FinishedJob:
     def only_result(self) -> Result:
         """The result of a job on one pair of tables, with the job's gate."""
         (result,) = self.compared
-        return replace(result, gate=self.results.gate)
+        return replace(result, gate=self.gate)
 
     @property
     def compared(self) -> list[Result]:
@@ -52,13 +57,7 @@ class FinishedJob:
 
     @property
     def reason(self) -> str:
-        """Why the exit code is not 0."""
-        if self.refusal:
-            return self.refusal.removesuffix(".")
-        reasons = self.errors or self.breaches
-        if len(reasons) > _MOST_REASONS:
-            reasons = [*reasons[:_MOST_REASONS], f"and {len(reasons) - _MOST_REASONS:,} more"]
-        return "; ".join(reasons)
+        return self.refusal.removesuffix(".") or reason_of(self.gate)
 
     @property
     def caution(self) -> str | None:
@@ -77,35 +76,21 @@ class FinishedJob:
 
     @property
     def exit_code(self) -> int:
-        if self.errors or self.refusal:
-            return 2
-        return 1 if self.breaches else 0
+        return 2 if self.refusal else exit_code_of(self.gate)
 
 
 def gathered(
     job: Job, task_list: TaskList, catalogues: Catalogues, tables: Sequence[TableResult | None]
 ) -> TableResults:
     """The results as one. `tables` lines up with the tasks, and has None for one not reached."""
-    left, right = catalogues.left, catalogues.right
-    left_out = [*task_list.left_out, *left.left_out(), *right.left_out()]
-    warnings = [*task_list.warnings, *_partial_fits(task_list, tables)]
-    warnings += [*left.warnings(), *right.warnings()]
-    if job.options.constraints is None and have_constraints(left.source, right.source):
-        warnings.append(NOT_COMPARED)
     options = job.options.as_json()
-    if job.options.hide_values:
-        warnings = [Message(warning).without_values() for warning in warnings]
-        left_out = [
-            replace(table, reason=Message(table.reason).without_values()) for table in left_out
-        ]
-        options = hidden_options(options)
     results = TableResults(
-        left.source.name,
-        right.source.name,
+        catalogues.left.source.name,
+        catalogues.right.source.name,
         tuple(filter(None, tables)),
-        tuple(LeftOut(table.name, *job.spelt(table.reason)) for table in left_out),
-        job.spelt(*warnings),
-        options,
+        left_out_of(job, task_list, catalogues),
+        warnings_of(job, [*task_list.warnings, *_partial_fits(task_list, tables)], catalogues),
+        hidden_options(options) if job.options.hide_values else options,
         not_reached=tuple(
             task.name for task, table in zip(task_list.tasks, tables, strict=True) if not table
         ),
@@ -113,16 +98,38 @@ def gathered(
     return job.selection.annotate(results) if job.selection else results
 
 
+def left_out_of(job: Job, task_list: TaskList, catalogues: Catalogues) -> tuple[LeftOut, ...]:
+    tables = [*task_list.left_out, *catalogues.left.left_out(), *catalogues.right.left_out()]
+    return tuple(LeftOut(table.name, _as_reported(job, table.reason)) for table in tables)
+
+
+def warnings_of(job: Job, own: Sequence[str], catalogues: Catalogues) -> tuple[str, ...]:
+    """The job's own warnings, and then those on its two sources as wholes."""
+    warnings = [*own, *catalogues.left.warnings(), *catalogues.right.warnings()]
+    if job.options.constraints is None and have_constraints(*catalogues.sources):
+        warnings.append(NOT_COMPARED)
+    return tuple(_as_reported(job, warning) for warning in warnings)
+
+
+def _as_reported(job: Job, text: str) -> str:
+    message = Message(text)
+    return (message.without_values() if job.options.hide_values else message).spelt(job.spelling)
+
+
 def judged(job: Job, results: TableResults) -> FinishedJob:
-    breaches = [
-        f"{table.name}: {breach}" if job.all_tables else breach
-        for table in results.tables
-        for breach in table.breaches
-    ]
-    errors = []
-    if failed := [table.name for table in results.tables if table.error]:
+    gate = gate_of(job, results.tables, _demands(job), is_whole=not results.not_reached)
+    return FinishedJob(
+        replace(results, gate=gate), gate, job.all_tables, _breaches(job, results.tables)
+    )
+
+
+def gate_of(
+    job: Job, tables: Sequence[_Judged], demands: Sequence[str], is_whole: bool = True
+) -> Gate:
+    errors, breaches = [], _breaches(job, tables)
+    if failed := [table.name for table in tables if table.error]:
         errors.append(f"these tables could not be compared: {', '.join(failed)}")
-    if results.not_reached:
+    if not is_whole:
         errors.append("the comparison was stopped before its last table")
 
     status: Literal["pass", "fail", "error", "off"] = "off"
@@ -133,8 +140,27 @@ def judged(job: Job, results: TableResults) -> FinishedJob:
     elif job.general.policy.enforced:
         status = "pass"
     now = datetime.now(UTC).isoformat(timespec="seconds")
-    gate = Gate(status, _demands(job), (*errors, *breaches), now, __version__)
-    return FinishedJob(replace(results, gate=gate), job.all_tables, breaches, errors)
+    return Gate(status, tuple(demands), (*errors, *breaches), now, __version__)
+
+
+def exit_code_of(gate: Gate) -> int:
+    return {"error": 2, "fail": 1}.get(gate.status, 0)
+
+
+def reason_of(gate: Gate) -> str:
+    """Why the exit code is not 0. Errors come first."""
+    reasons = list(gate.reasons[:_MOST_REASONS])
+    if len(gate.reasons) > _MOST_REASONS:
+        reasons.append(f"and {len(gate.reasons) - _MOST_REASONS:,} more")
+    return "; ".join(reasons)
+
+
+def _breaches(job: Job, tables: Sequence[_Judged]) -> list[str]:
+    return [
+        f"{table.name}: {breach}" if job.all_tables else breach
+        for table in tables
+        for breach in table.breaches
+    ]
 
 
 def _demands(job: Job) -> tuple[str, ...]:

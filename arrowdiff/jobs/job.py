@@ -19,7 +19,7 @@ from arrowdiff.jobs.settings import (
     override,
     setting_for,
 )
-from arrowdiff.options import Options, parsed
+from arrowdiff.options import LEAST_MEMORY, SIDES, Options, parsed
 from arrowdiff.reports import FORMATS
 from arrowdiff.tables.fitting import Clause, split
 from arrowdiff.tables.pairing import ChosenTables
@@ -87,6 +87,10 @@ class Job:
     all_tables: bool
     include_tables: tuple[str, ...] | None
     exclude_tables: tuple[str, ...] | None
+    #: How many tables are compared at once.
+    jobs: int
+    resume: str | None
+    counts: bool
     format: str
     output: str | None
     exports: tuple[Export, ...]
@@ -143,6 +147,9 @@ class Job:
             all_tables=settings.get("all_tables", False),
             include_tables=settings.get("include_tables"),
             exclude_tables=settings.get("exclude_tables"),
+            jobs=min(settings.get("jobs", 1), options.memory_limit // LEAST_MEMORY),
+            resume=settings.get("resume"),
+            counts=settings.get("counts", False),
             format=report_format,
             output=None if output == STREAM else output,
             exports=exports,
@@ -267,12 +274,29 @@ def _refuse_conflicts(settings: Mapping[str, Any]) -> None:
         raise ArrowDiffError(
             "name two sources, as in: arrowdiff LEFT RIGHT, or set left and right in a config file."
         )
-    for name in ("save_rules", "patch"):
+    for name in ("save_rules", "patch", "resume"):
         if settings.get(name) == STREAM:
             raise ArrowDiffError(Option(name), " needs a file.")
     if "patch" in settings and settings.get("hide_values"):
         raise ArrowDiffError(
             Option("patch"), " writes values, so it cannot go with ", Option("hide_values"), "."
+        )
+    for name in ("jobs", "resume"):
+        if name in settings and not all(isinstance(settings[side], str | Path) for side in SIDES):
+            raise ArrowDiffError(Option(name), " needs sources that are paths or URIs.")
+    if "resume" in settings and _script(settings):
+        raise ArrowDiffError(
+            Option("patch"),
+            " must be made from the tables as they are now, so it cannot go with ",
+            Option("resume"),
+            ".",
+        )
+    if {"resume", "save_rules"} <= set(settings) and settings.get("hide_values"):
+        raise ArrowDiffError(
+            Option("save_rules"),
+            " needs values, and the folder of ",
+            Option("resume"),
+            " keeps none that are hidden. Save the rules in a run of their own.",
         )
     if sum(settings.get(name) == STREAM for name in ("output", "rows", "cells")) > 1:
         raise ArrowDiffError("only one of output, rows and cells can go to standard output.")

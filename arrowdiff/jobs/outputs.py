@@ -21,6 +21,8 @@ def check_outputs(job: Job, sources: Tables) -> list[Path]:
     outputs = job.outputs
     if job.all_tables:
         outputs += [export.path for export in job.exports]
+    if job.resume:
+        outputs.append(job.resume)
     if not outputs:
         return []
     inputs: list[Path] = []

@@ -71,15 +71,28 @@ class Policy:
     def demands(self, constraints: bool, recheck: bool) -> list[str]:
         """A phrase for each demand that the job, with or without these two, can fail."""
         rows = [self._demand_on(kind) for kind in _ROW_KINDS if recheck or kind != "unverified"]
-        changes = [
+        demands = [*rows, *self._demands_on_columns(constraints)]
+        if self.min_rows:
+            demands.append(f"at least {counted(self.min_rows, 'row')} on each side")
+        return demands if self.enforced else []
+
+    def schema_demands(self, constraints: bool, counts: bool) -> list[str]:
+        """The same, for a job that compares no values."""
+        demands = [*self._demands_on_columns(constraints), "no table on one side only"]
+        if counts:
+            demands.append(
+                "as many rows on each side, but for what a limit allows"
+                if self.limits
+                else "as many rows on each side"
+            )
+        return demands if self.enforced else []
+
+    def _demands_on_columns(self, constraints: bool) -> list[str]:
+        return [
             f"no {_SCHEMA_CHANGES[change]}"
             for change in self.failing_changes
             if constraints or change != "constraints"
         ]
-        demands = [*rows, *changes]
-        if self.min_rows:
-            demands.append(f"at least {counted(self.min_rows, 'row')} on each side")
-        return demands if self.enforced else []
 
     def _demand_on(self, kind: str) -> str:
         if (limit := self.limits.get(kind)) is None:
@@ -98,8 +111,20 @@ class Policy:
                 rows = counted(count, _rows(kind))
                 yield f"{rows}, over the limit of {limit.text}" if kind in self.limits else rows
         yield from self.schema_breaches(result.schema, result.constraints)
-        if (rows_seen := min(result.left.rows, result.right.rows)) < self.min_rows:
-            yield f"{counted(rows_seen, 'row')} on a side, under the minimum of {self.min_rows:,}"
+        yield from self._too_few(min(result.left.rows, result.right.rows))
+
+    def count_breaches(self, left: int, right: int) -> list[str]:
+        """What the counts alone prove: a side's surplus rows are on that side only."""
+        breaches = []
+        limit = self.limits.get("left_only" if left > right else "right_only", Limit("0"))
+        if not limit.allows(abs(left - right), max(left, right)):
+            breaches.append(f"{counted(left, 'row')} on the left and {right:,} on the right")
+        breaches += self._too_few(min(left, right))
+        return breaches if self.enforced else []
+
+    def _too_few(self, rows: int) -> Iterator[str]:
+        if rows < self.min_rows:
+            yield f"{counted(rows, 'row')} on a side, under the minimum of {self.min_rows:,}"
 
     def schema_breaches(
         self, entries: Iterable[SchemaEntry], constraints: Sequence[ConstraintChange] | None

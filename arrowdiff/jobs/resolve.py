@@ -1,6 +1,6 @@
 """Resolving a task's settings against its two tables, into the options of one comparison."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import closing
 from dataclasses import fields, replace
 
@@ -56,46 +56,63 @@ def resolve(task: TableTask, tables: Tables, may_read_rows: bool = True) -> Fit:
     return replace(found, warnings=(*found.warnings, *warnings))
 
 
+class UnfittedClauses:
+    """The general clauses that have fitted no table so far. Such a one is likely misspelt."""
+
+    def __init__(self, job: Job, task_list: TaskList, clauses: Iterable[Clause]) -> None:
+        self.clauses = set(clauses)
+        #: If not, a clause may be meant for a table that is not compared.
+        self.sees_every_table = (
+            not job.selection
+            and not task_list.left_out
+            and all(task.pair.on_both_sides for task in task_list.tasks)
+        )
+        self._refusals: dict[Clause, Message] = {}
+
+    def add(self, task: TableTask, refused: Mapping[Clause, Message]) -> None:
+        self.clauses -= set(task.settings.clauses) - set(refused)
+        for clause, refusal in refused.items():
+            self._refusals.setdefault(clause, Message(f"{task.name}: ", refusal))
+
+    def warnings(self) -> list[Message]:
+        """Where every table was seen, this raises instead."""
+        warnings = []
+        for clause, refusal in self._refusals.items():
+            if clause not in self.clauses:
+                continue
+            option = Option(clause.option)
+            if self.sees_every_table:
+                raise ArrowDiffError(option, " fits no table. In ", refusal)
+            warnings.append(Message(option, " fits none of the compared tables. In ", refusal))
+        return warnings
+
+
 def check_clauses(
     job: Job, task_list: TaskList, catalogues: Catalogues, tell: Callable[[TableTask, str], None]
-) -> Iterator[Message]:
-    """Refuse a general option that fits no table, before any row is read. It is likely misspelt.
+) -> list[Message]:
+    """Refuse a general option that fits no table, or warn of it, before any row is read.
 
-    That is only a warning where it may be meant for a table that is not compared. Tables are
-    opened only until each clause has fitted one.
+    Tables are opened only until each clause has fitted one.
     """
-    unfitted = set(job.general.clauses)
-    refusals: dict[Clause, Message] = {}
-    sees_every_table = not job.selection and not task_list.left_out
+    unfitted = UnfittedClauses(job, task_list, job.general.clauses)
     for task in task_list.tasks:
-        if not unfitted:
-            return
-        if not task.pair.on_both_sides:
-            sees_every_table = False
-            continue
-        tell(task, "Fitting the options")
-        try:
-            refused = resolve(task, catalogues.tables(task), may_read_rows=False).refused
-        except ArrowDiffError:  # the task will meet it again, and report it
-            catalogues.release(task)
-            sees_every_table = False
-            continue
-        unfitted -= set(task.settings.clauses) - set(refused)
-        for clause, refusal in refused.items():
-            refusals.setdefault(clause, Message(f"{task.name}: ", refusal))
-    for clause, refusal in refusals.items():
-        if clause in unfitted and sees_every_table:
-            raise ArrowDiffError(Option(clause.option), " fits no table. In ", refusal)
-        if clause in unfitted:
-            yield Message(Option(clause.option), " fits none of the compared tables. In ", refusal)
+        if unfitted.clauses and task.pair.on_both_sides:
+            tell(task, "Fitting the options")
+            try:
+                fitted = resolve(task, catalogues.tables(task), may_read_rows=False)
+                unfitted.add(task, fitted.refused)
+            except ArrowDiffError:  # the task will meet it again, and report it
+                catalogues.release(task)
+                unfitted.sees_every_table = False
+    return unfitted.warnings()
 
 
 def _after_queries(tables: Tables, options: Options) -> Sequence[Source]:
     """The tables as their own queries leave them. Only their schemas and keys can be asked for."""
-    if not any(options.reading(side).query for side in SIDES):
+    left, right = (ReadOptions(query=options.reading(side).query) for side in SIDES)
+    if not (left.query or right.query):
         return tables
-    queries = {f"{side}_query": options.reading(side).query for side in SIDES}
-    only_queries = Options.parse(temp_dir=options.temp_dir, **queries)
+    only_queries = Options(temp_dir=options.temp_dir, read_left=left, read_right=right)
     with explaining_failures(), closing(Inputs(*tables, only_queries, None)) as inputs:
         return [side.source for side in inputs.sides]
 

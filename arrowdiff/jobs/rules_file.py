@@ -89,6 +89,7 @@ def _verdict_settings(
         for name, value in spelt.items()
         if SETTINGS[name].section in _VERDICT_SECTIONS
         and SETTINGS[name].shape not in ("source", "path", "data")
+        and name != "jobs"
         and (all_tables or name not in ("key", "guess_key"))
     }
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import replace
+from pathlib import Path
 from typing import BinaryIO
 
 from arrowdiff.comparison import Comparison
@@ -76,12 +77,19 @@ def _run(job: Job, progress: Progress | None, note: Note) -> FinishedJob:
         files = stack.enter_context(whole_files(job.outputs))
         writers = list(writers_for(job, task_list.tasks, files, inputs, stack))
 
-        schedule = Schedule(job, task_list.tasks, writers, progress)
+        resume = None
+        if job.resume:
+            from arrowdiff.jobs.resume import ResumeFolder
+
+            resume = ResumeFolder(job, Path(job.resume), sources)
+
+        schedule = Schedule(job, task_list.tasks, writers, resume, progress, note)
         try:
             _refuse_a_patch_early(job, task_list.tasks, catalogues)
             unfitting = check_clauses(job, task_list, catalogues, schedule.tell)
-            task_list = replace(task_list, warnings=(*task_list.warnings, *unfitting))
             schedule.run(catalogues)
+            warnings = (*task_list.warnings, *unfitting, *schedule.warnings)
+            task_list = replace(task_list, warnings=warnings)
             tables = looked_again(job, task_list.tasks, schedule.results, catalogues, schedule.tell)
         except KeyboardInterrupt:
             if not job.all_tables:
@@ -93,8 +101,12 @@ def _run(job: Job, progress: Progress | None, note: Note) -> FinishedJob:
             for writer in writers:
                 writer.finish(results.tables)
         except PatchRefusedError as error:
+            if resume:
+                resume.clear()
             raise _RefusedAtTheEnd(results, *job.spelt(error.message)) from None
         finished = _reported(job, results, files)
+        if resume:
+            resume.clear()
         if receipt and job.all_tables:
             receipt.add_tables(finished.results)
         elif receipt:

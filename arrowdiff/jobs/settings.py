@@ -17,6 +17,7 @@ from arrowdiff.options import (
     Auto,
     Parser,
     Shape,
+    at_least,
     parse_switch,
 )
 from arrowdiff_connectors import ReadOptions
@@ -161,23 +162,48 @@ _OF_THE_JOB = (
         "switch",
         "Many tables",
         "Compare every table of two databases or folders.",
-        doors.OF_MANY_TABLES.without(
-            Door.DBT, Door.DIFF_TABLES, because="It always compares many."
-        ).without(*AGENTS, because="Call the tool diff_tables."),
+        doors.OF_MANY_TABLES.plus(Door.SCHEMA)
+        .without(Door.DBT, Door.DIFF_TABLES, because="It always compares many.")
+        .without(*AGENTS, because="Call the tool diff_tables."),
     ),
     _action(
         "include_tables",
         "names",
         "Many tables",
         "Compare only these tables, such as 'dim_*'.",
-        doors.OF_MANY_TABLES,
+        doors.OF_MANY_TABLES.plus(Door.SCHEMA),
     ),
     _action(
         "exclude_tables",
         "names",
         "Many tables",
         "Leave these tables out, such as '_dlt_*'.",
-        doors.OF_MANY_TABLES,
+        doors.OF_MANY_TABLES.plus(Door.SCHEMA),
+    ),
+    Setting(
+        "jobs",
+        "integer",
+        "Many tables",
+        "Compare this many tables at once. They share memory_limit. Default: 1.",
+        doors.OF_MANY_TABLES.without(*AGENTS, because="The server compares one at a time."),
+        parse=at_least(1),
+        is_action=True,
+    ),
+    _action(
+        "resume",
+        "path",
+        "Many tables",
+        "Keep each finished table in this folder, and after a kill compare only the rest.",
+        doors.OF_MANY_TABLES.without(*AGENTS, because="The tools write nothing.").without(
+            Door.DBT, because="It could not tell a new build from the last."
+        ),
+    ),
+    _action(
+        "counts",
+        "switch",
+        "Many tables",
+        "Count each table's rows too, at the source.",
+        Doors().without(*(set(Door) - {Door.SCHEMA}), because="It is for arrowdiff schema."),
     ),
     _action(
         "explain",

@@ -1,7 +1,7 @@
 """Opening a job's two sources, and each task's tables in them."""
 
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 
 from arrowdiff.errors import blaming
@@ -10,7 +10,7 @@ from arrowdiff.jobs.tasks import TableTask
 from arrowdiff.options import SIDES
 from arrowdiff.tables.catalogue import Catalogue
 from arrowdiff_connectors import Source, open_source
-from arrowdiff_connectors.interface import redact
+from arrowdiff_connectors.interface import Message, Option, redact
 
 Tables = tuple[Source, Source]
 
@@ -32,7 +32,7 @@ def open_sources(job: Job) -> Iterator[Tables]:
 
 
 class Catalogues:
-    """Both sides' tables. A task's two stay open from its first look at them until `release`."""
+    """Both sides' tables, for one thread. A task's two stay open until `release`."""
 
     def __init__(self, job: Job, sources: Tables) -> None:
         self.sources = sources
@@ -40,7 +40,7 @@ class Catalogues:
             Catalogue(side, source, job.options.hide_values)
             for side, source in zip(SIDES, sources, strict=True)
         )
-        self._check_table = job.check_table
+        self._job = job
         self._open: dict[TableTask, tuple[Tables, ExitStack]] = {}
 
     def tables(self, task: TableTask) -> Tables:
@@ -57,6 +57,51 @@ class Catalogues:
     def release(self, task: TableTask) -> None:
         if task in self._open:
             self._open.pop(task)[1].close()
+
+    def size_of(self, task: TableTask) -> int:
+        return max(self.left.size_of(str(task.pair.left)), self.right.size_of(str(task.pair.right)))
+
+    @contextmanager
+    def copy(self) -> Iterator["Catalogues"]:
+        """The same sides, on connections of their own."""
+        with open_sources(self._job) as sources, closing(Catalogues(self._job, sources)) as copy:
+            yield copy
+
+    def share_snapshots(self, warnings: list[str]) -> list[str | None]:
+        """For each side, what lets a copy see the same snapshot. Warn where nothing does."""
+        snapshots = []
+        for side, source in zip(SIDES, self.sources, strict=True):
+            with blaming(side, source.name):
+                snapshots.append(source.share_snapshot())
+            if snapshots[-1] is None and source.has_snapshots:
+                lead = Message("With ", Option("jobs"), f", the {side} side's tables were not read")
+                warnings.append(Message(lead, " in one snapshot: it cannot share one."))
+        return snapshots
+
+    def join(self, snapshots: Sequence[str | None]) -> None:
+        for catalogue, snapshot in zip((self.left, self.right), snapshots, strict=True):
+            if snapshot:
+                with blaming(catalogue.side, catalogue.source.name):
+                    catalogue.source.join_snapshot(snapshot)
+            if not self._job.selection:
+                _ = catalogue.names  # one listing spares a look-up for each table
+
+    def has_lost_a_connection(self, task: TableTask) -> bool:
+        tables = self._open[task][0] if task in self._open else ()
+        return not all(source.is_connected() for source in (*tables, *self.sources))
+
+    def reconnect(self) -> bool:
+        """Try once to open each lost connection again, and tell whether none is lost now."""
+        lost = [source for source in self.sources if not source.is_connected()]
+        for source in lost:
+            source.renew_snapshot()
+        return all(source.is_connected() for source in lost)
+
+    def cancel(self) -> None:
+        """From any thread, make the reads that are under way end soon."""
+        for tables, _ in list(self._open.values()):
+            for table in tables:
+                table.cancel()
 
     def close(self) -> None:
         for task in list(self._open):
@@ -82,5 +127,5 @@ class Catalogues:
 
     def _table(self, catalogue: Catalogue, name: str, task: TableTask, stack: ExitStack) -> Source:
         table = catalogue.open(name, task.settings.own.reading(catalogue.side), stack)
-        self._check_table(catalogue.side, table)
+        self._job.check_table(catalogue.side, table)
         return table

@@ -45,6 +45,11 @@ class TableTask:
         return self.pair.name
 
     @property
+    def other_name(self) -> str | None:
+        """The right side's name for the table, where it has another."""
+        return self.pair.right if self.name == self.pair.left != self.pair.right else None
+
+    @property
     def is_one_of_many(self) -> bool:
         return self.pair is not THE_SOURCES
 
@@ -86,12 +91,13 @@ def list_tasks(job: Job, left: Catalogue, right: Catalogue) -> TaskList:
     }
     paired = [pair for pair in chosen if pair.on_both_sides]
     compared = frozenset(pair.left for pair in paired), frozenset(pair.right for pair in paired)
+    at_once = max(1, min(job.jobs, sum(pair.on_both_sides for pair in chosen)))
     tasks = []
     for pair in chosen:
         settings = job.tables[sections[pair]] if pair in sections else job.general
         known = {name: value for name, value in pair.options.items() if name not in settings.given}
         known.pop("key", None)  # it is only one more declared key
-        options = replace(settings.options, partners=partners, **known)
+        options = replace(settings.options, partners=partners, shared_among=at_once, **known)
         samples = _samples(job, settings, len(chosen))
         settings = replace(settings, options=options)
         tasks.append(TableTask(pair, settings, (), samples, bool(job.selection), compared))

@@ -62,13 +62,22 @@ class Rechecker:
         self._rounds, self._seconds, self._slowest = 0, 0.0, 0.0
         self._progress = "behind"
 
-    def filtered(self, verdicts: JudgedRows) -> JudgedRows:
-        """The identical rows, the settled keys as identical too, and the lasting faults."""
+    def rounds(self, verdicts: JudgedRows) -> Iterator[float]:
+        """Make the first pass, and then re-check. Yield each moment to wait for.
+
+        Whoever waits may compare other tables meanwhile, also on the same connections.
+        """
         self._first = first = Ledger(verdicts, self._workspace, self._on_progress)
         with closing(verdicts):
             first.finish()
         self._states = np.zeros(first.counts.total() - first.counts["identical"], np.uint8)
-        self._wait()
+        yield from self._wait()
+
+    def filtered(self, rounds: Iterator[float]) -> JudgedRows:
+        """The identical rows, the settled keys as identical too, and the lasting faults."""
+        for moment in rounds:
+            self._sleep_until(moment)
+        first = self._first
         yield Judged("identical", first.counts["identical"] + self._count(_State.SETTLED))
         yield from self._rows(self._states == _State.AS_FIRST_SEEN)
 
@@ -90,7 +99,7 @@ class Rechecker:
         settled = self._count(_State.SETTLED)
         return Recheck(len(changed), settled, self._slowest, self._rounds, self._seconds, samples)
 
-    def _wait(self) -> None:
+    def _wait(self) -> Iterator[float]:
         if not len(self._states):
             return
         with self._sides[LEFT].blamed():
@@ -100,19 +109,19 @@ class Rechecker:
             self.warnings.append(Message(Option("recheck"), idle))
             return
         if (recheck := self._plan.options.recheck) is None:
-            self._await_replica(live)
+            yield from self._await_replica(live)
         else:
-            self._repeat_rounds(live, recheck / 1e9)
+            yield from self._repeat_rounds(live, recheck / 1e9)
         is_open = self._states == _State.AS_FIRST_SEEN
         if self._replica and self._progress != "applied" and is_open.any():
             self._states[is_open] = _State.UNVERIFIED
             self.warnings.append(_not_applied(self._replica, self._progress == "stopped"))
 
-    def _await_replica(self, live: Sequence[bool]) -> None:
+    def _await_replica(self, live: Sequence[bool]) -> Iterator[float]:
         """Re-check once, as soon as the replica has caught up."""
         started = time.monotonic()
         while self._ask_replica() == "behind" and time.monotonic() < started + _REPLICA_SECONDS:
-            self._sleep_until(time.monotonic() + _FIRST_PAUSE)
+            yield time.monotonic() + _FIRST_PAUSE
         if self._progress != "stopped":
             self._round(live)
         self._seconds = self._slowest = time.monotonic() - started
@@ -125,13 +134,14 @@ class Rechecker:
             self._renew()
         return self._progress
 
-    def _repeat_rounds(self, live: Sequence[bool], duration: float) -> None:
+    def _repeat_rounds(self, live: Sequence[bool], duration: float) -> Iterator[float]:
         """The last round begins once the time is up, so that a fault has lasted all of it."""
         started = time.monotonic()
         pause, took, is_last = _FIRST_PAUSE, 0.0, False
         while not is_last and (self._states != _State.SETTLED).any():
             # Resting as long as a round takes leaves the servers at least half their time.
-            began = self._sleep_until(min(time.monotonic() + max(pause, took), started + duration))
+            yield min(time.monotonic() + max(pause, took), started + duration)
+            began = time.monotonic()
             is_last = began >= started + duration
             settled = self._count(_State.SETTLED)
             self._ask_replica()
@@ -143,6 +153,7 @@ class Rechecker:
             pause = min(pause * _PAUSE_GROWTH, longest)
 
     def _round(self, live: Sequence[bool]) -> None:
+        self._renew()  # another table may have taken a snapshot since the last round
         reader, is_open = self._reader, self._states != _State.SETTLED
         states, start = self._states[is_open], 0
         for page in reader.pages(self._rows(is_open)):
@@ -184,11 +195,10 @@ class Rechecker:
                 live.append(side.source.renew_snapshot())
         return live
 
-    def _sleep_until(self, moment: float) -> float:
+    def _sleep_until(self, moment: float) -> None:
         while (now := time.monotonic()) < moment:
             self._on_progress()  # which is how an adapter cancels
             time.sleep(min(_FIRST_PAUSE, moment - now))
-        return now
 
     def _count(self, state: _State) -> int:
         return count_true(self._states == state)

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import replace
+from datetime import datetime
 from typing import Any, NamedTuple
 
 from arrowdiff.reports import outline, shared
@@ -128,7 +129,13 @@ def _head(results: TableResults, tables: Sequence[TableResult]) -> Document:
     labels = [STATUS_LABELS[status].text.capitalize() for status in statuses]
     headers = ["Table", *(["Check"] if is_gated else []), "Status", *labels, "Notes"]
     rows = [_line(table, is_gated, statuses) for table in tables]
-    lines = Table(headers, rows, range(2 + is_gated, len(headers) - 1))
+    numbers = range(2 + is_gated, len(headers) - 1)
+    if any(table.finished_at for table in tables):
+        headers.append("Compared at (UTC)")
+        for row, table in zip(rows, tables, strict=True):
+            finished = table.finished_at and datetime.fromisoformat(table.finished_at)
+            row.append(f"{finished:%Y-%m-%d %H:%M:%S}" if finished else "")
+    lines = Table(headers, rows, numbers)
     lead: list[Block] = [
         *_headlines(results, tables),
         *map(Paragraph, results.notes),

@@ -31,6 +31,8 @@ class TableResult:
     unfitted_options: tuple[str, ...] = ()
     #: How many keys have duplicates on each side, where they were counted and the right has any.
     repeated_keys: tuple[int, int] | None = None
+    #: When it was compared, in ISO 8601 and UTC. It is set in a run that can be resumed.
+    finished_at: str | None = None
     #: For a table of one side: whether it was found to have no rows, and a rule accepts that.
     is_empty: bool = False
     is_accepted: bool = False

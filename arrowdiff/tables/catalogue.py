@@ -2,16 +2,18 @@
 
 import re
 from collections.abc import Collection
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import replace
 
 from arrowdiff.errors import ArrowDiffError, blaming
 from arrowdiff.result.tables import LeftOut
-from arrowdiff_connectors import ReadOptions, Source, open_source
+from arrowdiff_connectors import ReadOptions, Source, SourceError, open_source
 from arrowdiff_connectors.interface import Message, Option, cached_property
 
 _FROM_SOURCE = re.compile(r"(?i)\bfrom\s+source\b(?!\s*\.)")
 _DEFINES_SOURCE = re.compile(r"(?i)\bsource\s+as\s*\(")
+
+_BYTES_IN_A_ROW = 100
 
 
 class Catalogue:
@@ -58,6 +60,16 @@ class Catalogue:
         if not _FROM_SOURCE.search(query) or _DEFINES_SOURCE.search(query):
             return False
         return name in self.names and "source" not in map(str.casefold, self.names)
+
+    def size_of(self, name: str) -> int:
+        """A guess at a listed table's bytes, for putting tables in order. It reads nothing."""
+        table = self._unopened.get(name)
+        with suppress(SourceError, OSError):
+            if table and table.has_snapshots:
+                return (table.estimated_rows() or 0) * _BYTES_IN_A_ROW
+            if table:
+                return sum(path.stat().st_size for path in table.files())
+        return 0
 
     def left_out(self) -> list[LeftOut]:
         where = f" (the {self.side} side)"

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+import pyarrow as pa
+
 
 @dataclass(frozen=True)
 class ColumnDefinition:
@@ -49,3 +51,11 @@ class TableDefinition:
     primary_key: tuple[str, ...] = ()
     #: Those that hold for all rows and for whole columns, whether constraints or indexes.
     unique_keys: tuple[tuple[str, ...], ...] = ()
+
+
+@dataclass(frozen=True)
+class Outline:
+    """A table's columns, and its number of rows if they were counted."""
+
+    schema: pa.Schema
+    rows: int | None

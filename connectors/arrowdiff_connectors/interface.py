@@ -7,6 +7,7 @@ from arrowdiff_connectors import locations, metadata, patching, quoting, structu
 from arrowdiff_connectors.definitions import (
     ColumnDefinition,
     ForeignKey,
+    Outline,
     TableDefinition,
 )
 from arrowdiff_connectors.errors import import_extra
@@ -33,6 +34,7 @@ __all__ = [
     "Message",
     "MessageError",
     "Option",
+    "Outline",
     "Part",
     "Private",
     "Pushdown",

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import pyarrow as pa
 
-from arrowdiff_connectors.definitions import TableDefinition
+from arrowdiff_connectors.definitions import Outline, TableDefinition
 from arrowdiff_connectors.errors import SourceError
 from arrowdiff_connectors.options import ReadOptions
 from arrowdiff_connectors.pushdown import BucketSum, Condition, Digest, Part, Pushdown
@@ -43,6 +43,8 @@ class Source(ABC):
     other_reading = ""
     #: Whether `table_structure` can tell them for a table, as a database can.
     has_constraints: ClassVar[bool] = False
+    #: Whether its tables can change, and are read in a snapshot, as a database's are.
+    has_snapshots: ClassVar[bool] = False
 
     def __init__(
         self, location: Any, options: ReadOptions | None = None, temp_dir: Path | None = None
@@ -121,6 +123,17 @@ class Source(ABC):
         """The exact number of rows, where it can count them without sending them."""
         return None
 
+    def outline(self, counted: bool) -> Outline:
+        """Its columns and, if asked, its number of rows."""
+        schema, rows = self.schema(), self.count_rows() if counted else None
+        if counted and rows is None:
+            rows = sum(batch.num_rows for batch in self.read([0])) if len(schema) else 0
+        return Outline(schema, rows)
+
+    def outlines(self, tables: Sequence["Source"], counted: bool) -> dict["Source", Outline]:
+        """The `outline` of those of its own tables of which it can tell more cheaply at once."""
+        return {}
+
     def runs_query(self) -> bool:
         """Whether it runs the `query` option itself. If not, the caller runs it on the rows."""
         return "query" in self.accepts and self.options.query is not None
@@ -169,6 +182,18 @@ class Source(ABC):
     def renew_snapshot(self) -> bool:
         """Give up the snapshot, so that the next read takes a new one. False for data at rest."""
         return False
+
+    def share_snapshot(self) -> str | None:
+        """A name by which another connection can join its snapshot, where there is such a thing."""
+        return None
+
+    def join_snapshot(self, name: str) -> None:
+        """Read in the snapshot that another source of the same location has shared."""
+        raise NotImplementedError
+
+    def is_connected(self) -> bool:
+        """False if its server does not answer. After `renew_snapshot` it connects again."""
+        return True
 
     def declared_schema(self) -> pa.Schema | None:
         """For a source whose `schema` checks the rows: the schema if they hold no misfit."""

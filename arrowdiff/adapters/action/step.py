@@ -111,7 +111,7 @@ def _set_outputs(finished: FinishedJob) -> None:
     for path, text in zip(paths.values(), texts, strict=True):
         path.write_bytes(text.encode(errors="backslashreplace"))
     runner.set_outputs(paths)
-    if finished.errors:
+    if finished.gate.status == "error":
         return
     summaries = [result.summary for result in finished.compared]
     has_lone_table = any(

@@ -23,6 +23,7 @@ from arrowdiff.adapters.cli.progress import progress_bar
 from arrowdiff.adapters.process import say, show
 from arrowdiff.doors import Door
 from arrowdiff.jobs import config
+from arrowdiff.jobs.gate import exit_code_of, reason_of
 from arrowdiff.jobs.job import Job
 from arrowdiff.jobs.run import run
 from arrowdiff.jobs.schemas import run_schema
@@ -86,7 +87,7 @@ _COMMON: list[click.Parameter] = [
     params=[*flags_for(Door.COMMAND), *_COMMON],
     epilog="""\b
     Other commands, each with its own --help:
-      arrowdiff schema LEFT RIGHT   Compare the columns only.
+      arrowdiff schema LEFT RIGHT   Compare the structure only.
       arrowdiff dbt DATABASE        Compare the models of a dbt pull request.
       arrowdiff runs COMMAND        Record and compare pipeline runs.
       arrowdiff git-diff            Serve as a git diff driver.
@@ -126,9 +127,7 @@ def run_and_report(job: Job) -> int:
         say(f"warning: {job.caution}")
     if finished.caution:
         say(f"warning: {finished.caution}.")
-    if finished.exit_code:
-        say(f"{'error' if finished.exit_code == 2 else 'failed'}: {finished.reason}.")
-    return finished.exit_code
+    return _exit(finished.exit_code, finished.reason)
 
 
 @click.command(
@@ -136,16 +135,36 @@ def run_and_report(job: Job) -> int:
     params=[*flags_for(Door.SCHEMA), *_COMMON],
 )
 def schema(**values: Any) -> int:
-    """Compare the columns of two tables. This reads no rows of a typed source."""
-    job = Job.parse(
-        settings_from(values), config_from(values).without_actions("guess_key"), as_flag
-    )
+    """Compare the columns of two tables, or of all. This reads no rows of a typed source."""
+    given, found = settings_from(values), config_from(values)
+    keeping = []
+    if given.get("all_tables", found.settings.get("all_tables")):
+        keeping = ["all_tables", "include_tables", "exclude_tables", "counts"]
+    job = Job.parse(given, found.without_actions("guess_key", keeping=keeping), as_flag)
+    if job.all_tables:
+        return _report_table_schemas(job)
     schemas = run_schema(job)
     if not job.output:
         print_report(schemas.render, job.format, sys.stdout)
     if breaches := job.general.policy.schema_breaches(schemas.entries, schemas.constraints):
         say(f"failed: {'; '.join(breaches)}.")
     return 1 if breaches else 0
+
+
+def _report_table_schemas(job: Job) -> int:
+    from arrowdiff.jobs.table_schemas import run_table_schemas
+    from arrowdiff.reports.schemas import render_schemas
+
+    results = run_table_schemas(job)
+    if not job.output:
+        print_report(partial(render_schemas, results), job.format, sys.stdout)
+    return _exit(exit_code_of(results.gate), reason_of(results.gate))
+
+
+def _exit(code: int, reason: str) -> int:
+    if code:
+        say(f"{'error' if code == 2 else 'failed'}: {reason}.")
+    return code
 
 
 def print_report(render: Callable[..., str], report_format: str, stream: TextIO) -> None:

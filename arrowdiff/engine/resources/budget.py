@@ -26,7 +26,8 @@ class Budget:
 
     @classmethod
     def of(cls, options: Options) -> "Budget":
-        return cls(options.memory_limit, options.threads or os.cpu_count() or 1)
+        whole = cls(options.memory_limit, options.threads or os.cpu_count() or 1)
+        return whole.shared_among(options.shared_among)
 
     def shared_among(self, passes: int) -> "Budget":
         threads = max(min(2, self.threads), self.threads // passes)

@@ -49,7 +49,7 @@ def report_data(result: Result | TableResults) -> dict[str, Any]:
         return _plain(_result(result))
     tables = [
         _fields(table, ("name", "status", "error", "right_name", "breaches", "note"))
-        | _fields(table, ("is_empty", "is_accepted"))
+        | _fields(table, ("is_empty", "is_accepted", "finished_at"))
         | {"report": table.result and _result(table.result)}
         for table in result.tables
     ]

@@ -48,25 +48,20 @@ class RecordedComparison:
         )
 
     def add_tables(self, results: TableResults) -> None:
-        """Add a check for each table, and the counts of those that were compared."""
+        """Add a check for each table."""
         has_policy = bool(results.gate and results.gate.policy)
-        checks, assets = {}, {}
+        checks = {}
         for table in results.tables:
             name = f"table {table.name}"
             if table.status == "right_only":  # a left table with another partner may bear its name
                 name += " (right only)"
             checks[name] = _table_check(table, has_policy)
-            if table.result:
-                summary = table.result.summary
-                mismatches = summary.n_total - summary.n_identical
-                assets[f"mismatches in {table.name}"] = {"rows": mismatches}
         rows = sum(table.result.summary.n_total for table in results.tables if table.result)
         self._recording.note(
             {
                 "inputs": {"sources": {side: {"uri": getattr(results, side)} for side in SIDES}},
                 "execution": {"rows": rows},
                 "quality": {"checks": checks},
-                "output": {"assets": assets},
             }
         )
 
@@ -76,7 +71,7 @@ def _table_check(table: TableResult, has_policy: bool) -> dict[str, Any]:
     is_equal = table.status == "equal" or table.is_accepted
     fails = bool(table.error or table.breaches) if has_policy else not is_equal
     check: dict[str, Any] = {"kind": "check", "status": "failed" if fails else "passed"}
-    if fails and table.result:
+    if table.result:
         check["failures"] = table.result.summary.n_total - table.result.summary.n_identical
     return check
 

@@ -19,7 +19,7 @@ from arrowdiff_connectors.databases.link import Link, SharedConnection, driver_e
 from arrowdiff_connectors.databases.naming import TableNames
 from arrowdiff_connectors.databases.session import Session
 from arrowdiff_connectors.databases.structure import Declared, Structures
-from arrowdiff_connectors.definitions import TableDefinition
+from arrowdiff_connectors.definitions import Outline, TableDefinition
 from arrowdiff_connectors.errors import SourceError
 from arrowdiff_connectors.messages import Option
 from arrowdiff_connectors.options import ReadOptions
@@ -40,6 +40,7 @@ class DatabaseSource(Source):
 
     accepts = frozenset({"query", "schema", "table", "views"})
     has_constraints = True
+    has_snapshots = True
 
     def __init__(
         self, location: Any, options: ReadOptions | None = None, temp_dir: Path | None = None
@@ -236,6 +237,37 @@ class DatabaseSource(Source):
     def renew_snapshot(self) -> bool:
         self._link.look_up(lambda: self._link.connection.end_snapshot())
         return True
+
+    def share_snapshot(self) -> str | None:
+        return self.run(lambda dialect: dialect.share_snapshot())
+
+    def join_snapshot(self, name: str) -> None:
+        self.run(lambda dialect: dialect.join_snapshot(name))
+
+    def is_connected(self) -> bool:
+        dialect = self._link.connection.dialect
+        if self.files() or (dialect and dialect.session.borrowed):  # neither could be opened again
+            return True
+
+        def ask() -> None:
+            with driver_errors(self.secrets):
+                self._link.connection.begun(self.connect).ping()
+
+        try:
+            self._link.look_up(ask)
+        except SourceError:
+            return False
+        return True
+
+    def outlines(self, tables: Sequence[Source], counted: bool) -> dict[Source, Outline]:
+        targets = [table.target for table in tables if isinstance(table, DatabaseSource)]
+        entries = [target for target in targets if isinstance(target, CatalogueEntry)]
+        schemas = self.run(lambda dialect: dialect.declared_schemas(entries))
+        schemas = schemas or [table.schema() for table in tables]
+        counts: Sequence[int | None] = [None] * len(tables)
+        if counted:
+            counts = self.run(lambda dialect: dialect.row_counts(entries))
+        return dict(zip(tables, map(Outline, schemas, counts), strict=True))
 
     def cancel(self) -> None:
         super().cancel()

@@ -9,7 +9,7 @@ from typing import Any, ClassVar, Generic, TypeVar
 import pyarrow as pa
 
 from arrowdiff_connectors.connector import Database
-from arrowdiff_connectors.databases.catalogue import Catalogue, Target
+from arrowdiff_connectors.databases.catalogue import Catalogue, CatalogueEntry, Target
 from arrowdiff_connectors.databases.checksums import Checksums
 from arrowdiff_connectors.databases.columns import SelectedColumn, mark, refuse_misfits, select_list
 from arrowdiff_connectors.databases.filters import Filters
@@ -20,6 +20,8 @@ from arrowdiff_connectors.quoting import identifier
 from arrowdiff_connectors.replicas import Replication
 from arrowdiff_connectors.source import Batches
 from arrowdiff_connectors.support.caching import cached_property
+
+_COUNTS_IN_A_STATEMENT = 50
 
 SessionT = TypeVar("SessionT", bound=Session, covariant=True)
 
@@ -85,6 +87,31 @@ class Dialect(ABC, Generic[SessionT]):
     def end(self) -> bool:
         """Give up the snapshot. False where that takes closing the connection."""
         return False
+
+    def share_snapshot(self) -> str | None:
+        """A name by which another connection can join the snapshot, if the database has those."""
+        return None
+
+    def join_snapshot(self, name: str) -> None:
+        raise NotImplementedError
+
+    def ping(self) -> None:
+        """Raise if the connection is lost. Not every database takes `SELECT 1`."""
+        self.catalogue.tables("arrowdiff", None)
+
+    def declared_schemas(self, tables: Sequence[CatalogueEntry]) -> list[pa.Schema] | None:
+        """The columns of many tables, where the catalogue can tell them all at once."""
+        return None
+
+    def row_counts(self, tables: Sequence[CatalogueEntry]) -> list[int]:
+        counts: list[int] = []
+        for start in range(0, len(tables), _COUNTS_IN_A_STATEMENT):
+            sql = " UNION ALL ".join(
+                f"SELECT {number} AS n, count(*) AS c FROM {self.rows_of(table)}"
+                for number, table in enumerate(tables[start : start + _COUNTS_IN_A_STATEMENT])
+            )
+            counts += [int(count) for _, count in sorted(self.session.rows(sql))]
+        return counts
 
     @abstractmethod
     def declared_columns(self, target: Target) -> list[SelectedColumn]:

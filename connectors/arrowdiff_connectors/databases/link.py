@@ -60,6 +60,8 @@ class SharedConnection:
 
     def end_snapshot(self) -> None:
         self.end_read()
+        if self.snapshot is None:
+            return
         self.snapshot = None
         with suppress(Exception):  # a lost connection holds nothing
             if self.dialect and (self.dialect.session.borrowed or self.dialect.end()):

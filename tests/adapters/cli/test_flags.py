@@ -74,8 +74,8 @@ def test_the_help_fits_one_screen_and_names_real_flags(cli, monkeypatch):
     assert "--memory-limit" in full
 
 
-def test_every_setting_but_the_rules_has_a_flag():
-    assert set(SETTINGS) - {flag.name for flag in compare.params} == {"rules"}
+def test_every_setting_has_a_flag_but_the_rules_and_the_schema_commands():
+    assert set(SETTINGS) - {flag.name for flag in compare.params} == {"rules", "counts"}
 
 
 _FLAGS = [

@@ -21,6 +21,13 @@ def find_program(name):
 @contextmanager
 def postgresql_server(initdb=None):
     """Yield the port. `postgres` needs no password; every other role does."""
+    with postgresql_cluster(initdb) as (port, running), running():
+        yield port
+
+
+@contextmanager
+def postgresql_cluster(initdb=None):
+    """Yield the port, and a function whose context manager runs the server, as often as wanted."""
     programs = Path(initdb or find_program("initdb")).resolve().parent
     with _home() as (home, account):
         data, port = home / "data", free_port()
@@ -32,8 +39,8 @@ def postgresql_server(initdb=None):
         command = [programs / "postgres", "-D", data, "-p", str(port), "-h", "127.0.0.1"]
         command += ["-c", "wal_level=logical"]
         # The gentler SIGINT never finishes if it comes during crash recovery.
-        with _running([*command, "-k", "", "-F"], home, account, "ready to accept", signal.SIGQUIT):
-            yield port
+        command += ["-k", "", "-F"]
+        yield port, lambda: _running(command, home, account, "ready to accept", signal.SIGQUIT)
 
 
 @contextmanager

@@ -10,6 +10,7 @@ from typing import ClassVar
 from urllib.parse import quote
 
 import adbc_driver_manager as adbc
+import pyarrow as pa
 
 from arrowdiff_connectors.connector import Database
 from arrowdiff_connectors.databases.addresses import ServerSource, Uri
@@ -22,6 +23,7 @@ from arrowdiff_connectors.databases.session import AdbcSession
 from arrowdiff_connectors.errors import SourceError, import_extra
 from arrowdiff_connectors.messages import Message, Option
 from arrowdiff_connectors.metadata import bits_field
+from arrowdiff_connectors.quoting import literal
 from arrowdiff_connectors.support.caching import cached_property
 from arrowdiff_connectors.support.releases import require_release
 
@@ -32,6 +34,14 @@ _NEWER_THAN_THE_SNAPSHOT = """
         (SELECT CASE relfilenode WHEN 0 THEN pg_relation_filenode(oid) ELSE relfilenode END
          FROM pg_class WHERE oid = relation), 0)
     AND pg_get_indexdef(relation) IS NULL"""
+_COLUMNS_OF_MANY = """
+    SELECT coalesce(names, '{{}}'), coalesce(types, '{{}}')
+    FROM unnest(ARRAY[{}]::regclass[]) WITH ORDINALITY AS listed(relation, place),
+    LATERAL (SELECT array_agg(attname::text ORDER BY attnum),
+                    array_agg(format_type(atttypid, atttypmod) ORDER BY attnum)
+             FROM pg_attribute WHERE attrelid = relation AND attnum > 0 AND NOT attisdropped
+    ) AS columns(names, types) ORDER BY place"""
+_MOST_COLUMNS_IN_A_QUERY = 1600
 # A server has room for only so many locks.
 _MOST_HELD = 16
 _REDSHIFT_HOST = re.compile(r"\.redshift(?:-serverless)?\.amazonaws\.com", re.IGNORECASE)
@@ -117,6 +127,46 @@ class Postgres(Dialect[AdbcSession]):
         self.session.execute("ROLLBACK")
         return True
 
+    def share_snapshot(self) -> str:
+        self._held.clear()
+        return transactions.exported_snapshot(self.session)
+
+    def join_snapshot(self, name: str) -> None:
+        self.session.execute(f"ROLLBACK; {transactions.beginning(self._row_security, name)}")
+
+    def ping(self) -> None:
+        self.session.execute("SELECT 1")
+
+    def declared_schemas(self, tables: Sequence[CatalogueEntry]) -> list[pa.Schema] | None:
+        """One query lists all the columns, and one more has the driver describe each type once."""
+        relations = [literal(Dialect.relation(self, table)) for table in tables]
+        found = self.session.rows(_COLUMNS_OF_MANY.format(", ".join(relations)))
+        types = sorted({sql_type for _, sql_types in found for sql_type in sql_types})
+        if not 0 < len(types) <= _MOST_COLUMNS_IN_A_QUERY:
+            return None
+        nulls = ", ".join(f"NULL::{sql_type}" for sql_type in types)
+        described = self.session.prepare(f"SELECT {nulls}")
+        fields = {
+            sql_type: exact_column(field, "t").field
+            for sql_type, field in zip(types, described, strict=True)
+        }
+        return [
+            pa.schema(
+                [
+                    fields[sql_type].with_name(name)
+                    for name, sql_type in zip(names, sql_types, strict=True)
+                ]
+            )
+            for names, sql_types in found
+        ]
+
+    def row_counts(self, tables: Sequence[CatalogueEntry]) -> list[int]:
+        counts = super().row_counts(tables)
+        if not self.session.borrowed:
+            self._refuse_replaced_tables()
+            self._release()
+        return counts
+
     def scope(self) -> AbstractContextManager[None]:
         return transactions.borrowing(self.session) if self.session.borrowed else self._mending()
 
@@ -124,10 +174,7 @@ class Postgres(Dialect[AdbcSession]):
         if self.session.borrowed or target in self._held:
             return
         self.session.describe(f"SELECT FROM {self.relation(target)} t LIMIT 0")
-        if replaced := self.session.rows(_NEWER_THAN_THE_SNAPSHOT):
-            raise SourceError(
-                f"{replaced[0][0]} was truncated or replaced during the comparison. Run it again."
-            )
+        self._refuse_replaced_tables()
         self._held.add(target)
 
     def declared_columns(self, target: Target) -> list[SelectedColumn]:
@@ -221,6 +268,12 @@ class Postgres(Dialect[AdbcSession]):
                 column = replace(column, field=bits_field(column.field, int(width[1])))
             marked.append(column)
         return marked
+
+    def _refuse_replaced_tables(self) -> None:
+        if replaced := self.session.rows(_NEWER_THAN_THE_SNAPSHOT):
+            raise SourceError(
+                f"{replaced[0][0]} was truncated or replaced during the comparison. Run it again."
+            )
 
     def _release(self) -> None:
         self._held.clear()

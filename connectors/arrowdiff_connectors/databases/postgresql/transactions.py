@@ -6,6 +6,7 @@ from contextlib import AbstractContextManager, contextmanager, suppress
 import adbc_driver_manager as adbc
 
 from arrowdiff_connectors.databases.session import AdbcSession
+from arrowdiff_connectors.quoting import literal
 
 # All last only for the transaction, so a pooler passes none on to its next client.
 _SETTINGS = {
@@ -35,11 +36,22 @@ _SAVE, _RELEASE = "SAVEPOINT arrowdiff", "RELEASE arrowdiff"
 UNDO = "ROLLBACK TO arrowdiff"
 
 
-def beginning(row_security: bool) -> str:
-    steps = ["BEGIN ISOLATION LEVEL REPEATABLE READ, READ ONLY", _APPLY_SETTINGS]
+def beginning(row_security: bool, shared_snapshot: str = "") -> str:
+    steps = ["BEGIN ISOLATION LEVEL REPEATABLE READ, READ ONLY"]
+    if shared_snapshot:
+        steps.append(f"SET TRANSACTION SNAPSHOT {literal(shared_snapshot)}")
+    steps.append(_APPLY_SETTINGS)
     if row_security:
         steps.append("SET LOCAL row_security = on")
     return "; ".join([*steps, _SAVE])
+
+
+def exported_snapshot(session: AdbcSession) -> str:
+    """A snapshot cannot be exported from within a savepoint. This lets go of the tables' locks."""
+    session.execute(f"{UNDO}; {_RELEASE}")
+    [(name,)] = session.rows("SELECT pg_export_snapshot()")
+    session.execute(_SAVE)
+    return name
 
 
 def borrowing(session: AdbcSession) -> AbstractContextManager[None]:
