@@ -329,7 +329,7 @@ def test_the_receipts_say_which_table_began_to_fail(cli):
     shops("UPDATE log SET level = 0;")
     assert cli("l.db r.db --all-tables --record --fail-on-drift").code == 1
     sqlite("r.db", PRICE)
-    assert cli("l.db r.db --all-tables --record --fail-on-drift --hide-values").code == 1
+    assert cli("l.db r.db --all-tables --record --fail-on-drift").code == 1
     found = json.loads(cli("runs diff --json").out)
     began = [change["field"] for change in found["differences"] if change["right"] == "failed"]
     assert began == ["checks[table orders].status"]
