@@ -180,9 +180,15 @@ def _headlines(results: TableResults, tables: Sequence[TableResult]) -> list[Bul
 
 
 def _main_cause(result: Result, told: Collection[Cause]) -> Cause | None:
-    """The cause that explains most. A change of type covers every row, but explains no value."""
+    """The cause behind the total that moved most, or else the one that explains most."""
     found = shared.true_causes(result)
+    # A change of type covers every row, but explains no value.
     own = [cause for cause in found if cause not in told and cause.kind != "type_change"]
+    for total in _main_totals(result, None)[:1]:
+        if total.changed.copy_abs() >= max(total.left_only.copy_abs(), total.right_only.copy_abs()):
+            own = [cause for cause in own if cause.column == total.column] or own
+        else:
+            own = [cause for cause in own if cause.unit == "rows"] or own
     return max(own, key=lambda cause: cause.n_explained, default=None)
 
 

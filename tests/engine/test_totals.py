@@ -143,13 +143,14 @@ def test_every_format_gives_the_totals_unless_values_are_hidden(format):
 def test_the_overview_opens_with_the_table_its_cause_and_its_total(tmp_path):
     for side, factor in (("left", 1), ("right", 2)):
         (tmp_path / side).mkdir()
-        rows = "".join(f"{n},{n * 7},{factor * n}\n" for n in range(1, 41))
-        (tmp_path / side / "orders.csv").write_text("id,customer_id,amount\n" + rows)
+        rows = "".join(f"{n},{n * 7},{factor * n},{900 + n + factor}\n" for n in range(41))
+        (tmp_path / side / "orders.csv").write_text("id,customer_id,amount,weight\n" + rows)
     results = arrowdiff.diff_tables(
         tmp_path / "left", tmp_path / "right", key="id", explain=True, stats=True
     )
     lines = arrowdiff.render(results, "markdown").splitlines()[:10]
     assert (
         "- `orders`: amount was multiplied by 2; "
-        "the total of `amount` went from 820 to 1,640 (+100%)."
+        "the total of `amount` went from 820 to 1,640 (+100%); "
+        "the total of `weight` went from 37,761 to 37,802 (+0.109%)."
     ) in lines

@@ -87,7 +87,7 @@ def _of_columns(result: Result, causes: Sequence[Cause]) -> Item:
         linked(values.name(cause.column or ""), _to(covered_by(cause)) if cause.examples else None)
         for cause in causes
     ]
-    text = [shared.sentence_of(causes), muted(f" ({', '.join(added_figures(causes))})")]
+    text: Text = [shared.sentence_of(causes), muted(f" ({', '.join(added_figures(causes))})")]
     # An exception is worth more to the reader than one more example.
     shown = next((cause for cause in causes if cause.exceptions), causes[0])
     return Item(text, [[muted("in "), first_of(names)], *examples(result, shown)])
