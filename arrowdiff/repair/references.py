@@ -5,10 +5,9 @@ counts the references to each parent's key that it deletes or changes. A referri
 those that it drops. A patch is safe where the second cover the first.
 """
 
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from dataclasses import dataclass
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
 from hashlib import blake2b
 from pathlib import Path
 from typing import Any
@@ -37,11 +36,15 @@ class ReferenceCounts:
     """Each file holds hashes of parents' keys, with how many rows refer to each."""
 
     #: The references to rows that this table deletes, or whose referenced columns it updates.
-    broken: dict[Event, Path]
+    broken: dict[Event, Path] = field(default_factory=dict)
     #: The references that this table drops, by deleting or updating the row that holds them.
-    dropped: dict[Event, Path]
+    dropped: dict[Event, Path] = field(default_factory=dict)
     #: The keys under which a written row refers to one that the right side lacks.
-    dangling: frozenset[patching.Reference]
+    dangling: set[patching.Reference] = field(default_factory=set)
+    #: The keys whose other table could not be read.
+    unread: set[patching.Reference] = field(default_factory=set)
+    #: The unique keys in which a new row has the values of a row that is there now.
+    taken: set[tuple[str, ...]] = field(default_factory=set)
 
 
 def n_left_over(broken: Path, dropped: Sequence[Path]) -> int:
@@ -62,39 +65,35 @@ class ReferenceCounter:
         self.referring = [
             key for key in self._effects.references if key.parent in self._effects.tables
         ]
-        self._files: dict[str, dict[Event, Path]] = defaultdict(dict)
-        self._dangling: set[patching.Reference] = set()
-        self._unreadable: set[patching.Reference] = set()
+        self.counts = ReferenceCounts()
 
     def add(self, operation: str, rows: RowStatements) -> list[Mask]:
         """Look into the table's own keys. For each of `referring`, mark the rows that break it."""
         for reference in self._effects.references:
-            if reference.child in self._effects.tables and reference not in self._unreadable:
+            if reference.child in self._effects.tables and reference not in self.counts.unread:
                 with self._reading(reference):
                     if operation != "insert":
                         self._count_dropped(reference, operation, rows)
                     if operation != "delete":
                         self._look_for_parents(reference, operation, rows)
+        if operation == "insert":
+            self._look_for_taken_values(rows)
         return [self._breaking(reference, operation, rows) for reference in self.referring]
 
     def guards(self, operation: str, identities: pa.Array, marks: Sequence[Mask]) -> list[str]:
         """Count what refers to the marked rows. Return conditions that hold while no more does."""
         conditions = []
         for reference, marked in zip(self.referring, marks, strict=True):
-            if reference in self._unreadable:
+            if reference in self.counts.unread:
                 continue
             names = ", ".join(map(self._table.patching.name, reference.parent_columns))
             with self._reading(reference):
                 for wanted in _any_of(identities, marked):
                     parents = f"(SELECT {names} FROM {reference.parent_sql} WHERE {wanted})"
                     joined = f"{parents} p JOIN {reference.child_sql} c ON {reference.match}"
-                    total = self._count("broken", (reference, operation), joined)
+                    total = self._count(self.counts.broken, (reference, operation), joined)
                     conditions.append(f"(SELECT count(*) FROM {joined}) = {total}")
         return conditions
-
-    def counts(self) -> ReferenceCounts:
-        files = self._files
-        return ReferenceCounts(files["broken"], files["dropped"], frozenset(self._dangling))
 
     def _breaking(self, reference: patching.Reference, operation: str, rows: RowStatements) -> Mask:
         if operation == "insert":
@@ -116,31 +115,60 @@ class ReferenceCounter:
         for identities in _any_of(rows.identity, _touching(operation, rows, {*reference.columns})):
             children = f"(SELECT {names} FROM {reference.child_sql} WHERE {identities})"
             joined = f"{children} c JOIN {reference.parent_sql} p ON {reference.match}"
-            self._count("dropped", (reference, operation), joined)
+            self._count(self.counts.dropped, (reference, operation), joined)
 
     def _look_for_parents(
         self, reference: patching.Reference, operation: str, rows: RowStatements
     ) -> None:
         """A key that one partition alone has may not apply to the row, and is left out."""
         is_own = reference.child == self._table.definition.name
-        if reference in self._dangling or not is_own or {*reference.columns} - {*rows.literals}:
+        if (
+            reference in self.counts.dangling
+            or not is_own
+            or {*reference.columns} - {*rows.literals}
+        ):
             return
-        tests = [
-            patching.texts.join(f"{self._table.patching.name(theirs)} = ", rows.literals[own])
-            for own, theirs in zip(reference.columns, reference.parent_columns, strict=True)
-        ]
         wanted = from_numpy(_touching(operation, rows, {*reference.columns}))
-        keys = patching.texts.join(*tests, separator=" AND ").filter(wanted)
+        keys = self._equal_to(reference.parent_columns, reference.columns, rows).filter(wanted)
         for block in _blocks(pc.unique(keys.drop_null())):
             found = (f"EXISTS (SELECT 1 FROM {reference.parent_sql} WHERE {key})" for key in block)
-            [(all_found,)] = self._table.rows(
-                f"SELECT CASE WHEN {' AND '.join(found)} THEN 1 ELSE 0 END"
-            )
-            if not int(all_found):
-                self._dangling.add(reference)
+            if not self._holds(" AND ".join(found)):
+                self.counts.dangling.add(reference)
                 return
 
-    def _count(self, kind: str, event: Event, joined: str) -> int:
+    def _look_for_taken_values(self, rows: RowStatements) -> None:
+        """The compared key itself is free, unless a collation takes two texts for the same."""
+        definition, keys = self._table.definition, range(len(self._target.plan.keys))
+        stored = (self._target.stored[n] for n in keys)
+        exact = {key.definition.name for key in stored if key.family not in ("text", "mixed")}
+        for key in (definition.primary_key, *definition.unique_keys):
+            is_free = len(exact) == len(keys) and exact == {*key}
+            is_checked = (
+                key and self._effects.keys_are_unique and key not in self._effects.deferred_keys
+            )
+            if is_free or not is_checked or key in self.counts.taken or {*key} - {*rows.literals}:
+                continue
+            for block in _blocks(self._equal_to(key, key, rows).drop_null()):
+                found = f"EXISTS (SELECT 1 FROM {self._effects.sql} WHERE {' OR '.join(block)})"
+                # If the question cannot be put, the database will answer it when the patch runs.
+                with suppress(SourceError):
+                    if self._holds(found):
+                        self.counts.taken.add(key)
+                        break
+
+    def _equal_to(self, names: Sequence[str], own: Sequence[str], rows: RowStatements) -> pa.Array:
+        """Conditions that some columns equal the rows' own, in the database's collation."""
+        tests = [
+            patching.texts.join(f"{self._table.patching.name(name)} = ", rows.literals[column])
+            for name, column in zip(names, own, strict=True)
+        ]
+        return patching.texts.join(*tests, separator=" AND ")
+
+    def _holds(self, condition: str) -> bool:
+        [(answer,)] = self._table.rows(f"SELECT CASE WHEN {condition} THEN 1 ELSE 0 END")
+        return bool(int(answer))
+
+    def _count(self, files: dict[Event, Path], event: Event, joined: str) -> int:
         dialect = self._table.patching
         key = ", ".join(
             dialect.as_text(f"p.{dialect.name(name)}") for name in event[0].parent_columns
@@ -148,8 +176,8 @@ class ReferenceCounter:
         found = self._table.rows(f"SELECT count(*), {key} FROM {joined} GROUP BY {key}")
         if not found:
             return 0
-        files = self._files[kind]
-        path = files.setdefault(event, self._folder / f"{kind}-{len(files)}")
+        number = len(self.counts.broken) + len(self.counts.dropped)
+        path = files.setdefault(event, self._folder / f"references-{number}")
         counts: NDArray[Any] = np.array([(_hash(key), int(rows)) for rows, *key in found], _COUNT)
         with path.open("ab") as file:
             file.write(counts.tobytes())
@@ -161,7 +189,7 @@ class ReferenceCounter:
         try:
             yield
         except SourceError as error:
-            self._unreadable.add(reference)
+            self.counts.unread.add(reference)
             acts = reference.action("delete") or reference.action("update")
             if acts and reference in self.referring:
                 self._target.refuse(

@@ -4,11 +4,11 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 from typing import BinaryIO
 
+from arrowdiff.repair.order import WriteOrder
 from arrowdiff.repair.references import n_left_over
 from arrowdiff.repair.refusals import refuse
 from arrowdiff.repair.table_patch import STILL_THERE, WRITE, TablePatch, cut_into_blocks
 from arrowdiff.repair.triggers import refuse_triggers, unwanted_triggers
-from arrowdiff.repair.writes import WriteOrder
 from arrowdiff.reports.text.wording import counted
 from arrowdiff_connectors.interface import Message, Option, patching
 
@@ -33,6 +33,7 @@ def write_script(
             *(refusal for patch in tables for refusal in patch.refusals),
             *chain.from_iterable(map(refuse_triggers, changed, triggers)),
             *_overlaps(tables),
+            *(refusal for patch in changed for refusal in _taken_values(patch, order)),
             *(
                 refusal
                 for patch in changed
@@ -199,6 +200,21 @@ def _broken_references(
                     f"{start}rows of {child} refer until they are patched too, and the foreign "
                     "key allows neither first. Make it deferrable, or give it ON UPDATE CASCADE."
                 )
+
+
+def _taken_values(patch: TablePatch, order: WriteOrder) -> Iterator[Message]:
+    """Refuse a new row with a unique value that nothing frees before the insert."""
+    if patch.rows["delete"] and order.deletes_first(patch.name):
+        return
+    for key in sorted(patch.references.taken):
+        if patch.updated_columns.isdisjoint(key):
+            yield Message(
+                f"a new row of {patch.name[-1]} needs a unique value of {', '.join(key)} that "
+                "another row holds until then, perhaps in another case. If that is the same row "
+                "with its key changed, name another with ",
+                Option("key"),
+                ", or update it by hand.",
+            )
 
 
 def _missing_parents(patch: TablePatch, patches: Sequence[TablePatch]) -> Iterator[Message]:

@@ -49,9 +49,7 @@ class TablePatch:
     links: tuple[tuple[str, ...], ...] = ()
     #: The keys whose action could change a row so that its delete would no longer find it.
     displacing: tuple[patching.Reference, ...] = ()
-    references: ReferenceCounts = field(
-        default_factory=lambda: ReferenceCounts({}, {}, frozenset())
-    )
+    references: ReferenceCounts = field(default_factory=ReferenceCounts)
     refusals: tuple[Message, ...] = ()
 
     def checks_file(self, stage: Stage) -> Path:
@@ -97,7 +95,7 @@ def make_table_patch(changes: Changes, folder: Path, n_unverified: int = 0) -> T
         for operation, sorter in sorters.items():
             if patch.rows[operation]:
                 _write_files(patch, operation, _in_blocks(sorter.sorted()), counter)
-    return replace(patch, references=counter.counts(), refusals=tuple(target.refusals.values()))
+    return replace(patch, references=counter.counts, refusals=tuple(target.refusals.values()))
 
 
 def referring_columns(key: patching.Reference) -> tuple[str, ...]:

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 
+from arrowdiff.repair.order import WriteOrder
 from arrowdiff.repair.table_patch import TablePatch
-from arrowdiff.repair.writes import WriteOrder
 from arrowdiff_connectors.interface import Message, Option, patching
 
 

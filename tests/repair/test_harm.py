@@ -2,6 +2,8 @@
 
 import json
 import pickle
+import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pyarrow as pa
@@ -263,7 +265,7 @@ def test_a_sequence_moves_forward_and_never_back(cli, request, kind, options, st
 
 def test_an_inherited_row_is_counted_and_written_once(cli, left, postgresql):
     log = "CREATE TABLE {0}.log (id INT PRIMARY KEY)"
-    heir = "CREATE TABLE {0}.log_2024 (PRIMARY KEY (id)) INHERITS ({0}.log)"
+    heir = "CREATE TABLE {0}.log_2024 () INHERITS ({0}.log)"
     postgresql.run(
         "CREATE SCHEMA other",
         *(table.format(schema) for schema in ("other", "public") for table in (log, heir)),
@@ -441,3 +443,56 @@ def test_odd_names_stay_names(cli, any_database):
     arrowdiff.diff("left.parquet", any_database.uri, patch="patch.sql", **options).close()
     assert apply(any_database) == ""
     assert rows(any_database, table) == [(2,) * 7, (3,) * 7]
+
+
+def test_a_unique_value_is_freed_in_time_or_the_patch_is_refused(cli, left, server):
+    members = (
+        "CREATE TABLE members (id INT PRIMARY KEY, team INT,"
+        " FOREIGN KEY (team) REFERENCES teams (id))"
+    )
+    for database in (left, server):
+        database.run(TEAMS, members)
+    fill(left, teams=[(1, "a"), (2, "b"), (4, "c")], members=[(1, 2)])
+    fill(server, teams=[(1, "a"), (2, "b"), (3, "c")], members=[(1, 1)])
+    repair(cli, server, words := f"{left.uri} {server.uri} --all-tables")
+    Path("patch.sql").unlink()
+    left.run("UPDATE teams SET id = 5 WHERE id = 2", "UPDATE members SET team = 5")
+    assert "needs a unique value of code" in refusal(cli, words)
+
+
+def test_a_referring_table_that_the_user_cannot_see_is_not_harmed(cli, left, either_mysql):
+    left.run(TEAMS)
+    either_mysql.run(
+        TEAMS,
+        PEOPLE.format("ON DELETE CASCADE"),
+        "CREATE USER reader, narrow",
+        "GRANT SELECT ON shop.* TO reader",
+        "GRANT ALL ON shop.teams TO narrow",
+    )
+    fill(either_mysql, teams=[(1, "a")], people=[(7, "a")])
+    words = f"{left.at('teams')} {either_mysql.at('teams')} -k id"
+    assert "1 row of people" in refusal(cli, words.replace("root@", "reader@"))
+    assert cli(f"{words.replace('root@', 'narrow@')} --patch patch.sql").code == 0
+    for user in ("root", "narrow"):
+        assert "This patch does not fit" in apply(either_mysql, flags=[f"-u{user}"])
+    either_mysql.run("DROP USER reader, narrow")
+    assert rows(either_mysql, "people") == [(7, "a")]
+
+
+def test_a_referring_row_that_commits_while_the_patch_runs_stops_it(cli, left, server):
+    left.run(TEAMS)
+    server.run(TEAMS, PEOPLE.format("ON DELETE CASCADE"), "INSERT INTO teams VALUES (1, 'a')")
+    cli(f"{left.at('teams')} {server.at('teams')} -k id --patch patch.sql")
+    waiting = "SELECT 1 FROM pg_locks WHERE NOT granted"
+    if isinstance(server, scratch.Mariadb):
+        waiting = "SELECT 1 FROM information_schema.innodb_lock_waits"
+    with server.connect() as other, other.cursor() as cursor, ThreadPoolExecutor() as pool:
+        if isinstance(server, scratch.Mariadb):
+            other.begin()
+        cursor.execute("INSERT INTO people VALUES (7, 'a')")
+        errors = pool.submit(apply, server)
+        while not errors.done() and not server.run(waiting):
+            time.sleep(0.15)  # InnoDB renews that table only after a pause
+        other.commit()
+        assert "This patch is stale" in errors.result()
+    assert rows(server, "people") == [(7, "a")]

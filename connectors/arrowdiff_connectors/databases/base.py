@@ -89,7 +89,8 @@ class DatabaseSource(Source):
             )
 
     def primary_key(self) -> list[str]:
-        return list(self._primary_key)
+        inherited = self.target.inherited_key if isinstance(self.target, CatalogueEntry) else None
+        return list(self._primary_key or inherited or ())
 
     def estimated_rows(self) -> int | None:
         return self.target.rows if isinstance(self.target, CatalogueEntry) else None

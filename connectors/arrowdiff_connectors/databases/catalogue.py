@@ -28,6 +28,8 @@ class CatalogueEntry:
     primary_key: tuple[str, ...] | None = None
     #: The columns that the user has no right to read.
     forbidden: tuple[str, ...] = ()
+    #: The primary key of a table that it inherits from.
+    inherited_key: tuple[str, ...] | None = None
     #: Whether other tables may inherit from it, and whether their rows are left out.
     has_inheritors: bool = False
     without_inheritors: bool = False

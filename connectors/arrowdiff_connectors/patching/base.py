@@ -38,8 +38,6 @@ class Patching(ABC):
     insert, update = "INSERT", "UPDATE"
     #: Words that follow an insert's columns, and a SELECT of constants.
     after_insert_columns = from_nothing = ""
-    #: What makes a SELECT keep others from changing its rows.
-    locking = ""
     #: Whether a row can be deleted in the transaction that removes the references to it.
     sees_own_deletes = True
     #: False where a column takes values of any type.
@@ -76,9 +74,7 @@ class Patching(ABC):
 
     def one_row(self, table: str, identities: pa.Array, cells: pa.Array) -> pa.Array:
         """Conditions that exactly one row meets an identity, and that it has these cells."""
-        return texts.join(
-            "(SELECT ", cells, f" FROM {table} WHERE ", identities, f"{self.locking})"
-        )
+        return texts.join("(SELECT ", cells, f" FROM {table} WHERE ", identities, ")")
 
     def beyond(self, values: Values, declared: str, column: StoredColumn) -> Mask:
         """Mark the flat values that Arrow's type holds and the declared one does not."""

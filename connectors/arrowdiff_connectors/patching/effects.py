@@ -73,6 +73,8 @@ class Effects:
     reference_guards: tuple[str, ...] = ()
     #: False where a unique key does not span all of `tables`.
     keys_are_unique: bool = True
+    #: The unique keys that are checked only as the patch ends.
+    deferred_keys: frozenset[tuple[str, ...]] = frozenset()
     #: Columns whose update the database carries out as a delete and an insert.
     rewriting_columns: frozenset[str] = frozenset()
 

@@ -24,15 +24,14 @@ _REFERENCES = """
     AND {schema} IN (k.table_schema, k.referenced_table_schema)
     ORDER BY 2, 3, 1, ordinal_position"""
 _UNKNOWN = "an action that your user may not see"
-# MySQL shows a trigger only to a user with the TRIGGER privilege.
-_SEES_TRIGGERS = """EXISTS (SELECT 1 FROM (
+_HAS_PRIVILEGE = """EXISTS (SELECT 1 FROM (
   SELECT grantee, privilege_type FROM information_schema.user_privileges
   UNION ALL SELECT grantee, privilege_type FROM information_schema.schema_privileges
     WHERE {schema} LIKE table_schema ESCAPE X'5C' OR {schema} = table_schema
   UNION ALL SELECT grantee, privilege_type FROM information_schema.table_privileges
     WHERE table_schema = {schema} AND table_name = {table}) p
-  WHERE privilege_type = 'TRIGGER' AND REPLACE(grantee, '''', '') = CURRENT_USER())"""
-_MAY_HAVE_TRIGGERS = re.compile(r"GRANT [A-Z ,]*\b(?:TRIGGER|ALL PRIVILEGES)\b[A-Z ,]* ON (.*) TO ")
+  WHERE privilege_type = '{privilege}' AND REPLACE(grantee, '''', '') = CURRENT_USER())"""
+_GRANT = re.compile(r"GRANT ([A-Z_ ,]+) ON (.*) TO ")
 # SETVAL takes only a constant, and never moves a sequence back.
 _ADVANCE = """SET @arrowdiff_end = (SELECT IF(@arrowdiff_stage = {passed} AND count({column}),
   CONCAT({start}, IF((SELECT increment FROM {sequence}) < 0, min({column}), max({column})), ')'),
@@ -88,7 +87,11 @@ class _Reader:
             sequences=dict(self._sequences()),
             database_guards=self._database_guards(),
             trigger_guards=self._trigger_guards([name for name, _ in triggers]),
-            reference_guards=(none_but(referring, "(table_name, column_name)", known),),
+            # A table that a user has no right to is hidden, and so are its keys.
+            reference_guards=(
+                none_but(referring, "(table_name, column_name)", known),
+                *self._seeing("SELECT"),
+            ),
         )
 
     def _sql(self, name: Name) -> str:
@@ -111,15 +114,21 @@ class _Reader:
         rows = self._triggers(self._schema_in_patch)
         guard = none_but(rows, "trigger_name", map(text_literal, names))
         # MariaDB shows them to whoever may write, as the user who runs the patch does.
-        if self._session.is_mariadb or self._sees_triggers():
+        if self._session.is_mariadb:
             return (guard,)
-        return guard, _SEES_TRIGGERS.format(schema=self._schema_in_patch, table=self._table)
+        return guard, *self._seeing("TRIGGER", self._name[1])
 
-    def _sees_triggers(self) -> bool:
-        schema, table = self._name
-        grants = (_MAY_HAVE_TRIGGERS.match(grant) for (grant,) in self._session.rows("SHOW GRANTS"))
-        scopes = [parts_of(grant[1]) for grant in grants if grant]
-        return any(scope in (["*", "*"], [schema, "*"], [schema, table]) for scope in scopes)
+    def _seeing(self, privilege: str, table: str = "") -> tuple[str, ...]:
+        """If this user lacks a privilege that shows something, guard that the next one has it."""
+        schema = self._name[0]
+        for (text,) in self._session.rows("SHOW GRANTS"):
+            grant = _GRANT.match(text)
+            if grant and {privilege, "ALL PRIVILEGES"} & {*grant[1].split(", ")}:
+                scope = parts_of(grant[2].replace("\\_", "_"))
+                if scope in (["*", "*"], [schema, "*"], [schema, table]):
+                    return ()
+        names = {"schema": self._schema_in_patch, "table": text_literal(table)}
+        return (_HAS_PRIVILEGE.format(privilege=privilege, **names),)
 
     def _references(self, keys: list[tuple[str, ...]]) -> Iterator[Reference]:
         for key, rows in groupby(keys, key=lambda row: row[:-2]):

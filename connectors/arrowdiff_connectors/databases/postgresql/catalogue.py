@@ -24,6 +24,9 @@ _TABLES = f"""
            CASE WHEN NOT has_table_privilege(c.oid, 'SELECT') THEN ARRAY(
                SELECT attname::text FROM pg_attribute WHERE attrelid = c.oid AND attnum > 0
                AND NOT has_column_privilege(c.oid, attnum, 'SELECT')) ELSE '{{}}' END,
+           (SELECT {column_names("p.conrelid", "p.conkey")} FROM pg_inherits
+            JOIN pg_constraint p ON p.conrelid = inhparent AND p.contype = 'p'
+            WHERE inhrelid = c.oid ORDER BY inhseqno LIMIT 1),
            relhassubclass AND relkind <> 'p'
     FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace
     LEFT JOIN pg_constraint ON conrelid = c.oid AND contype = 'p'

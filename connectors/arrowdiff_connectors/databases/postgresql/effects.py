@@ -52,6 +52,9 @@ _TRIGGERS = f"""
         FROM pg_rewrite) t
     JOIN {_RELATIONS} r USING (oid)
     WHERE r.oid IN ({{tables}}) AND enabled IN ('O', 'A') ORDER BY r.name, t.name"""
+_DEFERRED_KEYS = f"""
+    SELECT {column_names("conrelid", "conkey")} FROM pg_constraint
+    WHERE conrelid = {{table}} AND contype IN ('p', 'u') AND condeferrable"""
 # An identity owns its sequence. Any other sequence is named by the column's default.
 _SEQUENCES = f"""
     SELECT attname::text, name, seqincrement, seqmin, seqmax FROM (
@@ -94,6 +97,7 @@ def read_effects(dialect: Postgres, table: CatalogueEntry, definition: TableDefi
     sql = f"ONLY {name}" if table.without_inheritors else name
     references = family.references()
     triggers = family.triggers()
+    deferred = dialect.session.rows(_DEFERRED_KEYS.format(table=family.oids[0]))
     relations = ", ".join(f"{literal(identifier(*name))}::regclass" for name in family.names)
     return Effects(
         insert_sql=name,
@@ -128,6 +132,7 @@ def read_effects(dialect: Postgres, table: CatalogueEntry, definition: TableDefi
             ),
         ),
         keys_are_unique=family.is_partitioned or len(family.names) == 1,
+        deferred_keys=frozenset(tuple(key) for (key,) in deferred),
     )
 
 

@@ -38,9 +38,6 @@ SET LOCAL standard_conforming_strings = on;
 SET LOCAL arrowdiff.passed = 0;
 SET CONSTRAINTS ALL DEFERRED;
 """
-_CHECKS = """{asserts}PERFORM set_config('arrowdiff.passed', ({passed} + {count})::text, true);
-EXCEPTION WHEN cardinality_violation THEN RAISE '{failure}';
-"""
 _PASSED = "current_setting('arrowdiff.passed')::bigint"
 # psql can be set to undo only the statement that failed. A held cursor is read by the COMMIT
 # itself, which then fails too.
@@ -69,9 +66,8 @@ class PostgresFraming(Framing):
             f"IF ({condition}) IS NOT TRUE THEN RAISE '%', failure; END IF;\n"
             for condition in conditions
         )
-        body = _CHECKS.format(
-            asserts=asserts, passed=_PASSED, count=len(conditions), failure=stage.failure
-        )
+        count = f"({_PASSED} + {len(conditions)})::text"
+        body = f"{asserts}PERFORM set_config('arrowdiff.passed', {count}, true);\n"
         return block(body, f"DECLARE failure text = '{stage.failure}';\n")
 
     def writes(self, statements: Sequence[str]) -> str:
@@ -91,10 +87,14 @@ class PostgresFraming(Framing):
 class PostgresPatching(Patching):
     framing = PostgresFraming()
     after_insert_columns = " OVERRIDING SYSTEM VALUE"
-    locking = " FOR UPDATE"
 
     def effects(self, table: CatalogueEntry, definition: TableDefinition) -> Effects:
         return read_effects(self.dialect, table, definition)
+
+    def one_row(self, table: str, identities: pa.Array, cells: pa.Array) -> pa.Array:
+        """The lock keeps others from changing the row, and from referring to it."""
+        rows = join("SELECT ", cells, f" FROM {table} WHERE ", identities, " FOR UPDATE")
+        return join("ARRAY(", rows, ") = '{t}'")
 
     def quoted(self, text: pa.Array) -> pa.Array:
         return texts.in_quotes(text, _escaped)
