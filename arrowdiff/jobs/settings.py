@@ -277,7 +277,7 @@ _OF_THE_JOB = (
     _limit("max_right_only", "Allow this many right-only rows."),
     _limit(
         "max_unverified",
-        "Allow this many rows that kept changing.",
+        "Allow this many rows that are still in flight.",
         doors.OF_THE_POLICY.without(Door.DBT, *AGENTS, because="It re-checks no rows."),
     ),
     Setting(

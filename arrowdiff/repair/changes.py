@@ -16,7 +16,7 @@ from arrowdiff.engine.scans.scan import Scan
 from arrowdiff.plan.pairing import unique_names
 from arrowdiff.plan.plan import LEFT, RIGHT, Plan
 from arrowdiff.repair import refusals
-from arrowdiff.repair.masks import either, present
+from arrowdiff.repair.conversion import either, present
 from arrowdiff.repair.rereading import Compare, Rereader
 from arrowdiff.repair.target import Predict, Target
 from arrowdiff_connectors.interface import Option

@@ -1,4 +1,4 @@
-"""Values of one type as values of another, wherever equality says that nothing was lost."""
+"""Converting values to another type without loss, and picking values of any type by a mask."""
 
 from decimal import MAX_PREC, Context, Decimal
 
@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from arrowdiff.engine.columns import arrays
-from arrowdiff.engine.columns.buffers import from_numpy, take, text_scalar, to_mask, to_numpy
+from arrowdiff.engine.columns.buffers import Mask, from_numpy, take, text_scalar, to_mask, to_numpy
 from arrowdiff.engine.columns.formatting import as_json, as_text
 from arrowdiff.engine.equality import Term, equal, numbers, readings
 from arrowdiff.engine.equality.casts import common_type
@@ -18,7 +18,6 @@ from arrowdiff.engine.resources.workspace import Workspace
 from arrowdiff.plan import kinds
 from arrowdiff.plan.column import EXACT
 from arrowdiff.plan.kinds import Kind, kind_of
-from arrowdiff.repair.masks import either, only, present
 from arrowdiff_connectors.interface import patching
 
 _INTERVAL = np.dtype("<i4, <i4, <i8")
@@ -28,6 +27,30 @@ _EVERY_DIGIT = Context(prec=MAX_PREC)
 def convert(array: pa.Array, kind: Kind, field: pa.Field, workspace: Workspace) -> pa.Array:
     """The values in the field's type, and NULL for each that it cannot hold exactly."""
     return _Converter(workspace).exact(array, kind, arrays.plain_type(field.type), kind_of(field))
+
+
+def present(array: pa.Array, kind: Kind) -> Mask:
+    """Mark where there is a value. A mixed column is also NULL where no member is set."""
+    if kind.family != "mixed":
+        return to_mask(array.is_valid())
+    members = map(present, array.flatten(), kind.children)
+    return np.logical_or.reduce([np.zeros(len(array), bool), *members])
+
+
+def only(array: pa.Array, wanted: Mask) -> pa.Array:
+    """The array, made NULL where it is not wanted."""
+    return array if wanted.all() else take(array, from_numpy(np.arange(len(array)), wanted))
+
+
+def spread(values: pa.Array, places: Mask) -> pa.Array:
+    """The values in turn at the places that are true, and NULL at the others."""
+    return values if places.all() else take(values, from_numpy(np.cumsum(places) - 1, places))
+
+
+def either(choose_first: Mask, first: pa.Array, second: pa.Array) -> pa.Array:
+    """Choose each value from one of two arrays. Arrow's `if_else` does not take every type."""
+    rows = np.arange(len(first))
+    return take(pa.concat_arrays([first, second]), np.where(choose_first, rows, rows + len(rows)))
 
 
 class _Converter:

@@ -21,8 +21,7 @@ from arrowdiff.engine.scans.side import Chunks
 from arrowdiff.errors import ArrowDiffError
 from arrowdiff.plan.column import Column
 from arrowdiff.plan.plan import LEFT, RIGHT, Plan
-from arrowdiff.repair.conversion import convert
-from arrowdiff.repair.masks import present
+from arrowdiff.repair.conversion import convert, present
 from arrowdiff_connectors.interface import Option
 
 #: Judges two scans under the plan and its accepted rules.

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 from arrowdiff.engine.columns.buffers import Mask, from_numpy, text_scalar
 from arrowdiff.engine.columns.formatting import join
 from arrowdiff.engine.judged import Judged
-from arrowdiff.repair.masks import only
+from arrowdiff.repair.conversion import only
 from arrowdiff.repair.target import Target
 from arrowdiff_connectors.interface import patching
 

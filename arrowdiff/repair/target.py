@@ -16,7 +16,7 @@ from arrowdiff.engine.scans.scan import Scan
 from arrowdiff.plan.column import Column
 from arrowdiff.plan.kinds import kind_of
 from arrowdiff.plan.plan import LEFT, RIGHT, Plan
-from arrowdiff.repair.masks import either, spread
+from arrowdiff.repair.conversion import either, spread
 from arrowdiff.repair.values import ColumnValues
 from arrowdiff_connectors.interface import (
     ColumnDefinition,

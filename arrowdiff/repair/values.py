@@ -10,8 +10,7 @@ from arrowdiff.engine.columns.buffers import Indexes, Mask, text_scalar, to_nump
 from arrowdiff.engine.columns.formatting import as_text
 from arrowdiff.engine.resources.workspace import Workspace
 from arrowdiff.plan.kinds import Kind, kind_of
-from arrowdiff.repair.conversion import convert
-from arrowdiff.repair.masks import only, present
+from arrowdiff.repair.conversion import convert, only, present
 from arrowdiff_connectors.interface import patching
 
 

@@ -208,7 +208,7 @@ def test_a_delayed_replica_under_load_gives_its_three_faults_and_is_repaired(
         found = cli(f"{words} --recheck 6s --patch patch.sql")
         report = json.loads(found.out)
         assert report["recheck"]["n_settled"] > 20
-        assert {(it["key"]["id"], it["status"]) for it in report["samples"]} == {
+        assert {(sample["key"]["id"], sample["status"]) for sample in report["samples"]} == {
             (1, "different"),
             (2, "left_only"),
             (-1, "right_only"),
