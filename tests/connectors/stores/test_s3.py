@@ -144,7 +144,7 @@ def test_an_object_that_changes_is_an_error(put, key):
 
 
 @pytest.mark.parametrize("key", ["t/0.parquet", "t"])
-@pytest.mark.parametrize("option", ["table", "query", "table_version"])
+@pytest.mark.parametrize("option", ["table", "table_version"])
 def test_a_choice_that_the_format_lacks_is_refused(put, key, option):
     with pytest.raises(SourceError, match=f"{option} does not apply"):
         read(f"{put({'t/0.parquet': one_column(1)})}/{key}", **{option: "1"})

@@ -25,6 +25,7 @@ from arrowdiff_connectors.formats.text.notes import (
     total_like_a_footer,
 )
 from arrowdiff_connectors.formats.text.scanned import Block, Parsing, ScannedSource, check_width
+from arrowdiff_connectors.formats.text.spool import ColumnTexts
 from arrowdiff_connectors.messages import Option
 from arrowdiff_connectors.support.names import name_all
 
@@ -115,7 +116,7 @@ class ExcelSource(ScannedSource):
                 name = numbered_name(position) if self.options.header is False else ""
                 inferences[position] = CellInference(name, self.options)
             check_width(len(inferences))
-            texts = {
+            texts: ColumnTexts = {
                 position: inferences[position].add(row.get(position) for row in block)
                 for position in positions
             }
