@@ -33,8 +33,12 @@ def report(cli, flags="", *more, sources="l.db r.db"):
 
 
 def statuses(cli, flags="", *more, **sources):
-    return {it["name"]: it["status"] for it in report(cli, flags, *more, **sources)["tables"]}
+    return {
+        table["name"]: table["status"] for table in report(cli, flags, *more, **sources)["tables"]
+    }
 
 
 def not_equal(cli, flags="", *more):
-    return {name: it for name, it in statuses(cli, flags, *more).items() if it != "equal"}
+    return {
+        name: status for name, status in statuses(cli, flags, *more).items() if status != "equal"
+    }

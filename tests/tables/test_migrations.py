@@ -60,8 +60,8 @@ def sign_off(cli, sources, flags, change_a_cent, table):
     passed = cli(gate)
     assert passed.code == 0, passed.err
     report = json.loads(passed.out)
-    assert [it["status"] for it in report["tables"]] == ["equal"] * 11
-    assert all(it["report"]["key"] for it in report["tables"])
+    assert [table["status"] for table in report["tables"]] == ["equal"] * 11
+    assert all(table["report"]["key"] for table in report["tables"])
     assert report["gate"]["status"] == "pass"
 
     change_a_cent()
@@ -124,8 +124,8 @@ def test_pgloader_into_postgresql(cli, folder, postgresql):
 
     sources = f"old.db {postgresql.uri}"
     checked = json.loads(cli(f"{sources} --all-tables --constraints --format json").out)
-    changes = [it for table in checked["tables"] for it in table["report"]["constraints"]]
-    assert {(it["kind"], it["side"]) for it in changes} == {("not_null", "left")}
+    changes = [change for table in checked["tables"] for change in table["report"]["constraints"]]
+    assert {(change["kind"], change["side"]) for change in changes} == {("not_null", "left")}
     sign_off(
         cli,
         sources,
