@@ -37,14 +37,31 @@ def _changed_columns(folder: Path) -> None:
         pq.write_table(pa.table(columns), folder / f"{name}.parquet")
 
 
+def _formula_columns(folder: Path, width: int) -> None:
+    """Every other column had its neighbour added to it, and the rest changed at random."""
+    import numpy as np
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+
+    left, right = np.random.default_rng(1).integers(10**6, size=(2, width, 2000))
+    right[::2] = left[::2] + left[1::2]
+    for name, numbers in (("left", left), ("right", right)):
+        columns = {"id": np.arange(2000)} | {f"c{n}": values for n, values in enumerate(numbers)}
+        pq.write_table(pa.table(columns), folder / f"{name}.parquet")
+
+
 def wide(bench: Bench) -> None:
-    apart(_changed_columns, bench.scratch)
+    """The ratio must not rise with the width, as it would if every pair of columns were tried."""
     files = bench.scratch / "left.parquet", bench.scratch / "right.parquet"
     jobs = {
         option: Job(*files, {"key": "id"}, _RESULT.format(f"{option}=True"))
         for option in ("stats", "explain")
     }
+    apart(_changed_columns, bench.scratch)
     bench.compare("150 changed columns", jobs)
+    for width in (150, 600):
+        apart(_formula_columns, bench.scratch, width)
+        bench.compare(f"{width} columns, half of them formulas", jobs)
 
 
 def explain(bench: Bench) -> None:

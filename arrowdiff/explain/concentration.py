@@ -20,7 +20,8 @@ class Concentration:
     """Compares some of the left rows in `sample` with `base`, an even sample of the left side."""
 
     def __init__(self, sample: pa.RecordBatch, base: pa.RecordBatch, plan: Plan) -> None:
-        bins, shares = [], []
+        bins: list[np.typing.NDArray[np.uint8]] = []
+        shares = []
         for n, column in enumerate((*plan.keys, *plan.values)):
             if column.kinds[LEFT].family in ORDERED_FAMILIES and len(bins) < _MOST_COLUMNS:
                 both = arrays.concatenate([sample.select([n]), base.select([n])]).column(0)

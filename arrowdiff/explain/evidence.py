@@ -76,7 +76,7 @@ def is_overfitted(change: Change, cells: Cells, covers: Mask) -> bool:
     left, right = cells.left.numbers, cells.right.numbers
     size = float(np.mean(np.abs(right)))
     grain = max(_grain(step, size) for step in change.steps)
-    if grain <= _COARSE * min(size, np.mean(np.abs(right - left))):
+    if grain <= _COARSE * min(size, float(np.mean(np.abs(right - left)))):
         return False
     distinct, places = np.unique(left, return_inverse=True)
     if len(distinct) < _FEWEST_VALUES_TO_FIT or covers.mean() < _NEARLY_ALL:

@@ -100,7 +100,9 @@ class FormulaSearch:
         own = self._rows.values(column, LEFT).numbers[probes]
         places = {*self._nearest(self._numeric, column), *self._look_up(own, wanted, probes)}
         pool = sorted(n for n in places if may_read_itself or self._numeric[n] != column)
-        formulas = _Formulas([self._numeric[n] for n in pool], self._matrix[np.ix_(probes, pool)])
+        formulas = _Formulas(
+            [self._numeric[n] for n in pool], self._matrix[np.ix_(probes, np.array(pool, np.intp))]
+        )
         exact = list(formulas.near(wanted, _CLOSE * np.abs(wanted), column))
         yield from ((formula, None) for formula in exact)
         if may_read_itself:

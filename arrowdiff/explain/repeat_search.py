@@ -23,6 +23,7 @@ from arrowdiff.explain.causes.rows.repeated import (
 )
 from arrowdiff.explain.rule import Rule
 from arrowdiff.explain.segment_search import LEAST_ROWS, BaseSamples, SegmentSearch, reporting
+from arrowdiff.explain.slice_causes import rows_of
 from arrowdiff.plan.plan import LEFT, RIGHT, Plan
 from arrowdiff.result import Cause
 
@@ -57,11 +58,7 @@ def find_repeats(inputs: Inputs, plan: Plan, ledger: Ledger) -> Repeats | None:
     if plan.checks_keys or ledger.counts["right_only"] < LEAST_ROWS:
         return None
 
-    def one_sided(side: int) -> Iterator[pa.RecordBatch]:
-        for judged in ledger.replay("right_only" if side == RIGHT else "left_only"):
-            yield judged.sides[side]
-
-    extras, workspace = partial(one_sided, RIGHT), inputs.workspace
+    extras, workspace = partial(rows_of, ledger, "right_only"), inputs.workspace
     if (times := _most_times(inputs, plan, extras)) is None:
         return None
     right = stored_scan(RIGHT, extras, plan, workspace)
@@ -82,7 +79,7 @@ def find_repeats(inputs: Inputs, plan: Plan, ledger: Ledger) -> Repeats | None:
         if n_rows >= _NEARLY_ALL * pairs:
             return Repeats(n_rows, times, {Repeated(times): pairs - n_rows})
         base = BaseSamples(inputs, plan, due=()).of([LEFT])[LEFT]
-        repeated, lost = partial(map, spool.read, pieces), partial(one_sided, LEFT)
+        repeated, lost = partial(map, spool.read, pieces), partial(rows_of, ledger, "left_only")
         found = SegmentSearch("different", repeated, lost, base, plan, inputs).run()
         rules = {Repeated(times, piece.conditions): cause.n_exceptions for piece, cause in found}
         return Repeats(n_rows, times, rules)

@@ -7,14 +7,12 @@ from dataclasses import replace
 from functools import partial
 
 import numpy as np
-import pyarrow as pa
 
 from arrowdiff.engine.answers.ledger import Ledger
 from arrowdiff.engine.answers.profiles import column_profiles
 from arrowdiff.engine.answers.sample_choice import choose_samples
-from arrowdiff.engine.answers.sampling import Reservoir, sample_changes
 from arrowdiff.engine.cells import PairedRows, Prediction
-from arrowdiff.engine.columns.buffers import Mask, count_true, from_numpy
+from arrowdiff.engine.columns.buffers import Mask, count_true
 from arrowdiff.engine.inputs import Inputs
 from arrowdiff.engine.judged import PROGRESS, Judged, JudgedRows
 from arrowdiff.engine.key_search import find_key
@@ -26,13 +24,11 @@ from arrowdiff.explain.causes import (
     KeyFormat,
     OneSidedConstraint,
     Rename,
-    Segment,
+    Repeated,
     TypeChange,
 )
-from arrowdiff.explain.causes.rows.segment import in_any
 from arrowdiff.explain.cell_causes import CellCauses
 from arrowdiff.explain.cell_search import Candidate
-from arrowdiff.explain.concentration import Concentration
 from arrowdiff.explain.evidence import is_convincing
 from arrowdiff.explain.examples import MOST_EXAMPLES, Examples, in_columns
 from arrowdiff.explain.near_twins import first_rows, likely_edits
@@ -41,14 +37,11 @@ from arrowdiff.explain.renumbering import find_renumbering
 from arrowdiff.explain.repeat_search import find_repeats
 from arrowdiff.explain.rule import CellRule, Rule
 from arrowdiff.explain.rule_filter import RuleFilter
-from arrowdiff.explain.segment_search import LEAST_ROWS, BaseSamples, SegmentSearch
-from arrowdiff.plan.plan import LEFT, RIGHT, Plan
-from arrowdiff.result import Cause, ConstraintChange, Explanation, Sample, Status
+from arrowdiff.explain.segment_search import LEAST_ROWS, BaseSamples
+from arrowdiff.explain.slice_causes import ONE_SIDED, SliceCauses, rows_of
+from arrowdiff.plan.plan import RIGHT, Plan
+from arrowdiff.result import Cause, ConstraintChange, Explanation, Sample
 from arrowdiff_connectors.interface import cached_property
-
-_SAMPLE_CELLS = 200
-_MOST_COLUMNS_LOCATED = 6
-_ONE_SIDED: tuple[Status, ...] = ("left_only", "right_only")
 
 
 class CauseSearch:
@@ -92,7 +85,9 @@ class CauseSearch:
         self._causes |= {rule: rule.cause(pairs, 0) for rule in (*renames, *retyped)}
         one_sided = (OneSidedConstraint(change.side, change.text) for change in constraints)
         self._causes |= {rule: rule.cause(1, 0) for rule in one_sided}
-        if not plan.keys and any(ledger.counts[status] for status in _ONE_SIDED):
+        # Where whole rows repeat, no columns can be a key.
+        may_have_a_key = not any(isinstance(rule, Repeated) for rule in self._causes)
+        if not plan.keys and may_have_a_key and any(ledger.counts[status] for status in ONE_SIDED):
             found = find_key(inputs, self.plan.options)
             self._suggested_key = found.columns if found and not found.renames else ()
 
@@ -105,7 +100,7 @@ class CauseSearch:
         edits = None
         if not self.plan.keys:
             edits = likely_edits(
-                [first_rows(self._rows(status), self._workspace) for status in _ONE_SIDED],
+                [first_rows(rows_of(ledger, status), self._workspace) for status in ONE_SIDED],
                 self.plan,
                 self._workspace,
             )
@@ -134,13 +129,13 @@ class CauseSearch:
 
     def _pair_what_belongs_together(self) -> None:
         """Find respelt keys and renamed columns, and compare again with them paired."""
-        if self.plan.keys and all(self._ledger.counts[status] for status in _ONE_SIDED):
+        if self.plan.keys and all(self._ledger.counts[status] for status in ONE_SIDED):
             one_sided = [
                 (
                     PairedRows(judged, self.plan, self._workspace)
                     for judged in self._ledger.replay(status)
                 )
-                for status in _ONE_SIDED
+                for status in ONE_SIDED
             ]
             self._compare_again(list(KeyFormat.guess(self.plan.keys, one_sided)))
         renames = guess_renames(self._inputs, self.plan)
@@ -263,105 +258,11 @@ class CauseSearch:
                 )
 
     def _explain_slices(self, has_new_rows: bool) -> None:
-        counts = self._ledger.counts
-        statuses = [status for status in (*_ONE_SIDED, "different") if counts[status] >= LEAST_ROWS]
-        if "right_only" in statuses and not has_new_rows:
-            statuses.remove("right_only")
-        bases = self._bases.of(RIGHT if status == "right_only" else LEFT for status in statuses)
-        found: list[tuple[Segment, Cause]] = []
-        for status in statuses:
-            bystanders = partial(self._rows, "left_only") if status == "different" else tuple
-            base = bases[RIGHT if status == "right_only" else LEFT]
-            search = SegmentSearch(
-                status, partial(self._rows, status), bystanders, base, self.plan, self._inputs
-            )
-            found += search.run()
-        if "different" in statuses and len(self._ledger.changes) > 1:
-            found += self._slices_of_columns([segment for segment, _ in found], bases[LEFT])
-        changed = self._changed_slices([segment for segment, cause in found if cause.acceptable])
-        for segment, cause in found:
-            if segment in changed:
-                note = (
-                    f", but rows like them are {'missing' if segment.side else 'new'}: they changed"
-                )
-                texts = {
-                    field: getattr(cause, field) + note for field in ("text", "text_without_values")
-                }
-                cause = replace(cause, n_explained=0, acceptable=False, **texts)
-            self._causes[segment] = cause
-        if segments := [
-            segment for segment, cause in found if cause.acceptable and segment not in changed
-        ]:
+        found = SliceCauses(self._inputs, self.plan, self._ledger, self._bases).find(has_new_rows)
+        self._causes.update(found.items())
+        if segments := [segment for segment, cause in found.items() if cause.acceptable]:
             self._ledger, _, _, examples = self._covered(segments)
             self._examples.append(examples)
-
-    def _slices_of_columns(
-        self, known: Sequence[Segment], base: Reservoir
-    ) -> Iterator[tuple[Segment, Cause]]:
-        """Where single columns changed, which the changes of the others would hide."""
-        plan, workspace, ledger = self.plan, self._workspace, self._ledger
-        suspects = [
-            n
-            for n, count in ledger.changes.items()
-            if LEAST_ROWS <= count < min(0.9 * base.seen, ledger.counts["different"])
-        ]
-        if not suspects or (base_rows := base.sample()) is None:
-            return
-        sample = sample_changes(ledger, _SAMPLE_CELLS, workspace.budget.memory // 32)
-        concentration = Concentration(sample.left, base_rows, plan)
-        scores = {n: concentration.of(sample.differs[n]) for n in suspects if n in sample.differs}
-        known = [segment for segment in known if segment.status == "different"]
-        is_located, searches = in_any(known, sample.left, LEFT, plan, workspace), 0
-        for n in sorted(scores, key=lambda n: -scores[n]):
-            if scores[n] <= 0 or searches == _MOST_COLUMNS_LOCATED:
-                return
-            if is_located[sample.differs[n]].mean() >= 0.9:
-                continue
-            searches += 1
-            changed, lost = partial(self._rows_changed_in, n), partial(self._rows, "left_only")
-            search = SegmentSearch("different", changed, lost, base, plan, self._inputs)
-            for segment, cause in search.run():
-                is_located |= in_any([segment], sample.left, LEFT, plan, workspace)
-                name = plan.carried[n].name
-                text, hidden = (
-                    f"{own} in {name}" for own in (cause.text, cause.text_without_values)
-                )
-                yield segment, replace(cause, column=name, text=text, text_without_values=hidden)
-
-    def _rows_changed_in(self, index: int) -> Iterator[pa.RecordBatch]:
-        for judged in self._ledger.replay("different"):
-            if index in judged.differs and judged.left is not None:
-                yield judged.left.filter(from_numpy(judged.differs[index]))
-
-    def _changed_slices(self, segments: list[Segment]) -> list[Segment]:
-        """The lost and new slices whose rows only changed, without a key or in their key."""
-        plan, workspace = self.plan, self._workspace
-        sides = [first_rows(self._rows(status), workspace) for status in _ONE_SIDED]
-        if not segments or sides[LEFT] is None or sides[RIGHT] is None:
-            return []
-        keyless = replace(plan, keys=(), values=plan.keys + plan.values)
-        # Rows that agree only in columns of few values are no sign of anything.
-        edits = likely_edits(sides, keyless, workspace, only_unique=True)
-
-        def count(segment: Segment, rows: pa.RecordBatch | None, side: int) -> int:
-            return 0 if rows is None else count_true(in_any([segment], rows, side, plan, workspace))
-
-        def have_changed(segment: Segment) -> bool:
-            """Its rows are back on the other side, in the same slice or nearly the same."""
-            back = count(segment, sides[1 - segment.side], 1 - segment.side)
-            edited = count(segment, edits.sides[segment.side] if edits else None, segment.side)
-            return 2 * max(back, edited) >= count(segment, sides[segment.side], segment.side) > 0
-
-        changed = list(filter(have_changed, segments))
-        returned = {
-            other
-            for segment in changed
-            for other in segments
-            if other.side != segment.side and (rows := sides[other.side]) is not None
-            for inside in [in_any([segment], rows, other.side, plan, workspace)]
-            if count(other, rows.filter(from_numpy(inside)), other.side)
-        }
-        return [*changed, *returned]
 
     def _covered(
         self, rules: Sequence[Rule], *more: Ledger
@@ -421,7 +322,7 @@ class CauseSearch:
 
         with closing(self._inputs.compare(plan, keep_identical=True)) as verdicts:
             for judged in (
-                judged for judged in verdicts if judged.count and judged.status not in _ONE_SIDED
+                judged for judged in verdicts if judged.count and judged.status not in ONE_SIDED
             ):
                 picked = np.zeros(judged.count, bool)
                 for rule, rows in zip(wanted, escaped(judged).values(), strict=True):
@@ -439,7 +340,3 @@ class CauseSearch:
         self._ledgers.enter_context(closing(ledger))
         ledger.finish()
         return ledger
-
-    def _rows(self, status: Status) -> Iterator[pa.RecordBatch]:
-        for judged in self._ledger.replay(status):
-            yield judged.right if status == "right_only" else judged.left

@@ -171,6 +171,11 @@ def test_every_digit_of_a_decimal_counts(arrow, rule, before, after, wrong):
     assert left_over(left, right, [{"kind": "rounding", "column": "v"} | rule]) == [1]
 
 
+def test_a_factor_rounds_a_long_decimal_as_a_decimal():
+    left = {"v": pa.array(["0.024999999999999999"] * 2).cast(WIDE)}
+    assert left_over(left, {"v": [2, 3]}, [CENTS | {"decimals": 0}]) == [1]
+
+
 def test_a_stored_floor_forgives_no_error_in_a_small_value():
     rule = {"kind": "float_noise", "column": "v", "bound": 1e-10, "floor": 0.1}
     left, right = {"v": [0.1 + 0.2, 1e-13, 1e-5]}, {"v": [0.35, 0.0, 2e-5]}

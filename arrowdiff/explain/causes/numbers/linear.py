@@ -157,18 +157,24 @@ class Linear(Step):
             decimals, scale = self.decimals, long.right.kind.scale
             if decimals is None and scale > _MOST_EXACT_DECIMALS:
                 decimals = scale
-            held[is_long] = long.right.equals(self._as_decimals(long.left, decimals))
+            halves = (ROUND_HALF_UP,) if decimals is None else (ROUND_HALF_UP, ROUND_HALF_DOWN)
+            allowed = (self._as_decimals(long.left, decimals, rounding) for rounding in halves)
+            held[is_long] = np.any([long.right.equals(values) for values in allowed], axis=0)
         return held
 
     def _outruns_doubles(self, cells: Cells) -> Mask:
-        """The cells whose right value is exact, and has digits that a double cannot check."""
+        """The cells whose right value is exact, and has or needs digits that a double lacks."""
         right, kind = cells.right, cells.right.kind
         if kind.family == "float":
             return np.zeros(len(cells), bool)
         size = np.abs(self.a * cells.left.numbers) + abs(self.b)
+        scale = min(kind.scale, _MOST_EXACT_DECIMALS) if self.decimals is None else self.decimals
+        is_long = size >= LARGEST_SAFE / 10.0 ** (scale + 1)
+        left = cells.left.kind
+        if left.family == "decimal" and not left.inferred and left.whole_digits + left.scale > 15:
+            is_long |= cells.left.matches(r"[1-9](\.?\d){15}")
         if self.decimals is not None:
-            return size * 10.0**self.decimals >= LARGEST_SAFE / 10
-        is_long = size >= LARGEST_SAFE / 10.0 ** (min(kind.scale, _MOST_EXACT_DECIMALS) + 1)
+            return is_long
         if kind.family == "integer" or (kind.family == "decimal" and not kind.inferred):
             return is_long | (kind.scale > _MOST_EXACT_DECIMALS)
         # Text may hold a float that was written out, but that has at most 17 digits.
