@@ -21,7 +21,7 @@ from arrowdiff.engine.scans.side import Side
 from arrowdiff.errors import ArrowDiffError
 from arrowdiff.plan.kinds import Kind, kind_of
 from arrowdiff_connectors import SourceError, open_source
-from arrowdiff_connectors.interface import Message, Option, Pushdown, metadata
+from arrowdiff_connectors.interface import Message, Option, Pushdown, metadata, quoting
 
 Connection = duckdb.DuckDBPyConnection
 
@@ -157,8 +157,8 @@ class Queried(Derivation):
         selected = []
         for position, name in enumerate(self._given.names):
             unread = f"error('a column was not read')::{self._types[position]}"
-            quoted = name.replace('"', '""') or f"column{position}"
-            selected.append(f'{f"c{position}" if position in read else unread} AS "{quoted}"')
+            value = f"c{position}" if position in read else unread
+            selected.append(f"{value} AS {quoting.identifier(name or f'column{position}')}")
         view = f"CREATE TEMP VIEW source AS SELECT {', '.join(selected)} FROM {table}"
         connection.execute(view).fetchall()
 

@@ -11,6 +11,7 @@ from arrowdiff.tables.dbt.keys import Key
 from arrowdiff.tables.dbt.manifest import MODEL_KINDS, Node, Relation, read_manifest
 from arrowdiff.tables.dbt.run_results import read_run_results
 from arrowdiff.tables.pairing import ChosenTables, TablePair
+from arrowdiff_connectors.interface import quoting
 
 _UNCHANGED = "unchanged, and not downstream of a change"
 _MOST_KEYS_TOLD = 3
@@ -226,6 +227,4 @@ def _key(sides: Sequence[Node]) -> Key:
 
 def _qualified(relation: Relation, with_database: bool) -> str:
     parts = relation if with_database and relation.database else relation[1:]
-    return ".".join(
-        part if part.isidentifier() else '"' + part.replace('"', '""') + '"' for part in parts
-    )
+    return ".".join(part if part.isidentifier() else quoting.identifier(part) for part in parts)
