@@ -167,7 +167,7 @@ def test_where_means_the_same_whatever_the_types(where):
         ({"columns": ["v"], "ignore": ["v"]}, "none would be compared"),
         ({"ignore": "v,t"}, "Pass a list"),
         ({"memory_limit": "1MB"}, "at least 32MB"),
-        ({"left_query": "SELECT 1"}, "does not apply to the left side"),
+        ({"left_table": "orders"}, "does not apply to the left side"),
     ],
 )
 def test_refusals(options, message):

@@ -2,7 +2,6 @@
 
 import datetime as dt
 import json
-from contextlib import closing
 from decimal import Decimal
 from pathlib import Path
 
@@ -13,9 +12,6 @@ import pytest
 
 import arrowdiff
 from arrowdiff import ArrowDiffError
-from arrowdiff.engine.answers.respelt import respelt_numbers
-from arrowdiff.engine.inputs import Inputs
-from arrowdiff.options import Options
 from arrowdiff.reports import FORMATS
 from arrowdiff_connectors import mixed_field
 
@@ -247,9 +243,7 @@ def test_rules_and_the_breakdown_see_the_derived_rows():
 def test_numbers_that_are_spelt_otherwise_are_counted_among_the_kept_rows(tmp_path):
     (tmp_path / "l.csv").write_text("id,code\n1,12000\n")
     (tmp_path / "r.csv").write_text("id,code,lsn,op\n1,1.2e4,1,I\n1,12E3,2,U\n2,1e0,3,D\n")
-    options = Options.parse(key="id", **AS_A_LOG)
-    with closing(Inputs(tmp_path / "l.csv", tmp_path / "r.csv", options, None)) as inputs:
-        (warning,) = respelt_numbers(inputs, inputs.plan(inputs.options))
+    (warning,) = result(tmp_path / "l.csv", tmp_path / "r.csv", **AS_A_LOG).warnings
     assert "1 cell is equal only as numbers" in warning and "12E3" in warning
 
 
