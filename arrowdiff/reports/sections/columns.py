@@ -83,7 +83,10 @@ def changed_columns(result: Result) -> Section | None:
 
 def of_mismatches(result: Result, spelling: Spelling) -> Section | None:
     lines = [_Lines(result, result.samples, profile, "") for profile in result.profiles]
-    return _section("How the columns changed", lines, spelling)
+    # With causes, the tolerance is given for the cells that they leave unexplained.
+    has_causes = result.explanation and result.explanation.causes
+    advice = [] if has_causes else _tolerances(result.profiles, spelling)
+    return _section("How the columns changed", lines, advice)
 
 
 def of_unexplained(result: Result, spelling: Spelling) -> Section | None:
@@ -92,10 +95,11 @@ def of_unexplained(result: Result, spelling: Spelling) -> Section | None:
         return None
     rows = explanation.unexplained
     lines = [_Lines(result, rows, profile, "unexplained: ") for profile in explanation.profiles]
-    return _section("How the unexplained cells changed", lines, spelling)
+    advice = _tolerances(explanation.profiles, spelling)
+    return _section("How the unexplained cells changed", lines, advice)
 
 
-def _section(title: str, columns: Sequence["_Lines"], spelling: Spelling) -> Section | None:
+def _section(title: str, columns: Sequence["_Lines"], advice: Sequence[Block]) -> Section | None:
     rows: list[list[Text]] = [
         ["" if number else column.name(), phrase]
         for column in columns[:MOST_LINES]
@@ -104,7 +108,6 @@ def _section(title: str, columns: Sequence["_Lines"], spelling: Spelling) -> Sec
     if not rows:
         return None
     blocks: list[Block] = [Table(["Column", "Cells"], rows), *left_out(len(columns), "column")]
-    advice = _tolerances([column.profile for column in columns], spelling)
     return Section(title, [*blocks, *advice])
 
 
