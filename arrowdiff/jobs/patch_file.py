@@ -36,10 +36,11 @@ def _of_table(job: Job, task: TableTask, catalogues: Catalogues) -> Iterator[Mes
     if job.script and options.reading("right").query is None:
         with blaming("right", tables[1].name, options.hide_values):
             yield from refusals.of_source(tables[1], catalogues.right.source)
-    # One pair is opened only once, since a side may be a stream.
-    needs_plan = options.where or options.right_where or options.right_latest
-    needs_plan = needs_plan or any("." in name for name in options.ignore)
-    if needs_plan and task.is_one_of_many:
+    is_filtered = options.where or options.right_where or options.right_latest
+    needs_plan = is_filtered or any("." in name for name in options.ignore)
+    # One pair is asked once it is open, which is in time unless a re-check then comes first.
+    is_too_late = options.recheck is not None and all(table.rereadable for table in tables)
+    if needs_plan and (task.is_one_of_many or is_too_late):
         with TaskComparison(task, tables) as comparison:
             yield from comparison.plan_refusals(bool(job.script))
 

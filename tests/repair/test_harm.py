@@ -4,6 +4,7 @@ import json
 import pickle
 import time
 from concurrent.futures import ThreadPoolExecutor
+from decimal import Decimal
 from pathlib import Path
 
 import pyarrow as pa
@@ -351,8 +352,27 @@ def test_values_go_through_the_rules(cli, sqlite):
 def test_a_rule_without_one_exact_value_is_refused(cli, duckdb):
     pq.write_table(pa.table({"id": [1], "price": [1]}), "left.parquet")
     duckdb.run("CREATE TABLE t (id INT PRIMARY KEY, price INT)")
-    Path("rules.toml").write_text('rules = [{kind = "linear", column = "price", a = 0.5, b = 0}]')
-    assert "id = 1" in refusal(cli, f"left.parquet {duckdb.at()} -k id --config rules.toml")
+    halved = 'kind = "linear", column = "price", a = 0.5, b = 0'
+    for rounding, reason in (("", "cannot hold 0.5"), (", decimals = 0", "no one exact value")):
+        Path("rules.toml").write_text(f"rules = [{{{halved}{rounding}}}]")
+        assert reason in refusal(cli, f"left.parquet {duckdb.at()} -k id --config rules.toml")
+
+
+@pytest.mark.parametrize(
+    ("rule", "sql_type", "value", "written"),
+    [
+        ({"kind": "null_fill", "change": "filled", "value": "n/a"}, "TEXT", None, "n/a"),
+        ({"kind": "rounding", "decimals": 2}, "DECIMAL(5, 2)", 1.2345, Decimal("1.23")),
+        ({"kind": "rounding", "decimals": 2}, "DOUBLE", 1.2345, 1.2345),
+    ],
+)
+def test_a_new_row_gets_what_a_rule_predicts(folder, duckdb, rule, sql_type, value, written):
+    duckdb.run(f"CREATE TABLE t (id INT PRIMARY KEY, v {sql_type})")
+    left = pa.table({"id": [1], "v": pa.array([value], None if value else pa.string())})
+    options = {"key": "id", "rules": [rule | {"column": "v"}]}
+    arrowdiff.diff(left, duckdb.at(), patch="patch.sql", **options).close()
+    assert apply(duckdb) == ""
+    assert rows(duckdb, "t") == [(1, written)]
 
 
 def test_all_refusals_come_at_once_and_leave_the_report(cli, left, postgresql):
