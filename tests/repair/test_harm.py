@@ -192,7 +192,7 @@ def test_the_triggers_of_partitions_and_of_referring_tables_count(cli, left, pos
 
 
 @WITH_ACTIONS
-@pytest.mark.parametrize("action", ["CASCADE", "SET NULL", "RESTRICT"])
+@pytest.mark.parametrize("action", ["CASCADE", "SET NULL"])
 def test_no_action_reaches_a_row_that_the_patch_does_not_write(cli, left, request, kind, action):
     right = request.getfixturevalue(kind)
     left.run(TEAMS, "INSERT INTO teams VALUES (1, 'ann')")

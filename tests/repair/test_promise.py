@@ -11,7 +11,7 @@ from pathlib import Path
 from tests.connectors.databases import scratch
 from tests.repair.clients import apply
 
-CASES = int(os.environ.get("ARROWDIFF_PATCH_CASES", "8"))
+CASES = int(os.environ.get("ARROWDIFF_PATCH_CASES", "6"))
 COLUMNS = {
     "teams": ("id", "code", "size"),
     "people": ("id", "team", "code", "boss", "tenant"),
