@@ -85,11 +85,43 @@ def test_rows_that_tie_are_refused_only_if_they_differ_and_are_the_latest():
         ("2024-01-01T10:00+02:00", "2024-01-01 09:00Z"),
         ("", "2024-01-01"),
         ("bin.000009", "bin.000010"),
+        ("mysql-bin.000001:999", "mysql-bin.000001:1000"),
+        ("v009", "v10"),
+        ("1e5", "1F0"),
+        ("0xF", "0x10"),
+        ("-infinity", "2024-01-01"),
+        ("0000002a:00000758:0003", "0000002B:00000001:0001"),
+        ("01ARZ3NDEKTSV4RRFFQ69G5FAV", "01BX5ZZKBKACTAV9WEVGEMMVRY"),
     ],
 )
 def test_which_version_is_the_greatest(earlier, later):
     log = {"id": [1, 1, 2, 2], "v": [0, 1, 1, 0], "at": [earlier, later, later, earlier]}
     assert result({"id": [1, 2], "v": [1, 1]}, log, right_latest="at").equal
+
+
+@pytest.mark.parametrize(
+    ("earlier", "later"),
+    [
+        ("31/01/2024", "01/02/2024"),
+        ("2024-01-01 9:00:00", "2024-01-01 10:00:00"),
+        ("2024-01-01 11:00 AM", "2024-01-01 01:00 PM"),
+        ("Q4-2023", "Q1-2024"),
+        ("NULL", "5"),
+        ("paid", "done"),
+        ("2024-01-01", "1735689600"),
+        ("old-bin.000009", "new-bin.000001"),
+    ],
+)
+def test_text_of_no_known_order_is_refused(earlier, later):
+    log = pa.table({"id": [1, 1], "v": ["right", "wrong"], "at": [earlier, later]}).to_reader(1)
+    with pytest.raises(ArrowDiffError, match="cannot tell which value of 'at' is the greatest"):
+        result({"id": [1], "v": ["right"]}, log, right_latest="at")
+
+
+def test_a_date_format_gives_the_versions_their_order(tmp_path):
+    (log := tmp_path / "log.csv").write_text("id,v,at\n1,old,31/01/2024\n1,new,01/02/2024\n")
+    options = {"right_latest": "at", "right_date_format": "%d/%m/%Y"}
+    assert result({"id": [1], "v": ["new"]}, log, **options).equal
 
 
 def test_a_shuffled_log_with_one_busy_key_is_reduced_in_small_buckets(shrink):

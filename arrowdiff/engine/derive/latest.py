@@ -13,8 +13,8 @@ from arrowdiff.engine.columns import arrays
 from arrowdiff.engine.columns.buffers import batch_of, from_numpy, take, to_mask, to_numpy
 from arrowdiff.engine.columns.formatting import as_text
 from arrowdiff.engine.derive.base import Derivation, StoredRows
-from arrowdiff.engine.equality import canonical, literal, numbers, sort_key, times
-from arrowdiff.engine.equality.terms import first_of
+from arrowdiff.engine.derive.versions import have_an_order, version_order
+from arrowdiff.engine.equality import canonical, sort_key
 from arrowdiff.engine.matching.buckets import MOST_LEVELS, Buckets, grouped
 from arrowdiff.engine.queries import Operands, one_sort_key
 from arrowdiff.engine.scans.derived import Batches
@@ -22,17 +22,13 @@ from arrowdiff.engine.scans.side import Side
 from arrowdiff.errors import ArrowDiffError
 from arrowdiff.options import SIDES
 from arrowdiff.plan.column import EXACT, Column
-from arrowdiff.plan.kinds import TEXT, Kind
+from arrowdiff.plan.kinds import Kind
 from arrowdiff.plan.plan import own_columns
 from arrowdiff_connectors.interface import Option, Pushdown
 
 # The last columns of a chunk on its way: its key, its version and its key's hash.
 _KEY, _VERSION, _ADDED = -3, -2, 3
 _LONGEST_EXAMPLE = 60
-_MOST_DIGITS = 100
-#: A number in any base, which sorts rightly once it is padded with zeros.
-_DIGITS = literal(rf"^[0-9A-Za-z]{{1,{_MOST_DIGITS}}}(\.[0-9]+)?$")
-_POSTGRESQL_LSN = literal("^[0-9A-F]{1,8}/[0-9A-F]{1,8}$")
 
 
 class Latest(Derivation):
@@ -102,6 +98,20 @@ class Latest(Derivation):
             ".",
         )
 
+    def order_error(self, position: int) -> ArrowDiffError:
+        return ArrowDiffError(
+            self.option,
+            f" cannot tell which value of {self._schema.names[position]!r} is the greatest in "
+            f"{self.side}: its texts are not all ISO times, all numbers or all positions in one "
+            "log. Say how to read them with ",
+            Option("date_format", side=self.option.side),
+            " or ",
+            Option("null_values", side=self.option.side),
+            ", or convert the column with ",
+            Option("query", side=self.option.side),
+            ".",
+        )
+
 
 class _Reducer:
     def __init__(
@@ -109,18 +119,27 @@ class _Reducer:
     ) -> None:
         self._latest, self._workspace = latest, latest.workspace
         self._kinds, self._keys, self._versions = kinds, keys, versions
+        #: The forms of text that each version column has shown so far.
+        self._forms: list[set[str | None]] = [set() for _ in versions]
 
     def keyed(self, chunk: pa.RecordBatch) -> pa.RecordBatch:
         operands, kinds = Operands(), self._kinds
         keys = [canonical(operands.term(chunk[n], kinds[n]), kinds[n], EXACT) for n in self._keys]
-        order = [part for n in self._versions for part in _order(chunk[n], kinds[n], operands)]
+        orders = [version_order(chunk[n], kinds[n], operands) for n in self._versions]
+        terms = [term for order in orders for term in order.terms]
+        forms = ", ".join(f"{order.form} AS form{n}" for n, order in enumerate(orders))
         # Without any text, DuckDB would make a short sort key a number.
-        key, version = (sort_key([*parts, "''"]) for parts in (keys, order))
+        key, version = (sort_key([*parts, "''"]) for parts in (keys, terms))
         added = self._workspace.query(
-            f"SELECT *, hash(key) FROM (SELECT {key} AS key, {version} FROM chunk)",
+            "SELECT key, version, hash(key), * EXCLUDE (key, version) "
+            f"FROM (SELECT {key} AS key, {version} AS version, {forms} FROM chunk)",
             chunk=operands.batch(),
-        )
-        return batch_of([*chunk.columns, *added.columns])
+        ).columns
+        for position, seen, new in zip(self._latest.uses, self._forms, added[_ADDED:], strict=True):
+            seen.update(new.unique().to_pylist())
+            if not have_an_order(seen):
+                raise self._latest.order_error(position)
+        return batch_of([*chunk.columns, *added[:_ADDED]])
 
     def drain(self, pool: Buckets) -> Batches:
         """Yield the latest rows of each bucket. One that is too large is split again."""
@@ -195,26 +214,3 @@ def needs_a_key(option: Option) -> ArrowDiffError:
 def _kind(schema: pa.Schema, position: int) -> Kind:
     field = schema.field(position)
     return Column(field.name, (position,), (field,)).kinds[0]
-
-
-def _order(array: pa.Array, kind: Kind, operands: Operands) -> list[str]:
-    """SQL that sorts versions from NULL up. Text sorts as the time or the number that it spells."""
-    if kind.family not in ("text", "number", "mixed", "json"):
-        term = operands.term(array, kind)
-        return [f"{term} IS NOT NULL", term.sql]
-    text = operands.term(as_text(array, kind), TEXT)
-    instant = times.parse_time(text, "instant").sql
-    # Among text, 12E3 is more likely a hexadecimal number than 12000.
-    number = "0" if kind.family == "text" else numbers.as_double(numbers.parse_number(text, TEXT))
-    whole = f"lpad(split_part({text}, '.', 1), {_MOST_DIGITS}, '0')"
-    fraction = f"rtrim(split_part({text}, '.', 2), '0')"
-    halves = (f"lpad(split_part({text}, '/', {half}), 8, '0')" for half in (1, 2))
-    padded = first_of(
-        [
-            (f"regexp_matches({text}, {_DIGITS})", f"{whole} || {fraction}"),
-            (f"regexp_matches({text}, {_POSTGRESQL_LSN})", " || ".join(halves)),
-            (f"{instant} IS NOT NULL", "''"),
-        ],
-        text.sql,
-    )
-    return [f"coalesce({text} <> '', false)", instant, number, f"coalesce({padded}, '')"]
