@@ -234,3 +234,12 @@ def test_a_rule_predicts_one_exact_value_or_none(rule, left, arrow, expected):
     workspace.close()
     values = zip(found.values.array.to_pylist(), found.is_exact, strict=True)
     assert [value if is_exact else REFUSED for value, is_exact in values] == expected
+
+
+@pytest.mark.parametrize(
+    ("part", "by", "different"), [("lb", "kg", [1]), (" ", "_", []), (" lb", "", [])]
+)
+def test_a_replaced_word_is_expected_and_a_replaced_mark_is_not(part, by, different):
+    sides = {"v": ["4 lb", "5 lb"]}, {"v": ["4 lb".replace(part, by), "5 lb"]}
+    rule = {"kind": "replacement", "column": "v", "parts": [part], "by": by}
+    assert left_over(*sides, [rule]) == different

@@ -21,7 +21,6 @@ _LONGEST_TEXT_TRIED = 2000
 @dataclass(frozen=True)
 class Replacement(Step):
     kind = "replacement"
-    is_expectation = False
     parts: list[str]
     by: str = ""
 
@@ -53,6 +52,11 @@ class Replacement(Step):
         new = commonest(mark for mark in (right - left).elements())
         if 0 < len(gone) <= _MOST_PARTS:
             yield from (cls(gone, by) for by in ("", *new))
+
+    @property
+    def is_expectation(self) -> bool:
+        """One word or number for another, as 'kg' for 'lb', recodes a part of the value."""
+        return all(any(map(str.isalnum, text)) for text in ("".join(self.parts), self.by))
 
     @property
     def least_distinct(self) -> int:
