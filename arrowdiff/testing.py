@@ -1,11 +1,11 @@
 """Assertions about tables, for pytest, unittest and the like."""
 
-import warnings
 from typing import Any, Unpack
 
 from arrowdiff.arguments import AssertArguments
 from arrowdiff.doors import Door
 from arrowdiff.jobs.config import Config, named_config
+from arrowdiff.jobs.gate import FinishedJob
 from arrowdiff.jobs.job import Job
 from arrowdiff.jobs.run import run
 from arrowdiff.jobs.settings import from_arguments, taking_options_of
@@ -16,6 +16,10 @@ from arrowdiff_connectors.interface import is_labelled_alike
 __all__ = ["TablesDiffer", "assert_equal"]
 
 _LABEL = "index label"
+_OTHER_LABELS = (
+    "The rows lie under other labels of the pandas index. If the labels mean nothing, drop them "
+    "with reset_index(drop=True).\n"
+)
 
 
 class TablesDiffer(AssertionError):
@@ -44,25 +48,25 @@ def assert_equal(
     given |= {"left": left, "right": right, "fail_on_drift": True}
     found = named_config(config)
     finished = run(Job.parse(given, found))
-    result = finished.only_result
+    _raise_on_drift(finished)
+    if labelled := _compared_with_labels(given, found):
+        _raise_on_drift(labelled, _OTHER_LABELS)
+    return finished.only_result
+
+
+def _raise_on_drift(finished: FinishedJob, preface: str = "") -> None:
+    __tracebackhide__ = True
     if finished.breaches:
-        message = f"{finished.reason}\n\n{render(result, 'table')}"
-        raise TablesDiffer(message, result)
-    if _labels_hold_other_rows(given, found, result):
-        warnings.warn(
-            "the rows match, but under other index labels. An unnamed pandas index of integers "
-            'is not compared: name it with rename_axis("id") to compare it.',
-            stacklevel=2,
-        )
-    return result
+        result = finished.only_result
+        raise TablesDiffer(f"{preface}{finished.reason}\n\n{render(result, 'table')}", result)
 
 
-def _labels_hold_other_rows(given: dict[str, Any], found: Config, result: Result) -> bool:
+def _compared_with_labels(given: dict[str, Any], found: Config) -> FinishedJob | None:
+    """Compare two pandas objects again, with an unnamed index whose labels they share."""
     sides = {side: given[side] for side in ("left", "right")}
     if not is_labelled_alike(*sides.values()):
-        return False
+        return None
     labelled = {side: frame.rename_axis(_LABEL) for side, frame in sides.items()}
     if columns := given.get("columns"):
         labelled["columns"] = [_LABEL, *([columns] if isinstance(columns, str) else columns)]
-    again = run(Job.parse(given | labelled, found)).only_result
-    return again.summary.n_identical < result.summary.n_identical
+    return run(Job.parse(given | labelled, found))

@@ -38,7 +38,10 @@ def is_frame(value: object) -> bool:
 
 
 def is_labelled_alike(left: Any, right: Any) -> bool:
-    """Whether two pandas objects have the same labels, in an index that is left out."""
+    """Whether two pandas objects have the same labels, in an index that is left out.
+
+    The labels 0 to n-1 only number the rows, in whatever order they stand.
+    """
     if not all(
         is_instance(getattr(side, "index", None), "pandas", "Index") for side in (left, right)
     ):
@@ -46,9 +49,9 @@ def is_labelled_alike(left: Any, right: Any) -> bool:
     from arrowdiff_connectors.frames.pandas_table import index_left_out
 
     return (
-        any(index_left_out(side.index) for side in (left, right))
-        and left.index.name is right.index.name is None
-        and left.index.inferred_type == right.index.inferred_type
+        left.index.name is right.index.name is None
+        and left.index.inferred_type == right.index.inferred_type == "integer"
+        and bool(index_left_out(left.index.sort_values()))
         and left.index.sort_values().equals(right.index.sort_values())
     )
 
