@@ -7,10 +7,10 @@ from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Literal, TypeAlias
 
 from arrowdiff.errors import listing
-from arrowdiff.evaluation import NO_ROW_MEETS_WHERE
 from arrowdiff.jobs.job import Job, TableSettings
 from arrowdiff.jobs.sides import Catalogues
 from arrowdiff.jobs.tasks import TaskList
+from arrowdiff.options import SIDES
 from arrowdiff.reports.text.wording import counted
 from arrowdiff.result import Gate, Result
 from arrowdiff.result.outcome import hidden_options
@@ -25,6 +25,7 @@ if TYPE_CHECKING:
 
 _MOST_REASONS = 10
 _MOST_NAMED = 8
+_NO_ROW_CHOSEN = "no row on either side meets the where condition or query, so no row was compared"
 
 _Judged: TypeAlias = "TableResult | TableSchemas"
 
@@ -65,13 +66,8 @@ class FinishedJob:
         for warning in self.results.warnings:
             if warning.startswith(NO_PARTNER) and not self.compared:
                 return warning.removesuffix(".")
-        filtered = [
-            result
-            for result in self.compared
-            if any(name.endswith("where") for name in result.options)
-        ]
-        if filtered and all(NO_ROW_MEETS_WHERE in result.warnings for result in filtered):
-            return "no row on either side meets the where condition, so no row was compared"
+        if not self.breaches and _chose_no_row(self.compared):
+            return _NO_ROW_CHOSEN
         return None
 
     @property
@@ -117,16 +113,20 @@ def _as_reported(job: Job, text: str) -> str:
 
 
 def judged(job: Job, results: TableResults) -> FinishedJob:
-    gate = gate_of(job, results.tables, _demands(job), is_whole=not results.not_reached)
-    return FinishedJob(
-        replace(results, gate=gate), gate, job.all_tables, _breaches(job, results.tables)
-    )
+    own = [] if results.not_reached else _breaches_of_no_rows(job, results.tables)
+    gate = gate_of(job, results.tables, _demands(job), not results.not_reached, own)
+    breaches = [*_breaches(job, results.tables), *own]
+    return FinishedJob(replace(results, gate=gate), gate, job.all_tables, breaches)
 
 
 def gate_of(
-    job: Job, tables: Sequence[_Judged], demands: Sequence[str], is_whole: bool = True
+    job: Job,
+    tables: Sequence[_Judged],
+    demands: Sequence[str],
+    is_whole: bool = True,
+    job_breaches: Sequence[str] = (),
 ) -> Gate:
-    errors, breaches = [], _breaches(job, tables)
+    errors, breaches = [], [*_breaches(job, tables), *job_breaches]
     if failed := [table.name for table in tables if table.error]:
         errors.append(f"these tables could not be compared: {', '.join(failed)}")
     if not is_whole:
@@ -161,6 +161,37 @@ def _breaches(job: Job, tables: Sequence[_Judged]) -> list[str]:
         for table in tables
         for breach in table.breaches
     ]
+
+
+def _breaches_of_no_rows(job: Job, tables: Sequence[TableResult]) -> list[str]:
+    """Fail a job whose conditions kept no row, as a misspelt one does, unless `min_rows` decides.
+
+    It is enough that one table keeps rows, since some have none in any one period.
+    """
+    if not _chose_no_row([table.result for table in tables if table.result]):
+        return []
+    for table in tables:
+        own = job.tables.get(table.name) or job.tables.get(table.right_name or table.name)
+        settings = own or job.general
+        is_judged = settings.policy.enforced and "min_rows" not in settings.given
+        if is_judged and table.result and _chooses_rows(table.result):
+            way_out = Message(" (to allow that, set ", Option("min_rows", "0"), ")")
+            return [_NO_ROW_CHOSEN + way_out.spelt(job.spelling)]
+    return []
+
+
+def _chose_no_row(results: Sequence[Result]) -> bool:
+    """Whether some tables are compared in part only, and all of those parts are empty."""
+    parts = [result for result in results if _chooses_rows(result)]
+    return bool(parts) and not any(part.left.rows or part.right.rows for part in parts)
+
+
+def _chooses_rows(result: Result) -> bool:
+    """Whether a condition or a query chooses the rows of both sides."""
+    return all(
+        result.options.keys() & {"where", f"{side}_where", "query", f"{side}_query"}
+        for side in SIDES
+    )
 
 
 def _demands(job: Job) -> tuple[str, ...]:

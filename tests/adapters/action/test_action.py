@@ -159,9 +159,10 @@ def test_a_config_and_epsilon(step):
     assert "The check passes: the policy allows these differences." in ended.summary
 
 
-def test_a_condition_that_no_row_meets_passes_with_a_warning(step):
+def test_a_condition_that_no_row_meets_fails_or_is_warned_of(step):
     Path("c.toml").write_text('where = "id > 9"')
-    ended = step(**SOURCES, config="c.toml")
+    assert step(**SOURCES, config="c.toml").code == 1
+    ended = step(**SOURCES, config="c.toml", min_rows="0")
     assert (ended.code, commands_obeyed(ended.log)) == (0, ["::warning"])
     assert ended.summary.startswith("## ✅ Pass\n\n> Warning: no row on either side meets")
 

@@ -225,12 +225,45 @@ def test_a_usage_error_shows_no_password(cli):
     assert "hunter2" not in ended.err
 
 
-def test_a_condition_that_no_row_meets_passes_with_a_warning(cli):
-    ended = cli("l.csv r.csv -k id --fail-on-drift -o out.json --where id>9")
+def test_a_condition_that_no_row_meets_is_warned_of(cli):
+    ended = cli("l.csv r.csv -k id -o out.json --where id>9")
     assert ended.code == 0
     assert ended.err.startswith("warning: no row on either side meets the where condition")
     assert "where condition" in json.loads(Path("out.json").read_text())["warnings"][0]
     assert cli("l.csv r.csv -k id -o out.json --where id>4").err == ""
+
+
+@pytest.mark.parametrize(
+    "flags",
+    [
+        "--where id>9",
+        "--where id>9 --hide-values",
+        "--left-where id>9 --right-where id>9",
+        '--left-where id>9 --right-query from"source"where(false)',
+    ],
+)
+def test_a_check_that_keeps_no_row_fails_unless_that_is_allowed(cli, flags):
+    ended = cli(f"l.csv r.csv -k id --fail-on-drift {flags}")
+    assert ended.code == 1 and "--min-rows 0" in ended.err
+    assert cli(f"l.csv r.csv -k id --fail-on-drift --min-rows 0 {flags}").code == 0
+
+
+def test_among_many_tables_a_condition_must_keep_a_row_of_one(cli):
+    for side in ("old", "new"):
+        Path(side).mkdir()
+        for name, content in {"a": "id\n1\n", "b": "id\n2\n", "c": "n\n3\n"}.items():
+            Path(side, f"{name}.csv").write_text(content)
+    assert cli("old new --all-tables --fail-on-drift --where id>1").code == 0
+    ended = cli("old new --all-tables --fail-on-drift --where id>2")
+    assert ended.code == 1 and "The check fails: no row" in ended.out
+    Path("c.toml").write_text("[tables.a]\nwhere = 'id > 2'\nmin_rows = 0")
+    assert cli("old new --all-tables --fail-on-drift --config c.toml").code == 0
+
+
+def test_an_empty_table_equals_a_copy_whose_rows_are_all_deleted(cli):
+    Path("none.csv").write_text("id,v\n")
+    Path("copy.csv").write_text("id,v,gone\n1,a,1\n")
+    assert cli("none.csv copy.csv -k id --fail-on-drift --right-where gone=0").code == 0
 
 
 def test_the_schema_command_says_that_it_found_a_config(cli):
