@@ -16,6 +16,8 @@ from arrowdiff_connectors import registry
 from arrowdiff_connectors.errors import SourceError, library_faults
 
 _SPARK_LOG = "_spark_metadata"
+#: Where a Hadoop or Spark job writes until it commits.
+_SCRATCH = re.compile(r"(?:.*/)?_temporary")
 #: A folder with one of these in it is a table only as its log says.
 _TABLE_LOGS = {"_delta_log": "Delta", ".hoodie": "Hudi"}
 #: Notes, code, pictures and checksums lie beside data. Any other file may hold rows.
@@ -54,11 +56,19 @@ class Listing:
     def files(self, pattern: Sequence[str]) -> list[Entry]:
         """The files that match, and all below the folders that match."""
         self._refuse_part_of_table()
-        found = (file for entry in self.matches(pattern) for file in self._walk(entry))
+        matches = self._match(self.root, pattern)
+        found = (file for entry in matches for file in self._walk(entry))
         return self._committed(_in_order(found), whole=not pattern)
 
     def matches(self, pattern: Sequence[str]) -> list[Entry]:
-        return _in_order(self._match(self.root, pattern))
+        """The files and folders that match, as tables. A table's name may start with `_`."""
+        found = list(self._match(self.root, pattern))
+        if pattern[-1].startswith("*"):
+            for entry in list(self._match(self.root, [*pattern[:-1], f"_{pattern[-1]}"])):
+                if entry.name in self.left_out and not _SCRATCH.fullmatch(entry.name):
+                    del self.left_out[entry.name]
+                    found.append(entry)
+        return _in_order(iter(found))
 
     def _committed(self, files: list[Entry], whole: bool) -> list[Entry]:
         """Keep the files that a Spark stream has committed, and refuse if one is missing.

@@ -76,11 +76,22 @@ def test_hidden_data_is_named_but_markers_are_not(tmp_path):
 
 
 def test_files_that_are_no_tables_are_named(tmp_path):
-    store(tmp_path, "a.parquet", "_b.parquet")
+    store(tmp_path, "a.parquet", ".b.parquet", "_SUCCESS", "_temporary/x.parquet")
     (tmp_path / "c.md").write_text("# About")
     with open_source(tmp_path) as source:
         assert list(source.tables()) == ["a"]
-        assert [name for name, _ in source.left_out] == ["_b.parquet", "c.md"]
+        assert {name for name, _ in source.left_out} == {".b.parquet", "_temporary", "c.md"}
+
+
+@pytest.mark.parametrize(
+    ("pattern", "names"), [("", ["_b", "_c", "a"]), ("*.parquet", ["_b", "a"])]
+)
+def test_a_table_whose_name_starts_with_an_underscore_is_compared(tmp_path, pattern, names):
+    store(tmp_path, "a.parquet", "_b.parquet", "_c/0.parquet")
+    with open_source(tmp_path / pattern) as source:
+        tables = source.tables()
+        assert list(tables) == names and not source.left_out
+        assert all(table.read().read_all().num_rows == 1 for table in tables.values())
 
 
 @pytest.mark.parametrize(
