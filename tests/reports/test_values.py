@@ -42,6 +42,7 @@ def drawn(text, encoding="utf-8"):
         (True, "true", "true → 'true'"),
         (Spelt("2024-01-01"), "2024-01-01", "2024-01-01 → '2024-01-01'"),
         (Spelt("1"), 1, "1 → 1 (spelt alike, but not equal)"),
+        (5, 5, "5 → 5 (unchanged, but expected to change)"),
         (float("nan"), float("-inf"), "NaN → -Infinity"),
         (0.1 + 0.2, 0.3, "0.30000000000000004 → 0.3"),
         (Decimal("1E-9"), Decimal("1.50"), "0.000000001 → 1.5"),

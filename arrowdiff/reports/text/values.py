@@ -90,6 +90,8 @@ def change(left: Value, right: Value, room: int = ROOM) -> Contrast:
     # Only what is shown counts: a plain difference past the cut is no help to the reader.
     looks = [_look_alikes(texts, window) for window in windows if alike]
     notes = [note for note, _ in looks if note][:1]
+    if type(left) is type(right) and left == right:
+        notes = ["unchanged, but expected to change"]
     if unseen:
         notes.append(f"and {counted(unseen, 'more change')}")
     only_ascii = any(only_ascii for _, only_ascii in looks)
