@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence, Set
 from graphlib import CycleError, TopologicalSorter
-from itertools import pairwise
+from itertools import pairwise, product
 
 import numpy as np
 import pyarrow as pa
@@ -74,6 +74,14 @@ class WriteOrder:
         child, parent = self._place_of[key.child], self._place_of[key.parent]
         return not any(child in group and parent in group for group in self._groups)
 
+    def cycles(self) -> Iterator[tuple[str, list[TablePatch]]]:
+        """The operations and tables for whose rows no order satisfies the database."""
+        for group, operation in product(self._groups, ("insert", "delete")):
+            group = [n for n in group if self._patches[n].rows[operation]]
+            parents = self._row_parents(group, operation, only_strict=True)
+            if parents and not _is_in_order(rows_in_order(parents), parents):
+                yield operation, [self._patches[n] for n in group]
+
     def batches(self) -> Batches:
         """Deletes and updates go first where they can, since they free unique values."""
         for group in reversed(self._groups):
@@ -91,12 +99,11 @@ class WriteOrder:
     def _in_order(self, group: Sequence[int], operation: str) -> Batches:
         """Rows are inserted after their parents, and deleted before them."""
         group = [n for n in group if self._patches[n].rows[operation]]
-        parents = [] if operation == "update" else self._row_parents(group, operation)
-        if not parents:
+        order = None if operation == "update" else self._row_order(group, operation)
+        if order is None:
             for patch in (self._patches[n] for n in group):
                 yield from ((patch, batch) for batch in _read(patch, operation))
             return
-        order = rows_in_order(parents)
         if operation == "delete":
             order = order[::-1]
         pieces = [
@@ -121,7 +128,18 @@ class WriteOrder:
             for first, end in pairwise(edges):
                 yield self._patches[owners[homes[first]]], ordered[first:end]
 
-    def _row_parents(self, group: Sequence[int], operation: str) -> list[Indexes]:
+    def _row_order(self, group: Sequence[int], operation: str) -> Indexes | None:
+        """Parents first, or None for any order. A cycle is broken at a key that allows it."""
+        for only_strict in (False, True):
+            if not (parents := self._row_parents(group, operation, only_strict)):
+                break
+            if _is_in_order(order := rows_in_order(parents), parents):
+                return order
+        return None
+
+    def _row_parents(
+        self, group: Sequence[int], operation: str, only_strict: bool
+    ) -> list[Indexes]:
         """For each foreign key inside the group, find every row's parent among the group's rows."""
 
         def links(n: int, columns: tuple[str, ...]) -> Links:
@@ -135,13 +153,18 @@ class WriteOrder:
         starts = dict(zip(group, edges, strict=False))
         found = []
         for child, parent, key in self._keys:
-            if child in group and parent in group:
+            if child in group and parent in group and (key.is_strict(operation) or not only_strict):
                 referred = links(parent, tuple(sorted(key.parent_columns)))
                 own = row_parents(links(child, referring_columns(key)), referred)
                 parents = np.full(edges[-1], -1)
                 parents[starts[child] :][: len(own)] = np.where(own < 0, -1, own + starts[parent])
                 found.append(parents)
         return found
+
+
+def _is_in_order(order: Indexes, parents: Sequence[Indexes]) -> bool:
+    places = np.argsort(order)
+    return all(((by_key < 0) | (places[by_key] <= places)).all() for by_key in parents)
 
 
 def _reader(patch: TablePatch, operation: str) -> pa.ipc.RecordBatchFileReader:
@@ -178,7 +201,7 @@ def row_parents(references: Links, keys: Links) -> Indexes:
 
 
 def rows_in_order(parents: Sequence[Indexes]) -> Indexes:
-    """Rows after those that they refer to. A cycle is left to the database, which may defer it.
+    """Rows after those that they refer to. A cycle is cut anywhere.
 
     For each foreign key, `parents` holds every row's parent among the rows, or -1.
     """

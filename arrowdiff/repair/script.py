@@ -33,6 +33,7 @@ def write_script(
             *(refusal for patch in tables for refusal in patch.refusals),
             *chain.from_iterable(map(refuse_triggers, changed, triggers)),
             *_overlaps(tables),
+            *_cycles(order),
             *(refusal for patch in changed for refusal in _taken_values(patch, order)),
             *(
                 refusal
@@ -188,7 +189,7 @@ def _broken_references(
                 Option("key"),
                 ".",
             )
-        elif operation == "update" and not action and not key.deferred:
+        elif operation == "update" and key.is_strict(operation):
             # Only rows that are deleted before the update are out of its way.
             in_time = (
                 [dropped["delete"]]
@@ -200,6 +201,15 @@ def _broken_references(
                     f"{start}rows of {child} refer until they are patched too, and the foreign "
                     "key allows neither first. Make it deferrable, or give it ON UPDATE CASCADE."
                 )
+
+
+def _cycles(order: WriteOrder) -> Iterator[Message]:
+    for operation, patches in order.cycles():
+        names = " and ".join(patch.name[-1] for patch in patches)
+        yield Message(
+            f"rows of {names} that the patch would {operation} refer to each other, and the "
+            "foreign keys allow neither first. Make one deferrable, or mend those rows by hand."
+        )
 
 
 def _taken_values(patch: TablePatch, order: WriteOrder) -> Iterator[Message]:

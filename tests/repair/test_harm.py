@@ -516,3 +516,18 @@ def test_a_referring_row_that_commits_while_the_patch_runs_stops_it(cli, left, s
         other.commit()
         assert "This patch is stale" in errors.result()
     assert rows(server, "people") == [(7, "a")]
+
+
+def test_rows_that_refer_to_each_other_need_a_key_that_can_wait(cli, left, postgresql):
+    for database in (left, postgresql):
+        database.run(*(f"CREATE TABLE {name} (id INT PRIMARY KEY, mate INT)" for name in "ab"))
+    fill(left, a=[(1, 1), (2, 3)], b=[(1, 1), (3, 2)])
+    fill(postgresql, a=[(7, 7)], b=[(7, 7)])
+    postgresql.run(
+        "ALTER TABLE a ADD CONSTRAINT to_b FOREIGN KEY (mate) REFERENCES b",
+        "ALTER TABLE b ADD FOREIGN KEY (mate) REFERENCES a",
+    )
+    reasons = refusal(cli, words := f"{left.uri} {postgresql.uri} --all-tables")
+    assert "would insert refer to each other" in reasons and "would delete refer" in reasons
+    postgresql.run("ALTER TABLE a ALTER CONSTRAINT to_b DEFERRABLE")
+    repair(cli, postgresql, f"{words} --jobs 2")

@@ -46,6 +46,13 @@ class Reference:
         action = self.on_delete if operation == "delete" else self.on_update
         return "" if action in ("NO ACTION", "RESTRICT") else action
 
+    def is_strict(self, operation: str) -> bool:
+        """Whether it fails a statement at once: a child's insert, or a parent's other change."""
+        if operation == "insert":
+            return not self.deferred
+        rule = self.on_delete if operation == "delete" else self.on_update
+        return rule == "RESTRICT" or (rule == "NO ACTION" and not self.deferred)
+
     def sets_columns(self, operation: str) -> bool:
         """Whether its action updates the child's rows."""
         return bool(self.action(operation)) and (operation, self.on_delete) != ("delete", "CASCADE")

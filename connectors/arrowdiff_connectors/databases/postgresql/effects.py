@@ -172,7 +172,7 @@ class _Family:
                 " AND ".join(tests),
                 _ACTIONS[on_delete],
                 _ACTIONS[on_update],
-                deferred=deferrable and _ACTIONS[on_update] != "RESTRICT",
+                deferred=deferrable,
             )
             found.append(reference)
             self.key_names.append(literal(name))

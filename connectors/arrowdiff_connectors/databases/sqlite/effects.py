@@ -111,7 +111,8 @@ def _references(dialect: Sqlite, schema: str, keys: str) -> Iterator[Reference]:
                     identifier(*declared.name),
                     identifier(*key.parent),
                     equal_columns(identifier, key.columns, key.parent_columns),
-                    on_delete,
-                    on_update,
+                    # The patch defers every key, and with it RESTRICT.
+                    on_delete.replace("RESTRICT", "NO ACTION"),
+                    on_update.replace("RESTRICT", "NO ACTION"),
                     deferred=True,
                 )
