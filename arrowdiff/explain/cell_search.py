@@ -16,7 +16,7 @@ from arrowdiff.explain.causes.numbers.linear import Linear
 from arrowdiff.explain.causes.numbers.rounding import Rounding
 from arrowdiff.explain.chains import chains
 from arrowdiff.explain.change import Change
-from arrowdiff.explain.evidence import is_convincing, is_overfitted, proves_a_formula
+from arrowdiff.explain.evidence import FitTest, is_convincing, proves_a_formula
 from arrowdiff.explain.formula_search import FormulaSearch
 from arrowdiff.explain.rule import CellRule
 from arrowdiff.plan.plan import Plan
@@ -71,12 +71,13 @@ def guess(column: str, rows: PairedRows, pick: Mask, formulas: FormulaSearch) ->
     It guesses again on what the best guess leaves, since a column can have several causes.
     """
     cells = rows[column].where(pick)
+    fit_test = FitTest(column, cells)
     candidates: dict[CellRule, Candidate] = {}
     unexplained = np.ones(len(cells), bool)
 
     def plausible(changes: Iterable[Change]) -> list[Candidate]:
         return _plausible(
-            (change for change in changes if change not in candidates), cells, unexplained
+            (change for change in changes if change not in candidates), cells, unexplained, fit_test
         )
 
     def of_the_row() -> Iterator[Candidate]:
@@ -126,7 +127,9 @@ def _is_settled(covered: int, cells: Cells) -> bool:
     return len(pc.unique(first.text)) >= _VALUES_THAT_SETTLE
 
 
-def _plausible(changes: Iterable[Change], cells: Cells, rest: Mask) -> list[Candidate]:
+def _plausible(
+    changes: Iterable[Change], cells: Cells, rest: Mask, fit_test: FitTest
+) -> list[Candidate]:
     found = []
     for change in changes:
         applies = change.applies(cells.left)
@@ -135,11 +138,13 @@ def _plausible(changes: Iterable[Change], cells: Cells, rest: Mask) -> list[Cand
         return found
     kept: list[Candidate] = []
     for candidate in sorted(found, key=lambda candidate: -count_true(candidate.covers)):
-        count = count_true(candidate.covers & rest)
+        rule, count = candidate.rule, count_true(candidate.covers & rest)
+        assert isinstance(rule, Change)
         if (
             count
             and count >= _LEAST_COVERAGE * count_true(rest)
             and _has_evidence(candidate, cells)
+            and not fit_test.fails(rule, candidate.covers)
         ):
             kept.append(candidate)
         if len(kept) == _MOST_GUESSES_OF_A_KIND:
@@ -150,8 +155,6 @@ def _plausible(changes: Iterable[Change], cells: Cells, rest: Mask) -> list[Cand
 def _has_evidence(candidate: Candidate, cells: Cells) -> bool:
     change = candidate.rule
     assert isinstance(change, Change)
-    if is_overfitted(change, cells, candidate.covers):
-        return False
     cells = cells.where(candidate.covers)
     evidence = cells.left.where(change.steps[0].is_evidence(cells))
     if len(evidence) < _LEAST_COVERAGE * len(cells):

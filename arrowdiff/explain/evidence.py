@@ -1,13 +1,12 @@
 """Whether a guess fits so well that chance is no account of it."""
 
 import math
-from collections.abc import Iterable
 
 import numpy as np
 import pyarrow.compute as pc
 
 from arrowdiff.engine.cells import Cells, Values
-from arrowdiff.engine.columns.buffers import Mask, count_true, to_mask, to_numpy
+from arrowdiff.engine.columns.buffers import Mask, to_mask, to_numpy
 from arrowdiff.explain.causes.numbers.linear import Linear
 from arrowdiff.explain.causes.numbers.precision import SignificantDigits
 from arrowdiff.explain.causes.numbers.rounding import Rounding
@@ -15,6 +14,7 @@ from arrowdiff.explain.chains import chains
 from arrowdiff.explain.change import Change
 from arrowdiff.explain.formula_search import FORMULAS_TRIED
 from arrowdiff.explain.step import Step
+from arrowdiff_connectors.interface import cached_property
 
 #: Chance must be this much less likely than one in all the guesses that were tried.
 _MARGIN = math.log(1_000)
@@ -62,30 +62,48 @@ def could_be_a_shuffle(cells: Cells, covers: Mask, explained: int, n_columns: in
     return bool(known.mean() >= 0.5)
 
 
-def is_overfitted(change: Change, cells: Cells, covers: Mask) -> bool:
-    """Whether it is a factor with a coarse rounding that fails on rows it was not fitted on.
+class FitTest:
+    """Tests a factor with a coarse rounding on changed cells that it was not fitted on.
 
     Such a rounding hides so much that some factor fits most of any two related columns.
     """
-    if not any(isinstance(step, Linear) and step.a != 1 for step in change.steps):
-        return False
-    are_numbers = ~np.isnan(cells.left.numbers + cells.right.numbers)
-    if not are_numbers.any():
-        return False
-    cells, covers = cells.where(are_numbers), covers[are_numbers]
-    left, right = cells.left.numbers, cells.right.numbers
-    size = float(np.mean(np.abs(right)))
-    grain = max(_grain(step, size) for step in change.steps)
-    if grain <= _COARSE * min(size, float(np.mean(np.abs(right - left)))):
-        return False
-    distinct, places = np.unique(left, return_inverse=True)
-    if len(distinct) < _FEWEST_VALUES_TO_FIT or covers.mean() < _NEARLY_ALL:
-        return True
-    fitted, unseen = cells.where(places % 2 == 0), cells.where(places % 2 == 1)
-    refits: Iterable[Change] = [Change(change.column, (step,)) for step in Linear.guess(fitted)]
-    if len(change.steps) > 1:
-        refits = chains(change.column, fitted)[:1]
-    return all(count_true(refit.holds(unseen)) < _NEARLY_ALL * len(unseen) for refit in refits)
+
+    def __init__(self, column: str, cells: Cells) -> None:
+        self._column, self._cells = column, cells
+
+    def fails(self, change: Change, covers: Mask) -> bool:
+        if not any(isinstance(step, Linear) and step.a != 1 for step in change.steps):
+            return False
+        left, right = self._cells.left.numbers, self._cells.right.numbers
+        if not (known := ~np.isnan(left + right)).any():
+            return False
+        size, gap = (float(np.abs(numbers[known]).mean()) for numbers in (right, right - left))
+        if max(_grain(step, size) for step in change.steps) <= _COARSE * min(size, gap):
+            return False
+        if (
+            len(np.unique(left[known])) < _FEWEST_VALUES_TO_FIT
+            or covers[known].mean() < _NEARLY_ALL
+        ):
+            return True
+        return not (self._chain_predicts if change.steps[1:] else self._line_predicts)
+
+    @cached_property
+    def _halves(self) -> tuple[Cells, Cells]:
+        """The cells to fit on, and those to predict. No left value is in both."""
+        cells = self._cells.where(~np.isnan(self._cells.left.numbers + self._cells.right.numbers))
+        places = np.unique(cells.left.numbers, return_inverse=True)[1]
+        return cells.where(places % 2 == 0), cells.where(places % 2 == 1)
+
+    @cached_property
+    def _line_predicts(self) -> bool:
+        fitted, unseen = self._halves
+        return any(line.holds(unseen).mean() >= _NEARLY_ALL for line in Linear.guess(fitted))
+
+    @cached_property
+    def _chain_predicts(self) -> bool:
+        fitted, unseen = self._halves
+        best = chains(self._column, fitted)[:1]
+        return any(chain.holds(unseen).mean() >= _NEARLY_ALL for chain in best)
 
 
 def _grain(step: Step, size: float) -> float:

@@ -153,7 +153,8 @@ class Linear(Step):
             held |= (cells.right.numbers == x * a + b) | (
                 bool(a) & (cells.right.numbers == x / divisor + b)
             )
-        if len(long := cells.where(is_long := self._outruns_doubles(cells))):
+        if (is_long := self._outruns_doubles(cells)).any():
+            long = cells.where(is_long)
             decimals, scale = self.decimals, long.right.kind.scale
             if decimals is None and scale > _MOST_EXACT_DECIMALS:
                 decimals = scale

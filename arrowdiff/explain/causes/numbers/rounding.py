@@ -98,7 +98,8 @@ class Rounding(NumberStep):
             held |= is_steps(cells.right, steps, self.decimals)
             if not np.array_equal(steps, other, equal_nan=True):
                 held |= is_steps(cells.right, other, self.decimals)
-        if len(rest := cells.where(blurred := self._blurred(cells.left))):
+        if (blurred := self._blurred(cells.left)).any():
+            rest = cells.where(blurred)
             ways = range(2 if self.mode == "nearest" else 1)
             allowed = [rest.right.equals(self._as_decimals(rest.left, way)) for way in ways]
             held[blurred] = np.any(allowed, axis=0)
