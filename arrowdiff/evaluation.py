@@ -4,6 +4,7 @@ import time
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing, suppress
 from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -107,8 +108,10 @@ class Evaluation:
     def _with_rules(self) -> Options:
         if not self._given.rules:
             return self.inputs.options
-        from arrowdiff.explain.accepted import with_rules
+        from arrowdiff.explain.accepted import need_identical_rows, parse_rules, with_rules
 
+        if need_identical_rows(parse_rules(self._given.rules)):
+            self.inputs.may_leave_lines_unparsed = False
         return with_rules(self.inputs.options, self.inputs.schemas)
 
     @cached_property
@@ -162,7 +165,9 @@ class Evaluation:
     def _compare(self, keep_identical: bool = False) -> JudgedRows:
         rules = self._rules
         verdicts = self.inputs.compare(
-            self.plan, keep_identical or bool(rules and rules.need_identical_rows)
+            self.plan,
+            keep_identical or bool(rules and rules.need_identical_rows),
+            for_a_ledger=not rules,
         )
         if not rules:
             return verdicts
@@ -314,7 +319,11 @@ class Evaluation:
             columns=tuple(sorted(changes, key=lambda column: -column.n_different)),
             sample_columns=tuple(column.name for column in (*plan.values, *plan.context)),
             samples=choose_samples(
-                ledger.replay, ledger.changes, plan, self.inputs.workspace, limit
+                partial(ledger.replay, complete=False),
+                ledger.changes,
+                plan,
+                self.inputs.workspace,
+                limit,
             ),
             not_compared=(
                 *plan.not_compared,

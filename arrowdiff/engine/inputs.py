@@ -12,7 +12,7 @@ import pyarrow as pa
 from arrowdiff.engine.derive import Derivation, Latest, derivations, is_derived
 from arrowdiff.engine.divide import compare_tables
 from arrowdiff.engine.divide.filters import conditions_for, pushdown_for
-from arrowdiff.engine.judged import JudgedRows
+from arrowdiff.engine.judged import Judged, JudgedRows
 from arrowdiff.engine.resources.budget import Budget
 from arrowdiff.engine.resources.workspace import Workspace
 from arrowdiff.engine.scans.bits import WithBitsAs, unlike_bits
@@ -26,14 +26,14 @@ from arrowdiff.plan.column import Column
 from arrowdiff.plan.fields import ignored_fields
 from arrowdiff.plan.pairing import fold, unique_names
 from arrowdiff.plan.plan import LEFT, Plan, make_plan, nothing_shared, paired_columns
-from arrowdiff_connectors import Source, open_source
+from arrowdiff_connectors import Source, SourceError, open_source
 from arrowdiff_connectors.interface import (
     Message,
     Option,
     cached_property,
     metadata,
     redact,
-    sharing_lines,
+    twin_lines,
 )
 
 #: Called with what is being done, how many rows have been read, and how many there are.
@@ -48,6 +48,8 @@ class Inputs:
         self.workspace = Workspace(Budget.of(options), options.temp_dir, options.hide_values)
         self.warnings: list[str] = []
         self._ignored: list[IgnoredField] = []
+        #: Whether two text files may be read in a way that costs more if every row is needed.
+        self.may_leave_lines_unparsed = False
         self._options = options
         self._progress = progress
         with ExitStack() as stack:
@@ -76,6 +78,12 @@ class Inputs:
             self._match_bit_strings(options)
             #: What the options say of the sides as they are now.
             self.options = self._without_fields(self._numbered(options))
+            self.may_leave_lines_unparsed = (
+                options.sieve
+                and self.sides is self._opened
+                and isinstance(options.key, tuple)
+                and not (options.where or options.cache)
+            )
             self._resources = stack.pop_all()
 
     @property
@@ -88,23 +96,30 @@ class Inputs:
         """Read both schemas at once, since a text file is read through to settle its types."""
 
         def read(side: Side) -> Generator[pa.Schema, None, None]:
-            try:
-                schema = side.schema()
-            finally:
-                has_ended(side.source)
-            yield schema
+            yield side.schema()
 
-        if self._progress:
-            self._progress("Reading the schemas", 0, None)
+        self._tell_of_schemas()
         if self._share_a_connection:
             return [side.schema() for side in self.sides]
-        left, right = (side.source for side in self.sides)
-        at_once = self._options.sieve and self.workspace.budget.threads > 1
-        with (
-            closing(side_by_side(self.sides, [read(side) for side in self.sides])) as schemas,
-            sharing_lines(left, right, at_once) as has_ended,
-        ):
+        if self.may_leave_lines_unparsed:
+            self._set_twin_lines_aside()
+        with closing(side_by_side(self.sides, [read(side) for side in self.sides])) as schemas:
             return list(schemas)
+
+    def _tell_of_schemas(self) -> None:
+        if self._progress:
+            self._progress("Reading the schemas", 0, None)
+
+    def _set_twin_lines_aside(self) -> None:
+        keys = self._options.key
+        assert isinstance(keys, tuple)
+        twins = None
+        with suppress(SourceError, OSError):  # reading the schemas will say what is wrong
+            twins = twin_lines(*self.sources, keys)
+        if twins:
+            from arrowdiff.engine.divide.twin_lines import set_twin_lines_aside
+
+            set_twin_lines_aside(twins, self.workspace, self._tell_of_schemas)
 
     def plan(self, options: Options) -> Plan:
         schemas = self.schemas
@@ -138,10 +153,13 @@ class Inputs:
             Scan(side, *wanted, row_filter, pushdown_for(row_filter, side)) for side in self.sides
         ]
 
-    def compare(self, plan: Plan, keep_identical: bool = False) -> JudgedRows:
+    def compare(
+        self, plan: Plan, keep_identical: bool = False, for_a_ledger: bool = False
+    ) -> JudgedRows:
         self.prepare_to_read()
         left, right = self.scans(plan)
-        yield from compare_tables(plan, left, right, keep_identical, self._note)
+        with closing(compare_tables(plan, left, right, keep_identical, self._note)) as verdicts:
+            yield from verdicts if for_a_ledger else map(Judged.completed, verdicts)
         self._check_ignored_fields()
 
     def _note(self, warning: str) -> None:

@@ -75,6 +75,11 @@ class Judge:
         if waiting:
             yield from self._compare(waiting)
 
+    def together(self, batches: Sequence[Pairs]) -> list[Judged]:
+        """Judge these pairs now, so that their mismatches come as one batch."""
+        batches = [pairs for pairs in batches if pairs.left.num_rows]
+        return self._compare(batches) if batches else []
+
     def _compare(self, batches: Sequence[Pairs]) -> list[Judged]:
         """Judge batches of pairs in one query. A batch that has `among` must be the only one."""
         doubtful = sorted(frozenset().union(*(pairs.doubtful for pairs in batches)))

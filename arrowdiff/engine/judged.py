@@ -1,12 +1,12 @@
 """Rows on their way through the engine: pairs that await the judge, and judged rows."""
 
-from collections.abc import Generator, Mapping
+from collections.abc import Callable, Generator, Mapping
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pyarrow as pa
 
-from arrowdiff.engine.columns.buffers import Mask, batch_of, count_true, from_numpy
+from arrowdiff.engine.columns.buffers import Indexes, Mask, batch_of, count_true, from_numpy
 from arrowdiff.result import Status
 
 
@@ -24,6 +24,15 @@ class Pairs:
 
 
 @dataclass(frozen=True)
+class Deferred:
+    """Where to read the columns that some pairs have alike, and hold as NULL so far."""
+
+    #: The number of each pair in its part.
+    rows: Indexes
+    read: Callable[["Judged", Indexes], "Judged"]
+
+
+@dataclass(frozen=True)
 class Judged:
     """Rows of one status, in the plan's carried columns.
 
@@ -38,6 +47,11 @@ class Judged:
     right: pa.RecordBatch | None = None
     differs: Mapping[int, Mask] = field(default_factory=dict)
     shared: frozenset[int] = frozenset()
+    #: Only the ledger takes such rows, and it completes them unless it is told not to.
+    deferred: Deferred | None = None
+
+    def completed(self) -> "Judged":
+        return self.deferred.read(self, self.deferred.rows) if self.deferred else self
 
     @property
     def sides(self) -> tuple[pa.RecordBatch | None, pa.RecordBatch | None]:
@@ -53,7 +67,8 @@ class Judged:
         )
         differs = {n: kept for n, rows in self.differs.items() if (kept := rows[mask]).any()}
         right = with_shared(right, left, self.shared)
-        return Judged(self.status, wanted.true_count, left, right, differs, self.shared)
+        deferred = self.deferred and replace(self.deferred, rows=self.deferred.rows[mask])
+        return Judged(self.status, wanted.true_count, left, right, differs, self.shared, deferred)
 
 
 JudgedRows = Generator[Judged, None, None]

@@ -1,7 +1,7 @@
 """Rules that the user accepted. What they cover no longer counts as a difference."""
 
 from collections import Counter
-from collections.abc import Container, Mapping, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 from contextlib import closing
 from dataclasses import replace
 from typing import Any
@@ -95,6 +95,15 @@ def with_rules(options: Options, schemas: Sequence[pa.Schema]) -> Options:
     )
 
 
+def need_identical_rows(rules: Iterable[Rule]) -> bool:
+    """Twins may break an expectation, have a respelt key or be copied. None may be dropped then."""
+    return any(
+        isinstance(rule, KeyFormat | Repeated)
+        or (isinstance(rule, CellRule) and rule.is_expectation)
+        for rule in rules
+    )
+
+
 class AcceptedRules:
     def __init__(self, plan: Plan, workspace: Workspace) -> None:
         self._plan, self._workspace = plan, workspace
@@ -102,10 +111,7 @@ class AcceptedRules:
         self._filter = RuleFilter(self.in_force, plan, workspace)
         self._key_formats = [rule for rule in self.in_force if isinstance(rule, KeyFormat)]
         self._repeats = [rule for rule in self.in_force if isinstance(rule, Repeated)]
-        #: Twins may break an expectation, have a respelt key or be copied: none may be dropped.
-        self.need_identical_rows = bool(
-            self._filter.expected_columns or self._key_formats or self._repeats
-        )
+        self.need_identical_rows = need_identical_rows(self.in_force)
         self.absorbed: Counter[Rule] = Counter()
         self._missed: Counter[Rule] = Counter()
 

@@ -3,6 +3,9 @@
 This is private to the two packages, which are released together.
 """
 
+from collections.abc import Collection
+from typing import TYPE_CHECKING
+
 from arrowdiff_connectors import locations, metadata, patching, quoting, structure
 from arrowdiff_connectors.definitions import (
     ColumnDefinition,
@@ -11,18 +14,29 @@ from arrowdiff_connectors.definitions import (
     TableDefinition,
 )
 from arrowdiff_connectors.errors import import_extra
-from arrowdiff_connectors.formats.text.scanned import sharing_lines
 from arrowdiff_connectors.frames import is_labelled_alike
 from arrowdiff_connectors.messages import Message, MessageError, Option, Private, Spelling
-from arrowdiff_connectors.pushdown import BucketSum, Condition, Digest, Form, Part, Pushdown
+from arrowdiff_connectors.pushdown import (
+    BucketSum,
+    Condition,
+    Digest,
+    Form,
+    Part,
+    Pushdown,
+    StoredColumn,
+)
 from arrowdiff_connectors.registry import local_root, names_a_stored_table
 from arrowdiff_connectors.replicas import Replica
+from arrowdiff_connectors.source import Source
 from arrowdiff_connectors.support import buffers, names
 from arrowdiff_connectors.support.caching import cached_property
 from arrowdiff_connectors.support.geometry import geometry_type
 from arrowdiff_connectors.support.redact import redact
 from arrowdiff_connectors.support.releases import require_release
 from arrowdiff_connectors.support.scratch import ScratchFolder
+
+if TYPE_CHECKING:
+    from arrowdiff_connectors.formats.text.twin_lines import TwinLines
 
 __all__ = [
     "BucketSum",
@@ -41,7 +55,9 @@ __all__ = [
     "Replica",
     "ScratchFolder",
     "Spelling",
+    "StoredColumn",
     "TableDefinition",
+    "TwinLines",
     "buffers",
     "cached_property",
     "geometry_type",
@@ -56,6 +72,15 @@ __all__ = [
     "quoting",
     "redact",
     "require_release",
-    "sharing_lines",
     "structure",
+    "twin_lines",
 ]
+
+
+def twin_lines(left: Source, right: Source, keys: Collection[str]) -> "TwinLines | None":
+    """A way to read two text files together. It imports nothing for other sources."""
+    if not (left.has_lines and right.has_lines):
+        return None
+    from arrowdiff_connectors.formats.text.twin_lines import TwinLines
+
+    return TwinLines.of(left, right, keys)

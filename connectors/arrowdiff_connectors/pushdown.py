@@ -56,6 +56,21 @@ class Part:
     rows: int | None = None
     identity: Hashable | None = None
     bounds: tuple[Any, Any] | None = None
+    #: The only columns that can be read of it alone, if that is not all of them.
+    columns: frozenset[int] | None = None
+
+
+class StoredColumn(NamedTuple):
+    """One column of a part, as bytes in a local file.
+
+    Two columns hold the same values in the same order if their bytes and their `meaning` are equal.
+    """
+
+    #: All else that decides the values, such as the type and the compression.
+    meaning: Hashable
+    path: str = ""
+    #: The offset and the length of each run of bytes.
+    ranges: tuple[tuple[int, int], ...] = ()
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ import pyarrow as pa
 from arrowdiff_connectors.definitions import Outline, TableDefinition
 from arrowdiff_connectors.errors import SourceError
 from arrowdiff_connectors.options import ReadOptions
-from arrowdiff_connectors.pushdown import BucketSum, Condition, Digest, Part, Pushdown
+from arrowdiff_connectors.pushdown import BucketSum, Condition, Digest, Part, Pushdown, StoredColumn
 from arrowdiff_connectors.structure import SequenceState, Structure
 from arrowdiff_connectors.support.redact import redact
 
@@ -43,6 +43,8 @@ class Source(ABC):
     other_reading = ""
     #: Whether `table_structure` can tell them for a table, as a database can.
     has_constraints: ClassVar[bool] = False
+    #: Whether it is a text file whose rows may each be a line.
+    has_lines: ClassVar[bool] = False
     #: Whether its tables can change, and are read in a snapshot, as a database's are.
     has_snapshots: ClassVar[bool] = False
 
@@ -89,6 +91,10 @@ class Source(ABC):
     def row_parts(self, column: int | None) -> list[Part]:
         """All the rows in parts that can be read alone, with this column's bounds; or none."""
         return []
+
+    def stored_columns(self, part: Part, columns: Sequence[int]) -> list[StoredColumn | None]:
+        """Where the bytes of these columns of one of its parts lie. None where it cannot tell."""
+        return [None] * len(columns)
 
     def notations(self, column: int) -> frozenset[str] | None:
         """For a text file's column of numbers or text: the notations that all its values follow.

@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from arrowdiff.engine.columns.buffers import batch_of, count_true, from_numpy, to_mask
 from arrowdiff.engine.columns.packing import Packer
-from arrowdiff.engine.judged import Judged, with_shared, without_shared
+from arrowdiff.engine.judged import Deferred, Judged, with_shared, without_shared
 from arrowdiff.engine.resources.spool import Piece
 from arrowdiff.engine.resources.workspace import Workspace
 from arrowdiff.plan.plan import LEFT
@@ -26,6 +26,7 @@ class _Entry:
     masks: Piece | None
     shared: frozenset[int]
     is_packed: bool
+    deferred: Deferred | None
 
 
 class Ledger:
@@ -46,17 +47,24 @@ class Ledger:
         self._entries: list[_Entry] = []
         self._packer = Packer()
 
-    def replay(self, *statuses: Status) -> Generator[Judged, None, None]:
-        """Every mismatch from the start, or only those of some statuses."""
+    def replay(self, *statuses: Status, complete: bool = True) -> Generator[Judged, None, None]:
+        """Every mismatch from the start, or only those of some statuses.
+
+        Unless they are `complete`, pairs may lack the values of columns in which none differs.
+        """
         position = 0
         while True:
             fresh = None
             if position == len(self._entries) and (fresh := self._advance()) is None:
                 return
             entry = self._entries[position]
-            position += 1
             if not statuses or entry.status in statuses:
-                yield fresh or self._read(entry)
+                judged = fresh or self._read(entry)
+                if complete and judged.deferred:
+                    judged = judged.completed()
+                    self._entries[position] = self._stored(judged)
+                yield judged
+            position += 1
 
     def finish(self) -> None:
         while self._advance():
@@ -72,12 +80,12 @@ class Ledger:
             self.counts[judged.status] += judged.count
             self._on_progress()
             if judged.count and judged.status != "identical":
-                self._record(judged)
+                self.changes.update({n: count_true(mask) for n, mask in judged.differs.items()})
+                self._entries.append(self._stored(judged))
                 return judged
         return None
 
-    def _record(self, judged: Judged) -> None:
-        self.changes.update({n: count_true(m) for n, m in judged.differs.items()})
+    def _stored(self, judged: Judged) -> _Entry:
         stored = [judged.left, without_shared(judged.right, judged.shared)]
         # The left side holds nearly all the bytes, since the right shares its unchanged columns.
         is_packed = judged.left is not None and judged.count >= _FEWEST_ROWS_TO_PACK
@@ -86,16 +94,15 @@ class Ledger:
         sides = tuple(None if side is None else self._spool.add(side) for side in stored)
         masks = list(map(from_numpy, judged.differs.values()))
         piece = self._spool.add(batch_of(masks)) if masks else None
-        self._entries.append(
-            _Entry(
-                judged.status,
-                judged.count,
-                sides,
-                tuple(judged.differs),
-                piece,
-                judged.shared,
-                is_packed,
-            )
+        return _Entry(
+            judged.status,
+            judged.count,
+            sides,
+            tuple(judged.differs),
+            piece,
+            judged.shared,
+            is_packed,
+            judged.deferred,
         )
 
     def _read(self, entry: _Entry) -> Judged:
@@ -110,6 +117,7 @@ class Ledger:
             with_shared(right, left, entry.shared),
             differs,
             entry.shared,
+            entry.deferred,
         )
 
     def _read_piece(self, piece: Piece | None) -> pa.RecordBatch | None:

@@ -43,7 +43,9 @@ def column_profiles(
     """
     if not ledger.changes:
         return ()
-    sample = sample_changes(ledger, _SAMPLE_CELLS, workspace.budget.memory // 32, on_rows)
+    # Only a rule's prediction looks at other columns than the changed ones.
+    complete, most_bytes = predict is not None, workspace.budget.memory // 32
+    sample = sample_changes(ledger, _SAMPLE_CELLS, most_bytes, on_rows, complete)
     with np.errstate(all="ignore"):
         rows = PairedRows(sample, plan, workspace)
         tallies = {n: _Tally(_changed(rows, n, predict)) for n in sorted(ledger.changes)}
@@ -51,7 +53,7 @@ def column_profiles(
             for tally in tallies.values():
                 tally.add(tally.sample)
         else:
-            for judged in ledger.replay("different"):
+            for judged in ledger.replay("different", complete=complete):
                 rows = PairedRows(judged, plan, workspace)
                 for n in judged.differs:
                     tallies[n].add(_changed(rows, n, predict))

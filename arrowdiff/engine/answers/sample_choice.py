@@ -69,7 +69,8 @@ def choose_samples(
     samples = {}
     for number, judged in enumerate(replay()):
         if rows := sorted(wanted.get(number, ())):
-            picked = as_samples(judged.where(np.isin(np.arange(judged.count), rows)), plan)
+            own = judged.where(np.isin(np.arange(judged.count), rows))
+            picked = as_samples(own.completed(), plan)
             samples.update(
                 {(number, row): sample for row, sample in zip(rows, picked, strict=True)}
             )

@@ -56,7 +56,11 @@ def joined(parts: Iterable[Judged]) -> Judged:
 
 
 def sample_changes(
-    ledger: Ledger, rows: int, most_bytes: int, on_rows: Callable[[Judged], None] | None = None
+    ledger: Ledger,
+    rows: int,
+    most_bytes: int,
+    on_rows: Callable[[Judged], None] | None = None,
+    complete: bool = True,
 ) -> Judged:
     """Sample the changed pairs, so that each column has about `rows` changes, or all it has.
 
@@ -65,7 +69,7 @@ def sample_changes(
     changes, total = ledger.changes, ledger.counts["different"]
     random = np.random.default_rng(0)
     parts: list[Judged] = []
-    for judged in ledger.replay("different"):
+    for judged in ledger.replay("different", complete=complete):
         if on_rows:
             on_rows(judged)
         row_bytes = sum(side.nbytes for side in judged.sides if side is not None) / judged.count

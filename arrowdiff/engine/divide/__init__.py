@@ -15,7 +15,10 @@ from arrowdiff.plan.plan import Plan
 def compare_tables(
     plan: Plan, left: Scan, right: Scan, keep_identical: bool, note: Callable[[str], None]
 ) -> JudgedRows:
-    """Judge both sides by the best shortcut. Those that skip twins cannot `keep_identical`."""
+    """Judge both sides by the best shortcut. Those that skip twins cannot `keep_identical`.
+
+    Some pairs may be `deferred`.
+    """
     shortcut = None
     if plan.options.sieve and not keep_identical:
         if plan.options.checksums:

@@ -1,6 +1,6 @@
 """The check that no key repeats on one side. It sees every row, twins too."""
 
-from collections.abc import Generator, Iterator
+from collections.abc import Generator, Iterable, Iterator
 from contextlib import closing
 from dataclasses import replace
 
@@ -87,6 +87,18 @@ class KeyCheck:
                 if self._can_reread:
                     self._reread(with_keys=True)
                 self._refuse_repeats()
+        finally:
+            self._pieces = []
+            self._spool.close()
+
+    def may_repeat_with(self, others: Iterable[pa.RecordBatch]) -> bool:
+        """In place of `finish`: whether a fingerprint repeats, among its own and these others."""
+        try:
+            if self._has_skipped:
+                self._reread(with_keys=False)
+            for chunk in others:
+                self._keep(chunk, with_keys=False)
+            return self._a_fingerprint_repeats()
         finally:
             self._pieces = []
             self._spool.close()
@@ -178,17 +190,28 @@ class KeyCheck:
         return spelt if len(texts) == 1 else f"({spelt})"
 
 
+class KeyRead:
+    """A check that reads only the keys."""
+
+    def __init__(self, plan: Plan, scan: Scan) -> None:
+        plan, self._scan = replace(plan, values=(), context=()), replace(scan, columns=plan.keys)
+        self.keys = Keys(plan, scan.side.workspace)
+        # Parallel writers leave a few rows out of order, and a second read would double the time.
+        self.check = KeyCheck(self._scan, plan, self.keys, scan.side.budget.spool_bytes // 8)
+
+    def read(self) -> Generator[int, None, None]:
+        """Give the check every key. It yields the number of rows of each chunk."""
+        with closing(self._scan.chunks()) as chunks:
+            for chunk in chunks:
+                self.check.add(self.keys.attach(self._scan.side.index, chunk))
+                yield chunk.num_rows
+
+
 def check_keys(plan: Plan, scan: Scan) -> Generator[int, None, None]:
     """Refuse a repeated key, reading only the keys. It yields the number of rows of each chunk."""
-    plan, scan = replace(plan, values=(), context=()), replace(scan, columns=plan.keys)
-    keys = Keys(plan, scan.side.workspace)
-    # Parallel writers leave a few rows out of order, and here a second read would double the time.
-    check = KeyCheck(scan, plan, keys, scan.side.budget.spool_bytes // 8)
-    with closing(scan.chunks()) as chunks:
-        for chunk in chunks:
-            check.add(keys.attach(scan.side.index, chunk))
-            yield chunk.num_rows
-    check.finish()
+    keys = KeyRead(plan, scan)
+    yield from keys.read()
+    keys.check.finish()
 
 
 def count_repeated_keys(plan: Plan, scan: Scan) -> int:

@@ -1,12 +1,12 @@
 """Moving along both sides in step, for as long as their rows meet."""
 
 from collections.abc import Callable, Generator, Iterator, Sequence
+from typing import Protocol
 
 import pyarrow as pa
 
 from arrowdiff.engine.judged import PROGRESS, Judged, Pairs
-from arrowdiff.engine.matching.buckets import Buckets
-from arrowdiff.engine.matching.sieve import Sieve, only
+from arrowdiff.engine.matching.sieve import Sifted, only
 from arrowdiff.plan.plan import LEFT, RIGHT
 
 # How many chunks' worth of rows may go by mostly unmatched before the order is given up on.
@@ -16,10 +16,20 @@ _PATIENCE = 6
 Behind = Callable[[pa.RecordBatch, pa.RecordBatch], int | None]
 
 
+class Sifter(Protocol):
+    def sift(self, left: pa.RecordBatch, right: pa.RecordBatch) -> Sifted: ...
+
+
+class Pool(Protocol):
+    """Where the rows go that find no partner in the window."""
+
+    def add(self, chunk: pa.RecordBatch) -> None: ...
+
+
 def in_step(
     sides: Sequence[Iterator[pa.RecordBatch]],
-    sieve: Sieve,
-    pools: Sequence[Buckets],
+    sieve: Sifter,
+    pools: Sequence[Pool],
     behind: Behind,
 ) -> Generator[Judged | Pairs, None, None]:
     """Sieve both sides chunk by chunk, until one ends or their orders part."""

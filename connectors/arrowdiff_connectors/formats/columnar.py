@@ -10,6 +10,7 @@ import pyarrow as pa
 
 from arrowdiff_connectors.bounds import Bounds, Wanted
 from arrowdiff_connectors.errors import SourceError, library_faults
+from arrowdiff_connectors.pushdown import StoredColumn
 from arrowdiff_connectors.source import Batches, FileSource
 from arrowdiff_connectors.support.caching import cached_property
 
@@ -39,6 +40,12 @@ class ColumnarSource(FileSource):
     def wanted_batches(self, columns: Sequence[int], wanted: Wanted) -> Batches:
         """`batches`, perhaps without pieces of the file that hold no wanted row."""
         return self.batches(columns, ())
+
+    def stored_in(
+        self, groups: Sequence[int] | None, columns: Sequence[int]
+    ) -> list[StoredColumn | None]:
+        """`stored_columns` for some pieces of the file, or with None for all of it."""
+        return [None] * len(columns)
 
     def bounds(self, column: int) -> Bounds:
         """The bounds of a column over the whole file."""

@@ -17,10 +17,11 @@ from arrowdiff_connectors.formats.columnar import ColumnarSource, local_identity
 from arrowdiff_connectors.messages import Message, Option
 from arrowdiff_connectors.metadata import inferred_from
 from arrowdiff_connectors.options import ReadOptions
-from arrowdiff_connectors.pushdown import Pushdown
+from arrowdiff_connectors.pushdown import Part, Pushdown, StoredColumn
 from arrowdiff_connectors.source import CHANGED, Batches, Source
 from arrowdiff_connectors.stores import hive
 from arrowdiff_connectors.stores.delegate import DelegatingSource, refuse_unheeded_choice
+from arrowdiff_connectors.stores.evolution import plain_type
 from arrowdiff_connectors.stores.layout import FolderFile, Layout
 from arrowdiff_connectors.stores.listing import Entry, Listing, data_files, may_be_data
 from arrowdiff_connectors.stores.many_files import ManyFilesSource
@@ -132,6 +133,28 @@ class FolderSource(ManyFilesSource[FolderFile]):
         # What a plugin says of its rows may be an estimate.
         rows = file.rows if connector.name in _COUNTED_FORMATS else None
         return rows, (self.identity(file.entry), reading, self._layout.identity)
+
+    def stored_columns(self, part: Part, columns: Sequence[int]) -> list[StoredColumn | None]:
+        assert isinstance(part.name, int)
+        file, schema = self.table_files()[part.name], self.schema()
+        if self._files[file.entry].name != "parquet":
+            return [None] * len(columns)
+        positions = self._layout.stored_positions(file, columns)
+        with self._opened(file.entry) as source:
+            assert isinstance(source, ColumnarSource)
+            in_file = iter(source.stored_in(None, [at for at in positions if at is not None]))
+        found: list[StoredColumn | None] = []
+        for column, at in zip(columns, positions, strict=True):
+            # The table's type may be wider than the file's.
+            field = schema.field(column)
+            widened = str(plain_type(field.type)), repr(field.metadata)
+            if at is None:
+                constant = self._layout.filled(file, column, 1).to_pylist()
+                found.append(StoredColumn((widened, repr(constant))))
+            else:
+                stored = next(in_file)
+                found.append(stored and stored._replace(meaning=(widened, stored.meaning)))
+        return found
 
     def known_bounds(self, file: FolderFile, column: int) -> Bounds:
         if self._layout.stored_positions(file, [column]) == [None]:

@@ -1,21 +1,34 @@
 """CSV and TSV files."""
 
-from collections.abc import Iterator
-from contextlib import closing
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, closing
 from dataclasses import replace
 
+import pyarrow as pa
+
 from arrowdiff_connectors.errors import SourceError
-from arrowdiff_connectors.formats.csv.escapes import EscapeDoubts, stages_for
+from arrowdiff_connectors.formats.csv.escapes import EscapeDoubts as EscapeDoubts
+from arrowdiff_connectors.formats.csv.escapes import stages_for
 from arrowdiff_connectors.formats.csv.footer import LastLines
+from arrowdiff_connectors.formats.csv.inference import CsvInference
 from arrowdiff_connectors.formats.csv.records import RecordReader, Records, parse
-from arrowdiff_connectors.formats.csv.style import CsvStyle
-from arrowdiff_connectors.formats.text.arrays import all_match, any_match, null_out
+from arrowdiff_connectors.formats.csv.style import read_style
+from arrowdiff_connectors.formats.text.arrays import all_match, null_out
+from arrowdiff_connectors.formats.text.arrays import any_match as any_match
+from arrowdiff_connectors.formats.text.columns import TextInference as TextInference
 from arrowdiff_connectors.formats.text.columns import (
-    TextInference,
     lookalike_warnings,
     unknown_text_columns,
 )
 from arrowdiff_connectors.formats.text.header import SAMPLE_ROWS
+from arrowdiff_connectors.formats.text.lines import (
+    FileInference,
+    LineReader,
+    Lines,
+    LineSource,
+    NotOneRowError,
+    raw_lines,
+)
 from arrowdiff_connectors.formats.text.notes import (
     MisreadError,
     Remedy,
@@ -30,20 +43,18 @@ from arrowdiff_connectors.formats.text.scanned import (
     ScannedSource,
     SpooledColumn,
 )
-from arrowdiff_connectors.formats.text.shared_lines import Lines, SharedLines
-from arrowdiff_connectors.formats.text.spellings import NumberSpelling
+from arrowdiff_connectors.formats.text.spellings import NumberSpelling as NumberSpelling
+from arrowdiff_connectors.formats.text.spool import ColumnTexts
 from arrowdiff_connectors.formats.text.stream import TextStream
 from arrowdiff_connectors.messages import Message, Option
-from arrowdiff_connectors.metadata import NUMBER_PATTERN
+from arrowdiff_connectors.metadata import NUMBER_PATTERN as NUMBER_PATTERN
 from arrowdiff_connectors.options import ReadOptions
 from arrowdiff_connectors.source import CANCELLED
+from arrowdiff_connectors.support.buffers import bytes_and_edges
 from arrowdiff_connectors.support.names import name_all
 
-_QUOTED = r'"(?:[^"]|"")*"'
-_NUMBER = NUMBER_PATTERN.strip("^$")
 
-
-class CsvSource(ScannedSource):
+class CsvSource(LineSource):
     """A CSV file. Arrow parses every field as text, and the types are inferred from all values."""
 
     accepts = ScannedSource.accepts | {
@@ -92,11 +103,10 @@ class CsvSource(ScannedSource):
         try:
             if needs_escapes and not self._has_backslash(line + SAMPLE_ROWS):
                 return False
-            with closing(self._stream(options)) as stream:
-                reader = RecordReader(stream, self.path, options)
-                for _ in _blocks(reader, options):
+            with closing(_CsvReader(self, options)) as reader:
+                for _ in reader.blocks():
                     self.check_cancelled()
-                    if stream.line > line + SAMPLE_ROWS:
+                    if reader.stream.line > line + SAMPLE_ROWS:
                         break
         except SourceError as error:
             if isinstance(error, MisreadError) or str(error) == CANCELLED:
@@ -113,76 +123,121 @@ class CsvSource(ScannedSource):
                 stream.fill()
             return b"\\" in stream.pending
 
-    def _stream(self, options: ReadOptions, footer: LastLines | None = None) -> TextStream:
-        last = [footer or LastLines(options.skip_footer)] if options.skip_footer else []
-        return TextStream(self.path, options.encoding, [*stages_for(options), *last])
+    def line_reader(self) -> "_CsvReader":
+        return _CsvReader(self, self.options)
 
     def _scan(self) -> Parsing:
-        footer = LastLines(self.options.skip_footer or 0)
-        with closing(self._stream(self.options, footer)) as stream:
-            reader = RecordReader(stream, self.path, self.options)
-            style = reader.style
-            inferences = [TextInference(name, self.options) for name in style.names]
-            mark = rf"\x{ord(style.delimiter):02x}"
-            is_open = style.width > len(style.names) or not style.names[-1]
-            row_end = rf"{mark}?[\r\n]+" if is_open else r"[\r\n]+"
-            quoted_row = rf"{_QUOTED}(?:{mark}{_QUOTED})*{row_end}"
-            field = rf'(?:{_QUOTED}|[^"{mark}][^{mark}]*|)'
-            row_with_number = rf"(?s)(?:{field}{mark})*{_NUMBER}(?:{mark}.*|[\r\n]+)"
-            has_bare_numbers, last_row = False, ""
-            all_quoted = style.quotes and not style.is_exact
-            doubts = EscapeDoubts(self.options, style.delimiter)
-            by_position = dict(enumerate(inferences))
-            with closing(self.ahead(_blocks(reader, self.options, self.left_lines))) as blocks:
-                for block in blocks:
-                    assert block.lines
-                    doubts.add(block.lines.text)
-                    if len(block.lines.text):
-                        last_row = block.lines.text[-1].as_py()
-                    all_quoted = all_quoted and all_match(block.lines.text, quoted_row)
-                    yield self.counted(block, by_position)
-                    if not (all_quoted or has_bare_numbers) and any(
-                        inference.may_be_numbers for inference in inferences
-                    ):
-                        has_bare_numbers = any_match(block.lines.text, row_with_number)
+        with closing(self.line_reader()) as reader, closing(self.ahead(reader.blocks())) as blocks:
+            inference = reader.inference()
+            for block in blocks:
+                inference.add(block)
+                yield block
+        return reader.finish(inference)
 
-        # A writer that leaves numbers bare quotes digits because they are text.
-        if has_bare_numbers and not NumberSpelling(self.options).is_given:
-            for position in reader.quoted_digits.intersection(by_position):
-                inferences[position].rule_out_numbers()
-        settled = [
-            inference.settle(position, empty_is_null=all_quoted)
-            for position, inference in enumerate(inferences)
-        ]
-        warnings = [*style.warnings, *doubts.warnings()]
-        if self.options.skip_footer:
-            self.left_out[:] = [(None, "the footer")]
-        warnings += map(footer_like_a_row, footer.like_rows(style.delimiter, len(style.names))[:1])
-        warnings += total_like_a_footer(last_row, self.options)
-        warnings += reader.blank.skipped("blank")
-        warnings += reader.bare.skipped("blank or bare delimiters, after the last row")
-        while len(settled) > 1 and inferences[len(settled) - 1].is_void:
+
+class _CsvReader(LineReader):
+    def __init__(self, source: CsvSource, options: ReadOptions) -> None:
+        self._source, self._options = source, options
+        self._footer = LastLines(options.skip_footer or 0)
+        stages = list(stages_for(options))
+        if options.skip_footer:
+            stages.append(self._footer)
+        self.stream = TextStream(source.path, options.encoding, stages)
+        with ExitStack() as on_failure:
+            on_failure.callback(self.close)
+            self.style = style = read_style(self.stream, source.path, options)
+            on_failure.pop_all()
+        self._records = RecordReader(self.stream, style)
+        self._first_line, self._last_row = self.stream.line, ""
+        self.dialect = (
+            style.delimiter,
+            style.width,
+            tuple(style.names),
+            style.quotes,
+            style.is_exact,
+        )
+
+    def blocks(self) -> Blocks:
+        for records in self._records:
+            self._note_last_row(records.text)
+            yield self._block(records, self._records)
+
+    def lines(self) -> Lines:
+        """If each of the first rows is one line, the rest is cut without a look at quotes."""
+        for number, records in enumerate(self._records):
+            self._note_last_row(records.text)
+            yield records.text
+            if not number and self._are_plain_lines(records.text):
+                break
+        for lines in raw_lines(self.stream):
+            self._note_last_row(lines)
+            yield lines
+
+    def parse(self, lines: pa.Array) -> Sequence[Block]:
+        stream = TextStream.of_text(bytes_and_edges(lines)[0].tobytes())
+        reader = RecordReader(stream, replace(self.style, spaced=False))
+        (records,) = reader
+        if not records.text.equals(lines):
+            raise NotOneRowError
+        return [self._block(records, reader)]
+
+    def inference(self) -> CsvInference:
+        return CsvInference(self.style, self._options)
+
+    def finish(self, inference: FileInference) -> list[SpooledColumn]:
+        assert isinstance(inference, CsvInference)
+        style, options, columns = self.style, self._options, inference.columns
+        settled = inference.settle()
+        warnings = [*style.warnings, *inference.doubts.warnings()]
+        if options.skip_footer:
+            self._source.left_out[:] = [(None, "the footer")]
+        like_rows = self._footer.like_rows(style.delimiter, len(style.names))
+        warnings += map(footer_like_a_row, like_rows[:1])
+        warnings += total_like_a_footer(self._last_row, options)
+        warnings += self._records.blank.skipped("blank")
+        warnings += self._records.bare.skipped("blank or bare delimiters, after the last row")
+        while len(settled) > 1 and columns[len(settled) - 1].is_void:
             settled.pop()
-        if len(settled) < len(inferences):
+        if len(settled) < len(columns):
             warnings.append("Ignored the delimiters that end every line.")
         unsure = [
             column.name
-            for column in inferences[: len(settled)]
+            for column in columns[: len(settled)]
             if column.is_text and column.has_empty_text
         ]
-        if all_quoted and unsure:
+        if inference.all_quoted and unsure:
             doubt = f"All fields are quoted. An empty one in {name_all('column', unsure)} is text."
             warnings.append(Message(doubt, advice("it is NULL", Option("null_equals_empty", True))))
-        warnings += lookalike_warnings(inferences) + self._doubt_points(settled, style)
-        self.note(warnings + unknown_text_columns(style.names, self.options))
+        warnings += lookalike_warnings(columns) + self._doubt_points(settled)
+        self._source.note(warnings + unknown_text_columns(style.names, options))
         return settled
 
-    def _doubt_points(self, columns: list[SpooledColumn], style: CsvStyle) -> list[str]:
+    def close(self) -> None:
+        self.stream.close()
+
+    def _block(self, records: Records, reader: RecordReader) -> Block:
+        columns = parse(records, self.style)
+        texts: ColumnTexts = {
+            position: null_out(values, self._options.null_values)
+            for position, values in enumerate(columns)
+        }
+        return Block(len(records.text), texts, records.text, frozenset(reader.quoted_digits))
+
+    def _note_last_row(self, rows: pa.Array) -> None:
+        if len(rows):
+            self._last_row = rows[-1].as_py()
+
+    def _are_plain_lines(self, rows: pa.Array) -> bool:
+        is_whole = self.stream.line - self._first_line == len(rows)
+        return is_whole and not self.style.spaced and all_match(rows, r"[^\r\n]*\r?\n")
+
+    def _doubt_points(self, columns: list[SpooledColumn]) -> list[str]:
         """Warn of numbers like 1.234 among semicolons, where the point often groups thousands."""
         names = [
             column.field.name for column in columns if getattr(column.field.type, "scale", 0) == 3
         ]
-        if not names or style.delimiter != ";" or self.options.decimal or self.options.thousands:
+        is_told = self._options.decimal or self._options.thousands
+        if not names or self.style.delimiter != ";" or is_told:
             return []
         doubt = f"The points in {name_all('column', names)} were read as decimal points. "
         ways = Option("thousands", "."), " instead; else confirm with ", Option("decimal", ".")
@@ -191,16 +246,3 @@ class CsvSource(ScannedSource):
 
 def _names(options: list[Option]) -> set[str]:
     return {option.name for option in options}
-
-
-def _blocks(
-    reader: RecordReader, options: ReadOptions, left_lines: SharedLines | None = None
-) -> Blocks:
-    style = reader.style
-    dialect = style.delimiter, style.width, len(style.names), style.quotes, style.is_exact
-    for records in reader:
-        lines = Lines(records.text, dialect)
-        if overlap := left_lines.look_up(lines) if left_lines else None:
-            records = Records(records.text.take(overlap.own), records.lines[overlap.places < 0])
-        columns = (null_out(values, options.null_values) for values in parse(records, style))
-        yield Block(len(records.text), dict(enumerate(columns)), lines, overlap)

@@ -6,7 +6,6 @@ quoted CRLF at the edge of a block, and knows no line numbers.
 
 import re
 from collections.abc import Iterator
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -15,11 +14,10 @@ import pyarrow.csv
 
 from arrowdiff_connectors.errors import SourceError
 from arrowdiff_connectors.formats.csv.escapes import MYSQL_ENCLOSED, SPARK, unescaped
-from arrowdiff_connectors.formats.csv.style import PLAIN_QUOTES, CsvStyle, ragged, read_style
+from arrowdiff_connectors.formats.csv.style import PLAIN_QUOTES, CsvStyle, ragged
 from arrowdiff_connectors.formats.text.arrays import cut, mismatches
 from arrowdiff_connectors.formats.text.notes import MisreadError, SkippedLines
 from arrowdiff_connectors.formats.text.stream import MOST_ROW_BYTES, TextStream
-from arrowdiff_connectors.options import ReadOptions
 from arrowdiff_connectors.support.buffers import Vector, bytes_and_edges, from_numpy, to_mask
 
 _QUOTE, _SPACE, _CR, _LF = b'" \r\n'
@@ -72,12 +70,12 @@ def parse(records: Records, style: CsvStyle) -> list[pa.Array]:
 
 
 class RecordReader:
-    def __init__(self, stream: TextStream, path: Path, options: ReadOptions) -> None:
+    def __init__(self, stream: TextStream, style: CsvStyle) -> None:
         self.blank = SkippedLines()
         self.bare = SkippedLines()
         #: The columns with a quoted field that starts and ends as a number does.
         self.quoted_digits: set[int] = set()
-        self.style = style = read_style(stream, path, options)
+        self.style = style
         self._stream = stream
         self._delimiter = ord(style.delimiter)
         self._is_edge = np.zeros(256, bool)

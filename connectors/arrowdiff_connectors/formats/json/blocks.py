@@ -6,15 +6,13 @@ from collections.abc import Generator, Iterable, Iterator
 import numpy as np
 import pyarrow as pa
 
-from arrowdiff_connectors.errors import SourceError
-from arrowdiff_connectors.formats.json.rows import CLOSE, Members, RowReader
+from arrowdiff_connectors.formats.json.rows import Members, RowReader
 from arrowdiff_connectors.formats.json.values import checked
-from arrowdiff_connectors.formats.text.arrays import cut, null_out
+from arrowdiff_connectors.formats.text.arrays import null_out
 from arrowdiff_connectors.formats.text.scanned import Block, Blocks, check_width
-from arrowdiff_connectors.formats.text.shared_lines import Lines, SharedLines
 from arrowdiff_connectors.formats.text.spool import ColumnId
 from arrowdiff_connectors.formats.text.stream import TextStream
-from arrowdiff_connectors.support.buffers import Vector, bytes_and_edges, from_numpy, to_numpy
+from arrowdiff_connectors.support.buffers import Vector, from_numpy, to_numpy
 
 # Rows with few of many fields take far more room as columns than as text.
 _MOST_BLOCK_CELLS = 1 << 21
@@ -22,55 +20,18 @@ _MOST_BLOCK_CELLS = 1 << 21
 
 class BlockReader:
     def __init__(self, stream: TextStream, is_nested: bool, null_values: Iterable[str]) -> None:
-        self._stream, self._rows = stream, RowReader(stream, is_nested)
-        self._null_values = _spellings(null_values)
+        self._rows = RowReader(stream, is_nested)
+        self._null_values = spellings(null_values)
         #: The keys so far, each with its number.
         self._keys: dict[str, int] = {}
 
-    def rows(self, left_lines: SharedLines | None) -> Generator[Members | Block, None, None]:
+    def rows(self) -> Generator[Members, None, None]:
         """Cut the text into rows, which `blocks` sorts into columns in another thread."""
         for _ in self._rows.turns():
-            if left_lines and self._rows.in_array:
-                left_lines.close()
-            if (
-                left_lines
-                and left_lines.is_open
-                and (block := self._without_shared_lines(left_lines))
-            ):
-                yield block
             yield from self._rows.take()
 
-    def blocks(self, rows: Members | Block) -> Iterable[Block]:
-        return [rows] if isinstance(rows, Block) else self._sorted(rows, self._keys)
-
-    def _without_shared_lines(self, left_lines: SharedLines) -> Block | None:
-        """Parse only the pending lines that the left file lacks.
-
-        Return None unless each line is one valid row of known keys. The text is then parsed in
-        full, which reports any fault.
-        """
-        lines = Lines(_lines(self._stream.pending), "json")
-        if not (overlap := left_lines.look_up(lines)):
-            return None
-        if len(lines.text) * len(self._keys) > _MOST_BLOCK_CELLS or any(
-            parsed.texts.keys() - self._keys.keys() for parsed, _ in overlap.parsed
-        ):
-            return None
-        block = Block(0, {})
-        if len(own := lines.text.take(overlap.own)):
-            try:
-                members = self._rows.members(bytes_and_edges(own)[0].tobytes())
-                if not members or not members.lines.equals(own):
-                    return None
-                block = next(self._sorted(members, keys := dict(self._keys)))
-            except SourceError:
-                return None
-            if keys != self._keys:
-                return None
-        self._stream.advance(len(bytes_and_edges(lines.text)[0]))
-        return block._replace(lines=lines, overlap=overlap)
-
-    def _sorted(self, members: Members, keys: dict[str, int]) -> Blocks:
+    def blocks(self, members: Members) -> Blocks:
+        keys = self._keys
         for lines, numbers, grid in _grids(members, keys):
             names, rows = list(keys), len(lines)
             is_there = grid.ravel() >= 0
@@ -85,7 +46,7 @@ class BlockReader:
                 columns[names[number]] = null_out(values, self._null_values)
             if faults:
                 raise members.refuse(*min(faults))
-            yield Block(rows, columns, None if self._rows.in_array else Lines(lines, "json"))
+            yield Block(rows, columns)
 
 
 def _grids(members: Members, keys: dict[str, int]) -> Iterator[tuple[pa.Array, Vector, Vector]]:
@@ -113,14 +74,6 @@ def _grids(members: Members, keys: dict[str, int]) -> Iterator[tuple[pa.Array, V
         yield lines, np.flatnonzero(is_used), grid
 
 
-def _lines(text: bytes) -> pa.Array:
-    """The text, cut after each closing brace that ends a line."""
-    data = np.frombuffer(text, np.uint8)
-    ends = np.flatnonzero(data[1:] == ord("\n")) + 1
-    ends -= data.take(ends - 1) == ord("\r")
-    return cut(text, np.append(0, ends[(data.take(ends - 1) == CLOSE) & (ends > 0)]))
-
-
 def _numbers(texts: pa.Array, members: Members, keys: dict[str, int]) -> Vector:
     """The number of each of the first members' keys. New keys are added to `keys`."""
     distinct = texts.dictionary_encode()
@@ -139,7 +92,7 @@ def _numbers(texts: pa.Array, members: Members, keys: dict[str, int]) -> Vector:
     return np.array(found, np.int64).take(indices)
 
 
-def _spellings(texts: Iterable[str]) -> set[str]:
+def spellings(texts: Iterable[str]) -> set[str]:
     """These strings as JSON writers escape them."""
     written = {json.dumps(text, ensure_ascii=escape) for text in texts for escape in (True, False)}
     return written | {text.replace("/", "\\/") for text in written}

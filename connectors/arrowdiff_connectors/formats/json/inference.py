@@ -1,15 +1,26 @@
-"""Settles a field's type from the JSON text of its values."""
+"""Settles each field's type from the JSON text of its values."""
 
 import json
+import re
+from collections.abc import Collection, Mapping
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from arrowdiff_connectors.formats.json.blocks import spellings
 from arrowdiff_connectors.formats.text.arrays import null_out, strings
 from arrowdiff_connectors.formats.text.columns import TextInference
+from arrowdiff_connectors.formats.text.lines import (
+    MOST_COLUMNS_IN_A_PATTERN,
+    FieldPlace,
+    FileInference,
+    KnownLines,
+    literal,
+)
 from arrowdiff_connectors.formats.text.numbers import NumberInference
-from arrowdiff_connectors.formats.text.scanned import SpooledColumn
+from arrowdiff_connectors.formats.text.scanned import Block, SpooledColumn, check_width
+from arrowdiff_connectors.formats.text.spool import ColumnId
 from arrowdiff_connectors.metadata import inferred_field
 from arrowdiff_connectors.options import ReadOptions
 from arrowdiff_connectors.support.buffers import bytes_and_edges
@@ -17,6 +28,55 @@ from arrowdiff_connectors.support.buffers import bytes_and_edges
 # JSON has no such numbers, but Python and Spark write them.
 _NON_FINITE = {"NaN": "nan", "Infinity": "inf"}
 _KINDS = {'"': "string", "t": "boolean", "f": "boolean", "{": "other", "[": "other"}
+# A line with half of a surrogate pair, or a whole one, is left to the parser.
+_STRING = r'"(?:[^"\\\x00-\x1f{comma}]|\\["\\/bfnrt]|\\u[0-9a-cefA-CEF][0-9a-fA-F]{{3}})*"'
+_TEXT = r'"(?:[^"\\]|\\.)*"'
+_MEMBER = re.compile(rf"(?P<lead>[{{,] *(?P<name>{_TEXT}) *: *)(?:{_TEXT}|[-+.\w]+)")
+_LINE_END = re.compile(r" *\}\r?\n")
+
+
+class JsonInference(FileInference):
+    def __init__(self, options: ReadOptions) -> None:
+        self.fields: dict[str, FieldInference] = {}
+        self._options = options
+
+    def add(self, block: Block) -> None:
+        for key, values in block.texts.items():
+            if (name := str(key)) not in self.fields:
+                self.fields[name] = FieldInference(name, self._options)
+                check_width(len(self.fields))
+            self.fields[name].add(values)
+
+    def names(self) -> Mapping[ColumnId, str]:
+        return {name: name for name in self.fields}
+
+    def settle(self) -> list[SpooledColumn]:
+        return [field.settle() for field in self.fields.values()]
+
+    def known_lines(self, keys: Collection[ColumnId], example: str) -> KnownLines | None:
+        """The lines that have the example's keys, in its order and with its spacing."""
+        members = list(_MEMBER.finditer(example))
+        names = [json.loads(member["name"]) for member in members]
+        line_end = example[members[-1].end() :] if members else ""
+        is_flat = "".join(member[0] for member in members) + line_end == example
+        if not (is_flat and _LINE_END.fullmatch(line_end) and set(keys) <= set(names)):
+            return None
+        if len(names) > MOST_COLUMNS_IN_A_PATTERN or any("," in name for name in names):
+            return None
+        last_key = max((names.index(key) for key in keys), default=-1)
+        pattern, places = "", {}
+        for number, (name, member) in enumerate(zip(names, members, strict=True)):
+            if name not in self.fields:
+                return None
+            if (values := self.fields[name].known_values(number <= last_key)) is None:
+                return None
+            pattern += f"{literal(member['lead'])}(?:{'|'.join([*values, 'null'])})"
+            if name in keys:
+                before = len(member["lead"].removeprefix(",").encode())
+                after = len(line_end) - 1 if number == len(names) - 1 else 0
+                places[name] = FieldPlace(number, before, after)
+        nulls = {"null", *spellings(self._options.null_values)}
+        return KnownLines(pattern + literal(line_end), ord(","), places, nulls)
 
 
 class FieldInference:
@@ -47,6 +107,17 @@ class FieldInference:
     @property
     def holds_strings(self) -> bool:
         return self._kinds == {"string"}
+
+    def known_values(self, is_up_to_a_key: bool) -> list[str] | None:
+        """Patterns for the values, other than null, that would change nothing. None if unknown."""
+        if self._kinds == {"number"}:
+            numbers = self._numbers.known_pattern()
+            return [numbers] if numbers else None
+        if self.holds_strings and not self.text.is_undecided:
+            return [_STRING.format(comma="," if is_up_to_a_key else "")]
+        if self._kinds == {"boolean"}:
+            return ["true", "false"]
+        return None if self._kinds else []
 
     def settle(self) -> SpooledColumn:
         text = self.text.settle(self._name)

@@ -1,6 +1,6 @@
 """Parquet files."""
 
-from collections.abc import Generator, Sequence
+from collections.abc import Generator, Hashable, Sequence
 from contextlib import closing
 from itertools import accumulate, groupby, pairwise
 from typing import Any
@@ -15,10 +15,10 @@ from arrowdiff_connectors.formats.parquet import row_groups
 from arrowdiff_connectors.formats.parquet.column_groups import rejoined
 from arrowdiff_connectors.formats.parquet.columns import Columns
 from arrowdiff_connectors.formats.parquet.downloads import downloaded
-from arrowdiff_connectors.formats.parquet.footer import Footer
+from arrowdiff_connectors.formats.parquet.footer import Footer, byte_range
 from arrowdiff_connectors.formats.parquet.logical_types import decoded, exact_unit
 from arrowdiff_connectors.formats.parquet.statistics import bounds_by_group
-from arrowdiff_connectors.pushdown import Part, Pushdown
+from arrowdiff_connectors.pushdown import Part, Pushdown, StoredColumn
 from arrowdiff_connectors.source import Batches
 from arrowdiff_connectors.support.caching import cached_property
 from arrowdiff_connectors.support.range_index import RangeIndex, saved_index
@@ -61,6 +61,45 @@ class ParquetSource(ColumnarSource):
         if column is not None:
             ends = [bounds.for_part(self._schema.field(column)) for bounds in self._bounds(column)]
         return [Part(n, rows, (identity, n), ends[n]) for n, rows in enumerate(self.footer.rows)]
+
+    def stored_columns(self, part: Part, columns: Sequence[int]) -> list[StoredColumn | None]:
+        assert isinstance(part.name, int)
+        return self.stored_in([part.name], columns)
+
+    def stored_in(
+        self, groups: Sequence[int] | None, columns: Sequence[int]
+    ) -> list[StoredColumn | None]:
+        groups = range(len(self.footer.rows)) if groups is None else groups
+        with library_faults(self.format_name):
+            return [self._stored(groups, column) for column in columns]
+
+    def _stored(self, groups: Sequence[int], column: int) -> StoredColumn | None:
+        if self.remote or column >= len(self.columns.leaves):
+            return None
+        leaves = self.columns.leaves[column]
+        chunks = [chunk for group in groups for chunk in self.footer.chunks(group, leaves)]
+        if any(chunk.file_path for chunk in chunks):
+            return None
+        ranges = tuple(map(byte_range, chunks))
+        layouts = tuple(
+            (chunk.compression, chunk.num_values, chunk.data_page_offset - start)
+            for chunk, (start, _) in zip(chunks, ranges, strict=True)
+        )
+        rows = tuple(self.footer.rows[group] for group in groups)
+        return StoredColumn((self._meanings[column], rows, layouts), str(self.location), ranges)
+
+    @cached_property
+    def _meanings(self) -> list[Hashable]:
+        """For each column, all but its chunks' own metadata that decides how its bytes are read."""
+        # The reader works around the faults of certain writers.
+        writer, stored = self.footer.metadata.created_by, self.columns.stored
+        meanings: list[Hashable] = []
+        for column, leaves in enumerate(self.columns.leaves):
+            field = self.columns.plain.field(column)
+            levels = tuple(_leaf_meaning(stored.column(leaf)) for leaf in leaves)
+            marks = repr(self._schema.field(column).metadata)
+            meanings.append((writer, str(field.type), marks, self._int96_unit, levels))
+        return meanings
 
     def bounds(self, column: int) -> Bounds:
         groups = zip(self._bounds(column), self.footer.rows, strict=True)
@@ -210,6 +249,11 @@ class ParquetSource(ColumnarSource):
         texts = [] if self.is_in_lake else self.columns.texts
         with library_faults(self.format_name):
             return row_groups.with_small_dictionaries(self.footer, texts)
+
+
+def _leaf_meaning(leaf: pq.ColumnSchema) -> Hashable:
+    types = leaf.physical_type, leaf.length, leaf.logical_type.to_json()
+    return types, leaf.max_definition_level, leaf.max_repetition_level
 
 
 def _flat(columns: list[range]) -> list[int]:

@@ -12,7 +12,7 @@ from pathlib import Path
 import pyarrow as pa
 
 from arrowdiff_connectors.errors import scratch_faults
-from arrowdiff_connectors.formats.parquet.footer import Footer
+from arrowdiff_connectors.formats.parquet.footer import Footer, byte_range
 
 _REQUEST_BYTES = 32 << 20
 # Fetching a gap of this size takes about as long as another request.
@@ -68,12 +68,8 @@ def _downloads(
 
 def _spans(footer: Footer, group: int, leaves: list[int]) -> list[_Span]:
     spans = []
-    for chunk in footer.chunks(group, leaves):
-        start = chunk.data_page_offset
-        if chunk.has_dictionary_page and 0 < chunk.dictionary_page_offset < start:
-            start = chunk.dictionary_page_offset
-        end = start + chunk.total_compressed_size + _PADDING_BYTES
-        spans.append((start, min(end, footer.file_size)))
+    for start, length in map(byte_range, footer.chunks(group, leaves)):
+        spans.append((start, min(start + length + _PADDING_BYTES, footer.file_size)))
     return spans
 
 

@@ -52,6 +52,14 @@ class Footer:
         self._sound_leaves.update(leaves)
 
 
+def byte_range(chunk: pq.ColumnChunkMetaData) -> tuple[int, int]:
+    """A column chunk's offset and length, as the reader works them out."""
+    start = chunk.data_page_offset
+    if chunk.has_dictionary_page and 0 < chunk.dictionary_page_offset < start:
+        start = chunk.dictionary_page_offset
+    return start, chunk.total_compressed_size
+
+
 class _Blank(io.BytesIO):
     """A file that has a size, and no bytes."""
 

@@ -25,7 +25,7 @@ class TextInference:
     def __init__(self, name: str, options: ReadOptions, *, plain_numbers: bool = True) -> None:
         self.name = name
         self.has_empty_text = False
-        self._has_values = False
+        self.has_values = False
         self._spelling = NumberSpelling(options)
         free = fold(name) not in _folded(options.text_columns)
         counted = free and (plain_numbers or not self._spelling.is_plain)
@@ -44,7 +44,7 @@ class TextInference:
             values = null_out(values, [""]).drop_null()
             if not len(values):
                 return
-        self._has_values = True
+        self.has_values = True
         if self._dates and not self._dates.add(values):
             self._dates = None
         if self._numbers and not (
@@ -60,13 +60,13 @@ class TextInference:
         `empty_is_null` is for a file that has no other way to leave out a number or a date.
         """
         field = pa.field(self.name, pa.string())
-        if not self._has_values or (self.has_empty_text and not empty_is_null):
+        if not self.has_values or (self.has_empty_text and not empty_is_null):
             self._numbers = self._dates = None
         if self._dates:
             field = field.with_type(self._dates.type)
         elif self._numbers:
             field = self._numbers.field(self.name)
-        elif not (self._has_values or self.has_empty_text or self.is_text):
+        elif not (self.has_values or self.has_empty_text or self.is_text):
             field = field.with_type(pa.null())
         self.is_text = not (self._numbers or self._dates)
 
@@ -83,6 +83,11 @@ class TextInference:
             return column._replace(notations=self._numbers.notations, spell=self._spelling.to_plain)
         return column._replace(notations=frozenset()) if field.type == pa.string() else column
 
+    def known_numbers(self) -> str | None:
+        """If it holds plain numbers so far: a pattern for those that would change nothing."""
+        is_plain = not self._dates and self._spelling.is_plain
+        return self._numbers.known_pattern() if self._numbers and is_plain else None
+
     def rule_out_numbers(self) -> None:
         self._numbers = None
 
@@ -98,11 +103,11 @@ class TextInference:
     @property
     def is_void(self) -> bool:
         """Whether the column has neither a name nor a value."""
-        return not (self.name or self._has_values)
+        return not (self.name or self.has_values)
 
     def doubt(self) -> Message | None:
         """Say what a column that stayed text looks like, and which option would read it so."""
-        looked_at = self._lookalikes if self.is_text and self._has_values else None
+        looked_at = self._lookalikes if self.is_text and self.has_values else None
         return looked_at.doubt() if looked_at else None
 
 

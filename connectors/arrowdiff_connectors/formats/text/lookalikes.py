@@ -153,7 +153,7 @@ class Lookalikes:
         self._fitting = {
             like: tuple(some for some in unseen if not matches(values, some).true_count)
             for like, unseen in self._fitting.items()
-            if (self._add_dates(values) if like is _DATE_LIKE else all_match(values, like.every))
+            if (self._add_dates(values) if like == _DATE_LIKE else all_match(values, like.every))
         }
 
     def doubt(self) -> Message | None:
@@ -162,7 +162,7 @@ class Lookalikes:
         if not (like and self._has_others):
             return None
         looks_like, advice = like.looks_like, like.advice
-        if like is _DATE_LIKE and self._date_formats:
+        if like == _DATE_LIKE and self._date_formats:
             choices: list[str | Option] = []
             for date_format in self._date_formats:
                 choices += [" or ", Option("date_format", date_format)]

@@ -12,6 +12,7 @@ from arrowdiff_connectors.support.buffers import Vector, bytes_and_edges, from_n
 
 _INT64_DIGITS = 18
 _DECIMAL128_DIGITS = 38
+_SHORTEST = "no trailing zero"
 
 
 class Digits(NamedTuple):
@@ -59,6 +60,31 @@ class NumberInference:
 
     def add_non_finite(self) -> None:
         self._fits_int64 = self.all_finite = False
+
+    def known_pattern(self) -> str | None:
+        """A pattern for numbers that would change nothing here. None before the first number."""
+        if self.notations is None or self._whole_digits + self.scale > _DECIMAL128_DIGITS:
+            return None
+        whole = rf"[1-9]\d{{0,{self._whole_digits - 1}}}"
+        if self._fits_int64 and self._whole_digits > _INT64_DIGITS:
+            whole = rf"(?:[1-9]\d{{0,{_INT64_DIGITS - 1}}}|[1-8]\d{{{_INT64_DIGITS}}})"
+        if not self.scale:
+            return f"(?:0|-?{whole})"
+        is_fixed = f"{self.scale} decimals" in self.notations
+        digits = f"{self.scale - 1}" if is_fixed else f"0,{self.scale - 1}"
+        unpadded = rf"\.\d{{{digits}}}[1-9]"
+        if not self.notations:
+            fraction = rf"(?:\.\d{{1,{self.scale}}})?"
+        elif self.notations == {f"{self.scale} decimals"}:
+            fraction = rf"\.\d{{{self.scale}}}"
+        elif self.notations == {_SHORTEST}:
+            fraction = f"(?:{unpadded})?"
+        elif _SHORTEST not in self.notations and (self.scale == 1 or not is_fixed):
+            fraction = rf"(?:\.0|{unpadded})"
+        else:
+            fraction = unpadded
+        # Minus zero is a second way to write a number.
+        return f"(?:(?:0|-?{whole}){fraction}|-0{unpadded})"
 
     def field(self, name: str) -> pa.Field:
         """Return the narrowest field to which the text casts exactly."""
@@ -111,7 +137,7 @@ def _notations(values: pa.Array, digits: Digits) -> frozenset[str]:
     padded = (digits.scale * ends_in_zero).max()
     follows = {
         f"{most} decimals": fewest == most,
-        "no trailing zero": not padded,
+        _SHORTEST: not padded,
         "no trailing zero but in .0": fewest > 0 and padded <= 1,
     }
     return frozenset(notation for notation in follows if follows[notation])

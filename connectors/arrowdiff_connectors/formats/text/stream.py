@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
+from typing import Self
 
 import numpy as np
 import pyarrow as pa
@@ -47,6 +48,13 @@ class TextStream:
         self._at_start = True
         self._compression = _compression_of(path)
         self._file = pa.input_stream(pa.OSFile(str(path)), compression=self._compression)
+
+    @classmethod
+    def of_text(cls, text: bytes) -> Self:
+        """A stream that has ended, and holds this text of another one."""
+        stream = cls.__new__(cls)
+        stream.pending, stream.line, stream.ended = text, 1, True
+        return stream
 
     def fill(self, blocks: int = 1) -> None:
         """Add some blocks to the pending text."""

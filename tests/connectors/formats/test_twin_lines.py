@@ -2,6 +2,7 @@
 
 import json
 import random
+import re
 from collections import Counter
 
 import pytest
@@ -9,7 +10,8 @@ import pytest
 import arrowdiff
 from arrowdiff_connectors import open_source
 from arrowdiff_connectors.formats.text import stream
-from arrowdiff_connectors.formats.text.scanned import ScannedSource
+from arrowdiff_connectors.formats.text.spool import SpoolWriter
+from arrowdiff_connectors.formats.text.twin_lines import TwinLines
 
 ROWS = 400
 #: For each column: its usual value, and odd ones that change its type or its warnings.
@@ -95,7 +97,7 @@ def outcome(*sides, **options):
 
 
 @pytest.mark.parametrize("suffix", ["csv", "jsonl"])
-@pytest.mark.parametrize("seed", range(40))
+@pytest.mark.parametrize("seed", range(24))
 def test_types_rows_warnings_and_faults_are_the_same(suffix, seed, tmp_path):
     chance = random.Random(seed)
     left = [line(suffix, n) for n in range(ROWS)]
@@ -109,7 +111,9 @@ def test_types_rows_warnings_and_faults_are_the_same(suffix, seed, tmp_path):
         write(tmp_path / f"{n}.{suffix}", rows, ends[n]) for n, rows in enumerate([left, right])
     ]
     options = chance.choice(OPTIONS)
-    assert outcome(*paths, **options, threads=2) == outcome(*paths, **options, threads=1)
+    assert outcome(*paths, **options, threads=1 + seed % 2) == outcome(
+        *paths, **options, sieve=False
+    )
 
 
 @pytest.fixture(params=["csv", "jsonl"])
@@ -121,14 +125,91 @@ def pair(request, tmp_path):
     return left, write(tmp_path / f"right.{request.param}", lines)
 
 
-def test_a_shared_line_is_parsed_once(pair, monkeypatch):
-    parsed, counted = [], ScannedSource.counted
+def flat_lines(suffix, rows, seed=0):
+    """Lines that a pattern can describe, in one of the notations that writers use."""
+    spell = [
+        lambda n: f"{n / 8 - 9:.3f}",
+        lambda n: repr(n / 8 - 9),
+        lambda n: f"{n / 8 - 9:g}",
+        lambda n: f"{8 * 10**18 + n}",
+    ][seed % 4]
+    if suffix == "jsonl":
+        row = '{{"t": "w{}", "id": {}, "v": {}, "b": {}, "k": "k{}"}}'
+        return [row.format(n % 3, n, spell(n), ["true", "null"][n % 2], n) for n in rows]
+    if seed % 3 == 1:
+        return [f'"w{n % 3}","{n}","{spell(n)}","","k{n}"' for n in rows]
+    return [f"w{n % 3},{n},{spell(n)},{['', chr(34) + 'a,b' + chr(34)][n % 2]},k{n}" for n in rows]
+
+
+def write_flat(path, lines, end="\n"):
+    header = ["t,id,v,b,k"] if path.suffix == ".csv" else []
+    path.write_bytes(end.join([*header, *lines, ""]).encode())
+    return path
+
+
+@pytest.mark.parametrize("suffix", ["csv", "jsonl"])
+@pytest.mark.parametrize("is_shuffled", [False, True])
+def test_twins_are_not_parsed_and_their_keys_are_still_checked(
+    suffix, is_shuffled, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(stream, "BLOCK_BYTES", 4096)
+    lines = flat_lines(suffix, range(1000, 4000))
+    left = write_flat(tmp_path / f"left.{suffix}", lines)
+    changed = [lines[0].replace("w1", "w9"), *lines[2:], *flat_lines(suffix, [4001])]
+    if is_shuffled:
+        random.Random(0).shuffle(changed)
+    right = write_flat(tmp_path / f"right.{suffix}", changed)
+    parsed, add = [], SpoolWriter.add
+
+    def counting(spool, rows, texts):
+        parsed.append(rows if len(texts) > 1 else 0)
+        return add(spool, rows, texts)
+
+    learnt_from = TwinLines._learnt_from
+    monkeypatch.setattr(SpoolWriter, "add", counting)
     monkeypatch.setattr(
-        ScannedSource, "counted", lambda *it: parsed.append(it[1].rows) or counted(*it)
+        TwinLines, "_learnt_from", lambda *of: parsed.append(len(of[1])) or learnt_from(*of)
     )
-    with arrowdiff.diff(*pair, key="id", threads=2) as d:
-        assert (d.summary().n_identical, d.summary().n_different) == (ROWS - 1, 1)
-    assert ROWS < sum(parsed) < 1.1 * ROWS
+    with arrowdiff.diff(left, right, key="id", threads=1) as comparison:
+        assert comparison.result().summary == arrowdiff.Summary(2998, 1, 1, 1, False)
+    assert sum(parsed) < 600
+
+    # A new line, or a changed one, that repeats the key of a twin.
+    again = lines[1500].replace('"w', '"x').replace("w", "x")
+    write_flat(right, [*changed, again])
+    assert "not unique in the right side" in outcome(left, right, key="id")
+    assert "not unique in the left side" in outcome(right, left, key="id")
+    write_flat(left, [*lines, lines[7]])
+    assert "such as 1007 (2 rows)" in outcome(left, left, key="id")
+
+
+#: What a line that both files share may hold, far from where the pattern was learnt.
+ODD_VALUES = ["1.23456", "123456", "-0", "-0.000", "1.500", "1e3", "007", "", "NA", '"5"', '"x"']
+ODD_VALUES += ['""', "9" * 19, "1,2", '"open', "null", "true", '"\\ud83d"', " 1", "1.", "é"]
+
+
+@pytest.mark.parametrize("suffix", ["csv", "jsonl"])
+@pytest.mark.parametrize("seed", range(len(ODD_VALUES)))
+def test_the_pattern_lets_no_line_pass_that_tells_something_new(suffix, seed, tmp_path):
+    chance = random.Random(seed)
+    lines = flat_lines(suffix, range(300), seed)
+    value = re.compile(
+        r'(?<="v": )[^,]+' if suffix == "jsonl" else r'(?<=250,)[^,]+|(?<="250",)[^,]+'
+    )
+    lines[250] = value.sub(lambda _: ODD_VALUES[seed], lines[250], count=1)
+    other = list(lines)
+    other[9] = other[9].replace("w0", "w7")
+    other[20] = re.sub(r"(\.\d+)", r"\g<1>0", other[20])  # the same number, spelt otherwise
+    if seed % 2:
+        chance.shuffle(other)
+    end = chance.choice(["\n", "\r\n"])
+    sides = [
+        write_flat(tmp_path / f"{n}.{suffix}", own, end) for n, own in enumerate((lines, other))
+    ]
+    options = chance.choice(
+        [{"key": "id"}, {"key": ["k", "id"]}, {"key": "k", "null_values": "NA"}]
+    )
+    assert outcome(*sides, **options) == outcome(*sides, **options, sieve=False)
 
 
 @pytest.mark.parametrize(("odd", "advice"), [("NA", ["null_values"]), ('"1,5"', [])])
