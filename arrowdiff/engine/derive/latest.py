@@ -156,9 +156,9 @@ class _Reducer:
             if size > most_bytes and pool.level + 1 < MOST_LEVELS:
                 count = budget.bucket_count(4 * size)
                 with closing(Buckets(self._workspace, count, 0, pool.level + 1)) as smaller:
-                    # Reducing each piece first makes even one key's long history fit.
-                    for piece in pool.read(group.start):
-                        smaller.add(self._reduced(piece)[0])
+                    # Reducing the rows on the way makes even one key's long history fit.
+                    for rows in pool.read_in_batches(group.start, most_bytes):
+                        smaller.add(self._reduced(rows)[0])
                     yield from self.drain(smaller)
             elif packed := pool.read_packed(group):
                 yield self._final(pool.packer.unpack(packed))

@@ -89,6 +89,19 @@ class Buckets:
         """Read one bucket piece by piece."""
         return map(self.packer.unpack, self._pieces(bucket))
 
+    def read_in_batches(self, bucket: int, most_bytes: int) -> Iterator[pa.RecordBatch]:
+        """Read one bucket with its pieces joined into batches of about this size."""
+        pieces: list[pa.RecordBatch] = []
+        size = 0
+        for piece in self._pieces(bucket):
+            pieces.append(piece)
+            size += piece.nbytes
+            if size >= most_bytes:
+                yield self.packer.unpack(self.packer.join(pieces))
+                pieces, size = [], 0
+        if pieces:
+            yield self.packer.unpack(self.packer.join(pieces))
+
     def read_packed(self, buckets: Iterable[int]) -> pa.RecordBatch | None:
         """Read some buckets as one batch that is still packed."""
         pieces = [piece for bucket in buckets for piece in self._pieces(bucket)]
