@@ -60,9 +60,8 @@ def answers(*sides, **options):
             assert report_data(comparison.result(limit=5))["samples"] == report["samples"]
     except arrowdiff.ArrowDiffError as error:
         return str(error)
-    for profile in report["profiles"]:
-        if profile["gaps"] and profile["gaps"]["median_is_estimate"]:  # from a sample
-            profile["gaps"] = None
+    for profile in report["profiles"]:  # with little memory, these two come from a sample
+        del profile["gaps"], profile["transitions"]
     return rows, *(report[part] for part in ("summary", "samples", "profiles", "totals"))
 
 
