@@ -176,6 +176,11 @@ def test_a_factor_rounds_a_long_decimal_as_a_decimal():
     assert left_over(left, {"v": [2, 3]}, [CENTS | {"decimals": 0}]) == [1]
 
 
+def test_infinity_must_change_its_sign_too():
+    big = float("inf")
+    assert left_over({"v": [big, big]}, {"v": [-big, big]}, [CENTS | {"a": -1}]) == [1]
+
+
 def test_a_stored_floor_forgives_no_error_in_a_small_value():
     rule = {"kind": "float_noise", "column": "v", "bound": 1e-10, "floor": 0.1}
     left, right = {"v": [0.1 + 0.2, 1e-13, 1e-5]}, {"v": [0.35, 0.0, 2e-5]}

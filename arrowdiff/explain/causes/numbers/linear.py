@@ -10,7 +10,8 @@ from typing import Literal, Self
 import numpy as np
 
 from arrowdiff.engine.cells import EPSILON, LARGEST_SAFE, Cells, Doubles, Values
-from arrowdiff.engine.columns.buffers import Mask
+from arrowdiff.engine.columns import arrays
+from arrowdiff.engine.columns.buffers import Mask, to_numpy
 from arrowdiff.explain.causes.numbers.exact_numbers import calculate
 from arrowdiff.explain.causes.numbers.lines import Line, line_through, roundings
 from arrowdiff.explain.causes.numbers.rounding import (
@@ -139,7 +140,8 @@ class Linear(Step):
         return 2 + (self.a != 1) + (self.b != 0) + (self.decimals is not None)
 
     def applies(self, left: Values) -> Mask:
-        return ~np.isnan(left.seconds if self.of else left.numbers)
+        applies = ~np.isnan(left.seconds if self.of else left.numbers)
+        return applies | (_infinite_signs(left) != 0) if self.a < 0 else applies
 
     def holds(self, cells: Cells) -> Mask:
         if self.of:
@@ -153,6 +155,8 @@ class Linear(Step):
             held |= (cells.right.numbers == x * a + b) | (
                 bool(a) & (cells.right.numbers == x / divisor + b)
             )
+        if self.a < 0:
+            held |= _infinite_signs(cells.left) * _infinite_signs(cells.right) < 0
         if (is_long := self._outruns_doubles(cells)).any():
             long = cells.where(is_long)
             decimals, scale = self.decimals, long.right.kind.scale
@@ -213,6 +217,14 @@ class Linear(Step):
             change = f"was multiplied by {a}"
         rounded = "" if self.decimals is None else f", then rounded to {grid(self.decimals)}"
         return f"{change}{rounded}"
+
+
+def _infinite_signs(values: Values) -> Doubles:
+    """1 for infinity, -1 for its negative, and 0 for any other value."""
+    if values.kind.family != "float":
+        return np.zeros(len(values))
+    floats = to_numpy(arrays.decoded(values.array))
+    return np.where(np.isinf(floats) & values.present, np.sign(floats), 0.0)
 
 
 def _as_meant(factor: float) -> Fraction:
