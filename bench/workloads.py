@@ -36,6 +36,8 @@ _WIDE = ", ".join(
     for n in range(484)
 )
 _DEARER = "(l_extendedprice + 0.01)::DECIMAL(15, 2)"
+_NOW_AND_THEN_DEARER = f"CASE WHEN {_FATE} < 10 THEN {_DEARER} ELSE l_extendedprice END"
+_HALF = "l_orderkey <= (SELECT max(l_orderkey) / 2 FROM {left})"
 _MILLION, _FEW = "l_orderkey <= 1000000", "l_orderkey <= 200000"
 
 #: Each file's query. A name in braces stands for another file.
@@ -48,6 +50,12 @@ FILES = {
     "all_changed": f"SELECT * REPLACE ({_DEARER} AS l_extendedprice) FROM {{right}}",
     "left_timed": _TIMED.format("TIMESTAMP", "") + "{left}",
     "right_retyped": _TIMED.format("TIMESTAMP_MS", _NARROWED) + "{right}",
+    "rerun": f"SELECT * REPLACE ({_NOW_AND_THEN_DEARER} AS l_extendedprice) FROM {{left}}",
+    "left.csv": "FROM {left}",
+    "right.csv": "FROM {right}",
+    "shuffled.csv": "FROM {shuffled}",
+    "left_half.jsonl": f"FROM {{left}} WHERE {_HALF}",
+    "right_half.jsonl": f"FROM {{right}} WHERE {_HALF}",
     "left_million.csv": f"FROM {{left}} WHERE {_MILLION}",
     "right_million.csv": f"FROM {{right}} WHERE {_MILLION}",
     "left_million.jsonl": f"FROM {{left}} WHERE {_MILLION}",
@@ -111,8 +119,10 @@ def path_of(name: str, folder: Path, scale: float) -> Path:
             [tpchgen, "parquet", f"-s{scale:g}", "--tables=lineitem", "-o", folder], check=True
         )
         return (folder / "lineitem.parquet").rename(path)
+    if name == "copy":
+        return Path(shutil.copy(path_of("left", folder.parent, scale), path))
     query = FILES[name]
-    for other in ("generated", "left", "right"):
+    for other in ("generated", "left", "right", "shuffled"):
         if f"{{{other}}}" in query:
             query = query.replace(f"{{{other}}}", quoted(path_of(other, folder.parent, scale)))
     partial = path.with_name(f"partial-{path.name}")
