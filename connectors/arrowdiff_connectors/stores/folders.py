@@ -297,11 +297,12 @@ class FolderSource(ManyFilesSource[FolderFile]):
     def _describe(self, entry: Entry, schemas: dict[bytes, pa.Schema]) -> FolderFile:
         """Read a file's schema and row count. Equal schemas share one object, to save memory."""
         self.check_cancelled()
+        partitions = hive.partition_values(entry.name, self.options.null_values)
         with self._opened(entry) as source:
             schema, rows = source.schema().remove_metadata(), source.estimated_rows()
+            contradicted = hive.contradicted_partitions(source, partitions)
         schema = schemas.setdefault(schema.serialize().to_pybytes(), schema)
-        partitions = hive.partition_values(entry.name, self.options.null_values)
-        return FolderFile(entry, schema, rows, partitions)
+        return FolderFile(entry, schema, rows, partitions, contradicted)
 
     def _options(self, entry: Entry) -> ReadOptions:
         partitions = hive.partition_values(entry.name, ()) if self.options.text_columns else {}

@@ -1,6 +1,7 @@
 """Columns that folder names give, as in year=2024/month=1."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from contextlib import closing, suppress
 from urllib.parse import unquote
 
 import pyarrow as pa
@@ -9,6 +10,8 @@ from arrowdiff_connectors.errors import SourceError
 from arrowdiff_connectors.formats.text.arrays import strings
 from arrowdiff_connectors.formats.text.numbers import NumberInference
 from arrowdiff_connectors.metadata import inferred_field
+from arrowdiff_connectors.source import Source
+from arrowdiff_connectors.support.names import fold
 
 _NULL = "__HIVE_DEFAULT_PARTITION__"
 
@@ -40,6 +43,46 @@ def partition_array(value: str | None, field: pa.Field, rows: int) -> pa.Array:
     if value is None:
         return pa.nulls(rows, field.type)
     return pa.repeat(strings([value]).cast(field.type)[0], rows)
+
+
+def contradicted_partitions(file: Source, partitions: Mapping[str, str | None]) -> frozenset[str]:
+    """Name the partitions that a file also stores, with some other value than its folder's."""
+    if not partitions:
+        return frozenset()
+    contradicted = set()
+    names = {fold(name): name for name in partitions}
+    for position, field in enumerate(file.schema()):
+        if (name := names.get(fold(field.name))) is not None:
+            with closing(file._checked(pa.schema([field]), [position])) as batches:
+                if not all(_spells(partitions[name], batch[0]) for batch in batches):
+                    contradicted.add(name)
+    return frozenset(contradicted)
+
+
+def _spells(text: str | None, values: pa.Array) -> bool:
+    """Whether a folder's name stands for each of these values."""
+    if pa.types.is_dictionary(values.type):
+        values = values.dictionary_decode()
+    if values.null_count == len(values):
+        return not text or not len(values)
+    # Hive and Spark put the empty string in the folder for NULL.
+    spelt = strings([text or ""])
+    if text and values.null_count:
+        return False
+    with suppress(pa.ArrowException):
+        distinct = values.drop_null().unique()
+        return bool(
+            distinct.cast(pa.string()).equals(spelt) or distinct.equals(_cast(spelt, values.type))
+        )
+    return False
+
+
+def _cast(texts: pa.Array, wanted: pa.DataType) -> pa.Array:
+    """Read text as a type. A time without an offset is in UTC."""
+    if pa.types.is_timestamp(wanted):
+        with suppress(pa.ArrowInvalid):
+            return texts.cast(pa.timestamp(wanted.unit)).cast(wanted)
+    return texts.cast(wanted)
 
 
 def _unescape(text: str) -> str:

@@ -28,6 +28,8 @@ class FolderFile(NamedTuple):
     schema: pa.Schema
     rows: int | None
     partitions: dict[str, str | None]
+    #: The partitions that it also stores, with other values.
+    contradicted: frozenset[str]
 
 
 class Layout:
@@ -46,6 +48,9 @@ class Layout:
             for column, position in self._positions(schema).items():
                 self._fields.setdefault(column, []).append(schema.field(position))
         self._check_overlap()
+        self._contradicted = sorted(
+            {self._spellings[name] for file in files for name in file.contradicted}
+        )
         self._partition_fields: dict[_Column, pa.Field] = {}
         self._add_partitions(text_columns)
         self._columns = list(self._fields)
@@ -125,23 +130,27 @@ class Layout:
         return positions
 
     def _partitions(self, file: FolderFile) -> dict[_Column, str | None]:
-        return {(self._spellings[name], 0): value for name, value in file.partitions.items()}
+        """What a file's folders give. A value that files contradict is a column of its own too."""
+        values = {(self._spellings[name], 0): value for name, value in file.partitions.items()}
+        for name in self._contradicted:
+            values[f"{name} (folder)", 0] = values.get((name, 0))
+        return values
 
     def _add_partitions(self, text_columns: Sequence[str]) -> None:
         values: dict[_Column, set[str | None]] = {}
-        clashes = set()
         for file in self.files:
             for column, value in self._partitions(file).items():
-                if column in self._positions_in[id(file.schema)]:
-                    clashes.add(column[0])
-                else:
+                if column not in self._positions_in[id(file.schema)]:
                     values.setdefault(column, set()).add(value)
         for column, texts in values.items():
             fields = self._fields.setdefault(column, [])
             as_text = column[0] in text_columns or any(map(is_text, fields))
             self._partition_fields[column] = hive.partition_field(column[0], texts, as_text)
             fields.append(self._partition_fields[column])
-        self._warn("Stored values are read, not the folder names, for", sorted(clashes))
+        self._warn(
+            "Files contradict their folders' names, so those are compared as",
+            [f"{name} (folder)" for name in self._contradicted],
+        )
 
     def _check_overlap(self) -> None:
         """Refuse files that share no column: they are unrelated tables, not an evolved schema."""

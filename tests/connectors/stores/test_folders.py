@@ -219,8 +219,27 @@ class TestPartitions:
 
     def test_a_stored_column_is_not_overwritten(self, fill):
         folder = fill({"p=1/0.parquet": {"n": [0], "p": ["x"]}, "p=2/0.parquet": {"n": [1]}})
-        assert values(folder) == {"n": [0, 1], "p": ["x", "2"]}
-        assert "not the folder names, for 'p'" in warnings(folder)
+        assert values(folder) == {"n": [0, 1], "p": ["x", "2"], "p (folder)": [1, 2]}
+        assert "compared as 'p (folder)'" in warnings(folder)
+
+    @pytest.mark.parametrize(
+        ("name", "other", "stored"),
+        [
+            ("01", "02", pa.array([1, 1])),
+            ("a%2Fb", "a", pa.array(["a/b"]).dictionary_encode()),
+            ("a", "b", pa.array(["a"], pa.large_string())),
+            ("true", "false", pa.array([True])),
+            ("2024-01-31", "2024-02-01", pa.array(["2024-01-31"]).cast(pa.date32())),
+            ("1970-01-01 00%3A00%3A00", "1971-01-01", pa.array([0], pa.timestamp("us", "UTC"))),
+            ("__HIVE_DEFAULT_PARTITION__", "a", pa.array([None, ""])),
+            ("7", "__HIVE_DEFAULT_PARTITION__", pa.array([7])),
+        ],
+    )
+    def test_a_file_in_the_wrong_folder_differs(self, fill, name, other, stored):
+        folder = fill({f"l/p={name}/0.parquet": {"P": stored}})
+        fill({f"r/p={other}/0.parquet": {"P": stored}})
+        assert list(values(folder / "l")) == ["P"]
+        assert list(values(folder / "r")) == ["P", "P (folder)"]
 
     def test_a_partition_alone_can_be_read(self, fill):
         with open_source(fill({"p=1/0.parquet": {"n": [0, 0]}, "z.parquet": {"n": [0]}})) as source:
