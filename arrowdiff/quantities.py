@@ -71,7 +71,7 @@ def parse_tolerance(value: object) -> Decimal:
     try:
         number = Decimal(str(value))
     except InvalidOperation:
-        share = " (for 1%, set rel_tolerance to 0.01)" * ("%" in str(value))
+        share = " (for 1%, set rel_tolerance to 0.01)" if "%" in str(value) else ""
         raise ValueError(f"must be a number{share}") from None
     if not number.is_finite() or abs(number.adjusted()) > _WIDEST_EXPONENT:
         raise ValueError("must be a finite number between 1e-300 and 1e300, or 0")

@@ -202,5 +202,7 @@ def test_every_cell_that_is_shown_is_that_of_the_inputs(seed):
         for cell in cells:
             scenario.check(cell)
         if is_explained:
-            assert bugs <= {(int(it.row["id"]), it.column) for it in cells if it.changed}, format
+            assert bugs <= {(int(cell.row["id"]), cell.column) for cell in cells if cell.changed}, (
+                format
+            )
             assert strays <= {int(cell.row["id"]) for cell in cells}, format

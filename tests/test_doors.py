@@ -68,7 +68,7 @@ def check(scenario, report, format):
         if cell.changed and cell.column in ("speed", "distance"):
             row = tuple(text for name, text in sorted(cell.row.items()) if name != cell.column)
             pairs.setdefault((cell.column, row), {})[cell.side] = float(cell.text)
-    gaps = [(column, round(it["right"] - it["left"])) for (column, _), it in pairs.items()]
+    gaps = [(column, round(pair["right"] - pair["left"])) for (column, _), pair in pairs.items()]
     bugs = {
         "migration": [("distance", 1)] * 5,
         "rewrite": [("speed", 3)] * 5,
@@ -82,7 +82,8 @@ def check(scenario, report, format):
         "dest is now destination",
         f"all {scenario['n_left_only']:,} rows with month = 2 and origin = 'LGA' are missing",
     ]
-    assert [cause for cause in causes if cause in words] == causes * ("causes" in scenario)
+    expected = causes if "causes" in scenario else []
+    assert [cause for cause in causes if cause in words] == expected
 
 
 def check_whole(scenario, report, format):

@@ -58,7 +58,7 @@ FIELDS = {
 def test_names(name):
     module = importlib.import_module(name)
     assert set(module.__all__) == set(NAMES[name].split())
-    assert all(hasattr(module, it) for it in module.__all__)
+    assert all(hasattr(module, name) for name in module.__all__)
 
 
 def test_methods():

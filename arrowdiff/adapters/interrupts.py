@@ -15,7 +15,7 @@ _SECONDS_TO_RETRY = 0.02
 
 
 class Interrupts:
-    """`received` is the first signal that came inside the `with` block."""
+    """Handles signals in a `with` block. `received` is the first that came."""
 
     def __init__(self) -> None:
         self.received: signal.Signals | None = None
@@ -43,7 +43,7 @@ class Interrupts:
             raise KeyboardInterrupt
 
     def _raise_again(self, lost: "sys.UnraisableHookArgs") -> None:
-        """Python drops what is raised inside a finalizer, and the work would go on."""
+        """Repeat an interrupt that was raised inside a finalizer, since Python drops it there."""
         if not (self.received and isinstance(lost.exc_value, KeyboardInterrupt)):
             self._usual_hook(lost)
             return

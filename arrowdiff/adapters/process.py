@@ -86,7 +86,7 @@ def describe(error: BaseException, spelling: "Spelling | None" = None) -> str:
 
 
 def printable(text: str) -> str:
-    """The lines, with all that a terminal or a CI log would obey spelt out."""
+    """Escape whatever a terminal or a CI log would take for a command."""
     from arrowdiff.reports.text.escaping import terminal_text
 
     return "\n".join(map(terminal_text, text.split("\n")))

@@ -21,7 +21,10 @@ _DRIVERS = {"driver", "left_driver", "right_driver"}
 
 @dataclass(frozen=True)
 class Config:
-    """`tables` holds each table's own settings, and `databases` what the MCP server may read."""
+    """A config file's settings.
+
+    `tables` holds each table's own, and `databases` what the MCP server may read.
+    """
 
     path: Path | None = None
     settings: dict[str, Any] = field(default_factory=dict)
@@ -31,7 +34,7 @@ class Config:
     discovered: bool = False
 
     def without_actions(self, *others: str, keeping: Collection[str] = ()) -> "Config":
-        """For a command that shares how the config compares, but not what it does or writes."""
+        """Drop the settings that act or write, for a command that only shares how to compare."""
         settings = {
             name: value
             for name, value in self.settings.items()
@@ -40,7 +43,7 @@ class Config:
         return replace(self, settings=settings)
 
     def with_tables(self, tables: Mapping[str, Mapping[str, Any]]) -> "Config":
-        """With these tables' settings over the file's."""
+        """Return a copy in which these tables' settings override the file's."""
         own = {
             name: override(self.tables.get(name, {}), settings)
             for name, settings in table_settings(tables).items()
@@ -56,7 +59,7 @@ def load(path: Path) -> Config:
 
 
 def named_config(path: str | os.PathLike[str] | None, keeping: Collection[str] = ()) -> Config:
-    """How a config file compares, for a Python function, and the actions named in `keeping`.
+    """Read a config file for a Python function, without its actions but those in `keeping`.
 
     The file's sources are left out, since they must not stand in for a side that is None.
     """

@@ -17,7 +17,7 @@ TARGET = "target"
 def dbt_job(
     given: Mapping[str, Any], base: str, target: str, config: Config, spelling: Spelling
 ) -> Job:
-    """Without a right side, both builds lie in the left one."""
+    """Make the job for a pull request. Without a right side, both builds are in the left one."""
     if not (left := given.get("left") or config.settings.get("left")):
         raise ArrowDiffError("name the database that holds the models, such as shop.duckdb.")
     right = given.get("right") or (None if given.get("left") else config.settings.get("right"))

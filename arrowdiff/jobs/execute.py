@@ -65,7 +65,7 @@ class TaskComparison(Comparison):
             return self._evaluation.constraint_changes
 
     def own(self, sources: ExitStack) -> None:
-        """Close the sources too, after all that reads them."""
+        """Take over the sources, to close them after everything that reads them."""
         sources.push(self._resources.pop_all())
         self._resources.push(sources)
 
@@ -84,7 +84,7 @@ class TaskComparison(Comparison):
             return make_table_patch(changes, folder, self._evaluation.summary().n_unverified)
 
     def changes(self) -> pa.RecordBatchReader:
-        """Here a refusal leaves the comparison fit for its report."""
+        """Return the changes. A refusal leaves the comparison open, so it can still report."""
         with self._working():
             changes = self._evaluation.changes
 

@@ -79,9 +79,9 @@ def _file_stems(tasks: Sequence[TableTask]) -> dict[TableTask, str]:
 
 
 class _Interruptible:
-    """Signals are handled only in Python code, and Arrow would go from write to write without any.
+    """A file whose writes pass through Python, since signals are handled only there.
 
-    It could then wait on a full pipe with Ctrl-C still unanswered.
+    Arrow could otherwise wait on a full pipe with Ctrl-C still unanswered.
     """
 
     def __init__(self, file: BinaryIO) -> None:
@@ -95,7 +95,7 @@ class _Interruptible:
 
 
 def write_export(reader: pa.RecordBatchReader, export: Export, file: BinaryIO | None) -> None:
-    """With no file, write to standard output."""
+    """Write the export to the file, or to standard output if there is none."""
     sink = cast(BinaryIO, _Interruptible(file or sys.stdout.buffer))
     name = export.path if file else "to standard output"
     with reader, writing(name), abandoned_on_error(sink):

@@ -32,7 +32,7 @@ _Judged: TypeAlias = "TableResult | TableSchemas"
 
 @dataclass(frozen=True)
 class FinishedJob:
-    """`breaches` are the policy's reasons to fail."""
+    """A job with its results. `breaches` are the policy's reasons to fail."""
 
     results: TableResults
     gate: Gate
@@ -43,7 +43,7 @@ class FinishedJob:
 
     @property
     def report(self) -> Result | TableResults:
-        """What to render."""
+        """The result, or the results of many tables, that a report is rendered from."""
         return self.results if self.has_many_tables else self.only_result
 
     @property
@@ -62,7 +62,7 @@ class FinishedJob:
 
     @property
     def caution(self) -> str | None:
-        """What whoever reads only the exit code or the badge has to know."""
+        """A warning for those who read only the exit code or the badge."""
         for warning in self.results.warnings:
             if warning.startswith(NO_PARTNER) and not self.compared:
                 return warning.removesuffix(".")
@@ -78,7 +78,7 @@ class FinishedJob:
 def gathered(
     job: Job, task_list: TaskList, catalogues: Catalogues, tables: Sequence[TableResult | None]
 ) -> TableResults:
-    """The results as one. `tables` lines up with the tasks, and has None for one not reached."""
+    """Combine the results. `tables` lines up with the tasks, with None for one not reached."""
     options = job.options.as_json()
     results = TableResults(
         catalogues.left.source.name,

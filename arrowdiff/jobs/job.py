@@ -44,7 +44,7 @@ _ADDED = ("ignore", "rules")
 
 @dataclass(frozen=True)
 class Export:
-    """`stream` is the method of the comparison that gives the data.
+    """A file of rows to write. `stream` names the comparison's method that gives them.
 
     For many tables, `path` is a folder.
     """
@@ -110,7 +110,7 @@ class Job:
     def parse(
         cls, given: Mapping[str, Any], config: Config | None = None, spelling: Spelling = str
     ) -> "Job":
-        """The settings given override the config's."""
+        """Check the settings and make the job. Those given override the config's."""
         config = config or Config()
         settings = override(config.settings, given)
         settings, own_settings = with_rules_by_table(settings, config.tables)
@@ -201,7 +201,7 @@ def spelling_errors(spelling: Spelling) -> Iterator[None]:
 
 
 def _spelt_in(place: str, names: Collection[str], spelling: Spelling, option: Option) -> str:
-    """The settings of these names are to be changed in that place, where they are set."""
+    """Spell advice on these settings so that it points to the place where they are set."""
     if setting_for(option)[0] in names:
         return f"{as_setting(option)} in {place}"
     return spelling(option)
@@ -224,7 +224,7 @@ def _table_settings(
 def _with_own(
     name: str, section: Mapping[str, Any], settings: Mapping[str, Any], general: TableSettings
 ) -> TableSettings:
-    """The general settings, under those of `[tables.NAME]`."""
+    """Merge the settings of `[tables.NAME]` over the general ones."""
     spelling = partial(_spelt_in, f"[tables.{name}]", {*section, "key", "rename"}, general.spelling)
     with spelling_errors(spelling):
         section = _checked(section)
@@ -254,7 +254,7 @@ def _with_own(
 
 
 def _reading_over(general: ReadOptions, own_both: ReadOptions, own: ReadOptions) -> ReadOptions:
-    """A table's option for both sides replaces the general one for either side."""
+    """Merge reader options. A table's option for both sides replaces a general one-sided one."""
     kept = {name: value for name, value in general.given().items() if name not in own_both.given()}
     return ReadOptions(**kept | own.given())
 

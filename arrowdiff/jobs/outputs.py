@@ -17,7 +17,7 @@ from arrowdiff_connectors.interface import local_root
 
 
 def check_outputs(job: Job, sources: Tables) -> list[Path]:
-    """Refuse to write what is read as well. Return what is read."""
+    """Refuse an output that is also an input, and return the inputs."""
     outputs = job.outputs
     if job.all_tables:
         outputs += [export.path for export in job.exports]
@@ -49,7 +49,7 @@ def writers_for(
     inputs: Sequence[Path],
     resources: ExitStack,
 ) -> Iterator[Writer]:
-    """`files` holds the job's outputs, open. A writer's module is imported only if it is needed."""
+    """Make the writers of the job's open `files`, importing only the modules that it needs."""
     for export in job.exports:
         from arrowdiff.jobs.export import FileExport, FolderExport
 

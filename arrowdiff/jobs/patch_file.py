@@ -46,7 +46,7 @@ def _of_table(job: Job, task: TableTask, catalogues: Catalogues) -> Iterator[Mes
 
 
 class SqlPatch:
-    """Each table's statements wait in a folder, until all tables have passed their refusals."""
+    """Writes the SQL patch. Statements wait in a folder until no table can be refused."""
 
     def __init__(self, job: Job, path: str, file: BinaryIO) -> None:
         self._path, self._file = path, file
@@ -61,7 +61,7 @@ class SqlPatch:
         self._patches[comparison.task] = comparison.table_patch(folder)
 
     def finish(self, tables: Sequence[TableResult]) -> None:
-        """A patch that lacked a table would pass for a whole one."""
+        """Raise if a table was refused, since a patch without it would look complete."""
         failures = [
             Message(
                 f"{table.name} could not be compared: {table.error} Or leave it out with ",

@@ -44,7 +44,7 @@ class Limit:
 
 @dataclass(frozen=True)
 class Policy:
-    """When it is enforced, all drift fails but what a limit allows."""
+    """What fails a job. When it is enforced, any drift beyond a limit does."""
 
     enforced: bool
     limits: Mapping[str, Limit]
@@ -53,7 +53,7 @@ class Policy:
 
     @classmethod
     def parse(cls, settings: Mapping[str, Any]) -> "Policy":
-        """Setting any limit enforces the policy, unless `fail_on_drift` is false."""
+        """Make the policy. Any limit enforces it, unless `fail_on_drift` is false."""
         limits = {
             kind: Limit.parse(f"max_{kind}", settings[f"max_{kind}"])
             for kind in _ROW_KINDS
@@ -69,7 +69,7 @@ class Policy:
         )
 
     def demands(self, constraints: bool, recheck: bool) -> list[str]:
-        """A phrase for each demand that the job, with or without these two, can fail."""
+        """Describe each demand that the job can fail. The arguments say what the job checks."""
         rows = [self._demand_on(kind) for kind in _ROW_KINDS if recheck or kind != "unverified"]
         demands = [*rows, *self._demands_on_columns(constraints)]
         if self.min_rows:
@@ -77,7 +77,7 @@ class Policy:
         return demands if self.enforced else []
 
     def schema_demands(self, constraints: bool, counts: bool) -> list[str]:
-        """The same, for a job that compares no values."""
+        """Describe each demand that a job which compares no values can fail."""
         demands = [*self._demands_on_columns(constraints), "no table on one side only"]
         if counts:
             demands.append(
@@ -114,7 +114,7 @@ class Policy:
         yield from self._too_few(min(result.left.rows, result.right.rows))
 
     def count_breaches(self, left: int, right: int) -> list[str]:
-        """What the counts alone prove: a side's surplus rows are on that side only."""
+        """List the breaches that row counts prove: surplus rows must be on one side only."""
         breaches = []
         limit = self.limits.get("left_only" if left > right else "right_only", Limit("0"))
         if not limit.allows(abs(left - right), max(left, right)):

@@ -28,7 +28,7 @@ _OF_THE_WHOLE = {
 
 
 def resolve(task: TableTask, tables: Tables, may_read_rows: bool = True) -> Fit:
-    """The task's options for these tables. Rows are read only to guess a key."""
+    """Fit the task's options to these tables. Rows are read only to guess a key."""
     settings, warnings = task.settings, list(task.warnings)
     if not task.is_one_of_many:
         if settings.options.constraints is None and have_constraints(*tables):
@@ -75,7 +75,7 @@ class UnfittedClauses:
             self._refusals.setdefault(clause, Message(f"{task.name}: ", refusal))
 
     def warnings(self) -> list[Message]:
-        """Where every table was seen, this raises instead."""
+        """Warn of each clause that fitted no table. If every table was seen, raise instead."""
         warnings = []
         for clause, refusal in self._refusals.items():
             if clause not in self.clauses:
@@ -118,7 +118,7 @@ def _after_queries(tables: Tables, options: Options) -> Sequence[Source]:
 
 
 def _guessed_key(options: Options, tables: Tables) -> tuple[tuple[str, ...], str]:
-    """The key, which may be empty, and a sentence on it."""
+    """Guess the key, which may be empty, and return it with a sentence for the report."""
     from arrowdiff.engine.key_search import find_key
     from arrowdiff.explain.accepted import with_rules
 
@@ -130,7 +130,7 @@ def _guessed_key(options: Options, tables: Tables) -> tuple[tuple[str, ...], str
 
 
 def _with_heeded_readers(options: Options, own: Options, tables: Tables) -> Options:
-    """Without the general reader options that these two tables have no use for."""
+    """Drop the general reader options that do not apply to these two tables."""
 
     def heeded(given: ReadOptions, own: ReadOptions, readers: Sequence[Source]) -> ReadOptions:
         wanted = {"format", *own.given()}.union(*(reader.accepts for reader in readers))

@@ -31,7 +31,7 @@ _FREE_SETTINGS = (
 
 
 class ResumeFolder:
-    """It belongs to one run, from that run's start until its end.
+    """Stores finished tables' results. It belongs to one run, until that run ends.
 
     Settings are kept only as digests, since they can quote values.
     """
@@ -132,6 +132,6 @@ def _stamp(tables: Tables) -> str:
 
 
 def _digest(value: object) -> str:
-    """No password goes into it, since a short one could be guessed from its digest."""
+    """Hash what identifies a run, without passwords: a short one could be guessed from it."""
     text = redact(json.dumps(value, sort_keys=True, default=str))
     return hashlib.sha256(text.encode()).hexdigest()[:32]

@@ -26,7 +26,7 @@ _BY_POSITION = Options(key=POSITION).as_json()["key"]
 
 
 class RulesFile:
-    """The file gains the keys and the rules that it lacks.
+    """Adds to a rules file the keys and the rules that it lacks.
 
     One with no settings yet also gets those of the job's that the verdict depends on.
     """
@@ -79,7 +79,7 @@ class RulesFile:
 def _verdict_settings(
     options: Options, settings: Mapping[str, Any], all_tables: bool
 ) -> dict[str, Any]:
-    """`as_json` leaves no password in them. One pair's key is saved as it was settled."""
+    """The settings that decide a verdict, without passwords, and with one pair's key as found."""
     spelt = {setting_name(name): value for name, value in options.as_json().items()}
     if "key" not in settings:  # an automatic one has a setting of its own
         spelt.pop("key", None)

@@ -31,7 +31,7 @@ _BYTES_WHILE_WAITING = 3 * 10**6
 
 
 class Schedule:
-    """One of many tables that fails is listed with its error, and the others are still compared.
+    """Runs the tasks. A table that fails is listed with its error, and the others go on.
 
     For many tables, `progress` is told the tables that are done, of how many.
     """
@@ -58,7 +58,7 @@ class Schedule:
 
     @property
     def results(self) -> list[TableResult | None]:
-        """In the order of the tasks, with None for one that is not done."""
+        """The results in the order of the tasks, with None for one that is not done."""
         return [self._done.get(task) for task in self._tasks]
 
     def run(self, catalogues: Catalogues) -> None:
@@ -71,7 +71,7 @@ class Schedule:
             self._note(f"resumed: {len(self._resumed):,} of {len(self._tasks):,} tables were done")
 
     def tell(self, task: TableTask, stage: str, rows: int = 0, total: int | None = None) -> None:
-        """Report progress. This is also where work is given up, by an exception."""
+        """Report progress, or raise if the work is to stop."""
         if self._stopping.is_set():
             raise KeyboardInterrupt
         if not self._progress:
@@ -83,7 +83,7 @@ class Schedule:
             self._progress(stage, rows, total)
 
     def _run_side_by_side(self, first: Catalogues, workers: int) -> None:
-        """Each worker has connections of its own. The largest table starts first."""
+        """Run the tasks on workers with connections of their own, the largest table first."""
         from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 
         self._pending = deque(sorted(self._pending, key=first.size_of, reverse=True))
@@ -170,7 +170,7 @@ class Schedule:
         self._done[task] = self._resume.keep(task, result) if self._resume else result
 
     def _reconnected(self, task: TableTask, catalogues: Catalogues) -> bool:
-        """A server gets time to restart. If it stays away, the other tables do not wait again."""
+        """Reconnect, giving a server time to restart. Only the first table waits for it."""
         deadline = time.monotonic() + self._seconds_for_a_restart
         while not catalogues.reconnect():
             if time.monotonic() >= deadline:

@@ -40,7 +40,10 @@ def looked_again(
     catalogues: Catalogues,
     tell: Callable[..., None],
 ) -> list[TableResult | None]:
-    """Each result depends only on the first ones, and so not on the order of the tables."""
+    """Revise each result by what the others found.
+
+    Only the first results are used, so the order of the tables does not matter.
+    """
     proved = {table.name: _acceptable_causes(table) for table in tables if table}
     again: list[TableResult | None] = []
     for task, table in zip(tasks, tables, strict=True):
@@ -82,7 +85,7 @@ def _explained_again(
     catalogues: Catalogues,
     progress: Callable[[str, int, int | None], None],
 ) -> TableResult:
-    """The first explanation stands if the table has changed since, or cannot be read again."""
+    """Explain the table again. Keep the first explanation if it changed or cannot be read."""
     from arrowdiff.explain.accepted import parse_rules
     from arrowdiff.explain.borrowed import lendable
 

@@ -48,7 +48,7 @@ _READER_SHAPES: dict[type, Shape] = {str: "value", int: "integer", bool: "switch
 
 @dataclass(frozen=True)
 class Setting:
-    """`option` is the name in `Options.parse` that it goes to, and None for one of the job's.
+    """One setting. `option` is its name in `Options.parse`, or None if it is the job's own.
 
     `parse` checks one of the job's. An action says what a run does or writes, so another command
     does not take it from a shared config file.
@@ -123,7 +123,7 @@ def _action(name: str, shape: Shape, section: str, about: str, allowed: Doors) -
 
 
 def _limit(name: str, about: str, allowed: Doors = doors.OF_THE_POLICY) -> Setting:
-    """`Policy` checks it."""
+    """Declare a limit of the policy. `Policy` checks its value."""
     return Setting(name, "value", "Policy", about, allowed, annotation="str | int")
 
 
@@ -356,7 +356,7 @@ def taking_options_of(door: Door) -> Callable[[_Function], _Function]:
 
 
 def override(config: Mapping[str, Any], given: Mapping[str, Any]) -> dict[str, Any]:
-    """The config's settings under those given. None means that a setting is not given."""
+    """Merge the given settings over the config's. None means that a setting is not given."""
     given = {name: value for name, value in given.items() if value is not None}
     # A reader option for both sides replaces the config's for either side.
     replaced = {f"{side}_{SETTINGS[name].option}" for name in given for side in SIDES}
@@ -391,13 +391,13 @@ def setting_for(option: Option) -> tuple[str, object]:
 
 
 def as_setting(option: Option) -> str:
-    """An advised option as a line of a config file."""
+    """Spell an advised option as a line of a config file."""
     name, value = setting_for(option)
     return name if value is None else f"{name} = {as_toml(value).as_string()}"
 
 
 def as_toml(value: Any) -> Any:
-    """The value on one line, since a table's header would claim the settings below it."""
+    """Write the value inline, since a table's header would claim the settings below it."""
     import tomlkit
 
     # Inside an array, tomlkit makes every table an inline one.

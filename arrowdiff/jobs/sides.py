@@ -17,7 +17,7 @@ Tables = tuple[Source, Source]
 
 @contextmanager
 def open_sources(job: Job) -> Iterator[Tables]:
-    """A side that is a source already stays its giver's to close."""
+    """Open both sides. One that is already a source is left for the caller to close."""
     with ExitStack() as stack:
         sources = []
         for side, given in zip(SIDES, (job.left, job.right), strict=True):
@@ -68,7 +68,7 @@ class Catalogues:
             yield copy
 
     def share_snapshots(self, warnings: list[str]) -> list[str | None]:
-        """For each side, what lets a copy see the same snapshot. Warn where nothing does."""
+        """Return for each side what lets a copy see the same snapshot, or else warn."""
         snapshots = []
         for side, source in zip(SIDES, self.sources, strict=True):
             with blaming(side, source.name):

@@ -84,7 +84,7 @@ def _compared(
 def _outlines_at_once(
     job: Job, tasks: Sequence[TableTask], catalogues: Catalogues
 ) -> dict[Source, Outline]:
-    """What each database can tell of many tables at once. After a failure each is asked alone."""
+    """Read many tables' outlines in one query. After a failure each is read alone."""
     pairs = []
     for task in tasks:
         own = task.settings.own
@@ -149,5 +149,5 @@ def _compared_table(
 
 
 def _of_columns(clauses: Sequence[Clause]) -> list[Clause]:
-    """A config file may also hold options on rows, which have no part here."""
+    """Keep only the options on columns, since a config file may also hold some on rows."""
     return [clause for clause in clauses if Door.SCHEMA in DECLARATIONS[clause.option].doors]

@@ -56,7 +56,7 @@ class TableTask:
 
 @dataclass(frozen=True)
 class TaskList:
-    """The tasks in the report's order, and what there is to say of their choice."""
+    """The tasks in the report's order, with the notes on how they were chosen."""
 
     tasks: tuple[TableTask, ...]
     left_out: tuple[LeftOut, ...] = ()
@@ -68,7 +68,7 @@ def only_task(job: Job) -> TableTask:
 
 
 def list_tasks(job: Job, left: Catalogue, right: Catalogue) -> TaskList:
-    """One pair of tables gives a list of one."""
+    """List the job's table tasks. One pair of tables gives a list of one."""
     if not job.all_tables:
         return TaskList((only_task(job),))
 
@@ -146,7 +146,7 @@ def _as_listed(name: str, names: Collection[str]) -> str:
 
 
 def _with_sections(job: Job, found: Sequence[TablePair]) -> tuple[list[TablePair], Sections]:
-    """The pairs with the partners and queries of their `[tables.NAME]`."""
+    """Apply each `[tables.NAME]`'s partner and queries to the pairs."""
     pairs = list(found)
     sections: dict[TablePair, str] = {}
     for name, settings in job.tables.items():

@@ -12,6 +12,7 @@ from arrowdiff.errors import ArrowDiffError
 from arrowdiff.options import SIDES
 from arrowdiff.sql import sides, statements
 from arrowdiff.sql.request import PARAMETERS, make_request, parse_arguments
+from arrowdiff_connectors.interface import quoting
 
 __all__ = ["register"]
 
@@ -55,10 +56,12 @@ def _add_functions(connection: duckdb.DuckDBPyConnection) -> None:
 
 def _macro(name: str) -> str:
     optional = () if name == "schema_diff" else PARAMETERS
-    parameters = [f'"{side}"' for side in SIDES] + [
-        f'"{parameter}" := NULL' for parameter in optional
-    ]
-    arguments = ", ".join(f"'{parameter}': \"{parameter}\"" for parameter in (*SIDES, *optional))
+    parameters = [quoting.identifier(side) for side in SIDES]
+    parameters += [f"{quoting.identifier(parameter)} := NULL" for parameter in optional]
+    arguments = ", ".join(
+        f"{quoting.literal(parameter)}: {quoting.identifier(parameter)}"
+        for parameter in (*SIDES, *optional)
+    )
     statement = (
         f"arrowdiff_statement('{name}', to_json({{{arguments}}})::VARCHAR, "
         "current_setting('default_collation'))"

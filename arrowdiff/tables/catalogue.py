@@ -17,7 +17,7 @@ _BYTES_IN_A_ROW = 100
 
 
 class Catalogue:
-    """It lists the tables on first need. Close it to release those that were never opened."""
+    """One side's tables, listed on first need. Close it to release those never opened."""
 
     def __init__(self, side: str, source: Source, hide_values: bool) -> None:
         self.side, self.source, self._hide_values = side, source, hide_values
@@ -36,7 +36,7 @@ class Catalogue:
         return list(self._unopened)
 
     def open(self, name: str, own: ReadOptions, stack: ExitStack) -> Source:
-        """A table, which the stack closes. With reader options of its own, it is opened anew."""
+        """Open a table, which the stack closes. One with its own reader options is opened anew."""
         reading = own.given()
         reading.pop("table", None)
         with blaming(self.side, self.source.name, self._hide_values):

@@ -30,7 +30,7 @@ _CHOOSING = (
 
 @dataclass(frozen=True, eq=False)
 class Clause:
-    """`value` has the option's own type, and holds one name, one pair or one rule.
+    """One name, pair or rule of an option. `value` has the option's own type.
 
     A table's own clause is `required`: if it does not fit, that table ends in an error.
     """
@@ -46,7 +46,7 @@ class Clause:
 
     @property
     def stage(self) -> str:
-        """Names pair before a key is found, and tolerances and rules need that key."""
+        """When the clause is fitted: names pair first, then the key, then what needs the key."""
         is_rename_rule = self.option == "rules" and self.value[0].get("kind") == "rename"
         if is_rename_rule or self.option == "rename":
             return "names"
@@ -66,7 +66,7 @@ class Fit:
 
 
 def split(options: Options, required: bool = False) -> tuple[Options, tuple[Clause, ...]]:
-    """The options that fit any table, and the clauses of all the others."""
+    """Split the options into those that fit any table, and the clauses of the others."""
     clauses = tuple(
         Clause(name, part, required)
         for name in DECLARATIONS

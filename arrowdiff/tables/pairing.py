@@ -17,7 +17,7 @@ NO_PARTNER = "No table has a partner. "
 
 @dataclass(frozen=True, eq=False)
 class TablePair:
-    """`name` is the report's. A side that lacks the table is None.
+    """A table's name in the report and on each side. A side that lacks it has None.
 
     `options` are known from elsewhere than the settings, as a key is from a dbt project's tests.
     Any setting overrides them, and their key is passed over if a side lacks one of its columns.
@@ -56,7 +56,10 @@ def pair_tables(
 ) -> list[TablePair]:
     """Pair by `renames`, by exact name, then by folded name where only one candidate is left."""
     partners = dict(renames)
-    for fold in (str, str.casefold, *[loose_fold] * loose):
+    folds: list[Callable[[str], str]] = [str, str.casefold]
+    if loose:
+        folds.append(loose_fold)
+    for fold in folds:
         groups = _grouped(fold, set(left) - set(partners), set(right) - set(partners.values()))
         partners |= {one[0]: other[0] for one, other in groups if len(one) == len(other) == 1}
     pairs = [TablePair(name, name, partners.get(name)) for name in left]
@@ -65,7 +68,7 @@ def pair_tables(
 
 
 def refuse_ambiguity(pairs: Sequence[TablePair]) -> None:
-    """Under loose names, tables that are left over must not have several candidates."""
+    """Raise if an unpaired table has several possible partners under loose names."""
     for lefts, rights in _grouped(loose_fold, *lone_names(pairs)):
         if lefts and rights:
             left, right = (" and ".join(map(repr, names)) for names in (lefts, rights))
@@ -88,7 +91,7 @@ def named(name: str, pairs: Sequence[TablePair]) -> list[TablePair]:
 
 
 def matching(pattern: str, pairs: Sequence[TablePair]) -> list[TablePair]:
-    """A pattern such as `tmp_*` is one only where no table has that very name."""
+    """Find the tables of that name, or else those that match it as a pattern like `tmp_*`."""
     return named(pattern, pairs) or [
         pair
         for pair in pairs
@@ -97,14 +100,15 @@ def matching(pattern: str, pairs: Sequence[TablePair]) -> list[TablePair]:
 
 
 def pairing_advice(pairs: Sequence[TablePair]) -> Message | None:
-    """What would pair more tables. Only when nothing pairs does it name what was not tried."""
+    """Advise the options that would pair more tables, or general ones if nothing pairs."""
     paired = sum(pair.on_both_sides for pair in pairs)
     gain, options = max(_trials(*lone_names(pairs)), key=lambda trial: trial[0])
     # Reading another schema would lose the tables that pair now.
     if gain and not (paired and any(option.name == "schema" for option in options)):
         lead = "Some tables have no partner. " if paired else NO_PARTNER
         ways = [part for option in options for part in (" and ", option)][1:]
-        return Message(lead, "With ", *ways, f", {gain:,} {'more ' * bool(paired)}would pair.")
+        more = "more " if paired else ""
+        return Message(lead, "With ", *ways, f", {gain:,} {more}would pair.")
     if paired or not pairs:
         return None
     return Message(
@@ -123,11 +127,13 @@ def _trials(lefts: set[str], rights: set[str]) -> Iterator[tuple[int, list[Optio
                 schemas = zip(SIDES, (left_schema, right_schema), strict=True)
                 options = [Option("schema", schema, side) for side, schema in schemas if schema]
                 count = sum(pair.on_both_sides for pair in pair_tables(left, right, loose, {}))
-                yield count, options + [Option("loose_names", True)] * loose
+                if loose:
+                    options.append(Option("loose_names", True))
+                yield count, options
 
 
 def _by_schema(names: Collection[str]) -> dict[str, list[str]]:
-    """A database lists a table outside its default schema as `schema.table`."""
+    """Group the names by schema. A table outside the default one is listed as `schema.table`."""
     schemas: dict[str, list[str]] = {"": []}
     for name in sorted(names):
         schema, _, table = name.rpartition(".")
@@ -136,8 +142,9 @@ def _by_schema(names: Collection[str]) -> dict[str, list[str]]:
 
 
 def lone_names(pairs: Sequence[TablePair]) -> tuple[set[str], set[str]]:
-    lone = [pair for pair in pairs if not pair.on_both_sides]
-    return {it.name for it in lone if it.right is None}, {it.name for it in lone if it.left is None}
+    left_only = {pair.name for pair in pairs if pair.right is None}
+    right_only = {pair.name for pair in pairs if pair.left is None}
+    return left_only, right_only
 
 
 def _grouped(

@@ -43,11 +43,8 @@ def apply(database, path="patch.sql", flags=()):
         command = [*client(database, *_MYSQL), *flags]
     else:
         name = "sqlite3" if isinstance(database, scratch.Sqlite) else "duckdb"
-        command = [
-            _program(name),
-            *["-cmd", "PRAGMA foreign_keys = ON"] * (name == "sqlite3"),
-            database.path,
-        ]
+        setup = ["-cmd", "PRAGMA foreign_keys = ON"] if name == "sqlite3" else []
+        command = [_program(name), *setup, database.path]
     with Path(path).open("rb") as patch:
         done = subprocess.run(
             command, stdin=patch, capture_output=True, env=os.environ | _POSTGRESQL

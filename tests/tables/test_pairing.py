@@ -49,7 +49,7 @@ def test_tables_are_chosen_by_name_or_pattern_and_the_rest_is_listed(cli):
     shops("CREATE TABLE tmp_1 (a); CREATE TABLE 'o*' (a)")
     found = report(cli, "--include-tables *o*,tmp_? --exclude-tables LOG,tmp_*,o*")
     assert list(found["by_name"]) == ["customers", "orders"]
-    assert [it["name"] for it in found["not_compared"]] == ["log", "o*", "tmp_1"]
+    assert [table["name"] for table in found["not_compared"]] == ["log", "o*", "tmp_1"]
     assert "Did you mean 'orders'" in cli("l.db r.db --all-tables --include-tables ordrs").err
     assert "'old_*', which is no table" in report(cli, "--exclude-tables old_*")["warnings"][0]
     assert "every table is left out" in cli("l.db r.db --all-tables --exclude-tables *").err
@@ -58,7 +58,7 @@ def test_tables_are_chosen_by_name_or_pattern_and_the_rest_is_listed(cli):
 def test_views_are_compared_when_asked_for(cli):
     shops("CREATE VIEW total AS SELECT 2 AS v")
     sqlite("l.db", "CREATE VIEW total AS SELECT 1 AS v")
-    assert {it["name"] for it in report(cli)["not_compared"]} == {"total"}
+    assert {table["name"] for table in report(cli)["not_compared"]} == {"total"}
     assert not_equal(cli) == {}
     assert not_equal(cli, "--views") == {"total": "different"}
 
@@ -88,7 +88,7 @@ def test_a_schema_for_a_side_that_has_none_is_refused(cli):
 @pytest.mark.parametrize("flags", ["--rename SaleId=no", "--rename SaleId=no --guess-key"])
 def test_the_key_of_either_side_is_followed_through_a_rename(cli, keyed, flags):
     for name, column in (("l.db", "SaleId"), ("r.db", "no")):
-        key = "PRIMARY KEY" * (name == keyed)
+        key = "PRIMARY KEY" if name == keyed else ""
         sqlite(name, f"CREATE TABLE t (address, {column} INT {key}); INSERT INTO t VALUES ('a', 1)")
     assert report(cli, flags)["tables"][0]["report"]["key"] == ["SaleId"]
     [unpaired] = report(cli)["tables"]
@@ -100,5 +100,5 @@ def test_a_table_with_no_key_to_find_is_counted(cli):
     shops("CREATE TABLE t (a, b); INSERT INTO t VALUES (1, 'x'), (2, 'x')")
     sqlite("l.db", "CREATE TABLE t (a, b); INSERT INTO t VALUES (1, 'x'), (2, 'y')")
     tables = report(cli, "--guess-key --tolerance 0.1")["tables"]
-    keys = {it["name"]: it["report"]["key"] for it in tables}
+    keys = {table["name"]: table["report"]["key"] for table in tables}
     assert keys == {"customers": ["id"], "log": [], "orders": ["no"], "t": ["a"]}

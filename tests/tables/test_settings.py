@@ -45,7 +45,7 @@ def test_a_general_option_applies_to_the_tables_that_it_fits(cli, change, flags)
 def test_a_table_that_an_option_does_not_fit_is_compared_whole(cli):
     shops(FAX + "UPDATE log SET level = 1.51")
     found = report(cli, "--where day<3 --tolerance 0.1 --columns day")
-    assert [it["status"] for it in found["tables"]] == ["different", "different", "equal"]
+    assert [table["status"] for table in found["tables"]] == ["different", "different", "equal"]
     assert "--where fits only 1 table: orders." in found["warnings"]
     assert "--tolerance fits only 2 tables: customers, orders." in found["warnings"]
 
@@ -94,7 +94,7 @@ def test_a_table_has_its_own_limits(cli):
     gate = report(cli, configured(allowed))["gate"]
     assert gate["status"] == "pass"
     assert "extra: no policy" in gate["policy"]
-    assert any(it.startswith("orders: at most 1 different row,") for it in gate["policy"])
+    assert any(demand.startswith("orders: at most 1 different row,") for demand in gate["policy"])
     sqlite("r.db", FAX)
     ended = cli("l.db r.db --all-tables --config c.toml")
     assert (ended.code, ended.err) == (1, "failed: customers: 2 different rows.\n")

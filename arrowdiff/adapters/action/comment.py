@@ -31,7 +31,7 @@ def keep_comment(token: str, pull_request: int, name: str, markdown: str) -> Non
 
 
 def _login(token: str) -> str | None:
-    """Whose token this is. A workflow's or an app's belongs to no user."""
+    """Find the token's user. A workflow's or an app's token has none."""
     try:
         return _call(token, "GET", "user")["login"]
     except HTTPError as error:

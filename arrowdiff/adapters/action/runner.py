@@ -22,7 +22,7 @@ def switch_input(name: str, default: bool) -> bool:
 
 
 def log(text: str) -> None:
-    """The runner obeys no command until it sees the token again."""
+    """Print text to the log, with the runner's workflow commands turned off meanwhile."""
     token = secrets.token_hex(16)
     show(f"::stop-commands::{token}\n{text}\n::{token}::\n", sys.stdout, "utf-8")
 

@@ -10,8 +10,10 @@ def as_flag(option: Option) -> str:
     """A flag that can be typed as it stands."""
     name, value = setting_for(option)
     flag = name.replace("_", "-")
-    if value is None or isinstance(value, bool):
-        return f"--{'no-' * (value is False)}{flag}"
+    if value is False:
+        return f"--no-{flag}"
+    if value is None or value is True:
+        return f"--{flag}"
     if isinstance(value, dict):
         value = ",".join(f"{column}={amount}" for column, amount in value.items())
     return f"--{flag} {repr(value) if value == ',' else shlex.quote(str(value))}"

@@ -168,7 +168,7 @@ def _exit(code: int, reason: str) -> int:
 
 
 def print_report(render: Callable[..., str], report_format: str, stream: TextIO) -> None:
-    """Only the table is for the console. The other formats are UTF-8 wherever they go."""
+    """Print the table in the console's encoding, and any other format as UTF-8."""
     on_terminal = stream.isatty()
     encoding = (stream.encoding or "utf-8") if report_format == "table" or on_terminal else "utf-8"
     wants_color = on_terminal or bool(os.environ.get("FORCE_COLOR"))

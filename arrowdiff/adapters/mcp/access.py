@@ -32,7 +32,7 @@ _NOT_FOR_AGENTS = (
 
 @dataclass(frozen=True)
 class NamedDatabase:
-    """`queries` lets an agent send SQL, which can do all that the database's role can read."""
+    """A database that the agent may read. `queries` lets it send any SQL that the role can."""
 
     uri: str
     password_env: str | None = None
@@ -127,7 +127,7 @@ class Access:
         }
 
     def _check_files(self, source: Source) -> None:
-        """A folder may hold links, a lake table may list any file, and a view may read one."""
+        """Check every file that is read, since links, lake tables and views can lead elsewhere."""
         for file in source.files():
             self._check(file, source.name)
             with file.open("rb") as opened:
@@ -139,7 +139,7 @@ class Access:
                 )
 
     def _check(self, path: Path | None, name: str) -> None:
-        """The refusal is the same whether or not the path exists."""
+        """Refuse a path out of bounds, in the same words whether or not it exists."""
         real = path and "\0" not in str(path) and Path(os.path.realpath(path))
         if not (real and any(real.is_relative_to(folder) for folder in self.folders)):
             raise ArrowDiffError(f"{redact(name)} reaches out of bounds. {self.describe()}")

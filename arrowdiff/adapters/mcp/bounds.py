@@ -65,7 +65,7 @@ def _clipped(item: Any, characters: int, path: str, cuts: dict[str, str]) -> Any
 
 
 def _collections(path: str, item: Any) -> Iterator[tuple[str, _Collection]]:
-    """What can lose entries: lists, and objects too wide to be a fixed set of fields."""
+    """Find what can be shortened: lists, and objects too wide to be a fixed set of fields."""
     if isinstance(item, list):
         if len(item) > 1:
             yield path, item

@@ -27,7 +27,7 @@ def check_names(names: Iterable[str], hides_values: bool, of_one_table: bool = F
 
 
 def as_argument(option: Option) -> str:
-    """An advised option as an agent can give it, or else as whoever runs the server can."""
+    """Spell an advised option as a tool's argument, or else as a setting of the server."""
     name, value = setting_for(option)
     if name == "all_tables":
         return "the tool diff_tables"

@@ -21,7 +21,7 @@ _FIRST_RUN = "arrowdiff runs record --store {} --output out.parquet -- python jo
 
 
 def view(store: Path, asked: Mapping[str, str]) -> str:
-    """By default, the first run of the list against the one before it of the same name."""
+    """Show two runs: by default the first listed, and the one of its name before it."""
     query = {key: asked[key] for key in (*PICKS, *PLACE) if asked.get(key)}
     listing = listing_for(store, query)
     if listing["runs"] and not query.keys() & PICKS:

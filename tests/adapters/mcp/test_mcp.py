@@ -314,7 +314,10 @@ def test_diff_tables(call, root):
         (root / side / "b.csv").write_text(f"id,price\n1,{price}\n")
     folders = {"source": "old", "target": "new"}
     found = answer(call("diff_tables", **folders))["tables"]
-    assert [(it["name"], it["status"]) for it in found] == [("b", "different"), ("a", "equal")]
+    assert [(table["name"], table["status"]) for table in found] == [
+        ("b", "different"),
+        ("a", "equal"),
+    ]
     assert found[1]["rows"] == 1
     own = {"b": {"key": "id", "tolerance": 0.25}}
     assert answer(call("diff_tables", **folders, tables=own))["equal"]

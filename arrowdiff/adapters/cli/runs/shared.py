@@ -10,7 +10,7 @@ from arrowdiff.runs.store import DEFAULT_STORE, STORE_VARIABLE, Store
 
 
 def _folder(_context: click.Context, _flag: click.Parameter, given: str | None) -> Path:
-    """The config's store is where `--record` writes, so these commands read it too."""
+    """Find the store: the one given, or else the config's, where `--record` writes."""
     return Store(given or config.discover().settings.get("store")).folder
 
 

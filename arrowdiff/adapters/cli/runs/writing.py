@@ -15,7 +15,7 @@ from arrowdiff.runs.store import Store
 
 
 def _pairs(_context: click.Context, flag: click.Parameter, items: Sequence[str]) -> dict[str, str]:
-    """The messages quote nothing, since a mistyped item may be a secret."""
+    """Parse NAME=VALUE items. Errors quote nothing, since a mistyped item may be a secret."""
     pairs = {}
     for item in items:
         name, equals, value = item.partition("=")
@@ -23,9 +23,8 @@ def _pairs(_context: click.Context, flag: click.Parameter, items: Sequence[str])
             value = os.environ[name]
         elif not (name and equals):
             variable = ", or the name of an environment variable that is set"
-            raise click.BadParameter(
-                f"it takes {flag.metavar}{variable * (flag.name == 'secrets')}."
-            )
+            hint = variable if flag.name == "secrets" else ""
+            raise click.BadParameter(f"it takes {flag.metavar}{hint}.")
         pairs[name] = value
     return pairs
 
