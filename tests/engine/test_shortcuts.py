@@ -49,6 +49,26 @@ def in_row_groups(folder):
     return store
 
 
+def cut_at_keys(table):
+    """Rows are cut at the same keys on both sides, so that a lost row shifts only its own part."""
+    keys = table["c0"].to_pylist()
+    ends = [n for n, key in enumerate(keys) if key % 60 == 0 and n]
+    return {
+        start: table[start:end] for start, end in zip([0, *ends], [*ends, len(keys)], strict=True)
+    }
+
+
+def in_aligned_row_groups(folder):
+    def store(tables):
+        for side, table in enumerate(tables):
+            with pq.ParquetWriter(folder / f"{side}.parquet", table.schema) as writer:
+                for part in cut_at_keys(table).values():
+                    writer.write_table(part)
+        return folder / "0.parquet", folder / "1.parquet"
+
+    return store
+
+
 def in_linked_files(folder):
     """A file with the same rows on both sides is the very same file."""
 
@@ -56,10 +76,8 @@ def in_linked_files(folder):
         written = {}
         for side, table in enumerate(tables):
             (folder / str(side)).mkdir()
-            keys = table["c0"].to_pylist()
-            ends = [n for n, key in enumerate(keys) if key % 60 == 0 and n]
-            for start, end in zip([0, *ends], [*ends, len(keys)], strict=True):
-                part, path = table[start:end], folder / str(side) / f"{start}.parquet"
+            for start, part in cut_at_keys(table).items():
+                path = folder / str(side) / f"{start}.parquet"
                 if (twin := written.setdefault(str(part.to_pylist()), path)) == path:
                     pq.write_table(part, path)
                 else:
@@ -82,12 +100,13 @@ def as_text(folder, suffix):
     return store
 
 
-@pytest.mark.parametrize(
-    "way", ["key ranges", "shared files", "CSV lines", "JSON lines", "checksums", "both checksums"]
-)
+WAYS_OF_FILES = ["key ranges", "same bytes", "shared files", "CSV lines", "JSON lines"]
+
+
+@pytest.mark.parametrize("way", [*WAYS_OF_FILES, "checksums", "both checksums"])
 @pytest.mark.parametrize("seed", range(29))
 def test_the_oracle(way, seed, shrink, tmp_path, request, monkeypatch):
-    """The last five seeds have derived sides."""
+    """Four seeds have the shortcuts off, and the last five have derived sides."""
     chance = random.Random(seed)
     mode = ["keyed", "keyless", "pair", "one repeat"][seed % 4]
     options = {"duplicates": "pair"} if mode == "pair" else {}
@@ -103,11 +122,13 @@ def test_the_oracle(way, seed, shrink, tmp_path, request, monkeypatch):
 
     stores = {
         "key ranges": in_row_groups(tmp_path),
+        "same bytes": in_aligned_row_groups(tmp_path),
         "shared files": in_linked_files(tmp_path),
         "CSV lines": as_text(tmp_path, "csv"),
         "JSON lines": as_text(tmp_path, "jsonl"),
     }
     options |= {"threads": 8, "checksums": way not in stores}
+    options |= {"sieve": False} if seed in range(20, 24) else {}
     sides = random_rows(chance, mode)
     if seed >= 24:
         ways, keys = random_steps(chance, mode == "keyed"), int(mode != "keyless")
