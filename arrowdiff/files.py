@@ -3,7 +3,7 @@
 import os
 import shutil
 import stat
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
@@ -11,6 +11,36 @@ from typing import BinaryIO
 from arrowdiff.errors import ArrowDiffError
 from arrowdiff.signals import postponed
 from arrowdiff.streams import discard_rest
+
+_REPORT_SUFFIXES = {
+    **{".md": "markdown", ".markdown": "markdown", ".json": "json"},
+    **{".html": "html", ".htm": "html", ".xlsx": "xlsx"},
+}
+_OTHER_FORMATS = (
+    *(".pdf", ".doc", ".docx", ".odt", ".rtf", ".ppt", ".pptx", ".odp", ".pages", ".numbers"),
+    *(".xls", ".xlsb", ".xlsm", ".ods", ".xml", ".yaml", ".yml", ".toml", ".ipynb", ".tex"),
+    *(".png", ".jpg", ".jpeg", ".gif", ".svg", ".zip", ".tar", ".gz", ".bz2", ".xz", ".zst"),
+    *(".tsv", ".orc", ".avro", ".db", ".sqlite", ".duckdb"),
+)
+
+
+def report_format(name: str, chosen: str | None, formats: Collection[str]) -> str:
+    """Choose a report's format, and refuse a name that promises one that the file will not have.
+
+    A report in text may go under the name of another one, since it still opens.
+    """
+    suffix = Path(name).suffix.lower()
+    by_name = _REPORT_SUFFIXES.get(suffix, "table")
+    chosen = by_name if chosen is None else chosen
+    is_workbook = chosen == "xlsx" and chosen in formats
+    if suffix in _OTHER_FORMATS or (by_name == "xlsx" and not is_workbook):
+        endings = {format: suffix for suffix, format in reversed(_REPORT_SUFFIXES.items())}
+        known = ", ".join(endings.get(format, ".txt") for format in formats)
+        raise ArrowDiffError(
+            f"the name {name} promises a format that this report is not written in. "
+            f"End it in the one that you want, of {known}."
+        )
+    return chosen
 
 
 @contextmanager

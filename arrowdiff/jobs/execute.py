@@ -5,21 +5,25 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal, Protocol
 
+import numpy as np
 import pyarrow as pa
 
 from arrowdiff.comparison import Comparison
+from arrowdiff.engine.answers.sample_choice import as_samples
 from arrowdiff.engine.inputs import Progress
 from arrowdiff.engine.matching.uniqueness import count_repeated_keys
 from arrowdiff.errors import ArrowDiffError
 from arrowdiff.jobs.resolve import resolve
 from arrowdiff.jobs.sides import Tables
 from arrowdiff.jobs.tasks import TableTask
-from arrowdiff.result import ConstraintChange, Result
+from arrowdiff.result import ConstraintChange, Result, Sample, Status
 from arrowdiff.result.tables import TableResult
 from arrowdiff_connectors.interface import Message
 
 if TYPE_CHECKING:
     from arrowdiff.repair.table_patch import TablePatch
+
+_CELLS_AT_ONCE = 100_000
 
 
 class TaskComparison(Comparison):
@@ -47,6 +51,29 @@ class TaskComparison(Comparison):
             settings.explain,
             with_identical_rows,
             self.task.both_totals,
+        )
+
+    def mismatches(self, status: Status, most: int) -> Iterator[list[Sample]]:
+        """Yield the first rows of a status as Python values, a few at a time."""
+        with self._working():
+            plan, ledger = self._evaluation.plan, self._evaluation.ledger
+            ledger.finish()
+            step = max(_CELLS_AT_ONCE // len(plan.carried), 1)
+            for judged in ledger.replay(status):
+                numbers = np.arange(judged.count)
+                for start in range(0, min(judged.count, most), step):
+                    yield as_samples(judged.where(numbers // step == start // step), plan)
+                if (most := most - judged.count) <= 0:
+                    break
+
+    def numeric_columns(self) -> frozenset[str]:
+        """The columns that have numbers on both sides."""
+        with self._working():
+            columns = self._evaluation.plan.values
+        return frozenset(
+            column.name
+            for column in columns
+            if all(kind.family in ("integer", "decimal", "float", "number") for kind in column.kinds)
         )
 
     def repeated_keys(self) -> tuple[int, int] | None:

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from arrowdiff.errors import ArrowDiffError, near_misses
+from arrowdiff.files import report_format
 from arrowdiff.jobs.config import Config, with_rules_by_table
 from arrowdiff.jobs.policy import Policy, sets_policy
 from arrowdiff.jobs.settings import (
@@ -29,7 +30,7 @@ from arrowdiff_connectors.interface import Message, Option, Spelling
 _USE_ROWS = Message(
     "To write the mismatching rows as data, name their file with ", Option("rows"), "."
 )
-_REPORT_SUFFIXES = {".md": "markdown", ".htm": "html"} | {f".{name}": name for name in FORMATS}
+_REPORT_FORMATS = (*FORMATS, "xlsx")
 _EXPORT_FORMATS = ("parquet", "csv", "jsonl", "arrow")
 _EXPORT_SUFFIXES = {
     **{f".{name}": name for name in _EXPORT_FORMATS},
@@ -135,7 +136,7 @@ class Job:
                 options = replace(options, cache=settings.get("cache", True))
             common, clauses = split(options) if settings.get("all_tables") else (options, ())
             general = _table_settings(settings, common, clauses, spelling)
-            report_format, exports = _report_format(settings), _exports(settings)
+            chosen_format, exports = _report_format(settings), _exports(settings)
         tables = {name: _with_own(name, own, settings, general) for name, own in sections.items()}
         output = settings.get("output")
         return cls(
@@ -150,7 +151,7 @@ class Job:
             jobs=min(settings.get("jobs", 1), options.memory_limit // LEAST_MEMORY),
             resume=settings.get("resume"),
             counts=settings.get("counts", False),
-            format=report_format,
+            format=chosen_format,
             output=None if output == STREAM else output,
             exports=exports,
             script=_script(settings),
@@ -215,7 +216,7 @@ def _table_settings(
         clauses=clauses,
         policy=Policy.parse(settings),
         stats=settings.get("stats", _report_format(settings) == "html"),
-        explain=settings.get("explain", False) or "save_rules" in settings,
+        explain=_explains(settings),
         spelling=spelling,
         given=frozenset(settings),
     )
@@ -259,9 +260,13 @@ def _reading_over(general: ReadOptions, own_both: ReadOptions, own: ReadOptions)
     return ReadOptions(**kept | own.given())
 
 
+def _explains(settings: Mapping[str, Any]) -> bool:
+    return settings.get("explain", _report_format(settings) == "xlsx") or "save_rules" in settings
+
+
 def _reads_twice(settings: Mapping[str, Any]) -> bool:
     asked = ("stats", "explain", "save_rules", "guess_key", "by", "patch")
-    return any(map(settings.get, asked)) or _report_format(settings) == "html"
+    return any(map(settings.get, asked)) or _report_format(settings) in ("html", "xlsx")
 
 
 def _checked(settings: Mapping[str, Any]) -> dict[str, Any]:
@@ -291,6 +296,15 @@ def _refuse_conflicts(settings: Mapping[str, Any]) -> None:
             Option("resume"),
             ".",
         )
+    if _report_format(settings) == "xlsx":
+        if settings.get("output", STREAM) == STREAM:
+            raise ArrowDiffError("a workbook needs a file. Name one with ", Option("output"), ".")
+        if "resume" in settings:
+            raise ArrowDiffError(
+                "a workbook holds every table's rows, which ",
+                Option("resume"),
+                " does not keep. Choose another format, such as html.",
+            )
     if {"resume", "save_rules"} <= set(settings) and settings.get("hide_values"):
         raise ArrowDiffError(
             Option("save_rules"),
@@ -310,11 +324,10 @@ def _refuse_conflicts(settings: Mapping[str, Any]) -> None:
 
 
 def _report_format(settings: Mapping[str, Any]) -> str:
-    suffix = Path(settings.get("output", "")).suffix.lower()
-    chosen = settings.get("format", _REPORT_SUFFIXES.get(suffix, "table"))
+    chosen = report_format(settings.get("output", ""), settings.get("format"), _REPORT_FORMATS)
     if str(chosen) in _EXPORT_FORMATS:
-        raise ArrowDiffError(f"a report's formats are {', '.join(FORMATS)}. ", _USE_ROWS)
-    return _one_of(FORMATS, "format", chosen)
+        raise ArrowDiffError(f"a report's formats are {', '.join(_REPORT_FORMATS)}. ", _USE_ROWS)
+    return _one_of(_REPORT_FORMATS, "format", chosen)
 
 
 def _script(settings: Mapping[str, Any]) -> str | None:

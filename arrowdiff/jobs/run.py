@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import replace
 from pathlib import Path
-from typing import BinaryIO
+from typing import TYPE_CHECKING, BinaryIO
 
 from arrowdiff.comparison import Comparison
 from arrowdiff.engine.inputs import Progress
@@ -22,6 +22,9 @@ from arrowdiff.jobs.tasks import TableTask, list_tasks, only_task
 from arrowdiff.reports import render
 from arrowdiff.result.tables import TableResults
 from arrowdiff.structure import require_constraints
+
+if TYPE_CHECKING:
+    from arrowdiff.jobs.workbook import Workbook
 
 Note = Callable[[str], object]
 
@@ -49,18 +52,23 @@ def run(job: Job, progress: Progress | None = None, note: Note = lambda text: No
     only the report is written.
     `note` is told what concerns the run and not the tables, such as the id of its receipt.
     """
-    with spelling_errors(job.spelling):
+    with spelling_errors(job.spelling), ExitStack() as stack:
+        workbook = None
+        if job.format == "xlsx":
+            from arrowdiff.jobs.workbook import Workbook
+
+            workbook = stack.enter_context(closing(Workbook(job)))
         try:
-            return _run(job, progress, note)
+            return _run(job, progress, note, workbook)
         except Stopped as stop:
             with whole_files(filter(None, [job.output])) as files:
-                return _reported(job, stop.results, files)
+                return _reported(job, stop.results, files, workbook)
         except _RefusedAtTheEnd as end:
             with whole_files(filter(None, [job.output])) as files:
-                return replace(_reported(job, end.results, files), refusal=end.refusal)
+                return replace(_reported(job, end.results, files, workbook), refusal=end.refusal)
 
 
-def _run(job: Job, progress: Progress | None, note: Note) -> FinishedJob:
+def _run(job: Job, progress: Progress | None, note: Note, workbook: "Workbook | None") -> FinishedJob:
     with ExitStack() as stack:
         receipt = None
         if job.record:
@@ -76,6 +84,8 @@ def _run(job: Job, progress: Progress | None, note: Note) -> FinishedJob:
         inputs = check_outputs(job, sources)
         files = stack.enter_context(whole_files(job.outputs))
         writers = list(writers_for(job, task_list.tasks, files, inputs, stack))
+        if workbook:
+            writers.append(workbook)
 
         resume = None
         if job.resume:
@@ -104,7 +114,7 @@ def _run(job: Job, progress: Progress | None, note: Note) -> FinishedJob:
             if resume:
                 resume.clear()
             raise _RefusedAtTheEnd(results, *job.spelt(error.message)) from None
-        finished = _reported(job, results, files)
+        finished = _reported(job, results, files, workbook)
         if resume:
             resume.clear()
         if receipt and job.all_tables:
@@ -121,9 +131,11 @@ def _refuse_a_patch_early(job: Job, tasks: Sequence[TableTask], catalogues: Cata
         refuse_before_reading(job, tasks, catalogues)
 
 
-def _reported(job: Job, results: TableResults, files: Mapping[str, BinaryIO]) -> FinishedJob:
+def _reported(job: Job, results: TableResults, files: Mapping[str, BinaryIO], workbook: "Workbook | None") -> FinishedJob:
     finished = judged(job, results)
-    if job.output:
+    if job.output and workbook:
+        workbook.write(finished, job.output, files[job.output])
+    elif job.output:
         write_text(files, job.output, render(finished.report, job.format, spelling=job.spelling))
     return finished
 

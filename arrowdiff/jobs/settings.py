@@ -224,7 +224,7 @@ _OF_THE_JOB = (
         "format",
         "value",
         "Report",
-        "table, markdown, json or html. Default: by file name.",
+        "table, markdown, json, html or xlsx. Default: by file name.",
         doors.OF_OUTPUTS.plus(Door.SCHEMA).without(
             *_IN_PYTHON, because="Give the format to render()."
         ),

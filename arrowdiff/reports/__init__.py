@@ -12,7 +12,7 @@ from arrowdiff.result import ConstraintChange, Result, SchemaEntry
 from arrowdiff.result.tables import TableResults
 from arrowdiff_connectors.interface import Spelling
 
-__all__ = ["FORMATS", "draw", "notebook_html", "render", "render_schema", "report_data"]
+__all__ = ["FORMATS", "document_of", "draw", "notebook_html", "render", "render_schema", "report_data"]
 
 FORMATS = ("table", "markdown", "json", "html")
 
@@ -27,7 +27,7 @@ def render(
         from arrowdiff.reports.formats.html import page
 
         return page.of_report(result, spelling)
-    return draw(_document(result, spelling), format, **style)
+    return draw(document_of(result, spelling), format, **style)
 
 
 def render_schema(
@@ -75,7 +75,7 @@ def draw(
     if format == "html":
         from arrowdiff.reports.formats.html import page
 
-        return page.of_document(document)
+        return page.ofdocument_of(document)
     raise ArrowDiffError(f"there is no format {format!r}. There are: {', '.join(FORMATS)}.")
 
 
@@ -83,10 +83,10 @@ def notebook_html(result: Result | TableResults) -> str:
     """The report as an HTML fragment with no script and no style sheet."""
     from arrowdiff.reports.formats.html import notebook
 
-    return notebook.draw(_document(result, str))
+    return notebook.draw(document_of(result, str))
 
 
-def _document(result: Result | TableResults, spelling: Spelling) -> Document:
+def document_of(result: Result | TableResults, spelling: Spelling) -> Document:
     if isinstance(result, Result):
         return outline.of_report(result, spelling)
     return overview.of_report(result, spelling)

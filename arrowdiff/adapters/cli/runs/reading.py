@@ -16,7 +16,7 @@ from arrowdiff.adapters.cli.runs.shared import StoreCommand
 from arrowdiff.adapters.process import say
 from arrowdiff.comparison import Comparison
 from arrowdiff.doors import Door
-from arrowdiff.files import refuse_clashes, whole_file
+from arrowdiff.files import refuse_clashes, report_format, whole_file
 from arrowdiff.jobs.settings import STREAM, options_among, settings_at
 from arrowdiff.options import SIDES, Options
 from arrowdiff.reports import FORMATS, draw, report_data
@@ -30,7 +30,6 @@ from arrowdiff.runs.reports import documents, page
 from arrowdiff.runs.store import Store
 from arrowdiff_connectors import open_source
 
-_SUFFIXES = {".md": "markdown", ".json": "json", ".html": "html"}
 _NAME = click.option("--name", help="Count only the runs of this name.")
 
 
@@ -50,8 +49,7 @@ def _report(
     html: Callable[[], str] | None = None,
 ) -> None:
     output = None if flags["output"] == STREAM else flags["output"]
-    by_name = _SUFFIXES.get(Path(output or "").suffix.lower(), "table")
-    chosen = "json" if flags["json"] else flags["format"] or by_name
+    chosen = report_format(output or "", "json" if flags["json"] else flags["format"], FORMATS)
 
     def render(format: str, **style: Any) -> str:
         if format == "json":

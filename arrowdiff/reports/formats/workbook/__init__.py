@@ -1,0 +1,1 @@
+"""The report as an Excel workbook: a summary, then sheets of changed, lost and new rows."""
