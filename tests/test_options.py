@@ -14,7 +14,7 @@ import pytest
 import arrowdiff
 from arrowdiff import spark, testing
 from arrowdiff.adapters.cli import load
-from arrowdiff.adapters.mcp.options import check_names
+from arrowdiff.adapters.mcp.access import check_names
 from arrowdiff.doors import Door
 from arrowdiff.jobs.config import table_settings
 from arrowdiff.jobs.settings import SETTINGS, settings_at

@@ -21,7 +21,7 @@ from arrowdiff.version import __version__
 from arrowdiff_connectors.interface import Message, Option
 
 if TYPE_CHECKING:
-    from arrowdiff.result.schemas import TableSchemas
+    from arrowdiff.result.tables import TableSchemas
 
 _MOST_REASONS = 10
 _MOST_NAMED = 8

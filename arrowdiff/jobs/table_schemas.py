@@ -17,7 +17,7 @@ from arrowdiff.jobs.tasks import TableTask, list_tasks
 from arrowdiff.options import DECLARATIONS, SIDES
 from arrowdiff.plan.plan import describe_schemas, left_out_columns
 from arrowdiff.reports.schemas import render_schemas
-from arrowdiff.result.schemas import SchemaResults, TableSchemas
+from arrowdiff.result.tables import SchemaResults, TableSchemas
 from arrowdiff.structure import can_tell, constraint_changes, not_looked_at, require_constraints
 from arrowdiff.tables.fitting import Clause, fit
 from arrowdiff_connectors import Source

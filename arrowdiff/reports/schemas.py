@@ -21,7 +21,7 @@ from arrowdiff.reports.sections import caveats, schema
 from arrowdiff.reports.sections.rows import STATUS_LABELS
 from arrowdiff.reports.text import values
 from arrowdiff.reports.text.wording import agreeing, counted, listed, only_on
-from arrowdiff.result.schemas import SchemaResults, TableSchemas
+from arrowdiff.result.tables import SchemaResults, TableSchemas
 from arrowdiff.version import __version__
 
 # The tables that need attention come first.

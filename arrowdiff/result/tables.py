@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from arrowdiff.display import Displayable
-from arrowdiff.result.outcome import Gate, Result
+from arrowdiff.result.outcome import ConstraintChange, Gate, Result, SchemaEntry
 
 #: The kind of rule that accepts a table of one side, for as long as it has no rows.
 EMPTY_TABLE = "empty_table"
@@ -81,3 +81,29 @@ class TableResults(Displayable):
         """The table of this name, on the left side or else on the right."""
         by_name = {table.right_name: table for table in self.tables}
         return (by_name | {table.name: table for table in self.tables})[name]
+
+
+@dataclass(frozen=True)
+class TableSchemas:
+    """`rows` holds each side's count where rows were counted. No value was compared."""
+
+    name: str
+    status: Literal["no_drift", "drift", "left_only", "right_only", "error"]
+    entries: tuple[SchemaEntry, ...] = ()
+    constraints: tuple[ConstraintChange, ...] | None = None
+    rows: tuple[int, int] | None = None
+    error: str | None = None
+    right_name: str | None = None
+    breaches: tuple[str, ...] = ()
+    #: A sentence on what the comparison of its constraints left out.
+    not_looked_at: str = ""
+
+
+@dataclass(frozen=True)
+class SchemaResults:
+    left: str
+    right: str
+    tables: tuple[TableSchemas, ...]
+    not_compared: tuple[LeftOut, ...]
+    warnings: tuple[str, ...]
+    gate: Gate

@@ -15,6 +15,7 @@ from pyspark.sql.pandas.types import from_arrow_schema
 
 from arrowdiff.engine.answers.output import Output
 from arrowdiff.engine.answers.sample_choice import choose_samples
+from arrowdiff.engine.columns.buffers import positional_names
 from arrowdiff.errors import ArrowDiffError
 from arrowdiff.options import SIDES, Options
 from arrowdiff.plan.plan import LEFT, RIGHT
@@ -95,7 +96,7 @@ class Cluster:
 
     def rows(self) -> DataFrame:
         schema = Output(self._plan, self._assignment.options.prefix).rows_schema
-        by_position = pa.schema(zip(_positional(len(schema)), schema.types, strict=True))
+        by_position = pa.schema(zip(positional_names(len(schema)), schema.types, strict=True))
         return (
             self._mismatches()
             .mapInArrow(
@@ -126,7 +127,7 @@ class Cluster:
         frame = self._frames[side]
         wanted = (column.positions[side] for column in self._columns_read)
         positions = sorted({position for position in wanted if position is not None})
-        names = _positional(len(frame.columns))
+        names = positional_names(len(frame.columns))
         return (
             frame.toDF(*names)
             .select(*(names[position] for position in positions))
@@ -197,7 +198,3 @@ def _shuffle_partitions(frame: DataFrame) -> int:
     """Read the session's number of partitions, which some platforms set to `auto`."""
     setting = frame.sparkSession.conf.get("spark.sql.shuffle.partitions")
     return int(setting) if setting.isdigit() else _USUAL_BUCKETS
-
-
-def _positional(count: int) -> list[str]:
-    return [f"c{n}" for n in range(count)]

@@ -1,6 +1,7 @@
 """The one error that connectors raise."""
 
 import importlib
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from types import ModuleType
@@ -50,3 +51,15 @@ def scratch_faults() -> Iterator[None]:
             Option("temp_dir"),
             ".",
         ) from error
+
+
+def require_release(package: str, least: str) -> None:
+    found = importlib.import_module(package).__version__
+    if _numbers(found) < _numbers(least):
+        raise SourceError(
+            f"this needs {package} {least} or later, but {found} is installed. Upgrade it."
+        )
+
+
+def _numbers(release: str) -> list[int]:
+    return [int(number) for number in re.findall(r"\d+", release)]

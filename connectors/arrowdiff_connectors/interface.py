@@ -13,7 +13,7 @@ from arrowdiff_connectors.definitions import (
     Outline,
     TableDefinition,
 )
-from arrowdiff_connectors.errors import import_extra
+from arrowdiff_connectors.errors import import_extra, require_release
 from arrowdiff_connectors.frames import is_labelled_alike
 from arrowdiff_connectors.messages import Message, MessageError, Option, Private, Spelling
 from arrowdiff_connectors.pushdown import (
@@ -32,7 +32,6 @@ from arrowdiff_connectors.support import buffers, names
 from arrowdiff_connectors.support.caching import cached_property
 from arrowdiff_connectors.support.geometry import geometry_type
 from arrowdiff_connectors.support.redact import redact
-from arrowdiff_connectors.support.releases import require_release
 from arrowdiff_connectors.support.scratch import ScratchFolder
 
 if TYPE_CHECKING:

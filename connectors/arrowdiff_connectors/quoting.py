@@ -1,6 +1,9 @@
-"""Names and texts as SQL."""
+"""Names and texts as SQL, and back."""
 
+import re
 from collections.abc import Iterable
+
+_LITERAL = re.compile(r"'((?:''|[^'])*+)'")
 
 
 def identifier(*parts: str, mark: str = '"') -> str:
@@ -20,3 +23,13 @@ def literal(text: str) -> str:
 
 def literals(texts: Iterable[str]) -> str:
     return ", ".join(map(literal, texts))
+
+
+def unescaped(text: str, mark: str = "'") -> str:
+    """Undo the doubling of a quote, in what stood between two of them."""
+    return text.replace(2 * mark, mark)
+
+
+def texts_in(sql: str) -> list[str]:
+    """The values of the text literals in some SQL, such as the labels of an enum type."""
+    return [unescaped(text) for text in _LITERAL.findall(sql)]

@@ -1,22 +1,38 @@
-"""What an agent may read. All that is not listed here is refused."""
+"""What an agent may read and set. All that is not listed here is refused."""
 
+import json
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from arrowdiff.adapters.mcp.options import as_argument, check_names
+from arrowdiff.adapters.cli.advice import as_flag
+from arrowdiff.doors import Door
 from arrowdiff.errors import ArrowDiffError, blaming, near_misses
 from arrowdiff.jobs.config import Config, rebase
 from arrowdiff.jobs.job import Job
-from arrowdiff.jobs.settings import override
+from arrowdiff.jobs.settings import (
+    SETTINGS,
+    as_setting,
+    override,
+    require_allowed,
+    setting_for,
+    settings_at,
+)
 from arrowdiff.jobs.sides import open_sources
 from arrowdiff.options import SIDES
 from arrowdiff.runs.store import DEFAULT_STORE, STORE_VARIABLE, Store
 from arrowdiff_connectors import Source
-from arrowdiff_connectors.interface import local_root, names_a_stored_table, redact
+from arrowdiff_connectors.interface import Option, local_root, names_a_stored_table, redact
+
+OPTIONS = settings_at(Door.MCP)
+#: A table's own reader options would open it anew, past the checks on its side.
+OF_ONE_TABLE = [
+    *(each.name for each in OPTIONS if Door.TABLE in each.doors and each.section != "Reading"),
+    "right_table",
+]
 
 _DATABASE_FIELDS = {"uri": str, "password_env": str, "driver": str, "queries": bool}
 # A config's sources and ways to connect belong to its own comparison.
@@ -169,3 +185,25 @@ def _database(name: str, config: Config) -> NamedDatabase:
     if database.driver or not config.path:
         return database
     return replace(database, uri=rebase(database.uri, config.path.parent))
+
+
+def check_names(names: Iterable[str], hides_values: bool, of_one_table: bool = False) -> None:
+    for name in names:
+        require_allowed([name], Door.MCP)
+        if hides_values:
+            require_allowed([name], Door.MCP_HIDING)
+        if of_one_table and name not in OF_ONE_TABLE:
+            raise ArrowDiffError(f"{name} is not available for one of many tables on this server.")
+
+
+def as_argument(option: Option) -> str:
+    """Spell an advised option as a tool's argument, or else as a setting of the server."""
+    name, value = setting_for(option)
+    if name == "all_tables":
+        return "the tool diff_tables"
+    if name not in SETTINGS:
+        return as_flag(option)
+    if Door.MCP not in SETTINGS[name].doors:
+        return f"{as_setting(option)} in the server's config"
+    argument = name if name in ("key", "tolerance") else f"options.{name}"
+    return argument if value is None else f"{argument}={json.dumps(value, ensure_ascii=False)}"

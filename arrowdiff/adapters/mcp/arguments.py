@@ -8,7 +8,7 @@ from typing import Annotated, Any
 
 from pydantic import Field
 
-from arrowdiff.adapters.mcp.options import OF_ONE_TABLE, OPTIONS
+from arrowdiff.adapters.mcp.access import OF_ONE_TABLE, OPTIONS
 
 MOST_SAMPLES = 200
 

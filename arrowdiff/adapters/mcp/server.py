@@ -12,9 +12,8 @@ from mcp.server import MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import CallToolResult, ToolAnnotations
 
-from arrowdiff.adapters.mcp.access import Access
+from arrowdiff.adapters.mcp.access import Access, as_argument
 from arrowdiff.adapters.mcp.arguments import flattened
-from arrowdiff.adapters.mcp.options import as_argument
 from arrowdiff.adapters.mcp.tools import Tools
 from arrowdiff.adapters.process import describe
 from arrowdiff.errors import ArrowDiffError, near_misses

@@ -76,12 +76,12 @@ def take(data: Any, indexes: Indexes | pa.Array) -> Any:
 
 def batch_of(columns: Sequence[pa.Array]) -> pa.RecordBatch:
     """Make a batch with columns c0, c1 and so on. DuckDB would alter names that repeat."""
-    return pa.RecordBatch.from_arrays(list(columns), names=_names(len(columns)))
+    return pa.RecordBatch.from_arrays(list(columns), names=positional_names(len(columns)))
 
 
 def columns_of(batch: pa.RecordBatch, places: Sequence[int]) -> pa.RecordBatch:
     """Select columns and name them as `batch_of` does, but more quickly on a wide table."""
-    return batch.select(places).rename_columns(_names(len(places)))
+    return batch.select(places).rename_columns(positional_names(len(places)))
 
 
 def with_column(batch: pa.RecordBatch, column: pa.Array) -> pa.RecordBatch:
@@ -89,5 +89,5 @@ def with_column(batch: pa.RecordBatch, column: pa.Array) -> pa.RecordBatch:
 
 
 @lru_cache
-def _names(count: int) -> list[str]:
+def positional_names(count: int) -> list[str]:
     return [f"c{n}" for n in range(count)]

@@ -149,7 +149,7 @@ def _near(left: Term, right: Term, loosening: Loosening) -> str:
         band = loosening.tolerance.quantize(step, ROUND_FLOOR, Context(prec=2 * 38))
         return f"abs({left}::{common} - {right}::{common}) <= '{band:f}'::{common}"
 
-    bands = f"'{loosening.tolerance}'", f"'{loosening.rel_tolerance}'"
+    bands = literal(str(loosening.tolerance)), literal(str(loosening.rel_tolerance))
     gap = f"abs({as_double(left)} - {as_double(right)})"
     size = f"greatest(abs({as_double(left)}), abs({as_double(right)}))"
     band_sql = f"greatest({bands[0]}::DOUBLE, {bands[1]}::DOUBLE * {size})"

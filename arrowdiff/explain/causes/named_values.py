@@ -11,8 +11,9 @@ import pyarrow.compute as pc
 
 from arrowdiff.engine.cells import Cells, Values
 from arrowdiff.engine.columns.buffers import Mask, from_texts, text_scalar, to_mask
-from arrowdiff.explain.rule import counted, quote
+from arrowdiff.explain.rule import quote
 from arrowdiff.explain.step import Step, commonest
+from arrowdiff.reports.text.wording import counted
 
 MOST_ENTRIES = 24
 _SHOWN_ENTRIES = 4

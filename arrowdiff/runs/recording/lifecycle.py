@@ -10,11 +10,12 @@ from pathlib import Path
 from types import TracebackType
 from typing import Any, Self
 
+from arrowdiff import signals
 from arrowdiff.errors import ArrowDiffError
 from arrowdiff.runs.layout import GROUPS, LayoutError, checked, merge
 from arrowdiff.runs.privacy import HIDDEN, Privacy
 from arrowdiff.runs.receipt import Draft, Receipt
-from arrowdiff.runs.recording import assets, environment, stopping
+from arrowdiff.runs.recording import assets, environment
 from arrowdiff.runs.recording.reporting import Wrapper
 from arrowdiff.runs.store import Folder, Store
 from arrowdiff.signals import postponed
@@ -28,7 +29,7 @@ _LABELS = {"release": "code", "environment": "runtime", "upstream": "inputs"}
 
 def ending(error: BaseException | None) -> dict[str, Any]:
     """The status and error of a block that ended with this exception."""
-    if isinstance(error, KeyboardInterrupt | stopping.Terminated):
+    if isinstance(error, KeyboardInterrupt | signals.Terminated):
         return {"status": "interrupted"}
     if error is None or (isinstance(error, SystemExit) and not error.code):
         return {"status": "succeeded"}
@@ -131,7 +132,7 @@ class Recording:
         self.note({"runtime": environment.machine_facts()})
         for source in (*inputs, *outputs):
             _name_of(source, None)
-        self._cleanup.enter_context(stopping.raising_on_sigterm())
+        self._cleanup.enter_context(signals.raising_on_sigterm())
         try:
             for source in outputs:
                 self.add_output(source, None, {})
@@ -151,7 +152,7 @@ class Recording:
                 with postponed():
                     self._note_ending(error)
                 self._hash_outputs(self.draft.facts["execution"]["status"])
-            except (KeyboardInterrupt, stopping.Terminated):
+            except (KeyboardInterrupt, signals.Terminated):
                 self.draft.warnings.append("The recorder was stopped before it hashed all outputs.")
                 raise
             finally:
@@ -226,7 +227,7 @@ class Recording:
     ) -> dict[str, Any]:
         keep_in = self._store.kept_outputs if role == "output" and self._keep_outputs else None
         start = time.perf_counter()
-        with stopping.heeded():
+        with signals.heeded():
             facts, trouble = assets.fingerprint(source, reading, keep_in)
         if role == "input" and "content_hash" in facts:
             facts |= assets.stored_form(source)

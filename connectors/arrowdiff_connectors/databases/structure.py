@@ -7,6 +7,7 @@ from decimal import Decimal
 from typing import Any, ClassVar, get_args
 
 from arrowdiff_connectors.databases.catalogue import CatalogueEntry
+from arrowdiff_connectors.quoting import unescaped
 from arrowdiff_connectors.structure import (
     ON_AN_EXPRESSION,
     PARTIAL,
@@ -187,7 +188,7 @@ def _constant(sql: str, sql_type: str) -> str | Decimal | None:
     """The value of a plain default. Engines spell a date, a list or the like too differently."""
     if not (found := _CONSTANT.fullmatch(sql)):
         return None
-    text = found[2] or found[1].replace("''", "'")
+    text = found[2] or unescaped(found[1])
     if sql_type.endswith("]"):
         return None
     if _NUMBER_TYPE.match(sql_type):

@@ -10,14 +10,13 @@ from typing import Any
 
 import pyarrow as pa
 
-from arrowdiff_connectors.errors import SourceError
+from arrowdiff_connectors.errors import SourceError, require_release
 from arrowdiff_connectors.metadata import number_field
 from arrowdiff_connectors.options import ReadOptions
 from arrowdiff_connectors.source import Batches, Source
 from arrowdiff_connectors.support.caching import cached_property
 from arrowdiff_connectors.support.geometry import with_geoparquet_types
 from arrowdiff_connectors.support.range_index import RangeIndex, saved_index
-from arrowdiff_connectors.support.releases import require_release
 
 _BATCH_ROWS = 1 << 16
 

@@ -13,7 +13,13 @@ from pyarrow import fs
 
 from arrowdiff_connectors import locations
 from arrowdiff_connectors.bounds import Bounds, comparable
-from arrowdiff_connectors.errors import SourceError, import_extra, library_faults, scratch_faults
+from arrowdiff_connectors.errors import (
+    SourceError,
+    import_extra,
+    library_faults,
+    require_release,
+    scratch_faults,
+)
 from arrowdiff_connectors.formats.columnar import RemoteFile
 from arrowdiff_connectors.lakes.delta_log import LogCopy
 from arrowdiff_connectors.lakes.lake import DataFile, LakeSource
@@ -21,7 +27,6 @@ from arrowdiff_connectors.lakes.projection import TableField, nested_type
 from arrowdiff_connectors.stores.buckets import Bucket
 from arrowdiff_connectors.support.buffers import Vector, to_mask
 from arrowdiff_connectors.support.caching import cached_property
-from arrowdiff_connectors.support.releases import require_release
 from arrowdiff_connectors.support.scratch import ScratchFolder
 
 _faults = partial(library_faults, "a Delta table")

@@ -10,14 +10,13 @@ from pyarrow import fs
 
 from arrowdiff_connectors import locations
 from arrowdiff_connectors.bounds import Bounds
-from arrowdiff_connectors.errors import SourceError, import_extra, library_faults
+from arrowdiff_connectors.errors import SourceError, import_extra, library_faults, require_release
 from arrowdiff_connectors.formats.columnar import RemoteFile
 from arrowdiff_connectors.lakes.lake import DataFile, LakeSource
 from arrowdiff_connectors.lakes.projection import TableField, nested_type
 from arrowdiff_connectors.stores.buckets import Bucket
 from arrowdiff_connectors.support import geometry
 from arrowdiff_connectors.support.caching import cached_property
-from arrowdiff_connectors.support.releases import require_release
 
 _METADATA = ".metadata.json"
 _faults = partial(library_faults, "an Iceberg table")

@@ -191,7 +191,3 @@ def sizes_in(declared: str) -> list[int]:
     """The numbers in a type's brackets, such as 10 and 2 in numeric(10,2)."""
     found = re.search(r"\((\d+(?:, ?-?\d+)?)\)", declared)
     return [int(size) for size in found[1].split(",")] if found else []
-
-
-def labels_in(declared: str) -> list[str]:
-    return [label.replace("''", "'") for label in re.findall(r"'((?:[^']|'')*)'", declared)]

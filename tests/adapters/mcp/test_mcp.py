@@ -16,9 +16,8 @@ from anyio.from_thread import start_blocking_portal
 from mcp import Client, StdioServerParameters, stdio_client
 
 from arrowdiff.adapters.cli import main
-from arrowdiff.adapters.mcp.access import Access
+from arrowdiff.adapters.mcp.access import Access, as_argument
 from arrowdiff.adapters.mcp.bounds import MOST_BYTES, as_text, bounded
-from arrowdiff.adapters.mcp.options import as_argument
 from arrowdiff.errors import ArrowDiffError
 from arrowdiff.jobs.config import Config
 from arrowdiff.jobs.run import run

@@ -14,9 +14,9 @@ from arrowdiff.engine.columns.buffers import Mask, from_numpy, to_mask, to_numpy
 from arrowdiff.engine.columns.formatting import each
 from arrowdiff.explain.causes.numbers.exact_numbers import number_text
 from arrowdiff.explain.causes.numbers.lines import line_through
-from arrowdiff.explain.rule import counted
 from arrowdiff.explain.step import NumberStep
 from arrowdiff.plan.kinds import NUMBER
+from arrowdiff.reports.text.wording import counted
 
 _SINGLE = 2.0**-22
 _MOST_DIGITS = 38

@@ -13,8 +13,8 @@ from arrowdiff.engine.cells import EPSILON, LARGEST_SAFE, Cells, Doubles, Values
 from arrowdiff.engine.columns.buffers import Mask, from_numpy
 from arrowdiff.explain.causes.numbers.exact_numbers import calculate
 from arrowdiff.explain.causes.numbers.lines import line_through
-from arrowdiff.explain.rule import counted
 from arrowdiff.explain.step import NumberStep, is_beyond_noise
+from arrowdiff.reports.text.wording import counted
 
 Mode = Literal["half_up", "half_even", "nearest", "cut", "floor", "ceiling"]
 

@@ -13,9 +13,9 @@ import pyarrow as pa
 from arrowdiff.engine.cells import Cells, Values, only_where
 from arrowdiff.engine.columns import arrays
 from arrowdiff.engine.columns.buffers import Mask, from_bytes
-from arrowdiff.explain.rule import counted
 from arrowdiff.explain.step import Step, commonest
 from arrowdiff.plan.kinds import NUMBER
+from arrowdiff.reports.text.wording import counted
 
 _MOST_SCALE = 76
 _WIDEST_PADDING = 1 << 16

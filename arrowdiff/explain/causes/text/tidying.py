@@ -10,8 +10,8 @@ import pyarrow.compute as pc
 from arrowdiff.engine.cells import Cells, Values
 from arrowdiff.engine.columns.formatting import join
 from arrowdiff.engine.equality.terms import WHITE_SPACE
-from arrowdiff.explain.rule import counted
 from arrowdiff.explain.step import Step, commonest
+from arrowdiff.reports.text.wording import counted
 
 _WIDEST_PADDING = 1 << 16
 To = Literal["upper", "lower", "title", "capitalize"]

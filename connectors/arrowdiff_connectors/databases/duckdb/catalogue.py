@@ -24,6 +24,11 @@ _TABLES = """
     WHERE NOT internal AND database_name IN (current_database(), 'temp'"""
 
 
+def in_schema_of(table: CatalogueEntry) -> str:
+    """A condition on the rows of a catalogue function."""
+    return f"database_name = {literal(table.catalog)} AND schema_name = {literal(table.schema)}"
+
+
 class DuckdbCatalogue(Catalogue):
     def tables(self, name: str | None, schema: str | None) -> list[CatalogueEntry]:
         """Another attached database counts only where the name begins with it."""
@@ -38,9 +43,7 @@ class DuckdbCatalogue(Catalogue):
         ]
 
     def definition(self, table: CatalogueEntry) -> TableDefinition:
-        schema = (
-            f"database_name = {literal(table.catalog)} AND schema_name = {literal(table.schema)}"
-        )
+        schema = in_schema_of(table)
         where = f"WHERE {schema} AND table_name = {literal(table.name)}"
         columns = self.session.rows(f"""
             SELECT column_name, data_type, is_nullable, column_default IS NOT NULL, is_generated

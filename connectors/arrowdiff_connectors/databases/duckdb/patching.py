@@ -20,6 +20,7 @@ from arrowdiff_connectors.patching import (
     texts,
 )
 from arrowdiff_connectors.patching.texts import join
+from arrowdiff_connectors.quoting import texts_in
 from arrowdiff_connectors.support.buffers import Mask
 
 _SPECIALS = {"instant": "^-?infinity$", "time": "^24:00:00$"}
@@ -113,7 +114,7 @@ class DuckdbPatching(Patching):
         if values.family == "number":
             return texts.failing(array, lambda text: _is_whole(Decimal(text), declared))
         if declared.startswith("ENUM("):
-            return texts.not_among(array, texts.labels_in(declared))
+            return texts.not_among(array, texts_in(declared))
         if declared == "BIT":
             return ~texts.matches(array, "^[01]+$")
         return np.zeros(len(array), bool)

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from arrowdiff_connectors.databases.columns import SelectedColumn
 from arrowdiff_connectors.databases.filters import Filters, Key, Operand
+from arrowdiff_connectors.quoting import literal
 
 _NEEDS_NO_ESCAPE = re.compile(r"[^'\\\x00-\x1f]+")
 _PLAIN_TEXT = re.compile(r"(?:(?:var)?char|\w*text) (\w+)")
@@ -14,7 +15,11 @@ _TYPED = {"date": "DATE", "timestamp": "TIMESTAMP", "instant": "TIMESTAMP"}
 
 def text_literal(text: str) -> str:
     """Hexadecimal needs no escapes, which depend on the server's mode."""
-    return f"'{text}'" if _NEEDS_NO_ESCAPE.fullmatch(text) else f"_utf8mb4 X'{text.encode().hex()}'"
+    return literal(text) if _NEEDS_NO_ESCAPE.fullmatch(text) else hex_literal(text)
+
+
+def hex_literal(text: str) -> str:
+    return f"_utf8mb4 X'{text.encode().hex()}'"
 
 
 class MysqlFilters(Filters):

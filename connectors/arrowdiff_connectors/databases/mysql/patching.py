@@ -13,6 +13,7 @@ import pyarrow.compute as pc
 from arrowdiff_connectors.databases.catalogue import CatalogueEntry
 from arrowdiff_connectors.databases.mysql.catalogue import LOSSLESS_CHARSETS
 from arrowdiff_connectors.databases.mysql.effects import read_effects, read_keys
+from arrowdiff_connectors.databases.mysql.filters import hex_literal
 from arrowdiff_connectors.definitions import TableDefinition
 from arrowdiff_connectors.patching import (
     Effects,
@@ -24,7 +25,7 @@ from arrowdiff_connectors.patching import (
     texts,
 )
 from arrowdiff_connectors.patching.texts import has_room, join
-from arrowdiff_connectors.quoting import identifier
+from arrowdiff_connectors.quoting import identifier, texts_in
 from arrowdiff_connectors.support.buffers import Mask, to_numpy
 
 _MODES = "STRICT_ALL_TABLES,NO_AUTO_VALUE_ON_ZERO,NO_BACKSLASH_ESCAPES,ALLOW_INVALID_DATES"
@@ -110,7 +111,7 @@ class MysqlPatching(Patching):
         return f"HEX(CAST({cell} AS BINARY))"
 
     def quoted(self, text: pa.Array) -> pa.Array:
-        return texts.in_quotes(text, lambda odd: f"_utf8mb4 X'{odd.encode().hex()}'")
+        return texts.in_quotes(text, hex_literal)
 
     def spell(self, values: Values, column: StoredColumn) -> pa.Array:
         if values.family == "struct":  # text that the server cannot convert
@@ -206,7 +207,7 @@ def _beyond_string(array: pa.Array, name: str, declared: str, charset: str) -> M
     if name in ("enum", "set"):
         labels = [
             re.sub(r"\\(.)", lambda escape: _ESCAPES.get(escape[1], escape[1]), label)
-            for label in texts.labels_in(declared)
+            for label in texts_in(declared)
         ]
         if name == "enum":
             return texts.not_among(array, labels)

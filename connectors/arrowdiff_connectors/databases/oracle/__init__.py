@@ -25,10 +25,9 @@ from arrowdiff_connectors.databases.dbapi import (
     DbapiSession,
     Description,
 )
-from arrowdiff_connectors.errors import SourceError
+from arrowdiff_connectors.errors import SourceError, require_release
 from arrowdiff_connectors.metadata import number_field
 from arrowdiff_connectors.quoting import literals
-from arrowdiff_connectors.support.releases import require_release
 
 DATABASE = Database("oracle", drivers=("oracledb", "cx_Oracle"), dbapi_dialect=f"{__name__}:Oracle")
 _PLAIN = {

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from arrowdiff_connectors.databases.columns import SelectedColumn
 from arrowdiff_connectors.databases.filters import Filters, Key, Operand
-from arrowdiff_connectors.quoting import literal
+from arrowdiff_connectors.quoting import escaped_identifier, literal
 from arrowdiff_connectors.support.caching import cached_property
 
 _TYPES = {
@@ -71,5 +71,5 @@ def _input(kind: str, text: str) -> str:
 
 
 def _array(kind: str, texts: Sequence[str]) -> str:
-    items = (_input(kind, text).replace("\\", "\\\\").replace('"', '\\"') for text in texts)
-    return literal('{"' + '","'.join(items) + '"}') + f"::{_TYPES[kind]}[]"
+    items = (escaped_identifier(_input(kind, text)) for text in texts)
+    return literal("{" + ",".join(items) + "}") + f"::{_TYPES[kind]}[]"

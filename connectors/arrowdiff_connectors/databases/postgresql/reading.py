@@ -20,12 +20,11 @@ from arrowdiff_connectors.databases.dialect import Dialect
 from arrowdiff_connectors.databases.postgresql import DATABASE, transactions
 from arrowdiff_connectors.databases.postgresql.types import exact_column
 from arrowdiff_connectors.databases.session import AdbcSession
-from arrowdiff_connectors.errors import SourceError, import_extra
+from arrowdiff_connectors.errors import SourceError, import_extra, require_release
 from arrowdiff_connectors.messages import Message, Option
 from arrowdiff_connectors.metadata import bits_field
 from arrowdiff_connectors.quoting import literal
 from arrowdiff_connectors.support.caching import cached_property
-from arrowdiff_connectors.support.releases import require_release
 
 # The catalogue's rows are those of the snapshot, while the function gives the present file.
 _NEWER_THAN_THE_SNAPSHOT = """

@@ -14,6 +14,7 @@ from arrowdiff_connectors.databases.columns import (
 )
 from arrowdiff_connectors.databases.dbapi import DbapiDialect, Description
 from arrowdiff_connectors.databases.values import column_of
+from arrowdiff_connectors.quoting import unescaped
 
 DATABASE = Database("trino", drivers=("trino",), dbapi_dialect=f"{__name__}:Trino")
 _PLAIN = {
@@ -93,7 +94,7 @@ def _arrow_type(sql_type: str) -> pa.DataType | None:
     members = {}
     for number, member in enumerate(_split(inside)):
         named = _MEMBER.fullmatch(member) if base == "row" else None
-        name = named[1].strip('"').replace('""', '"') if named else f"field{number}"
+        name = unescaped(named[1].strip('"'), mark='"') if named else f"field{number}"
         members[name] = _arrow_type(named[2] if named else member)
     if None in members.values() or pa.uuid() in members.values():
         return None
