@@ -110,8 +110,8 @@ def _python_of_script(script: Path) -> str | None:
     if not os.access(script, os.R_OK):
         return None
     with script.open("rb") as file:
-        line = os.fsdecode(file.readline(1000))
-    words = line[2:].split() if line.startswith("#!") else []
+        line = file.readline(1000)
+    words = os.fsdecode(line[2:]).split() if line.startswith(b"#!") else []
     return next((word for word in words if _PYTHON.fullmatch(Path(word).name)), None)
 
 
