@@ -24,23 +24,23 @@ _OTHER_FORMATS = (
 )
 
 
-def report_format(name: str, chosen: str | None, formats: Collection[str]) -> str:
-    """Choose a report's format, and refuse a name that promises one that the file will not have.
+def format_by_name(name: str) -> str:
+    return _REPORT_SUFFIXES.get(Path(name).suffix.lower(), "table")
+
+
+def refuse_misleading_name(name: str, format: str, formats: Collection[str]) -> None:
+    """Refuse a report's name that promises a format that the file will not have.
 
     A report in text may go under the name of another one, since it still opens.
     """
-    suffix = Path(name).suffix.lower()
-    by_name = _REPORT_SUFFIXES.get(suffix, "table")
-    chosen = by_name if chosen is None else chosen
-    is_workbook = chosen == "xlsx" and chosen in formats
-    if suffix in _OTHER_FORMATS or (by_name == "xlsx" and not is_workbook):
-        endings = {format: suffix for suffix, format in reversed(_REPORT_SUFFIXES.items())}
-        known = ", ".join(endings.get(format, ".txt") for format in formats)
+    is_no_workbook = format_by_name(name) == "xlsx" and (format != "xlsx" or format not in formats)
+    if is_no_workbook or Path(name).suffix.lower() in _OTHER_FORMATS:
+        endings = {each: suffix for suffix, each in reversed(_REPORT_SUFFIXES.items())}
+        known = ", ".join(endings.get(each, ".txt") for each in formats)
         raise ArrowDiffError(
             f"the name {name} promises a format that this report is not written in. "
-            f"End it in the one that you want, of {known}."
+            f"A report's name can end in {known}."
         )
-    return chosen
 
 
 @contextmanager

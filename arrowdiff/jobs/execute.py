@@ -73,7 +73,9 @@ class TaskComparison(Comparison):
         return frozenset(
             column.name
             for column in columns
-            if all(kind.family in ("integer", "decimal", "float", "number") for kind in column.kinds)
+            if all(
+                kind.family in ("integer", "decimal", "float", "number") for kind in column.kinds
+            )
         )
 
     def repeated_keys(self) -> tuple[int, int] | None:

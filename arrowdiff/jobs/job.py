@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from arrowdiff.errors import ArrowDiffError, near_misses
-from arrowdiff.files import report_format
+from arrowdiff.files import format_by_name, refuse_misleading_name
 from arrowdiff.jobs.config import Config, with_rules_by_table
 from arrowdiff.jobs.policy import Policy, sets_policy
 from arrowdiff.jobs.settings import (
@@ -178,12 +178,11 @@ class Job:
         """Whether it writes a patch, in SQL or as data."""
         return bool(self.script) or any(export.stream == "changes" for export in self.exports)
 
-    @property
-    def caution(self) -> str | None:
+    def check_output_name(self) -> None:
         if Path(self.output or "").suffix.lower() in _EXPORT_SUFFIXES:
-            advice = _USE_ROWS.spelt(self.spelling)
-            return f"{self.output} holds the report, whatever its name. {advice}"
-        return None
+            promise = f"the name {self.output} promises a format that no report is written in. "
+            raise ArrowDiffError(promise, _USE_ROWS)
+        refuse_misleading_name(self.output or "", self.format, _REPORT_FORMATS)
 
     @property
     def exports_to_stdout(self) -> bool:
@@ -324,7 +323,7 @@ def _refuse_conflicts(settings: Mapping[str, Any]) -> None:
 
 
 def _report_format(settings: Mapping[str, Any]) -> str:
-    chosen = report_format(settings.get("output", ""), settings.get("format"), _REPORT_FORMATS)
+    chosen = settings.get("format", format_by_name(settings.get("output", "")))
     if str(chosen) in _EXPORT_FORMATS:
         raise ArrowDiffError(f"a report's formats are {', '.join(_REPORT_FORMATS)}. ", _USE_ROWS)
     return _one_of(_REPORT_FORMATS, "format", chosen)

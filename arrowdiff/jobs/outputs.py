@@ -39,6 +39,7 @@ def check_outputs(job: Job, sources: Tables) -> list[Path]:
     refuse_clashes(outputs, inputs)
     if job.config.path:
         refuse_clashes(set(outputs) - {job.save_rules or ""}, [job.config.path])
+    job.check_output_name()
     return inputs
 
 

@@ -68,7 +68,9 @@ def run(job: Job, progress: Progress | None = None, note: Note = lambda text: No
                 return replace(_reported(job, end.results, files, workbook), refusal=end.refusal)
 
 
-def _run(job: Job, progress: Progress | None, note: Note, workbook: "Workbook | None") -> FinishedJob:
+def _run(
+    job: Job, progress: Progress | None, note: Note, workbook: "Workbook | None"
+) -> FinishedJob:
     with ExitStack() as stack:
         receipt = None
         if job.record:
@@ -131,7 +133,9 @@ def _refuse_a_patch_early(job: Job, tasks: Sequence[TableTask], catalogues: Cata
         refuse_before_reading(job, tasks, catalogues)
 
 
-def _reported(job: Job, results: TableResults, files: Mapping[str, BinaryIO], workbook: "Workbook | None") -> FinishedJob:
+def _reported(
+    job: Job, results: TableResults, files: Mapping[str, BinaryIO], workbook: "Workbook | None"
+) -> FinishedJob:
     finished = judged(job, results)
     if job.output and workbook:
         workbook.write(finished, job.output, files[job.output])

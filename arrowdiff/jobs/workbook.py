@@ -5,7 +5,7 @@ import shutil
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
-from tempfile import TemporaryDirectory, mkdtemp
+from tempfile import mkdtemp
 from typing import BinaryIO
 
 from arrowdiff.errors import require_extra
@@ -15,6 +15,7 @@ from arrowdiff.jobs.gate import FinishedJob
 from arrowdiff.jobs.job import Job
 from arrowdiff.reports.formats.workbook import book, rows
 from arrowdiff.result import Sample, Status
+from arrowdiff_connectors.interface import ScratchFolder
 
 _TEMPORARY = "the workbook's temporary files"
 
@@ -26,7 +27,7 @@ class Workbook:
         require_extra("xlsxwriter", "excel")
         self._job = job
         with writing(_TEMPORARY):
-            self._folder = TemporaryDirectory(prefix="arrowdiff-", dir=job.options.temp_dir)
+            self._folder = ScratchFolder(job.options.temp_dir)
         self._kept: dict[str, book.Mismatches] = {}
 
     def close(self) -> None:

@@ -4,15 +4,23 @@ from collections.abc import Sequence
 from typing import Any
 
 from arrowdiff.errors import ArrowDiffError
-from arrowdiff.reports import outline, overview
+from arrowdiff.reports import answers, outline, overview
 from arrowdiff.reports.document import Document
 from arrowdiff.reports.formats import json
 from arrowdiff.reports.formats.json import report_data
-from arrowdiff.result import ConstraintChange, Result, SchemaEntry
+from arrowdiff.result import ConstraintChange, Explanation, Result, SchemaEntry, Summary
 from arrowdiff.result.tables import TableResults
 from arrowdiff_connectors.interface import Spelling
 
-__all__ = ["FORMATS", "document_of", "draw", "notebook_html", "render", "render_schema", "report_data"]
+__all__ = [
+    "FORMATS",
+    "document_of",
+    "draw",
+    "notebook_html",
+    "render",
+    "render_schema",
+    "report_data",
+]
 
 FORMATS = ("table", "markdown", "json", "html")
 
@@ -79,10 +87,14 @@ def draw(
     raise ArrowDiffError(f"there is no format {format!r}. There are: {', '.join(FORMATS)}.")
 
 
-def notebook_html(result: Result | TableResults) -> str:
+def notebook_html(result: Result | TableResults | Summary | Explanation) -> str:
     """The report as an HTML fragment with no script and no style sheet."""
     from arrowdiff.reports.formats.html import notebook
 
+    if isinstance(result, Summary):
+        return notebook.draw(answers.of_summary(result))
+    if isinstance(result, Explanation):
+        return notebook.draw(answers.of_explanation(result))
     return notebook.draw(document_of(result, str))
 
 

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
+from arrowdiff.display import Displayable
 from arrowdiff.result.profiles import ColumnProfile
 from arrowdiff.result.rows import Sample
 
@@ -60,7 +61,7 @@ class AcceptedRule:
 
 
 @dataclass(frozen=True)
-class Explanation:
+class Explanation(Displayable):
     """The causes, and the rows with a difference that none of them covers.
 
     `unexplained` samples those rows. Without a key, `likely_edits` samples the `n_likely_edits`

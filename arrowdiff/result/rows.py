@@ -4,6 +4,8 @@ from dataclasses import dataclass
 from decimal import Decimal
 from typing import Literal
 
+from arrowdiff.display import Displayable
+
 Status = Literal["different", "left_only", "right_only", "identical"]
 
 
@@ -33,7 +35,7 @@ class Sample:
 
 
 @dataclass(frozen=True)
-class Summary:
+class Summary(Displayable):
     """A matched pair of rows counts once. Percentages are of `n_total`, and 0 with no rows."""
 
     n_identical: int

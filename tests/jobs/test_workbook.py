@@ -35,7 +35,11 @@ def prices():
     left = [n * 1.25 + 1 for n in range(40)]
     save(
         {"id": range(40), "note": ["secret"] * 40, "price": left},
-        {"id": range(2, 41), "note": ["secret"] * 39, "price": [n * 100 for n in left[2:]] + [None]},
+        {
+            "id": range(2, 41),
+            "note": ["secret"] * 39,
+            "price": [n * 100 for n in left[2:]] + [None],
+        },
     )
 
 

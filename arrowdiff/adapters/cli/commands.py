@@ -123,8 +123,6 @@ def run_and_report(job: Job) -> int:
     finally:
         for note in notes:
             say(note)
-    if job.caution:
-        say(f"warning: {job.caution}")
     if finished.caution:
         say(f"warning: {finished.caution}.")
     return _exit(finished.exit_code, finished.reason)

@@ -113,7 +113,7 @@ def test_an_empty_side_is_named_as_the_cause(cli, words, said):
 @pytest.mark.parametrize(
     ("flags", "code", "said"),
     [
-        ("-o out.csv", 0, "with --rows."),
+        ("-o out.csv", 2, "with --rows."),
         ("--format csv", 2, "with --rows."),
         ("--tolerance 1%", 2, "set rel_tolerance to 0.01), but is '1%'."),
     ],

@@ -16,7 +16,7 @@ from arrowdiff.adapters.cli.runs.shared import StoreCommand
 from arrowdiff.adapters.process import say
 from arrowdiff.comparison import Comparison
 from arrowdiff.doors import Door
-from arrowdiff.files import refuse_clashes, report_format, whole_file
+from arrowdiff.files import format_by_name, refuse_clashes, refuse_misleading_name, whole_file
 from arrowdiff.jobs.settings import STREAM, options_among, settings_at
 from arrowdiff.options import SIDES, Options
 from arrowdiff.reports import FORMATS, draw, report_data
@@ -49,7 +49,7 @@ def _report(
     html: Callable[[], str] | None = None,
 ) -> None:
     output = None if flags["output"] == STREAM else flags["output"]
-    chosen = report_format(output or "", "json" if flags["json"] else flags["format"], FORMATS)
+    chosen = "json" if flags["json"] else flags["format"] or format_by_name(output or "")
 
     def render(format: str, **style: Any) -> str:
         if format == "json":
@@ -63,6 +63,7 @@ def _report(
     # A store can be the working folder, which must stay open to reports in other formats.
     folder = [store.folder] if Path(output).suffix == ".json" else []
     refuse_clashes([output], [*folder, *store.paths(), *map(Path, references)])
+    refuse_misleading_name(output, chosen, FORMATS)
     with whole_file(output) as file:
         file.write(render(chosen).encode())
 

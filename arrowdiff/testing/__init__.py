@@ -39,7 +39,7 @@ def assert_equal(
     config: Any = None,
     **options: Unpack[AssertArguments],
 ) -> Result:
-    """Raise `TablesDiffer` on drift, and otherwise return the result.
+    """Raise `TablesDiffer` with the causes on drift, and otherwise return the result.
 
     `config` is the path of a config file, such as one with accepted rules.
     """
@@ -47,6 +47,8 @@ def assert_equal(
     given = from_arguments({"key": key, **options}, Door.ASSERT)
     given |= {"left": left, "right": right, "fail_on_drift": True}
     found = named_config(config)
+    if "explain" not in found.settings:
+        given.setdefault("explain", True)
     finished = run(Job.parse(given, found))
     _raise_on_drift(finished)
     if labelled := _compared_with_labels(given, found):
