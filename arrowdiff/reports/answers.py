@@ -7,7 +7,7 @@ from arrowdiff.reports.document import ARROW, Document, Facts, Item, Section, Ta
 from arrowdiff.reports.sections.causes import added_figures
 from arrowdiff.reports.sections.rows import STATUS_LABELS, key_of
 from arrowdiff.reports.text import values
-from arrowdiff.reports.text.wording import agreeing, bullets, counted, first_of, left_out, percent
+from arrowdiff.reports.text.wording import agreeing, bullets, counted, first_of, percent
 from arrowdiff.result import Cause, Explanation, Sample, Summary
 
 _MOST_ROWS = 20
@@ -44,7 +44,7 @@ def of_explanation(explanation: Explanation) -> Document:
     sections = outline.present(
         _section("Causes", causes, "cause"),
         _section("Where to look", slices, "slice"),
-        Section("Unexplained rows", [unexplained, *left_out(left_over, "row", len(shown))])
+        Section(f"Unexplained rows: {len(shown)} of {left_over:,}", [unexplained])
         if shown
         else None,
         Section("Suggested key", bullets([values.names(key)], "key")) if key else None,
