@@ -83,7 +83,7 @@ def draw(
     if format == "html":
         from arrowdiff.reports.formats.html import page
 
-        return page.ofdocument_of(document)
+        return page.of_document(document)
     raise ArrowDiffError(f"there is no format {format!r}. There are: {', '.join(FORMATS)}.")
 
 
