@@ -11,7 +11,7 @@ _LAKE_IMPORTS = (
 )
 _READ = """
 import pyarrow.dataset
-answer = sum(pyarrow.dataset.dataset(it).to_table().num_rows for it in (left, right))"""
+answer = sum(pyarrow.dataset.dataset(path).to_table().num_rows for path in (left, right))"""
 # Linux keeps each thread's processor time until it ends, so it is looked at while they run.
 _BUSIEST = f"""
 import pathlib, threading

@@ -28,9 +28,9 @@ _LINEITEM = """
     UPDATE b SET l_tax = l_tax + 1 WHERE hashtext(l_orderkey || '-' || l_linenumber) % {} = 0;
     VACUUM ANALYZE"""
 _RELADIFF = """
-tables = [reladiff.connect_to_table(*it.split("#"), options["key"]) for it in (left, right)]
+tables = [reladiff.connect_to_table(*side.split("#"), options["key"]) for side in (left, right)]
 columns = tables[0].database.query_table_schema(tables[0].table_path)
-others = [it for it in columns if it not in options["key"]]
+others = [name for name in columns if name not in options["key"]]
 found = reladiff.diff_tables(*tables, extra_columns=tuple(others), algorithm="hashdiff")
 answer = sum(sign == "-" for sign, _ in found)"""
 _RECHECK = """

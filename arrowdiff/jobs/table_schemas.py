@@ -39,7 +39,9 @@ def run_table_schemas(job: Job) -> SchemaResults:
         check_outputs(job, sources)
         with whole_files(job.outputs) as files:
             # Without a key no rule on cells fits, and that is no misspelling.
-            names = [each for each in _of_columns(job.general.clauses) if each.option != "rules"]
+            names = [
+                clause for clause in _of_columns(job.general.clauses) if clause.option != "rules"
+            ]
             unfitted = UnfittedClauses(job, task_list, names)
             tables: list[TableSchemas] = []
             for start in range(0, len(task_list.tasks), _TABLES_AT_ONCE):

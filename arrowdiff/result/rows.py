@@ -7,6 +7,8 @@ from typing import Literal
 from arrowdiff.display import Displayable
 
 Status = Literal["different", "left_only", "right_only", "identical"]
+#: In the order in which counts are given.
+STATUSES = ("identical", "different", "left_only", "right_only")
 
 
 class Spelt(str):

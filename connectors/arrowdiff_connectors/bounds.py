@@ -12,8 +12,8 @@ from pyarrow import types
 from arrowdiff_connectors.metadata import holds
 from arrowdiff_connectors.pushdown import Pushdown
 
-_TEXTS = (pa.string(), pa.large_string(), pa.string_view())
-_BYTES = (pa.binary(), pa.large_binary(), pa.binary_view())
+TEXT_TYPES = (pa.string(), pa.large_string(), pa.string_view())
+BINARY_TYPES = (pa.binary(), pa.large_binary(), pa.binary_view())
 
 
 class Bounds(NamedTuple):
@@ -63,9 +63,9 @@ def order_of(field: pa.Field) -> Hashable | None:
         return "exact"
     if kind in (pa.float32(), pa.float64()):
         return "float"
-    if kind in _TEXTS:
+    if kind in TEXT_TYPES:
         return "text"
-    if kind in (*_BYTES, pa.uuid()) or types.is_fixed_size_binary(kind):
+    if kind in (*BINARY_TYPES, pa.uuid()) or types.is_fixed_size_binary(kind):
         return "bytes"
     if types.is_timestamp(kind) or types.is_time(kind):
         return kind.id, kind.unit

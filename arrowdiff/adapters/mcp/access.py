@@ -30,7 +30,11 @@ from arrowdiff_connectors.interface import Option, local_root, names_a_stored_ta
 OPTIONS = settings_at(Door.MCP)
 #: A table's own reader options would open it anew, past the checks on its side.
 OF_ONE_TABLE = [
-    *(each.name for each in OPTIONS if Door.TABLE in each.doors and each.section != "Reading"),
+    *(
+        setting.name
+        for setting in OPTIONS
+        if Door.TABLE in setting.doors and setting.section != "Reading"
+    ),
     "right_table",
 ]
 

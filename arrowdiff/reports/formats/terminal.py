@@ -117,7 +117,7 @@ def _fitted(widths: list[int], room: int) -> list[int]:
     for settled, width in enumerate(ordered := sorted(widths)):
         share = (room - sum(ordered[:settled])) // (len(widths) - settled)
         if width > share:
-            return [min(each, max(share, _NARROWEST_COLUMN)) for each in widths]
+            return [min(wanted, max(share, _NARROWEST_COLUMN)) for wanted in widths]
     return widths
 
 

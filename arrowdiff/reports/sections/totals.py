@@ -97,7 +97,7 @@ def _table(heading: Text, lines: Sequence[tuple[Text, Total]], is_linked: bool) 
             cells.append(_signed(total.forgiven or Decimal(0), total))
         return cells
 
-    return Table(headers, [line(*each) for each in lines], range(1, len(headers)))
+    return Table(headers, [line(*values) for values in lines], range(1, len(headers)))
 
 
 def _ends(total: Total) -> tuple[str, str]:

@@ -24,8 +24,8 @@ def diff(
         for run in (left, right)
     )
     found = list(compare(left, right))
-    differences = tuple(each for each in found if isinstance(each, Difference))
-    not_compared = tuple(each for each in found if isinstance(each, NotCompared))
+    differences = tuple(finding for finding in found if isinstance(finding, Difference))
+    not_compared = tuple(finding for finding in found if isinstance(finding, NotCompared))
     warnings = [
         f"In the {side} run: {warning}"
         for side, run in zip(SIDES, (left, right), strict=True)

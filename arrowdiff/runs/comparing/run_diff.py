@@ -67,13 +67,18 @@ class RunDiff:
             "left": heading(self.left),
             "right": heading(self.right),
             "explanations": [
-                {"kind": each.kind, "text": each.text, "evidence": list(map(_place, each.evidence))}
-                for each in self.explanations
+                {
+                    "kind": explanation.kind,
+                    "text": explanation.text,
+                    "evidence": list(map(_place, explanation.evidence)),
+                }
+                for explanation in self.explanations
             ],
             "differences": [
-                _place(each) | {"left": each.left, "right": each.right} for each in self.differences
+                _place(difference) | {"left": difference.left, "right": difference.right}
+                for difference in self.differences
             ],
-            "not_compared": [_place(each) | {"reason": each.reason} for each in self.not_compared],
+            "not_compared": [_place(gap) | {"reason": gap.reason} for gap in self.not_compared],
             "warnings": list(self.warnings),
         }
 

@@ -52,7 +52,7 @@ def drafts(events: list[dict[str, Any]], privacy: Privacy) -> Iterator[Draft]:
 
 def _folded(events: list[dict[str, Any]]) -> dict[str, _Run]:
     # Job and dataset events describe no run.
-    timed = [(parse_time(each["eventTime"], "eventTime"), each) for each in events if "run" in each]
+    timed = [(parse_time(raw["eventTime"], "eventTime"), raw) for raw in events if "run" in raw]
     runs: dict[str, _Run] = {}
     for time, event in sorted(timed, key=lambda pair: pair[0]):
         run_id, kind = event["run"]["runId"], event.get("eventType")
@@ -110,11 +110,13 @@ def _context(run: _Run, privacy: Privacy) -> dict[str, Any]:
     for variable in _get(run.facets, "environmentVariables.environmentVariables") or ():
         privacy.keep_out_of_errors(variable["value"])
     given = _get(run.facets, "executionParameters.parameters") or ()
-    parameters = privacy.parameters({each["key"]: each.get("value") for each in given})
+    parameters = privacy.parameters(
+        {parameter["key"]: parameter.get("value") for parameter in given}
+    )
     engine = run.facets.get("processing_engine")
     upstream = {
-        each["job"]["name"]: _get(each, "run.runId")
-        for each in _get(run.facets, "jobDependencies.upstream") or ()
+        dependency["job"]["name"]: _get(dependency, "run.runId")
+        for dependency in _get(run.facets, "jobDependencies.upstream") or ()
     }
     return {
         "code": {
@@ -162,9 +164,12 @@ def _checks(run: _Run) -> Iterator[tuple[str, dict[str, str]]]:
     for test in _get(run.facets, "test.tests") or ():
         yield test["name"], _check(test)
     for dataset, facets in (*run.inputs.items(), *run.outputs.items()):
-        for each in _get(facets, "dataQualityAssertions.assertions") or ():
-            subject = ".".join(filter(None, (dataset.rpartition("/")[2], each.get("column"))))
-            yield each.get("name") or f"{each['assertion']} of {subject}", _check(each)
+        for assertion in _get(facets, "dataQualityAssertions.assertions") or ():
+            subject = ".".join(filter(None, (dataset.rpartition("/")[2], assertion.get("column"))))
+            yield (
+                assertion.get("name") or f"{assertion['assertion']} of {subject}",
+                _check(assertion),
+            )
 
 
 def _check(test: dict[str, Any]) -> dict[str, str]:

@@ -15,7 +15,7 @@ class Change:
 
 
 class Changes:
-    """`own` has each node's own change.
+    """What a pull request changed. `own` has the change of each node itself.
 
     `upstream` has an entry for each node that may differ: those upstream of it that may too.
     """
@@ -40,7 +40,7 @@ class Changes:
         return name not in self.own and not any(parent in self.own for parent in inlined)
 
     def _hook_change(self) -> Change | None:
-        """An on-run-start or on-run-end hook can change any table."""
+        """Describe a changed on-run-start or on-run-end hook, which can affect any table."""
         for name, node in self.nodes.items():
             if node.kind == "operation" and (change := self._change(name, [])):
                 if change.is_certain:

@@ -28,7 +28,10 @@ def _constraint_keys(node: Json) -> Iterator[Key]:
 
 
 def _tested_keys(nodes: Json) -> dict[str, list[Key]]:
-    """A test of only some rows proves no key, and a key that may be NULL comes last."""
+    """List the keys that uniqueness tests prove.
+
+    A test of only some rows proves none, and a key that may be NULL comes last.
+    """
     unique: dict[str, list[Key]] = defaultdict(list)
     never_null = set()
     for _, test in sorted(nodes.items()):
@@ -50,7 +53,7 @@ def _tested_keys(nodes: Json) -> dict[str, list[Key]]:
 
 
 def _merge_keys(node: Json) -> list[Key]:
-    """An incremental model's `unique_key`. A snapshot's is none: it keeps several rows for each."""
+    """An incremental model's `unique_key`. A snapshot's is no key, since it repeats."""
     config = node["config"]
     key = config.get("unique_key") if config.get("materialized") == "incremental" else None
     return [_key([key] if isinstance(key, str) else key)] if key else []

@@ -78,7 +78,7 @@ def jinja_names(text: str) -> frozenset[str]:
 
 
 def _tags(text: str) -> Iterator[str]:
-    """A tag ends at the first closing mark that is neither in a string nor closes a dict."""
+    """Find the tags. One ends at the first closing mark outside a string or a dict."""
     end = 0
     while opening := _OPENING.search(text, end):
         end = opening.end()

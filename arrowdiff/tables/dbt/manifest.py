@@ -144,7 +144,7 @@ def _recorded_macros(node: Json) -> set[str]:
 
 
 def _names_in_hooks(config: Json) -> frozenset[str]:
-    """These settings are rendered as the model is built, so its compiled SQL lacks them."""
+    """Find the names in the settings that dbt renders late, which the compiled SQL lacks."""
     hooks = [*config.get("pre-hook", ()), *config.get("post-hook", ())]
     texts = [hook["sql"] for hook in hooks] + [config.get("sql_header") or ""]
     return frozenset().union(*map(jinja_names, texts))

@@ -19,7 +19,7 @@ _DIFFERING = ("different", "left_only", "right_only")
 
 
 class PullRequest:
-    """Models go by dbt's ids here, and by their `_labels` in the report."""
+    """Chooses the models to compare. They go by dbt's ids here, and by `_labels` in the report."""
 
     def __init__(self, base: str, target: str, is_one_database: bool) -> None:
         self._manifests = read_manifest(base), read_manifest(target)

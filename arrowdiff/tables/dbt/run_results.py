@@ -29,7 +29,7 @@ class RunResults:
         return self.statuses.get(unique_id, "success") not in (*_SUCCEEDED, "skipped")
 
     def why_not_built(self, unique_id: str, kind: str) -> str | None:
-        """A table that the command did not build may still be there, from an earlier one."""
+        """Say why the command did not build the model. An older table of it may still be there."""
         if kind not in self.kinds:
             return None
         if unique_id not in self.statuses:

@@ -7,6 +7,7 @@ from itertools import chain
 import pyarrow as pa
 from pyarrow import types
 
+from arrowdiff_connectors.bounds import BINARY_TYPES, TEXT_TYPES
 from arrowdiff_connectors.errors import SourceError
 from arrowdiff_connectors.metadata import (
     holds,
@@ -17,8 +18,6 @@ from arrowdiff_connectors.metadata import (
 )
 from arrowdiff_connectors.support.geometry import geometry_field, geometry_type
 
-_TEXTS = (pa.string(), pa.large_string(), pa.string_view())
-_BYTES = (pa.binary(), pa.large_binary(), pa.binary_view())
 _LISTS = (pa.ListType, pa.LargeListType, pa.FixedSizeListType)
 _UNITS = ("s", "ms", "us", "ns")
 
@@ -80,7 +79,7 @@ def conform(values: pa.Array, field: pa.Field, common: pa.Field) -> pa.Array:
 def plain_type(kind: pa.DataType) -> pa.DataType:
     """The type, less the differences that are only physical."""
     kind = kind.value_type if types.is_dictionary(kind) else kind
-    return pa.string() if kind in _TEXTS else pa.binary() if kind in _BYTES else kind
+    return pa.string() if kind in TEXT_TYPES else pa.binary() if kind in BINARY_TYPES else kind
 
 
 def is_text(field: pa.Field) -> bool:

@@ -11,7 +11,7 @@ from arrowdiff.runs.readable import few
 def schema_with_release(evidence: Evidence, found: Sequence[Explanation]) -> Iterator[Explanation]:
     release, schema = evidence.at("code", "release"), evidence.output_schema()
     if release and schema:
-        columns = few(f"{each.path[4]} {how(each)}" for each in schema)
+        columns = few(f"{change.path[4]} {how(change)}" for change in schema)
         text = f"The output's schema changed with the release, {from_to(release[0])}: {columns}."
         yield Explanation("release", text, (*release, *schema))
 
@@ -21,9 +21,9 @@ def code(evidence: Evidence, found: Sequence[Explanation]) -> Iterator[Explanati
     # Across commits, an edit that only one run lists may just have been committed.
     same_commit = not evidence.at("code", "commit")
     files += [
-        each
-        for each in evidence.at("code", "uncommitted")
-        if (each.left and each.right) or same_commit
+        change
+        for change in evidence.at("code", "uncommitted")
+        if (change.left and change.right) or same_commit
     ]
     places = [*map(entry, files), *(f"node {entry(node)}" for node in nodes)]
     if changed := files + nodes or evidence.at("code", "hash"):
@@ -33,7 +33,7 @@ def code(evidence: Evidence, found: Sequence[Explanation]) -> Iterator[Explanati
 
 def version(evidence: Evidence, found: Sequence[Explanation]) -> Iterator[Explanation]:
     """Explain by a new commit or release, which may have changed code that was not hashed."""
-    if any(each.kind in ("code", "release") for each in found):
+    if any(explanation.kind in ("code", "release") for explanation in found):
         return
     if release := evidence.at("code", "release"):
         yield evidence.because("release", f"the release {how(release[0])}", release)
@@ -44,13 +44,13 @@ def version(evidence: Evidence, found: Sequence[Explanation]) -> Iterator[Explan
 def parameters(evidence: Evidence, found: Sequence[Explanation]) -> Iterator[Explanation]:
     changed = evidence.at("invocation", "parameters")
     clauses = [
-        f"the parameter {entry(each)} "
-        + ("changed" if each.left and each.right and key_of(each.left) else how(each))
-        for each in changed
+        f"the parameter {entry(change)} "
+        + ("changed" if change.left and change.right and key_of(change.left) else how(change))
+        for change in changed
     ]
     for field in ("partition", "backfill"):
         changed += evidence.at("invocation", field)
-        clauses += [f"the {field} {how(each)}" for each in evidence.at("invocation", field)]
+        clauses += [f"the {field} {how(change)}" for change in evidence.at("invocation", field)]
     command = evidence.at("invocation", "command")
     if clauses:
         yield evidence.because("parameter", few(clauses), changed + command)
@@ -60,7 +60,7 @@ def parameters(evidence: Evidence, found: Sequence[Explanation]) -> Iterator[Exp
 
 def _more_than_locations(evidence: Evidence, left: list[str], right: list[str]) -> bool:
     """Whether the arguments differ in more than the places of the inputs and outputs."""
-    moved = {each.left: each.right for each in evidence.at(..., ..., ..., "uri")}
+    moved = {change.left: change.right for change in evidence.at(..., ..., ..., "uri")}
     left, right = ([word.removeprefix("./") for word in words] for words in (left, right))
     return [moved.get(word, word) for word in left] != right
 
@@ -68,20 +68,20 @@ def _more_than_locations(evidence: Evidence, left: list[str], right: list[str]) 
 def inputs(evidence: Evidence, found: Sequence[Explanation]) -> Iterator[Explanation]:
     changed = evidence.of_content("inputs")
     # Where a source has no hash, its generation and size are the signs that there are.
-    unhashed = {entry(each) for each in evidence.unknown("inputs", "sources", ..., "content_hash")}
+    unhashed = {entry(gap) for gap in evidence.unknown("inputs", "sources", ..., "content_hash")}
     changed += [
-        each
-        for each in evidence.at("inputs", "sources")
-        if entry(each) in unhashed and detail(each) in ("generation", "bytes")
+        change
+        for change in evidence.at("inputs", "sources")
+        if entry(change) in unhashed and detail(change) in ("generation", "bytes")
     ]
     by_source: dict[str, list[Difference]] = {}
-    for each in changed:
-        by_source.setdefault(entry(each), []).append(each)
-    inexact = {entry(each) for each in evidence.unknown("inputs", "sources", ..., "exact_hash")}
+    for change in changed:
+        by_source.setdefault(entry(change), []).append(change)
+    inexact = {entry(gap) for gap in evidence.unknown("inputs", "sources", ..., "exact_hash")}
     sources = evidence.right.inputs.get("sources", {})
     clauses, cited = [], []
     for name, signs in by_source.items():
-        fields = {detail(each): each for each in signs}
+        fields = {detail(change): change for change in signs}
         if "" in fields:
             what = how(fields[""])
         elif "exists" in fields:
@@ -97,7 +97,7 @@ def inputs(evidence: Evidence, found: Sequence[Explanation]) -> Iterator[Explana
         else:
             what = "changed"
         clauses.append(f"the input {name} {what}")
-        cited += [each for each in signs if len(each.path) <= 4] or signs
+        cited += [change for change in signs if len(change.path) <= 4] or signs
     if clauses:
         yield evidence.because("input", few(clauses), cited)
 
@@ -105,13 +105,13 @@ def inputs(evidence: Evidence, found: Sequence[Explanation]) -> Iterator[Explana
 def watermarks(evidence: Evidence, found: Sequence[Explanation]) -> Iterator[Explanation]:
     changed = evidence.at("inputs", "watermarks")
     # Where a read started says more than where it ended.
-    telling = {entry(each): each for each in sorted(changed, key=detail)}
+    telling = {entry(change): change for change in sorted(changed, key=detail)}
     verbs = {"before": "started at", "after": "ended at"}
     clauses = [
-        f"the watermark {name} {verbs[detail(each)]} {each.right} instead of {each.left}"
-        if detail(each)
-        else f"the watermark {name} {how(each)}"
-        for name, each in telling.items()
+        f"the watermark {name} {verbs[detail(change)]} {change.right} instead of {change.left}"
+        if detail(change)
+        else f"the watermark {name} {how(change)}"
+        for name, change in telling.items()
     ]
     if clauses:
         yield evidence.because("watermark", few(clauses), changed)
@@ -121,11 +121,11 @@ def dependencies(evidence: Evidence, found: Sequence[Explanation]) -> Iterator[E
     changed = evidence.at("runtime")
     subjects = {"python": "Python", "platform": "the platform", "environment": "the environment"}
     clauses = []
-    for each in changed:
-        if each.path[1] == "lock_files":
-            clauses.append(f"the lock file {entry(each)} changed")
+    for change in changed:
+        if change.path[1] == "lock_files":
+            clauses.append(f"the lock file {entry(change)} changed")
         else:
-            subject = subjects.get(each.path[1]) or f"the package {entry(each)}"
-            clauses.append(f"{subject} {how(each)}")
+            subject = subjects.get(change.path[1]) or f"the package {entry(change)}"
+            clauses.append(f"{subject} {how(change)}")
     if clauses:
         yield evidence.because("dependency", few(clauses), changed)

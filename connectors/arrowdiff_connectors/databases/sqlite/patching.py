@@ -8,6 +8,7 @@ import pyarrow.compute as pc
 
 from arrowdiff_connectors.databases.catalogue import CatalogueEntry
 from arrowdiff_connectors.databases.sqlite.effects import read_effects
+from arrowdiff_connectors.databases.sqlite.reading import STORAGE_CLASSES
 from arrowdiff_connectors.definitions import TableDefinition
 from arrowdiff_connectors.metadata import mixed_field
 from arrowdiff_connectors.patching import (
@@ -38,7 +39,6 @@ _CLOSING = """UPDATE OR ROLLBACK arrowdiff_patch SET failed = stage;
 DROP TABLE IF EXISTS temp.arrowdiff_patch;
 COMMIT;
 """
-_CLASSES = {"integer": pa.int64(), "real": pa.float64(), "text": pa.string(), "blob": pa.binary()}
 _STRICT = {"INT": "integer", "INTEGER": "integer", "REAL": "real", "TEXT": "text", "BLOB": "blob"}
 # The classes that each affinity keeps as they are, with the rules in SQLite's order.
 _AFFINITIES = (
@@ -109,7 +109,7 @@ class SqlitePatching(Patching):
 
     def new(self, values: Values, column: StoredColumn) -> pa.Array:
         def stored_as(classes: list[str]) -> pa.Array:
-            types = {name: _CLASSES[name] for name in classes}
+            types = {name: STORAGE_CLASSES[name] for name in classes}
             if values.array.type in types.values() and values.family != "number":
                 return self.spell(values, column)
             return self.seen(values.converted(mixed_field("", types)), column)
@@ -130,11 +130,11 @@ def _classes(column: StoredColumn) -> tuple[list[str], bool]:
     """The classes that the column holds, and whether it makes a number of text that spells one."""
     declared = column.definition.type.upper()
     if column.table.strict:
-        return [_STRICT[declared]] if declared in _STRICT else list(_CLASSES), False
+        return [_STRICT[declared]] if declared in _STRICT else list(STORAGE_CLASSES), False
     for words, classes in _AFFINITIES:
         if any(word in declared for word in words):
-            return list(classes or _CLASSES), "real" in classes
-    return list(_CLASSES), bool(declared)
+            return list(classes or STORAGE_CLASSES), "real" in classes
+    return list(STORAGE_CLASSES), bool(declared)
 
 
 def _floats(array: pa.Array) -> pa.Array:

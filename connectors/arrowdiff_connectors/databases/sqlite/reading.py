@@ -35,7 +35,12 @@ from arrowdiff_connectors.metadata import holds
 from arrowdiff_connectors.source import Batches
 from arrowdiff_connectors.support.buffers import Vector
 
-_CLASSES = {"integer": pa.int64(), "real": pa.float64(), "text": pa.string(), "blob": pa.binary()}
+STORAGE_CLASSES = {
+    "integer": pa.int64(),
+    "real": pa.float64(),
+    "text": pa.string(),
+    "blob": pa.binary(),
+}
 _SEEDS = {"integer": "0", "real": "0.0", "text": "''", "blob": "x''"}
 # SQLite's rules for a declared type's affinity, in their order.
 _AFFINITIES = {
@@ -151,7 +156,7 @@ class Sqlite(Dialect[AdbcSession]):
             for batch in filter(len, batches):
                 codes = np.stack([np.from_dlpack(column) for column in batch.columns])
                 widths = np.maximum(widths, (codes >> 8).mean(axis=1) + 8)
-                for kind in _CLASSES:
+                for kind in STORAGE_CLASSES:
                     present = (codes & 255 == ord(kind[0])).any(axis=1)
                     for kinds, is_present in zip(classes.values(), present, strict=True):
                         if is_present:
@@ -162,7 +167,7 @@ class Sqlite(Dialect[AdbcSession]):
         cell = self.reference(name)
         # In a view or a query, a value need not be of the class that its affinity would give it.
         raw = cell if is_stored(target) else f"+{cell}"
-        members = {kind: _CLASSES[kind] for kind in _CLASSES if kind in classes}
+        members = {kind: STORAGE_CLASSES[kind] for kind in STORAGE_CLASSES if kind in classes}
         if not members:
             return replace(null_column(name), cell=raw)
         if len(members) == 1:
@@ -207,4 +212,4 @@ def _affinity(declared: str) -> set[str]:
 
 def _classes_of(field: pa.Field) -> list[str]:
     types = [member.type for member in field.type] if holds(field) else [field.type]
-    return [kind for kind in _CLASSES if _CLASSES[kind] in types]
+    return [kind for kind in STORAGE_CLASSES if STORAGE_CLASSES[kind] in types]
