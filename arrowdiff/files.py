@@ -9,8 +9,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from arrowdiff.errors import ArrowDiffError
-from arrowdiff.signals import postponed
-from arrowdiff.streams import discard_rest
+from arrowdiff.signals import discard_rest, postponed
 
 _REPORT_SUFFIXES = {
     **{".md": "markdown", ".markdown": "markdown", ".json": "json"},

@@ -1,8 +1,7 @@
 """The one set of options behind the API, the flags, the config file, the Action and MCP."""
 
 import enum
-import os
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field, fields, replace
 from datetime import UTC, datetime
 from decimal import Decimal
@@ -12,15 +11,25 @@ from typing import Any, Literal
 from arrowdiff import quantities
 from arrowdiff.doors import AGENTS, OF_COLUMNS, OF_PATCHES, OF_RESOURCES, OF_ROWS, Door, Doors
 from arrowdiff.errors import ArrowDiffError, near_misses
-from arrowdiff.shared_rules import for_each_column
+from arrowdiff.parsers import (
+    Parser,
+    at_least,
+    one_of,
+    parse_folder,
+    parse_memory,
+    parse_names,
+    parse_renames,
+    parse_rules,
+    parse_some_names,
+    parse_switch,
+    parse_text,
+)
 from arrowdiff_connectors import ReadOptions, SourceError
 from arrowdiff_connectors.interface import Option, redact
 
 #: In a per-column option, the name that stands for every column not named. In `context`, all.
 EVERY_COLUMN = "*"
 SIDES = ("left", "right")
-
-LEAST_MEMORY = 32 * 10**6
 
 
 class Auto(enum.Enum):
@@ -36,7 +45,6 @@ AUTO = Auto.AUTO
 #: As `key`: pair the rows by their number.
 POSITION = Auto.POSITION
 
-Parser = Callable[[Any], Any]
 Shape = Literal[
     "names",
     "pairs",
@@ -51,88 +59,8 @@ Shape = Literal[
 ]
 
 
-def _names(value: object) -> tuple[str, ...]:
-    listed = isinstance(value, Iterable) and not isinstance(value, str | Mapping)
-    names = tuple(value) if listed else (value,)  # type: ignore[arg-type]
-    if not all(isinstance(name, str) for name in names):
-        raise ValueError("must be a column name or a list of them")
-    return tuple(dict.fromkeys(map(str, names)))
-
-
-def _some_names(value: object) -> tuple[str, ...]:
-    if not (names := _names(value)):
-        raise ValueError("must name a column; to compare the keys alone, name the key")
-    return names
-
-
 def _key(value: object) -> tuple[str, ...] | Auto:
-    return value if isinstance(value, Auto) else _names(value)
-
-
-def _renames(value: object) -> dict[str, str]:
-    if not isinstance(value, Mapping) or not all(
-        isinstance(name, str) for pair in value.items() for name in pair
-    ):
-        raise ValueError("must map left names to right names")
-    return dict(value)
-
-
-def parse_switch(value: object) -> bool:
-    if not isinstance(value, bool):
-        raise ValueError("must be true or false")
-    return value
-
-
-def _text(value: object) -> str:
-    if not isinstance(value, str) or not value.strip():
-        raise ValueError("must be text that is not empty")
-    return value
-
-
-_AS_GOOD_AS_ENDLESS = 2**31 - 1
-
-
-def at_least(least: int) -> Parser:
-    def parse(value: object) -> int:
-        if not (str(value).isascii() and str(value).isdigit()) or int(str(value)) < least:
-            raise ValueError(f"must be a whole number, {least} or more")
-        return min(int(str(value)), _AS_GOOD_AS_ENDLESS)
-
-    return parse
-
-
-def _duplicates(value: object) -> object:
-    if value not in ("error", "pair"):
-        raise ValueError("must be 'error' or 'pair'")
-    return value
-
-
-def _triggers(value: object) -> object:
-    if value not in ("skip", "run"):
-        raise ValueError("must be 'skip' or 'run'")
-    return value
-
-
-def _memory(value: object) -> int:
-    size = quantities.parse_size(value)
-    if size < LEAST_MEMORY:
-        raise ValueError(f"must be at least {LEAST_MEMORY // 10**6}MB")
-    return size
-
-
-def _folder(value: object) -> Path:
-    """`Path.is_dir` would raise on a name that is too long."""
-    if not isinstance(value, str | os.PathLike) or not os.path.isdir(value):  # noqa: PTH112
-        raise ValueError("must be a folder that exists")
-    return Path(value)
-
-
-def _rules(value: object) -> tuple[Mapping[str, Any], ...]:
-    if isinstance(value, Iterable) and not isinstance(value, str | Mapping):
-        rules = tuple(rule.as_rule() if hasattr(rule, "as_rule") else rule for rule in value)
-        if all(isinstance(rule, Mapping) for rule in rules):
-            return tuple(for_each_column(rules))
-    raise ValueError("must be a list of causes, or of tables with a kind and its parameters")
+    return value if isinstance(value, Auto) else parse_names(value)
 
 
 def _per_column(parse: Parser) -> Parser:
@@ -140,7 +68,7 @@ def _per_column(parse: Parser) -> Parser:
         if parse is parse_switch and isinstance(value, list | tuple | set):
             value = dict.fromkeys(value, True)
         by_column = value if isinstance(value, Mapping) else {EVERY_COLUMN: value}
-        return {name: parse(by_column[name]) for name in _names(list(by_column))}
+        return {name: parse(by_column[name]) for name in parse_names(list(by_column))}
 
     return parse_each
 
@@ -193,12 +121,12 @@ _OF_ONE_SIDE = OF_ROWS.without(Door.SPARK, because="Choose the DataFrame's rows 
 
 def _own_where(side: str) -> Any:
     about = f"Keep only the {side} rows that meet this DuckDB SQL condition."
-    return _option(None, "value", _text, about, _OF_ONE_SIDE, whole=True)
+    return _option(None, "value", parse_text, about, _OF_ONE_SIDE, whole=True)
 
 
 def _latest(side: str) -> Any:
     about = f"Of each key's {side} rows, keep the one with the greatest value in these columns."
-    return _option((), "names", _names, about, _OF_ONE_SIDE, whole=True)
+    return _option((), "names", parse_names, about, _OF_ONE_SIDE, whole=True)
 
 
 @dataclass(frozen=True)
@@ -217,19 +145,23 @@ class Options:
     columns: tuple[str, ...] | None = _option(
         None,
         "names",
-        _some_names,
+        parse_some_names,
         "Compare only these columns or patterns.",
         OF_COLUMNS.plus(Door.SQL),
     )
     ignore: tuple[str, ...] = _option(
         (),
         "names",
-        _names,
+        parse_names,
         "Leave out these columns, patterns or fields (m.seen).",
         OF_COLUMNS.plus(Door.SQL, Door.RUNS),
     )
     rename: Mapping[str, str] = _option(
-        {}, "pairs", _renames, "Pair a left column with a right column of another name.", OF_COLUMNS
+        {},
+        "pairs",
+        parse_renames,
+        "Pair a left column with a right column of another name.",
+        OF_COLUMNS,
     )
     loose_names: bool = _option(
         False,
@@ -241,7 +173,7 @@ class Options:
     where: str | None = _option(
         None,
         "value",
-        _text,
+        parse_text,
         "Compare only the rows that meet this DuckDB SQL condition.",
         OF_ROWS.without(Door.MCP_HIDING, because="Its counts would tell the values."),
         whole=True,
@@ -253,7 +185,7 @@ class Options:
     duplicates: Literal["error", "pair"] = _option(
         "error",
         "value",
-        _duplicates,
+        one_of("error", "pair"),
         "What to do with a repeated key: error, or pair its rows.",
         OF_ROWS,
         annotation='Literal["error", "pair"]',
@@ -301,12 +233,12 @@ class Options:
         parse_switch, "Text is equal without its surrounding white space."
     )
     rules: tuple[Mapping[str, Any], ...] = _option(
-        (), "data", _rules, "Accepted causes, whose differences no longer count.", OF_COLUMNS
+        (), "data", parse_rules, "Accepted causes, whose differences no longer count.", OF_COLUMNS
     )
     context: tuple[str, ...] = _option(
         (),
         "names",
-        _names,
+        parse_names,
         "Uncompared columns to show beside mismatches; * for all.",
         OF_ROWS.plus(Door.SQL),
         section="Report",
@@ -314,7 +246,7 @@ class Options:
     by: str | None = _option(
         None,
         "value",
-        _text,
+        parse_text,
         "Give the rate of mismatches for each value of this column.",
         OF_ROWS.without(Door.SPARK, because="Group the DataFrame that rows() gives."),
         section="Report",
@@ -323,7 +255,7 @@ class Options:
     prefix: str = _option(
         "diff_",
         "value",
-        _text,
+        parse_text,
         "The prefix of the status and data columns.",
         OF_ROWS.plus(Door.SQL).without(Door.GIT, *AGENTS, because="It exports no rows."),
         section="Export",
@@ -331,7 +263,7 @@ class Options:
     triggers: Literal["skip", "run"] | None = _option(
         None,
         "value",
-        _triggers,
+        one_of("skip", "run"),
         "What a SQL patch does about triggers: skip them, or run them. Default: refuse.",
         OF_PATCHES,
         section="Export",
@@ -364,7 +296,7 @@ class Options:
     memory_limit: int = _resource(
         10**9,
         "value",
-        _memory,
+        parse_memory,
         "Memory for rows; more go to disk. Default 1GB.",
         OF_RESOURCES,
         "str | int",
@@ -372,7 +304,7 @@ class Options:
     temp_dir: Path | None = _resource(
         None,
         "path",
-        _folder,
+        parse_folder,
         "The folder for temporary files.",
         OF_RESOURCES.plus(Door.SCHEMA).without(
             Door.SPARK, because="Temporary files go where spark.local.dir says."

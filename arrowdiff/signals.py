@@ -1,10 +1,13 @@
-"""The signals that stop a run, and handling them for a while."""
+"""Stopping a run: its signals, and its output. This imports nothing heavy, to be at hand early."""
 
+import io
+import os
 import signal
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from types import FrameType
+from typing import IO, Any
 
 Handler = Callable[[int, FrameType | None], object]
 
@@ -74,3 +77,9 @@ def heeded() -> Iterator[None]:
         yield
     if raised:
         raise raised[0]
+
+
+def discard_rest(stream: IO[Any]) -> None:
+    """What is written or flushed from now on goes nowhere, and so neither fails nor waits."""
+    with open(os.devnull, "wb") as nowhere, suppress(io.UnsupportedOperation):  # noqa: PTH123
+        os.dup2(nowhere.fileno(), stream.fileno())

@@ -22,7 +22,7 @@ DELAY_SECONDS = 0.02
 # The command, timed from when its modules are loaded.
 WITHOUT_IMPORTS = """
 import sys, time
-import arrowdiff.adapters.cli.commands, arrowdiff.jobs.table_schemas
+import arrowdiff.adapters.cli.commands, arrowdiff.jobs.schemas
 import arrowdiff.reports.formats.terminal, arrowdiff_connectors.databases.postgresql.reading
 import adbc_driver_postgresql
 from arrowdiff.adapters.cli import main

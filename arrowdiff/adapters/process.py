@@ -9,7 +9,7 @@ from contextlib import suppress
 from typing import TYPE_CHECKING, TextIO
 
 from arrowdiff.adapters.interrupts import Interrupts
-from arrowdiff.streams import discard_rest
+from arrowdiff.signals import discard_rest
 
 if TYPE_CHECKING:
     import click

@@ -20,7 +20,8 @@ from arrowdiff.jobs.settings import (
     override,
     setting_for,
 )
-from arrowdiff.options import LEAST_MEMORY, SIDES, Options, parsed
+from arrowdiff.options import SIDES, Options, parsed
+from arrowdiff.parsers import LEAST_MEMORY
 from arrowdiff.reports import FORMATS
 from arrowdiff.tables.fitting import Clause, split
 from arrowdiff.tables.pairing import ChosenTables

@@ -9,17 +9,8 @@ from typing import Any, TypeVar
 from arrowdiff import doors
 from arrowdiff.doors import AGENTS, Door, Doors
 from arrowdiff.errors import ArrowDiffError, near_misses
-from arrowdiff.options import (
-    AUTO,
-    DECLARATIONS,
-    POSITION,
-    SIDES,
-    Auto,
-    Parser,
-    Shape,
-    at_least,
-    parse_switch,
-)
+from arrowdiff.options import AUTO, DECLARATIONS, POSITION, SIDES, Auto, Shape
+from arrowdiff.parsers import Parser, at_least, parse_switch
 from arrowdiff_connectors import ReadOptions
 from arrowdiff_connectors.interface import Option
 
@@ -336,14 +327,18 @@ def taking_options_of(door: Door) -> Callable[[_Function], _Function]:
     def decorate(function: _Function) -> _Function:
         signature = inspect.signature(function)
         *named, _ = signature.parameters.values()
-        settings = [each for each in settings_at(door) if each.argument not in signature.parameters]
+        settings = [
+            setting for setting in settings_at(door) if setting.argument not in signature.parameters
+        ]
         keywords = [
             inspect.Parameter(setting.argument, inspect.Parameter.KEYWORD_ONLY, default=None)
             for setting in settings
         ]
         lines = [inspect.getdoc(function) or ""]
         for section in SECTIONS:
-            among = [each for each in settings if each.section == section and not each.side]
+            among = [
+                setting for setting in settings if setting.section == section and not setting.side
+            ]
             if among:
                 note = " (each also as left_NAME and right_NAME)" if section == "Reading" else ""
                 lines.append(f"\n{section}{note}:")

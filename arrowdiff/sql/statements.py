@@ -13,11 +13,10 @@ from arrowdiff.options import SIDES
 from arrowdiff.plan.column import Column
 from arrowdiff.plan.pairing import pair_columns
 from arrowdiff.plan.plan import LEFT, RIGHT
+from arrowdiff.result.rows import STATUSES
 from arrowdiff.sql.request import Request, status_of, terms_of, types_of
 from arrowdiff.sql.sides import ROW, Query
 from arrowdiff_connectors.interface import quoting
-
-_STATUSES = ("identical", "different", "left_only", "right_only")
 
 
 def rows(request: Request) -> str:
@@ -42,10 +41,10 @@ def rows(request: Request) -> str:
 
 
 def summary(request: Request) -> str:
-    counts = [f"count(*) FILTER (status = '{status}') AS n_{status}" for status in _STATUSES]
+    counts = [f"count(*) FILTER (status = '{status}') AS n_{status}" for status in STATUSES]
     shares = [
         f"round(100 * n_{status}::DOUBLE / nullif(n_total, 0), 2) AS pct_{status}"
-        for status in _STATUSES
+        for status in STATUSES
     ]
     counted = f"SELECT {', '.join(counts)}, count(*) AS n_total FROM ({_judged(request)})"
     return f"{_tables(request)} SELECT *, {', '.join(shares)} FROM ({counted})"

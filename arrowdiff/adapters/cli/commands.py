@@ -26,7 +26,6 @@ from arrowdiff.jobs import config
 from arrowdiff.jobs.gate import exit_code_of, reason_of
 from arrowdiff.jobs.job import Job
 from arrowdiff.jobs.run import run
-from arrowdiff.jobs.schemas import run_schema
 from arrowdiff.options import SIDES
 from arrowdiff.reports import render
 
@@ -134,6 +133,8 @@ def run_and_report(job: Job) -> int:
 )
 def schema(**values: Any) -> int:
     """Compare the columns of two tables, or of all. This reads no rows of a typed source."""
+    from arrowdiff.jobs.schemas import run_schema
+
     given, found = settings_from(values), config_from(values)
     keeping = []
     if given.get("all_tables", found.settings.get("all_tables")):
@@ -150,7 +151,7 @@ def schema(**values: Any) -> int:
 
 
 def _report_table_schemas(job: Job) -> int:
-    from arrowdiff.jobs.table_schemas import run_table_schemas
+    from arrowdiff.jobs.schemas import run_table_schemas
     from arrowdiff.reports.schemas import render_schemas
 
     results = run_table_schemas(job)

@@ -13,11 +13,11 @@ from arrowdiff.engine.resources.workspace import Workspace
 from arrowdiff.errors import ArrowDiffError
 from arrowdiff.plan.plan import LEFT, RIGHT, Plan
 from arrowdiff.result import Breakdown, Group, Summary, Value
+from arrowdiff.result.rows import STATUSES
 from arrowdiff_connectors.interface import Option
 
 MOST_VALUES = 100_000
 _SHOWN_VALUES = 50
-_STATUSES = ("identical", "different", "left_only", "right_only")
 
 
 def grouping_values(judged: Judged, plan: Plan, workspace: Workspace) -> Values:
@@ -55,7 +55,7 @@ def breakdown(all_rows: Iterable[Judged], plan: Plan, workspace: Workspace) -> B
         total: Counter[str] = Counter()
         for text in texts:
             total.update(counts[text])
-        identical, different, left_only, right_only = (total[status] for status in _STATUSES)
+        identical, different, left_only, right_only = (total[status] for status in STATUSES)
         return Group(value, Summary(identical, different, left_only, right_only, False))
 
     order = sorted(

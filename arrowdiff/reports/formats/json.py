@@ -26,12 +26,12 @@ from arrowdiff.result import (
     SchemaEntry,
     Total,
 )
+from arrowdiff.result.rows import STATUSES
 from arrowdiff.result.tables import TableResults
 from arrowdiff.version import __version__
 
 SCHEMA_VERSION = 1
 
-_STATUSES = ("identical", "different", "left_only", "right_only")
 _AMOUNTS = ("left", "changed", "left_only", "right_only", "right", "gap", "forgiven")
 _DELTAS = ("nulls_delta", "distinct_delta", "min_delta", "max_delta", "mean_delta")
 # Python's parser refuses a longer one.
@@ -108,7 +108,7 @@ def _sources(left: str, right: str) -> dict[str, Any]:
 
 
 def _result(result: Result) -> dict[str, Any]:
-    derived = ("n_total", *(f"pct_{status}" for status in _STATUSES))
+    derived = ("n_total", *(f"pct_{status}" for status in STATUSES))
     return _head("diff", result.equal, outline.verdict(result)) | {
         "gate": result.gate and asdict(result.gate),
         "left": asdict(result.left),
@@ -188,7 +188,7 @@ def _total(total: Total) -> dict[str, Any]:
 
 def _breakdown(by: Breakdown) -> dict[str, Any]:
     def rates(group: Group) -> dict[str, Any]:
-        counts = _fields(group.summary, ("n_total", *(f"n_{status}" for status in _STATUSES)))
+        counts = _fields(group.summary, ("n_total", *(f"n_{status}" for status in STATUSES)))
         return counts | _fields(group, ("n_mismatches", "pct_mismatches"))
 
     return _fields(by, ("column", "n_values")) | {

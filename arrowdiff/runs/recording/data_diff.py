@@ -7,6 +7,7 @@ from typing import Any
 
 from arrowdiff.options import SIDES, Options
 from arrowdiff.result import Result
+from arrowdiff.result.rows import STATUSES
 from arrowdiff.result.tables import TableResult, TableResults
 from arrowdiff.runs.recording import interpreter
 from arrowdiff.runs.recording.lifecycle import Recording
@@ -24,8 +25,7 @@ class RecordedComparison:
         """Add the counts of a finished comparison."""
         summary = result.summary
         mismatches = summary.n_total - summary.n_identical
-        statuses = ("identical", "different", "left_only", "right_only")
-        counts = {f"{status} rows": getattr(summary, f"n_{status}") for status in statuses}
+        counts = {f"{status} rows": getattr(summary, f"n_{status}") for status in STATUSES}
         counts |= {f"different in {column.column}": column.n_different for column in result.columns}
         drifting = sum(entry.drift for entry in result.schema)
         self._recording.note(
