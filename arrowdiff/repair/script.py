@@ -35,11 +35,7 @@ def write_script(
             *_overlaps(tables),
             *_cycles(order),
             *(refusal for patch in changed for refusal in _taken_values(patch, order)),
-            *(
-                refusal
-                for patch in changed
-                for refusal in _broken_references(patch, changed, order)
-            ),
+            *(refusal for patch in changed for refusal in _broken_references(patch, tables, order)),
             *(refusal for patch in changed for refusal in _missing_parents(patch, tables)),
         ]
     )
@@ -182,10 +178,12 @@ def _broken_references(
             harm = "The foreign key forbids that"
             if action:
                 harm = f"The foreign key would change those, by ON {operation.upper()} {action}"
+            both = Message(f"If {child} differs too, patch both with ", Option("all_tables"), ". ")
+            is_compared = any(key.child in other.effects.tables for other in patches)
             yield Message(
-                f"{start}. {harm}. If {child} differs too, patch both with ",
-                Option("all_tables"),
-                ". If a row has only changed its key, name another with ",
+                f"{start}. {harm}. ",
+                "" if is_compared else both,
+                "If a row has only changed its key, name another with ",
                 Option("key"),
                 ".",
             )

@@ -73,8 +73,8 @@ class Effects:
     sequences: Mapping[str, str] = field(default_factory=dict)
     #: Statements to run before all checks.
     settings: str = ""
-    #: Conditions that hold in the right database, while it has no other triggers than these, and
-    #: while no other keys refer to the table.
+    #: Conditions that hold in a database that may take the patch, while it has no other triggers
+    #: than these, and while no other keys refer to the table.
     database_guards: tuple[str, ...] = ()
     trigger_guards: tuple[str, ...] = ()
     reference_guards: tuple[str, ...] = ()

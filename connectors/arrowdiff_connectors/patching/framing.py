@@ -22,7 +22,7 @@ class Stage(IntEnum):
 
 _FAILURES = {
     Stage.SCHEMA: "This patch does not fit: this is another database or it may have other "
-    "triggers or foreign keys",
+    "triggers or foreign keys or storage engines",
     Stage.BEFORE: "This patch is stale: a row is not as it was",
     Stage.AFTER: "This patch did not leave the rows as it should",
 }

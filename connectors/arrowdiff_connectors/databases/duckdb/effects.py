@@ -94,7 +94,7 @@ def _sequences(
 ) -> Iterator[tuple[str, str]]:
     defaults = dialect.session.rows(f"""
         SELECT column_name, column_default FROM duckdb_columns()
-        WHERE {is_own} AND data_type LIKE '%INT%' AND numeric_scale = 0""")
+        WHERE {is_own} AND numeric_scale IS NOT NULL""")
     sequences = dialect.session.rows(f"""
         SELECT schema_name, sequence_name FROM duckdb_sequences()
         WHERE database_name = {literal(table.catalog)}

@@ -23,6 +23,16 @@ _REFERENCES = """
     WHERE k.referenced_table_name IS NOT NULL
     AND {schema} IN (k.table_schema, k.referenced_table_schema)
     ORDER BY 2, 3, 1, ordinal_position"""
+# A server names some keys after their table's, so a copy's have the same columns only.
+_REFERRING = """(SELECT IF(table_schema = referenced_table_schema, '', table_schema) AS other,
+  table_name AS child, GROUP_CONCAT(column_name ORDER BY ordinal_position) AS own,
+  GROUP_CONCAT(referenced_column_name ORDER BY ordinal_position) AS theirs
+  FROM information_schema.key_column_usage
+  WHERE referenced_table_schema = {schema} AND referenced_table_name = {table}
+  GROUP BY table_schema, referenced_table_schema, table_name, constraint_name) k WHERE TRUE"""
+_CAN_ROLL_BACK = """EXISTS (SELECT 1 FROM information_schema.tables
+  JOIN information_schema.engines USING (engine)
+  WHERE table_schema = {schema} AND table_name = {table} AND transactions = 'YES')"""
 _UNKNOWN = "an action that your user may not see"
 _HAS_PRIVILEGE = """EXISTS (SELECT 1 FROM (
   SELECT grantee, privilege_type FROM information_schema.user_privileges
@@ -34,8 +44,8 @@ _HAS_PRIVILEGE = """EXISTS (SELECT 1 FROM (
 _GRANT = re.compile(r"GRANT ([A-Z_ ,]+) ON (.*) TO ")
 # SETVAL takes only a constant, and never moves a sequence back.
 _ADVANCE = """SET @arrowdiff_end = (SELECT IF(@arrowdiff_stage = {passed} AND count({column}),
-  CONCAT({start}, IF((SELECT increment FROM {sequence}) < 0, min({column}), max({column})), ')'),
-  'DO 0') FROM {table});
+  CONCAT({start}, IF((SELECT increment FROM {sequence}) < 0,
+    FLOOR(min({column})), FLOOR(max({column}))), ')'), 'DO 0') FROM {table});
 PREPARE arrowdiff_end FROM @arrowdiff_end;
 EXECUTE arrowdiff_end;
 """
@@ -48,6 +58,10 @@ def read_keys(dialect: Mysql, schema: str) -> list[tuple[str, ...]]:
 
 def read_effects(dialect: Mysql, name: Name, keys: list[tuple[str, ...]]) -> Effects:
     return _Reader(dialect, name).effects([row for row in keys if name in (row[1:3], row[3:5])])
+
+
+def _row(*texts: str) -> str:
+    return f"({', '.join(map(text_literal, texts))})"
 
 
 class _Reader:
@@ -65,15 +79,16 @@ class _Reader:
             f" FROM {self._triggers(self._schema)} ORDER BY 1"
         )
         references = list(self._references(keys))
-        referring = (
-            "information_schema.key_column_usage WHERE referenced_table_schema ="
-            f" {self._schema_in_patch} AND referenced_table_name = {self._table}"
-        )
-        # A server names some keys after their table's, so a copy's have the same columns only.
+        names = {"schema": self._schema_in_patch, "table": self._table}
         known = (
-            f"({text_literal(reference.child[-1])}, {text_literal(column)})"
-            for reference in references
-            for column in reference.columns
+            _row(
+                "" if key.child[0] == key.parent[0] else key.child[0],
+                key.child[1],
+                ",".join(key.columns),
+                ",".join(key.parent_columns),
+            )
+            for key in references
+            if key.parent == self._name
         )
         return Effects(
             insert_sql=self._sql(self._name),
@@ -85,11 +100,11 @@ class _Reader:
             ),
             references=tuple(references),
             sequences=dict(self._sequences()),
-            database_guards=self._database_guards(),
-            trigger_guards=self._trigger_guards([name for name, _ in triggers]),
+            database_guards=(*self._database_guards(), _CAN_ROLL_BACK.format(**names)),
+            trigger_guards=self._trigger_guards(triggers),
             # A table that a user has no right to is hidden, and so are its keys.
             reference_guards=(
-                none_but(referring, "(table_name, column_name)", known),
+                none_but(_REFERRING.format(**names), "(other, child, own, theirs)", known),
                 *self._seeing("SELECT"),
             ),
         )
@@ -110,9 +125,10 @@ class _Reader:
         allowed = ", ".join(map(text_literal, filter(None, (self._name[0], self._default))))
         return (f"DATABASE() IS NULL OR CAST(DATABASE() AS BINARY) IN ({allowed})",)
 
-    def _trigger_guards(self, names: list[str]) -> tuple[str, ...]:
+    def _trigger_guards(self, triggers: list[tuple[str, ...]]) -> tuple[str, ...]:
         rows = self._triggers(self._schema_in_patch)
-        guard = none_but(rows, "trigger_name", map(text_literal, names))
+        known = (_row(*trigger) for trigger in triggers)
+        guard = none_but(rows, "(trigger_name, event_manipulation)", known)
         # MariaDB shows them to whoever may write, as the user who runs the patch does.
         if self._session.is_mariadb:
             return (guard,)
@@ -144,7 +160,7 @@ class _Reader:
         defaults = self._session.rows(f"""
             SELECT column_name, column_default FROM information_schema.columns
             WHERE table_schema = {self._schema} AND table_name = {self._table}
-            AND data_type LIKE '%int'""")
+            AND (data_type LIKE '%int' OR data_type = 'decimal')""")
         for column, default in defaults:
             if named := re.fullmatch(r"nextval\((.*)\)", default or ""):
                 sequence = self._sql((self._name[0], *parts_of(named[1]))[-2:])

@@ -24,7 +24,7 @@ _FAMILY = f"""
     ORDER BY oid <> {{table}}::regclass, name"""
 # A partition has a copy of each key of its table, which counts where that table is not written.
 _REFERENCES = f"""
-    SELECT conname::text, child.oid::int8, child.name, child.relkind,
+    SELECT child.oid::int8, child.name, child.relkind,
            {column_names("conrelid", "conkey")}, parent.name, parent.relkind,
            {column_names("confrelid", "confkey")},
            ARRAY(SELECT format('%s.%s', oprnamespace::regnamespace, oprname)
@@ -39,11 +39,15 @@ _REFERENCES = f"""
         AND (whole.conrelid IN ({{family}}) OR k.conrelid NOT IN ({{family}}))
         AND (whole.confrelid IN ({{family}}) OR k.confrelid NOT IN ({{family}})))
     ORDER BY child.name, conname"""
-# A rule is given the bits that a trigger for each statement would have.
+# A rule is given the bits that a trigger for each statement would have. A trigger that watches a
+# generated column is fired by updates of other columns too, so it is taken to watch them all.
 _TRIGGERS = f"""
     SELECT r.oid::int8, r.name, kind, t.name, bits, enabled, columns FROM (
         SELECT tgrelid AS oid, 'TRIGGER' AS kind, tgname::text AS name, tgtype::int AS bits,
-               tgenabled::text AS enabled, {column_names("tgrelid", "tgattr::int2[]")} AS columns
+               tgenabled::text AS enabled,
+               CASE WHEN EXISTS (SELECT FROM pg_attribute WHERE attrelid = tgrelid
+                                 AND attnum = ANY (tgattr) AND attgenerated <> '')
+               THEN ARRAY[]::text[] ELSE {column_names("tgrelid", "tgattr::int2[]")} END AS columns
         FROM pg_trigger WHERE NOT tgisinternal OR tgconstraint = 0
         UNION ALL
         SELECT ev_class, 'RULE', rulename::text,
@@ -55,17 +59,35 @@ _TRIGGERS = f"""
 _DEFERRED_KEYS = f"""
     SELECT {column_names("conrelid", "conkey")} FROM pg_constraint
     WHERE conrelid = {{table}} AND contype IN ('p', 'u') AND condeferrable"""
-# An identity owns its sequence. Any other sequence is named by the column's default.
+# A column owns its sequence, or its default names it, or its domain's does. A partition's rows are
+# also those of the tables above it, which may each have a sequence for the column.
 _SEQUENCES = f"""
-    SELECT attname::text, name, seqincrement, seqmin, seqmax FROM (
-        SELECT objid AS sequence, refobjsubid AS number FROM pg_depend
-        WHERE classid = 'pg_class'::regclass AND refobjid = {{table}} AND deptype = 'i'
-        UNION
-        SELECT refobjid, adnum FROM pg_attrdef d JOIN pg_depend ON objid = d.oid
-        WHERE classid = 'pg_attrdef'::regclass AND adrelid = {{table}}
-        AND pg_get_expr(adbin, adrelid) ~ '^[(]*nextval[(][^()]*[)]+(::[a-z]+)?$') used
+    WITH RECURSIVE above AS (
+        SELECT {{table}}::oid AS oid
+        UNION SELECT inhparent FROM pg_inherits JOIN above ON inhrelid = oid)
+    SELECT DISTINCT attname::text, name, seqincrement, seqmin, seqmax
+    FROM above JOIN pg_attribute ON attrelid = above.oid JOIN pg_type t ON t.oid = atttypid
+    LEFT JOIN pg_attrdef d ON (adrelid, adnum) = (attrelid, attnum)
+    CROSS JOIN pg_get_expr(coalesce(adbin, typdefaultbin), attrelid) AS given
+    JOIN LATERAL (
+        SELECT objid FROM pg_depend WHERE classid = 'pg_class'::regclass
+        AND (refclassid, refobjid, refobjsubid) = (classid, attrelid, attnum)
+        AND (deptype = 'i' OR deptype = 'a' AND given IS NULL)
+        UNION ALL
+        SELECT refobjid FROM pg_depend WHERE refclassid = 'pg_class'::regclass
+        AND (classid, objid) = (coalesce(d.tableoid, t.tableoid), coalesce(d.oid, t.oid))
+        AND given ~ '^[(]*nextval[(]''([^'']|'''')*''(::[[:alnum:]_ ."(,)]+)+$'
+    ) used (sequence) ON true
     JOIN pg_sequence ON seqrelid = sequence JOIN {_RELATIONS} r ON r.oid = sequence
-    JOIN pg_attribute ON attrelid = {{table}} AND attnum = number ORDER BY 1"""
+    ORDER BY 1, 2"""
+# What tells one trigger or foreign key from another, here and in a copy of the database.
+_TABLE_NAME = "(SELECT relname FROM pg_class WHERE oid = {})"
+_TRIGGER_SIGNATURE = f"""concat_ws(' ', {_TABLE_NAME.format("tgrelid")}, tgname, tgtype,
+  {column_names("tgrelid", "tgattr::int2[]")})"""
+_RULE_SIGNATURE = f"concat_ws(' ', {_TABLE_NAME.format('ev_class')}, rulename, ev_type)"
+_KEY_SIGNATURE = f"""concat_ws(' ', connamespace::regnamespace, confdeltype, confupdtype,
+  {_TABLE_NAME.format("conrelid")}, {column_names("conrelid", "conkey")},
+  {_TABLE_NAME.format("confrelid")}, {column_names("confrelid", "confkey")})"""
 # Over a short way setval could undo another session's nextval, so those numbers are drawn.
 _ADVANCE = """PERFORM CASE WHEN steps <= 10000
   THEN (SELECT max(nextval({name})) FROM generate_series(1, steps))
@@ -105,35 +127,45 @@ def read_effects(dialect: Postgres, table: CatalogueEntry, definition: TableDefi
         tables=frozenset(family.names),
         triggers=triggers,
         references=references,
-        sequences=dict(_sequences(dialect.session, family.oids[0], definition)),
+        sequences=_sequences(dialect.session, family.oids[0], definition),
         # A policy could hide a row that refers to one of the patch's, and a cascade ignores it.
         settings=""
         if dialect.settings["row_security"] == "on"
         else "SET LOCAL row_security = off;\n",
         trigger_guards=(
-            none_but(
-                f"pg_trigger WHERE tgrelid IN ({relations}) AND NOT tgisinternal"
-                f" AND tgenabled {_FIRES}",
-                "tgname",
-                family.trigger_names,
+            _no_new(
+                dialect.session,
+                f"pg_trigger WHERE tgrelid IN ({relations}) AND NOT tgisinternal",
+                _TRIGGER_SIGNATURE,
+                "tgenabled",
             ),
-            none_but(
-                f"pg_rewrite WHERE ev_class IN ({relations}) AND ev_enabled {_FIRES}",
-                "rulename",
-                family.trigger_names,
+            _no_new(
+                dialect.session,
+                f"pg_rewrite WHERE ev_class IN ({relations})",
+                _RULE_SIGNATURE,
+                "ev_enabled",
             ),
         ),
         reference_guards=(
-            none_but(
-                f"pg_constraint WHERE confrelid IN ({relations}) AND conparentid = 0"
+            _no_new(
+                dialect.session,
+                f"pg_constraint WHERE confrelid IN ({relations}) AND conparentid NOT IN"
+                f" (SELECT oid FROM pg_constraint WHERE confrelid IN ({relations}))"
                 " AND (confdeltype NOT IN ('a', 'r') OR confupdtype NOT IN ('a', 'r'))",
-                "conname",
-                family.key_names,
+                _KEY_SIGNATURE,
             ),
         ),
         keys_are_unique=family.is_partitioned or len(family.names) == 1,
         deferred_keys=frozenset(tuple(key) for (key,) in deferred),
     )
+
+
+def _no_new(session: Session, rows: str, signature: str, switch: str = "") -> str:
+    """A guard that a catalogue gains no rows. With a `switch`, only enabled ones count."""
+    enabled = f" AND {switch} IN ('O', 'A')" if switch else ""
+    known = session.rows(f"SELECT {signature} FROM {rows}{enabled}")
+    firing = f" AND {switch} {_FIRES}" if switch else ""
+    return none_but(rows + firing, signature, (literal(text) for (text,) in known))
 
 
 class _Family:
@@ -147,16 +179,13 @@ class _Family:
         self.is_partitioned = kinds[0] == _PARTITIONED
         self._partition_key = tuple(column for key in keys for column in key)
         self._foreign = [name for name, kind in zip(names, kinds, strict=True) if kind == _FOREIGN]
-        #: The names of the keys, triggers and rules that were read, as literals.
-        self.key_names: list[str] = []
-        self.trigger_names: list[str] = []
         #: The tables that a foreign key's action writes to, by their oid.
         self._acted_on: list[tuple[int, Reference]] = []
 
     def references(self) -> tuple[Reference, ...]:
         found = []
         for row in self._session.rows(_REFERENCES.format(family=", ".join(map(str, self.oids)))):
-            name, child_oid, child, child_kind, own, parent, parent_kind, theirs, *rest = row
+            child_oid, child, child_kind, own, parent, parent_kind, theirs, *rest = row
             operators, on_delete, on_update, deferrable = rest
             tests = (
                 f"p.{identifier(referred)} OPERATOR({operator}) c.{identifier(referring)}"
@@ -175,7 +204,6 @@ class _Family:
                 deferred=deferrable,
             )
             found.append(reference)
-            self.key_names.append(literal(name))
             if reference.parent in self.names:
                 self._acted_on.append((child_oid, reference))
         return tuple(found)
@@ -199,7 +227,6 @@ class _Family:
                 f"{start} {enable} {named};\n",
             )
             found += self._ways_to_fire(trigger, oid, bool(bits & _FOR_EACH_ROW))
-            self.trigger_names.append(literal(name))
         return tuple(found)
 
     def _ways_to_fire(self, trigger: Trigger, oid: int, for_each_row: bool) -> Iterator[Trigger]:
@@ -230,19 +257,23 @@ def _own_rows(name: list[str], kind: str) -> str:
     return identifier(*name) if kind == _PARTITIONED else f"ONLY {identifier(*name)}"
 
 
-def _sequences(session: Session, oid: int, table: TableDefinition) -> Iterator[tuple[str, str]]:
+def _sequences(session: Session, oid: int, table: TableDefinition) -> dict[str, str]:
     types = {column.name: column.type for column in table.columns}
+    advances: dict[str, str] = {}
     for column, sequence, increment, least, most in session.rows(_SEQUENCES.format(table=oid)):
-        if types[column].startswith(_NUMBERS):
-            # A value at the very end of the range is a marker, and would use the sequence up.
-            advance = _ADVANCE.format(
-                name=literal(identifier(*sequence)),
-                sequence=identifier(*sequence),
-                table=identifier(*table.name),
-                column=identifier(column),
-                increment=increment,
-                furthest="max" if increment > 0 else "min",
-                least=least - 1 if increment > 0 else least,
-                most=most if increment > 0 else most + 1,
-            )
-            yield column, block(advance)
+        number = identifier(column)
+        if not types[column].startswith(_NUMBERS):
+            number = f"substring({number}::text FROM '^-?[0-9]+$')::numeric"
+        # A value at the very end of the range is a marker, and would use the sequence up.
+        advance = _ADVANCE.format(
+            name=literal(identifier(*sequence)),
+            sequence=identifier(*sequence),
+            table=identifier(*table.name),
+            column=number,
+            increment=increment,
+            furthest="max" if increment > 0 else "min",
+            least=least - 1 if increment > 0 else least,
+            most=most if increment > 0 else most + 1,
+        )
+        advances[column] = advances.get(column, "") + block(advance)
+    return advances

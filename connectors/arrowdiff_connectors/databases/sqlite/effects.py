@@ -21,6 +21,8 @@ _TOKEN = re.compile(
     re.DOTALL,
 )
 _OPERATIONS = ("insert", "update", "delete")
+_REFERRING = """(SELECT m.name || group_concat(' ' || quote(k."from") || quote(k."to")) AS signature
+  FROM {keys} GROUP BY m.name, k.id) WHERE 1"""
 # The shell would go on after either statement failed, so each is followed by a check.
 _FAIL_IF = "UPDATE arrowdiff_patch SET passed = -1e18 WHERE {};\n"
 
@@ -38,10 +40,9 @@ def read_effects(dialect: Sqlite, table: CatalogueEntry, definition: TableDefini
     references = tuple(
         _references(dialect, table.schema, f"{keys} AND ({refers} OR m.name = {name})")
     )
+    referring = _REFERRING.format(keys=f"{keys} AND {refers}")
     known = (
-        f"({literal(reference.child[-1])}, {literal(column)})"
-        for reference in references
-        for column in reference.columns
+        literal(text) for (text,) in dialect.session.rows(f"SELECT signature FROM {referring}")
     )
     # A trigger that is dropped and made again must be the one that was read.
     texts = [f"'{sql.encode().hex().upper()}'" for _, sql in found]
@@ -55,7 +56,7 @@ def read_effects(dialect: Sqlite, table: CatalogueEntry, definition: TableDefini
         triggers=tuple(_trigger(table, columns, name, sql) for name, sql in found),
         references=references,
         trigger_guards=tuple(guards),
-        reference_guards=(none_but(f"{keys} AND {refers}", '(m.name, k."from")', known),),
+        reference_guards=(none_but(referring, "signature", known),),
     )
 
 
