@@ -259,6 +259,14 @@ def _sequences_behind(right: Source, names: Mapping[str, str]) -> Iterator[Const
         elif state.is_behind:
             detail = f"it gives {state.next_value} next, and the column holds {state.last_used}"
             yield replace(change, traits=("THAT IS BEHIND",), detail=detail)
+        elif state.may_be_behind:
+            detail = (
+                f"its cache hides what it gives next, from {state.first_cached} on, and the column "
+                f"holds {state.last_used}. ALTER SEQUENCE ... NOCACHE moves it past the cache"
+            )
+            yield replace(change, traits=("THAT MAY BE BEHIND",), detail=detail)
+        elif state.is_used_up:
+            yield replace(change, traits=("THAT IS USED UP",), detail=f"it ends at {state.end}")
 
 
 def _structures(sources: Sequence[Source]) -> list[Structure]:

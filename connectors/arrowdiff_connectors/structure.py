@@ -76,14 +76,29 @@ class SequenceState:
     #: The column's greatest value, or its least if the counter falls. None with no rows.
     last_used: int | None
     rises: bool = True
+    #: The last value that it can give before it fails or starts over, if that is known.
+    end: int | None = None
+    #: The first value that may still wait in a cache that the server does not show.
+    first_cached: int | None = None
 
     @property
     def is_behind(self) -> bool:
-        if self.next_value is None or self.last_used is None:
+        return self._is_used(self.next_value)
+
+    @property
+    def may_be_behind(self) -> bool:
+        return self._is_used(self.first_cached)
+
+    @property
+    def is_used_up(self) -> bool:
+        if self.next_value is None or self.end is None:
             return False
-        return (
-            self.next_value <= self.last_used if self.rises else self.next_value >= self.last_used
-        )
+        return self.next_value > self.end if self.rises else self.next_value < self.end
+
+    def _is_used(self, value: int | None) -> bool:
+        if value is None or self.last_used is None:
+            return False
+        return value <= self.last_used if self.rises else value >= self.last_used
 
 
 def tokens(sql: str) -> list[str]:

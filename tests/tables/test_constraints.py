@@ -190,6 +190,57 @@ def test_a_sequence_must_be_past_the_greatest_value(cli, request, kind):
         assert ("THAT IS BEHIND" in hidden, "holds 3" in hidden) == (True, False)
 
 
+@pytest.mark.parametrize("kind", ["duckdb", "mariadb", "postgresql"])
+def test_a_sequence_that_has_given_its_last_value_fails(cli, request, kind):
+    database = request.getfixturevalue(kind)
+    next_value = "nextval(s)" if kind == "mariadb" else "nextval('s')"
+    database.run(
+        "CREATE SEQUENCE s MAXVALUE 2" + (" NOCACHE" if kind == "mariadb" else ""),
+        f"CREATE TABLE t (id INTEGER DEFAULT {next_value}, n INTEGER)",
+        "INSERT INTO t (n) VALUES (1)",
+    )
+    sources = f"{database.uri} {database.uri}"
+    assert texts(cli, sources) == set()
+    database.run("INSERT INTO t (n) VALUES (2)")
+    assert texts(cli, sources) == {"right SEQUENCE (id) THAT IS USED UP"}
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+def test_a_sequence_that_may_lag_within_its_cache_fails(cli, mariadb, sign):
+    mariadb.run(
+        f"CREATE SEQUENCE s START WITH {5000 * sign} INCREMENT BY {sign}",
+        "CREATE TABLE t (id INTEGER DEFAULT nextval(s), n INTEGER)",
+        f"INSERT INTO t VALUES ({4999 * sign}, 0)",
+    )
+    sources = f"{mariadb.uri} {mariadb.uri}"
+    assert texts(cli, sources) == set()
+    mariadb.run("INSERT INTO t (n) VALUES (1)")
+    assert texts(cli, sources) == set()
+    mariadb.run(f"INSERT INTO t VALUES ({5001 * sign}, 2)")
+    assert texts(cli, sources) == {"right SEQUENCE (id) THAT MAY BE BEHIND"}
+    mariadb.run("ALTER SEQUENCE s NOCACHE")
+    assert texts(cli, sources) == set()
+    mariadb.run("INSERT INTO t (n) VALUES (3)")
+    assert texts(cli, sources) == set()
+
+
+def test_what_partitions_inherit_is_told_once_and_their_names_do_not_matter(cli, postgresql):
+    postgresql.run("CREATE SCHEMA other")
+    for schema in ("public", "other"):
+        postgresql.run(
+            f"CREATE TABLE {schema}.t (a int, b int) PARTITION BY LIST (a)",
+            f"CREATE TABLE {schema}.{schema}_1 PARTITION OF {schema}.t FOR VALUES IN (1)",
+            f"CREATE INDEX ON {schema}.{schema}_1 (b)",
+        )
+    postgresql.run(
+        "ALTER TABLE t ADD CHECK (b > 0), ADD UNIQUE (a), ADD FOREIGN KEY (b) REFERENCES t (a)"
+    )
+    found = texts(
+        cli, f"{postgresql.uri} {postgresql.uri}", "--left-schema public --right-schema other"
+    )
+    assert found == {"left CHECK (b)", "left UNIQUE (a)", "left FOREIGN KEY (b) REFERENCES t (a)"}
+
+
 def test_a_change_is_accepted_as_a_rule_and_no_other_is(cli):
     script = "CREATE TABLE t (id INT PRIMARY KEY, a INT DEFAULT 71234, b INT CHECK (b > 0))"
     sqlite("l.db", script)

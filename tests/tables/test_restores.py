@@ -30,6 +30,11 @@ CHECKED = "(a int CONSTRAINT k_@ CHECK (a > 0))"
 RECHECK = "ALTER TABLE @ DROP CONSTRAINT k_@, ADD CHECK "
 UNIQUE = "(a text); CREATE UNIQUE INDEX k_@ ON @ "
 REINDEX = "DROP INDEX k_@; CREATE UNIQUE INDEX ON @ "
+PARTED = (
+    "(a int NOT NULL) PARTITION BY LIST (a); CREATE TABLE @_1 PARTITION OF @ FOR VALUES IN (1);"
+    " ALTER TABLE @_1 "
+)
+UNPART = "ALTER TABLE @_1 DROP CONSTRAINT k_@"
 # For each table, which @ stands for: what it is, its damage, and the kind that must be told.
 CASES = {
     "behind": ("(a serial)" + ROWS, "SELECT setval('@_a_seq', 1)", "sequence"),
@@ -39,6 +44,7 @@ CASES = {
         "ALTER TABLE @ ALTER a RESTART",
         "sequence",
     ),
+    "shortened": ("(a serial)", "ALTER SEQUENCE @_a_seq AS smallint", "auto_increment"),
     "uncounted": ("(a serial)", "ALTER TABLE @ ALTER a DROP DEFAULT", "auto_increment"),
     "no_default": ("(a date DEFAULT now())", "ALTER TABLE @ ALTER a DROP DEFAULT", "default"),
     "new_default": ("(a text DEFAULT 'a')", "ALTER TABLE @ ALTER a SET DEFAULT 'A'", "default"),
@@ -68,6 +74,13 @@ CASES = {
         "ALTER TABLE @_1 DISABLE TRIGGER ALL",
         "foreign_key",
     ),
+    "part_key": (
+        PARTED + "ADD CONSTRAINT k_@ FOREIGN KEY (a) REFERENCES parent",
+        UNPART,
+        "foreign_key",
+    ),
+    "part_check": (PARTED + "ADD CONSTRAINT k_@ CHECK (a > 0)", UNPART, "check"),
+    "part_unique": (PARTED + "ADD CONSTRAINT k_@ PRIMARY KEY (a)", UNPART, "unique"),
     "trigger_off": (
         "(a int); CREATE TRIGGER k BEFORE INSERT ON @ FOR EACH ROW EXECUTE FUNCTION stamp()",
         "ALTER TABLE @ DISABLE TRIGGER k",

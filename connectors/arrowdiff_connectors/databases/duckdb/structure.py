@@ -64,20 +64,22 @@ class DuckdbStructures(Structures):
         *_, schema, name = [table.schema, *parts_of(sequence)]
         # Only its statement tells where it goes on, both in a reopened file and after a use.
         found = self.session.rows(f"""
-            SELECT regexp_extract(sql, '.* START (-?\\d+)', 1), increment_by FROM duckdb_sequences()
+            SELECT regexp_extract(sql, '.* START (-?\\d+)', 1), increment_by,
+                   if(increment_by > 0, max_value, min_value)
+            FROM duckdb_sequences()
             WHERE database_name = {literal(table.catalog)}
                   AND lower(sequence_name) = lower({literal(name)})
             ORDER BY lower(schema_name) <> lower({literal(schema)}), schema_name <> 'main'""")
         if not found:
             return SequenceState(column, None, None)
-        next_value, step = found[0]
+        next_value, step, end = found[0]
         last = (
             f"{'max' if step > 0 else 'min'}(TRY_CAST({self.dialect.reference(column)} AS HUGEINT))"
         )
         [(last_used,)] = self.session.rows(
             f"SELECT {last}::VARCHAR FROM {self.dialect.rows_of(table)}"
         )
-        return SequenceState(column, int(next_value), last_used and int(last_used), step > 0)
+        return SequenceState(column, int(next_value), last_used and int(last_used), step > 0, end)
 
 
 def _add_column(

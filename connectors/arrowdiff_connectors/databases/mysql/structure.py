@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import groupby
 from typing import Any
 
@@ -85,21 +86,38 @@ class MysqlStructures(Structures):
 
     def sequence_state(self, table: CatalogueEntry, column: str, sequence: Any) -> SequenceState:
         if sequence:
-            counter = f"SELECT next_not_cached_value, increment FROM {sequence}"
+            state = self._sequence_position(column, sequence)
         else:
-            counter = f"""
-                SELECT auto_increment, 1 FROM information_schema.tables WHERE table_schema =
-                {text_literal(table.schema)} AND table_name = {text_literal(table.name)}"""
             if not self._is_mariadb:
                 # Otherwise MySQL 8 gives the value that it noted up to a day ago.
                 self.session.rows("/*!80003 SET SESSION information_schema_stats_expiry = 0 */")
-        [(next_value, step), *_] = self.session.rows(counter)
-        rises = int(step) >= 0
-        last = f"{'max' if rises else 'min'}({self.dialect.reference(column)})"
+            [(next_value,), *_] = self.session.rows(f"""
+                SELECT auto_increment FROM information_schema.tables WHERE table_schema =
+                {text_literal(table.schema)} AND table_name = {text_literal(table.name)}""")
+            state = SequenceState(column, int(next_value or 1), None)
+        last = f"{'max' if state.rises else 'min'}({self.dialect.reference(column)})"
         [(last_used,)] = self.session.rows(
             f"SELECT CAST({last} AS DECIMAL(65)) FROM {self.dialect.rows_of(table)}"
         )
-        return SequenceState(column, int(next_value or 1), last_used and int(last_used), rises)
+        return replace(state, last_used=last_used and int(last_used))
+
+    def _sequence_position(self, column: str, sequence: str) -> SequenceState:
+        """MariaDB shows only where a sequence's cache ends. To learn more would use a value up."""
+        [row] = self.session.rows(f"""
+            SELECT next_not_cached_value, start_value, minimum_value, maximum_value, cache_size,
+                   if(increment = 0, @@global.auto_increment_increment, increment)
+            FROM {sequence}""")
+        uncached, start, least, most, cache_size, step = map(int, row)
+        state = SequenceState(column, uncached, None, step > 0, most if step > 0 else least)
+        # A cache is filled when its first value is taken, and is cut short at the sequence's end.
+        filled_at = uncached - cache_size * step
+        if cache_size <= 1 or uncached == start:
+            return state
+        if state.is_used_up:
+            return replace(state, first_cached=min(max(filled_at, least), most))
+        return (
+            replace(state, first_cached=filled_at + step) if least <= filled_at <= most else state
+        )
 
     def _add_column(
         self,
