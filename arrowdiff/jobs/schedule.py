@@ -27,7 +27,9 @@ _SECONDS_FOR_A_RESTART = 120.0
 _SECONDS_BETWEEN_CONNECTS = 0.5
 _POLL_SECONDS = 0.1
 #: About what a comparison holds while it waits for its next re-check.
-_BYTES_WHILE_WAITING = 3 * 10**6
+_BYTES_WHILE_WAITING = 5 * 10**6
+#: Each may hold two open files, of the 1,024 that a process often gets.
+_MOST_WAITING = 400
 
 
 class Schedule:
@@ -111,7 +113,8 @@ class Schedule:
 
     def _work(self, catalogues: Catalogues) -> None:
         """Take tasks until none is left. While one waits to re-check, the next begins."""
-        most_waiting = self._job.options.memory_limit // self._job.jobs // _BYTES_WHILE_WAITING
+        room = self._job.options.memory_limit // _BYTES_WHILE_WAITING
+        most_waiting = min(room, _MOST_WAITING) // self._job.jobs
         waiting: dict[TableTask, tuple[float, Steps]] = {}
         with ExitStack() as stack:
             while True:

@@ -23,6 +23,8 @@ _FIRST_PAUSE, _LONGEST_PAUSE, _PAUSE_GROWTH = 0.1, 5.0, 1.5
 _FEWEST_ROUNDS = 10
 #: How long a running replica is waited for where the user has asked for no re-check.
 _REPLICA_SECONDS = 5.0
+#: More mismatches than this wait on disk, since many tables may be waiting at once.
+_BYTES_KEPT = 1 << 20
 
 
 class _State(IntEnum):
@@ -67,7 +69,7 @@ class Rechecker:
 
         Whoever waits may compare other tables meanwhile, also on the same connections.
         """
-        self._first = first = Ledger(verdicts, self._workspace, self._on_progress)
+        self._first = first = Ledger(verdicts, self._workspace, self._on_progress, _BYTES_KEPT)
         with closing(verdicts):
             first.finish()
         self._states = np.zeros(first.counts.total() - first.counts["identical"], np.uint8)

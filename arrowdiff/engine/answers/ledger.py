@@ -37,13 +37,14 @@ class Ledger:
         verdicts: Generator[Judged, None, None],
         workspace: Workspace,
         on_progress: Callable[[], None] = lambda: None,
+        keep_bytes: int | None = None,
     ) -> None:
         self.counts: Counter[Status] = Counter()
         #: For each carried column, how many pairs differ in it.
         self.changes: Counter[int] = Counter()
         self._verdicts = verdicts
         self._on_progress = on_progress
-        self._spool = workspace.spool()
+        self._spool = workspace.spool(keep_bytes)
         self._entries: list[_Entry] = []
         self._packer = Packer()
 

@@ -118,6 +118,7 @@ class Workspace:
         database = duckdb.connect(
             config={
                 "threads": 1,
+                "async_threads": 0,
                 "memory_limit": f"{memory}B",
                 "temp_directory": str(self.folder() / name),
                 "autoinstall_known_extensions": False,
