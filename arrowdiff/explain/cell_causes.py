@@ -37,7 +37,9 @@ class CellCauses:
         self._inputs, self._workspace = inputs, inputs.workspace
         self._plan, self._ledger, self._bases = plan, ledger, bases
         workspace = inputs.workspace
-        sample = sample_changes(ledger, _SAMPLE_CELLS, workspace.budget.memory // 16)
+        sample = sample_changes(
+            ledger, plan, workspace, _SAMPLE_CELLS, workspace.budget.whole_memory // 16
+        )
         self._rows = PairedRows(sample, plan, workspace)
         #: For each changed column, the rows of the sample that its candidates are tried on.
         self._picks = {

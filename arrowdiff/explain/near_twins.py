@@ -79,6 +79,6 @@ def first_rows(batches: Iterable[pa.RecordBatch], workspace: Workspace) -> pa.Re
     for batch in batches:
         kept.append(batch)
         rows, size = rows + len(batch), size + batch.nbytes
-        if rows >= MOST_ROWS or size >= workspace.budget.memory // 16:
+        if rows >= MOST_ROWS or size >= workspace.budget.whole_memory // 16:
             break
     return arrays.concatenate(kept)[:MOST_ROWS] if kept else None

@@ -66,7 +66,7 @@ class BaseSamples:
         inputs, scans = self._inputs, self._inputs.scans(self._plan, self._plan.carried)
 
         def read(side: int) -> Generator[bool, None, None]:
-            sample = Reservoir(_BASE_ROWS, inputs.workspace.budget.memory // 32)
+            sample = Reservoir(_BASE_ROWS, inputs.workspace.budget.whole_memory // 32)
             with closing(scans[side].chunks()) as chunks:
                 for chunk in chunks:
                     sample.add(chunk)
@@ -266,7 +266,7 @@ class SegmentSearch:
     def _sample(
         self, batches: Iterable[pa.RecordBatch], wanted: Callable[[pa.RecordBatch], Mask]
     ) -> Reservoir:
-        reservoir = Reservoir(_TARGET_ROWS, self._inputs.workspace.budget.memory // 64)
+        reservoir = Reservoir(_TARGET_ROWS, self._inputs.workspace.budget.whole_memory // 64)
         for batch in batches:
             reservoir.add(batch, wanted(batch))
         return reservoir

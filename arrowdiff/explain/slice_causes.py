@@ -80,7 +80,9 @@ class SliceCauses:
         ]
         if not suspects or (base_rows := base.sample()) is None:
             return
-        sample = sample_changes(ledger, _SAMPLE_CELLS, workspace.budget.memory // 32)
+        sample = sample_changes(
+            ledger, plan, workspace, _SAMPLE_CELLS, workspace.budget.whole_memory // 32
+        )
         concentration = Concentration(sample.left, base_rows, plan)
         scores = {n: concentration.of(sample.differs[n]) for n in suspects if n in sample.differs}
         known = [segment for segment in known if segment.status == "different"]

@@ -6,17 +6,20 @@ import signal
 import subprocess
 import sys
 import threading
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from decimal import Decimal
 from pathlib import Path
 
 import jsonschema
+import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
 import arrowdiff
 import arrowdiff_connectors
+from arrowdiff.engine.resources.budget import Budget
+from arrowdiff.engine.resources.workspace import Workspace
 from arrowdiff.jobs import schedule
 from arrowdiff.reports import FORMATS
 from arrowdiff.result import storing
@@ -71,6 +74,35 @@ def test_the_report_and_the_patch_are_the_same_for_any_number_of_jobs(cli, postg
     assert [table["status"] for table in one["tables"]] == ["equal", "different"] * 3
     assert timeless(report(cli, f"{flags} four.sql --jobs 4", sources=sources)) == timeless(one)
     assert Path("four.sql").read_text() == Path("one.sql").read_text()
+
+
+def test_medians_depend_neither_on_jobs_nor_on_the_order_of_rows(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+    def profiles(seed, jobs):
+        for side, noise in (("left", 0), ("right", 1)):
+            ids = np.random.default_rng(seed + noise).permutation(30_000)
+            rows = pa.table({"id": ids, "v": ids + noise * np.sin(ids)})
+            Path(side).mkdir(exist_ok=True)
+            pq.write_table(rows, f"{side}/big.parquet")
+            pq.write_table(rows[:1], f"{side}/small.parquet")
+        results = arrowdiff.diff_tables("left", "right", key="id", jobs=jobs, memory_limit="32MB")
+        return results.table("big").result.profiles
+
+    one = profiles(seed=0, jobs=1)
+    assert one[0].gaps.median_is_estimate
+    assert profiles(seed=2, jobs=2) == one
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="threads are counted in /proc")
+def test_a_table_that_waits_holds_no_threads_of_duckdb(tmp_path):
+    def threads():
+        return set(Path("/proc/self/task").iterdir())
+
+    before = threads()
+    with closing(Workspace(Budget(10**9, 2), tmp_path)) as workspace:
+        workspace.warm_up()
+        assert threads() <= before
 
 
 def test_jobs_run_at_once_in_one_snapshot_and_the_largest_first(cli, postgresql, monkeypatch):

@@ -44,8 +44,8 @@ def column_profiles(
     if not ledger.changes:
         return ()
     # Only a rule's prediction looks at other columns than the changed ones.
-    complete, most_bytes = predict is not None, workspace.budget.memory // 32
-    sample = sample_changes(ledger, _SAMPLE_CELLS, most_bytes, on_rows, complete)
+    complete, most_bytes = predict is not None, workspace.budget.whole_memory // 32
+    sample = sample_changes(ledger, plan, workspace, _SAMPLE_CELLS, most_bytes, on_rows, complete)
     with np.errstate(all="ignore"):
         rows = PairedRows(sample, plan, workspace)
         tallies = {n: _Tally(_changed(rows, n, predict)) for n in sorted(ledger.changes)}

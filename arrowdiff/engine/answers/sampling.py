@@ -1,14 +1,21 @@
 """Even samples of a stream of rows, in bounded memory."""
 
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
 
 from arrowdiff.engine.answers.ledger import Ledger
+from arrowdiff.engine.cells import Doubles
 from arrowdiff.engine.columns import arrays
-from arrowdiff.engine.columns.buffers import Mask, take
+from arrowdiff.engine.columns.buffers import Fingerprints, Mask, take
 from arrowdiff.engine.judged import Judged
+from arrowdiff.engine.matching.keys import Keys, fingerprints
+from arrowdiff.engine.resources.workspace import Workspace
+from arrowdiff.plan.plan import LEFT, Plan
+
+_FEWEST_CHANGES = 8
 
 
 class Reservoir:
@@ -57,6 +64,8 @@ def joined(parts: Iterable[Judged]) -> Judged:
 
 def sample_changes(
     ledger: Ledger,
+    plan: Plan,
+    workspace: Workspace,
     rows: int,
     most_bytes: int,
     on_rows: Callable[[Judged], None] | None = None,
@@ -64,23 +73,60 @@ def sample_changes(
 ) -> Judged:
     """Sample the changed pairs, so that each column has about `rows` changes, or all it has.
 
+    While that takes more than `most_bytes`, each column gets half as many. Pairs are drawn by their
+    keys, because their order in the ledger varies with the memory at hand.
     `on_rows` sees every batch, which spares it a replay of its own.
     """
-    changes, total = ledger.changes, ledger.counts["different"]
-    random = np.random.default_rng(0)
-    parts: list[Judged] = []
+    keys, random = Keys(plan, workspace), np.random.default_rng(0)
+
+    def draw(pairs: Judged) -> Doubles:
+        if plan.pairs_repeats or _lacks_key(pairs, plan):
+            return random.random(pairs.count)
+        return _scrambled(fingerprints(keys.attach(LEFT, pairs.left)))
+
+    def thinned(pairs: Judged, draws: Doubles) -> tuple[Judged, Doubles]:
+        # One draw serves all columns, so together they never take more than the rarest does.
+        picked = np.zeros(pairs.count, bool)
+        for n, mask in pairs.differs.items():
+            picked |= mask & (draws <= rows / ledger.changes[n])
+        return pairs.where(picked), draws[picked]
+
+    parts: list[tuple[Judged, Doubles]] = []
+    held = 0
     for judged in ledger.replay("different", complete=complete):
         if on_rows:
             on_rows(judged)
-        row_bytes = sum(side.nbytes for side in judged.sides if side is not None) / judged.count
-        # One draw serves all columns, so together they never take more than the rarest does.
-        room = most_bytes / row_bytes
-        wanted = max(8, min(rows, max(room / len(changes), room * min(changes.values()) / total)))
-        draws = random.random(judged.count)
-        picked = np.zeros(judged.count, bool)
-        for n, mask in judged.differs.items():
-            picked |= mask & (draws < wanted / changes[n])
-        picked[0] |= not parts
-        if picked.any():
-            parts.append(judged.where(picked))
-    return joined(parts)
+        parts.append(thinned(judged, draw(judged)))
+        held += _size(parts[-1][0])
+        while held > most_bytes and rows > _FEWEST_CHANGES:
+            rows = max(_FEWEST_CHANGES, rows // 2)
+            parts = [thinned(*part) for part in parts]
+            held = sum(_size(pairs) for pairs, _ in parts)
+    if not any(pairs.count for pairs, _ in parts):
+        return judged.where(np.arange(judged.count) == 0)
+    sample = joined(pairs for pairs, _ in parts if pairs.count)
+    if sample.count == ledger.counts["different"]:
+        return sample
+    order = np.argsort(np.concatenate([draws for _, draws in parts]))
+    differs = {n: mask[order] for n, mask in sample.differs.items()}
+    return replace(
+        sample, left=take(sample.left, order), right=take(sample.right, order), differs=differs
+    )
+
+
+def _lacks_key(pairs: Judged, plan: Plan) -> bool:
+    """Whether a column of the key is yet to be read, as one that two files have alike may be."""
+    if pairs.left is None or not pairs.deferred:
+        return False
+    return any(pairs.left[n].null_count for n in range(len(plan.matching)))
+
+
+def _scrambled(bits: Fingerprints) -> Doubles:
+    """Numbers from 0 to 1 that keep no pattern of the keys, by SplitMix64's multipliers."""
+    for multiplier in (0xBF58476D1CE4E5B9, 0x94D049BB133111EB):
+        bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(multiplier)
+    return bits / 2.0**64
+
+
+def _size(pairs: Judged) -> int:
+    return sum(side.nbytes for side in pairs.sides if side is not None)

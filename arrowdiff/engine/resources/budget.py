@@ -23,6 +23,8 @@ class Budget:
     first_chunk_rows: int = 1 << 12
     chunk_rows: int = 1 << 17
     most_buckets: int = 1 << 9
+    #: Among how many comparisons or passes the limit was shared out.
+    shares: int = 1
 
     @classmethod
     def of(cls, options: Options) -> "Budget":
@@ -31,7 +33,14 @@ class Budget:
 
     def shared_among(self, passes: int) -> "Budget":
         threads = max(min(2, self.threads), self.threads // passes)
-        return replace(self, memory=self.memory // passes, threads=threads)
+        return replace(
+            self, memory=self.memory // passes, threads=threads, shares=self.shares * passes
+        )
+
+    @property
+    def whole_memory(self) -> int:
+        """The limit before it was shared. It sizes samples, so that no answer varies with jobs."""
+        return self.memory * self.shares
 
     @property
     def passes(self) -> int:
