@@ -6,7 +6,7 @@ from arrowdiff.errors import ArrowDiffError
 from arrowdiff.runs.comparing.diffing import diff
 from arrowdiff.runs.comparing.run_diff import spelt
 from arrowdiff.runs.layout import printable
-from arrowdiff.runs.receipt import SCHEMA_VERSION, Receipt, failed_checks, heading
+from arrowdiff.runs.receipt import SCHEMA_VERSION, Receipt, heading, went_wrong
 from arrowdiff.runs.store import Folder, Store
 from arrowdiff_connectors.interface import Spelling
 
@@ -40,18 +40,18 @@ def list_runs(
 
 
 def _outcome(receipt: Receipt) -> str:
-    """The status to filter by: a run with a failed check counts as failed."""
-    return "failed" if receipt.status == "succeeded" and failed_checks(receipt) else receipt.status
+    """The status to filter by: a run with a failed node or check counts as failed."""
+    return "failed" if receipt.status == "succeeded" and went_wrong(receipt) else receipt.status
 
 
-def show_run(store: Folder | None, reference: str) -> dict[str, Any]:
-    return _bounded(Store(store).find(reference).as_json())
+def show_run(store: Folder | None, reference: str, name: str | None = None) -> dict[str, Any]:
+    return _bounded(Store(store).find(reference, name).as_json())
 
 
 def diff_runs(
-    store: Folder | None, left: str, right: str, spelling: Spelling = str
+    store: Folder | None, left: str, right: str, spelling: Spelling = str, name: str | None = None
 ) -> dict[str, Any]:
-    found = diff(Store(store).find(left), Store(store).find(right))
+    found = diff(Store(store).find(left, name), Store(store).find(right, name))
     return _bounded(spelt(found, spelling).as_json())
 
 

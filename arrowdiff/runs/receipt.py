@@ -56,8 +56,18 @@ def groups_of(receipt: Receipt) -> dict[str, Any]:
 def heading(receipt: Receipt) -> dict[str, Any]:
     """What tells one run from another in a list."""
     listed = {"status": receipt.status, "seconds": receipt.execution.get("seconds")}
-    failed = len(failed_checks(receipt))
-    return _head(receipt) | listed | ({"failed_checks": failed} if failed else {})
+    failed = {"failed_checks": failed_checks(receipt), "failed_nodes": failed_nodes(receipt)}
+    return _head(receipt) | listed | {key: len(names) for key, names in failed.items() if names}
+
+
+def went_wrong(receipt: Receipt) -> bool:
+    """A run can end well although a node or a check failed."""
+    return receipt.status != "succeeded" or bool(failed_checks(receipt) or failed_nodes(receipt))
+
+
+def failed_nodes(receipt: Receipt) -> list[str]:
+    nodes = receipt.execution.get("nodes", {})
+    return [name for name, node in nodes.items() if node.get("status") in ("failed", "interrupted")]
 
 
 def failed_checks(receipt: Receipt) -> list[str]:

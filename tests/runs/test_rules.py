@@ -14,7 +14,7 @@ SLOWER = {"execution/seconds": 40, "execution/nodes/extract/seconds": 35}
         (
             {"execution/nodes/extract/cached": False, **SLOWER},
             "cache",
-            "The run got slower (from 10 s to 40 s) after a cache miss in node extract.",
+            "and node extract got slower (from 5 s to 35 s) after a cache miss in node extract.",
         ),
         ({"execution/nodes/extract/cached": False, **MOVED}, "cache", "may be stale"),
         (
@@ -28,9 +28,9 @@ SLOWER = {"execution/seconds": 40, "execution/nodes/extract/seconds": 35}
             "schema changed with the release, from 1.0 to 2.0: tax was added.",
         ),
         (
-            {"execution/nodes/load/retries": 3, **SLOWER},
+            {"execution/nodes/extract/retries": 4, **SLOWER},
             "retries",
-            "With the same hashed code and inputs, retries of node load went from 0 to 3",
+            "With the same hashed code and inputs, retries of node extract went from 0 to 4",
         ),
         (MOVED, "nondeterministic", "non-deterministic or reads something undeclared"),
         (SLOWER, "duration", "Only the duration moved: the run got slower (from 10 s to 40 s)"),
@@ -41,7 +41,7 @@ SLOWER = {"execution/seconds": 40, "execution/nodes/extract/seconds": 35}
         ({"invocation/parameters/rate": "6"}, "parameter", "rate went from 5 to 6"),
         ({"invocation/parameters/new": ""}, "parameter", "new was added"),
         (
-            {"runtime/python": "3.13.1", **SLOWER},
+            {"runtime/python": "3.13.1", "execution/seconds": 40},
             "dependency",
             "slower (from 10 s to 40 s) after Py",
         ),
@@ -161,3 +161,35 @@ def test_what_went_wrong_is_said_whatever_else_applies(left, right, said):
     found = runs.diff(left, right)
     assert said in " ".join(each.text for each in found.explanations)
     assert "nothing" not in kinds(found)
+
+
+@pytest.mark.parametrize(
+    ("small", "kind"),
+    [
+        ({"execution/nodes/extract": {"cached": False, "seconds": 5.1}}, "cache"),
+        ({"execution/nodes/extract": {"cached": False, "seconds": 9}}, "cache"),
+        ({"execution/nodes/extract/retries": 1}, "retries"),
+        ({"execution/nodes/load/retries": 1}, "retries"),
+    ],
+)
+def test_a_cause_claims_only_the_time_that_it_accounts_for(small, kind):
+    slow = {"execution/seconds": 910, "execution/nodes/load/seconds": 905}
+    found = runs.diff(receipt(), receipt(slow | small))
+    assert kinds(found) == ["duration", kind]
+    assert "node load got slower (from 5 s to 15 min 5 s)" in found.explanations[0].text
+    assert "15 min" not in found.explanations[1].text
+
+
+def test_new_failures_are_named_before_old_ones():
+    old = {f"quality/checks/old{n}/status": "failed" for n in range(9)}
+    old |= {f"execution/nodes/old{n}": {"status": "failed", "error": "stale"} for n in range(9)}
+    old |= {"execution/status": "failed"}
+    new = {
+        "quality/checks/z/status": "failed",
+        "execution/nodes/z": {"status": "failed", "error": "fresh"},
+    }
+    failure, quality = runs.diff(receipt(old), receipt(old | new)).explanations
+    assert failure.text.startswith("The right run failed at node z, old0, old1 and 7 more (fresh)")
+    assert quality.text.startswith(
+        "The check z failed in the right run, the check old0 failed in both"
+    )

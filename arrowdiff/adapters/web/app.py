@@ -33,12 +33,13 @@ def application(store: Path) -> Starlette:
         return _json(answers.list_runs(store, number, *map(request.query_params.get, PLACE)))
 
     def show_run(request: Request) -> Response:
-        return _json(answers.show_run(store, request.path_params["run"]))
+        name = request.query_params.get("name")
+        return _json(answers.show_run(store, request.path_params["run"], name))
 
     def diff_runs(request: Request) -> Response:
         query = request.query_params
         left, right = query.get("left", "previous"), query.get("right", "latest")
-        return _json(answers.diff_runs(store, left, right, as_flag))
+        return _json(answers.diff_runs(store, left, right, as_flag, query.get("name")))
 
     def page(request: Request) -> Response:
         return HTMLResponse(pages.view(store, request.query_params), headers=_HEADERS)

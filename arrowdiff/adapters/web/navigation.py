@@ -44,26 +44,29 @@ def _link(
     query: Mapping[str, str],
     changes: Mapping[str, str | None],
     *classes: str,
-    anchor: str = "",
     **attributes: str,
 ) -> str:
     key, value = next(iter(changes.items()))
     if query.get(key) == value:
         attributes["aria_current"] = "true"
-    href = urlencode({key: value for key, value in {**query, **changes}.items() if value})
-    return _markup.tag("a", inner, *classes, href=f"?{href}{anchor}", **attributes)
+    # What was chosen last comes last, so that the list can scroll to it.
+    kept = {key: value for key, value in query.items() if key not in changes}
+    href = urlencode({key: value for key, value in {**kept, **changes}.items() if value})
+    return _markup.tag("a", inner, *classes, href=f"?{href}", **attributes)
 
 
 def _filter(title: str, key: str, choices: list[str], query: Mapping[str, str]) -> str:
+    # The runs that were picked belong to the pipeline that is left.
+    dropped = dict.fromkeys(("before", *PICKS) if key == "name" else ("before",))
     links = [
-        _link(escaped(choice or "all"), query, {key: choice, "before": None})
+        _link(escaped(choice or "all"), query, {key: choice, **dropped})
         for choice in (None, *choices)
     ]
     return _markup.tag("p", f"{title}: {' '.join(links)}", "choices")
 
 
 def _item(run: Mapping[str, Any], query: Mapping[str, str]) -> str:
-    cells, anchor = documents.run_cells(run), f"#run-{run['id']}"
+    cells = documents.run_cells(run)
     lines: list[Text] = [
         [cells["started (UTC)"], " · ", Span(run["id"][:6], code=True)],
         joined(filter(None, [cells["status"], cells["duration"]]), " · "),
@@ -72,8 +75,10 @@ def _item(run: Mapping[str, Any], query: Mapping[str, str]) -> str:
     name = escaped(run["name"]).replace("_", "_<wbr>").replace(".", ".<wbr>")
     details = "".join(_markup.tag("span", _markup.text(line)) for line in lines)
     inner = _markup.tag("strong", name) + details
-    links = _link(inner, query, {"run": run["id"]}, "run", anchor=anchor)
+    links = _link(inner, query, {"run": run["id"]}, "run")
     for side in SIDES:
         picked, label = {side: run["id"], "run": None}, f"{run['id']} as {side}"
-        links += _link(side, query, picked, "pick", f"pick-{side}", anchor=anchor, aria_label=label)
-    return _markup.tag("li", links, id=anchor[1:])
+        links += _link(side, query, picked, "pick", f"pick-{side}", aria_label=label)
+    picks = [value for key, value in query.items() if key in PICKS]
+    is_last_pick = picks[-1:] == [run["id"]]
+    return _markup.tag("li", links, "picked" if is_last_pick else "", id=f"run-{run['id']}")

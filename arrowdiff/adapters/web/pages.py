@@ -22,7 +22,7 @@ _FIRST_RUN = "arrowdiff runs record --store {} --output out.parquet -- python jo
 
 def view(store: Path, asked: Mapping[str, str]) -> str:
     """Show two runs: by default the first listed, and the one of its name before it."""
-    query = {key: asked[key] for key in (*PICKS, *PLACE) if asked.get(key)}
+    query = {key: value for key, value in asked.items() if value and key in (*PICKS, *PLACE)}
     listing = listing_for(store, query)
     if listing["runs"] and not query.keys() & PICKS:
         first = listing["runs"][0]
@@ -30,7 +30,7 @@ def view(store: Path, asked: Mapping[str, str]) -> str:
         query |= (
             {"left": earlier[0]["id"], "right": first["id"]} if earlier else {"right": first["id"]}
         )
-    runs = {key: Store(store).find(query[key]) for key in PICKS if key in query}
+    runs = {key: Store(store).find(query[key], query.get("name")) for key in PICKS if key in query}
     query |= {key: receipt.id for key, receipt in runs.items()}
     if runs.keys() == set(SIDES):
         found = spelt(diff(runs["left"], runs["right"]), as_flag)

@@ -45,6 +45,7 @@ def paired(left: Mapping[str, Any], right: Mapping[str, Any]) -> list[tuple[str,
 class _Walk:
     def __init__(self, left: Receipt, right: Receipt) -> None:
         self._finished = {"left": left.status == "succeeded", "right": right.status == "succeeded"}
+        self._largest_gain = _largest_gain(left, right)
 
     def records(self, place: Place, shape: dict[str, Shape], left: Any, right: Any) -> Evaluation:
         for key, inner in shape.items():
@@ -66,6 +67,9 @@ class _Walk:
             yield from self._assets(place, left, right)
         elif isinstance(shape, dict):
             yield from self.records(place, shape, left, right)
+        elif shape is FactType.SECONDS and "nodes" in place and right - left > self._largest_gain:
+            # A long step can gain the most seconds while it stays within its own noise.
+            yield Difference(place, left, right)
         else:
             yield from _values(place, shape, left, right)
 
@@ -107,11 +111,29 @@ class _Walk:
                 yield found
 
 
+def _largest_gain(left: Receipt, right: Receipt) -> float:
+    """The most seconds that a node gained beyond its noise, or infinity if none did."""
+    before, after = (run.execution.get("nodes", {}) for run in (left, right))
+    pairs = [
+        (before[name].get("seconds"), after[name].get("seconds")) for name in before.keys() & after
+    ]
+    gains = [
+        other - one
+        for one, other in pairs
+        if None not in (one, other) and other > one and _has_moved(FactType.SECONDS, one, other)
+    ]
+    return max(gains, default=math.inf)
+
+
+def _has_moved(shape: FactType, left: float, right: float) -> bool:
+    return abs(left - right) > max(_NOISE[shape], _NOISE_SHARE * min(left, right))
+
+
 def _values(place: Place, shape: Shape, left: Any, right: Any) -> Evaluation:
     if shape in (FactType.PRIVATE, FactType.COMMAND):
         yield from _private_values(place, left, right)
     elif isinstance(shape, FactType) and shape in _NOISE:
-        if abs(left - right) > max(_NOISE[shape], _NOISE_SHARE * min(left, right)):
+        if _has_moved(shape, left, right):
             yield Difference(place, left, right)
     # The order of a sum changes its last digits.
     elif not (math.isclose(left, right) if shape is FactType.NUMBER else left == right):

@@ -3,7 +3,6 @@
 import json
 import unicodedata
 from collections.abc import Iterator, Mapping, Sequence
-from math import inf
 from typing import Any
 
 from arrowdiff.options import SIDES
@@ -26,17 +25,19 @@ from arrowdiff.reports.text import values
 from arrowdiff.reports.text.wording import MOST_LINES, counted, first_of, left_out, listed
 from arrowdiff.result import Result
 from arrowdiff.runs import Difference, Explanation, Receipt, RunDiff
+from arrowdiff.runs.comparing.rules.evidence import is_timing
 from arrowdiff.runs.layout import GROUPS, FactType, Place, field_name, shape_at
 from arrowdiff.runs.readable import spell
-from arrowdiff.runs.receipt import failed_checks, groups_of, heading
+from arrowdiff.runs.receipt import failed_checks, failed_nodes, groups_of, heading, went_wrong
 from arrowdiff.runs.store import IF_DAMAGED
 
 MOST_ROWS = 50
+_BAD = ("failed", "interrupted")
 _MOST_CITED = 8
 _LONGEST_VALUE = 600
 _TONES: dict[str, Tone] = {
     **dict.fromkeys(("succeeded", "passed"), "good"),
-    **dict.fromkeys(("failed", "interrupted"), "bad"),
+    **dict.fromkeys(_BAD, "bad"),
     "warned": "warning",
     "skipped": "muted",
 }
@@ -58,7 +59,7 @@ def overview(found: RunDiff) -> Document:
     verdict: Text = "The runs do not differ in anything that was compared."
     if where:
         verdict = ["The runs differ in ", listed(where), "."]
-    elif found.right.status != "succeeded" or failed_checks(found.right):
+    elif went_wrong(found.right):
         verdict = "Both runs went wrong, in the same way."
     runs = [_run(heading(run)) for run in (found.left, found.right)]
     return Document(None, verdict, [Facts(list(zip(SIDES, runs, strict=True)))])
@@ -78,24 +79,54 @@ def groups(found: RunDiff) -> dict[str, Section]:
     """A section for each group that has differences."""
     sections = {}
     for group in GROUPS:
-        if differences := [each for each in found.differences if each.group == group]:
-            largest = {
-                difference.path
-                for difference in sorted(differences, key=weight, reverse=True)[:MOST_ROWS]
-            }
-            rows = [_row(each) for each in differences if each.path in largest]
-            table = Table(["field", *SIDES], rows)
-            rest = left_out(len(differences), "difference", MOST_ROWS)
-            sections[group] = Section(group.capitalize(), [table, *rest])
+        differences = [each for each in found.differences if each.group == group]
+        if group == "quality":
+            differences += _failed_without_a_change(found)
+        if not differences:
+            continue
+        if group in ("execution", "quality"):
+            differences.sort(key=urgency)
+        # A failure takes no room from the rest, and is never cut.
+        most = MOST_ROWS + sum(map(_is_failure, differences))
+        shown = {each.path for each in sorted(differences, key=urgency)[:most]}
+        table = Table(["field", *SIDES], [_row(each) for each in differences if each.path in shown])
+        rest = left_out(len(differences), "difference", most)
+        sections[group] = Section(group.capitalize(), [table, *rest])
     return sections
 
 
-def weight(difference: Difference) -> float:
-    """What decides which differences a short list shows: a new ending, then the largest ratio."""
-    sides = difference.left, difference.right
-    if all(type(side) in (int, float) for side in sides):
-        return abs(sides[0] - sides[1]) / (1 + min(map(abs, sides)))
-    return inf if difference.path[-1] in ("status", "error") else 1
+def _failed_without_a_change(found: RunDiff) -> list[Difference]:
+    """The checks that failed in both runs, or that the left run says nothing of."""
+    listed = {
+        each.path[2] for each in found.differences if each.group == "quality" and _is_failure(each)
+    }
+    before = found.left.quality.get("checks", {})
+    return [
+        Difference(
+            ("quality", "checks", name, "status"), before.get(name, {}).get("status"), "failed"
+        )
+        for name in failed_checks(found.right)
+        if name not in listed
+    ]
+
+
+def _is_failure(difference: Difference) -> bool:
+    is_status = difference.path[-1] == "status" or len(difference.path) == 3
+    return is_status and difference.group in ("execution", "quality") and difference.right in _BAD
+
+
+def urgency(difference: Difference) -> tuple[int, float]:
+    """A sort key: new failures, old ones, seconds gained, other endings, then the largest ratio."""
+    left, right = difference.left, difference.right
+    if _is_failure(difference):
+        return 0, left in _BAD
+    if is_timing(difference) and right > left:
+        return 1, left - right
+    if difference.path[-1] in ("status", "error"):
+        return 2, 0
+    if all(type(side) in (int, float) for side in (left, right)):
+        return 3, -abs(left - right) / (1 + min(abs(left), abs(right)))
+    return 3, -1
 
 
 def closing(found: RunDiff, data: tuple[str, Result] | None = None) -> list[Section]:
@@ -116,14 +147,22 @@ def closing(found: RunDiff, data: tuple[str, Result] | None = None) -> list[Sect
 
 def of_run(receipt: Receipt) -> Document:
     sections = []
+    failures = {
+        "execution": ("nodes", failed_nodes(receipt)),
+        "quality": ("checks", failed_checks(receipt)),
+    }
     for group, facts in groups_of(receipt).items():
+        key, failed = failures.get(group, ("", []))
+        if failed:
+            facts = {**facts, key: dict.fromkeys(failed) | facts[key]}
         if rows := list(_facts((group,), facts)):
-            blocks: list[Block] = [Facts(rows[:MOST_LINES]), *left_out(len(rows), "field")]
+            most = MOST_LINES + len(failed)
+            blocks: list[Block] = [Facts(rows[:most]), *left_out(len(rows), "field", most)]
             sections.append(Section(group.capitalize(), blocks))
     about = Facts([("run", _run(heading(receipt))), ("recorded from", receipt.origin)])
     ending = "was interrupted" if receipt.status == "interrupted" else receipt.status
-    if receipt.status == "succeeded" and (failed := failed_checks(receipt)):
-        ending = f"finished, but {counted(len(failed), 'check')} failed"
+    if receipt.status == "succeeded" and went_wrong(receipt):
+        ending = f"finished, but {_failures(heading(receipt))}"
     verdict: Text = ["The run of ", Span(receipt.name, code=True), f" {ending}."]
     return Document(None, verdict, [about], sections + _warnings(receipt.warnings))
 
@@ -156,9 +195,15 @@ def run_cells(run: Mapping[str, Any]) -> dict[str, Text]:
 
 
 def _ending(run: Mapping[str, Any]) -> Span:
-    if run["status"] == "succeeded" and "failed_checks" in run:
-        return Span(f"{counted(run['failed_checks'], 'check')} failed", "bad")
+    if run["status"] == "succeeded" and (failures := _failures(run)):
+        return Span(failures, "bad")
     return status(run["status"])
+
+
+def _failures(run: Mapping[str, Any]) -> str:
+    counts = {noun: run.get(f"failed_{noun}s") for noun in ("node", "check")}
+    failed = [counted(count, noun) for noun, count in counts.items() if count]
+    return f"{' and '.join(failed)} failed" if failed else ""
 
 
 def status(word: str) -> Span:
@@ -175,7 +220,7 @@ def _row(difference: Difference) -> list[Text]:
     field, sides = Span(difference.field, code=True), (difference.left, difference.right)
     texts = [spell(value, shape_at(difference.path)) for value in sides]
     looks = {" ".join(unicodedata.normalize("NFKC", text).split()) for text in texts}
-    if len(looks) == 2 and max(map(len, texts)) <= _LONGEST_VALUE:
+    if _is_failure(difference) or (len(looks) == 2 and max(map(len, texts)) <= _LONGEST_VALUE):
         return [field, *(_value(difference.path, value) for value in sides)]
     # These would look alike, so they are spelt as cells are, around what differs.
     left, right = (json.dumps(side) if isinstance(side, list) else side for side in sides)

@@ -1,18 +1,20 @@
 """Runs as a page with no script, for the HTML report and the web view alike."""
 
 from collections.abc import Mapping
+from math import inf
 from typing import Any
 
 from arrowdiff.options import SIDES
 from arrowdiff.reports.document import Document, Span, muted
 from arrowdiff.reports.formats.html.markup import Markup, asset, escaped
-from arrowdiff.reports.formats.html.page import around
+from arrowdiff.reports.formats.html.page import SkipLink, around
 from arrowdiff.reports.formats.html.plots import share_bar
 from arrowdiff.reports.text.wording import left_out
 from arrowdiff.result import Result
 from arrowdiff.runs import Explanation, RunDiff
 from arrowdiff.runs.layout import STEP
 from arrowdiff.runs.readable import spell
+from arrowdiff.runs.receipt import failed_nodes
 from arrowdiff.runs.reports import documents
 
 _markup = Markup()
@@ -21,7 +23,8 @@ _MEASURES = {"seconds": "duration", "rows": "rows"}
 
 def page(head: Document, body: str, navigation: str = "") -> str:
     """`body` and `navigation` are HTML."""
-    return around(head, navigation + _markup.tag("div", body, "panels"), asset("runs.css"))
+    panels = _markup.tag("div", body, "panels", id="report")
+    return around(head, navigation + panels, asset("runs.css"), skip=SkipLink("report"))
 
 
 def diff_panels(found: RunDiff, data: tuple[str, Result] | None = None) -> str:
@@ -31,9 +34,9 @@ def diff_panels(found: RunDiff, data: tuple[str, Result] | None = None) -> str:
     return "\n".join(
         [
             _markup.section("Explanations", explanations, 2, "explanations"),
-            _markup.tag("div", _markup.blocks(groups.values()), "groups"),
+            _markup.tag("div", _markup.blocks(groups.values()), "groups", "stacked"),
             _nodes(found),
-            _markup.tag("div", _markup.blocks(quality), "groups"),
+            _markup.tag("div", _markup.blocks(quality), "groups", "stacked"),
             _markup.blocks(documents.closing(found, data)),
         ]
     )
@@ -53,25 +56,29 @@ def _nodes(found: RunDiff) -> str:
     if not names:
         return ""
     changed = {
-        each.path[2]: documents.weight(each)
-        for each in sorted(found.differences, key=documents.weight)
+        each.path[2]: documents.urgency(each)
+        for each in sorted(found.differences, key=documents.urgency, reverse=True)
         if each.path[:2] == ("execution", "nodes")
     }
-    shown = set(sorted(names, key=lambda name: -changed.get(name, -1))[: documents.MOST_ROWS])
+    failed_before, failed = set(failed_nodes(found.left)), set(failed_nodes(found.right))
+
+    def urgency(name: str) -> tuple[float, float]:
+        return (0, name in failed_before) if name in failed else changed.get(name, (inf, 0))
+
+    most = documents.MOST_ROWS + len(failed)
     largest = {
         measure: max(node.get(measure, 0) for nodes in sides for node in nodes.values())
         for measure in _MEASURES
     }
     rows = [
         _node(name, [nodes.get(name, {}) for nodes in sides], largest, name in changed)
-        for name in names
-        if name in shown
+        for name in sorted(names, key=urgency)[:most]
     ]
     table = _markup.table(["node", "status", *_MEASURES.values()], rows)
     legend = "".join(_markup.tag("span", side, side) for side in SIDES)
-    rest = _markup.blocks(left_out(len(names), "node", documents.MOST_ROWS))
+    rest = _markup.blocks(left_out(len(names), "node", most))
     inner = _markup.tag("p", legend, "key") + table + rest
-    return _markup.section("Nodes", inner, 2, "nodes")
+    return _markup.section("Nodes", inner, 2, "nodes", "stacked")
 
 
 def _node(
@@ -91,7 +98,7 @@ def _node(
 def _status(node: Mapping[str, Any]) -> str:
     if "status" not in node:
         return _markup.text(muted("not recorded" if node else "did not run"))
-    notes = ["cached"] * node.get("cached", False)
+    notes = ["cached"] if node.get("cached") else []
     notes += [f"retried {node['retries']:,}×"] if node.get("retries") else []
     tags = "".join(_markup.tag("span", note, "note") for note in notes)
     return _markup.text(documents.status(node["status"])) + tags

@@ -3,6 +3,7 @@
 from base64 import b64encode
 from hashlib import sha256
 from itertools import takewhile
+from typing import NamedTuple
 
 from arrowdiff.reports import outline, overview
 from arrowdiff.reports.document import Bullets, Document, Facts, Paragraph, plain
@@ -20,10 +21,22 @@ _STYLES = ("report.css", "narrow.css")
 _PLAIN = Markup()
 
 
+class SkipLink(NamedTuple):
+    """The keyboard's first stop. `target` is an element's id."""
+
+    target: str
+    label: str = "Skip to the report"
+
+
+_TO_MAIN = SkipLink("main")
+
+
 def of_report(result: Result | TableResults, spelling: Spelling) -> str:
     if isinstance(result, Result):
-        body = panels.of_result(result, PageArea("table", has_rows(result)), 2, spelling)
-        return of_document(outline.head(result), body)
+        area = PageArea("table", has_rows(result))
+        body = panels.of_result(result, area, 2, spelling)
+        skip = SkipLink(area.anchor("rows"), "Skip to the rows") if area.has_rows else _TO_MAIN
+        return of_document(outline.head(result), body, skip=skip)
     document, details = overview.split(result)
     targets: dict[str | None, PageArea] = {
         detail.table.name: PageArea(f"table{number}", has_rows(detail.result))
@@ -46,14 +59,21 @@ def _fold(detail: overview.Detail, target: PageArea | None, spelling: Spelling) 
     return _PLAIN.tag("details", summary + about + body, "table", id=target.id)
 
 
-def of_document(document: Document, more: str = "", markup: Markup = _PLAIN) -> str:
+def of_document(
+    document: Document, more: str = "", markup: Markup = _PLAIN, skip: SkipLink = _TO_MAIN
+) -> str:
     """Draw a document as a page, with the HTML in `more` under its sections."""
     style, script = ("".join(map(asset, names)) for names in (_STYLES, _SCRIPTS))
-    return around(document, markup.blocks(document.sections) + more, style, script, markup)
+    return around(document, markup.blocks(document.sections) + more, style, script, markup, skip)
 
 
 def around(
-    document: Document, body: str, own_style: str, script: str = "", markup: Markup = _PLAIN
+    document: Document,
+    body: str,
+    own_style: str,
+    script: str = "",
+    markup: Markup = _PLAIN,
+    skip: SkipLink = _TO_MAIN,
 ) -> str:
     """The document's verdict and lead, above a `body` of HTML."""
     style = asset("base.css") + own_style
@@ -75,6 +95,8 @@ def around(
         verdict=markup.text(document.verdict),
         facts=markup.blocks([*notes, *facts]),
         body=(markup.tag("section", markup.blocks(rest)) if rest else "") + body,
+        skip_target=skip.target,
+        skip_label=skip.label,
         version=__version__,
     )
     # ASCII reads the same whatever encoding the file is saved in.

@@ -1,7 +1,7 @@
 """Explanations of two runs' differences. They are fixed rules, and are reported in this order."""
 
 from arrowdiff.runs.comparing.rules import changes, execution, remainder
-from arrowdiff.runs.comparing.rules.evidence import Evidence, Rule
+from arrowdiff.runs.comparing.rules.evidence import Evidence, Rule, gain, is_of_node, is_timing
 from arrowdiff.runs.comparing.run_diff import Explanation
 from arrowdiff_connectors.interface import Message, Option
 
@@ -35,4 +35,13 @@ def explain(evidence: Evidence) -> tuple[Explanation, ...]:
     found: tuple[Explanation, ...] = ()
     for rule in RULES:
         found += tuple(rule(evidence, found))
-    return found
+    # Of the explanations of time, that of the step which gained the most seconds comes first.
+    timed = [each for each in found if each.kind in remainder.ABOUT_TIME]
+    by_gain = iter(sorted(timed, key=_largest_gain, reverse=True))
+    return tuple(next(by_gain) if each.kind in remainder.ABOUT_TIME else each for each in found)
+
+
+def _largest_gain(explanation: Explanation) -> tuple[float, float]:
+    timings = [each for each in explanation.evidence if is_timing(each)]
+    of_nodes = (gain(took) for took in timings if is_of_node(took))
+    return max(of_nodes, default=0), max(map(gain, timings), default=0)

@@ -1,6 +1,6 @@
 """What the rules reason from, and how they word a cause with its effect."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from types import EllipsisType
 from typing import TypeAlias
@@ -14,6 +14,7 @@ from arrowdiff.runs.receipt import Receipt
 Pattern: TypeAlias = str | EllipsisType
 
 _SAYS_NOTHING_OF_CONTENT = ("uri", "generation", "bytes")
+_MOST_OF_IT = 0.5
 
 
 @dataclass(frozen=True)
@@ -32,6 +33,30 @@ class Evidence:
     def of_steps(self, field: str) -> list[Difference]:
         """The differences in one metric, of the run and of its nodes."""
         return self.at("execution", field) + self.at("execution", "nodes", ..., field)
+
+    def timings(self) -> list[Difference]:
+        """The durations that moved: the run's, then the nodes' by the seconds that they gained."""
+        return sorted(
+            self.of_steps("seconds"),
+            key=lambda took: (is_of_node(took), gain(took) < 0, -abs(gain(took))),
+        )
+
+    def accounted_for(self, seconds: Mapping[str, float]) -> list[Difference]:
+        """The timings that a cause explains, if it adds at most these seconds to these steps.
+
+        It must account for most of a change. Seconds that it saves are negative.
+        """
+        own = {
+            step_of(took): min(seconds[step_of(took)], gain(took), key=abs)
+            for took in self.timings()
+            if seconds.get(step_of(took), 0) * gain(took) > 0
+        }
+        return [
+            took
+            for took in self.timings()
+            if (own.get(step_of(took), 0) if is_of_node(took) else sum(own.values())) / gain(took)
+            > _MOST_OF_IT
+        ]
 
     def of_content(self, group: str) -> list[Difference]:
         """The differences in what the inputs or the outputs hold."""
@@ -72,9 +97,6 @@ class Evidence:
             return "Row counts changed", counts
         if checks := self.at("quality", "checks", ..., "status"):
             return "A quality result changed", checks
-        return self.pace()
-
-    def pace(self) -> tuple[str, list[Difference]]:
         for took in self.at("execution", "seconds"):
             return f"The run got {pace_of(took)}", [took]
         return "", []
@@ -128,5 +150,18 @@ def pace_of(took: Difference) -> str:
     return f"{'slower' if took.right > took.left else 'faster'} ({from_to(took)})"
 
 
+def gain(took: Difference) -> float:
+    return float(took.right - took.left)
+
+
+def is_timing(difference: Difference) -> bool:
+    field = detail(difference) if is_of_node(difference) else difference.path[1]
+    return difference.group == "execution" and field == "seconds"
+
+
+def is_of_node(difference: Difference) -> bool:
+    return difference.path[1] == "nodes"
+
+
 def step_of(difference: Difference) -> str:
-    return f"node {entry(difference)}" if difference.path[1] == "nodes" else "the run"
+    return f"node {entry(difference)}" if is_of_node(difference) else "the run"

@@ -1,19 +1,21 @@
 """Rules about how a run went: its ending, the cache, retries and quality."""
 
 from collections.abc import Iterator, Sequence
+from math import inf
 
 from arrowdiff.runs.comparing.rules.evidence import (
     Evidence,
     detail,
     entry,
     from_to,
+    gain,
     how,
     pace_of,
     step_of,
 )
-from arrowdiff.runs.comparing.run_diff import Explanation
+from arrowdiff.runs.comparing.run_diff import Difference, Explanation
 from arrowdiff.runs.readable import few
-from arrowdiff.runs.receipt import Receipt, failed_checks
+from arrowdiff.runs.receipt import Receipt, failed_checks, failed_nodes
 
 _BAD_ENDINGS = {"failed": "failed", "interrupted": "was interrupted"}
 _CHANGES = ("code", "release", "parameter", "input", "watermark", "dependency")
@@ -24,14 +26,15 @@ def failure(evidence: Evidence, found: Sequence[Explanation]) -> Iterator[Explan
     ended_badly = any({each.left, each.right} & set(_BAD_ENDINGS) for each in statuses)
     left, right = evidence.left, evidence.right
     details = evidence.of_steps("error") + evidence.at("execution", "exit_code")
-    if ended_badly or right.status in _BAD_ENDINGS:
-        text = f"{_ending('left', left, right)} {_ending('right', right, left)}".strip()
+    if ended_badly or right.status in _BAD_ENDINGS or failed_nodes(right):
+        text = f"{_ending('right', right, left)} {_ending('left', left, right)}".strip()
         yield Explanation("failure", text, (*statuses, *details))
 
 
 def _ending(side: str, run: Receipt, other: Receipt) -> str:
     nodes = run.execution.get("nodes", {})
-    broken = {name: node for name, node in nodes.items() if node.get("status") in _BAD_ENDINGS}
+    in_both = set(failed_nodes(other))
+    broken = {name: nodes[name] for name in sorted(failed_nodes(run), key=in_both.__contains__)}
     where = f"node {few(broken)}"
     if run.status not in _BAD_ENDINGS:
         return f"The {side} run went on although {where} failed." if broken else ""
@@ -56,16 +59,12 @@ def cache(evidence: Evidence, found: Sequence[Explanation]) -> Iterator[Explanat
         changed = [each for each in evidence.of_steps("cached") if each.right is hit]
         if not changed:
             continue
-        steps = {"the run", *map(step_of, changed)}
-        timings = [
-            took
-            for took in evidence.of_steps("seconds")
-            if step_of(took) in steps and (took.right < took.left) is hit
-        ]
-        cause = f"{event} in {few(map(step_of, changed))}"
+        steps = dict.fromkeys(map(step_of, changed), -inf if hit else inf)
+        timings = evidence.accounted_for(steps)
+        rank = {step_of(took): at for at, took in enumerate(timings)}
+        cause = f"{event} in {few(sorted(steps, key=lambda step: rank.get(step, inf)))}"
         if timings:
-            subject = step_of(timings[0])
-            text = f"{subject[0].upper()}{subject[1:]} got {pace_of(timings[0])} after {cause}."
+            text = f"{_paces(timings)} after {cause}."
         else:
             text = f"The right run had {cause}, and the left run did not."
         if moved := evidence.output_rows() if not _given_changed(found) else []:
@@ -89,8 +88,25 @@ def retries(evidence: Evidence, found: Sequence[Explanation]) -> Iterator[Explan
         )
     else:
         text = f"{counts[0].upper()}{counts[1:]}."
-    pace, timings = ("", []) if any(each.kind == "cache" for each in found) else evidence.pace()
-    yield Explanation("retries", f"{text} {pace}." if pace else text, (*changed, *timings))
+    timings = evidence.accounted_for(_seconds_of_retries(evidence, changed))
+    timings = [took for took in timings if not any(took in each.evidence for each in found)]
+    text += f" {_paces(timings)}." if timings else ""
+    yield Explanation("retries", text, (*changed, *timings))
+
+
+def _seconds_of_retries(evidence: Evidence, changed: Sequence[Difference]) -> dict[str, float]:
+    """The most that the retries can add to each step: each is one more attempt at it."""
+    attempt = {step_of(took): min(took.left, took.right) for took in evidence.timings()}
+    seconds: dict[str, float] = {}
+    for count in changed:
+        step = step_of(count)
+        seconds[step] = seconds.get(step, 0) + gain(count) * attempt.get(step, 0)
+    return seconds
+
+
+def _paces(timings: Sequence[Difference]) -> str:
+    text = few(f"{step_of(took)} got {pace_of(took)}" for took in timings)
+    return text[0].upper() + text[1:]
 
 
 def quality(evidence: Evidence, found: Sequence[Explanation]) -> Iterator[Explanation]:
@@ -98,19 +114,18 @@ def quality(evidence: Evidence, found: Sequence[Explanation]) -> Iterator[Explan
     # A status says more than a count, and sorts after it.
     telling = {entry(each): each for each in sorted(changed, key=detail)}
     checks = {**evidence.left.quality.get("checks", {}), **evidence.right.quality.get("checks", {})}
-    clauses = [
-        f"the {checks[name].get('kind', 'check')} {name} "
-        + (f"went {from_to(each)} failures" if detail(each) == "failures" else how(each))
-        for name, each in sorted(telling.items(), key=lambda item: item[1].right != "failed")
-    ]
-    # A check is no difference where both runs failed it, or the left run recorded no checks.
-    before = failed_checks(evidence.left)
-    clauses[:0] = [
-        f"the {checks[name].get('kind', 'check')} {name} failed in "
-        + ("both runs" if name in before else "the right run")
-        for name in failed_checks(evidence.right)
-        if name not in telling
-    ]
+    before, failed = set(failed_checks(evidence.left)), failed_checks(evidence.right)
+    clauses = []
+    for name in dict.fromkeys([*sorted(failed, key=before.__contains__), *telling]):
+        change = telling.get(name)
+        # A check is no difference where both runs failed it, or the left run recorded no checks.
+        if change is None or (change.left is None and change.right == "failed"):
+            what = "failed in both runs" if name in before else "failed in the right run"
+        else:
+            what = (
+                f"went {from_to(change)} failures" if detail(change) == "failures" else how(change)
+            )
+        clauses.append(f"the {checks[name].get('kind', 'check')} {name} {what}")
     if clauses:
         yield Explanation("quality", f"T{few(clauses)[1:]}.{evidence.sameness()}", tuple(changed))
 

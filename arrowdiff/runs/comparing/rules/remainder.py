@@ -3,13 +3,21 @@
 from collections.abc import Iterator, Sequence
 
 from arrowdiff.runs.comparing.differences import NEITHER, SECRET
-from arrowdiff.runs.comparing.rules.evidence import Evidence, leaves_content_open, pace_of, step_of
+from arrowdiff.runs.comparing.rules.evidence import (
+    Evidence,
+    gain,
+    is_of_node,
+    leaves_content_open,
+    pace_of,
+    step_of,
+)
 from arrowdiff.runs.comparing.run_diff import Explanation
 from arrowdiff.runs.privacy import HIDDEN
 from arrowdiff.runs.readable import few
 from arrowdiff_connectors.interface import Message, Option
 
 _EXPLAIN_NO_OUTPUT = ("quality", "retries")
+ABOUT_TIME = ("cache", "retries", "duration")
 _MUCH_SLOWER = 2
 _OWN_ORIGINS = ("command", "python", "diff")
 _DECLARE_CODE = Message(" Name all of the job's code with the option ", Option("code"), ".")
@@ -71,18 +79,23 @@ def _blind_spots(evidence: Evidence) -> list[str]:
 
 
 def duration(evidence: Evidence, found: Sequence[Explanation]) -> Iterator[Explanation]:
-    timings = evidence.of_steps("seconds")
-    if any(took in explanation.evidence for explanation in found for took in timings):
-        return
+    cited = {took.path for explanation in found for took in explanation.evidence}
+    timings = [took for took in evidence.timings() if took.path not in cited]
     if found:
-        timings = [took for took in timings if took.right >= _MUCH_SLOWER * took.left]
+        timings = [
+            took
+            for took in timings
+            if took.right >= _MUCH_SLOWER * took.left or (is_of_node(took) and gain(took) > 0)
+        ]
     if not timings:
         return
-    timings.sort(key=lambda took: (took.path[1] == "nodes", -abs(took.right - took.left)))
     steps = few(f"{step_of(took)} got {pace_of(took)}" for took in timings)
-    alone = len(timings) == len(evidence.differences)
-    opening = "Only the duration moved" if alone else "No recorded change explains the duration"
-    text = f"Also, {steps}." if found else f"{opening}: {steps}."
+    if len(timings) == len(evidence.differences):
+        text = f"Only the duration moved: {steps}."
+    elif all(each.kind in (*ABOUT_TIME, "quality") for each in found):
+        text = f"No recorded change explains the duration: {steps}."
+    else:
+        text = f"Also, {steps}."
     yield Explanation("duration", text, tuple(timings))
 
 
