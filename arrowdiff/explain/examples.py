@@ -1,6 +1,6 @@
 """A few rows that follow each rule, and a few that do not. Row order does not choose them."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Mapping
 from dataclasses import replace
 from typing import Any
@@ -16,6 +16,8 @@ from arrowdiff.plan.plan import Plan
 from arrowdiff.result import Sample
 
 MOST_EXAMPLES = 50
+#: Of a group of up to this many rows, each one is noted, since a page can hold them all.
+_FEW_ROWS = 1000
 
 
 class Examples:
@@ -26,6 +28,7 @@ class Examples:
     ) -> None:
         self._replay, self._plan, self._workspace = replay, plan, workspace
         self._lowest: dict[Hashable, list[tuple[bytes, int, int]]] = defaultdict(list)
+        self._n_rows = Counter[Hashable]()
 
     def note(self, number: int, judged: Judged, groups: Mapping[Any, Mask]) -> None:
         """`number` is the batch's place in the replay."""
@@ -34,12 +37,12 @@ class Examples:
         keys = sort_keys(judged, self._plan, self._workspace)
         for name, mask in groups.items():
             lowest, own = self._lowest[name], keys.filter(from_numpy(mask))
-            places = to_numpy(pc.bottom_k_unstable(own, MOST_EXAMPLES)).astype(np.intp)
+            self._n_rows[name] += len(own)
+            most = _FEW_ROWS if self._n_rows[name] <= _FEW_ROWS else MOST_EXAMPLES
+            places = to_numpy(pc.bottom_k_unstable(own, most)).astype(np.intp)
             rows = np.flatnonzero(mask)[places].tolist()
             found = zip(take(own, places).to_pylist(), rows, strict=True)
-            lowest[:] = sorted([*lowest, *((key, number, row) for key, row in found)])[
-                :MOST_EXAMPLES
-            ]
+            lowest[:] = sorted([*lowest, *((key, number, row) for key, row in found)])[:most]
 
     def samples(self, count: int) -> dict[Hashable, list[Sample]]:
         wanted: dict[int, set[int]] = defaultdict(set)

@@ -106,7 +106,7 @@ class CauseSearch:
             )
         changes = {n: int(mask.sum()) for n, mask in edits.differs.items()} if edits else {}
         with np.errstate(all="ignore"):
-            causes = tuple(self._with_examples(min(limit, max(3, limit // 20))))
+            causes = tuple(self._with_examples(self._n_examples(limit)))
         return Explanation(
             causes=causes,
             n_unexplained=ledger.counts.total() - ledger.counts["identical"],
@@ -288,6 +288,13 @@ class CauseSearch:
                 yield from covered.rest
 
         return self._record(rest()), explained, missed, examples
+
+    def _n_examples(self, limit: int) -> int:
+        """A few for each cause, or all where a long report has room for them."""
+        n_covered = sum(cause.n_explained for cause in self._causes.values())
+        if limit > MOST_EXAMPLES and n_covered <= limit:
+            return limit
+        return min(limit, max(3, limit // 20), MOST_EXAMPLES)
 
     def _with_examples(self, count: int) -> Iterator[Cause]:
         samples: dict[Hashable, list[Sample]] = defaultdict(list)

@@ -250,6 +250,9 @@ def _line(table: TableResult, is_gated: bool, statuses: Sequence[str]) -> list[T
     for status in statuses:
         count = getattr(result.summary, f"n_{status}")
         counts.append(linked(f"{count:,}", RowLink(status, table=table.name) if count else None))
+    if result.explanation and (left_over := result.explanation.n_unexplained):
+        link = RowLink(selection=causes.left_unexplained(result.explanation), table=table.name)
+        notes.append(linked(Span(f"{left_over:,} unexplained", "bad"), link))
     if result.summary.schema_drift:
         notes.append(linked("schema drift", RowLink(table=table.name, part="schema")))
     if not result.key:

@@ -30,12 +30,21 @@ class Bin:
 
 @dataclass(frozen=True)
 class ColumnStats:
-    """A side is None where it lacks the column. Each delta is right minus left, or None."""
+    """A side is None where it lacks the column. Each delta is right minus left, or None.
+
+    `shift` is the share of rows that would have to change bins for the sides to look alike. It
+    follows from the other fields, and stays when the bins are hidden.
+    """
 
     column: str
     left: SideStats | None
     right: SideStats | None
     distribution: tuple[Bin, ...] = ()
+    shift: float | None = None
+
+    def __post_init__(self) -> None:
+        if self.shift is None and self.left and self.right and self.left.rows and self.right.rows:
+            object.__setattr__(self, "shift", _shift(self.distribution, self.left, self.right))
 
     @property
     def nulls_delta(self) -> int | None:
@@ -69,7 +78,18 @@ class ColumnStats:
             side and replace(side, min=None, max=None, mean=None)
             for side in (self.left, self.right)
         )
-        return ColumnStats(self.column, left, right)
+        return ColumnStats(self.column, left, right, shift=self.shift)
+
+
+def _shift(bins: tuple[Bin, ...], left: SideStats, right: SideStats) -> float:
+    counts = [(bin_.left, bin_.right) for bin_ in bins] + [(left.nulls, right.nulls)]
+    in_left, in_right = map(sum, zip(*counts, strict=True))
+    counts.append((left.rows - in_left, right.rows - in_right))
+    shift = sum(abs(one / left.rows - other / right.rows) for one, other in counts) / 2
+    if bins:
+        return shift
+    fewer, more = sorted((left.distinct, right.distinct))
+    return max(shift, (more - fewer - 1) / max(more, 1))
 
 
 def _delta(left: Value, right: Value) -> float | None:

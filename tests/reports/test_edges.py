@@ -75,7 +75,7 @@ def test_long_names_that_differ_only_in_the_middle_do_not_look_alike():
 @pytest.mark.parametrize("length", [4095, 4096, 10**6])
 def test_a_change_deep_in_a_long_cell_is_in_sight(format, length):
     report = render(results.one_change(*(f"{'x' * length}{n}{'y' * length}" for n in "JQ")), format)
-    assert len(report) < 40_000
+    assert len(report) < len(render(results.equal(), format)) + 8000
     assert {"xJy", "xQy"} <= set(re.findall("x[JQ]y", re.sub("</?(mark|span).*?>", "", report)))
 
 

@@ -152,7 +152,7 @@ def test_hidden_values_stay_out(format):
 
 def test_many_tables_list_each_and_detail_those_that_need_it():
     report = words(results.many_tables())
-    assert "flights different 900 80 15 5 schema drift\n" in report
+    assert "flights different 900 80 15 5 22 unexplained, schema drift\n" in report
     assert "planes left only\n" in report
     assert "Table weather\n the table is corrupt" in report
     assert re.findall(r"(?m)^Table (\w+)", report) == ["weather", "flights", "log"]

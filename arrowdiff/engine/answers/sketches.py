@@ -1,7 +1,5 @@
 """Summaries of a column that take one pass and a fixed amount of memory."""
 
-import math
-from collections import Counter
 from collections.abc import Callable, Sequence
 
 import numpy as np
@@ -11,7 +9,9 @@ from numpy.typing import NDArray
 from arrowdiff.engine.columns.buffers import Fingerprints, from_numpy, to_numpy
 from arrowdiff.result import Bin
 
-_MOST_BINS = 24
+_MOST_BINS = 20
+_MOST_RANGES = 1024
+_ALL_BUT_SIGN = np.int64(2**63 - 1)
 
 
 class DistinctCount:
@@ -36,51 +36,64 @@ class DistinctCount:
 
 
 class Histogram:
-    """Exact counts in bins whose width is a power of two, and doubles as the range grows."""
+    """Exact counts of the doubles that share their leading bits, whatever the order of rows.
 
-    def __init__(self, whole_numbers: bool) -> None:
-        self.exponent = 0 if whole_numbers else -1000
-        self.counts: Counter[int] = Counter()
+    It drops as few bits as leave `_MOST_RANGES` ranges, so an outlier or a long tail does not
+    crowd all other values into one.
+    """
+
+    def __init__(self) -> None:
+        self.dropped_bits = 0
+        self.ranges: NDArray[np.int64] = np.empty(0, np.int64)
+        self.counts: NDArray[np.int64] = np.empty(0, np.int64)
 
     def add(self, finite: NDArray[np.float64]) -> None:
         if not len(finite):
             return
-        low, high = float(finite.min()), float(finite.max())
-        # A bin's number must stay small enough to be exact in a double.
-        self.widen(math.frexp(max(abs(low), abs(high)))[1] - 50)
-        if high > low:
-            self.widen(math.frexp(high / _MOST_BINS - low / _MOST_BINS)[1] - 1)
-        bins = np.floor(np.ldexp(finite, -self.exponent)).astype(np.int64)
-        first = int(bins.min())
-        counts = np.bincount(bins - first).tolist()
-        self.counts.update({first + n: count for n, count in enumerate(counts) if count})
-        _fit([self])
+        # Adding zero turns -0.0 into 0.0.
+        ranges = _in_order((finite + 0.0).view(np.int64)) >> self.dropped_bits
+        ranges, counts = np.unique(ranges, return_counts=True)
+        ranges, counts = np.append(self.ranges, ranges), np.append(self.counts, counts)
+        order = np.argsort(ranges, kind="stable")
+        self.ranges, self.counts = ranges[order], counts[order]
+        self.widen(self.dropped_bits)
+        while len(self.ranges) > _MOST_RANGES:
+            self.widen(self.dropped_bits + 1)
 
-    def widen(self, exponent: int) -> None:
-        if exponent > self.exponent:
-            merged: Counter[int] = Counter()
-            for number, count in self.counts.items():
-                merged[number >> (exponent - self.exponent)] += count
-            self.exponent, self.counts = exponent, merged
+    def widen(self, dropped_bits: int) -> None:
+        ranges = self.ranges >> (dropped_bits - self.dropped_bits)
+        self.dropped_bits = dropped_bits
+        if len(ranges):
+            firsts = _firsts(ranges)
+            self.ranges, self.counts = ranges[firsts], np.add.reduceat(self.counts, firsts)
 
 
 def shared_bins(sides: Sequence[Histogram], spell: Callable[[float], str]) -> tuple[Bin, ...]:
-    """Both sides' counts in the same bins, each labelled with where it begins."""
-    numbers = _fit(sides)
-    left, right = sides
+    """Each side's counts between the quantiles of both. A label says where its bin begins."""
+    dropped_bits = max(side.dropped_bits for side in sides)
+    for side in sides:
+        side.widen(dropped_bits)
+    ranges = np.union1d(*(side.ranges for side in sides))
+    counts = np.zeros((2, len(ranges)), np.int64)
+    for own, side in zip(counts, sides, strict=True):
+        own[np.searchsorted(ranges, side.ranges)] = side.counts
+    if len(ranges) > _MOST_BINS:
+        both = counts.sum(axis=0)
+        # A range is placed by its middle, so that a very common value gets a bin of its own.
+        firsts = _firsts((2 * both.cumsum() - both) * _MOST_BINS // (2 * both.sum()))
+        ranges, counts = ranges[firsts], np.add.reduceat(counts, firsts, axis=1)
+    starts = _in_order(ranges << dropped_bits).view(np.float64).tolist()
     return tuple(
-        Bin(f"from {spell(float(n) * 2.0**left.exponent)}", left.counts[n], right.counts[n])
-        for n in numbers
+        Bin(f"from {spell(start)}", left, right)
+        for start, left, right in zip(starts, *counts.tolist(), strict=True)
     )
 
 
-def _fit(histograms: Sequence[Histogram]) -> range:
-    exponent = max(histogram.exponent for histogram in histograms)
-    while True:
-        for histogram in histograms:
-            histogram.widen(exponent)
-        numbers = [number for histogram in histograms for number in histogram.counts]
-        span = max(numbers, default=-1) - min(numbers, default=0)
-        if span < _MOST_BINS:
-            return range(min(numbers, default=0), max(numbers, default=-1) + 1)
-        exponent += max(1, (span // _MOST_BINS).bit_length() - 1)
+def _in_order(bits: NDArray[np.int64]) -> NDArray[np.int64]:
+    """Turn the bits of doubles into integers that sort as the doubles do, or back again."""
+    return bits ^ ((bits >> 63) & _ALL_BUT_SIGN)
+
+
+def _firsts(ordered: NDArray[np.int64]) -> NDArray[np.intp]:
+    """Where each run of equal numbers begins."""
+    return np.flatnonzero(np.append(True, ordered[1:] != ordered[:-1]))

@@ -39,7 +39,7 @@ class RunningStats:
         self.kind = kind
         self.rows = self.nulls = self.finite = 0
         self.distinct = DistinctCount(max(1024, min(_MOST_HASHES, _MOST_HASHES_IN_ALL // columns)))
-        self.histogram = Histogram(whole_numbers=kind.family in ("integer", "instant"))
+        self.histogram = Histogram()
         self.categories: Counter[str] | None = Counter()
         self._extremes: list[Value] = []
         self._extremes_array: pa.Array | None = None

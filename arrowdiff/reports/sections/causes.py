@@ -45,7 +45,7 @@ def section(result: Result, told: Collection[Cause] = ()) -> Section | None:
         blocks.append(Paragraph(f"{counted(n_told, 'shared cause')} {are} told above."))
     blocks = blocks or [Paragraph(_instead_of_causes(result))]
     if left_over := explanation.n_unexplained:
-        rows = linked(Span(counted(left_over, "row"), "bad"), _to(_unexplained(explanation)))
+        rows = linked(Span(counted(left_over, "row"), "bad"), _to(left_unexplained(explanation)))
         remain = Span(f" {agreeing(left_over, 'remains', 'remain')} unexplained.", "bad")
         blocks.append(Paragraph([rows, remain]))
     elif explanation.causes and n_mismatching(result):
@@ -136,7 +136,7 @@ def unexplained(result: Result, most: int | None = None) -> Section | None:
     explanation = result.explanation
     if not explanation or not explanation.causes or not explanation.unexplained:
         return None
-    rows = sampled(result, _unexplained(explanation), "unexplained row", most)
+    rows = sampled(result, left_unexplained(explanation), "unexplained row", most)
     return Section("Unexplained rows", rows)
 
 
@@ -165,7 +165,7 @@ def selections(explanation: Explanation) -> list[Selection]:
     )
     return [
         rows
-        for rows in (_unexplained(explanation), _edits(explanation), *of_causes)
+        for rows in (left_unexplained(explanation), _edits(explanation), *of_causes)
         if rows.samples()
     ]
 
@@ -179,7 +179,7 @@ def _exceptions(cause: Cause) -> Selection:
     return Selection(label, cause.n_exceptions, lambda: cause.exceptions, cause.column)
 
 
-def _unexplained(explanation: Explanation) -> Selection:
+def left_unexplained(explanation: Explanation) -> Selection:
     return Selection("unexplained", explanation.n_unexplained, lambda: explanation.unexplained)
 
 

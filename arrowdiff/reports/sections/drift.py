@@ -2,15 +2,19 @@
 
 import math
 from collections.abc import Sequence
-from decimal import Decimal
 from typing import NamedTuple
 
 from arrowdiff.reports.document import ARROW, Block, Paragraph, Section, Table, Text, muted
 from arrowdiff.reports.text import values
 from arrowdiff.reports.text.wording import MOST_LINES, left_out, signed
-from arrowdiff.result import Bin, ColumnStats, Result, SideStats, Value
+from arrowdiff.result import ColumnStats, Result, SideStats, Value
 
 TITLE = "Statistical drift"
+ABOUT_SHIFT = (
+    "Shift is the share of rows that would have to move to another bin for the sides to look "
+    "alike. Numbers and times are binned by quantile, other values each have a bin, and so does "
+    "NULL. For text with too many values to bin, it is the change in NULLs or distinct values."
+)
 STATISTICS = ("nulls", "distinct", "min", "max", "mean")
 
 # Sums of floats in another order differ in their last digits.
@@ -38,7 +42,10 @@ class Drift(NamedTuple):
 def ranked(result: Result) -> list[Drift]:
     """The columns that moved come first, by the size of their shift."""
     changed = {column.column for column in result.columns if column.n_different}
-    found = [_drift(column, column.column in changed) for column in result.stats or ()]
+    found = [
+        _drift(column, column.column in changed, result.values_hidden)
+        for column in result.stats or ()
+    ]
     return sorted(
         found,
         key=lambda drift: (
@@ -49,49 +56,17 @@ def ranked(result: Result) -> list[Drift]:
     )
 
 
-def _drift(column: ColumnStats, has_changed_cells: bool) -> Drift:
+def _drift(column: ColumnStats, has_changed_cells: bool, values_hidden: bool) -> Drift:
     figures = [_figure(column, statistic) for statistic in STATISTICS]
     left, right = column.left, column.right
     if left is None or right is None:
         return Drift(column, figures, None, True)
-    if not left.rows or not right.rows:
+    if (shift := column.shift) is None:
         return Drift(column, figures, None, left.rows != right.rows)
-    shift = max(_rows_shifted(column.distribution, left, right), _mean_shift(left, right))
-    fewer, more = sorted((left.distinct, right.distinct))
-    shift = max(shift, (more - fewer - 1) / max(more, 1))
-    differs = bool(shift) or any(figure.moved for figure in figures)
+    differs = values_hidden or bool(shift) or any(figure.moved for figure in figures)
     # One lost or new row moves every column a little.
     is_notable = shift > max(_NOTABLE_SHIFT, 1.001 / min(left.rows, right.rows))
     return Drift(column, figures, shift, is_notable or (has_changed_cells and differs))
-
-
-def _rows_shifted(bins: Sequence[Bin], left: SideStats, right: SideStats) -> float:
-    """The share of rows that would have to change bins for the sides to look alike."""
-    counts = [(bin_.left, bin_.right) for bin_ in bins] + [(left.nulls, right.nulls)]
-    counts.append(
-        (
-            left.rows - sum(count[0] for count in counts),
-            right.rows - sum(count[1] for count in counts),
-        )
-    )
-    return sum(abs(one / left.rows - other / right.rows) for one, other in counts) / 2
-
-
-def _mean_shift(left: SideStats, right: SideStats) -> float:
-    """How far the mean moved, as a share of the narrower range, less the share of NULLs."""
-    if left.mean is None or right.mean is None or _same(left.mean, right.mean, "mean"):
-        return 0.0
-    ranges = [
-        float(side.max) - float(side.min)
-        for side in (left, right)
-        if isinstance(side.min, int | float | Decimal)
-        and isinstance(side.max, int | float | Decimal)
-    ]
-    scale = min(
-        (width for width in ranges if 0 < width < math.inf),
-        default=max(abs(left.mean), abs(right.mean)),
-    )
-    return min(1.0, abs(right.mean - left.mean) / scale) * (1 - left.nulls / left.rows)
 
 
 def label(column: ColumnStats) -> Text:

@@ -24,7 +24,7 @@ const isolated = (dir, ...children) => Object.assign(element("bdi", "", ...child
 function drawValue(className, runs) {
   const turns = RIGHT_TO_LEFT.test(runs.join(""));
   const pieces = (run) =>
-    turns ? run.split(ESCAPE).map((it, at) => (at % 2 ? isolated("ltr", it) : it)) : [run];
+    turns ? run.split(ESCAPE).map((piece, at) => (at % 2 ? isolated("ltr", piece) : piece)) : [run];
   const drawn = runs.flatMap((run, at) => (at % 2 ? element("mark", "", ...pieces(run)) : pieces(run)));
   return Object.assign(isolated("ltr", ...(turns ? [isolated("auto", ...drawn)] : drawn)), { className });
 }

@@ -3,7 +3,7 @@
 from collections.abc import Collection
 
 from arrowdiff.reports import outline
-from arrowdiff.reports.document import RowLink, Section, Text, linked
+from arrowdiff.reports.document import Paragraph, RowLink, Section, Text, linked, muted
 from arrowdiff.reports.formats.html import plots, preview
 from arrowdiff.reports.formats.html.anchors import Linking, PageArea
 from arrowdiff.reports.formats.html.markup import Markup, filled
@@ -34,17 +34,22 @@ def of_result(
     listed = Section("Schema", schema.schema_blocks(result.schema, _MOST_COLUMNS_LISTED))
     schemas = drawn(listed, schema.constraints(result.constraints))
     reasons = rows.recheck(result), causes.section(result, told), causes.suggested_key(result)
+    told_first = markup.tag("div", drawn(*reasons), "stack") if any(reasons) else ""
+    if unexplained := drawn(causes.unexplained(result, _MOST_ROWS_LISTED)):
+        told_first += markup.tag("div", unexplained, "left-over", "stacked")
+    short_lists = (
+        causes.likely_edits(result, _MOST_ROWS_LISTED),
+        rows.unverified(result, _MOST_ROWS_LISTED),
+    )
     above = [
-        markup.tag("div", drawn(*reasons), "causes"),
+        markup.tag("div", told_first, "causes"),
         _cards(result, markup),
         drawn(
             totals.section(result),
             causes.where_to_look(result),
-            causes.unexplained(result, _MOST_ROWS_LISTED),
             columns.of_unexplained(result, spelling),
-            causes.likely_edits(result, _MOST_ROWS_LISTED),
-            rows.unverified(result, _MOST_ROWS_LISTED),
         ),
+        markup.tag("div", drawn(*short_lists), "stack", "stacked"),
         markup.tag(
             "div",
             drawn(columns.changed_columns(result))
@@ -107,10 +112,13 @@ def _statistics(result: Result, markup: Markup, level: int) -> str:
             for figure in figures
         ]
         first = [drift.label(column), "" if shift is None else with_bar(100 * shift)]
+        if moved and shift == 0:
+            first[1] = muted("within its bins")
         plot = [plots.distribution(column.distribution)] if plotted else []
         row = [*map(markup.text, first), *plot, *cells]
         lines.append(markup.row(row, (), "moved" if moved else ""))
     table = markup.table(headers, lines)
     notes = [*left_out(len(stats), "column", _MOST_COLUMNS_LISTED), *drift.notes(stats)]
+    notes.append(Paragraph(muted(drift.ABOUT_SHIFT)))
     inner = filled("drift.html", legend="" if plotted else " hidden", table=table)
     return markup.section(drift.TITLE, inner + markup.blocks(notes), level)

@@ -44,7 +44,7 @@ class Preview {
       const total = this.changes.get(name);
       if (held[at] || total) column.add(new Option(`${name} (${share(held[at], total)})`, at));
     });
-    selections.forEach((it, at) => it.is_offered && this.offer(at));
+    selections.forEach((selection, at) => selection.is_offered && this.offer(at));
     for (const select of [column, selection]) select.closest("label").hidden = select.length === 1;
     mismatches.checked = rows.some((row) => row.status !== "identical");
   }
@@ -78,7 +78,7 @@ class Preview {
   // Shows the rows that a link's figure counts, whatever the filters were.
   follow(wanted) {
     const { search, status, column, selection, mismatches } = this.controls;
-    const chosen = this.data.selections.findIndex((it) => it.label === wanted.selection);
+    const chosen = this.data.selections.findIndex(({ label }) => label === wanted.selection);
     if (chosen >= 0) this.offer(chosen);
     const values = new Map([
       [status, wanted.status],
@@ -94,6 +94,23 @@ class Preview {
     this.filter();
   }
 
+  settings() {
+    const { search, status, column, selection, size, mismatches } = this.controls;
+    const values = [search, status, column, selection, size].map(({ name, value }) => [name, value]);
+    return { values, mismatches: mismatches.checked, page: this.page };
+  }
+
+  restore({ values, mismatches, page }) {
+    for (const [name, value] of values) {
+      if (name === "selection" && this.data.selections[value]) this.offer(value);
+      const control = Object.assign(this.controls[name], { value });
+      if (control.selectedIndex < 0) control.selectedIndex = 0;
+    }
+    this.controls.mismatches.checked = mismatches;
+    this.filter();
+    this.show(page);
+  }
+
   filter() {
     const { search, status, column, selection, mismatches } = this.controls;
     this.search = new Search(search.value, this.data);
@@ -107,9 +124,56 @@ class Preview {
     );
     this.rows = this.search.among(this.searched);
     this.changed = new Set();
-    for (const row of this.rows) for (const at of row.changed) this.changed.add(at);
+    for (const row of this.rows) for (const at of [...row.changed, ...row.covered]) this.changed.add(at);
+    this.nameFilters();
     this.root.classList.toggle("mismatches", mismatches.checked && this.data.key.length > 0);
     this.show(1);
+  }
+
+  // Paper shows no controls, so the filters are named in words.
+  nameFilters() {
+    const { search, status, column } = this.controls;
+    const names = [
+      this.search.isActive && `the search \u201c${search.value.trim()}\u201d`,
+      this.selection && `\u201c${this.selection.label}\u201d`,
+      status.value && `the status ${STATUSES[status.value][1]}`,
+      column.value && `a change in ${this.data.columns[column.value]}`,
+    ].filter(Boolean);
+    const sentences = names.length ? [`Filtered by ${names.join(" and ")}.`, this.aboutSearch()] : [];
+    this.root.querySelector(".filters").textContent = sentences.join(" ").trim();
+  }
+
+  aboutSearch() {
+    const { search, rows } = this;
+    if (!search.isActive) return "";
+    if (search.keyed.size && !rows.some((row) => search.keyed.has(row))) {
+      return "The row with this key is in the report, but a filter hides it.";
+    }
+    const nHidden = search.among(this.data.rows).length - rows.length;
+    const isAbsent = !search.keyed.size && (search.isInOrder || (search.mayBeKey && rows.length > 0));
+    return [
+      isAbsent && "No row in this report has that as its key.",
+      nHidden > 0 && `A filter hides ${counted(nHidden, "matching row")}.`,
+    ].filter(Boolean).join(" ");
+  }
+
+  // Whether the tables can have rows that pass the filters, and that the report lacks.
+  isSample() {
+    const { status, column, mismatches } = this.controls;
+    const { rows, totals, columns } = this.data;
+    const lacks = (name) => rows.filter((row) => row.status === name).length < totals[name];
+    const nChanged = rows.filter((row) => !APART[row.status] && row.changed.includes(Number(column.value))).length;
+    if (column.value && nChanged >= this.changes.get(columns[column.value])) return false;
+    if (this.selection && this.selection.rows.length >= this.selection.total) return false;
+    if (status.value) return lacks(status.value);
+    if (this.selection || column.value) return true;
+    return Object.keys(totals).some((name) => !(mismatches.checked && name === "identical") && lacks(name));
+  }
+
+  ofAll() {
+    const total = this.search.isActive ? undefined : this.total();
+    if (total !== undefined) return total > this.rows.length ? ` in this report, of ${count(total)} in all` : "";
+    return this.isSample() && !this.search.isOfOneKey ? " in this report's sample; the tables may have more" : "";
   }
 
   // How many rows of the tables pass the filters. Of two filters together, that is not known.
@@ -178,27 +242,24 @@ class Preview {
     next.setAttribute("aria-disabled", this.page === pages);
     const hidden = this.data.columns.length - relevant.length;
     const cut = relevant.length - columns.length;
-    const total = this.search.isActive ? undefined : this.total();
     this.root.querySelector("[role=status]").textContent = rows.length
       ? `${count(first + 1)}\u2013${count(first + rows.length)} of ${counted(this.rows.length, "row")}` +
-        (total > this.rows.length ? ` in this report, of ${count(total)} in all` : "") +
+        this.ofAll() +
         (hidden ? `; ${counted(hidden, "other column")} hidden` : "") +
         (cut ? `; ${counted(cut, "more column")} left out, which may differ too` : "")
       : this.nothingFound();
   }
 
   nothingFound() {
-    const { totals, rows, advice } = this.data;
+    const { rows, advice } = this.data;
     const searched = this.searched.filter((row) => this.selection || !APART[row.status]).length;
     const total = this.total();
-    const held = (status) => rows.filter((row) => row.status === status).length;
-    const lacks = Object.keys(totals).some((it) => it !== "identical" && held(it) < totals[it]);
-    const isPartial = total === undefined ? lacks : searched < total;
+    const isPartial = total === undefined ? this.isSample() : searched < total;
     const ofAll = isPartial && total !== undefined ? ` of ${count(total)}` : "";
     const sentences = this.search.isActive
       ? `No row matches. The search covered ${counted(searched, "row")}${ofAll}.`
       : `This report holds no such row${ofAll}, among its ${count(rows.length)}.`;
-    return isPartial ? `${sentences} ${advice}` : sentences;
+    return isPartial && !this.search.isOfOneKey ? `${sentences} ${advice}` : sentences;
   }
 
   // The status and key stay in sight while the rest scrolls. Where they would fill the view, each
@@ -251,7 +312,7 @@ function drawRow(preview, row, columns) {
   const cells = columns.map((at) => {
     const unchanged = context.has(at) ? "context" : row.is_whole ? "equal" : "explained";
     const cell = drawCell(row.cells[at], changed.has(at) ? "changed" : unchanged);
-    const isAsked = context.has(at) || preview.isChosen(at) || search.finds(row.cells[at]);
+    const isAsked = context.has(at) || row.covered.includes(at) || preview.isChosen(at) || search.finds(row.cells[at]);
     cell.classList.toggle("aside", changed.size > 0 && !changed.has(at) && !isAsked);
     cell.classList.toggle("unexplained", row.unexplained?.includes(at) ?? false);
     cell.dataset.name = data.columns[at];

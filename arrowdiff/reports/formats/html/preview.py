@@ -64,7 +64,7 @@ def _notice(result: Result, rows: Rows, advice: str) -> list[Text]:
         shown = min(total - 1, held["different"] + held["left_only"] + held["right_only"])
         notes += [sample_notice(shown, total, "mismatching row"), muted(advice)]
     elif total:
-        notes.append(muted("Every mismatching row is here."))
+        notes.append(muted("The report holds every mismatching row."))
     if held["identical"]:
         of_all = counted(result.summary.n_identical, "identical row")
         notes.append(muted(f"The report holds {held['identical']:,} of {of_all}."))
@@ -79,6 +79,10 @@ def _data(
         label_of(selection): selection
         for selection in (causes.selections(explanation) if explanation else ())
     }
+    proved = {
+        label_of(causes.covered_by(cause)): rows.numbers_of_cause(cause)
+        for cause in (explanation.causes if explanation else ())
+    }
     changed: tuple[Any, ...] = (*(explanation.profiles if explanation else ()), *result.columns)
     return {
         "key": list(map(name_of, result.key)),
@@ -91,7 +95,7 @@ def _data(
                 "label": label,
                 "total": selection.total,
                 "column": selection.column and name_of(selection.column),
-                "rows": rows.numbers(selection.samples()),
+                "rows": sorted({*rows.numbers(selection.samples()), *proved.get(label, ())}),
                 "is_offered": label in offered,
             }
             for label, selection in (offered | dict(linked)).items()

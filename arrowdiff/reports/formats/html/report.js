@@ -48,9 +48,34 @@ function layOutForPrint() {
   addEventListener("afterprint", () => set(false), { once: true });
 }
 
+// The filters are kept in the tab's history, which outlives a reload.
+function remember() {
+  const state = {
+    open: [...folds].filter((fold) => fold.open).map((fold) => fold.id),
+    rows: [...previews].map(([root, preview]) => [root.closest(".rows").id, preview.settings()]),
+    drift: [...driftInputs].map(({ value, checked }) => ({ value, checked })),
+  };
+  history.replaceState(state, "");
+}
+
+function recall({ open, rows, drift }) {
+  for (const fold of folds) fold.open = open.includes(fold.id);
+  for (const [id, settings] of rows) {
+    const part = document.getElementById(id);
+    if (part) previewIn(part)?.restore(settings);
+  }
+  driftInputs.forEach((input, at) => {
+    Object.assign(input, drift[at]).dispatchEvent(new Event("input", { bubbles: true }));
+  });
+}
+
+const driftInputs = document.querySelectorAll(".drift input");
 const folds = document.querySelectorAll("details");
 for (const fold of folds) fold.addEventListener("toggle", () => previewIn(fold));
 if (!folds.length) previewIn(document);
 document.querySelectorAll("div.drift").forEach(filterDrift);
 document.addEventListener("click", follow);
+if (history.state?.rows) recall(history.state);
+// A link makes its own entry in the history, after its click.
+for (const type of ["input", "change", "click"]) addEventListener(type, () => setTimeout(remember));
 addEventListener("beforeprint", layOutForPrint);

@@ -9,11 +9,12 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import groupby
 
+from arrowdiff.reports import shared
 from arrowdiff.reports.document import LONGEST_SPAN, Span
 from arrowdiff.reports.sections import causes
 from arrowdiff.reports.sections.rows import columns_of
 from arrowdiff.reports.text import values
-from arrowdiff.result import Result, Sample
+from arrowdiff.result import Cause, Result, Sample
 
 #: A value's spelling, or both sides' runs and a note. None where no sample gave the cell.
 Cell = str | tuple[list[str], list[str], str] | None
@@ -26,7 +27,7 @@ _FEWEST_IDENTICAL = 100
 class Row:
     """`unexplained` holds the changed cells that no cause covers, if the row is unexplained.
 
-    Unless `is_whole`, cells that a cause explains are not among the `changed`.
+    Unless `is_whole`, cells that a cause explains are not among the `changed`, but `covered`.
     """
 
     status: str
@@ -36,6 +37,7 @@ class Row:
     changed: list[int] = field(default_factory=list)
     unexplained: list[int] | None = None
     is_whole: bool = False
+    covered: list[int] = field(default_factory=list)
 
 
 class Rows:
@@ -70,6 +72,9 @@ class Rows:
             row.is_whole = True
         for row in self.listed:
             row.cells += [None] * (len(self._columns) - len(row.cells))
+            if row.status == "different" and not row.is_whole:
+                pairs = {at for at, cell in enumerate(row.cells) if isinstance(cell, tuple)}
+                row.covered = sorted(pairs.difference(row.changed, self.context))
 
     @property
     def columns(self) -> list[str]:
@@ -77,6 +82,33 @@ class Rows:
 
     def numbers(self, samples: Iterable[Sample]) -> list[int]:
         return sorted({self._number_of[id(sample)] for sample in samples})
+
+    def numbers_of_cause(self, cause: Cause) -> set[int]:
+        """The listed rows that the counts prove to follow a cause, beyond its examples.
+
+        If it and the listed unexplained rows add up to all changes of a column, or to all rows
+        of a status, then it covers each of the others.
+        """
+        shapes = {
+            (sample.status, *(self._place(sample)[at] for at in sample.changed))
+            for sample in cause.examples
+        }
+        if len(shapes) != 1 or shared.says_where_to_look(cause):
+            return set()
+        status, *changed = shapes.pop()
+        of_status = {n: row for n, row in enumerate(self.listed) if row.status == status}
+        if cause.unit == "rows" and status in ("left_only", "right_only"):
+            total = getattr(self._result.summary, f"n_{status}")
+            alike = set(of_status)
+            left_over = {n for n in alike if of_status[n].unexplained is not None}
+        elif cause.unit == "cells" and len(changed) == 1:
+            counts = {column.column: column.n_different for column in self._result.columns}
+            total = counts.get(self.columns[changed[0]])
+            alike = {n for n, row in of_status.items() if changed[0] in row.changed}
+            left_over = {n for n in alike if changed[0] in (of_status[n].unexplained or ())}
+        else:
+            return set()
+        return alike - left_over if cause.n_explained + len(left_over) == total else set()
 
     def _add(self, samples: Sequence[Sample], **statuses: str) -> list[Row]:
         # Two samples of one list are two rows, however alike they are.

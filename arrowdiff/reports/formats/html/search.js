@@ -20,27 +20,42 @@ const folded = (text) => text.toLowerCase().replace(/\s+/g, " ");
 const searchable = (shown) => folded(unescaped(shown));
 const wordsOf = (text) => text.split(/[\s,'"()]+/).filter(Boolean);
 
+// Commas, where they were typed, say which words belong to which column of a key.
+const partsOf = (text) => text.split(",").map((part) => wordsOf(part).join(" ")).join(",");
+
 class Search {
   constructor(typed, data) {
     this.data = data;
     this.phrases = [...new Set([folded(typed).trim(), searchable(typed).trim()])].filter(Boolean);
     this.isActive = this.phrases.length > 0;
+    const nKeys = data.key.length;
+    const nParts = Math.max(wordsOf(typed).length, typed.split(",").length);
+    this.mayBeKey = this.isActive && nKeys > 0 && nParts >= nKeys;
+    // The words of one key, in another order, are another key.
+    this.isInOrder = this.mayBeKey && (nKeys > 1 || /^\s*'.*'\s*$/.test(typed));
+    this.keyed = new Set(this.isActive && nKeys ? data.rows.filter((row) => this.isKeyOf(row)) : []);
+    this.isOfOneKey = this.isInOrder && this.keyed.size > 0;
   }
 
-  // The whole of a key of several columns means just that row. Any other key's row comes first.
+  isKeyOf(row) {
+    const { key } = this.indexed(row);
+    const spelt = (text, phrase) => (phrase.includes(",") ? partsOf(text) : wordsOf(text).join(" "));
+    return this.phrases.some((phrase) => wordsOf(phrase).length && spelt(phrase, phrase) === spelt(key, phrase));
+  }
+
+  // A whole key means just that row. Where the text may be a value too, the key's row comes first.
   among(rows) {
     if (!this.isActive) return rows;
-    const keys = new Set(this.phrases.map((phrase) => wordsOf(phrase).join(" ")).filter(Boolean));
-    const exact = new Set(rows.filter((row) => keys.has(this.indexed(row).key)));
-    if (exact.size && this.data.key.length > 1) return [...exact];
-    return [...exact, ...rows.filter((row) => !exact.has(row) && this.matches(this.indexed(row)))];
+    const exact = rows.filter((row) => this.keyed.has(row));
+    if (this.isOfOneKey) return exact;
+    return [...exact, ...rows.filter((row) => !this.keyed.has(row) && this.matches(this.indexed(row)))];
   }
 
   // Several words need not stand together, but then each must be a whole word.
   matches(index) {
     const hasEach = (words) => {
       index.words ??= new Set(wordsOf(index.text));
-      return words.length > 1 && words.every((word) => index.words.has(word));
+      return !this.isInOrder && words.length > 1 && words.every((word) => index.words.has(word));
     };
     return this.phrases.some((phrase) => index.text.includes(phrase) || hasEach(wordsOf(phrase)));
   }
@@ -55,7 +70,7 @@ class Search {
       const key = row.raw_key?.map(folded) ?? row.key.map(searchable);
       const names = row.changed.map((at) => this.data.columns[at]);
       const rest = [...row.key, ...names, ...row.cells.map(cellText)].map(searchable);
-      row.index = { key: wordsOf(key.join(" ")).join(" "), text: [...key, ...rest].join("\n") };
+      row.index = { key: key.join(","), text: [...key, ...rest].join("\n") };
     }
     return row.index;
   }
