@@ -90,12 +90,12 @@ class Rows:
         of a status, then it covers each of the others.
         """
         shapes = {
-            (sample.status, *(self._place(sample)[at] for at in sample.changed))
+            (sample.status, tuple(self._place(sample)[at] for at in sample.changed))
             for sample in cause.examples
         }
         if len(shapes) != 1 or shared.says_where_to_look(cause):
             return set()
-        status, *changed = shapes.pop()
+        status, changed = shapes.pop()
         of_status = {n: row for n, row in enumerate(self.listed) if row.status == status}
         if cause.unit == "rows" and status in ("left_only", "right_only"):
             total = getattr(self._result.summary, f"n_{status}")
