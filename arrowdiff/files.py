@@ -34,8 +34,8 @@ def refuse_misleading_name(name: str, format: str, formats: Collection[str]) -> 
     """
     is_no_workbook = format_by_name(name) == "xlsx" and (format != "xlsx" or format not in formats)
     if is_no_workbook or Path(name).suffix.lower() in _OTHER_FORMATS:
-        endings = {each: suffix for suffix, each in reversed(_REPORT_SUFFIXES.items())}
-        known = ", ".join(endings.get(each, ".txt") for each in formats)
+        endings = {reported: suffix for suffix, reported in reversed(_REPORT_SUFFIXES.items())}
+        known = ", ".join(endings.get(offered, ".txt") for offered in formats)
         raise ArrowDiffError(
             f"the name {name} promises a format that this report is not written in. "
             f"A report's name can end in {known}."

@@ -97,7 +97,7 @@ class Schedule:
             try:
                 # All join before any starts, since a re-check gives its snapshot up.
                 list(threads.map(lambda other: other.join(snapshots), others))
-                futures = [threads.submit(self._work, each) for each in everyone]
+                futures = [threads.submit(self._work, worker) for worker in everyone]
                 while True:
                     ended, running = wait(futures, _POLL_SECONDS, FIRST_EXCEPTION)
                     for future in ended:

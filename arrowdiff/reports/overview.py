@@ -37,6 +37,7 @@ from arrowdiff.reports.text.wording import (
     only_on,
 )
 from arrowdiff.result import AcceptedRule, Cause, Result, Total
+from arrowdiff.result.rows import STATUSES
 from arrowdiff.result.tables import TableResult, TableResults
 from arrowdiff_connectors.interface import Spelling
 
@@ -47,7 +48,6 @@ _LABELS = {
     "not_compared": Span("not compared", "bad"),
     "equal": Span("equal", "good"),
 }
-_COUNTED = ("identical", "different", "left_only", "right_only")
 _MOST_HEADLINES = 3
 _MOST_TOTALS_IN_A_HEADLINE = 3
 _NOT_REACHED = "the comparison was stopped before it got there"
@@ -123,7 +123,7 @@ def _head(results: TableResults, tables: Sequence[TableResult]) -> Document:
     is_gated = (
         results.gate is not None and bool(results.gate.policy) and results.gate.status != "off"
     )
-    statuses = list(_COUNTED)
+    statuses = list(STATUSES)
     if any(table.result and table.result.recheck for table in tables):
         statuses.append("unverified")
     labels = [STATUS_LABELS[status].text.capitalize() for status in statuses]

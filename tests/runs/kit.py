@@ -61,8 +61,8 @@ def receipt(changes=None, without=(), name="job"):
 
 
 def stored(*receipts):
-    for each in receipts:
-        Store().add(each)
+    for stored in receipts:
+        Store().add(stored)
     return receipts
 
 

@@ -182,7 +182,9 @@ def test_what_is_no_table_gets_a_hash_of_its_bytes_before_the_run():
     assert fields(found.differences) == ["inputs.sources[model].bytes_hash"]
     assert found.right.inputs["sources"]["broken.parquet"]["bytes"] == 4
     assert found.right.inputs["sources"]["gone.csv"]["exists"] is False
-    assert any("broken.parquet" in each and "its bytes" in each for each in found.right.warnings)
+    assert any(
+        "broken.parquet" in warning and "its bytes" in warning for warning in found.right.warnings
+    )
     assert "gone.csv" in found.right.warnings[-1]
 
 
@@ -240,7 +242,11 @@ def test_an_uncommitted_edit_is_a_change_of_code_and_tracked_data_is_not():
             Path("out.csv").write_text(f"n\n{number}\n")
             run.output("out.csv")
         assert runs.load().warnings == ()
-        texts += [each.text for each in diff_without_clock().explanations] if helper else []
+        texts += (
+            [explanation.text for explanation in diff_without_clock().explanations]
+            if helper
+            else []
+        )
     assert texts[:2] == ["The output changed after the code changed in helper.py."] * 2
     assert "non-deterministic" in texts[2]
 

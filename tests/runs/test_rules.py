@@ -83,7 +83,7 @@ def test_a_skipped_node_has_no_counts_even_if_a_tool_reports_zeros():
 
 def test_what_either_run_did_not_record_is_listed_and_is_no_difference():
     found = runs.diff(receipt(without=["code/commit"]), receipt(without=["runtime/packages"]))
-    reasons = {f"{each.group}.{each.field}": each.reason for each in found.not_compared}
+    reasons = {f"{gap.group}.{gap.field}": gap.reason for gap in found.not_compared}
     assert found.differences == ()
     assert reasons["code.commit"] == "the left run did not record it"
     assert reasons["runtime.packages"] == "the right run did not record it"
@@ -93,7 +93,7 @@ def test_what_either_run_did_not_record_is_listed_and_is_no_difference():
 def test_empty_receipts_leave_every_group_not_compared():
     empty = receipt({"execution/status": "succeeded"}, without=GROUPS)
     found = runs.diff(empty, empty)
-    assert {each.group for each in found.not_compared} == set(GROUPS)
+    assert {gap.group for gap in found.not_compared} == set(GROUPS)
     assert "output is the same" not in found.explanations[0].text
 
 
@@ -159,7 +159,7 @@ FAILED_CHECK = {"quality/checks/unique/status": "failed"}
 )
 def test_what_went_wrong_is_said_whatever_else_applies(left, right, said):
     found = runs.diff(left, right)
-    assert said in " ".join(each.text for each in found.explanations)
+    assert said in " ".join(explanation.text for explanation in found.explanations)
     assert "nothing" not in kinds(found)
 
 

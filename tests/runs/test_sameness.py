@@ -56,7 +56,7 @@ def test_an_earlier_store_says_that_it_cannot_tell(cli):
     copy_each()
     as_the_first_release_left_it()
     found = diff_without_clock()
-    assert [each.text for each in found.explanations] == ["The input in.csv changed."]
+    assert [explanation.text for explanation in found.explanations] == ["The input in.csv changed."]
     assert "output.assets[out.csv].exact_hash" in fields(found.not_compared)
     assert "cannot tell whether the runs wrote the same" in cli("diff", "--data", code=2).err
 

@@ -185,7 +185,7 @@ def test_a_private_parameter_shows_that_it_changed_and_nothing_else():
 def reason_about_pin():
     found = diff_without_clock()
     assert found.differences == ()
-    (reason,) = [each.reason for each in found.not_compared if each.field == "parameters[pin]"]
+    (reason,) = [gap.reason for gap in found.not_compared if gap.field == "parameters[pin]"]
     return reason
 
 

@@ -166,6 +166,6 @@ def test_any_two_valid_receipts_can_be_explained(seed):
         facts = [{group: made_up(shape, random) for group, shape in GROUPS.items()} for _ in "lr"]
         changed = random.sample(list(GROUPS), random.randint(1, 3))
         facts[1] = facts[0] | {group: facts[1][group] for group in changed}
-        left, right = (receipt({"execution/status": "succeeded"} | each, GROUPS) for each in facts)
+        left, right = (receipt({"execution/status": "succeeded"} | own, GROUPS) for own in facts)
         report_in_every_format(left, right)
         assert runs.diff(left, left).differences == ()

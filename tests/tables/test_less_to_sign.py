@@ -76,7 +76,7 @@ def test_a_shared_rule_holds_only_where_it_was_seen(moved, side, damage, table):
     moved(f"{SIDES} --all-tables -k id --save-rules rules.toml")
     change(side, damage)
     found = report(moved, "--config rules.toml --fail-on-drift", sources=SIDES)
-    assert [each["name"] for each in found["tables"] if each["breaches"]] == [table]
+    assert [entry["name"] for entry in found["tables"] if entry["breaches"]] == [table]
 
 
 def test_a_proved_cause_is_not_lent_to_a_column_that_contradicts_it(moved):

@@ -45,7 +45,9 @@ _TONES: dict[str, Tone] = {
 
 def of_diff(found: RunDiff, data: tuple[str, Result] | None = None) -> Document:
     """`data` is an output's name, and the diff of its rows."""
-    explained = Bullets([[each.text, *cited(each)] for each in found.explanations])
+    explained = Bullets(
+        [[explanation.text, *cited(explanation)] for explanation in found.explanations]
+    )
     sections = [
         Section("Explanations", [explained]),
         *groups(found).values(),
@@ -55,7 +57,7 @@ def of_diff(found: RunDiff, data: tuple[str, Result] | None = None) -> Document:
 
 
 def overview(found: RunDiff) -> Document:
-    where = list(dict.fromkeys(each.group for each in found.differences))
+    where = list(dict.fromkeys(difference.group for difference in found.differences))
     verdict: Text = "The runs do not differ in anything that was compared."
     if where:
         verdict = ["The runs differ in ", listed(where), "."]
@@ -67,8 +69,8 @@ def overview(found: RunDiff) -> Document:
 
 def cited(explanation: Explanation) -> list[Text]:
     fields: list[Text] = [
-        Span(f"{each.group}.{each.field}", "muted", code=True)
-        for each in explanation.evidence[:_MOST_CITED]
+        Span(f"{fact.group}.{fact.field}", "muted", code=True)
+        for fact in explanation.evidence[:_MOST_CITED]
     ]
     if more := explanation.evidence[_MOST_CITED:]:
         fields.append(muted(f"and {len(more):,} more"))
@@ -79,7 +81,7 @@ def groups(found: RunDiff) -> dict[str, Section]:
     """A section for each group that has differences."""
     sections = {}
     for group in GROUPS:
-        differences = [each for each in found.differences if each.group == group]
+        differences = [difference for difference in found.differences if difference.group == group]
         if group == "quality":
             differences += _failed_without_a_change(found)
         if not differences:
@@ -88,8 +90,11 @@ def groups(found: RunDiff) -> dict[str, Section]:
             differences.sort(key=urgency)
         # A failure takes no room from the rest, and is never cut.
         most = MOST_ROWS + sum(map(_is_failure, differences))
-        shown = {each.path for each in sorted(differences, key=urgency)[:most]}
-        table = Table(["field", *SIDES], [_row(each) for each in differences if each.path in shown])
+        shown = {difference.path for difference in sorted(differences, key=urgency)[:most]}
+        table = Table(
+            ["field", *SIDES],
+            [_row(difference) for difference in differences if difference.path in shown],
+        )
         rest = left_out(len(differences), "difference", most)
         sections[group] = Section(group.capitalize(), [table, *rest])
     return sections
@@ -98,7 +103,9 @@ def groups(found: RunDiff) -> dict[str, Section]:
 def _failed_without_a_change(found: RunDiff) -> list[Difference]:
     """The checks that failed in both runs, or that the left run says nothing of."""
     listed = {
-        each.path[2] for each in found.differences if each.group == "quality" and _is_failure(each)
+        difference.path[2]
+        for difference in found.differences
+        if difference.group == "quality" and _is_failure(difference)
     }
     before = found.left.quality.get("checks", {})
     return [
@@ -136,8 +143,8 @@ def closing(found: RunDiff, data: tuple[str, Result] | None = None) -> list[Sect
         title: Text = ["Rows of ", Span(data[0], code=True)]
         sections.append(Section(title, [Paragraph(rows.verdict), *rows.lead, *rows.sections]))
     by_reason: dict[str, list[str]] = {}
-    for each in found.not_compared:
-        by_reason.setdefault(each.reason, []).append(f"{each.group}.{each.field}")
+    for gap in found.not_compared:
+        by_reason.setdefault(gap.reason, []).append(f"{gap.group}.{gap.field}")
     # What one run lacks says more than the long list of what both lack.
     reasons = sorted(by_reason.items(), key=lambda item: item[0].startswith("neither"))
     if lines := [_unknown(reason, fields) for reason, fields in reasons]:

@@ -56,9 +56,9 @@ def _nodes(found: RunDiff) -> str:
     if not names:
         return ""
     changed = {
-        each.path[2]: documents.urgency(each)
-        for each in sorted(found.differences, key=documents.urgency, reverse=True)
-        if each.path[:2] == ("execution", "nodes")
+        difference.path[2]: documents.urgency(difference)
+        for difference in sorted(found.differences, key=documents.urgency, reverse=True)
+        if difference.path[:2] == ("execution", "nodes")
     }
     failed_before, failed = set(failed_nodes(found.left)), set(failed_nodes(found.right))
 

@@ -112,7 +112,9 @@ def diff(left_run: str, right_run: str, name: str | None, **flags: Any) -> None:
     LEFT and RIGHT are each an id, a unique prefix, a path, latest or previous. They default to
     previous and latest. The flags from --asset to --explain go with --data.
     """
-    settings = settings_from({each.name: flags[each.name] for each in settings_at(Door.RUNS)})
+    settings = settings_from(
+        {setting.name: flags[setting.name] for setting in settings_at(Door.RUNS)}
+    )
     if (settings or flags["asset"]) and not flags["data"]:
         flag = next(iter(settings), "asset").replace("_", "-")
         raise click.UsageError(f"--{flag} needs --data.", click.get_current_context())

@@ -36,12 +36,15 @@ def explain(evidence: Evidence) -> tuple[Explanation, ...]:
     for rule in RULES:
         found += tuple(rule(evidence, found))
     # Of the explanations of time, that of the step which gained the most seconds comes first.
-    timed = [each for each in found if each.kind in remainder.ABOUT_TIME]
+    timed = [explanation for explanation in found if explanation.kind in remainder.ABOUT_TIME]
     by_gain = iter(sorted(timed, key=_largest_gain, reverse=True))
-    return tuple(next(by_gain) if each.kind in remainder.ABOUT_TIME else each for each in found)
+    return tuple(
+        next(by_gain) if explanation.kind in remainder.ABOUT_TIME else explanation
+        for explanation in found
+    )
 
 
 def _largest_gain(explanation: Explanation) -> tuple[float, float]:
-    timings = [each for each in explanation.evidence if is_timing(each)]
+    timings = [fact for fact in explanation.evidence if is_timing(fact)]
     of_nodes = (gain(took) for took in timings if is_of_node(took))
     return max(of_nodes, default=0), max(map(gain, timings), default=0)

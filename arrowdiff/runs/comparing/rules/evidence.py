@@ -25,10 +25,10 @@ class Evidence:
     not_compared: Sequence[NotCompared]
 
     def at(self, *pattern: Pattern) -> list[Difference]:
-        return [each for each in self.differences if _starts(each.path, pattern)]
+        return [change for change in self.differences if _starts(change.path, pattern)]
 
     def unknown(self, *pattern: Pattern) -> list[NotCompared]:
-        return [each for each in self.not_compared if _starts(each.path, pattern)]
+        return [gap for gap in self.not_compared if _starts(gap.path, pattern)]
 
     def of_steps(self, field: str) -> list[Difference]:
         """The differences in one metric, of the run and of its nodes."""
@@ -61,7 +61,7 @@ class Evidence:
     def of_content(self, group: str) -> list[Difference]:
         """The differences in what the inputs or the outputs hold."""
         assets = self.at(group, "sources" if group == "inputs" else "assets")
-        return [each for each in assets if detail(each) not in _SAYS_NOTHING_OF_CONTENT]
+        return [change for change in assets if detail(change) not in _SAYS_NOTHING_OF_CONTENT]
 
     def code_is_open(self) -> bool:
         """Whether the code may have changed unseen."""
@@ -75,12 +75,12 @@ class Evidence:
 
     def output_rows(self) -> list[Difference]:
         """The plainest signs that the output's rows changed."""
-        moved = [each for each in self.of_content("output") if not _is_of_schema(each)]
-        return [each for each in moved if len(each.path) <= 4] or moved
+        moved = [change for change in self.of_content("output") if not _is_of_schema(change)]
+        return [change for change in moved if len(change.path) <= 4] or moved
 
     def sameness(self) -> str:
         """A sentence to add, only where an exact hash of every output was compared."""
-        unknown = [each for each in self.unknown("output") if leaves_content_open(each)]
+        unknown = [gap for gap in self.unknown("output") if leaves_content_open(gap)]
         same = self.right.output.get("assets") and not (unknown or self.of_content("output"))
         return " The output is the same." if same else ""
 

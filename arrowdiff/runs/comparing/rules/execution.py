@@ -23,7 +23,7 @@ _CHANGES = ("code", "release", "parameter", "input", "watermark", "dependency")
 
 def failure(evidence: Evidence, found: Sequence[Explanation]) -> Iterator[Explanation]:
     statuses = evidence.of_steps("status")
-    ended_badly = any({each.left, each.right} & set(_BAD_ENDINGS) for each in statuses)
+    ended_badly = any({change.left, change.right} & set(_BAD_ENDINGS) for change in statuses)
     left, right = evidence.left, evidence.right
     details = evidence.of_steps("error") + evidence.at("execution", "exit_code")
     if ended_badly or right.status in _BAD_ENDINGS or failed_nodes(right):
@@ -56,7 +56,7 @@ def _that_ran(run: Receipt) -> dict[str, object]:
 
 def cache(evidence: Evidence, found: Sequence[Explanation]) -> Iterator[Explanation]:
     for hit, event in ((False, "a cache miss"), (True, "a cache hit")):
-        changed = [each for each in evidence.of_steps("cached") if each.right is hit]
+        changed = [change for change in evidence.of_steps("cached") if change.right is hit]
         if not changed:
             continue
         steps = dict.fromkeys(map(step_of, changed), -inf if hit else inf)
@@ -74,10 +74,12 @@ def cache(evidence: Evidence, found: Sequence[Explanation]) -> Iterator[Explanat
 
 def retries(evidence: Evidence, found: Sequence[Explanation]) -> Iterator[Explanation]:
     labels = {"retries": "retries", "http_retries": "HTTP retries", "rate_limits": "rate limits"}
-    changed = [each for field in labels for each in evidence.of_steps(field)]
+    changed = [change for field in labels for change in evidence.of_steps(field)]
     if not changed:
         return
-    counts = few(f"{labels[each.path[-1]]} of {step_of(each)} {how(each)}" for each in changed)
+    counts = few(
+        f"{labels[change.path[-1]]} of {step_of(change)} {how(change)}" for change in changed
+    )
     known = not evidence.unknown("code", "hash") and not evidence.unknown("inputs", "sources")
     if known and not (
         _given_changed(found) or evidence.code_is_open() or evidence.at("code", "commit")
@@ -89,7 +91,9 @@ def retries(evidence: Evidence, found: Sequence[Explanation]) -> Iterator[Explan
     else:
         text = f"{counts[0].upper()}{counts[1:]}."
     timings = evidence.accounted_for(_seconds_of_retries(evidence, changed))
-    timings = [took for took in timings if not any(took in each.evidence for each in found)]
+    timings = [
+        took for took in timings if not any(took in explanation.evidence for explanation in found)
+    ]
     text += f" {_paces(timings)}." if timings else ""
     yield Explanation("retries", text, (*changed, *timings))
 
@@ -110,9 +114,9 @@ def _paces(timings: Sequence[Difference]) -> str:
 
 
 def quality(evidence: Evidence, found: Sequence[Explanation]) -> Iterator[Explanation]:
-    changed = [each for each in evidence.at("quality") if detail(each) != "kind"]
+    changed = [fact for fact in evidence.at("quality") if detail(fact) != "kind"]
     # A status says more than a count, and sorts after it.
-    telling = {entry(each): each for each in sorted(changed, key=detail)}
+    telling = {entry(fact): fact for fact in sorted(changed, key=detail)}
     checks = {**evidence.left.quality.get("checks", {}), **evidence.right.quality.get("checks", {})}
     before, failed = set(failed_checks(evidence.left)), failed_checks(evidence.right)
     clauses = []
@@ -131,4 +135,4 @@ def quality(evidence: Evidence, found: Sequence[Explanation]) -> Iterator[Explan
 
 
 def _given_changed(found: Sequence[Explanation]) -> bool:
-    return any(each.kind in _CHANGES for each in found)
+    return any(explanation.kind in _CHANGES for explanation in found)

@@ -25,7 +25,7 @@ _DECLARE_CODE = Message(" Name all of the job's code with the option ", Option("
 
 def output_alone(evidence: Evidence, found: Sequence[Explanation]) -> Iterator[Explanation]:
     moved = evidence.output_schema() + evidence.output_rows() or evidence.of_steps("rows")
-    if not moved or any(each.kind not in _EXPLAIN_NO_OUTPUT for each in found):
+    if not moved or any(explanation.kind not in _EXPLAIN_NO_OUTPUT for explanation in found):
         return
     effect = "The output" if moved[0].group == "output" else "Row counts"
     blind = _blind_spots(evidence)
@@ -67,12 +67,12 @@ def _never_compared(evidence: Evidence) -> str:
 def _blind_spots(evidence: Evidence) -> list[str]:
     """What may have changed unseen. A run that declares no inputs is taken to have none."""
     spots = ["the code"] if evidence.code_is_open() else []
-    for each in evidence.not_compared:
-        absent = each.reason == NEITHER and len(each.path) == 2
-        if each.group == "inputs" and leaves_content_open(each) and not absent:
-            spots.append(f"the input {each.path[2]}" if each.path[2:] else f"the {each.field}")
-        elif each.path[1] in ("parameters", "command") and each.reason not in (NEITHER, SECRET):
-            spots.append(f"the {each.path[1]}")
+    for gap in evidence.not_compared:
+        absent = gap.reason == NEITHER and len(gap.path) == 2
+        if gap.group == "inputs" and leaves_content_open(gap) and not absent:
+            spots.append(f"the input {gap.path[2]}" if gap.path[2:] else f"the {gap.field}")
+        elif gap.path[1] in ("parameters", "command") and gap.reason not in (NEITHER, SECRET):
+            spots.append(f"the {gap.path[1]}")
     if evidence.unknown("inputs", "sources") and evidence.right.origin not in _OWN_ORIGINS:
         spots = spots if any("input" in spot for spot in spots) else [*spots, "the inputs"]
     return spots
@@ -92,7 +92,7 @@ def duration(evidence: Evidence, found: Sequence[Explanation]) -> Iterator[Expla
     steps = few(f"{step_of(took)} got {pace_of(took)}" for took in timings)
     if len(timings) == len(evidence.differences):
         text = f"Only the duration moved: {steps}."
-    elif all(each.kind in (*ABOUT_TIME, "quality") for each in found):
+    elif all(other.kind in (*ABOUT_TIME, "quality") for other in found):
         text = f"No recorded change explains the duration: {steps}."
     else:
         text = f"Also, {steps}."
@@ -104,7 +104,7 @@ def nothing(evidence: Evidence, found: Sequence[Explanation]) -> Iterator[Explan
         return
     same = evidence.sameness()
     if evidence.differences:
-        fields = few(f"{each.group}.{each.field}" for each in evidence.differences)
+        fields = few(f"{change.group}.{change.field}" for change in evidence.differences)
         text = f"No rule applies to what differs: {fields}.{same}"
         yield Explanation("other", text, tuple(evidence.differences))
     else:

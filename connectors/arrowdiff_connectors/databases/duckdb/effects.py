@@ -4,18 +4,18 @@ import re
 from collections.abc import Iterator
 
 from arrowdiff_connectors.databases.catalogue import CatalogueEntry, parts_of, spelt_as
-from arrowdiff_connectors.databases.duckdb.catalogue import DuckdbCatalogue
+from arrowdiff_connectors.databases.duckdb.catalogue import DuckdbCatalogue, in_schema_of
 from arrowdiff_connectors.databases.duckdb.reading import Duckdb
 from arrowdiff_connectors.definitions import TableDefinition
 from arrowdiff_connectors.patching import Effects, Reference, Trigger
 from arrowdiff_connectors.patching.effects import equal_columns, none_but
-from arrowdiff_connectors.quoting import identifier, literal
+from arrowdiff_connectors.quoting import identifier, literal, unescaped
 
 # A sequence's definition starts at the number that it will give next.
 _ADVANCE = """SET VARIABLE arrowdiff = (
   SELECT setval({name}, (upcoming + (furthest - upcoming) // increment_by * increment_by)::BIGINT)
   FROM (SELECT *, regexp_extract(sql, '.* START (-?[0-9]+)', 1)::HUGEINT AS upcoming
-        FROM duckdb_sequences() WHERE {is_it}) s,
+        FROM duckdb_sequences() WHERE {sought}) s,
        (SELECT if(s.increment_by > 0, max(t.{column}), min(t.{column}))::HUGEINT AS furthest
         FROM {table} t WHERE t.{column} BETWEEN s.min_value AND s.max_value - 1)
   WHERE (furthest - upcoming) * increment_by >= 0);
@@ -24,7 +24,7 @@ _HOLDS_LISTS = re.compile(r"\[|\bMAP\(|\bVARIANT\b|\bGEOMETRY\b")
 
 
 def read_effects(dialect: Duckdb, table: CatalogueEntry, definition: TableDefinition) -> Effects:
-    schema = f"database_name = {literal(table.catalog)} AND schema_name = {literal(table.schema)}"
+    schema = in_schema_of(table)
     is_own = f"lower(table_name) = lower({literal(table.name)})"
     found = dialect.session.rows(f"""
         SELECT trigger_name, event_manipulation, columns, sql FROM duckdb_triggers()
@@ -102,13 +102,13 @@ def _sequences(
     for column, default in defaults:
         if not (named := re.fullmatch(r"""\W*nextval\W*\('(.*)'\)""", default or "")):
             continue
-        *places, name = parts_of(named[1].replace("''", "'").lower())
+        *places, name = parts_of(unescaped(named[1]).lower())
         for schema, sequence in sequences:
             is_there = places[-1:] in ([], [schema.lower()], [table.catalog.lower()])
             if is_there and sequence.lower() == name:
                 advance = _ADVANCE.format(
                     name=literal(identifier(schema, sequence)),
-                    is_it="database_name = current_database() AND (schema_name, sequence_name) ="
+                    sought="database_name = current_database() AND (schema_name, sequence_name) ="
                     f" ({literal(schema)}, {literal(sequence)})",
                     table=identifier(*definition.name),
                     column=identifier(column),

@@ -5,12 +5,12 @@ from collections import defaultdict
 from typing import Any
 
 from arrowdiff_connectors.databases.catalogue import CatalogueEntry, parts_of, spelt_as
+from arrowdiff_connectors.databases.duckdb.catalogue import in_schema_of
 from arrowdiff_connectors.databases.structure import Declared, Structures
-from arrowdiff_connectors.quoting import literal
+from arrowdiff_connectors.quoting import literal, texts_in, unescaped
 from arrowdiff_connectors.structure import SequenceState
 
 _NEXTVAL = re.compile(r"""(?:\w+\.)*"?nextval"?\('((?:''|[^'])*)'\)""")
-_LABEL = re.compile(r"'((?:''|[^'])*+)'")
 _TIME_DIGITS = {"TIMESTAMP_S": 0, "TIMESTAMP_MS": 3, "TIMESTAMP_NS": 9, "TIME_NS": 9}
 
 
@@ -19,9 +19,7 @@ class DuckdbStructures(Structures):
     unknown_kinds = frozenset({"length"})
 
     def read(self, table: CatalogueEntry, whole_schema: bool) -> dict[str, Declared]:
-        schema = (
-            f"database_name = {literal(table.catalog)} AND schema_name = {literal(table.schema)}"
-        )
+        schema = in_schema_of(table)
         where = schema if whole_schema else f"{schema} AND table_name = {literal(table.name)}"
         tables: dict[str, Declared] = defaultdict(Declared)
         for name, *column in self.session.rows(f"""
@@ -95,7 +93,7 @@ def _add_column(
         declared.add("generated", [name], definition=expression)
     elif sequence := _NEXTVAL.fullmatch(default or ""):
         declared.add("auto_increment", [name])
-        declared.sequences[name] = sequence[1].replace("''", "'")
+        declared.sequences[name] = unescaped(sequence[1])
     else:
         declared.add_default(name, sql_type, default)
     if sql_type.startswith("DECIMAL"):
@@ -103,6 +101,6 @@ def _add_column(
     elif sql_type.startswith("TIME"):
         declared.add_time_precision(name, sql_type, _TIME_DIGITS.get(sql_type, 6))
     elif sql_type.startswith("ENUM"):
-        declared.add_enum(name, [label.replace("''", "'") for label in _LABEL.findall(sql_type)])
+        declared.add_enum(name, texts_in(sql_type))
     elif sql_type in ("BOOLEAN", "JSON") or sql_type.startswith("U"):
         declared.add("check", [name], implicit=True)

@@ -10,12 +10,11 @@ from typing import Any
 from arrowdiff_connectors.databases.catalogue import CatalogueEntry
 from arrowdiff_connectors.databases.mysql.filters import text_literal
 from arrowdiff_connectors.databases.structure import Declared, Structures
-from arrowdiff_connectors.quoting import identifier, literal
+from arrowdiff_connectors.quoting import identifier, literal, texts_in
 from arrowdiff_connectors.structure import ConstraintKind, SequenceState
 
 Row = tuple[Any, ...]
 
-_LABEL = re.compile(r"'((?:''|[^'])*+)'")
 _NEXTVAL = re.compile(r"nextval\((.*)\)", re.DOTALL)
 _ACTION = re.compile(r"ON (DELETE|UPDATE) (CASCADE|SET \w+)")
 _JSON_CHECK = re.compile(r'json_valid\([`"][^()]*[`"]\)')
@@ -222,10 +221,7 @@ def _doubled_quote(escape: re.Match[str]) -> str:
 
 def _add_type(declared: Declared, name: str, base_type: str, sql_type: str) -> None:
     if base_type in ("enum", "set"):
-        labels = _LABEL.findall(sql_type)
-        declared.add_enum(
-            name, [label.replace("''", "'").replace("\\\\", "\\") for label in labels]
-        )
+        declared.add_enum(name, [label.replace("\\\\", "\\") for label in texts_in(sql_type)])
     elif base_type in ("datetime", "timestamp", "time"):
         declared.add_time_precision(name, sql_type, usual_digits=0)
     elif base_type in ("decimal", "float", "double"):

@@ -6,6 +6,7 @@ from dataclasses import replace
 from arrowdiff_connectors.databases.catalogue import CatalogueEntry
 from arrowdiff_connectors.databases.postgresql.catalogue import column_names
 from arrowdiff_connectors.databases.postgresql.reading import Postgres
+from arrowdiff_connectors.databases.postgresql.structure import COUNTING_TYPES, KEY_ACTIONS
 from arrowdiff_connectors.databases.session import Session
 from arrowdiff_connectors.definitions import TableDefinition
 from arrowdiff_connectors.patching import Effects, Reference, Trigger
@@ -96,11 +97,9 @@ FROM (SELECT last_value::numeric + is_called::int * {increment} AS upcoming FROM
   floor(((SELECT {furthest}({column}) FROM {table}
           WHERE {column} > {least} AND {column} < {most}) - upcoming) / {increment} + 1) steps;
 """
-_ACTIONS = {"a": "NO ACTION", "r": "RESTRICT", "c": "CASCADE", "n": "SET NULL", "d": "SET DEFAULT"}
 _OPERATION_BITS = {"insert": 4, "delete": 8, "update": 16}
 _FOR_EACH_ROW = 1
 _PARTITIONED, _FOREIGN = "p", "f"
-_NUMBERS = ("smallint", "integer", "bigint", "numeric")
 _FIRES = "IN ('A', CASE WHEN current_setting('session_replication_role') = 'replica'"
 _FIRES += " THEN 'R' ELSE 'O' END)"
 
@@ -199,8 +198,8 @@ class _Family:
                 _own_rows(child, child_kind),
                 _own_rows(parent, parent_kind),
                 " AND ".join(tests),
-                _ACTIONS[on_delete],
-                _ACTIONS[on_update],
+                KEY_ACTIONS[on_delete],
+                KEY_ACTIONS[on_update],
                 deferred=deferrable,
             )
             found.append(reference)
@@ -262,7 +261,7 @@ def _sequences(session: Session, oid: int, table: TableDefinition) -> dict[str, 
     advances: dict[str, str] = {}
     for column, sequence, increment, least, most in session.rows(_SEQUENCES.format(table=oid)):
         number = identifier(column)
-        if not types[column].startswith(_NUMBERS):
+        if not types[column].startswith(COUNTING_TYPES):
             number = f"substring({number}::text FROM '^-?[0-9]+$')::numeric"
         # A value at the very end of the range is a marker, and would use the sequence up.
         advance = _ADVANCE.format(

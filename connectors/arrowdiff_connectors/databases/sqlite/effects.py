@@ -14,7 +14,7 @@ from arrowdiff_connectors.databases.sqlite.reading import Sqlite
 from arrowdiff_connectors.definitions import TableDefinition
 from arrowdiff_connectors.patching import Effects, Reference, Trigger
 from arrowdiff_connectors.patching.effects import equal_columns, none_but
-from arrowdiff_connectors.quoting import identifier, literal
+from arrowdiff_connectors.quoting import identifier, literal, unescaped
 
 _TOKEN = re.compile(
     r"""--[^\n]*|/\*.*?\*/|("(?:[^"]|"")*"|'(?:[^']|'')*'|`(?:[^`]|``)*`|\[[^\]]*\]|[\w$]+)""",
@@ -80,7 +80,7 @@ def _trigger(table: CatalogueEntry, columns: list[str], name: str, sql: str) -> 
 
 def _unquoted(word: str) -> str:
     if word[0] == "'":
-        return word[1:-1].replace("''", "'")
+        return unescaped(word[1:-1])
     return word[1:-1] if word[0] == "[" else parts_of(word)[0]
 
 
@@ -101,9 +101,9 @@ def _references(dialect: Sqlite, schema: str, keys: str) -> Iterator[Reference]:
         columns = tuple(row[-1] for row in rows)
         declared = catalogue.definition(CatalogueEntry(schema, child, False, "table"))
         for key in declared.foreign_keys:
-            is_it = key.columns == columns and key.parent[-1].lower() == parent.lower()
+            is_same = key.columns == columns and key.parent[-1].lower() == parent.lower()
             # A key to a table that is gone has no parent's columns, and no effect.
-            if is_it and len(key.parent_columns) == len(columns):
+            if is_same and len(key.parent_columns) == len(columns):
                 yield Reference(
                     declared.name,
                     key.columns,
