@@ -89,7 +89,7 @@ class Rows:
         If it and the listed unexplained rows add up to all changes of a column, or to all rows
         of a status, then it covers each of the others.
         """
-        shapes = {
+        shapes: set[tuple[str, tuple[int, ...]]] = {
             (sample.status, tuple(self._place(sample)[at] for at in sample.changed))
             for sample in cause.examples
         }
