@@ -1,7 +1,7 @@
 """The search for causes, from the shape of the tables down to their cells."""
 
 from collections import Counter, defaultdict
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import replace
 from functools import partial
@@ -17,6 +17,7 @@ from arrowdiff.engine.inputs import Inputs
 from arrowdiff.engine.judged import PROGRESS, Judged, JudgedRows
 from arrowdiff.engine.key_search import find_key
 from arrowdiff.engine.matching.uniqueness import DuplicateKeyError
+from arrowdiff.errors import ArrowDiffError
 from arrowdiff.explain.accepted import AcceptedRules, with_rules
 from arrowdiff.explain.borrowed import Steps
 from arrowdiff.explain.causes import (
@@ -62,6 +63,7 @@ class CauseSearch:
         self._ledgers = ExitStack()
         self._causes: dict[Rule, Cause] = {}
         self._examples: list[Examples] = []
+        self._explained_rows: dict[Rule, Callable[[], JudgedRows]] = {}
         self._contradicted: list[CellRule] = []
         self._cell_rules: list[CellRule] = []
         self._suggested_key: tuple[str, ...] = ()
@@ -93,6 +95,18 @@ class CauseSearch:
 
     def unexplained(self) -> JudgedRows:
         return self._ledger.replay()
+
+    def explained_by(self, number: int) -> Callable[[], JudgedRows]:
+        """Return a replay of the rows that a cause explains. Causes are counted from 1."""
+        if not 1 <= number <= len(self._causes):
+            raise ArrowDiffError(f"there is no cause {number}: {len(self._causes)} were found.")
+        rule, cause = list(self._causes.items())[number - 1]
+        if rule not in self._explained_rows:
+            raise ArrowDiffError(
+                f"cause {number}, of the kind {cause.kind}, has no rows of its own to list. "
+                "Choose rows by their status, a column or a condition."
+            )
+        return self._explained_rows[rule]
 
     def explanation(self, limit: int) -> Explanation:
         ledger = self._ledger
@@ -287,6 +301,13 @@ class CauseSearch:
                 examples.note(number, judged, covered.rows)
                 yield from covered.rest
 
+        def explained_rows(rule: Rule) -> JudgedRows:
+            for judged in replay():
+                rows = rule_filter.apply(judged).rows.get((rule, True))
+                if rows is not None and rows.any():
+                    yield judged.where(rows)
+
+        self._explained_rows |= {rule: partial(explained_rows, rule) for rule in rules}
         return self._record(rest()), explained, missed, examples
 
     def _n_examples(self, limit: int) -> int:

@@ -4,7 +4,7 @@ import inspect
 from collections.abc import Callable
 from dataclasses import dataclass, is_dataclass
 from functools import wraps
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
@@ -39,6 +39,34 @@ Tolerance = Annotated[
     ),
 ]
 SampleLimit = Annotated[int, Field(ge=0, le=MOST_SAMPLES, description="The most rows to show.")]
+Where = Annotated[
+    str | None,
+    Field(description="Compare only the rows that meet this SQL condition, as in: month = 2."),
+]
+By = Annotated[
+    str | None,
+    Field(description="A column. Gives the rate of mismatches for each of its values."),
+]
+Detail = Annotated[
+    Literal["brief", "full"],
+    Field(description="full adds whole rows, unchanged columns and profiles, and is much longer."),
+]
+OfStatus = Annotated[
+    Literal["different", "left_only", "right_only"] | None,
+    Field(description="Only the rows of this status."),
+]
+OfColumn = Annotated[str | None, Field(description="Only the rows in which this column changed.")]
+OfCause = Annotated[
+    int | Literal["unexplained"] | None,
+    Field(
+        description="Only the rows that the cause of this number in explain_diff explains, or "
+        'with "unexplained" those that none does. Give the same sources and options as there.'
+    ),
+]
+OfKey = Annotated[
+    dict[str, str | int | float | bool | None] | None,
+    Field(description='Only the rows with these values in the key, as in {"id": 7}.'),
+]
 MoreOptions = Annotated[
     dict[str, Any] | None,
     Field(
@@ -72,6 +100,7 @@ class Sources:
 class KeyedSources(Sources):
     key: Key = None
     tolerance: Tolerance = 0
+    where: Where = None
 
 
 def flattened(tool: Callable[..., Any]) -> Callable[..., Any]:

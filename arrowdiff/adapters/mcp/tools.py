@@ -1,5 +1,6 @@
 """The tools. Their names, arguments and docstrings are what an agent reads."""
 
+from contextlib import AbstractContextManager
 from dataclasses import replace
 from typing import Annotated, Any, Literal
 
@@ -9,7 +10,13 @@ from pydantic import BaseModel, ConfigDict, Field
 from arrowdiff.adapters.mcp.access import Access
 from arrowdiff.adapters.mcp.arguments import (
     MOST_SAMPLES,
+    By,
+    Detail,
     KeyedSources,
+    OfCause,
+    OfColumn,
+    OfKey,
+    OfStatus,
     RunReference,
     SampleLimit,
     Sources,
@@ -17,11 +24,15 @@ from arrowdiff.adapters.mcp.arguments import (
     TableSettings,
 )
 from arrowdiff.adapters.mcp.bounds import MOST_BYTES, as_text, bounded
+from arrowdiff.adapters.mcp.brief import brief, brief_stats, without_repeats
 from arrowdiff.engine.inputs import Progress
 from arrowdiff.errors import ArrowDiffError
 from arrowdiff.jobs.gate import FinishedJob
+from arrowdiff.jobs.job import Job, spelling_errors
+from arrowdiff.jobs.mismatches import FilteredComparison, MismatchFilter
 from arrowdiff.jobs.run import run
 from arrowdiff.jobs.schemas import run_schema
+from arrowdiff.jobs.tasks import only_task
 from arrowdiff.reports import render, report_data
 from arrowdiff.reports.formats.json import of_schemas
 from arrowdiff.runs import answers
@@ -48,12 +59,15 @@ class Tools:
     def diff_datasets(
         self,
         given: KeyedSources,
-        sample_limit: SampleLimit = 20,
+        by: By = None,
+        sample_limit: SampleLimit = 5,
         format: Literal["json", "markdown"] = "json",
+        detail: Detail = "brief",
     ) -> Annotated[CallToolResult, Verdict]:
         """Compare every row of two tables: the verdict, exact counts, and sample mismatches."""
-        finished = self._run(given, limit=sample_limit)
-        answer = bounded(report_data(finished.report) | {"policy_breaches": finished.breaches})
+        finished = self._run(given, by, limit=sample_limit)
+        report = _in_detail(report_data(finished.report), detail)
+        answer = bounded(report | {"policy_breaches": finished.breaches})
         if format == "json":
             return _reply(answer)
         return _reply(answer, render(finished.report, "markdown", max_bytes=MOST_BYTES))
@@ -64,6 +78,7 @@ class Tools:
         tables: TableSettings = None,
         explain: Annotated[bool, Field(description="Find the causes of the differences.")] = False,
         sample_limit: SampleLimit = 3,
+        detail: Detail = "brief",
     ) -> Annotated[CallToolResult, Verdict]:
         """Compare every table of two databases, workbooks or folders, by its primary key.
 
@@ -84,6 +99,8 @@ class Tools:
                 found = table.pop("report")
                 table |= {name: found[name] for name in ("not_compared", "warnings")}
                 table["rows"] = found["summary"]["n_total"]
+            elif table["report"]:
+                table["report"] = _in_detail(table["report"], detail)
         return _reply(bounded(report))
 
     def inspect_schema_drift(self, given: Sources) -> Annotated[CallToolResult, Verdict]:
@@ -94,49 +111,79 @@ class Tools:
         more: dict[str, Any] = {"constraints": found.constraints, "warnings": found.warnings}
         return _reply(bounded(of_schemas(drift_first, found.left, found.right, **more)))
 
-    def get_column_stats(self, given: KeyedSources) -> Annotated[CallToolResult, Verdict]:
+    def get_column_stats(
+        self, given: KeyedSources, detail: Detail = "brief"
+    ) -> Annotated[CallToolResult, Verdict]:
         """For each column: its mismatches, and each side's nulls, distinct, min, max and mean."""
-        finished = self._run(given, limit=0, stats=True)
-        report = report_data(finished.report)
+        report = _in_detail(report_data(self._run(given, limit=0, stats=True).report), detail)
         for column in report["stats"]:
             del column["distribution"]
+        if detail == "brief":
+            report["stats"] = list(map(brief_stats, report["stats"]))
         return _reply(bounded(report))
 
     def explain_diff(
-        self, given: KeyedSources, sample_limit: SampleLimit = 20
+        self,
+        given: KeyedSources,
+        by: By = None,
+        sample_limit: SampleLimit = 5,
+        detail: Detail = "brief",
     ) -> Annotated[CallToolResult, Verdict]:
         """Say why two tables differ, and show the rows that no cause explains.
 
         A cause, such as rounding, a time zone or a lost partition, was checked on every row.
+        To drill down, call list_mismatches with a cause's number or cause="unexplained", or call
+        this again with where or by.
         """
-        finished = self._run(given, limit=sample_limit, explain=True)
+        finished = self._run(given, by, limit=sample_limit, explain=True)
         # The samples that matter are those of the explanation.
-        return _reply(bounded(report_data(finished.report) | {"samples": []}))
+        report = report_data(finished.report)
+        report["samples"] = []
+        for number, cause in enumerate(report["explanation"]["causes"], 1):
+            cause["number"] = number
+        return _reply(bounded(_in_detail(report, detail)))
 
     def list_mismatches(
         self,
         given: KeyedSources,
+        status: OfStatus = None,
+        column: OfColumn = None,
+        cause: OfCause = None,
+        row_key: OfKey = None,
         offset: Annotated[int, Field(ge=0, lt=_MOST_LISTED)] = 0,
-        limit: Annotated[int, Field(ge=1, le=MOST_SAMPLES)] = 50,
+        limit: Annotated[int, Field(ge=1, le=MOST_SAMPLES)] = 10,
+        detail: Detail = "brief",
     ) -> Annotated[CallToolResult, Verdict]:
-        """One page of the mismatching rows. For the next, call again with offset = next_offset.
+        """One page of the mismatching rows that meet every filter. n_mismatches counts them.
 
-        Each call compares the tables anew. next_offset is null after the last page.
+        In brief, a pair's right side has only the cells that are unlike the left's. For the next
+        page, call again with offset = next_offset, which is null after the last. Each call
+        compares the tables anew.
         """
-        # A sample's order depends on its size, so every page is cut from one of the same size.
-        result = self._run(given, limit=_MOST_LISTED).only_result
-        if result.values_hidden:
-            raise ArrowDiffError("this server hides values, so it lists no rows.")
-        report = report_data(replace(result, samples=result.samples[offset : offset + limit]))
-        total = result.summary.n_total - result.summary.n_identical
+        wanted = MismatchFilter(status, column, cause, row_key)
+        with self._job(given, limit=0, cache=None if cause is None else True) as job:
+            if job.options.hide_values:
+                raise ArrowDiffError("this server hides values, so it lists no rows.")
+            sources = job.left, job.right
+            with (
+                spelling_errors(job.spelling),
+                FilteredComparison(only_task(job), sources, self._progress) as comparison,
+            ):
+                result = comparison.task_result(with_identical_rows=False)
+                # A sample's order depends on its size, so each page is cut from one of one size.
+                total, samples = comparison.matching(wanted, _MOST_LISTED)
+        report = report_data(replace(result, samples=samples[offset : offset + limit]))
+        rows = report["samples"]
+        if detail == "brief":
+            rows = list(map(without_repeats, rows))
         page = bounded(
             {name: report[name] for name in _ON_EVERY_PAGE}
-            | {"n_mismatches": total, "mismatches": report["samples"]}
+            | {"n_mismatches": total, "mismatches": rows}
         )
         if total > _MOST_LISTED:
             page["truncated"].append(f"the pages hold a sample of {_MOST_LISTED:,} mismatches")
         end = offset + len(page["mismatches"])
-        return _reply(page | {"next_offset": end if end < len(result.samples) else None})
+        return _reply(page | {"next_offset": end if end < len(samples) else None})
 
     def list_runs(
         self,
@@ -165,10 +212,24 @@ class Tools:
         """Say what changed between two recorded runs, and what explains it."""
         return _reply(bounded(answers.diff_runs(self._access.store(store), left, right)))
 
-    def _run(self, given: KeyedSources, **settings: Any) -> FinishedJob:
-        settings |= {"key": given.key, "tolerance": given.tolerance or None}
-        with self._access.job((given.source, given.target), given.options or {}, **settings) as job:
+    def _run(self, given: KeyedSources, by: str | None = None, **settings: Any) -> FinishedJob:
+        with self._job(given, by, **settings) as job:
             return run(job, self._progress)
+
+    def _job(
+        self, given: KeyedSources, by: str | None = None, **settings: Any
+    ) -> AbstractContextManager[Job]:
+        settings |= {"key": given.key, "tolerance": given.tolerance or None}
+        # These go as options, since a server that hides values refuses some of those.
+        named = {name: value for name, value in (("where", given.where), ("by", by)) if value}
+        options = given.options or {}
+        if twice := sorted(named.keys() & options.keys()):
+            raise ArrowDiffError(f"give {twice[0]} once: as an argument, or in options.")
+        return self._access.job((given.source, given.target), options | named, **settings)
+
+
+def _in_detail(report: dict[str, Any], detail: str) -> dict[str, Any]:
+    return brief(report) if detail == "brief" else report
 
 
 def _reply(answer: dict[str, Any], text: str | None = None) -> CallToolResult:

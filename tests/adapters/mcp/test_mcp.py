@@ -17,7 +17,9 @@ from mcp import Client, StdioServerParameters, stdio_client
 
 from arrowdiff.adapters.cli import main
 from arrowdiff.adapters.mcp.access import Access, as_argument
+from arrowdiff.adapters.mcp.arguments import KeyedSources
 from arrowdiff.adapters.mcp.bounds import MOST_BYTES, as_text, bounded
+from arrowdiff.adapters.mcp.tools import Tools
 from arrowdiff.errors import ArrowDiffError
 from arrowdiff.jobs.config import Config
 from arrowdiff.jobs.run import run
@@ -112,12 +114,62 @@ def test_pages_hold_each_mismatch_once(call):
     assert sorted(keys) == list(range(127))
 
 
+def ids(call, **filters):
+    page = answer(call("list_mismatches", **PAIR, limit=200, **filters))
+    assert page["n_mismatches"] == len(page["mismatches"])
+    return sorted(row["key"]["id"] for row in page["mismatches"])
+
+
+def test_mismatches_by_status_column_and_key(call):
+    assert ids(call, status="left_only") == list(range(7))
+    assert ids(call, column="speed") == list(range(7, 120))
+    assert ids(call, column="speed", where="id < 10") == [7, 8, 9]
+    assert ids(call, row_key={"id": 125}) == ids(call, row_key={"id": "125"}) == [125]
+    assert ids(call, row_key={"id": 125}, status="different") == []
+    assert "Did you mean 'speed'" in refusal(call("list_mismatches", **PAIR, column="sped"))
+    assert "not in the key" in refusal(call("list_mismatches", **PAIR, row_key={"speed": 1}))
+
+
+def test_mismatches_by_cause(call):
+    explanation = answer(call("explain_diff", **PAIR))["explanation"]
+    (rounding,) = (cause for cause in explanation["causes"] if cause["kind"] == "rounding")
+    assert ids(call, cause=rounding["number"]) == list(range(7, 120))
+    assert len(ids(call, cause="unexplained")) == explanation["n_unexplained"]
+    assert "no cause 9" in refusal(call("list_mismatches", **PAIR, cause=9))
+
+
+def test_a_default_answer_is_brief_and_by_gives_rates(call, root):
+    same = {f"column_{n}": range(200) for n in range(20)} | {"shop": ["a", "b"] * 100}
+    for name, price in (("w1", [1, 1] * 100), ("w2", [1, 2] * 100)):
+        pq.write_table(
+            pa.table({"id": range(200), "price": price} | same), root / f"{name}.parquet"
+        )
+    wide = {"source": "w1.parquet", "target": "w2.parquet", "key": "id"}
+    brief = answer(call("diff_datasets", **wide))
+    full = answer(call("diff_datasets", **wide, detail="full", sample_limit=20))
+    assert len(as_text(brief)) < len(as_text(full)) / 5
+    assert brief["summary"] == full["summary"] and brief["samples"][0]["right"] == {"price": 2}
+    row = answer(call("list_mismatches", **wide))["mismatches"][0]
+    assert (len(row["left"]), row["right"]) == (22, {"price": 2})
+    groups = answer(call("diff_datasets", **wide, by="shop"))["by"]["groups"]
+    assert {group["value"]: group["n_mismatches"] for group in groups} == {"a": 0, "b": 100}
+
+
+def test_a_server_that_hides_values_lets_no_filter_tell_them(root):
+    tools = Tools(Access([root], Config(settings={"hide_values": True})), lambda *_: None)
+    with pytest.raises(ArrowDiffError, match="hides values"):
+        tools.diff_datasets(KeyedSources(**PAIR, where="id = 1"))
+    with pytest.raises(ArrowDiffError, match="hides values"):
+        tools.list_mismatches(KeyedSources(**PAIR), row_key={"id": 1})
+    assert answer(tools.get_column_stats(KeyedSources(**PAIR)))["values_hidden"]
+
+
 def test_a_large_answer_is_cut_and_paging_loses_no_row(call, root):
     for name in "ab":
         pq.write_table(
             pa.table({"id": range(60), "t": [name * 5000] * 60}), root / f"{name}.parquet"
         )
-    result = call("list_mismatches", source="a.parquet", target="b.parquet", key=["id"])
+    result = call("list_mismatches", source="a.parquet", target="b.parquet", key=["id"], limit=50)
     page = answer(result)
     assert len(result.content[0].text) < MOST_BYTES + 200
     assert page["next_offset"] == len(page["mismatches"]) < 50
@@ -153,7 +205,7 @@ def test_named_databases(call):
 )
 def test_nothing_outside_the_folders_is_read(call, root, source):
     source = source.format(outside=root.parent)
-    for tool in ("diff_datasets", "inspect_schema_drift"):
+    for tool in ("diff_datasets", "inspect_schema_drift", "list_mismatches"):
         assert "out of bounds" in refusal(call(tool, source=source, target="small.csv"))
 
 

@@ -1,0 +1,95 @@
+"""Finding the mismatching rows of a status, a column, a cause or a key."""
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+
+from arrowdiff.engine.answers.sample_choice import choose_samples
+from arrowdiff.engine.columns.buffers import Mask
+from arrowdiff.engine.columns.formatting import as_values
+from arrowdiff.engine.judged import Judged, JudgedRows
+from arrowdiff.errors import ArrowDiffError, near_misses
+from arrowdiff.jobs.execute import TaskComparison
+from arrowdiff.plan.plan import LEFT, RIGHT, Plan
+from arrowdiff.reports.text.values import characters
+from arrowdiff.result import Sample, Status, Value
+
+
+@dataclass(frozen=True)
+class MismatchFilter:
+    """A row must meet all that is set. `cause` counts an explanation's causes from 1."""
+
+    status: Status | None = None
+    column: str | None = None
+    cause: int | Literal["unexplained"] | None = None
+    key: Mapping[str, Any] | None = None
+
+
+class FilteredComparison(TaskComparison):
+    def matching(self, wanted: MismatchFilter, most: int) -> tuple[int, tuple[Sample, ...]]:
+        """Count the rows that meet the filter, and sample them."""
+        with self._working():
+            plan, replay = self._rows_of(wanted.cause)
+            column = None if wanted.column is None else _index_of(wanted.column, plan)
+            key = {_key_index_of(name, plan): value for name, value in (wanted.key or {}).items()}
+
+            def rows() -> Iterator[Judged]:
+                for judged in replay():
+                    if judged.status == "identical" or wanted.status not in (None, judged.status):
+                        continue
+                    mask = _has_key(judged, plan, key)
+                    if column is not None:
+                        mask &= judged.differs.get(column, False)
+                    if mask.any():
+                        yield judged.where(mask)
+
+            total, changes = 0, dict[int, int]()
+            for judged in rows():
+                total += judged.count
+                for n, mask in judged.differs.items():
+                    changes[n] = changes.get(n, 0) + int(mask.sum())
+            workspace = self._evaluation.inputs.workspace
+            return total, choose_samples(rows, changes, plan, workspace, most)
+
+    def _rows_of(self, cause: int | str | None) -> tuple[Plan, Callable[[], JudgedRows]]:
+        if cause is None:
+            return self._evaluation.plan, self._evaluation.ledger.replay
+        search = self._evaluation.search
+        if isinstance(cause, str):
+            return search.plan, search.unexplained
+        return search.plan, search.explained_by(cause)
+
+
+def _index_of(name: str, plan: Plan) -> int:
+    indexes = {plan.carried[n].name: n for n in plan.value_indexes}
+    if not plan.keys:
+        raise ArrowDiffError("without a key, no row has a changed column. Give a key.")
+    if name not in indexes:
+        raise ArrowDiffError(f"{name!r} is no compared column. {near_misses(name, indexes)}")
+    return indexes[name]
+
+
+def _key_index_of(name: str, plan: Plan) -> int:
+    names = [key.name for key in plan.keys]
+    if name not in names:
+        raise ArrowDiffError(f"{name!r} is not in the key, which is {', '.join(names) or 'empty'}.")
+    return names.index(name)
+
+
+def _has_key(judged: Judged, plan: Plan, key: Mapping[int, Any]) -> Mask:
+    side = RIGHT if judged.left is None else LEFT
+    rows, mask = judged.sides[side], np.ones(judged.count, bool)
+    assert rows is not None
+    for n, wanted in key.items():
+        cells = as_values(rows[n], plan.keys[n].kinds[side])
+        mask &= np.array([_is_spelt_as(cell, wanted) for cell in cells], bool)
+    return mask
+
+
+def _is_spelt_as(cell: Value, wanted: Any) -> bool:
+    """JSON has no times or decimals, so a key is matched as a report spells it."""
+    if cell is None or wanted is None:
+        return cell is wanted
+    return bool(cell == wanted) or characters(cell) == characters(wanted)
