@@ -365,7 +365,7 @@ def test_the_receipts_say_which_table_began_to_fail(cli):
     found = json.loads(cli("runs diff --json").out)
     began = [change["field"] for change in found["differences"] if change["right"] == "failed"]
     assert began == ["checks[table orders].status"]
-    assert "The check table orders went from passed to failed." in cli("runs diff").out
+    assert "The check table orders went from passed to failed" in cli("runs diff").out
 
 
 @pytest.mark.parametrize("format", FORMATS)

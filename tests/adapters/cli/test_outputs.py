@@ -13,6 +13,7 @@ import pyarrow.json
 import pyarrow.parquet as pq
 import pytest
 
+ON_POSIX = pytest.mark.skipif(os.name != "posix", reason="it needs POSIX links, modes or devices")
 READERS = {
     "parquet": pq.read_table,
     "csv": pyarrow.csv.read_csv,
@@ -66,7 +67,7 @@ def test_after_an_error_no_file_has_changed(cli):
         "l.csv r.csv -o l.csv",
         "l.csv r.csv --rows data/../r.csv",
         "l.csv r.csv --save-rules l.csv",
-        "l.csv r.csv --rows soft.csv",
+        pytest.param("l.csv r.csv --rows soft.csv", marks=ON_POSIX),
         "l.csv r.csv --rows hard.csv",
         "l.csv data --rows data/part.csv",
         "l.csv data --rows data/new.csv",
@@ -82,7 +83,8 @@ def test_nothing_that_is_read_is_overwritten(cli, words):
     Path("data").mkdir()
     Path("data/part.csv").write_text("id\n1\n")
     Path("c.toml").write_text("")
-    Path("soft.csv").symlink_to("l.csv")
+    if "soft.csv" in words:
+        Path("soft.csv").symlink_to("l.csv")
     Path("hard.csv").hardlink_to("l.csv")
     with closing(sqlite3.connect("app.db")) as connection:
         connection.execute("CREATE TABLE t(id)")
@@ -111,6 +113,7 @@ def test_a_place_that_cannot_be_written(cli, flags, message):
     assert message in ended.err
 
 
+@ON_POSIX
 @pytest.mark.skipif(not Path("/dev/full").exists(), reason="it needs /dev/full")
 @pytest.mark.parametrize("flag", ["-o", *(f"--export-format {name} --rows" for name in READERS)])
 @pytest.mark.parametrize("size", [1, 20_000], ids=["on closing", "on writing"])
@@ -124,7 +127,7 @@ def test_a_full_disk_changes_no_file(cli, flag, size):
     assert ended.err == "error: cannot write /dev/full: No space left on device.\n"
 
 
-@pytest.mark.skipif(os.name != "posix", reason="it needs POSIX modes")
+@ON_POSIX
 def test_a_file_keeps_its_mode_and_a_link_stays_a_link(cli):
     Path("private.md").touch(0o600)
     Path("link.md").symlink_to("private.md")
