@@ -50,7 +50,7 @@ FILES = {
     "all_changed": f"SELECT * REPLACE ({_DEARER} AS l_extendedprice) FROM {{right}}",
     "left_timed": _TIMED.format("TIMESTAMP", "") + "{left}",
     "right_retyped": _TIMED.format("TIMESTAMP_MS", _NARROWED) + "{right}",
-    "rerun": f"SELECT * REPLACE ({_NOW_AND_THEN_DEARER} AS l_extendedprice) FROM {{left}}",
+    "rerun": f"SELECT * REPLACE ({_NOW_AND_THEN_DEARER} AS l_extendedprice) FROM {{generated}}",
     "left.csv": "FROM {left}",
     "right.csv": "FROM {right}",
     "shuffled.csv": "FROM {shuffled}",
