@@ -18,7 +18,7 @@ from arrowdiff.engine.resources.workspace import Workspace
 from arrowdiff.plan import kinds
 from arrowdiff.plan.column import EXACT
 from arrowdiff.plan.kinds import Kind, kind_of
-from arrowdiff_connectors.interface import patching
+from arrowdiff_connectors import patching
 
 _INTERVAL = np.dtype("<i4, <i4, <i8")
 _EVERY_DIGIT = Context(prec=MAX_PREC)

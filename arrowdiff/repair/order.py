@@ -17,7 +17,7 @@ from arrowdiff.repair.table_patch import (
     TablePatch,
     referring_columns,
 )
-from arrowdiff_connectors.interface import patching
+from arrowdiff_connectors import patching
 
 _ROWS_SORTED_AT_ONCE = 1 << 14
 

@@ -17,7 +17,8 @@ from arrowdiff.engine.scans.side import Side
 from arrowdiff.plan.plan import LEFT, RIGHT, Plan
 from arrowdiff.repair.rereading import Compare, Page, Rereader, among, require_unique_key
 from arrowdiff.result import Recheck
-from arrowdiff_connectors.interface import Message, Option, Replica
+from arrowdiff_connectors.interface import Message, Option
+from arrowdiff_connectors.replicas import Replica
 
 _FIRST_PAUSE, _LONGEST_PAUSE, _PAUSE_GROWTH = 0.1, 5.0, 1.5
 _FEWEST_ROUNDS = 10

@@ -20,8 +20,8 @@ from numpy.typing import NDArray
 from arrowdiff.engine.columns.buffers import Mask, from_numpy
 from arrowdiff.repair.statements import RowStatements, Statements
 from arrowdiff.repair.target import Target
-from arrowdiff_connectors import SourceError
-from arrowdiff_connectors.interface import Message, patching
+from arrowdiff_connectors import SourceError, patching
+from arrowdiff_connectors.interface import Message
 
 # SQLite limits how deep an expression is, and each OR is one level.
 _ROWS_IN_A_QUERY = 200

@@ -10,7 +10,8 @@ from arrowdiff.repair.refusals import refuse
 from arrowdiff.repair.table_patch import STILL_THERE, WRITE, TablePatch, cut_into_blocks
 from arrowdiff.repair.triggers import refuse_triggers, unwanted_triggers
 from arrowdiff.reports.text.wording import counted
-from arrowdiff_connectors.interface import Message, Option, patching
+from arrowdiff_connectors import patching
+from arrowdiff_connectors.interface import Message, Option
 
 Stage = patching.Stage
 

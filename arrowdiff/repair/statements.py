@@ -12,7 +12,7 @@ from arrowdiff.engine.columns.formatting import join
 from arrowdiff.engine.judged import Judged
 from arrowdiff.repair.conversion import only
 from arrowdiff.repair.target import Target
-from arrowdiff_connectors.interface import patching
+from arrowdiff_connectors import patching
 
 #: For some carried columns, each row's value as SQL. NULL stays NULL.
 Literals = Mapping[int, pa.Array]

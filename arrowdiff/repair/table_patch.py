@@ -18,7 +18,8 @@ from arrowdiff.repair.changes import OPERATIONS, Changes
 from arrowdiff.repair.references import ReferenceCounter, ReferenceCounts
 from arrowdiff.repair.sorting import Sorter
 from arrowdiff.repair.statements import RowStatements, Statements
-from arrowdiff_connectors.interface import Message, patching
+from arrowdiff_connectors import patching
+from arrowdiff_connectors.interface import Message
 
 Stage = patching.Stage
 

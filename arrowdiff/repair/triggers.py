@@ -4,7 +4,8 @@ from collections.abc import Iterator, Sequence
 
 from arrowdiff.repair.order import WriteOrder
 from arrowdiff.repair.table_patch import TablePatch
-from arrowdiff_connectors.interface import Message, Option, patching
+from arrowdiff_connectors import patching
+from arrowdiff_connectors.interface import Message, Option
 
 
 def unwanted_triggers(

@@ -11,7 +11,7 @@ from arrowdiff.engine.columns.formatting import as_text
 from arrowdiff.engine.resources.workspace import Workspace
 from arrowdiff.plan.kinds import Kind, kind_of
 from arrowdiff.repair.conversion import convert, only, present
-from arrowdiff_connectors.interface import patching
+from arrowdiff_connectors import patching
 
 
 @dataclass

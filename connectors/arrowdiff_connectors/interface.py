@@ -1,12 +1,13 @@
-"""What `arrowdiff` uses of this package beyond its public names. It imports no other module here.
+"""What `arrowdiff` uses of this package beyond its public names.
 
+Only `repair` imports more: `patching` and `replicas`, which would slow the start of every diff.
 This is private to the two packages, which are released together.
 """
 
 from collections.abc import Collection
 from typing import TYPE_CHECKING
 
-from arrowdiff_connectors import locations, metadata, patching, quoting, structure
+from arrowdiff_connectors import locations, metadata, quoting, structure
 from arrowdiff_connectors.definitions import (
     ColumnDefinition,
     ForeignKey,
@@ -26,7 +27,6 @@ from arrowdiff_connectors.pushdown import (
     StoredColumn,
 )
 from arrowdiff_connectors.registry import local_root, names_a_stored_table
-from arrowdiff_connectors.replicas import Replica
 from arrowdiff_connectors.source import Source
 from arrowdiff_connectors.support import buffers, names
 from arrowdiff_connectors.support.caching import cached_property
@@ -51,7 +51,6 @@ __all__ = [
     "Part",
     "Private",
     "Pushdown",
-    "Replica",
     "ScratchFolder",
     "Spelling",
     "StoredColumn",
@@ -67,7 +66,6 @@ __all__ = [
     "metadata",
     "names",
     "names_a_stored_table",
-    "patching",
     "quoting",
     "redact",
     "require_release",
