@@ -18,13 +18,13 @@ from arrowdiff.plan.kinds import kind_of
 from arrowdiff.plan.plan import LEFT, RIGHT, Plan
 from arrowdiff.repair.conversion import either, spread
 from arrowdiff.repair.values import ColumnValues
+from arrowdiff_connectors import patching
 from arrowdiff_connectors.interface import (
     ColumnDefinition,
     Message,
     Option,
     cached_property,
     metadata,
-    patching,
 )
 
 _LONGEST_QUOTE = 60
