@@ -22,6 +22,7 @@ def folder(tmp_path, monkeypatch):
     path.mkdir()
     monkeypatch.chdir(path)
     monkeypatch.delenv("FORCE_COLOR", raising=False)
+    monkeypatch.setenv("COLUMNS", "100")
     Path("l.csv").write_text(LEFT)
     Path("r.csv").write_text(RIGHT)
     return path

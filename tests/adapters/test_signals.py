@@ -63,7 +63,7 @@ def write_long_sides():
         pytest.param("SIGINT", "arrowdiff.engine.resources.spool", "read_bytes", id="spilling"),
         pytest.param("SIGTERM", "arrowdiff.explain.search", "explanation", id="explaining"),
         pytest.param("SIGINT", "pyarrow.parquet.core", "write_batch", id="exporting"),
-        pytest.param("SIGTERM", "arrowdiff.jobs.run", "write_text", id="writing the report"),
+        pytest.param("SIGTERM", "arrowdiff.jobs.outputs", "write_text", id="writing the report"),
     ],
 )
 def test_at_each_stage(folder, name, module, function):

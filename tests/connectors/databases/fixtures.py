@@ -45,7 +45,9 @@ def mysql_port():
 @pytest.fixture
 def postgresql(postgresql_port):
     database = scratch.Postgres(postgresql_port, "postgres")
-    database.run("DROP SCHEMA IF EXISTS public, other CASCADE", "CREATE SCHEMA public")
+    is_ours = "nspname !~ '^(pg_|information_schema$)'"
+    schemas = database.run(f"SELECT quote_ident(nspname) FROM pg_namespace WHERE {is_ours}")
+    database.run(*(f"DROP SCHEMA {name} CASCADE" for (name,) in schemas), "CREATE SCHEMA public")
     return database
 
 
@@ -66,7 +68,11 @@ def either_mysql(request):
 
 def _empty_shop(kind, port):
     drops = (f"DROP DATABASE IF EXISTS {name}" for name in ("other", "shop"))
-    kind(port, "mysql").run(*drops, "CREATE DATABASE shop CHARSET utf8mb4")
+    kind(port, "mysql").run(
+        *drops,
+        "DROP USER IF EXISTS reader, reader@'127.0.0.1'",
+        "CREATE DATABASE shop CHARSET utf8mb4",
+    )
     return kind(port, "shop")
 
 
