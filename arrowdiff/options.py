@@ -372,7 +372,8 @@ class Options:
 
     def reading(self, side: str) -> ReadOptions:
         """The reader options in force on one side."""
-        return replace(self.read_both, **getattr(self, f"read_{side}").given())
+        own = getattr(self, f"read_{side}").given()
+        return replace(self.read_both, **own) if own else self.read_both
 
     def own_where(self, side: str) -> str | None:
         return self.left_where if side == "left" else self.right_where

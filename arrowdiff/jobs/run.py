@@ -18,7 +18,7 @@ from arrowdiff.jobs.resolve import check_clauses
 from arrowdiff.jobs.schedule import Schedule
 from arrowdiff.jobs.second_look import looked_again
 from arrowdiff.jobs.sides import Catalogues, open_sources
-from arrowdiff.jobs.tasks import TableTask, list_tasks, only_task
+from arrowdiff.jobs.tasks import TableTask, only_task
 from arrowdiff.reports import render
 from arrowdiff.result.tables import TableResults
 from arrowdiff.structure import require_constraints
@@ -82,7 +82,7 @@ def _run(
         catalogues = stack.enter_context(closing(Catalogues(job, sources)))
         if job.options.constraints:
             require_constraints(*sources)
-        task_list = list_tasks(job, catalogues.left, catalogues.right)
+        task_list = catalogues.task_list()
         inputs = check_outputs(job, sources)
         files = stack.enter_context(whole_files(job.outputs))
         writers = list(writers_for(job, task_list.tasks, files, inputs, stack))

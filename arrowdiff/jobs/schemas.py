@@ -14,7 +14,7 @@ from arrowdiff.jobs.job import Job, spelling_errors
 from arrowdiff.jobs.outputs import check_outputs, write_text
 from arrowdiff.jobs.resolve import UnfittedClauses
 from arrowdiff.jobs.sides import Catalogues, open_sources
-from arrowdiff.jobs.tasks import TableTask, list_tasks, only_task
+from arrowdiff.jobs.tasks import TableTask, only_task
 from arrowdiff.options import DECLARATIONS, SIDES
 from arrowdiff.plan.plan import describe_schemas, left_out_columns
 from arrowdiff.reports import render_schema
@@ -22,6 +22,7 @@ from arrowdiff.reports.schemas import render_schemas
 from arrowdiff.result import ConstraintChange, SchemaEntry
 from arrowdiff.result.tables import SchemaResults, TableSchemas
 from arrowdiff.structure import can_tell, constraint_changes, not_looked_at, require_constraints
+from arrowdiff.tables.catalogue import Catalogue
 from arrowdiff.tables.fitting import Clause, fit
 from arrowdiff_connectors import Source
 from arrowdiff_connectors.interface import Outline
@@ -78,7 +79,7 @@ def run_table_schemas(job: Job) -> SchemaResults:
     ):
         if job.options.constraints:
             require_constraints(*sources)
-        task_list = list_tasks(job, catalogues.left, catalogues.right)
+        task_list = catalogues.task_list()
         check_outputs(job, sources)
         with whole_files(job.outputs) as files:
             # Without a key no rule on cells fits, and that is no misspelling.
@@ -137,13 +138,15 @@ def _outlines_at_once(
         if task.pair.on_both_sides and not has_own_connection:
             with suppress(ArrowDiffError):
                 pairs.append(catalogues.tables(task))
-    known: dict[Source, Outline] = {}
-    for side, whole, tables in zip(
-        SIDES, catalogues.sources, zip(*pairs, strict=True), strict=False
-    ):
-        with suppress(ArrowDiffError), blaming(side, whole.name):
-            known |= whole.outlines(tables, job.counts)
-    return known
+
+    def outlines(catalogue: Catalogue) -> dict[Source, Outline]:
+        tables = [pair[SIDES.index(catalogue.side)] for pair in pairs]
+        with suppress(ArrowDiffError), blaming(catalogue.side, catalogue.source.name):
+            return catalogue.source.outlines(tables, job.counts) if tables else {}
+        return {}
+
+    left, right = catalogues.ask_both(outlines)
+    return left | right
 
 
 def _compared_table(

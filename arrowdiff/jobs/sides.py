@@ -1,18 +1,21 @@
 """Opening a job's two sources, and each task's tables in them."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
+from typing import TypeVar
 
+from arrowdiff.engine.resources.prefetch import together
 from arrowdiff.errors import blaming
 from arrowdiff.jobs.job import Job
-from arrowdiff.jobs.tasks import TableTask
+from arrowdiff.jobs.tasks import TableTask, TaskList, list_tasks
 from arrowdiff.options import SIDES
 from arrowdiff.tables.catalogue import Catalogue
 from arrowdiff_connectors import Source, open_source
 from arrowdiff_connectors.interface import Message, Option, redact
 
 Tables = tuple[Source, Source]
+_T = TypeVar("_T")
 
 
 @contextmanager
@@ -42,6 +45,27 @@ class Catalogues:
         )
         self._job = job
         self._open: dict[TableTask, tuple[Tables, ExitStack]] = {}
+
+    def ask_both(self, ask: Callable[[Catalogue], _T]) -> list[_T]:
+        """Ask both sides at once, unless they may be on one connection of the user's."""
+
+        def asked(catalogue: Catalogue) -> Generator[list[_T], None, None]:
+            yield [ask(catalogue)]
+
+        def cancel() -> None:
+            for source in self.sources:
+                source.cancel()
+
+        job = self._job
+        are_ours = isinstance(job.left, str | Path) and isinstance(job.right, str | Path)
+        depth = int(are_ours and job.options.threads != 1)
+        with closing(together([asked(self.left), asked(self.right)], depth, cancel)) as answers:
+            return [answer for (answer,) in answers]
+
+    def task_list(self) -> TaskList:
+        if self._job.all_tables and not self._job.selection:
+            self.ask_both(lambda catalogue: catalogue.names)
+        return list_tasks(self._job, self.left, self.right)
 
     def tables(self, task: TableTask) -> Tables:
         if not task.is_one_of_many:
@@ -79,12 +103,14 @@ class Catalogues:
         return snapshots
 
     def join(self, snapshots: Sequence[str | None]) -> None:
-        for catalogue, snapshot in zip((self.left, self.right), snapshots, strict=True):
-            if snapshot:
+        def join_one(catalogue: Catalogue) -> None:
+            if snapshot := snapshots[SIDES.index(catalogue.side)]:
                 with blaming(catalogue.side, catalogue.source.name):
                     catalogue.source.join_snapshot(snapshot)
             if not self._job.selection:
                 _ = catalogue.names  # one listing spares a look-up for each table
+
+        self.ask_both(join_one)
 
     def has_lost_a_connection(self, task: TableTask) -> bool:
         tables = self._open[task][0] if task in self._open else ()

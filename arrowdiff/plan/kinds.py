@@ -3,6 +3,7 @@
 import dataclasses
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import lru_cache
 
 import pyarrow as pa
 
@@ -76,6 +77,8 @@ def kind_of(field: pa.Field, depth: int = 0) -> Kind:
     """Give a field's kind, or raise ValueError for a type that cannot be compared."""
     if depth > MOST_NESTING:
         raise ValueError(f"it is nested more than {MOST_NESTING} levels deep")
+    if not field.metadata and (pa.types.is_primitive(field.type) or field.type == pa.string()):
+        return _plain_kind(field.type, field.name)
     kind = NUMBER if metadata.holds(field) == "number" else _kind_of_type(field.type, depth)
     if metadata.holds(field) == "mixed":
         kind = _mixed(kind.children)
@@ -87,6 +90,12 @@ def kind_of(field: pa.Field, depth: int = 0) -> Kind:
     inferred = metadata.inferred_from(field)
     tagged = kind.tagged or inferred == "json"
     return replace(kind, inferred=inferred, tagged=tagged, owner=field.name)
+
+
+@lru_cache(1024)
+def _plain_kind(arrow: pa.DataType, owner: str) -> Kind:
+    """Both sides mostly have the same columns, and a whole database has thousands."""
+    return replace(_kind_of_type(arrow, 0), owner=owner)
 
 
 def types_drift(left: Kind, right: Kind) -> bool:

@@ -9,10 +9,10 @@ from typing import Self
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from arrowdiff.engine.cells import Cells, Values, only_where
 from arrowdiff.engine.columns.buffers import count_true, from_numpy, to_mask, to_numpy
-from arrowdiff.explain.causes.times.clocks import TICKS_IN_A_SECOND, clock_at, instants_at
 from arrowdiff.explain.step import TimeStep
 from arrowdiff.quantities import spell_duration
 
@@ -22,6 +22,7 @@ _WELL_KNOWN = (
     *("Europe/London", "Europe/Berlin", "Europe/Athens", "Australia/Sydney", "Pacific/Auckland"),
     *("America/Sao_Paulo", "America/Halifax", "Europe/Moscow", "Asia/Kolkata", "Asia/Tokyo"),
 )
+_TICKS_IN_A_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
 _PROBES = 24
 _GRAINS = (86_400, 3600, 60)
 _MOST_OFFSETS = 6
@@ -80,8 +81,7 @@ class TimeZone(TimeStep):
         if self.offset_minutes is not None:
             return left.like(shifted(left.instants, self.offset_minutes * 60 * 10**9))
         times = only_where(left.instants, np.abs(left.seconds) < 2e11)
-        assert self.left_zone and self.right_zone
-        return left.like(clock_at(instants_at(times, self.left_zone, bool(way)), self.right_zone))
+        return left.like(_clock(_instants(times, self.left_zone, way), self.right_zone))
 
     def phrase(self) -> str:
         if self.offset_minutes is None:
@@ -105,13 +105,22 @@ def is_zone_offset(seconds: float) -> bool:
 
 def shifted(instants: pa.TimestampArray, nanoseconds: int) -> pa.TimestampArray:
     unit = instants.type.unit
-    ticks, rest = divmod(nanoseconds * TICKS_IN_A_SECOND[unit], 10**9)
+    ticks, rest = divmod(nanoseconds * _TICKS_IN_A_SECOND[unit], 10**9)
     values = to_numpy(instants)
     fits = to_mask(instants.is_valid()) & (np.abs(values.astype(float) + ticks) < 9.2e18)
     if rest and unit != "ns":
-        finer = only_where(instants, np.abs(values / TICKS_IN_A_SECOND[unit]) < 9e9)
+        finer = only_where(instants, np.abs(values / _TICKS_IN_A_SECOND[unit]) < 9e9)
         return shifted(finer.cast(pa.timestamp("ns")), nanoseconds)
     return only_where(from_numpy(values + ticks), fits).view(instants.type)
+
+
+def _instants(clock: pa.TimestampArray, zone: str | None, way: int = 0) -> pa.TimestampArray:
+    which = ("earliest", "latest")[way]
+    return pc.assume_timezone(clock, zone, ambiguous=which, nonexistent=which)
+
+
+def _clock(instants: pa.TimestampArray, zone: str | None) -> pa.TimestampArray:
+    return pc.local_timestamp(instants.view(pa.timestamp(instants.type.unit, zone)))
 
 
 @cache
@@ -137,10 +146,13 @@ def _fitting_zones(changed: Cells, grain: float) -> list[tuple[str, str]]:
         return []
     probes = np.concatenate(rows)
     seconds = np.floor(left[probes]).astype(np.int64)
-    instants = cache(partial(instants_at, from_numpy(seconds).view(pa.timestamp("s"))))
+    instants = cache(partial(_instants, from_numpy(seconds).view(pa.timestamp("s"))))
 
     def fit(zones: tuple[str, str]) -> int:
-        short = to_numpy(clock_at(instants(zones[0]), zones[1])) - seconds - gaps[probes]
+        try:
+            short = to_numpy(_clock(instants(zones[0]), zones[1])) - seconds - gaps[probes]
+        except pa.ArrowInvalid:  # Arrow may know fewer zones than Python, and on Windows none
+            return 0
         return max(count_true((short >= low) & (short <= low + grain)) for low in (0, -grain / 2))
 
     names, others = _zone_names()
