@@ -92,9 +92,9 @@ def kind_of(field: pa.Field, depth: int = 0) -> Kind:
     return replace(kind, inferred=inferred, tagged=tagged, owner=field.name)
 
 
-@lru_cache(1024)
+@lru_cache(64)
 def _plain_kind(arrow: pa.DataType, owner: str) -> Kind:
-    """Both sides mostly have the same columns, and a whole database has thousands."""
+    """Both sides mostly have the same columns, so the last few are worth keeping."""
     return replace(_kind_of_type(arrow, 0), owner=owner)
 
 
