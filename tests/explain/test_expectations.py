@@ -242,9 +242,35 @@ def test_a_rule_predicts_one_exact_value_or_none(rule, left, arrow, expected):
 
 
 @pytest.mark.parametrize(
-    ("part", "by", "different"), [("lb", "kg", [1]), (" ", "_", []), (" lb", "", [])]
+    ("part", "by", "different"),
+    [("lb", "kg", [1]), (" lb", "", [1]), ("$", "€", [1]), ("-", "", [1]), (" ", "_", [])],
 )
-def test_a_replaced_word_is_expected_and_a_replaced_mark_is_not(part, by, different):
-    sides = {"v": ["4 lb", "5 lb"]}, {"v": ["4 lb".replace(part, by), "5 lb"]}
+def test_a_replacement_is_expected_unless_it_only_respells(part, by, different):
+    sides = {"v": ["-$4 lb", "-$5 lb"]}, {"v": ["-$4 lb".replace(part, by), "-$5 lb"]}
     rule = {"kind": "replacement", "column": "v", "parts": [part], "by": by}
     assert left_over(*sides, [rule]) == different
+
+
+@pytest.mark.parametrize(
+    ("rule", "before", "after"),
+    [
+        ({"kind": "affix", "change": "added", "suffix": " kg"}, "12", "12 kg"),
+        ({"kind": "affix", "change": "removed", "prefix": "SKU-"}, "SKU-12", "12"),
+        ({"kind": "hex"}, "ab", "6162"),
+        ({"kind": "hex", "to": "value"}, "6162", "ab"),
+        ({"kind": "base64"}, "ab", "YWI="),
+        ({"kind": "base64", "to": "value"}, "YWI=", "ab"),
+        ({"kind": "postgresql_text", "of": "bytea", "to": "value"}, "\\x6162", b"ab"),
+    ],
+)
+def test_an_affix_or_an_encoding_is_expected(rule, before, after):
+    stayed = before.encode() if isinstance(after, bytes) else before
+    sides = {"v": [before, before, None]}, {"v": [after, stayed, None]}
+    assert left_over(*sides, [rule | {"column": "v"}]) == [1]
+
+
+@pytest.mark.parametrize(
+    "rule", [{"kind": "hex", "to": "value"}, {"kind": "affix", "change": "removed", "prefix": "$"}]
+)
+def test_a_value_with_nothing_to_convert_may_stay(rule):
+    assert left_over({"v": ["n/a"]}, {"v": ["n/a"]}, [rule | {"column": "v"}]) == []

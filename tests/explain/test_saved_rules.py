@@ -20,6 +20,7 @@ from tests.explain.test_smallest_error import neighbours
 SMALL, LARGE = 200, 600
 #: An escaped value is a fault under these. It is listed here so that no step can change sides.
 EXPECTATIONS = {"linear", "time_zone", "time_number", "recode", "null_fill", "placeholder"}
+EXPECTATIONS |= {"affix", "base64", "hex", "replacement"}
 
 
 @dataclass
@@ -54,6 +55,10 @@ def epoch(text):
 
 JOBS = {kind: first_of_kind(kind) for kind in dict.fromkeys(change.kind for change in CHANGES)} | {
     "linear": of_value("linear", changes.count, lambda x: x * 100),
+    # A value that stayed must fit the right column's type, so these start from text.
+    "affix": of_value("affix", name, "Dr {}".format),
+    "base64": of_value("base64", name, lambda x: changes.as_base64(x.encode())),
+    "hex": of_value("hex", name, lambda x: x.encode().hex()),
     "time_number": of_value("time_number", lambda chance: str(second(chance)), epoch),
     "converting chain": of_value("chain", real, lambda x: float(int(x * 100)), expects=True),
     "misread dates": of_value(

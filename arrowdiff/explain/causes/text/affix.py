@@ -23,8 +23,10 @@ _SHARED_BY = 0.75
 
 @dataclass(frozen=True)
 class Affix(Step):
+    """An affix carries meaning: a 12 among values like '12 kg' has no unit."""
+
     kind = "affix"
-    is_expectation = False
+    is_expectation = True
     change: Literal["added", "removed"]
     prefix: str | None = None
     suffix: str | None = None

@@ -29,7 +29,8 @@ class _Encoded(Step):
     a signed, big-endian integer.
     """
 
-    is_expectation = False
+    #: A value that was not converted is misread by whoever decodes the others.
+    is_expectation = True
     #: What an encoded text looks like.
     pattern: ClassVar[str]
     to: Literal["text", "value"] = "text"
@@ -71,6 +72,10 @@ class _Encoded(Step):
     @property
     def least_distinct(self) -> int:
         return 2
+
+    def applies(self, left: Values) -> Mask:
+        """A text that is no encoding, such as n/a, cannot be decoded and may stay as it is."""
+        return left.present if self.to == "text" else self._decoded(left).present
 
     def predict(self, left: Values, way: int) -> Values:
         return self._decoded(left)

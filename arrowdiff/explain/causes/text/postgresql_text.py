@@ -31,7 +31,6 @@ _TYPES = {"list": "array", "binary": "bytea", "interval": "interval"}
 @dataclass(frozen=True)
 class PostgresqlText(Step):
     kind = "postgresql_text"
-    is_expectation = False
     of: Literal["array", "bytea", "interval", "money"]
     to: Literal["text", "value"] = "text"
 
@@ -42,6 +41,11 @@ class PostgresqlText(Step):
             of = "money" if family in NUMBERS - {"float"} else _TYPES.get(family)
             if of and cells.right.is_text and cells.right.matches(_LOOKS[of]).any():
                 yield cls(of, to)  # type: ignore[arg-type]
+
+    @property
+    def is_expectation(self) -> bool:
+        """The text for bytes is hex. The other texts read as the same value."""
+        return self.of == "bytea"
 
     @property
     def ways(self) -> int:

@@ -16,6 +16,7 @@ from arrowdiff.explain.step import Step, commonest
 
 _MOST_PARTS, _LONGEST = 16, 40
 _LONGEST_TEXT_TRIED = 2000
+_ONLY_SPELLING = re.compile(r"""[\s_'"]+""")
 
 
 @dataclass(frozen=True)
@@ -55,8 +56,8 @@ class Replacement(Step):
 
     @property
     def is_expectation(self) -> bool:
-        """One word or number for another, as 'kg' for 'lb', recodes a part of the value."""
-        return all(any(map(str.isalnum, text)) for text in ("".join(self.parts), self.by))
+        """Any other character can carry meaning, as in lb, $, a minus sign or a decimal point."""
+        return not _ONLY_SPELLING.fullmatch("".join((*self.parts, self.by)))
 
     @property
     def least_distinct(self) -> int:
