@@ -6,6 +6,7 @@ from contextlib import ExitStack, suppress
 from dataclasses import replace
 
 from arrowdiff.errors import ArrowDiffError, blaming
+from arrowdiff.reports.text.wording import agreeing, counted
 from arrowdiff.result.tables import LeftOut
 from arrowdiff_connectors import ReadOptions, Source, SourceError, open_source
 from arrowdiff_connectors.interface import Message, Option, cached_property
@@ -76,7 +77,13 @@ class Catalogue:
         return [LeftOut(name, Message(reason, where)) for name, reason in self.source.left_out]
 
     def warnings(self) -> list[Message]:
-        return [Message(f"{self.source.name}: ", warning) for warning in self.source.warnings]
+        warnings = [Message(f"{self.source.name}: ", warning) for warning in self.source.warnings]
+        views = sum(reason.endswith("view") for _, reason in self.source.left_out)
+        if views and self.source.options.views is None:
+            count = f"{counted(views, 'view')} {agreeing(views, 'was', 'were')}"
+            problem = f"{count} not compared on the {self.side} side, and may differ. Add "
+            warnings.append(Message(problem, Option("views", True), " to compare them."))
+        return warnings
 
     def close(self) -> None:
         for table in self._unopened.values():

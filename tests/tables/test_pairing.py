@@ -60,7 +60,13 @@ def test_views_are_compared_when_asked_for(cli):
     sqlite("l.db", "CREATE VIEW total AS SELECT 1 AS v")
     assert {table["name"] for table in report(cli)["not_compared"]} == {"total"}
     assert not_equal(cli) == {}
-    assert not_equal(cli, "--views") == {"total": "different"}
+    sqlite("l.db", "CREATE VIEW lost AS SELECT 1 AS v")
+    assert report(cli)["warnings"][:2] == [
+        f"{count} not compared on the {side} side, and may differ. Add --views to compare them."
+        for count, side in (("2 views were", "left"), ("1 view was", "right"))
+    ]
+    assert "view" not in str(report(cli, "--no-views")["warnings"])
+    assert not_equal(cli, "--views --exclude-tables lost") == {"total": "different"}
 
 
 @pytest.mark.parametrize("kind", ["duckdb", "postgresql"])
