@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +10,7 @@ from arrowdiff.errors import ArrowDiffError
 from arrowdiff.jobs.config import Config
 from arrowdiff.jobs.job import Job
 from arrowdiff.tables.dbt.pull_request import PullRequest
+from arrowdiff.tables.pairing import TablePair, named
 from arrowdiff_connectors.interface import Spelling, local_root
 
 TARGET = "target"
@@ -26,8 +28,14 @@ def dbt_job(
         # A reviewer asks why before anything else.
         given = {**given, "explain": True}
     job = Job.parse({**given, **sides}, config, spelling)
-    pull_request = PullRequest(base, target, _place(job.left) == _place(job.right))
+    is_one_database = _place(job.left) == _place(job.right)
+    pull_request = PullRequest(base, target, is_one_database, partial(_has_policy, job))
     return replace(job, selection=pull_request.selection())
+
+
+def _has_policy(job: Job, pair: TablePair) -> bool:
+    own = (settings for name, settings in job.tables.items() if named(name, [pair]))
+    return next(own, job.general).policy.enforced
 
 
 def _place(location: str) -> Path | str:

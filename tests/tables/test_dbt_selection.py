@@ -209,6 +209,51 @@ def test_an_empty_build_proves_nothing(cli, project):
     assert (ended.code, statuses(ended)) == (1, {"opened": "not_compared"})
 
 
+@pytest.mark.parametrize(
+    ("later", "why"),
+    [
+        ("compile -s broken", "the last command, dbt compile, builds no models"),
+        ("run -s plain", "a later dbt run overwrote the result of its build"),
+        ("parse", "no run_results.json shows that dbt built it"),
+        (None, "no run_results.json shows that dbt built it"),
+    ],
+)
+def test_a_later_command_does_not_hide_a_failed_build(cli, project, later, why):
+    # `dbt parse` leaves the results in place, so the failure is taken out of them.
+    rewrite("full/target/run_results.json", lambda results: results.update(results=[]))
+    if later:
+        dbt("full", later, SHOP_RATE="2")
+    else:
+        Path("full/target/run_results.json").unlink()
+    words = f"{COMPARE} full/target --include-tables broken"
+    ended = cli(f"{words} --fail-on-drift")
+    assert ended.code == 1 and "run dbt build last" in ended.err
+    assert lines(ended) == [
+        ("broken", "not_compared", f"SQL changed; its table may be stale: {why}")
+    ]
+    assert cli(words).code == 0
+
+
+@pytest.mark.parametrize("command", ["test", "generate", "seed", "snapshot", "clone", "run"])
+def test_nor_does_it_hide_that_of_a_downstream_model(cli, project, command):
+    def overwrite(results):
+        results.update(results=[], args={"which": command})
+
+    rewrite("full/target/run_results.json", overwrite)
+    Path("own.toml").write_text("[tables.CHILD]\nmax_different = 1\nignore = ['n']")
+    ended = cli(f"{COMPARE} full/target --include-tables child --config own.toml")
+    assert (ended.code, statuses(ended)) == (1, {"child": "not_compared"})
+
+
+def test_slim_ci_can_take_the_manifest_of_a_whole_compilation(cli, project):
+    dbt("slim", "compile --defer --state ../main/target --target-path compiled", SHOP_RATE="1")
+    shutil.copy("slim/compiled/manifest.json", "slim/target")
+    ended = cli(f"{COMPARE} slim/target")
+    assert "stale" not in ended.out and statuses(ended)["edited"] == "different"
+    assert left_out(ended)["same_var"].startswith("unchanged")
+    assert left_out(ended)["child"] == "downstream of a change, but dbt did not build it"
+
+
 def test_damaged_results_are_refused(cli, project):
     Path("full/target/run_results.json").write_text("[]")
     ended = cli(f"{COMPARE} full/target")

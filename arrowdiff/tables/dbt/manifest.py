@@ -56,6 +56,8 @@ class Node:
     doubt: str | None = None
     #: The most trustworthy first.
     keys: tuple[Key, ...] = ()
+    #: Where dbt writes the SQL that it runs, below the folder `run`.
+    file: Path = Path()
 
 
 @dataclass(frozen=True)
@@ -65,6 +67,8 @@ class Manifest:
     nodes: dict[str, Node]
     #: Where the target builds a model that has no `database` of its own, if that can be told.
     database: str | None
+    #: The id of the dbt command that wrote it.
+    invocation: str | None
 
 
 def read_manifest(place: str) -> Manifest:
@@ -74,7 +78,8 @@ def read_manifest(place: str) -> Manifest:
         nodes = dict(_nodes(manifest))
         sorter = TopologicalSorter({name: nodes[name].parents for name in sorted(nodes)})
         in_order = {name: nodes[name] for name in sorter.static_order() if name in nodes}
-        return Manifest(path, in_order, _default_database(manifest))
+        invocation = manifest["metadata"].get("invocation_id")
+        return Manifest(path, in_order, _default_database(manifest), invocation)
     except (LookupError, TypeError, AttributeError, CycleError):
         raise ArrowDiffError(
             f"{path} is no dbt manifest. Name a folder that dbt wrote, such as target."
@@ -132,7 +137,14 @@ def _node(node: Json, sources: Json, macros: Macros, keys: tuple[Key, ...]) -> N
         (in_sql | macros.names_used(called)) & (VARIABLES if kind == "operation" else CONTEXT),
         _doubt(node, in_hooks | macros.names_used(called_by_build)),
         keys,
+        _file(node),
     )
+
+
+def _file(node: Json) -> Path:
+    """A file that can hold several nodes, as of snapshots, becomes a folder."""
+    source, own = Path(node["package_name"], node["original_file_path"]), Path(node["path"])
+    return source if source.name == own.name else source / own
 
 
 def _parents(node: Json) -> tuple[str, ...]:

@@ -1,7 +1,7 @@
 """The tables to compare for a pull request, and where each difference comes from."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from arrowdiff.errors import ArrowDiffError, listing
@@ -14,6 +14,7 @@ from arrowdiff.tables.pairing import ChosenTables, TablePair
 from arrowdiff_connectors.interface import quoting
 
 _UNCHANGED = "unchanged, and not downstream of a change"
+_BUILD_LAST = "run dbt build last, or give later dbt commands another --target-path"
 _MOST_KEYS_TOLD = 3
 _DIFFERING = ("different", "left_only", "right_only")
 
@@ -21,10 +22,12 @@ _DIFFERING = ("different", "left_only", "right_only")
 class PullRequest:
     """Chooses the models to compare. They go by dbt's ids here, and by `_labels` in the report."""
 
-    def __init__(self, base: str, target: str, is_one_database: bool) -> None:
+    def __init__(
+        self, base: str, target: str, is_one_database: bool, has_policy: Callable[[TablePair], bool]
+    ) -> None:
         self._manifests = read_manifest(base), read_manifest(target)
-        self._base_run, self._run = (read_run_results(side.path) for side in self._manifests)
-        self._is_one_database = is_one_database
+        self._base_run, self._run = map(read_run_results, self._manifests)
+        self._is_one_database, self._has_policy = is_one_database, has_policy
         self._changes = Changes(*(side.nodes for side in self._manifests))
         nodes = self._changes.nodes
         self._models = [name for name, node in nodes.items() if node.kind in MODEL_KINDS]
@@ -70,8 +73,12 @@ class PullRequest:
         if self._is_shared(name):
             return "both targets build it in the same table"
         if self._relations(name)[1]:
-            return self._run.why_not_built(name, self._changes.nodes[name].kind)
+            return self._run.why_not_built(name)
         return None
+
+    def _why_stale(self, name: str, table: TableResult) -> str | None:
+        """Why the table that was compared may be left over from an earlier build."""
+        return self._run.why_unknown(name) if table.result and self._relations(name)[1] else None
 
     def _sides(self, name: str) -> list[Node | None]:
         return [manifest.nodes.get(name) for manifest in self._manifests]
@@ -138,6 +145,12 @@ class PullRequest:
                 "that, compare it in a command of its own that names it."
             )
             return replace(table, error=table.error + advice)
+        if doubt := self._why_stale(name, table):
+            breaches = table.breaches
+            if self._has_policy(self._pair(name, with_database=False)):
+                breaches += (f"its table may be stale, since {doubt} ({_BUILD_LAST})",)
+            status = "not_compared" if table.status == "equal" else table.status
+            return replace(table, status=status, breaches=breaches)
         if not obstacle or table.status != "left_only":
             return table
         if self._run.failed(name):
@@ -163,6 +176,8 @@ class PullRequest:
             yield f"its key is {_uniqueness(table.repeated_keys)}"
         if not table.result and (obstacle := self._obstacle(name)):
             yield obstacle
+        if doubt := self._why_stale(name, table):
+            yield f"its table may be stale: {doubt}"
         if self._base_run.failed(name):
             yield "the main branch failed to build it"
 
@@ -190,7 +205,16 @@ class PullRequest:
         suspects = [name for name in unseen if any(name in upstream[first] for first in origins)]
         if suspects:
             yield f"It may come from {self._listed(suspects)}, which was not compared."
-        if unproved := [name for name, table in tables.items() if table.status == "not_compared"]:
+        if stale := [name for name, table in tables.items() if self._why_stale(name, table)]:
+            yield (
+                f"These tables may be left over from an earlier build: {self._listed(stale, 10)}. "
+                f"To prove that they are not, {_BUILD_LAST}."
+            )
+        if unproved := [
+            name
+            for name, table in tables.items()
+            if table.status == "not_compared" and name not in stale
+        ]:
             yield (
                 f"Not proved unchanged, and not compared: {self._listed(unproved, 10)}. "
                 "Build each in the pull request's own schema, or exclude it."
