@@ -1,12 +1,28 @@
 """Answers about a store for servers: JSON data of bounded size, from references, never paths."""
 
+from collections import Counter
+from dataclasses import replace
 from typing import Any
 
 from arrowdiff.errors import ArrowDiffError
 from arrowdiff.runs.comparing.diffing import diff
-from arrowdiff.runs.comparing.run_diff import spelt
+from arrowdiff.runs.comparing.run_diff import (
+    Difference,
+    RunDiff,
+    is_failure,
+    is_timing,
+    spelt,
+    urgency,
+)
 from arrowdiff.runs.layout import printable
-from arrowdiff.runs.receipt import SCHEMA_VERSION, Receipt, heading, went_wrong
+from arrowdiff.runs.receipt import (
+    SCHEMA_VERSION,
+    Receipt,
+    failures,
+    failures_first,
+    heading,
+    went_wrong,
+)
 from arrowdiff.runs.store import Folder, Store
 from arrowdiff_connectors.interface import Spelling
 
@@ -36,7 +52,7 @@ def list_runs(
         if len(runs) > limit:
             break
     listing = {"runs": runs[:limit], "more": len(runs) > limit, "unreadable": unreadable}
-    return _bounded({"schema_version": SCHEMA_VERSION} | listing)
+    return _bounded({"schema_version": SCHEMA_VERSION} | listing, MOST_ENTRIES, Counter())
 
 
 def _outcome(receipt: Receipt) -> str:
@@ -44,28 +60,59 @@ def _outcome(receipt: Receipt) -> str:
     return "failed" if receipt.status == "succeeded" and went_wrong(receipt) else receipt.status
 
 
-def show_run(store: Folder | None, reference: str, name: str | None = None) -> dict[str, Any]:
-    return _bounded(Store(store).find(reference, name).as_json())
+def show_run(
+    store: Folder | None, reference: str, name: str | None = None, most: int = MOST_ENTRIES
+) -> dict[str, Any]:
+    receipt = Store(store).find(reference, name)
+    n_failed = Counter(f"{group}.{key}" for group, key, _ in failures(receipt))
+    return _bounded(receipt.as_json() | failures_first(receipt), most, n_failed)
 
 
 def diff_runs(
-    store: Folder | None, left: str, right: str, spelling: Spelling = str, name: str | None = None
+    store: Folder | None,
+    left: str,
+    right: str,
+    spelling: Spelling = str,
+    name: str | None = None,
+    most: int = MOST_ENTRIES,
 ) -> dict[str, Any]:
-    found = diff(Store(store).find(left, name), Store(store).find(right, name))
-    return _bounded(spelt(found, spelling).as_json())
+    found = spelt(diff(Store(store).find(left, name), Store(store).find(right, name)), spelling)
+    if len(found.differences) > most:
+        found = replace(found, differences=_by_need(found))
+    n_failed = Counter(
+        differences=sum(map(is_failure, found.differences)), failures=len(failures(found.right))
+    )
+    return _bounded(found.as_json(), most, n_failed)
 
 
-def _bounded(data: dict[str, Any]) -> dict[str, Any]:
-    """The data with its long collections cut, and `left_out` counting what each has lost."""
+def _by_need(found: RunDiff) -> tuple[Difference, ...]:
+    """The differences by urgency. What an explanation cites comes before other figures."""
+    cited = {fact.path for explanation in found.explanations for fact in explanation.evidence}
+
+    def need(difference: Difference) -> tuple[int, bool, float]:
+        rank, size = urgency(difference)
+        matters = is_failure(difference) or is_timing(difference) or difference.path in cited
+        return rank, not matters, size
+
+    return tuple(sorted(found.differences, key=need))
+
+
+def _bounded(data: dict[str, Any], most: int, n_failed: Counter[str]) -> dict[str, Any]:
+    """The data with its long collections cut, and `left_out` counting what each has lost.
+
+    `n_failed` counts the failures that a collection starts with. They take no room from the rest.
+    """
     left_out: dict[str, int] = {}
 
     def cut(value: Any, path: str) -> Any:
         if not isinstance(value, dict | list):
             return value
         items = list(value.items() if isinstance(value, dict) else enumerate(value))
-        if len(items) > MOST_ENTRIES:
-            left_out[path.removeprefix(".")] = len(items) - MOST_ENTRIES
-        kept = {key: cut(item, f"{path}.{key}") for key, item in items[:MOST_ENTRIES]}
+        room = most + n_failed[path]
+        if len(items) > room:
+            left_out[path] = len(items) - room
+        kept = {key: cut(item, f"{path}.{key}") for key, item in items[:room]}
         return kept if isinstance(value, dict) else list(kept.values())
 
-    return cut(data, "") | ({"left_out": left_out} if left_out else {})
+    answer = {name: cut(part, name) for name, part in data.items()}
+    return answer | ({"left_out": left_out} if left_out else {})

@@ -51,3 +51,8 @@ def few(names: Iterable[str]) -> str:
     if len(listed) > _MOST_NAMED + 1:
         listed[_MOST_NAMED:] = [f"{len(listed) - _MOST_NAMED:,} more"]
     return " and ".join(filter(None, [", ".join(listed[:-1]), *listed[-1:]]))
+
+
+def as_sentence(clause: str) -> str:
+    """Capitalise the first letter. Unlike `str.capitalize`, this leaves names as they are."""
+    return clause[0].upper() + clause[1:]

@@ -8,10 +8,11 @@ from datetime import UTC, datetime
 from typing import Any
 
 from arrowdiff.errors import ArrowDiffError
-from arrowdiff.runs.layout import GROUPS, FactType, LayoutError, Shape, checked
+from arrowdiff.runs.layout import GROUPS, FactType, LayoutError, Place, Shape, checked
 from arrowdiff.runs.privacy import Privacy
 
 SCHEMA_VERSION = 1
+BAD_ENDINGS = ("failed", "interrupted")
 
 _ID = re.compile(r"[0-9a-f]{12}")
 _LONGEST_ERROR = 500
@@ -62,12 +63,30 @@ def heading(receipt: Receipt) -> dict[str, Any]:
 
 def went_wrong(receipt: Receipt) -> bool:
     """A run can end well although a node or a check failed."""
-    return receipt.status != "succeeded" or bool(failed_checks(receipt) or failed_nodes(receipt))
+    return receipt.status != "succeeded" or bool(failures(receipt))
+
+
+def failures(receipt: Receipt) -> list[Place]:
+    """The places of the nodes and checks that failed."""
+    return [
+        *(("execution", "nodes", name) for name in failed_nodes(receipt)),
+        *(("quality", "checks", name) for name in failed_checks(receipt)),
+    ]
+
+
+def failures_first(receipt: Receipt) -> dict[str, Any]:
+    """The receipt's groups, with the failed nodes and checks ahead of the others."""
+    groups, failed = groups_of(receipt), set(failures(receipt))
+    for group, key in {place[:2] for place in failed}:
+        entries = groups[group][key]
+        names = sorted(entries, key=lambda name: (group, key, name) not in failed)
+        groups[group] = groups[group] | {key: {name: entries[name] for name in names}}
+    return groups
 
 
 def failed_nodes(receipt: Receipt) -> list[str]:
     nodes = receipt.execution.get("nodes", {})
-    return [name for name, node in nodes.items() if node.get("status") in ("failed", "interrupted")]
+    return [name for name, node in nodes.items() if node.get("status") in BAD_ENDINGS]
 
 
 def failed_checks(receipt: Receipt) -> list[str]:

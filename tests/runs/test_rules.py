@@ -193,3 +193,14 @@ def test_new_failures_are_named_before_old_ones():
     assert quality.text.startswith(
         "The check z failed in the right run, the check old0 failed in both"
     )
+
+
+@pytest.mark.parametrize("before", [{}, {"execution/nodes/extra/status": "skipped"}])
+def test_a_step_that_only_the_right_run_has_is_named_for_its_time(before):
+    extra = {"execution/nodes/extra": {"status": "succeeded", "seconds": 900}}
+    after = receipt(extra | {"execution/seconds": 912, "execution/nodes/load/seconds": 7})
+    (explanation,) = runs.diff(receipt(before), after).explanations
+    assert "node extra ran only in the right run (15 min 0 s) and node load got" in explanation.text
+    # A run that failed may just not have got that far.
+    failed = receipt(before | {"execution/status": "failed"})
+    assert "execution.nodes[extra].seconds" not in fields(runs.diff(failed, after).differences)

@@ -169,3 +169,18 @@ def test_any_two_valid_receipts_can_be_explained(seed):
         left, right = (receipt({"execution/status": "succeeded"} | own, GROUPS) for own in facts)
         report_in_every_format(left, right)
         assert runs.diff(left, left).differences == ()
+
+
+def test_a_server_cuts_no_failure_and_lists_the_new_ones_first():
+    def checks(name, **facts):
+        return {f"quality/checks/{name}{n}": facts for n in range(answers.MOST_ENTRIES + 1)}
+
+    old = checks("a", status="passed", failures=0) | checks("old", status="failed")
+    now = old | checks("a", status="warned", failures=9) | checks("new", status="failed")
+    stored(receipt(old), receipt(now))
+    shown = answers.show_run(None, "latest")["quality"]["checks"].values()
+    assert [check["status"] for check in shown][:1003] == ["failed"] * 1002 + ["passed"]
+    report = answers.diff_runs(None, "previous", "latest")
+    failures = [(failure["field"][7:10], failure["is_new"]) for failure in report["failures"]]
+    assert failures == [("new", True)] * 501 + [("old", False)] * 501
+    assert [found["right"] for found in report["differences"][:502]].count("failed") == 501

@@ -86,6 +86,15 @@ class _Walk:
                 yield Difference(here, _in_a_word(one), _in_a_word(other))
                 if shape is STEP:
                     yield _never_ran(here, _lacking(one))
+            if shape is STEP:
+                yield from self._added_seconds(here, one, other)
+
+    def _added_seconds(self, place: Place, left: Any, right: Any) -> Evaluation:
+        """The duration of a node that a whole left run did without."""
+        was_idle = left is None or left.get("status") == "skipped"
+        seconds = (right or {}).get("seconds", 0)
+        if was_idle and self._finished["left"] and _has_moved(FactType.SECONDS, 0, seconds):
+            yield Difference((*place, "seconds"), None, seconds)
 
     def _nodes(self, place: Place, left: Any, right: Any) -> Evaluation:
         nodes = dict(zip(SIDES, (left, right), strict=True))

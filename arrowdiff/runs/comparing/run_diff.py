@@ -4,8 +4,8 @@ from dataclasses import dataclass, replace
 from dataclasses import field as dataclass_field
 from typing import Any
 
-from arrowdiff.runs.layout import Place, field_name
-from arrowdiff.runs.receipt import Receipt, heading
+from arrowdiff.runs.layout import FactType, Place, field_name, shape_at
+from arrowdiff.runs.receipt import BAD_ENDINGS, Receipt, failures, heading
 from arrowdiff_connectors.interface import Message, Spelling
 
 SCHEMA_VERSION = 1
@@ -62,6 +62,7 @@ class RunDiff:
 
     def as_json(self) -> dict[str, Any]:
         """The versioned JSON report."""
+        old = set(failures(self.left))
         return {
             "schema_version": SCHEMA_VERSION,
             "left": heading(self.left),
@@ -73,6 +74,10 @@ class RunDiff:
                     "evidence": list(map(_place, explanation.evidence)),
                 }
                 for explanation in self.explanations
+            ],
+            "failures": [
+                _place(_Placed(place)) | {"is_new": place not in old}
+                for place in sorted(failures(self.right), key=old.__contains__)
             ],
             "differences": [
                 _place(difference) | {"left": difference.left, "right": difference.right}
@@ -90,6 +95,35 @@ def spelt(found: RunDiff, spelling: Spelling) -> RunDiff:
         for explanation in found.explanations
     )
     return replace(found, explanations=tuple(texts))
+
+
+def is_failure(difference: Difference) -> bool:
+    is_status = difference.path[-1] == "status" or len(difference.path) == 3
+    is_of_outcome = is_status and difference.group in ("execution", "quality")
+    return is_of_outcome and difference.right in BAD_ENDINGS
+
+
+def is_timing(difference: Difference) -> bool:
+    return shape_at(difference.path) is FactType.SECONDS
+
+
+def gain(difference: Difference) -> float:
+    """How much a figure rose. A step that only the right run has gains all its seconds."""
+    return float(difference.right - (difference.left or 0))
+
+
+def urgency(difference: Difference) -> tuple[int, float]:
+    """A sort key: new failures, old ones, seconds gained, other endings, then the largest ratio."""
+    left, right = difference.left, difference.right
+    if is_failure(difference):
+        return 0, left in BAD_ENDINGS
+    if is_timing(difference) and gain(difference) > 0:
+        return 1, -gain(difference)
+    if difference.path[-1] in ("status", "error"):
+        return 2, 0
+    if all(type(side) in (int, float) for side in (left, right)):
+        return 3, -abs(left - right) / (1 + min(abs(left), abs(right)))
+    return 3, -1
 
 
 def _place(item: _Placed) -> dict[str, Any]:

@@ -2,6 +2,7 @@
 
 import json
 import unicodedata
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
@@ -25,19 +26,25 @@ from arrowdiff.reports.text import values
 from arrowdiff.reports.text.wording import MOST_LINES, counted, first_of, left_out, listed
 from arrowdiff.result import Result
 from arrowdiff.runs import Difference, Explanation, Receipt, RunDiff
-from arrowdiff.runs.comparing.rules.evidence import is_timing
+from arrowdiff.runs.comparing.run_diff import is_failure, urgency
 from arrowdiff.runs.layout import GROUPS, FactType, Place, field_name, shape_at
-from arrowdiff.runs.readable import spell
-from arrowdiff.runs.receipt import failed_checks, failed_nodes, groups_of, heading, went_wrong
+from arrowdiff.runs.readable import as_sentence, spell
+from arrowdiff.runs.receipt import (
+    BAD_ENDINGS,
+    failed_checks,
+    failures,
+    failures_first,
+    heading,
+    went_wrong,
+)
 from arrowdiff.runs.store import IF_DAMAGED
 
 MOST_ROWS = 50
-_BAD = ("failed", "interrupted")
 _MOST_CITED = 8
 _LONGEST_VALUE = 600
 _TONES: dict[str, Tone] = {
     **dict.fromkeys(("succeeded", "passed"), "good"),
-    **dict.fromkeys(_BAD, "bad"),
+    **dict.fromkeys(BAD_ENDINGS, "bad"),
     "warned": "warning",
     "skipped": "muted",
 }
@@ -89,7 +96,7 @@ def groups(found: RunDiff) -> dict[str, Section]:
         if group in ("execution", "quality"):
             differences.sort(key=urgency)
         # A failure takes no room from the rest, and is never cut.
-        most = MOST_ROWS + sum(map(_is_failure, differences))
+        most = MOST_ROWS + sum(map(is_failure, differences))
         shown = {difference.path for difference in sorted(differences, key=urgency)[:most]}
         table = Table(
             ["field", *SIDES],
@@ -105,7 +112,7 @@ def _failed_without_a_change(found: RunDiff) -> list[Difference]:
     listed = {
         difference.path[2]
         for difference in found.differences
-        if difference.group == "quality" and _is_failure(difference)
+        if difference.group == "quality" and is_failure(difference)
     }
     before = found.left.quality.get("checks", {})
     return [
@@ -115,25 +122,6 @@ def _failed_without_a_change(found: RunDiff) -> list[Difference]:
         for name in failed_checks(found.right)
         if name not in listed
     ]
-
-
-def _is_failure(difference: Difference) -> bool:
-    is_status = difference.path[-1] == "status" or len(difference.path) == 3
-    return is_status and difference.group in ("execution", "quality") and difference.right in _BAD
-
-
-def urgency(difference: Difference) -> tuple[int, float]:
-    """A sort key: new failures, old ones, seconds gained, other endings, then the largest ratio."""
-    left, right = difference.left, difference.right
-    if _is_failure(difference):
-        return 0, left in _BAD
-    if is_timing(difference) and right > left:
-        return 1, left - right
-    if difference.path[-1] in ("status", "error"):
-        return 2, 0
-    if all(type(side) in (int, float) for side in (left, right)):
-        return 3, -abs(left - right) / (1 + min(abs(left), abs(right)))
-    return 3, -1
 
 
 def closing(found: RunDiff, data: tuple[str, Result] | None = None) -> list[Section]:
@@ -154,16 +142,10 @@ def closing(found: RunDiff, data: tuple[str, Result] | None = None) -> list[Sect
 
 def of_run(receipt: Receipt) -> Document:
     sections = []
-    failures = {
-        "execution": ("nodes", failed_nodes(receipt)),
-        "quality": ("checks", failed_checks(receipt)),
-    }
-    for group, facts in groups_of(receipt).items():
-        key, failed = failures.get(group, ("", []))
-        if failed:
-            facts = {**facts, key: dict.fromkeys(failed) | facts[key]}
+    n_failed = Counter(group for group, *_ in failures(receipt))
+    for group, facts in failures_first(receipt).items():
         if rows := list(_facts((group,), facts)):
-            most = MOST_LINES + len(failed)
+            most = MOST_LINES + n_failed[group]
             blocks: list[Block] = [Facts(rows[:most]), *left_out(len(rows), "field", most)]
             sections.append(Section(group.capitalize(), blocks))
     about = Facts([("run", _run(heading(receipt))), ("recorded from", receipt.origin)])
@@ -202,8 +184,8 @@ def run_cells(run: Mapping[str, Any]) -> dict[str, Text]:
 
 
 def _ending(run: Mapping[str, Any]) -> Span:
-    if run["status"] == "succeeded" and (failures := _failures(run)):
-        return Span(failures, "bad")
+    if run["status"] == "succeeded" and (failed := _failures(run)):
+        return Span(failed, "bad")
     return status(run["status"])
 
 
@@ -227,7 +209,7 @@ def _row(difference: Difference) -> list[Text]:
     field, sides = Span(difference.field, code=True), (difference.left, difference.right)
     texts = [spell(value, shape_at(difference.path)) for value in sides]
     looks = {" ".join(unicodedata.normalize("NFKC", text).split()) for text in texts}
-    if _is_failure(difference) or (len(looks) == 2 and max(map(len, texts)) <= _LONGEST_VALUE):
+    if is_failure(difference) or (len(looks) == 2 and max(map(len, texts)) <= _LONGEST_VALUE):
         return [field, *(_value(difference.path, value) for value in sides)]
     # These would look alike, so they are spelt as cells are, around what differs.
     left, right = (json.dumps(side) if isinstance(side, list) else side for side in sides)
@@ -265,7 +247,7 @@ def _facts(place: Place, facts: Mapping[str, Any]) -> Iterator[tuple[Text, Text]
 
 def _unknown(reason: str, fields: Sequence[str]) -> Text:
     shown = first_of([Span(name, code=True) for name in fields])
-    return [f"{reason[0].upper()}{reason[1:]}: ", *shown, "."]
+    return [f"{as_sentence(reason)}: ", *shown, "."]
 
 
 def _warnings(warnings: Sequence[str]) -> list[Section]:

@@ -12,6 +12,7 @@ from arrowdiff.reports.formats.html.plots import share_bar
 from arrowdiff.reports.text.wording import left_out
 from arrowdiff.result import Result
 from arrowdiff.runs import Explanation, RunDiff
+from arrowdiff.runs.comparing.run_diff import urgency
 from arrowdiff.runs.layout import STEP
 from arrowdiff.runs.readable import spell
 from arrowdiff.runs.receipt import failed_nodes
@@ -56,13 +57,13 @@ def _nodes(found: RunDiff) -> str:
     if not names:
         return ""
     changed = {
-        difference.path[2]: documents.urgency(difference)
-        for difference in sorted(found.differences, key=documents.urgency, reverse=True)
+        difference.path[2]: urgency(difference)
+        for difference in sorted(found.differences, key=urgency, reverse=True)
         if difference.path[:2] == ("execution", "nodes")
     }
     failed_before, failed = set(failed_nodes(found.left)), set(failed_nodes(found.right))
 
-    def urgency(name: str) -> tuple[float, float]:
+    def node_urgency(name: str) -> tuple[float, float]:
         return (0, name in failed_before) if name in failed else changed.get(name, (inf, 0))
 
     most = documents.MOST_ROWS + len(failed)
@@ -72,7 +73,7 @@ def _nodes(found: RunDiff) -> str:
     }
     rows = [
         _node(name, [nodes.get(name, {}) for nodes in sides], largest, name in changed)
-        for name in sorted(names, key=urgency)[:most]
+        for name in sorted(names, key=node_urgency)[:most]
     ]
     table = _markup.table(["node", "status", *_MEASURES.values()], rows)
     legend = "".join(_markup.tag("span", side, side) for side in SIDES)

@@ -1,8 +1,8 @@
 """Explanations of two runs' differences. They are fixed rules, and are reported in this order."""
 
 from arrowdiff.runs.comparing.rules import changes, execution, remainder
-from arrowdiff.runs.comparing.rules.evidence import Evidence, Rule, gain, is_of_node, is_timing
-from arrowdiff.runs.comparing.run_diff import Explanation
+from arrowdiff.runs.comparing.rules.evidence import Evidence, Rule, is_of_node
+from arrowdiff.runs.comparing.run_diff import Explanation, gain, is_timing
 from arrowdiff_connectors.interface import Message, Option
 
 RULES: tuple[Rule, ...] = (

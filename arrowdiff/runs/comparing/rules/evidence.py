@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from types import EllipsisType
 from typing import TypeAlias
 
-from arrowdiff.runs.comparing.run_diff import Difference, Explanation, NotCompared
-from arrowdiff.runs.layout import Place, shape_at
-from arrowdiff.runs.readable import spell
+from arrowdiff.runs.comparing.run_diff import Difference, Explanation, NotCompared, gain
+from arrowdiff.runs.layout import FactType, Place, shape_at
+from arrowdiff.runs.readable import as_sentence, few, spell
 from arrowdiff.runs.receipt import Receipt
 
 #: The start of a path, in which `...` stands for any one key.
@@ -104,7 +104,7 @@ class Evidence:
     def because(self, kind: str, cause: str, evidence: Sequence[Difference]) -> Explanation:
         """An explanation that sets a cause, worded as a clause, beside its effect."""
         effect, signs = self.effect()
-        text = f"{effect} after {cause}." if effect else f"{cause[0].upper()}{cause[1:]}."
+        text = f"{effect} after {cause}." if effect else f"{as_sentence(cause)}."
         return Explanation(kind, text + self.sameness(), (*evidence, *signs))
 
 
@@ -147,16 +147,17 @@ def how(difference: Difference) -> str:
 
 
 def pace_of(took: Difference) -> str:
-    return f"{'slower' if took.right > took.left else 'faster'} ({from_to(took)})"
+    return f"{'slower' if gain(took) > 0 else 'faster'} ({from_to(took)})"
 
 
-def gain(took: Difference) -> float:
-    return float(took.right - took.left)
-
-
-def is_timing(difference: Difference) -> bool:
-    field = detail(difference) if is_of_node(difference) else difference.path[1]
-    return difference.group == "execution" and field == "seconds"
+def paces(timings: Sequence[Difference]) -> str:
+    """Say how the duration of each step moved."""
+    return few(
+        f"{step_of(took)} ran only in the right run ({spell(took.right, FactType.SECONDS)})"
+        if took.left is None
+        else f"{step_of(took)} got {pace_of(took)}"
+        for took in timings
+    )
 
 
 def is_of_node(difference: Difference) -> bool:

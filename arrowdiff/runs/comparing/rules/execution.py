@@ -8,13 +8,12 @@ from arrowdiff.runs.comparing.rules.evidence import (
     detail,
     entry,
     from_to,
-    gain,
     how,
-    pace_of,
+    paces,
     step_of,
 )
-from arrowdiff.runs.comparing.run_diff import Difference, Explanation
-from arrowdiff.runs.readable import few
+from arrowdiff.runs.comparing.run_diff import Difference, Explanation, gain
+from arrowdiff.runs.readable import as_sentence, few
 from arrowdiff.runs.receipt import Receipt, failed_checks, failed_nodes
 
 _BAD_ENDINGS = {"failed": "failed", "interrupted": "was interrupted"}
@@ -64,7 +63,7 @@ def cache(evidence: Evidence, found: Sequence[Explanation]) -> Iterator[Explanat
         rank = {step_of(took): at for at, took in enumerate(timings)}
         cause = f"{event} in {few(sorted(steps, key=lambda step: rank.get(step, inf)))}"
         if timings:
-            text = f"{_paces(timings)} after {cause}."
+            text = f"{as_sentence(paces(timings))} after {cause}."
         else:
             text = f"The right run had {cause}, and the left run did not."
         if moved := evidence.output_rows() if not _given_changed(found) else []:
@@ -89,28 +88,23 @@ def retries(evidence: Evidence, found: Sequence[Explanation]) -> Iterator[Explan
             "which points at a service or the network."
         )
     else:
-        text = f"{counts[0].upper()}{counts[1:]}."
+        text = f"{as_sentence(counts)}."
     timings = evidence.accounted_for(_seconds_of_retries(evidence, changed))
     timings = [
         took for took in timings if not any(took in explanation.evidence for explanation in found)
     ]
-    text += f" {_paces(timings)}." if timings else ""
+    text += f" {as_sentence(paces(timings))}." if timings else ""
     yield Explanation("retries", text, (*changed, *timings))
 
 
 def _seconds_of_retries(evidence: Evidence, changed: Sequence[Difference]) -> dict[str, float]:
     """The most that the retries can add to each step: each is one more attempt at it."""
-    attempt = {step_of(took): min(took.left, took.right) for took in evidence.timings()}
+    attempt = {step_of(took): min(took.left or 0, took.right) for took in evidence.timings()}
     seconds: dict[str, float] = {}
     for count in changed:
         step = step_of(count)
         seconds[step] = seconds.get(step, 0) + gain(count) * attempt.get(step, 0)
     return seconds
-
-
-def _paces(timings: Sequence[Difference]) -> str:
-    text = few(f"{step_of(took)} got {pace_of(took)}" for took in timings)
-    return text[0].upper() + text[1:]
 
 
 def quality(evidence: Evidence, found: Sequence[Explanation]) -> Iterator[Explanation]:
@@ -131,7 +125,8 @@ def quality(evidence: Evidence, found: Sequence[Explanation]) -> Iterator[Explan
             )
         clauses.append(f"the {checks[name].get('kind', 'check')} {name} {what}")
     if clauses:
-        yield Explanation("quality", f"T{few(clauses)[1:]}.{evidence.sameness()}", tuple(changed))
+        text = f"{as_sentence(few(clauses))}.{evidence.sameness()}"
+        yield Explanation("quality", text, tuple(changed))
 
 
 def _given_changed(found: Sequence[Explanation]) -> bool:

@@ -3,15 +3,8 @@
 from collections.abc import Iterator, Sequence
 
 from arrowdiff.runs.comparing.differences import NEITHER, SECRET
-from arrowdiff.runs.comparing.rules.evidence import (
-    Evidence,
-    gain,
-    is_of_node,
-    leaves_content_open,
-    pace_of,
-    step_of,
-)
-from arrowdiff.runs.comparing.run_diff import Explanation
+from arrowdiff.runs.comparing.rules.evidence import Evidence, is_of_node, leaves_content_open, paces
+from arrowdiff.runs.comparing.run_diff import Explanation, gain
 from arrowdiff.runs.privacy import HIDDEN
 from arrowdiff.runs.readable import few
 from arrowdiff_connectors.interface import Message, Option
@@ -85,11 +78,11 @@ def duration(evidence: Evidence, found: Sequence[Explanation]) -> Iterator[Expla
         timings = [
             took
             for took in timings
-            if took.right >= _MUCH_SLOWER * took.left or (is_of_node(took) and gain(took) > 0)
+            if (gain(took) > 0 if is_of_node(took) else took.right >= _MUCH_SLOWER * took.left)
         ]
     if not timings:
         return
-    steps = few(f"{step_of(took)} got {pace_of(took)}" for took in timings)
+    steps = paces(timings)
     if len(timings) == len(evidence.differences):
         text = f"Only the duration moved: {steps}."
     elif all(other.kind in (*ABOUT_TIME, "quality") for other in found):
