@@ -49,7 +49,7 @@ By = Annotated[
 ]
 Detail = Annotated[
     Literal["brief", "full"],
-    Field(description="full adds whole rows, unchanged columns and profiles, and is much longer."),
+    Field(description="full adds what brief leaves out, such as whole rows. It is much longer."),
 ]
 OfStatus = Annotated[
     Literal["different", "left_only", "right_only"] | None,
@@ -85,6 +85,10 @@ TableSettings = Annotated[
 ]
 StoreFolder = Annotated[
     str | None, Field(description="The folder of run receipts. Default: .arrowdiff/runs.")
+]
+Pipeline = Annotated[
+    str | None,
+    Field(description="A pipeline's name. Only its runs count, also for latest and previous."),
 ]
 RunReference = Annotated[str, Field(description="A run's id or its start, latest, or previous.")]
 

@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal
 from mcp.types import CallToolResult, TextContent
 from pydantic import BaseModel, ConfigDict, Field
 
+from arrowdiff.adapters.cli.advice import as_flag
 from arrowdiff.adapters.mcp.access import Access
 from arrowdiff.adapters.mcp.arguments import (
     MOST_SAMPLES,
@@ -17,6 +18,7 @@ from arrowdiff.adapters.mcp.arguments import (
     OfColumn,
     OfKey,
     OfStatus,
+    Pipeline,
     RunReference,
     SampleLimit,
     Sources,
@@ -24,7 +26,7 @@ from arrowdiff.adapters.mcp.arguments import (
     TableSettings,
 )
 from arrowdiff.adapters.mcp.bounds import MOST_BYTES, as_text, bounded
-from arrowdiff.adapters.mcp.brief import brief, brief_stats, without_repeats
+from arrowdiff.adapters.mcp.brief import brief, brief_stats, brief_tables, without_repeats
 from arrowdiff.engine.inputs import Progress
 from arrowdiff.errors import ArrowDiffError
 from arrowdiff.jobs.gate import FinishedJob
@@ -38,6 +40,8 @@ from arrowdiff.reports.formats.json import of_schemas
 from arrowdiff.runs import answers
 
 _MOST_LISTED = 10_000
+# The brief limit must exceed the fields of a step, which would be cut like any collection.
+_MOST_ENTRIES = {"brief": 20, "full": answers.MOST_ENTRIES}
 _ON_EVERY_PAGE = ("equal", "verdict", "key", "summary", "not_compared", "warnings")
 
 
@@ -82,25 +86,24 @@ class Tools:
     ) -> Annotated[CallToolResult, Verdict]:
         """Compare every table of two databases, workbooks or folders, by its primary key.
 
-        An option applies to the tables that it fits. The tables that need attention come first,
-        with their reports; an equal one has only its number of rows and what was not compared.
+        An option applies to the tables that it fits. The tables that need attention come first;
+        an equal one has only its number of rows and what was not compared. In brief, only the
+        first that differs has samples. For those of another, name it in options.include_tables.
         """
-        locations, settings = (
-            (given.source, given.target),
-            {"limit": sample_limit, "explain": explain},
-        )
+        locations = given.source, given.target
+        settings: dict[str, Any] = {"limit": sample_limit, "explain": explain}
         with self._access.job(locations, given.options or {}, tables or {}, **settings) as job:
             finished = run(job, self._progress)
         report = report_data(finished.report)
         report["policy_breaches"] = finished.breaches
-        report["tables"].sort(key=lambda table: table["status"] == "equal")
+        report["tables"].sort(key=lambda table: (table["status"] == "equal", not table["error"]))
         for table in report["tables"]:
             if table["status"] == "equal":
                 found = table.pop("report")
                 table |= {name: found[name] for name in ("not_compared", "warnings")}
                 table["rows"] = found["summary"]["n_total"]
-            elif table["report"]:
-                table["report"] = _in_detail(table["report"], detail)
+        if detail == "brief":
+            report["tables"] = brief_tables(report["tables"])
         return _reply(bounded(report))
 
     def inspect_schema_drift(self, given: Sources) -> Annotated[CallToolResult, Verdict]:
@@ -189,7 +192,7 @@ class Tools:
         self,
         limit: Annotated[int, Field(ge=1, le=MOST_SAMPLES)] = 20,
         store: StoreFolder = None,
-        name: Annotated[str | None, Field(description="Only the runs of this pipeline.")] = None,
+        name: Pipeline = None,
         status: Literal["succeeded", "failed", "interrupted"] | None = None,
         before: Annotated[str | None, Field(description="Only the runs before this id.")] = None,
     ) -> Annotated[CallToolResult, Answer]:
@@ -198,19 +201,27 @@ class Tools:
         return _reply(bounded(listing))
 
     def show_run(
-        self, run: RunReference = "latest", store: StoreFolder = None
+        self,
+        run: RunReference = "latest",
+        store: StoreFolder = None,
+        name: Pipeline = None,
+        detail: Detail = "brief",
     ) -> Annotated[CallToolResult, Answer]:
-        """Show the receipt of one recorded run."""
-        return _reply(bounded(answers.show_run(self._access.store(store), run)))
+        """Show the receipt of one recorded run. left_out counts what long lists have lost."""
+        folder, most = self._access.store(store), _MOST_ENTRIES[detail]
+        return _reply(bounded(answers.show_run(folder, run, name, most)))
 
     def diff_runs(
         self,
         left: RunReference = "previous",
         right: RunReference = "latest",
         store: StoreFolder = None,
+        name: Pipeline = None,
+        detail: Detail = "brief",
     ) -> Annotated[CallToolResult, Answer]:
         """Say what changed between two recorded runs, and what explains it."""
-        return _reply(bounded(answers.diff_runs(self._access.store(store), left, right)))
+        folder, most = self._access.store(store), _MOST_ENTRIES[detail]
+        return _reply(bounded(answers.diff_runs(folder, left, right, as_flag, name, most)))
 
     def _run(self, given: KeyedSources, by: str | None = None, **settings: Any) -> FinishedJob:
         with self._job(given, by, **settings) as job:

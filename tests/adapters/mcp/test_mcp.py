@@ -24,7 +24,9 @@ from arrowdiff.errors import ArrowDiffError
 from arrowdiff.jobs.config import Config
 from arrowdiff.jobs.run import run
 from arrowdiff.options import AUTO
+from arrowdiff.runs.store import Store
 from arrowdiff_connectors.interface import Option
+from tests.runs.kit import receipt
 
 PAIR = {"source": "l.parquet", "target": "r.parquet", "key": "id"}
 CONFIG = """
@@ -358,6 +360,22 @@ def test_runs(call, root):
     assert refusal(call("show_run", run=str(outside)))
 
 
+def test_a_name_scopes_latest_and_a_brief_answer_keeps_every_failure(call, root):
+    failing = {f"quality/checks/c{n}/status": "failed" for n in range(30)}
+    packages = {f"runtime/packages/p{n}": "1" for n in range(100)}
+    left, right, _ = made = receipt(), receipt(failing | packages), receipt(name="other")
+    for one in made:
+        Store(root / "named").add(one)
+    job = {"store": "named", "name": "job"}
+    shown = answer(call("show_run", **job))
+    assert (shown["id"], len(shown["quality"]["checks"])) == (right.id, 31)
+    assert shown["left_out"] == {"runtime.packages": 81}
+    report = answer(call("diff_runs", **job))
+    assert report["left"]["id"] == left.id
+    assert [found["right"] for found in report["differences"]] == ["failed"] * 30 + ["1"] * 20
+    assert len(answer(call("diff_runs", **job, detail="full"))["differences"]) == 130
+
+
 def test_diff_tables(call, root):
     for side, price in (("old", 1.5), ("new", 1.75)):
         (root / side).mkdir()
@@ -378,3 +396,17 @@ def test_diff_tables(call, root):
     linked = answer(call("diff_tables", source="parts", target="parts"))
     assert "out of bounds" in linked["tables"][0]["error"]
     assert "classified" not in str(linked)
+
+
+def test_many_tables_that_differ_give_a_brief_answer(call, root):
+    for side, price in (("was", 1), ("is", 2)):
+        (root / side).mkdir()
+        for n in range(12):
+            rows = "".join(f"{id},{price}\n" for id in range(5))
+            (root / side / f"t{n}.csv").write_text(f"id,price\n{rows}")
+    found = answer(call("diff_tables", source="was", target="is", options={"key": "id"}))
+    assert len(as_text(found)) < 6000
+    first, *_, last = (table["report"] for table in found["tables"])
+    assert len(first["samples"]) == 3
+    assert last["verdict"] == "The tables differ: 5 rows changed."
+    assert last["columns"] == [{"column": "price", "n_different": 5}]
