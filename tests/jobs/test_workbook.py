@@ -153,3 +153,10 @@ def test_refusals_write_nothing(arguments, message, capsys, tmp_path):
     assert main(arguments) == 2
     assert message in capsys.readouterr().err
     assert not list(tmp_path.glob("report.*"))
+
+
+def test_a_column_is_wide_enough_for_its_longest_number():
+    save({"id": [1, -123456789012345], "v": [1, 1]}, {"id": [1, -123456789012345], "v": [2, 2]})
+    sheets(*PAIR)
+    widths = openpyxl.load_workbook("report.xlsx")["Changed"].column_dimensions
+    assert widths["A"].width > len("-123456789012345")

@@ -40,15 +40,19 @@ class Cells:
         #: How many texts were too long for a cell.
         self.n_cut = 0
 
-    def write(self, sheet: Any, row: int, column: int, value: Value, style: str = "plain") -> None:
+    def write(self, sheet: Any, row: int, column: int, value: Value, style: str = "plain") -> int:
+        """Write a value, and return about how many characters it needs to be seen whole."""
+        text = values.characters(value)
         if value is None:
-            sheet.write_string(row, column, "NULL", self._format(style, "@", is_null=True))
+            sheet.write_string(row, column, text, self._format(style, "@", is_null=True))
         elif (number := as_number(value)) is not None and (shape := _number_format(number)):
             sheet.write_number(row, column, float(number), self._format(style, shape))
+            text = f"{number:f}"
         elif day := _as_day(value):
             sheet.write_datetime(row, column, day, self._format(style, "yyyy-mm-dd"))
         else:
-            self._write_text(sheet, row, column, values.characters(value), style)
+            self._write_text(sheet, row, column, text, style)
+        return len(text)
 
     def _write_text(self, sheet: Any, row: int, column: int, text: str, style: str) -> None:
         # A cell counts in UTF-16, where an emoji is two characters.

@@ -11,7 +11,8 @@ from arrowdiff.result import Result, Sample, Status, Value
 #: Under the header.
 MOST_ROWS = 1_048_575
 MOST_COLUMNS = 16_384
-_NARROWEST, _WIDEST = 14, 40
+# The margin has room for bold digits, and for the button of a filter.
+_MARGIN, _WIDEST = 4, 40
 # Enough digits for the difference of any two doubles.
 _EXACT = Context(prec=1000)
 
@@ -62,13 +63,17 @@ def fill(
     sheet: Any, cells: Cells, columns: list[Column], n_keys: int, rows: Iterable[Sample]
 ) -> int:
     """Write as many rows as fit, and return their number."""
-    for place, column in enumerate(columns):
-        sheet.set_column(place, place, min(max(len(column.header) + 4, _NARROWEST), _WIDEST))
+    widths = [
         cells.write(sheet, 0, place, column.header, "header")
+        for place, column in enumerate(columns)
+    ]
     count = 0
     for count, row in enumerate(islice(rows, MOST_ROWS), 1):
         for place, value, style in _cells_of(row, columns):
-            cells.write(sheet, count, place, value, style)
+            widths[place] = max(widths[place], cells.write(sheet, count, place, value, style))
+    # A spreadsheet shows ### for a number that is wider than its column.
+    for place, width in enumerate(widths):
+        sheet.set_column(place, place, min(width + _MARGIN, _WIDEST))
     sheet.freeze_panes(1, n_keys)
     sheet.autofilter(0, 0, count, len(columns) - 1)
     return count
