@@ -64,6 +64,9 @@ def test_a_whole_key_finds_that_row_or_none(show, rewrite):
         search.fill(absent)
         assert texts(page, ROWS) == []
         assert "No row in this report has that as its key" in page.inner_text(".filters")
+    for start, n_rows in (("1, 2, 'AA', 301", 0), ("2, 1, 'AA', 301", 1)):
+        search.fill(start)
+        assert len(texts(page, ROWS)) == n_rows
     search.fill("2, 1, 'AA', 301, 'LGA'")
     assert len(texts(page, ROWS)) == 1
     page.get_by_label("Status").select_option("different")
@@ -85,6 +88,14 @@ def test_an_unexplained_row_shows_its_explained_changes_too(show, rewrite, width
     times = texts(page, f"{ROWS} [data-name=time_hour]")
     assert len(times) == 5
     assert all("→" in cell for cell in times)
+    boxes = [cell.bounding_box() for cell in page.locator(f"{ROWS} [data-name=time_hour]").all()]
+    assert len({box["x"] for box in boxes}) == 1
+
+
+def test_a_renamed_column_leads_to_the_schema(show, rewrite):
+    page = show(rewrite)
+    page.get_by_role("link", name="dest is now destination").click()
+    assert "destination" in page.inner_text(":target")
 
 
 def test_a_samples_count_never_reads_as_the_total(show, rewrite):
@@ -154,6 +165,9 @@ def test_the_overview_counts_unexplained_rows_and_breaks_an_errors_lines(show):
     many = replace(many, tables=tuple(tables))
     page = show(many)
     assert texts(page, "p .bad")[:2] == ["one", "two"]
+    assert any(
+        re.search(r"\d+ rows? remains? unexplained", line) for line in texts(page, "summary")
+    )
     page.get_by_role("link", name=re.compile(r"^\d+ unexplained$")).first.click()
     assert "“unexplained”" in texts(page, ".filters")[0]
     for format in ("table", "markdown"):

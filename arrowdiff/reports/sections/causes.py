@@ -22,6 +22,7 @@ from arrowdiff.reports.text.wording import agreeing, bullets, counted, first_of
 from arrowdiff.result import Cause, Explanation, Result, Sample
 
 _MOST_CELLS_OF_AN_EXAMPLE = 4
+_OF_THE_SCHEMA = ("rename", "type_change", "constraint_change")
 
 
 def has_causes(result: Result) -> bool:
@@ -44,13 +45,20 @@ def section(result: Result, told: Collection[Cause] = ()) -> Section | None:
         are = agreeing(n_told, "is", "are")
         blocks.append(Paragraph(f"{counted(n_told, 'shared cause')} {are} told above."))
     blocks = blocks or [Paragraph(_instead_of_causes(result))]
-    if left_over := explanation.n_unexplained:
-        rows = linked(Span(counted(left_over, "row"), "bad"), _to(left_unexplained(explanation)))
-        remain = Span(f" {agreeing(left_over, 'remains', 'remain')} unexplained.", "bad")
-        blocks.append(Paragraph([rows, remain]))
+    if explanation.n_unexplained:
+        blocks += map(Paragraph, remaining(result))
     elif explanation.causes and n_mismatching(result):
         blocks.append(Paragraph(Span("Every mismatching row is explained.", "good")))
     return Section("Causes", blocks)
+
+
+def remaining(result: Result) -> list[Text]:
+    """The sentence that counts the unexplained rows, if there are any."""
+    if not result.explanation or not (count := result.explanation.n_unexplained):
+        return []
+    link = _to(left_unexplained(result.explanation))
+    remain = Span(f" {agreeing(count, 'remains', 'remain')} unexplained.", "bad")
+    return [[linked(Span(counted(count, "row"), "bad"), link), remain]]
 
 
 def where_to_look(result: Result) -> Section | None:
@@ -68,7 +76,7 @@ def _instead_of_causes(result: Result) -> str:
 
 
 def _cause(result: Result, cause: Cause) -> Item:
-    explained = _to(covered_by(cause)) if cause.examples else None
+    explained = _to_evidence(cause)
     facts: list[Text] = []
     if cause.n_explained:
         facts.append(linked(muted(in_units(cause.n_explained, cause.unit)), explained))
@@ -83,10 +91,7 @@ def _cause(result: Result, cause: Cause) -> Item:
 
 def _of_columns(result: Result, causes: Sequence[Cause]) -> Item:
     """One cause that many columns share."""
-    names = [
-        linked(values.name(cause.column or ""), _to(covered_by(cause)) if cause.examples else None)
-        for cause in causes
-    ]
+    names = [linked(values.name(cause.column or ""), _to_evidence(cause)) for cause in causes]
     text: Text = [shared.sentence_of(causes), muted(f" ({', '.join(added_figures(causes))})")]
     # An exception is worth more to the reader than one more example.
     shown = next((cause for cause in causes if cause.exceptions), causes[0])
@@ -185,6 +190,12 @@ def left_unexplained(explanation: Explanation) -> Selection:
 
 def _edits(explanation: Explanation) -> Selection:
     return Selection("likely edits", explanation.n_likely_edits, lambda: explanation.likely_edits)
+
+
+def _to_evidence(cause: Cause) -> RowLink | None:
+    if cause.kind in _OF_THE_SCHEMA:
+        return RowLink(part="schema")
+    return _to(covered_by(cause)) if cause.examples else None
 
 
 def _to(selection: Selection) -> RowLink:

@@ -6,11 +6,12 @@ from itertools import takewhile
 from typing import NamedTuple
 
 from arrowdiff.reports import outline, overview
-from arrowdiff.reports.document import Bullets, Document, Facts, Paragraph, plain
+from arrowdiff.reports.document import Bullets, Document, Facts, Paragraph, joined, plain
 from arrowdiff.reports.formats.html import panels
 from arrowdiff.reports.formats.html.anchors import Linking, PageArea
 from arrowdiff.reports.formats.html.markup import STATUS_BADGES, Markup, asset, escaped, filled
 from arrowdiff.reports.formats.html.preview import has_rows
+from arrowdiff.reports.sections import causes
 from arrowdiff.result import Result
 from arrowdiff.result.tables import TableResults
 from arrowdiff.version import __version__
@@ -53,7 +54,9 @@ def _fold(detail: overview.Detail, target: PageArea | None, spelling: Spelling) 
         return _PLAIN.blocks(outline.present(overview.section(detail)))
     head = outline.head(table.result)
     title = _PLAIN.tag("h2", _PLAIN.text(overview.title(table)))
-    summary = _PLAIN.tag("summary", title + _PLAIN.tag("span", _PLAIN.text(head.verdict)))
+    # On a phone, the overview's count of these rows lies beyond the edge of its table.
+    verdict = joined([head.verdict, *causes.remaining(result)], " ")
+    summary = _PLAIN.tag("summary", title + _PLAIN.tag("span", _PLAIN.text(verdict)))
     about = _PLAIN.blocks([*overview.breaches(table), *head.lead])
     body = panels.of_result(result, target, 3, spelling, told)
     return _PLAIN.tag("details", summary + about + body, "table", id=target.id)

@@ -314,6 +314,7 @@ function drawRow(preview, row, columns) {
     const cell = drawCell(row.cells[at], changed.has(at) ? "changed" : unchanged);
     const isAsked = context.has(at) || row.covered.includes(at) || preview.isChosen(at) || search.finds(row.cells[at]);
     cell.classList.toggle("aside", changed.size > 0 && !changed.has(at) && !isAsked);
+    cell.classList.toggle("covered", row.covered.includes(at));
     cell.classList.toggle("unexplained", row.unexplained?.includes(at) ?? false);
     cell.dataset.name = data.columns[at];
     return cell;

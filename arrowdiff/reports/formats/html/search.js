@@ -23,6 +23,12 @@ const wordsOf = (text) => text.split(/[\s,'"()]+/).filter(Boolean);
 // Commas, where they were typed, say which words belong to which column of a key.
 const partsOf = (text) => text.split(",").map((part) => wordsOf(part).join(" ")).join(",");
 
+function followInOrder(words, among) {
+  let nFound = 0;
+  for (const word of among) if (word === words[nFound]) nFound += 1;
+  return nFound === words.length;
+}
+
 class Search {
   constructor(typed, data) {
     this.data = data;
@@ -33,6 +39,7 @@ class Search {
     this.mayBeKey = this.isActive && nKeys > 0 && nParts >= nKeys;
     // The words of one key, in another order, are another key.
     this.isInOrder = this.mayBeKey && (nKeys > 1 || /^\s*'.*'\s*$/.test(typed));
+    this.isPartOfKey = nKeys > 1 && typed.includes(",");
     this.keyed = new Set(this.isActive && nKeys ? data.rows.filter((row) => this.isKeyOf(row)) : []);
     this.isOfOneKey = this.isInOrder && this.keyed.size > 0;
   }
@@ -54,8 +61,10 @@ class Search {
   // Several words need not stand together, but then each must be a whole word.
   matches(index) {
     const hasEach = (words) => {
+      if (this.isInOrder || words.length < 2) return false;
+      if (this.isPartOfKey) return followInOrder(words, wordsOf(index.key));
       index.words ??= new Set(wordsOf(index.text));
-      return !this.isInOrder && words.length > 1 && words.every((word) => index.words.has(word));
+      return words.every((word) => index.words.has(word));
     };
     return this.phrases.some((phrase) => index.text.includes(phrase) || hasEach(wordsOf(phrase)));
   }
