@@ -57,20 +57,26 @@ class UncheckableError(ArrowDiffError):
 
 
 def for_one_side(side: str, advice: str) -> Message:
-    """A source's advice with that side's own options. Those for both would misread the other."""
+    """Reword a source's advice with one side's options, so the other side is read as before."""
     return Message(advice).on_side(side, _OF_ONE_SIDE)
+
+
+def similar_names(name: str, known: Iterable[str]) -> list[str]:
+    """The few known names that look like this one whatever their case, the closest first."""
+    import difflib
+
+    by_folded = {other.casefold(): other for other in known}
+    return [by_folded[other] for other in difflib.get_close_matches(name.casefold(), by_folded)]
 
 
 def near_misses(name: str, known: Iterable[str]) -> str:
     """A sentence with the known names that look like this one, or else the first few."""
-    import difflib
-
-    by_folded = {other.casefold(): other for other in known}
-    if close := difflib.get_close_matches(name.casefold(), by_folded):
-        return f"Did you mean {' or '.join(repr(by_folded[other]) for other in close)}?"
-    if not by_folded:
+    names = list({other.casefold(): other for other in known}.values())
+    if similar := similar_names(name, names):
+        return f"Did you mean {' or '.join(map(repr, similar))}?"
+    if not names:
         return "It has no columns at all."
-    return f"There are: {listing(list(map(repr, by_folded.values())), 12)}."
+    return f"There are: {listing(list(map(repr, names)), 12)}."
 
 
 def listing(items: Sequence[str], most: int = 5) -> str:

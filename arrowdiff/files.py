@@ -30,7 +30,7 @@ def format_by_name(name: str) -> str:
 def refuse_misleading_name(name: str, format: str, formats: Collection[str]) -> None:
     """Refuse a report's name that promises a format that the file will not have.
 
-    A report in text may go under the name of another one, since it still opens.
+    One text format may have the suffix of another, since the file still opens.
     """
     is_no_workbook = format_by_name(name) == "xlsx" and (format != "xlsx" or format not in formats)
     if is_no_workbook or Path(name).suffix.lower() in _OTHER_FORMATS:
@@ -60,7 +60,7 @@ def whole_files(names: Iterable[str]) -> Iterator[dict[str, BinaryIO]]:
 
 @contextmanager
 def whole_file(path: str | Path) -> Iterator[BinaryIO]:
-    """One such file, for a block that does nothing but write it."""
+    """Open one file that appears only when it is whole. The block must only write it."""
     with whole_files([str(path)]) as files, writing(str(path)):
         yield files[str(path)]
 
@@ -134,7 +134,7 @@ def refuse_clashes(outputs: Iterable[str], inputs: Iterable[Path]) -> None:
 
 
 def _identity(path: Path) -> tuple[int, int] | None:
-    """What all links to a file, and all spellings of its name, have in common."""
+    """The device and inode, which all links to a file and all spellings of its name share."""
     try:
         stat = path.stat()
     except OSError:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, fields, replace
 from datetime import UTC, datetime
 from decimal import Decimal
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from arrowdiff import quantities
 from arrowdiff.doors import AGENTS, OF_COLUMNS, OF_PATCHES, OF_RESOURCES, OF_ROWS, Door, Doors
@@ -73,8 +73,7 @@ def _per_column(parse: Parser) -> Parser:
     return parse_each
 
 
-@dataclass(frozen=True)
-class Declaration:
+class Declaration(NamedTuple):
     """All that the adapters know of an option.
 
     `shape` tells how a user spells it, and `section` where the help lists it. `annotation` is its

@@ -74,7 +74,7 @@ def parse_memory(value: object) -> int:
 
 
 def parse_folder(value: object) -> Path:
-    """`Path.is_dir` would raise on a name that is too long."""
+    # `Path.is_dir` would raise on a name that is too long.
     if not isinstance(value, str | os.PathLike) or not os.path.isdir(value):  # noqa: PTH112
         raise ValueError("must be a folder that exists")
     return Path(value)

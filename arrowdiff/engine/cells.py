@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -25,7 +25,7 @@ from arrowdiff.engine.equality.sql_form import sql_form
 from arrowdiff.engine.judged import Judged
 from arrowdiff.engine.queries import are_equal
 from arrowdiff.engine.resources.workspace import Workspace
-from arrowdiff.plan.kinds import NUMBERS, TEXT, Kind, kind_of
+from arrowdiff.plan.kinds import MEASURES, TEXT, Kind, kind_of
 from arrowdiff.plan.plan import LEFT, RIGHT, Plan
 from arrowdiff_connectors.interface import cached_property, metadata
 
@@ -98,10 +98,9 @@ class Values:
     @cached_property
     def numbers(self) -> Doubles:
         if self.is_text or self.kind.family == "json":
-            doubles = only_where(self.text, self.matches(metadata.NUMBER_PATTERN)).cast(
-                pa.float64()
-            )
-        elif self.kind.family in NUMBERS - {"bool"}:
+            is_number = self.matches(metadata.NUMBER_PATTERN)
+            doubles = only_where(self.text, is_number).cast(pa.float64())
+        elif self.kind.family in MEASURES:
             doubles = arrays.decoded(self.array).cast(pa.float64(), safe=False)
         else:
             return np.full(len(self), np.nan)
@@ -134,8 +133,8 @@ class Values:
     def are_near(self, expected: Doubles, slack: Doubles) -> Mask:
         """Where a number is within `slack` of `expected`. A float32 must be the nearest one."""
         if self.kind.bits == 32:
-            ends = ((expected + shift).astype(np.float32) for shift in (-slack, slack))
-            return (next(ends) <= self.numbers) & (self.numbers <= next(ends))
+            low, high = ((expected + shift).astype(np.float32) for shift in (-slack, slack))
+            return (low <= self.numbers) & (self.numbers <= high)
         return np.abs(self.numbers - expected) <= slack
 
     @cached_property
@@ -169,9 +168,8 @@ class Values:
         encoded = self.text.dictionary_encode()
         changed = [change(text) for text in encoded.dictionary.to_pylist()]
         words = from_texts([text or "" for text in changed])
-        return only_where(words, np.array([text is not None for text in changed], bool)).take(
-            encoded.indices
-        )
+        is_kept = np.array([text is not None for text in changed], bool)
+        return only_where(words, is_kept).take(encoded.indices)
 
     def beyond_ascii(self, change: Callable[[str], str | None], others: pa.Array) -> pa.Array:
         """`mapped` for the text that is not ASCII, and `others` for the rest."""
@@ -245,8 +243,7 @@ class Cells:
         return [pair for pair in pairs if None not in pair]
 
 
-@dataclass(frozen=True)
-class Prediction:
+class Prediction(NamedTuple):
     """What one accepted rule says that some rows hold in a column of the right side.
 
     `values` and `is_exact` have an entry for each row that `rows` marks. Where `is_exact` is false,

@@ -129,8 +129,8 @@ def no_key_found(options: Options) -> ArrowDiffError:
 
 
 def _unlikeliness(column: Column) -> tuple[bool, bool]:
-    kinds = column.kinds
-    is_measure = any(k.family == "float" or k.scale or k.children for k in kinds)
+    """Sort a column by how little it looks like a key."""
+    is_measure = any(kind.family == "float" or kind.scale or kind.children for kind in column.kinds)
     return is_measure, not _NAMED_LIKE_A_KEY.search(column.name.strip())
 
 
@@ -145,10 +145,8 @@ def _sample(scan: Scan, plan: Plan, inputs: Inputs) -> Fingerprints:
             first = min(_SAMPLE_ROWS - head.shape[1], len(chunk))
             rows = np.concatenate([np.arange(first), np.arange(first, len(chunk), stride)])
             hashes = keys.hash_each(scan.side.index, take(chunk, rows))
-            head, spread = (
-                np.hstack([head, hashes[:, :first]]),
-                np.hstack([spread, hashes[:, first:]]),
-            )
+            head = np.hstack([head, hashes[:, :first]])
+            spread = np.hstack([spread, hashes[:, first:]])
             while spread.shape[1] > 2 * _SAMPLE_ROWS:
                 spread, stride = spread[:, ::2], 2 * stride
             report()
@@ -159,7 +157,11 @@ def _candidates(
     columns: Sequence[Column], samples: list[Fingerprints]
 ) -> Iterator[tuple[str, ...]]:
     """Sets of columns that are unique in both samples: the smallest, then the best matching."""
-    varied = [n for n in range(len(columns)) if any((s[n] != s[n, :1]).any() for s in samples)]
+    varied = [
+        n
+        for n in range(len(columns))
+        if any((sample[n] != sample[n, :1]).any() for sample in samples)
+    ]
     usable = sorted(varied or range(len(columns)), key=lambda n: _unlikeliness(columns[n]))
     for size in range(1, MOST_KEY_COLUMNS + 1):
         unique = (

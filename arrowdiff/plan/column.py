@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from arrowdiff.errors import ArrowDiffError
 from arrowdiff.options import EVERY_COLUMN, Options
-from arrowdiff.plan.kinds import NUMBERS, TIMES, Kind, kind_of
+from arrowdiff.plan.kinds import MEASURES, TIMES, Kind, kind_of
 from arrowdiff_connectors.interface import Option
 
 #: Bands are not transitive, so they need a key to say which rows to measure between.
@@ -16,8 +16,8 @@ BANDS = ("tolerance", "rel_tolerance", "time_tolerance")
 
 #: The families that each option can act on. Times in text files and SQLite are text.
 REACH = {
-    "tolerance": (NUMBERS - {"bool"}) | {"json"},
-    "rel_tolerance": (NUMBERS - {"bool"}) | {"json"},
+    "tolerance": MEASURES | {"json"},
+    "rel_tolerance": MEASURES | {"json"},
     "timestamp_precision": TIMES | {"text"},
     "time_tolerance": TIMES | {"text"},
     "null_equals_empty": {"text", "json"},

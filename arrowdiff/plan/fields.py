@@ -23,30 +23,26 @@ def ignored_fields(
     by_name = {column.name: column for column in columns}
     fields = {}
     for name in options.ignore:
+        if names.matches(name):
+            continue
         parts = name.split(".")
-        for length in () if names.matches(name) else range(len(parts) - 1, 0, -1):
+        # A column's own name may hold dots, so the longest one that exists is meant.
+        for length in range(len(parts) - 1, 0, -1):
             if len(found := names.matches(".".join(parts[:length]))) == 1:
                 column, path = by_name[found[0]], tuple(parts[length:])
                 if not any(_has(kind, path) for kind in column.kinds):
-                    known = {
-                        child
-                        for kind in column.kinds
-                        for part in kind.walk()
-                        if part.family == "struct"
-                        for child in part.child_names
-                    }
-                    advice = (
-                        near_misses(path[-1], sorted(known))
-                        if known
-                        else "Only a struct or JSON has fields."
-                    )
-                    raise ArrowDiffError(
-                        Option("ignore"),
-                        f" names {name!r}, but {column.name!r} has no such field. {advice}",
-                    )
+                    raise _no_such_field(name, column, path)
                 fields[name] = column, path
                 break
     return fields
+
+
+def _no_such_field(name: str, column: Column, path: FieldPath) -> ArrowDiffError:
+    structs = [part for kind in column.kinds for part in kind.walk() if part.family == "struct"]
+    known = sorted({child for struct in structs for child in struct.child_names})
+    advice = near_misses(path[-1], known) if known else "Only a struct or JSON has fields."
+    problem = f" names {name!r}, but {column.name!r} has no such field. "
+    return ArrowDiffError(Option("ignore"), problem + advice)
 
 
 def _has(kind: Kind, path: FieldPath) -> bool:

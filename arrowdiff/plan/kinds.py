@@ -1,9 +1,11 @@
 """What a column holds, whatever its encoding."""
 
 import dataclasses
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import lru_cache
+from itertools import count
 
 import pyarrow as pa
 
@@ -16,6 +18,8 @@ MOST_LIST_NESTING = 8
 
 #: `number` is an exact number held as text, since no SQL type is wide enough.
 NUMBERS = frozenset({"bool", "integer", "decimal", "number", "float"})
+#: The numbers that can be added up and measured.
+MEASURES = NUMBERS - {"bool"}
 TIMES = frozenset({"instant", "time", "duration"})
 NESTED = frozenset({"list", "struct", "map"})
 #: Equal values of these can be stored in different ways.
@@ -58,7 +62,7 @@ class Kind:
     @property
     def is_number_from_text(self) -> bool:
         """Whether the values were text that lost its spelling, so that 1.10 is 1.1."""
-        return self.inferred == "text" and self.family in NUMBERS - {"bool"}
+        return self.inferred == "text" and self.family in MEASURES
 
     def walk(self) -> Iterator["Kind"]:
         yield self
@@ -117,7 +121,8 @@ def types_drift(left: Kind, right: Kind) -> bool:
 def are_one_nested_type(left: Kind, right: Kind) -> bool:
     """Whether both are the same list or struct, whose equal values are stored in one way."""
     parts = [
-        [(p.family, p.name, p.tick, p.child_names) for p in kind.walk()] for kind in (left, right)
+        [(part.family, part.name, part.tick, part.child_names) for part in kind.walk()]
+        for kind in (left, right)
     ]
     families = {part.family for part in left.walk()}
     return bool(left.children) and parts[0] == parts[1] and not families & MANY_SPELLINGS
@@ -133,12 +138,8 @@ def fields_of(left: Kind, right: Kind) -> list[tuple[int, int]]:
 
 def numbered(names: tuple[str, ...]) -> list[tuple[str, int]]:
     """Each name with how often it came before."""
-    seen: dict[str, int] = {}
-    result = []
-    for name in names:
-        seen[name] = seen.get(name, -1) + 1
-        result.append((name, seen[name]))
-    return result
+    counters: dict[str, Iterator[int]] = defaultdict(count)
+    return [(name, next(counters[name])) for name in names]
 
 
 def _json_class(kind: Kind) -> str | None:

@@ -3,8 +3,8 @@
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
 from fnmatch import fnmatchcase
+from typing import NamedTuple
 
 import pyarrow as pa
 
@@ -14,8 +14,7 @@ from arrowdiff_connectors.interface import Message, Option
 Groups = dict[str, list[int]]
 
 
-@dataclass(frozen=True)
-class Pairing:
+class Pairing(NamedTuple):
     """A column's position on each side. `name` is the left's, made unique."""
 
     name: str
@@ -88,13 +87,9 @@ def pair_columns(
 
     right_only = sorted(set(range(len(right))) - set(partners.values()))
     names = unique_names([*left_names, *(right_names[n] for n in right_only)])
-    positions_of = [(n, partners.get(n)) for n in range(len(left))]
-    return [
-        Pairing(name, *sides)
-        for name, sides in zip(
-            names, [*positions_of, *((None, n) for n in right_only)], strict=True
-        )
-    ]
+    sides: list[tuple[int | None, int | None]] = [(n, partners.get(n)) for n in range(len(left))]
+    sides += [(None, n) for n in right_only]
+    return [Pairing(name, *positions) for name, positions in zip(names, sides, strict=True)]
 
 
 def _renamed(name: str, names: list[str], side: str) -> int:

@@ -67,6 +67,7 @@ class Plan:
         return any(entry.drift for entry in self.schema)
 
     def column(self, name: str, option: str) -> Column:
+        """Find the column that an option names, or raise an error about that option."""
         found = self.names.find(name, option)
         return next(column for column in self.all_columns if column.name == found)
 
@@ -113,16 +114,16 @@ def make_plan(schemas: Sequence[pa.Schema], options: Options) -> Plan:
     if not keys:
         _refuse_bands(values)
 
-    compared = {column.name for column in (*keys, *values)}
     context = {names.find(name, "context") for name in options.context if name != EVERY_COLUMN}
     if EVERY_COLUMN in options.context:
         context = set(by_name)
     if options.by:
         context.add(names.find(options.by, "by"))
+    context -= {column.name for column in (*keys, *values)}
     return Plan(
         keys=tuple(keys),
         values=tuple(values),
-        context=tuple(c for c in columns if c.name in context and c.name not in compared),
+        context=tuple(column for column in columns if column.name in context),
         all_columns=tuple(columns),
         chosen=tuple(chosen),
         schema=describe_schemas(schemas, options, key_names),
@@ -186,8 +187,8 @@ def _left_out(
     reasons = {}
     wanted = {found for name in options.columns or () for found in names.find_all(name, "columns")}
     if options.columns is not None:
-        kept = wanted.union(keys)
-        reasons = {c.name: "not among the chosen columns" for c in columns if c.name not in kept}
+        others = {column.name for column in columns} - wanted.union(keys)
+        reasons = dict.fromkeys(others, "not among the chosen columns")
     for column in columns:
         if not column.on_both_sides and column.name not in wanted:
             side = LEFT if column.positions[RIGHT] is None else RIGHT
@@ -264,7 +265,7 @@ def _schema_entry(column: Column, left_out: bool, accepted: tuple[str, str] | No
     except ArrowDiffError:
         if not left_out:
             raise
-        kinds = tuple(replace(NULL, family="other", name=str(f.type)) for f in column.fields)
+        kinds = tuple(replace(NULL, family="other", name=str(side.type)) for side in column.fields)
     left, right = (
         None if position is None else kind.name
         for position, kind in zip(column.positions, kinds, strict=True)
@@ -320,14 +321,16 @@ def _idle_options(
             elif name not in compared:
                 yield f"{option} has no effect on {name!r}, which is not compared."
             elif not any(
-                part.family in REACH[option] for k in compared[name].kinds for part in k.walk()
+                part.family in REACH[option]
+                for kind in compared[name].kinds
+                for part in kind.walk()
             ):
                 held = compared[name].kinds[0].name
                 yield f"{option} has no effect on {name!r}, whose type is {held}."
 
 
 def _text_against_numbers(compared: list[Column]) -> Iterator[str]:
-    """A text file declares no types, so this pairing is no schema drift, and would go unseen."""
+    """Warn where declared text meets a text file's numbers, since that is no schema drift."""
     names = [
         repr(column.name)
         for column in compared

@@ -1,19 +1,21 @@
 """Results as JSON text that gives them back whole, with every value in its own type."""
 
-import importlib
 import json
-import pkgutil
 from collections.abc import Mapping
 from dataclasses import fields, is_dataclass
 from decimal import Decimal
-from functools import cache
 from typing import Any
 
-import arrowdiff.result
-from arrowdiff.result.rows import Spelt
+from arrowdiff import result
+from arrowdiff.result import Spelt, tables
 
 #: The types that JSON would not give back, and that are made again from their `value`.
 _PLAIN = {"decimal": Decimal, "spelt": Spelt, "list": list, "mapping": dict}
+_CLASSES = {
+    name: member
+    for name, member in (vars(result) | vars(tables)).items()
+    if isinstance(member, type) and is_dataclass(member)
+}
 
 
 def dumps(value: object) -> str:
@@ -53,19 +55,4 @@ def _untagged(value: Any) -> Any:
     if "fields" not in value:
         return _PLAIN[value["type"]](_untagged(value["value"]))
     own = {name: _untagged(field) for name, field in dict(value["fields"]).items()}
-    return _result_classes()[value["type"]](**own)
-
-
-@cache
-def _result_classes() -> dict[str, Any]:
-    package = arrowdiff.result
-    modules = [
-        importlib.import_module(f"{package.__name__}.{module.name}")
-        for module in pkgutil.iter_modules(package.__path__)
-    ]
-    return {
-        name: member
-        for module in modules
-        for name, member in vars(module).items()
-        if isinstance(member, type) and is_dataclass(member)
-    }
+    return _CLASSES[value["type"]](**own)

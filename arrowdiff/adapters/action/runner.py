@@ -33,8 +33,9 @@ def annotate(level: str, text: str) -> None:
 
 
 def set_outputs(outputs: Mapping[str, object]) -> None:
-    spelt = {k: str(v).lower() if isinstance(v, bool) else v for k, v in outputs.items()}
-    _append("GITHUB_OUTPUT", "".join(f"{name}={value}\n" for name, value in spelt.items()))
+    for name, value in outputs.items():
+        spelt = str(value).lower() if isinstance(value, bool) else value
+        _append("GITHUB_OUTPUT", f"{name}={spelt}\n")
 
 
 def add_summary(markdown: str) -> None:

@@ -28,9 +28,14 @@ from arrowdiff_connectors.interface import Option, redact
 _SUMMARY_BYTES = 1_000_000
 _COMMENT_BYTES = 50_000
 _MOST_REASON_CHARACTERS = 1_000
+#: The step's input for each setting that has one.
 _INPUTS = {
-    **{"left": "source_path", "right": "target_path", "key": "key_columns", "tolerance": "epsilon"},
-    **{name: name for name in ("min_rows", "config")},
+    "left": "source_path",
+    "right": "target_path",
+    "key": "key_columns",
+    "tolerance": "epsilon",
+    "min_rows": "min_rows",
+    "config": "config",
 }
 _COUNTS = {
     "modified_rows": "n_different",
@@ -70,15 +75,11 @@ def _as_input(option: Option) -> str:
 
 def _job() -> Job:
     texts = {name: text for name in _INPUTS if (text := runner.text_input(_INPUTS[name]))}
-    given = settings_from(
-        texts
-        | {
-            n: tuple(filter(None, texts[n].splitlines()))
-            for n in ("key", "tolerance")
-            if n in texts
-        }
-        | {"fail_on_drift": runner.switch_input("fail_on_drift", default=True)}
-    )
+    values: dict[str, object] = dict(texts)
+    for name in texts.keys() & {"key", "tolerance"}:  # each line is like one more flag
+        values[name] = tuple(filter(None, texts[name].splitlines()))
+    values["fail_on_drift"] = runner.switch_input("fail_on_drift", default=True)
+    given = settings_from(values)
     path = texts.get("config")
     found = config.load(Path(path)) if path else config.discover()
     if base := runner.text_input("dbt_base"):

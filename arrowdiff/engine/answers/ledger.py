@@ -17,8 +17,10 @@ from arrowdiff.result import Status
 _FEWEST_ROWS_TO_PACK = 1 << 13
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class _Entry:
+    """One batch of judged rows, whose data lies in the spool."""
+
     status: Status
     count: int
     sides: tuple[Piece | None, ...]

@@ -42,7 +42,9 @@ def row_names(plan: Plan, prefix: str) -> list[str]:
 class Output:
     def __init__(self, plan: Plan, prefix: str) -> None:
         self._plan = plan
-        self._types = [[arrays.plain_type(f.type) for f in c.fields] for c in plan.carried]
+        self._types = [
+            [arrays.plain_type(field.type) for field in column.fields] for column in plan.carried
+        ]
         self._key_types = [_key_type(key, self._types[n]) for n, key in enumerate(plan.keys)]
         key_types = [_TEXT if kind is None else kind for kind in self._key_types]
         types = [*key_types, _STATUS, _TEXT]

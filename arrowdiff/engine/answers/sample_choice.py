@@ -26,7 +26,7 @@ _BYTES_OF_A_PAGE, _BYTES_OF_A_CELL = 20 * 10**6, 40
 
 
 def rows_for_a_page(mismatches: Iterable[Judged]) -> int:
-    """How many sample rows a report that is searched can carry: fewer, where rows are large."""
+    """How many sample rows an HTML page can carry. Larger rows make that fewer."""
     rows = size = 0
     for judged in mismatches:
         rows += judged.count
@@ -70,10 +70,8 @@ def choose_samples(
     for number, judged in enumerate(replay()):
         if rows := sorted(wanted.get(number, ())):
             own = judged.where(np.isin(np.arange(judged.count), rows))
-            picked = as_samples(own.completed(), plan)
-            samples.update(
-                {(number, row): sample for row, sample in zip(rows, picked, strict=True)}
-            )
+            for row, sample in zip(rows, as_samples(own.completed(), plan), strict=True):
+                samples[number, row] = sample
     return tuple(samples[number, row] for _, _, number, row in chosen)
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 import pyarrow as pa
@@ -77,11 +78,13 @@ def sample_changes(
     keys, because their order in the ledger varies with the memory at hand.
     `on_rows` sees every batch, which spares it a replay of its own.
     """
-    keys, random = Keys(plan, workspace), np.random.default_rng(0)
+    keys = Keys(plan, workspace)
+    # Made on first use, since most comparisons need none and `numpy.random` is slow to import.
+    generator = cache(lambda: np.random.default_rng(0))
 
     def draw(pairs: Judged) -> Doubles:
         if plan.pairs_repeats or _lacks_key(pairs, plan):
-            return random.random(pairs.count)
+            return generator().random(pairs.count)
         return _scrambled(fingerprints(keys.attach(LEFT, pairs.left)))
 
     def thinned(pairs: Judged, draws: Doubles) -> tuple[Judged, Doubles]:
@@ -115,7 +118,7 @@ def sample_changes(
 
 
 def _lacks_key(pairs: Judged, plan: Plan) -> bool:
-    """Whether a column of the key is yet to be read, as one that two files have alike may be."""
+    """Whether a key column is still unread, because its bytes are the same in both files."""
     if pairs.left is None or not pairs.deferred:
         return False
     return any(pairs.left[n].null_count for n in range(len(plan.matching)))

@@ -2,8 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Callable, Generator, Sequence
-from contextlib import closing
+from collections.abc import Callable, Sequence
 
 import numpy as np
 import pyarrow as pa
@@ -17,10 +16,9 @@ from arrowdiff.engine.equality import canonical_text, sort_key
 from arrowdiff.engine.equality.sql_form import sql_form
 from arrowdiff.engine.queries import Operands, project
 from arrowdiff.engine.resources.workspace import Workspace
-from arrowdiff.engine.scans.scan import Scan
-from arrowdiff.engine.scans.side import side_by_side
+from arrowdiff.engine.scans.scan import Scan, read_through
 from arrowdiff.plan.column import EXACT
-from arrowdiff.plan.kinds import MANY_SPELLINGS, NUMBERS, TIMES, Kind
+from arrowdiff.plan.kinds import MANY_SPELLINGS, MEASURES, TIMES, Kind
 from arrowdiff.result import Bin, ColumnStats, SideStats, Value
 
 _MOST_HASHES = 1 << 16
@@ -28,7 +26,6 @@ _MOST_HASHES_IN_ALL = 1 << 21
 _MOST_CATEGORIES = 200
 _SHOWN_CATEGORIES = 12
 _LONGEST_LABEL = 60
-_MEASURES = NUMBERS - {"bool"}
 _HAVE_EXTREMES = {"bool", "integer", "decimal", "float", "text", *TIMES}
 
 
@@ -54,7 +51,7 @@ class RunningStats:
             return
         if self.kind.family in _HAVE_EXTREMES:
             self._add_extremes(present)
-        if self.kind.family in _MEASURES or self.kind.family == "instant":
+        if self.kind.family in MEASURES or self.kind.family == "instant":
             self._add_measures(present)
         elif self.kind.family in ("text", "bool") and self.categories is not None:
             self._add_categories(present, self.categories)
@@ -65,7 +62,7 @@ class RunningStats:
             extremes = as_values(self._extremes_array, self.kind)
         low, high = extremes or (None, None)
         distinct = min(self.distinct.count(), self.rows - self.nulls)
-        mean = self._mean if self.finite and self.kind.family in _MEASURES else None
+        mean = self._mean if self.finite and self.kind.family in MEASURES else None
         return SideStats(
             self.rows, self.nulls, distinct, self.distinct.is_estimate, low, high, mean
         )
@@ -145,19 +142,17 @@ def column_statistics(
     on_progress: Callable[[], None],
     on_chunk: Callable[[Scan, pa.RecordBatch], None],
 ) -> tuple[ColumnStats, ...]:
-    sides, columns = [scan.side for scan in scans], scans[0].columns
-    running = [[RunningStats(c.kinds[side.index], len(columns)) for c in columns] for side in sides]
+    columns = scans[0].columns
+    running = [
+        [RunningStats(column.kinds[scan.side.index], len(columns)) for column in columns]
+        for scan in scans
+    ]
 
-    def read(scan: Scan) -> Generator[bool, None, None]:
-        with closing(scan.chunks()) as chunks:
-            for chunk in chunks:
-                add_chunk(running[scan.side.index], chunk, scan.side.workspace)
-                on_chunk(scan, chunk)
-                yield True
+    def add(scan: Scan, chunk: pa.RecordBatch) -> None:
+        add_chunk(running[scan.side.index], chunk, scan.side.workspace)
+        on_chunk(scan, chunk)
 
-    with closing(side_by_side(sides, list(map(read, scans)))) as steps:
-        for _ in steps:
-            on_progress()
+    read_through(scans, add, on_progress)
     return tuple(
         ColumnStats(
             column.name,
@@ -172,7 +167,7 @@ def column_statistics(
 def _distribution(left: RunningStats, right: RunningStats) -> tuple[Bin, ...]:
     families = {side.kind.family for side in (left, right)} - {"null"}
     histograms = left.histogram, right.histogram
-    if families <= _MEASURES:
+    if families <= MEASURES:
         return shared_bins(histograms, "{:.6g}".format)
     if families == {"instant"}:
         return shared_bins(histograms, _spell_seconds)
@@ -182,10 +177,8 @@ def _distribution(left: RunningStats, right: RunningStats) -> tuple[Bin, ...]:
     labels = sorted(total, key=lambda label: (-total[label], label))
     bins = [Bin(label, left.categories[label], right.categories[label]) for label in labels]
     if others := bins[_SHOWN_CATEGORIES:]:
-        rest = Bin(
-            f"{len(others)} others", sum(b.left for b in others), sum(b.right for b in others)
-        )
-        bins[_SHOWN_CATEGORIES:] = [rest]
+        on_left, on_right = sum(bin_.left for bin_ in others), sum(bin_.right for bin_ in others)
+        bins[_SHOWN_CATEGORIES:] = [Bin(f"{len(others)} others", on_left, on_right)]
     return tuple(bins)
 
 

@@ -12,12 +12,11 @@ from arrowdiff.engine.columns import arrays
 from arrowdiff.engine.columns.buffers import to_mask, to_numpy
 from arrowdiff.engine.columns.formatting import as_text
 from arrowdiff.plan.column import Column
-from arrowdiff.plan.kinds import NUMBERS, Kind
+from arrowdiff.plan.kinds import MEASURES, Kind
 from arrowdiff.result.totals import EXACTLY
 from arrowdiff_connectors.interface import metadata
 
-_MEASURES = NUMBERS - {"bool"}
-_MAY_HOLD_NUMBERS = _MEASURES | {"null", "text", "mixed"}
+_MAY_HOLD_NUMBERS = MEASURES | {"null", "text", "mixed"}
 _WORD_BITS = 32
 _MANTISSA_BITS = 53
 _LOW_BITS = 26
@@ -29,7 +28,7 @@ def is_numeric(column: Column) -> bool:
     """Whether a side holds numbers, and the other side numbers or text."""
     kinds = column.kinds
     return all(kind.family in _MAY_HOLD_NUMBERS for kind in kinds) and any(
-        member.family in _MEASURES for kind in kinds for member in (kind, *kind.children)
+        member.family in MEASURES for kind in kinds for member in (kind, *kind.children)
     )
 
 

@@ -20,16 +20,19 @@ _MEASURES = {
 
 
 def schema_table(entries: Sequence[SchemaEntry]) -> pa.Table:
-    return pa.table(
-        {n: pa.array([getattr(e, n) for e in entries], pa.string()) for n in _SCHEMA_COLUMNS}
-    )
+    columns = {
+        name: pa.array([getattr(entry, name) for entry in entries], pa.string())
+        for name in _SCHEMA_COLUMNS
+    }
+    return pa.table(columns)
 
 
 def stats_table(stats: Sequence[ColumnStats]) -> pa.Table:
     columns = {"column_name": pa.array([column.column for column in stats], pa.string())}
     for measure, (kind, delta_kind) in _MEASURES.items():
         for side in SIDES:
-            values = [_cell(getattr(getattr(c, side), measure, None), kind) for c in stats]
+            of_side = [getattr(column, side) for column in stats]
+            values = [_cell(getattr(own, measure, None), kind) for own in of_side]
             columns[f"{side}_{measure}"] = pa.array(values, kind)
         if delta_kind is not None:
             deltas = [getattr(column, f"{measure}_delta") for column in stats]

@@ -1,7 +1,7 @@
 """The gap in each numeric column's sum, split into changed, lost and new rows."""
 
 from collections import defaultdict
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import closing
 from dataclasses import replace
 from decimal import Decimal
@@ -16,8 +16,7 @@ from arrowdiff.engine.cells import PairedRows
 from arrowdiff.engine.columns.buffers import Mask, from_numpy, to_numpy
 from arrowdiff.engine.judged import Judged, JudgedRows
 from arrowdiff.engine.resources.workspace import Workspace
-from arrowdiff.engine.scans.scan import Scan
-from arrowdiff.engine.scans.side import side_by_side
+from arrowdiff.engine.scans.scan import Scan, read_through
 from arrowdiff.plan.column import Column
 from arrowdiff.plan.plan import LEFT, RIGHT, Plan
 from arrowdiff.result import Total, Value
@@ -107,18 +106,8 @@ class Totals:
 
     def read_sides(self, scans: Sequence[Scan], on_progress: Callable[[], None]) -> None:
         """Add up both sides, where no statistics are gathered that would read them."""
-
-        def read(scan: Scan) -> Generator[bool, None, None]:
-            with closing(scan.chunks()) as chunks:
-                for chunk in chunks:
-                    self.add_chunk(scan, chunk)
-                    yield True
-
         self.start_sides()
-        sides = [scan.side for scan in scans]
-        with closing(side_by_side(sides, list(map(read, scans)))) as steps:
-            for _ in steps:
-                on_progress()
+        read_through(scans, self.add_chunk, on_progress)
 
     def moved_columns(self) -> dict[int, Column]:
         """The columns with a changed cell, or with a number in a lost or a new row."""

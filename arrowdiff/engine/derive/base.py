@@ -1,6 +1,5 @@
 """What the sources that choose or compute a side's rows have in common."""
 
-from abc import abstractmethod
 from collections.abc import Iterable, Sequence
 from contextlib import closing
 from copy import copy
@@ -17,7 +16,7 @@ from arrowdiff_connectors.interface import Option, Pushdown
 
 
 class Derivation(Derived):
-    """It reads a side, and so gets that side's chunk sizes, its copy on disk and its errors."""
+    """A source made from a `Side`, whose chunk sizes, copy on disk and errors it inherits."""
 
     #: The option that asks for it, without its side.
     step: ClassVar[str]
@@ -32,19 +31,13 @@ class Derivation(Derived):
         #: How many rows it was given and how many it gave, as far as a whole read has shown.
         self._rows_before: int | None = None
         self._rows_after: int | None = None
-
-    @abstractmethod
-    def batches_with_pushdown(
-        self, columns: Sequence[int], order_by: Sequence[int], pushdown: Pushdown
-    ) -> Batches: ...
-
-    def batches(self, columns: Sequence[int], order_by: Sequence[int]) -> Batches:
-        return self.batches_with_pushdown(columns, order_by, Pushdown())
+        #: The rows of an earlier read, where they were costly to make.
+        self._stored: StoredRows | None = None
 
     def renew_snapshot(self) -> bool:
         if is_live := super().renew_snapshot():
             self.side.drop_cache()
-            self._forget_rows()
+            self._stored = None
         return is_live
 
     def count_rows(self) -> int:
@@ -53,7 +46,7 @@ class Derivation(Derived):
         return self._rows_after
 
     def report(self) -> DerivedRows:
-        """Say how many rows went in and came out. It counts those that no read has seen."""
+        """Say how many rows went in and came out. If no read has shown that, count now."""
         rows_after = self.count_rows()
         if self._rows_before is None:
             self._rows_before = self.side.count_rows()
@@ -65,12 +58,9 @@ class Derivation(Derived):
         """Choose the same rows again, from the source with its spellings."""
         again = copy(self)
         again.side = self.side.of(WithSpellings(self.side.source, spelt))
-        again._forget_rows()
+        again._stored = None
         spellings = range(len(self._schema), len(self._schema) + len(spelt))
         return again.batches_with_pushdown([*columns, *spellings], (), pushdown)
-
-    def _forget_rows(self) -> None:
-        """Drop whatever is kept of an earlier read."""
 
 
 class StoredRows:

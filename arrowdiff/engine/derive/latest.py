@@ -39,7 +39,6 @@ class Latest(Derivation):
         self.has_order = False
         self.uses = version_columns(self._schema, names, self.option)
         self._key: Sequence[int] = ()
-        self._stored: StoredRows | None = None
 
     def primary_key(self) -> list[str]:
         """Give a history's declared key without its version columns, if it has them all."""
@@ -71,9 +70,6 @@ class Latest(Derivation):
                 self._rows_before = self.side.rows_read - rows_read
                 self._rows_after = self._stored.count
         yield from self._stored.read(columns)
-
-    def _forget_rows(self) -> None:
-        self._stored = None
 
     def _latest(self, read: list[int], hints: Pushdown | None) -> Batches:
         schema, budget = self.side.schema(), self.workspace.budget

@@ -39,7 +39,6 @@ class Queried(Derivation):
     def __init__(self, side: Side, query: str) -> None:
         super().__init__(side, side.schema())
         self._query, self._given = query, self._schema
-        self._stored: StoredRows | None = None
         self._connection: Connection | None = None
         #: What the source raised, which DuckDB would pass on only as text.
         self._failure: BaseException | None = None
@@ -75,9 +74,6 @@ class Queried(Derivation):
             if self._rows_after is None:
                 self._rows_after = self._stored.count
         yield from self._stored.read(columns)
-
-    def _forget_rows(self) -> None:
-        self._stored = None
 
     def _plan(self, connection: Connection) -> None:
         """Find the result's schema, which columns the query reads, and how often."""

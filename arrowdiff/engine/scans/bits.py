@@ -15,16 +15,13 @@ from arrowdiff_connectors.interface import Pushdown, metadata
 
 
 def unlike_bits(columns: Iterable[Column]) -> dict[int, pa.Field]:
-    """The left columns whose partners hold as many bits in another form, with that form."""
+    """Find the bit strings of one width but two types. Give the right field by left position."""
     found = {}
     for column in columns:
-        if column.on_both_sides:
-            left, right = column.fields
-            if (
-                metadata.bit_width(left) == metadata.bit_width(right) != 0
-                and left.type != right.type
-            ):
-                found[column.positions[LEFT] or 0] = right.with_name(left.name)
+        left, right = column.fields
+        width = metadata.bit_width(left)
+        if width and width == metadata.bit_width(right) and left.type != right.type:
+            found[column.positions[LEFT] or 0] = right.with_name(left.name)
     return found
 
 
@@ -35,9 +32,6 @@ class WithBitsAs(Derived):
         schema = [fields.get(position, field) for position, field in enumerate(source.schema())]
         super().__init__(source, pa.schema(schema))
         self._fields = fields
-
-    def batches(self, columns: Sequence[int], order_by: Sequence[int]) -> Batches:
-        return self.batches_with_pushdown(columns, order_by, Pushdown())
 
     def batches_with_pushdown(
         self, columns: Sequence[int], order_by: Sequence[int], pushdown: Pushdown

@@ -3,6 +3,7 @@
 The first two have no parts or checksums, since those of the other source are not true of them.
 """
 
+from abc import abstractmethod
 from collections.abc import Collection, Generator, Iterable, Sequence
 from contextlib import closing
 from dataclasses import replace
@@ -16,6 +17,7 @@ from arrowdiff.engine.columns import arrays
 from arrowdiff.engine.columns.buffers import batch_of, from_numpy
 from arrowdiff.engine.columns.formatting import each
 from arrowdiff.engine.equality.functions import edit_json
+from arrowdiff.errors import similar_names
 from arrowdiff.plan.column import Column
 from arrowdiff.plan.fields import FieldPath
 from arrowdiff_connectors import Source
@@ -38,6 +40,14 @@ class Derived(Source):
 
     def schema(self) -> pa.Schema:
         return self._schema
+
+    @abstractmethod
+    def batches_with_pushdown(
+        self, columns: Sequence[int], order_by: Sequence[int], pushdown: Pushdown
+    ) -> Batches: ...
+
+    def batches(self, columns: Sequence[int], order_by: Sequence[int]) -> Batches:
+        return self.batches_with_pushdown(columns, order_by, Pushdown())
 
     def read(self, columns: Sequence[int] | None = None, order_by: Sequence[int] = ()) -> Batches:
         return self.read_with_pushdown(columns or range(len(self._schema)), order_by, None)
@@ -82,7 +92,10 @@ class Numbered(Derived):
     def __init__(self, source: Source, name: str) -> None:
         super().__init__(source, source.schema().append(pa.field(name, pa.int64())))
 
-    def batches(self, columns: Sequence[int], order_by: Sequence[int]) -> Batches:
+    def batches_with_pushdown(
+        self, columns: Sequence[int], order_by: Sequence[int], pushdown: Pushdown
+    ) -> Batches:
+        """Pass on no hint, since every row must be counted."""
         own = [position for position in columns if position < len(self._schema) - 1]
         return self._numbered(self._source.read(own or [0]), columns, len(own))
 
@@ -116,9 +129,6 @@ class WithSpellings(Derived):
     def row_parts(self, column: int | None) -> list[Part]:
         return self._source.row_parts(None) if column is None else []
 
-    def batches(self, columns: Sequence[int], order_by: Sequence[int]) -> Batches:
-        return self.batches_with_pushdown(columns, order_by, Pushdown())
-
     def batches_with_pushdown(
         self, columns: Sequence[int], order_by: Sequence[int], pushdown: Pushdown
     ) -> Batches:
@@ -143,18 +153,14 @@ class IgnoredField:
 
     @property
     def near_miss(self) -> str | None:
-        """A name like the first step of the path that no value has."""
-        import difflib
-
+        """A field whose name resembles the first step of the path that was never met."""
         for step, names in zip(self._path, self._met, strict=True):
             if step not in names:
-                by_folded = {name.casefold(): name for name in sorted(names)}
-                close = difflib.get_close_matches(step.casefold(), by_folded, 1)
-                return by_folded[close[0]] if close else None
+                return next(iter(similar_names(step, sorted(names))), None)
         return None
 
     def remove(self, array: pa.Array, depth: int = 0) -> pa.Array:
-        """Text is taken for JSON, which it must be to equal the other side."""
+        """Remove the field. Text is read as JSON, which it must be to equal the other side."""
         kind = array.type
         if isinstance(kind, pa.JsonType):
             return pa.ExtensionArray.from_storage(kind, self.remove(array.storage, depth))
@@ -201,7 +207,7 @@ class IgnoredField:
 
 
 class WithoutFields(Derived):
-    """Columns lose their ignored fields. They follow the last column again, whole, for `where`."""
+    """Columns lose their ignored fields. Whole copies follow the last column, for `where`."""
 
     def __init__(self, source: Source, side: int, fields: Sequence[IgnoredField]) -> None:
         self._fields: dict[int, list[IgnoredField]] = {}
@@ -222,9 +228,6 @@ class WithoutFields(Derived):
         if position in self._fields:
             position = self._origins.index(position, position + 1)
         return position, self._schema.field(position)
-
-    def batches(self, columns: Sequence[int], order_by: Sequence[int]) -> Batches:
-        return self.batches_with_pushdown(columns, order_by, Pushdown())
 
     def batches_with_pushdown(
         self, columns: Sequence[int], order_by: Sequence[int], pushdown: Pushdown

@@ -1,6 +1,6 @@
 """A frozen request for some rows and columns of one side."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Generator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
 from typing import Any
@@ -8,7 +8,7 @@ from typing import Any
 import pyarrow as pa
 
 from arrowdiff.engine.columns.buffers import Mask, columns_of, from_numpy, with_column
-from arrowdiff.engine.scans.side import Chunks, Side
+from arrowdiff.engine.scans.side import Chunks, Side, side_by_side
 from arrowdiff.engine.scans.where import RowFilter
 from arrowdiff.plan.column import Column
 from arrowdiff_connectors.interface import Pushdown
@@ -52,3 +52,21 @@ class Scan:
                     chunk = chunk.filter(from_numpy(own))
                 if chunk.num_rows:
                     yield chunk
+
+
+def read_through(
+    scans: Sequence[Scan],
+    on_chunk: Callable[[Scan, pa.RecordBatch], None],
+    on_progress: Callable[[], None],
+) -> None:
+    """Read both scans at once. `on_chunk` runs in each scan's thread, `on_progress` in this one."""
+
+    def read(scan: Scan) -> Generator[bool, None, None]:
+        with closing(scan.chunks()) as chunks:
+            for chunk in chunks:
+                on_chunk(scan, chunk)
+                yield True
+
+    with closing(side_by_side([scan.side for scan in scans], list(map(read, scans)))) as steps:
+        for _ in steps:
+            on_progress()

@@ -9,7 +9,6 @@ import pyarrow as pa
 from arrowdiff.engine.columns import arrays
 from arrowdiff.engine.resources.budget import MOST_CELL_BYTES, Budget
 from arrowdiff.engine.resources.prefetch import together
-from arrowdiff.engine.resources.spool import Piece
 from arrowdiff.engine.resources.workspace import Workspace
 from arrowdiff.errors import ArrowDiffError, blaming
 from arrowdiff.options import SIDES
@@ -100,7 +99,7 @@ class Side:
         if self._cached is None:
             spool = self.workspace.spool()
             positions = range(len(self.schema()))
-            pieces: list[Piece] = [spool.add(batch) for batch in self._read(positions, (), None)]
+            pieces = [spool.add(batch) for batch in self._read(positions, (), None)]
             self._cached = lambda: map(spool.read, pieces)
 
     def drop_cache(self) -> None:
@@ -135,7 +134,9 @@ class Side:
 
     def _refuse_huge_cells(self, batch: pa.RecordBatch) -> None:
         """Raise for a cell over the limit. `_resized` leaves such a row alone in its batch."""
-        if batch.num_rows == 1 and (size := max(c.nbytes for c in batch.columns)) > MOST_CELL_BYTES:
+        if batch.num_rows != 1:
+            return
+        if (size := max(column.nbytes for column in batch.columns)) > MOST_CELL_BYTES:
             with self.blamed():
                 raise SourceError(
                     f"a cell holds {size // 10**6}MB, and the limit is "

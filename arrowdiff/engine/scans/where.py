@@ -34,10 +34,11 @@ from arrowdiff.plan.plan import LEFT, RIGHT, Plan, own_columns
 from arrowdiff.quantities import NANOSECONDS
 from arrowdiff_connectors.interface import Option, quoting
 
-_OWN_NAME = re.compile(r'when casting from source column "?c(\d+)"?')
-_A_TIME = re.compile(r'"\d{4}-\d\d-\d\d|"(DATE|TIMESTAMP[A-Z_ ]*|current_date|now|today)"', re.I)
-_TIME_OF_DAY = re.compile(r'"\d{4}-\d\d?-\d\d?[ T]+\d\d?:\d')
-_OFFSET = re.compile(_TIME_OF_DAY.pattern + r'[\d:.]* *[^\d:. "]')
+# These stay text, so that a comparison without a condition does not compile them.
+_OWN_NAME = r'when casting from source column "?c(\d+)"?'
+_A_TIME = r'(?i)"\d{4}-\d\d-\d\d|"(DATE|TIMESTAMP[A-Z_ ]*|current_date|now|today)"'
+_TIME_OF_DAY = r'"\d{4}-\d\d?-\d\d?[ T]+\d\d?:\d'
+_OFFSET = _TIME_OF_DAY + r'[\d:.]* *[^\d:. "]'
 _COMPARISONS = ("COMPARISON", "BETWEEN", "OPERATOR")
 _TIME_FUNCTIONS = {"year", "quarter", "month", "week", "day", "hour", "minute", "second"}
 _TIME_FUNCTIONS |= {"dayofweek", "date_part", "date_trunc", "date_diff", "strftime"}
@@ -54,7 +55,7 @@ _NOW = {
 _BY_CHANCE = {"random", "uuid", "uuidv4", "uuidv7", "gen_random_uuid"}
 _TELLS_EQUAL_VALUES_APART = (
     ' tells apart values that are equal between text and JSON, such as 1.1 and "1.10", so it could'
-    " keep a row on one side only. Test the value as a number, or give each side a query.",
+    " keep a row on one side only. Test the value as a number, or give each side a query."
 )
 
 
@@ -156,7 +157,7 @@ class RowFilter:
                 *(self._mask(condition, side, scalars, as_boolean) for as_boolean in (False, True))
             )
             if (mask[bare] & ~kept).any():
-                raise ArrowDiffError(self._option, *_TELLS_EQUAL_VALUES_APART)
+                raise ArrowDiffError(self._option, _TELLS_EQUAL_VALUES_APART)
             mask[bare] = kept
         return from_numpy(mask)
 
@@ -232,7 +233,7 @@ class RowFilter:
             mask = self._workspace.query(sql, chunk=operands.batch()).column(0)
         except (duckdb.ProgrammingError, duckdb.DataError, duckdb.PermissionException) as error:
             reason = str(error).partition("\n")[0]
-            reason = _OWN_NAME.sub(lambda found: f"in {owners[int(found[1])]!r}", reason)
+            reason = re.sub(_OWN_NAME, lambda found: f"in {owners[int(found[1])]!r}", reason)
             if self._hide_values and count:
                 reason = "a value does not suit the condition, and values are hidden."
             raise ArrowDiffError(
@@ -268,10 +269,9 @@ class RowFilter:
                 if kind.family == "instant"
             }
             lossy = _TIME_OF_DAY if NANOSECONDS["day"] in ticks else _OFFSET
-            for constant in (
-                operand for operand in operands if ticks and operand["class"] == "CONSTANT"
-            ):
-                if lossy.search(json.dumps(constant)):
+            for constant in operands:
+                is_constant = constant["class"] == "CONSTANT"
+                if ticks and is_constant and re.search(lossy, json.dumps(constant)):
                     whole = cast | {"child": dict(constant)}
                     constant.clear()
                     constant.update(whole)
@@ -306,6 +306,6 @@ def _used_as_times(node: Node) -> list[str]:
     """Name the columns that an expression treats as times, since a text file declares none."""
     operands = _operands(node)
     others = json.dumps([operand for operand in operands if operand["class"] != "COLUMN_REF"])
-    compares = node["class"] in _COMPARISONS and _A_TIME.search(others)
+    compares = node["class"] in _COMPARISONS and re.search(_A_TIME, others)
     is_time_function = str(node.get("function_name")).lower() in _TIME_FUNCTIONS
     return column_names(operands) if compares or is_time_function else []
