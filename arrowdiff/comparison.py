@@ -1,23 +1,23 @@
 """The live handle on a comparison. It owns the sources, the spool and the connection."""
 
 import weakref
-from collections.abc import Callable, Generator, Iterable, Sequence
-from contextlib import ExitStack, suppress
-from typing import TYPE_CHECKING, Any, Self
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
 
 from arrowdiff.engine.answers.output import Output
 from arrowdiff.engine.inputs import Inputs, Progress
-from arrowdiff.engine.judged import Judged
+from arrowdiff.engine.judged import Judged, JudgedRows
 from arrowdiff.engine.resources.workspace import explaining_failures
 from arrowdiff.errors import require_extra
-from arrowdiff.evaluation import Evaluation
+from arrowdiff.evaluation import FULLER_RESULT, Evaluation
 from arrowdiff.handle import Handle
 from arrowdiff.options import AUTO, Options, parse_limit
-from arrowdiff.plan.plan import NothingSharedError
+from arrowdiff.plan.plan import NothingSharedError, Plan
 from arrowdiff.result import Explanation, Result, SchemaEntry, Summary
-from arrowdiff_connectors.interface import Spelling, cached_property
+from arrowdiff_connectors.interface import Spelling
 
 if TYPE_CHECKING:
     import pandas
@@ -39,16 +39,20 @@ class Comparison(Handle):
         progress: Progress | None,
         warnings: Sequence[str] = (),
         spelling: Spelling | None = None,
+        resources: ExitStack | None = None,
     ) -> None:
-        """Its results begin with the caller's `warnings`, and name options by its `spelling`."""
+        """Its results begin with the caller's `warnings`, and name options by its `spelling`.
+
+        It takes over any `resources`, and closes them after all that it opens itself.
+        """
         self._options = options
-        self._resources = ExitStack()
+        resources = resources or ExitStack()
         # It also runs when the comparison and its readers are dropped without being closed.
-        super().__init__(weakref.finalize(self, self._resources.close), explaining_failures)
+        super().__init__(weakref.finalize(self, resources.close), explaining_failures)
         with self._working():
             inputs = Inputs(left, right, options, progress)
-            self._resources.callback(inputs.close)
-            self._evaluation = Evaluation(inputs, options, self._resources, warnings, spelling)
+            resources.callback(inputs.close)
+            self._evaluation = Evaluation(inputs, options, resources, warnings, spelling)
             if options.key is not AUTO:
                 with suppress(NothingSharedError):
                     self._evaluation.scans  # noqa: B018 (it refuses what needs no rows)
@@ -63,13 +67,14 @@ class Comparison(Handle):
             self._require_rereading("rows(identical=True)")
         with self._working():
             judged = self._evaluation.all_rows() if identical else self._evaluation.ledger.replay()
-            return self._wide(judged)
+            return self._rows_reader(self._evaluation.plan, judged)
 
     def cells(self) -> pa.RecordBatchReader:
         """Stream each differing cell of the matched rows: key columns, column, left, right."""
         with self._working():
             judged = self._evaluation.ledger.replay("different")
-            return self._stream(self._output.cells_schema, judged, self._output.cells)
+            output = Output(self._evaluation.plan, self._options.prefix)
+            return reader_of(self, output.cells_schema, judged, output.cells)
 
     def changes(self) -> pa.RecordBatchReader:
         """Stream what would give the right side the left side's rows, ready for a MERGE.
@@ -79,7 +84,7 @@ class Comparison(Handle):
         with self._working():
             changes = self._evaluation.changes
             changes.refuse()
-            return self._stream(changes.schema, changes.checked_pieces(), changes.batches)
+            return reader_of(self, changes.schema, changes.checked_pieces(), changes.batches)
 
     def summary(self) -> Summary:
         """Count the rows by status."""
@@ -119,9 +124,7 @@ class Comparison(Handle):
         self._require_rereading("unexplained()")
         with self._working():
             search = self._evaluation.search
-            output = Output(search.plan, self._options.prefix)
-            judged = search.unexplained()
-            return self._stream(output.rows_schema, judged, lambda rows: [output.rows(rows)])
+            return self._rows_reader(search.plan, search.unexplained())
 
     def result(
         self,
@@ -136,20 +139,10 @@ class Comparison(Handle):
         `stats`, `explain` and `identical` (samples of rows that agree) each take another read.
         """
         limit = self._options.limit if limit is None else parse_limit(limit)
-        return self._result(limit, stats, explain, identical)
-
-    def _result(
-        self,
-        limit: int | None,
-        stats: bool,
-        explain: bool,
-        identical: bool,
-        both_totals: bool = False,
-    ) -> Result:
-        if stats or explain or identical or both_totals or self._options.by:
-            self._require_rereading("a result with statistics, causes, groups or identical rows")
+        if stats or explain or identical or self._options.by:
+            self._require_rereading(FULLER_RESULT)
         with self._working():
-            return self._evaluation.result(limit, stats, explain, identical, both_totals)
+            return self._evaluation.result(limit, stats, explain, identical)
 
     def to_pandas(self) -> "pandas.DataFrame":
         """The mismatching rows, in memory. Columns are Arrow-backed, so no integer is rounded."""
@@ -167,47 +160,36 @@ class Comparison(Handle):
     def _repr_html_(self) -> str:
         return self.result()._repr_html_()
 
-    @cached_property
-    def _output(self) -> Output:
-        return Output(self._evaluation.plan, self._options.prefix)
-
-    def _wide(self, judged: Generator[Judged, None, None]) -> pa.RecordBatchReader:
-        output = self._output
-        return self._stream(output.rows_schema, judged, lambda rows: [output.rows(rows)])
-
-    def _stream(
-        self,
-        schema: pa.Schema,
-        judged: Generator[Judged, None, None],
-        shape: Callable[[Judged], Iterable[pa.RecordBatch]],
-    ) -> pa.RecordBatchReader:
-        return pa.RecordBatchReader.from_batches(schema, _Stream(self, judged, shape))
+    def _rows_reader(self, plan: Plan, judged: JudgedRows) -> pa.RecordBatchReader:
+        output = Output(plan, self._options.prefix)
+        return reader_of(self, output.rows_schema, judged, lambda rows: [output.rows(rows)])
 
     def _require_rereading(self, purpose: str) -> None:
-        """This refusal spoils nothing, so it is not kept."""
+        """Refuse if a side can be read only once. The comparison stays usable afterwards."""
         with self._working():
             inputs = self._evaluation.inputs
         inputs.require_rereading(purpose)
 
 
-class _Stream:
-    """Unlike a generator, it raises an error each time it is asked, and never just ends."""
+@contextmanager
+def evaluation_of(comparison: Comparison) -> Iterator[Evaluation]:
+    """Give a job the answers behind a comparison. An error in the block fails the comparison."""
+    with comparison._working():
+        yield comparison._evaluation
 
-    def __init__(
-        self,
-        comparison: Comparison,
-        judged: Generator[Judged, None, None],
-        shape: Callable[[Judged], Iterable[pa.RecordBatch]],
-    ) -> None:
-        self._comparison = comparison
-        self._batches = (batch for rows in judged for batch in shape(rows))
 
-    def __iter__(self) -> Self:
-        return self
+def reader_of(
+    comparison: Comparison,
+    schema: pa.Schema,
+    judged: JudgedRows,
+    shape: Callable[[Judged], Iterable[pa.RecordBatch]],
+) -> pa.RecordBatchReader:
+    """Stream rows of a comparison, which stays alive for as long as the reader does."""
+    batches = (batch for rows in judged for batch in shape(rows))
 
-    def __next__(self) -> pa.RecordBatch:
-        with self._comparison._working():
-            batch = next(self._batches, None)
-        if batch is None:
-            raise StopIteration
-        return batch
+    def next_batch() -> pa.RecordBatch | None:
+        with comparison._working():
+            return next(batches, None)
+
+    # A generator would just end if it were asked again after an error. This raises it again.
+    return pa.RecordBatchReader.from_batches(schema, iter(next_batch, None))

@@ -31,6 +31,8 @@ from arrowdiff.plan.column import Column
 from arrowdiff.plan.fields import ignored_fields
 from arrowdiff.plan.pairing import unique_names
 from arrowdiff.plan.plan import (
+    LEFT,
+    RIGHT,
     NothingSharedError,
     Plan,
     describe_schemas,
@@ -60,6 +62,8 @@ if TYPE_CHECKING:
     from arrowdiff.repair.recheck import Rechecker
 
 NO_ROW_MEETS_WHERE = "No row meets the where condition, so no value was compared."
+#: What takes a second read, as the refusal of a one-shot stream names it.
+FULLER_RESULT = "a result with statistics, causes, groups or identical rows"
 
 
 def check_options(options: Options, schemas: Sequence[pa.Schema]) -> None:
@@ -230,7 +234,7 @@ class Evaluation:
 
     @cached_property
     def _all_constraint_changes(self) -> tuple[ConstraintChange, ...]:
-        """Accepted ones too. Those on a column that is left out do not count."""
+        """The changed constraints of the compared columns, with those that a rule accepts."""
         if not self._given.constraints:
             return ()
         from arrowdiff.structure import all_changes, not_looked_at
@@ -242,7 +246,7 @@ class Evaluation:
 
     @cached_property
     def constraint_changes(self) -> tuple[ConstraintChange, ...] | None:
-        """Those that no rule accepts. None unless they are asked for."""
+        """The changed constraints that no rule accepts, or None if none are compared."""
         if not self._given.constraints:
             return None
         from arrowdiff.structure import unaccepted
@@ -291,6 +295,8 @@ class Evaluation:
 
         `both_totals` reads each side's sums even where no statistics are asked for.
         """
+        if stats or explain or identical or both_totals or self._given.by:
+            self.inputs.require_rereading(FULLER_RESULT)
         summary, plan, ledger = self.summary(), self.plan, self.ledger
         limit = rows_for_a_page(ledger.replay()) if limit is None else limit
         limit = 0 if self._given.hide_values else limit
@@ -300,19 +306,11 @@ class Evaluation:
             for n, column in zip(plan.value_indexes, plan.values, strict=True)
         ]
         rules = self._rules
-        sides = [
-            SideFacts(
-                side.source.name,
-                pairs + count + self._rows_set_aside(side.index),
-                tuple(step.report() for step in self.inputs.derivations[side.index]),
-            )
-            for side, count in zip(
-                self.inputs.sides, (summary.n_left_only, summary.n_right_only), strict=True
-            )
-        ]
+        left = self._side_facts(LEFT, pairs + summary.n_left_only)
+        right = self._side_facts(RIGHT, pairs + summary.n_right_only)
         result = Result(
-            left=sides[0],
-            right=sides[1],
+            left=left,
+            right=right,
             key=tuple(key.name for key in plan.keys),
             summary=summary,
             schema=plan.schema,
@@ -329,7 +327,7 @@ class Evaluation:
                 *plan.not_compared,
                 *(NotCompared(name, "ignored") for name in self.inputs.left_out),
                 *self._left_out_by_sources(),
-                *(NotCompared(None, step.text) for side in sides for step in side.derived),
+                *(NotCompared(None, step.text) for step in (*left.derived, *right.derived)),
             ),
             options=self._given.as_json(),
             rules=rules.report(pairs, self._all_constraint_changes) if rules else (),
@@ -343,14 +341,19 @@ class Evaluation:
             by=self._breakdown if self._given.by else None,
             totals=() if self._given.hide_values else self._totals(stats or both_totals),
             recheck=self._rechecker.report(limit) if self._rechecker else None,
-            warnings=self._warnings(is_void=not any(side.rows for side in sides)),
+            warnings=self._warnings(has_rows=bool(left.rows or right.rows)),
             seconds=time.perf_counter() - self._started,
         )
         return result.without_values() if self._given.hide_values else result
 
-    def _rows_set_aside(self, side: int) -> int:
-        absorbed = self._rules.absorbed_rows(side) if self._rules else 0
-        return absorbed + (self._rechecker.unverified_rows(side) if self._rechecker else 0)
+    def _side_facts(self, side: int, rows: int) -> SideFacts:
+        """`rows` are those that the summary counts. Rules and re-checks may have taken others."""
+        if self._rules:
+            rows += self._rules.absorbed_rows(side)
+        if self._rechecker:
+            rows += self._rechecker.unverified_rows(side)
+        derived = tuple(step.report() for step in self.inputs.derivations[side])
+        return SideFacts(self.inputs.sides[side].source.name, rows, derived)
 
     @cached_property
     def _profiles(self) -> tuple[ColumnProfile, ...]:
@@ -405,7 +408,7 @@ class Evaluation:
             for name, reason in side.source.left_out
         ]
 
-    def _warnings(self, is_void: bool) -> tuple[str, ...]:
+    def _warnings(self, has_rows: bool) -> tuple[str, ...]:
         notes = [side.source.warnings for side in self.inputs.sides]
         of_sources = [
             Message(
@@ -426,10 +429,10 @@ class Evaluation:
             for n, column in enumerate(self.plan.carried)
             if self.ledger.changes[n] and _is_text_under_a_tolerance(column)
         ]
-        void = [NO_ROW_MEETS_WHERE] if is_void and self.options.has_condition else []
-        warnings = (*self.inputs.warnings, *self.plan.warnings, *beyond_tolerance, *void)
-        idle = self._rechecker.warnings if self._rechecker else ()
-        messages = (*self._notes, *of_sources, *warnings, *idle, *self._respelt_numbers)
+        no_rows = [NO_ROW_MEETS_WHERE] if self.options.has_condition and not has_rows else []
+        warnings = (*self.inputs.warnings, *self.plan.warnings, *beyond_tolerance, *no_rows)
+        of_rechecks = self._rechecker.warnings if self._rechecker else ()
+        messages = (*self._notes, *of_sources, *warnings, *of_rechecks, *self._respelt_numbers)
         if self._spelling is None:
             return messages
         return tuple(Message(message).spelt(self._spelling) for message in messages)

@@ -19,7 +19,7 @@ _MOST_BYTES = 16 * 10**6
 _DRIVERS = {"driver", "left_driver", "right_driver"}
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Config:
     """A config file's settings.
 

@@ -3,12 +3,12 @@
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal, Protocol
+from typing import TYPE_CHECKING, Protocol
 
 import numpy as np
 import pyarrow as pa
 
-from arrowdiff.comparison import Comparison
+from arrowdiff.comparison import Comparison, evaluation_of, reader_of
 from arrowdiff.engine.answers.sample_choice import as_samples
 from arrowdiff.engine.inputs import Progress
 from arrowdiff.engine.matching.uniqueness import count_repeated_keys
@@ -16,6 +16,7 @@ from arrowdiff.errors import ArrowDiffError
 from arrowdiff.jobs.resolve import resolve
 from arrowdiff.jobs.sides import Tables
 from arrowdiff.jobs.tasks import TableTask
+from arrowdiff.plan.kinds import MEASURES
 from arrowdiff.result import ConstraintChange, Result, Sample, Status
 from arrowdiff.result.tables import TableResult
 from arrowdiff_connectors.interface import Message
@@ -29,34 +30,43 @@ _CELLS_AT_ONCE = 100_000
 class TaskComparison(Comparison):
     """The comparison of one task, with the answers that only a job asks for."""
 
-    def __init__(self, task: TableTask, tables: Tables, progress: Progress | None = None) -> None:
+    def __init__(
+        self,
+        task: TableTask,
+        tables: Tables,
+        progress: Progress | None = None,
+        resources: ExitStack | None = None,
+    ) -> None:
         self.task, self.fit = task, resolve(task, tables)
         spelling = task.settings.spelling
-        super().__init__(*tables, self.fit.options, progress, self.fit.warnings, spelling)
+        super().__init__(
+            *tables, self.fit.options, progress, self.fit.warnings, spelling, resources
+        )
 
     def recheck_rounds(self) -> Iterator[float]:
         """Run the re-check, if there is one, and yield the moment of each round before it."""
         while True:
-            with self._working():
-                moment = next(self._evaluation.recheck_rounds, None)
+            with evaluation_of(self) as evaluation:
+                moment = next(evaluation.recheck_rounds, None)
             if moment is None:
                 return
             yield moment
 
     def task_result(self, with_identical_rows: bool) -> Result:
-        settings = self.task.settings
-        return self._result(
-            self.task.samples,
-            settings.stats,
-            settings.explain,
-            with_identical_rows,
-            self.task.both_totals,
-        )
+        task, settings = self.task, self.task.settings
+        with evaluation_of(self) as evaluation:
+            return evaluation.result(
+                task.samples,
+                settings.stats,
+                settings.explain,
+                with_identical_rows,
+                task.both_totals,
+            )
 
     def mismatches(self, status: Status, most: int) -> Iterator[list[Sample]]:
         """Yield the first rows of a status as Python values, a few at a time."""
-        with self._working():
-            plan, ledger = self._evaluation.plan, self._evaluation.ledger
+        with evaluation_of(self) as evaluation:
+            plan, ledger = evaluation.plan, evaluation.ledger
             ledger.finish()
             step = max(_CELLS_AT_ONCE // len(plan.carried), 1)
             for judged in ledger.replay(status):
@@ -68,20 +78,18 @@ class TaskComparison(Comparison):
 
     def numeric_columns(self) -> frozenset[str]:
         """The columns that have numbers on both sides."""
-        with self._working():
-            columns = self._evaluation.plan.values
+        with evaluation_of(self) as evaluation:
+            columns = evaluation.plan.values
         return frozenset(
             column.name
             for column in columns
-            if all(
-                kind.family in ("integer", "decimal", "float", "number") for kind in column.kinds
-            )
+            if all(kind.family in MEASURES for kind in column.kinds)
         )
 
     def repeated_keys(self) -> tuple[int, int] | None:
         """How many keys have duplicates on each side, if the right has any. It reads the keys."""
-        with self._working():
-            inputs, plan = self._evaluation.inputs, self._evaluation.plan
+        with evaluation_of(self) as evaluation:
+            inputs, plan = evaluation.inputs, evaluation.plan
             if not (plan.keys and plan.pairs_repeats):
                 return None
             inputs.prepare_to_read()
@@ -90,35 +98,30 @@ class TaskComparison(Comparison):
             return (count_repeated_keys(plan, left), on_the_right) if on_the_right else None
 
     def constraint_changes(self) -> tuple[ConstraintChange, ...] | None:
-        with self._working():
-            return self._evaluation.constraint_changes
-
-    def own(self, sources: ExitStack) -> None:
-        """Take over the sources, to close them after everything that reads them."""
-        sources.push(self._resources.pop_all())
-        self._resources.push(sources)
+        with evaluation_of(self) as evaluation:
+            return evaluation.constraint_changes
 
     def plan_refusals(self, as_sql: bool) -> list[Message]:
         from arrowdiff.repair import refusals
 
-        with self._working():
-            return list(refusals.of_plan(self._evaluation.plan, self._evaluation.scans, as_sql))
+        with evaluation_of(self) as evaluation:
+            return list(refusals.of_plan(evaluation.plan, evaluation.scans, as_sql))
 
     def table_patch(self, folder: Path) -> "TablePatch":
         from arrowdiff.repair.table_patch import make_table_patch
 
-        with self._working():
-            changes = self._evaluation.changes
+        with evaluation_of(self) as evaluation:
+            changes = evaluation.changes
             _ = changes.target.effects  # if they cannot be read, no row need be
-            return make_table_patch(changes, folder, self._evaluation.summary().n_unverified)
+            return make_table_patch(changes, folder, evaluation.summary().n_unverified)
 
-    def changes(self) -> pa.RecordBatchReader:
-        """Return the changes. A refusal leaves the comparison open, so it can still report."""
-        with self._working():
-            changes = self._evaluation.changes
+    def patch(self) -> pa.RecordBatchReader:
+        """Stream the changes. A refusal comes last and leaves the comparison able to report."""
+        with evaluation_of(self) as evaluation:
+            changes = evaluation.changes
 
         def batches() -> Iterator[pa.RecordBatch]:
-            yield from self._stream(changes.schema, changes.pieces(), changes.batches)
+            yield from reader_of(self, changes.schema, changes.pieces(), changes.batches)
             changes.refuse()
 
         return pa.RecordBatchReader.from_batches(changes.schema, batches())
@@ -160,11 +163,8 @@ def execute(
 
 def on_one_side(task: TableTask) -> TableResult:
     """The result of a table that has no partner."""
-    status: Literal["left_only", "right_only"] = "left_only"
-    if task.pair.left is None:
-        status = "right_only"
     breaches = ("the table is on one side only",) if task.settings.policy.enforced else ()
-    return TableResult(task.name, status, breaches=breaches)
+    return TableResult(task.name, task.lone_status, breaches=breaches)
 
 
 def failed(task: TableTask, error: ArrowDiffError) -> TableResult:

@@ -3,7 +3,7 @@
 import re
 import sys
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, BinaryIO, cast
 
@@ -15,7 +15,7 @@ from arrowdiff.engine.columns.formatting import as_json, as_text
 from arrowdiff.errors import ArrowDiffError
 from arrowdiff.files import abandoned_on_error, refuse_clashes, whole_files, writing
 from arrowdiff.jobs.execute import TaskComparison
-from arrowdiff.jobs.job import Export
+from arrowdiff.jobs.formats import Export
 from arrowdiff.jobs.tasks import TableTask
 from arrowdiff.plan.kinds import kind_of
 from arrowdiff_connectors.interface import metadata
@@ -23,7 +23,7 @@ from arrowdiff_connectors.interface import metadata
 _UNQUOTED = ("bool", "integer", "decimal", "float")
 # Text that has the guard in front already gets another, so the change can be undone.
 _FORMULA = r"^('*(?:[\t\r\n]|\s*[=+\-@]))"
-# What some file system refuses in a name, or would take for a folder or a hidden file.
+# Characters that some file system refuses in a name, or that make a folder or a hidden file.
 _UNSAFE_IN_NAMES = re.compile(r'[\0-\x1f\x7f/\\:*?"<>|%]|^[.]')
 _MOST_NAME_BYTES = 200
 
@@ -54,7 +54,7 @@ class FolderExport:
 
     def add(self, comparison: TaskComparison) -> None:
         name = f"{self._stems[comparison.task]}.{self._export.format}"
-        export = replace(self._export, path=str(Path(self._export.path, name)))
+        export = self._export._replace(path=str(Path(self._export.path, name)))
         refuse_clashes([export.path], self._inputs)
         with whole_files([export.path]) as files:
             FileExport(export, files[export.path]).add(comparison)
@@ -70,7 +70,7 @@ def _file_stems(tasks: Sequence[TableTask]) -> dict[TableTask, str]:
             continue
         stem = _UNSAFE_IN_NAMES.sub(lambda unsafe: f"%{ord(unsafe[0]):02X}", task.name)
         stem = stem.encode(errors="replace")[:_MOST_NAME_BYTES].decode(errors="ignore")
-        # Some file systems take names that differ in case for one.
+        # Some file systems ignore case in names.
         while not stem or stem.casefold() in taken:
             stem += "_"
         taken.add(stem.casefold())

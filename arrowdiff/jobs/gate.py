@@ -13,7 +13,7 @@ from arrowdiff.jobs.tasks import TaskList
 from arrowdiff.options import SIDES
 from arrowdiff.reports.text.wording import counted
 from arrowdiff.result import Gate, Result
-from arrowdiff.result.outcome import hidden_options
+from arrowdiff.result.result import hidden_options
 from arrowdiff.result.tables import LeftOut, TableResult, TableResults
 from arrowdiff.structure import NOT_COMPARED, have_constraints
 from arrowdiff.tables.pairing import NO_PARTNER
@@ -30,7 +30,7 @@ _NO_ROW_CHOSEN = "no row on either side meets the where condition or query, so n
 _Judged: TypeAlias = "TableResult | TableSchemas"
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class FinishedJob:
     """A job with its results. `breaches` are the policy's reasons to fail."""
 
@@ -213,18 +213,15 @@ def _demands(job: Job) -> tuple[str, ...]:
 
 
 def _partial_fits(task_list: TaskList, tables: Sequence[TableResult | None]) -> Iterator[str]:
-    """Name the tables that an option applied to, where it reads as if it held for all."""
+    """Warn of each option, such as `where`, that was given for all tables but fitted only some."""
     unfitted = {option for table in tables if table for option in table.unfitted_options}
     fitted = defaultdict(list)
     for task, table in zip(task_list.tasks, tables, strict=True):
+        if not (table and table.result):
+            continue
         for clause in task.settings.clauses:
             is_general = clause.is_table_wide and not clause.required
-            if (
-                is_general
-                and table
-                and table.result
-                and clause.option not in table.unfitted_options
-            ):
+            if is_general and clause.option not in table.unfitted_options:
                 fitted[clause.option].append(task.name)
     for option, names in fitted.items():
         if option in unfitted:

@@ -7,9 +7,9 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from arrowdiff.errors import ArrowDiffError, near_misses
-from arrowdiff.files import format_by_name, refuse_misleading_name
+from arrowdiff.errors import ArrowDiffError
 from arrowdiff.jobs.config import Config, with_rules_by_table
+from arrowdiff.jobs.formats import REPORT_FORMATS, Export, exports_of, report_format, script_of
 from arrowdiff.jobs.policy import Policy, sets_policy
 from arrowdiff.jobs.settings import (
     SETTINGS,
@@ -22,41 +22,17 @@ from arrowdiff.jobs.settings import (
 )
 from arrowdiff.options import SIDES, Options, parsed
 from arrowdiff.parsers import LEAST_MEMORY
-from arrowdiff.reports import FORMATS
 from arrowdiff.tables.fitting import Clause, split
 from arrowdiff.tables.pairing import ChosenTables
 from arrowdiff_connectors import ReadOptions, Source
 from arrowdiff_connectors.interface import Message, Option, Spelling
 
-_USE_ROWS = Message(
-    "To write the mismatching rows as data, name their file with ", Option("rows"), "."
-)
-_REPORT_FORMATS = (*FORMATS, "xlsx")
-_EXPORT_FORMATS = ("parquet", "csv", "jsonl", "arrow")
-_EXPORT_SUFFIXES = {
-    **{f".{name}": name for name in _EXPORT_FORMATS},
-    **{".pq": "parquet", ".ndjson": "jsonl", ".feather": "arrow", ".ipc": "arrow"},
-}
-#: For each setting, the method of a comparison that gives its data.
-_STREAMS = {"rows": "rows", "cells": "cells", "patch": "changes"}
 _FOR_ONE_TABLE = ("query", "left_query", "right_query")
 #: A table's own options of these names add to the general ones. All others replace them.
 _ADDED = ("ignore", "rules")
 
 
-@dataclass(frozen=True)
-class Export:
-    """A file of rows to write. `stream` names the comparison's method that gives them.
-
-    For many tables, `path` is a folder.
-    """
-
-    stream: str
-    path: str
-    format: str
-
-
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class TableSettings:
     """How a table is compared and judged.
 
@@ -76,11 +52,13 @@ class TableSettings:
     own: Options = field(default_factory=Options)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class Job:
+    """One run. It has no repr, since a source's URI can hold a password."""
+
     left: Any
     right: Any
-    #: The general options, whole.
+    #: The general options, before any is split off into a clause.
     options: Options
     #: For every table that has no settings of its own.
     general: TableSettings
@@ -94,6 +72,8 @@ class Job:
     resume: str | None
     counts: bool
     format: str
+    #: The formats that this kind of job can report in.
+    report_formats: Collection[str]
     output: str | None
     exports: tuple[Export, ...]
     #: The file for a patch in SQL.
@@ -110,7 +90,11 @@ class Job:
 
     @classmethod
     def parse(
-        cls, given: Mapping[str, Any], config: Config | None = None, spelling: Spelling = str
+        cls,
+        given: Mapping[str, Any],
+        config: Config | None = None,
+        spelling: Spelling = str,
+        report_formats: Collection[str] = REPORT_FORMATS,
     ) -> "Job":
         """Check the settings and make the job. Those given override the config's."""
         config = config or Config()
@@ -131,14 +115,17 @@ class Job:
 
         with spelling_errors(spelling):
             settings = _checked(settings)
-            _refuse_conflicts(settings)
+            format = report_format(settings, report_formats)
+            _refuse_conflicts(settings, format)
             options = Options.parse(**options_among(settings))
-            if _reads_twice(settings):
+            if _reads_twice(settings, format):
                 options = replace(options, cache=settings.get("cache", True))
             common, clauses = split(options) if settings.get("all_tables") else (options, ())
-            general = _table_settings(settings, common, clauses, spelling)
-            chosen_format, exports = _report_format(settings), _exports(settings)
-        tables = {name: _with_own(name, own, settings, general) for name, own in sections.items()}
+            general = _table_settings(settings, format, common, clauses, spelling)
+            exports = exports_of(settings)
+        tables = {
+            name: _with_own(name, own, settings, format, general) for name, own in sections.items()
+        }
         output = settings.get("output")
         return cls(
             left=settings["left"],
@@ -152,10 +139,11 @@ class Job:
             jobs=min(settings.get("jobs", 1), options.memory_limit // LEAST_MEMORY),
             resume=settings.get("resume"),
             counts=settings.get("counts", False),
-            format=chosen_format,
+            format=format,
+            report_formats=report_formats,
             output=None if output == STREAM else output,
             exports=exports,
-            script=_script(settings),
+            script=script_of(settings),
             save_rules=settings.get("save_rules"),
             record=settings.get("record", False),
             store=Path(settings["store"]) if "store" in settings else None,
@@ -177,13 +165,7 @@ class Job:
     @property
     def patches(self) -> bool:
         """Whether it writes a patch, in SQL or as data."""
-        return bool(self.script) or any(export.stream == "changes" for export in self.exports)
-
-    def check_output_name(self) -> None:
-        if Path(self.output or "").suffix.lower() in _EXPORT_SUFFIXES:
-            promise = f"the name {self.output} promises a format that no report is written in. "
-            raise ArrowDiffError(promise, _USE_ROWS)
-        refuse_misleading_name(self.output or "", self.format, _REPORT_FORMATS)
+        return bool(self.script) or any(export.stream == "patch" for export in self.exports)
 
     @property
     def exports_to_stdout(self) -> bool:
@@ -209,21 +191,29 @@ def _spelt_in(place: str, names: Collection[str], spelling: Spelling, option: Op
 
 
 def _table_settings(
-    settings: Mapping[str, Any], options: Options, clauses: tuple[Clause, ...], spelling: Spelling
+    settings: Mapping[str, Any],
+    format: str,
+    options: Options,
+    clauses: tuple[Clause, ...],
+    spelling: Spelling,
 ) -> TableSettings:
     return TableSettings(
         options=options,
         clauses=clauses,
         policy=Policy.parse(settings),
-        stats=settings.get("stats", _report_format(settings) == "html"),
-        explain=_explains(settings),
+        stats=settings.get("stats", format == "html"),
+        explain=settings.get("explain", format == "xlsx") or "save_rules" in settings,
         spelling=spelling,
         given=frozenset(settings),
     )
 
 
 def _with_own(
-    name: str, section: Mapping[str, Any], settings: Mapping[str, Any], general: TableSettings
+    name: str,
+    section: Mapping[str, Any],
+    settings: Mapping[str, Any],
+    format: str,
+    general: TableSettings,
 ) -> TableSettings:
     """Merge the settings of `[tables.NAME]` over the general ones."""
     spelling = partial(_spelt_in, f"[tables.{name}]", {*section, "key", "rename"}, general.spelling)
@@ -241,7 +231,7 @@ def _with_own(
             options,
             key=automatic_key(merged) or (),
             hide_values=options.hide_values or general.options.hide_values,
-            cache=merged.get("cache", _reads_twice(merged)),
+            cache=merged.get("cache", _reads_twice(merged, format)),
             read_both=replace(options.read_both, **own.read_both.given()),
             read_left=_reading_over(options.read_left, own.read_both, own.read_left),
             read_right=_reading_over(options.read_right, own.read_both, own.read_right),
@@ -251,7 +241,8 @@ def _with_own(
             for clause in general.clauses
             if clause.option in _ADDED or (clause.option in merged and clause.option not in section)
         )
-        return replace(_table_settings(merged, options, own_clauses + kept, spelling), own=own)
+        table = _table_settings(merged, format, options, own_clauses + kept, spelling)
+        return replace(table, own=own)
 
 
 def _reading_over(general: ReadOptions, own_both: ReadOptions, own: ReadOptions) -> ReadOptions:
@@ -260,13 +251,9 @@ def _reading_over(general: ReadOptions, own_both: ReadOptions, own: ReadOptions)
     return ReadOptions(**kept | own.given())
 
 
-def _explains(settings: Mapping[str, Any]) -> bool:
-    return settings.get("explain", _report_format(settings) == "xlsx") or "save_rules" in settings
-
-
-def _reads_twice(settings: Mapping[str, Any]) -> bool:
+def _reads_twice(settings: Mapping[str, Any], format: str) -> bool:
     asked = ("stats", "explain", "save_rules", "guess_key", "by", "patch")
-    return any(map(settings.get, asked)) or _report_format(settings) in ("html", "xlsx")
+    return any(map(settings.get, asked)) or format in ("html", "xlsx")
 
 
 def _checked(settings: Mapping[str, Any]) -> dict[str, Any]:
@@ -274,7 +261,7 @@ def _checked(settings: Mapping[str, Any]) -> dict[str, Any]:
     return {name: parsed(name, value, SETTINGS[name].parse) for name, value in settings.items()}
 
 
-def _refuse_conflicts(settings: Mapping[str, Any]) -> None:
+def _refuse_conflicts(settings: Mapping[str, Any], format: str) -> None:
     if "left" not in settings or "right" not in settings:
         raise ArrowDiffError(
             "name two sources, as in: arrowdiff LEFT RIGHT, or set left and right in a config file."
@@ -289,14 +276,14 @@ def _refuse_conflicts(settings: Mapping[str, Any]) -> None:
     for name in ("jobs", "resume"):
         if name in settings and not all(isinstance(settings[side], str | Path) for side in SIDES):
             raise ArrowDiffError(Option(name), " needs sources that are paths or URIs.")
-    if "resume" in settings and _script(settings):
+    if "resume" in settings and script_of(settings):
         raise ArrowDiffError(
             Option("patch"),
             " must be made from the tables as they are now, so it cannot go with ",
             Option("resume"),
             ".",
         )
-    if _report_format(settings) == "xlsx":
+    if format == "xlsx":
         if settings.get("output", STREAM) == STREAM:
             raise ArrowDiffError("a workbook needs a file. Name one with ", Option("output"), ".")
         if "resume" in settings:
@@ -321,47 +308,3 @@ def _refuse_conflicts(settings: Mapping[str, Any]) -> None:
         is_for_many = SETTINGS[name].section == "Many tables" and name != "all_tables"
         if is_for_many and not settings.get("all_tables"):
             raise ArrowDiffError(Option(name), " needs ", Option("all_tables", True), ".")
-
-
-def _report_format(settings: Mapping[str, Any]) -> str:
-    chosen = settings.get("format", format_by_name(settings.get("output", "")))
-    if str(chosen) in _EXPORT_FORMATS:
-        raise ArrowDiffError(f"a report's formats are {', '.join(_REPORT_FORMATS)}. ", _USE_ROWS)
-    return _one_of(_REPORT_FORMATS, "format", chosen)
-
-
-def _script(settings: Mapping[str, Any]) -> str | None:
-    patch = settings.get("patch", "")
-    return patch if Path(patch).suffix.lower() == ".sql" else None
-
-
-def _exports(settings: Mapping[str, Any]) -> tuple[Export, ...]:
-    script = _script(settings)
-    return tuple(
-        _export(name, settings)
-        for name in _STREAMS
-        if name in settings and settings[name] != script
-    )
-
-
-def _export(stream: str, settings: Mapping[str, Any]) -> Export:
-    path = settings[stream]
-    by_name = "csv" if path == STREAM else _EXPORT_SUFFIXES.get(Path(path).suffix.lower())
-    if settings.get("all_tables"):
-        if by_name and not Path(path).is_dir():
-            advice = "Choose the files' format with ", Option("export_format"), "."
-            raise ArrowDiffError("for many tables, ", Option(stream), " takes a folder. ", *advice)
-        by_name = "parquet"
-    chosen = settings.get("export_format", by_name)
-    if stream == "patch" and chosen not in ("parquet", "arrow"):
-        raise ArrowDiffError(Option(stream), " writes .sql, .parquet or .arrow, which keep types.")
-    if chosen is None:
-        ways = f"End it in .{', .'.join(_EXPORT_FORMATS)}, or set ", Option("export_format")
-        raise ArrowDiffError(f"the name {path} does not tell the format. ", *ways, ".")
-    return Export(_STREAMS[stream], path, _one_of(_EXPORT_FORMATS, "export_format", chosen))
-
-
-def _one_of(known: Collection[str], name: str, value: object) -> str:
-    if not isinstance(value, str) or value not in known:
-        raise ArrowDiffError(f"there is no {name} {value!r}. {near_misses(str(value), known)}")
-    return value

@@ -1,16 +1,19 @@
 """Finding the mismatching rows of a status, a column, a cause or a key."""
 
+from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, Literal
 
 import numpy as np
 
+from arrowdiff.comparison import evaluation_of
 from arrowdiff.engine.answers.sample_choice import choose_samples
 from arrowdiff.engine.columns.buffers import Mask
 from arrowdiff.engine.columns.formatting import as_values
 from arrowdiff.engine.judged import Judged, JudgedRows
 from arrowdiff.errors import ArrowDiffError, near_misses
+from arrowdiff.evaluation import Evaluation
 from arrowdiff.jobs.execute import TaskComparison
 from arrowdiff.plan.plan import LEFT, RIGHT, Plan
 from arrowdiff.reports.text.values import characters
@@ -30,8 +33,8 @@ class MismatchFilter:
 class FilteredComparison(TaskComparison):
     def matching(self, wanted: MismatchFilter, most: int) -> tuple[int, tuple[Sample, ...]]:
         """Count the rows that meet the filter, and sample them."""
-        with self._working():
-            plan, replay = self._rows_of(wanted.cause)
+        with evaluation_of(self) as evaluation:
+            plan, replay = _rows_of(evaluation, wanted.cause)
             column = None if wanted.column is None else _index_of(wanted.column, plan)
             key = {_key_index_of(name, plan): value for name, value in (wanted.key or {}).items()}
 
@@ -45,21 +48,23 @@ class FilteredComparison(TaskComparison):
                     if mask.any():
                         yield judged.where(mask)
 
-            total, changes = 0, dict[int, int]()
+            total, changes = 0, Counter[int]()
             for judged in rows():
                 total += judged.count
                 for n, mask in judged.differs.items():
-                    changes[n] = changes.get(n, 0) + int(mask.sum())
-            workspace = self._evaluation.inputs.workspace
-            return total, choose_samples(rows, changes, plan, workspace, most)
+                    changes[n] += int(mask.sum())
+            return total, choose_samples(rows, changes, plan, evaluation.inputs.workspace, most)
 
-    def _rows_of(self, cause: int | str | None) -> tuple[Plan, Callable[[], JudgedRows]]:
-        if cause is None:
-            return self._evaluation.plan, self._evaluation.ledger.replay
-        search = self._evaluation.search
-        if isinstance(cause, str):
-            return search.plan, search.unexplained
-        return search.plan, search.explained_by(cause)
+
+def _rows_of(
+    evaluation: Evaluation, cause: int | str | None
+) -> tuple[Plan, Callable[[], JudgedRows]]:
+    if cause is None:
+        return evaluation.plan, evaluation.ledger.replay
+    search = evaluation.search
+    if isinstance(cause, str):
+        return search.plan, search.unexplained
+    return search.plan, search.explained_by(cause)
 
 
 def _index_of(name: str, plan: Plan) -> int:

@@ -8,6 +8,7 @@ from typing import BinaryIO
 from arrowdiff.errors import blaming
 from arrowdiff.files import refuse_clashes, writing
 from arrowdiff.jobs.execute import Writer
+from arrowdiff.jobs.formats import check_report_name
 from arrowdiff.jobs.job import Job
 from arrowdiff.jobs.settings import STREAM
 from arrowdiff.jobs.sides import Tables
@@ -39,7 +40,7 @@ def check_outputs(job: Job, sources: Tables) -> list[Path]:
     refuse_clashes(outputs, inputs)
     if job.config.path:
         refuse_clashes(set(outputs) - {job.save_rules or ""}, [job.config.path])
-    job.check_output_name()
+    check_report_name(job.output or "", job.format, job.report_formats)
     return inputs
 
 
@@ -57,7 +58,7 @@ def writers_for(
         writer: Writer = FileExport(export, files.get(export.path))
         if job.all_tables:
             writer = FolderExport(export, tasks, inputs)
-        if export.stream == "changes":
+        if export.stream == "patch":
             from arrowdiff.jobs.patch_file import DataPatch
 
             writer = DataPatch(writer)

@@ -2,14 +2,14 @@
 
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from fractions import Fraction
-from typing import Any
+from decimal import Decimal
+from typing import Any, NamedTuple
 
 from arrowdiff.errors import ArrowDiffError, near_misses
 from arrowdiff.jobs.settings import SETTINGS
 from arrowdiff.reports.text.wording import counted
 from arrowdiff.result import ConstraintChange, Result, SchemaEntry
+from arrowdiff.result.totals import EXACTLY
 from arrowdiff_connectors.interface import Option
 
 _ROW_KINDS = ("different", "left_only", "right_only", "unverified")
@@ -19,31 +19,29 @@ _SCHEMA_CHANGES = {
     "right_only": "right-only columns",
     "constraints": "changed constraints",
 }
-_LIMIT = re.compile(r"([0-9]{1,20})|([0-9]{1,3}|[0-9]{0,3}\.[0-9]{1,20}) ?%")
+_LIMIT = r"([0-9]{1,20})|([0-9]{1,3}|[0-9]{0,3}\.[0-9]{1,20}) ?%"
 
 
-@dataclass(frozen=True)
-class Limit:
+class Limit(NamedTuple):
     """A number of rows, or a percentage of all rows."""
 
     text: str
     rows: int = 0
-    percent: Fraction = Fraction(0)
+    percent: Decimal = Decimal(0)
 
     @classmethod
     def parse(cls, name: str, value: object) -> "Limit":
-        match = _LIMIT.fullmatch(str(value).strip())
-        if not match or Fraction(match[2] or 0) > 100:
+        match = re.fullmatch(_LIMIT, str(value).strip())
+        if not match or Decimal(match[2] or 0) > 100:
             wanted = "a number of rows or a percentage such as 0.5%"
             raise ArrowDiffError(Option(name), f" must be {wanted}, but is {value!r}.")
-        return cls(match[0], int(match[1] or 0), Fraction(match[2] or 0))
+        return cls(match[0], int(match[1] or 0), Decimal(match[2] or 0))
 
     def allows(self, count: int, total: int) -> bool:
-        return count <= self.rows + self.percent * total / 100
+        return 100 * (count - self.rows) <= EXACTLY.multiply(self.percent, total)
 
 
-@dataclass(frozen=True)
-class Policy:
+class Policy(NamedTuple):
     """What fails a job. When it is enforced, any drift beyond a limit does."""
 
     enforced: bool
@@ -102,16 +100,17 @@ class Policy:
 
     def breaches(self, result: Result) -> list[str]:
         """A phrase for each reason to fail. None of them quotes a cell."""
-        return list(self._breaches(result)) if self.enforced else []
-
-    def _breaches(self, result: Result) -> Iterator[str]:
+        if not self.enforced:
+            return []
+        breaches = []
         for kind in _ROW_KINDS:
             count, limit = getattr(result.summary, f"n_{kind}"), self.limits.get(kind, Limit("0"))
             if not limit.allows(count, result.summary.n_total):
-                rows = counted(count, _rows(kind))
-                yield f"{rows}, over the limit of {limit.text}" if kind in self.limits else rows
-        yield from self.schema_breaches(result.schema, result.constraints)
-        yield from self._too_few(min(result.left.rows, result.right.rows))
+                over = f", over the limit of {limit.text}" if kind in self.limits else ""
+                breaches.append(counted(count, _rows(kind)) + over)
+        breaches += self.schema_breaches(result.schema, result.constraints)
+        breaches += self._too_few(min(result.left.rows, result.right.rows))
+        return breaches
 
     def count_breaches(self, left: int, right: int) -> list[str]:
         """List the breaches that row counts prove: surplus rows must be on one side only."""

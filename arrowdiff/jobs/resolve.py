@@ -57,7 +57,7 @@ def resolve(task: TableTask, tables: Tables, may_read_rows: bool = True) -> Fit:
 
 
 class UnfittedClauses:
-    """The general clauses that have fitted no table so far. Such a one is likely misspelt."""
+    """The general clauses that have fitted no table so far. They are likely to be misspelt."""
 
     def __init__(self, job: Job, task_list: TaskList, clauses: Iterable[Clause]) -> None:
         self.clauses = set(clauses)

@@ -38,7 +38,7 @@ class Stopped(KeyboardInterrupt):
 
 
 class _RefusedAtTheEnd(Exception):
-    """The tables were compared, but their patch is refused."""
+    """The tables were compared, but their patch is refused. Raising it discards the job's files."""
 
     def __init__(self, results: TableResults, refusal: str) -> None:
         super().__init__()
@@ -146,17 +146,17 @@ def _reported(
 
 def patched(job: Job, progress: Progress | None) -> Comparison:
     """The comparison of one pair of tables, still open, with its patch written."""
-    with ExitStack() as until_closed, ExitStack() as stack:
-        sources = until_closed.enter_context(open_sources(job))
+    with ExitStack() as on_failure:
+        resources = on_failure.enter_context(ExitStack())
+        sources = resources.enter_context(open_sources(job))
         task = only_task(job)
         inputs = check_outputs(job, sources)
         _refuse_a_patch_early(job, [task], Catalogues(job, sources))
-        comparison = stack.enter_context(TaskComparison(task, sources, progress))
+        comparison = TaskComparison(task, sources, progress, resources)
         with ExitStack() as writing:
             files = writing.enter_context(whole_files(job.outputs))
             for writer in writers_for(job, [task], files, inputs, writing):
                 writer.add(comparison)
                 writer.finish([])
-        comparison.own(until_closed.pop_all())
-        stack.pop_all()
+        on_failure.pop_all()
     return comparison

@@ -146,10 +146,8 @@ class Schedule:
                     raise
                 self.tell(task, "Checking the connection")
                 is_lost = catalogues.has_lost_a_connection(task)
-                if (
-                    not (is_lost and self._reconnected(task, catalogues))
-                    or attempt == _MOST_ATTEMPTS
-                ):
+                is_back = is_lost and self._reconnected(task, catalogues)
+                if not is_back or attempt == _MOST_ATTEMPTS:
                     self._done[task] = failed(task, error)
                     return
                 self._note(f"a connection was lost and opened again, and {task.name} started over")
@@ -165,9 +163,8 @@ class Schedule:
             self._resumed.append(task)
             return
         is_watched = self._progress or self._job.jobs > 1
-        with TaskComparison(
-            task, tables, partial(self.tell, task) if is_watched else None
-        ) as opened:
+        progress = partial(self.tell, task) if is_watched else None
+        with TaskComparison(task, tables, progress) as opened:
             yield from opened.recheck_rounds()
             result = execute(opened, self._writers, self._job.format == "html")
         self._done[task] = self._resume.keep(task, result) if self._resume else result

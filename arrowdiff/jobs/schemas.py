@@ -47,10 +47,7 @@ class Schemas:
 
 
 def run_schema(job: Job) -> Schemas:
-    with (
-        spelling_errors(job.spelling),
-        open_sources(job) as sources,
-    ):
+    with spelling_errors(job.spelling), open_sources(job) as sources:
         check_outputs(job, sources)
         task = only_task(job)
         with whole_files(job.outputs) as files, TaskComparison(task, sources) as comparison:
@@ -117,9 +114,7 @@ def _compared(
             if task.pair.on_both_sides:
                 yield _compared_table(job, task, catalogues, known, unfitted)
             else:
-                lone = on_one_side(task)
-                status = "left_only" if task.pair.right is None else "right_only"
-                yield TableSchemas(task.name, status, breaches=lone.breaches)  # type: ignore[arg-type]
+                yield TableSchemas(task.name, task.lone_status, breaches=on_one_side(task).breaches)
         except ArrowDiffError as error:
             unfitted.sees_every_table = False
             yield TableSchemas(task.name, "error", error=failed(task, error).error)

@@ -3,8 +3,8 @@
 import inspect
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import dataclass, fields
-from typing import Any, TypeVar
+from dataclasses import fields
+from typing import Any, NamedTuple, TypeVar
 
 from arrowdiff import doors
 from arrowdiff.doors import AGENTS, Door, Doors
@@ -37,12 +37,15 @@ _SETTING_FOR_OPTION = {"format": "input_format"}
 _READER_SHAPES: dict[type, Shape] = {str: "value", int: "integer", bool: "switch", tuple: "names"}
 
 
-@dataclass(frozen=True)
-class Setting:
+def _unchecked(value: object) -> object:
+    return value
+
+
+class Setting(NamedTuple):
     """One setting. `option` is its name in `Options.parse`, or None if it is the job's own.
 
-    `parse` checks one of the job's. An action says what a run does or writes, so another command
-    does not take it from a shared config file.
+    `parse` checks the value of one of the job's own. An action says what a run does or writes, so
+    another command does not take it from a shared config file.
     """
 
     name: str
@@ -53,7 +56,7 @@ class Setting:
     option: str | None = None
     side: str | None = None
     annotation: str = ""
-    parse: Parser = lambda value: value
+    parse: Parser = _unchecked
     is_action: bool = False
 
     @property
@@ -109,7 +112,7 @@ _PARSERS: dict[Shape, Parser] = {"switch": parse_switch, "path": _path, "names":
 
 
 def _action(name: str, shape: Shape, section: str, about: str, allowed: Doors) -> Setting:
-    parse = _PARSERS.get(shape, Setting.parse)
+    parse = _PARSERS.get(shape, _unchecked)
     return Setting(name, shape, section, about, allowed, parse=parse, is_action=True)
 
 
@@ -354,7 +357,8 @@ def override(config: Mapping[str, Any], given: Mapping[str, Any]) -> dict[str, A
     """Merge the given settings over the config's. None means that a setting is not given."""
     given = {name: value for name, value in given.items() if value is not None}
     # A reader option for both sides replaces the config's for either side.
-    replaced = {f"{side}_{SETTINGS[name].option}" for name in given for side in SIDES}
+    readers = [SETTINGS[name].option for name in given if SETTINGS[name].section == "Reading"]
+    replaced = {f"{side}_{option}" for option in readers for side in SIDES}
     if any(given.get(name, False) is not False for name in KEY_SETTINGS):
         replaced |= set(KEY_SETTINGS)
     return {name: value for name, value in config.items() if name not in replaced} | given

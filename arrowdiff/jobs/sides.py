@@ -136,9 +136,9 @@ class Catalogues:
         self.right.close()
 
     def _count_inherited_rows_once(self, task: TableTask, tables: Tables) -> None:
-        """Leave rows to the tables that inherit them, if those are compared in their own right.
+        """Read a parent table without its inheritors' rows, if those tables are compared too.
 
-        Otherwise the other side may hold them all in one table. None may go unreported.
+        If they are not, the other side may hold all the rows in one table, so they stay in.
         """
         inheritors = []
         for side, table in zip(SIDES, tables, strict=True):

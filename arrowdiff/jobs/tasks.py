@@ -2,9 +2,11 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import Literal
 
 from arrowdiff.errors import ArrowDiffError, near_misses
 from arrowdiff.jobs.job import Job, TableSettings
+from arrowdiff.options import SIDES
 from arrowdiff.result.tables import LeftOut
 from arrowdiff.tables.catalogue import Catalogue
 from arrowdiff.tables.pairing import (
@@ -24,6 +26,10 @@ THE_SOURCES = TablePair("", "", "")
 #: For each table that has settings of its own, the NAME of its `[tables.NAME]`.
 Sections = Mapping[TablePair, str]
 
+# A page can be searched, so it carries more rows than a terminal shows.
+_HTML_ROWS_IN_ALL = 10_000
+_FEW_TABLES = 10
+
 
 @dataclass(frozen=True, eq=False)
 class TableTask:
@@ -31,7 +37,7 @@ class TableTask:
 
     pair: TablePair
     settings: TableSettings
-    #: What its report should say that the comparison cannot know.
+    #: The job's warnings for its report, which the comparison cannot know of.
     warnings: tuple[str, ...] = ()
     #: The most sample rows, or None for as many as an HTML page can carry.
     samples: int | None = None
@@ -50,11 +56,16 @@ class TableTask:
         return self.pair.right if self.name == self.pair.left != self.pair.right else None
 
     @property
+    def lone_status(self) -> Literal["left_only", "right_only"]:
+        """The status of a table that has no partner."""
+        return "right_only" if self.pair.left is None else "left_only"
+
+    @property
     def is_one_of_many(self) -> bool:
         return self.pair is not THE_SOURCES
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class TaskList:
     """The tasks in the report's order, with the notes on how they were chosen."""
 
@@ -91,7 +102,7 @@ def list_tasks(job: Job, left: Catalogue, right: Catalogue) -> TaskList:
     }
     paired = [pair for pair in chosen if pair.on_both_sides]
     compared = frozenset(pair.left for pair in paired), frozenset(pair.right for pair in paired)
-    at_once = max(1, min(job.jobs, sum(pair.on_both_sides for pair in chosen)))
+    at_once = max(1, min(job.jobs, len(paired)))
     tasks = []
     for pair in chosen:
         settings = job.tables[sections[pair]] if pair in sections else job.general
@@ -107,11 +118,6 @@ def list_tasks(job: Job, left: Catalogue, right: Catalogue) -> TaskList:
 def _renames(job: Job, section: str | None) -> Mapping[str, str]:
     own = job.tables[section].own.rename if section else {}
     return own or job.options.rename
-
-
-# A page can be searched, so it carries more rows than a terminal shows.
-_HTML_ROWS_IN_ALL = 10_000
-_FEW_TABLES = 10
 
 
 def _samples(job: Job, settings: TableSettings, tables: int) -> int | None:
@@ -150,7 +156,7 @@ def _with_sections(job: Job, found: Sequence[TablePair]) -> tuple[list[TablePair
     pairs = list(found)
     sections: dict[TablePair, str] = {}
     for name, settings in job.tables.items():
-        left_query, right_query = (settings.own.reading(side).query for side in ("left", "right"))
+        left_query, right_query = (settings.own.reading(side).query for side in SIDES)
         meant = named(name, pairs)
         if not meant and left_query and right_query:
             pairs.append(TablePair(name, None, None))

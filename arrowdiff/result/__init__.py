@@ -1,7 +1,8 @@
 """What a comparison found, as frozen data. Only the names that `arrowdiff` exports are public."""
 
 from arrowdiff.result.causes import AcceptedRule, Cause, Explanation
-from arrowdiff.result.outcome import (
+from arrowdiff.result.profiles import Breakdown, ColumnProfile, Gaps, Group, Moves, Transition
+from arrowdiff.result.result import (
     ColumnChanges,
     ConstraintChange,
     DerivedRows,
@@ -12,7 +13,6 @@ from arrowdiff.result.outcome import (
     SchemaEntry,
     SideFacts,
 )
-from arrowdiff.result.profiles import Breakdown, ColumnProfile, Gaps, Group, Moves, Transition
 from arrowdiff.result.rows import Sample, Spelt, Status, Summary, Value
 from arrowdiff.result.statistics import Bin, ColumnStats, SideStats
 from arrowdiff.result.totals import Total

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from arrowdiff.display import Displayable
-from arrowdiff.result.outcome import ConstraintChange, Gate, Result, SchemaEntry
+from arrowdiff.result.result import ConstraintChange, Gate, Result, SchemaEntry
 
 #: The kind of rule that accepts a table of one side, for as long as it has no rows.
 EMPTY_TABLE = "empty_table"

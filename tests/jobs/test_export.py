@@ -9,7 +9,7 @@ import pytest
 
 from arrowdiff.errors import ArrowDiffError
 from arrowdiff.jobs.export import write_export
-from arrowdiff.jobs.job import Export
+from arrowdiff.jobs.formats import Export
 from arrowdiff_connectors import mixed_field, number_field
 
 ID = uuid.UUID(int=2**127 + 1)

@@ -18,6 +18,7 @@ import pytest
 
 import arrowdiff
 import arrowdiff_connectors
+from arrowdiff.comparison import evaluation_of
 from arrowdiff.engine.resources.budget import Budget
 from arrowdiff.engine.resources.workspace import Workspace
 from arrowdiff.jobs import schedule
@@ -131,7 +132,8 @@ def test_a_database_that_cannot_share_a_snapshot_is_named_and_memory_is_shared(c
     execute = schedule.execute
 
     def noting(comparison, *more):
-        budgets.append(comparison._evaluation.inputs.workspace.budget.memory)
+        with evaluation_of(comparison) as evaluation:
+            budgets.append(evaluation.inputs.workspace.budget.memory)
         return execute(comparison, *more)
 
     monkeypatch.setattr(schedule, "execute", noting)

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 # Each is imported on first use. Any other first word is a source or a flag of the data diff.
 COMMANDS = {
     "": "arrowdiff.adapters.cli.commands:compare",
-    "schema": "arrowdiff.adapters.cli.commands:schema",
+    "schema": "arrowdiff.adapters.cli.schema:schema",
     "dbt": "arrowdiff.adapters.cli.dbt:dbt",
     "git-diff": "arrowdiff.adapters.cli.git:git_diff",
     "runs": "arrowdiff.adapters.cli.runs:runs",

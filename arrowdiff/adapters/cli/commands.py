@@ -1,4 +1,4 @@
-"""The data diff and the schema diff."""
+"""The data diff, and what the other commands share with it."""
 
 import logging
 import os
@@ -12,18 +12,11 @@ from typing import Any, TextIO
 import click
 
 from arrowdiff.adapters.cli.advice import as_flag
-from arrowdiff.adapters.cli.flags import (
-    BriefCommand,
-    Flag,
-    SectionedCommand,
-    flags_for,
-    settings_from,
-)
+from arrowdiff.adapters.cli.flags import BriefCommand, Flag, flags_for, settings_from
 from arrowdiff.adapters.cli.progress import progress_bar
 from arrowdiff.adapters.process import say, show
 from arrowdiff.doors import Door
 from arrowdiff.jobs import config
-from arrowdiff.jobs.gate import exit_code_of, reason_of
 from arrowdiff.jobs.job import Job
 from arrowdiff.jobs.run import run
 from arrowdiff.options import SIDES
@@ -74,7 +67,7 @@ CONFIG_FLAGS = [
     Flag("--no-config", is_flag=True, help="Leave out [tool.arrowdiff] in pyproject.toml."),
     DEBUG,
 ]
-_COMMON: list[click.Parameter] = [
+SOURCES_AND_CONFIG: list[click.Parameter] = [
     *(click.Argument([side], required=False, metavar=side.upper()) for side in SIDES),
     *CONFIG_FLAGS,
 ]
@@ -83,7 +76,7 @@ _COMMON: list[click.Parameter] = [
 @click.command(
     cls=BriefCommand,
     most_used=_MOST_USED,
-    params=[*flags_for(Door.COMMAND), *_COMMON],
+    params=[*flags_for(Door.COMMAND), *SOURCES_AND_CONFIG],
     epilog="""\b
     Other commands, each with its own --help:
       arrowdiff schema LEFT RIGHT   Compare the structure only.
@@ -124,43 +117,10 @@ def run_and_report(job: Job) -> int:
             say(note)
     if finished.caution:
         say(f"warning: {finished.caution}.")
-    return _exit(finished.exit_code, finished.reason)
+    return exit_with(finished.exit_code, finished.reason)
 
 
-@click.command(
-    cls=SectionedCommand,
-    params=[*flags_for(Door.SCHEMA), *_COMMON],
-)
-def schema(**values: Any) -> int:
-    """Compare the columns of two tables, or of all. This reads no rows of a typed source."""
-    from arrowdiff.jobs.schemas import run_schema
-
-    given, found = settings_from(values), config_from(values)
-    keeping = []
-    if given.get("all_tables", found.settings.get("all_tables")):
-        keeping = ["all_tables", "include_tables", "exclude_tables", "counts"]
-    job = Job.parse(given, found.without_actions("guess_key", keeping=keeping), as_flag)
-    if job.all_tables:
-        return _report_table_schemas(job)
-    schemas = run_schema(job)
-    if not job.output:
-        print_report(schemas.render, job.format, sys.stdout)
-    if breaches := job.general.policy.schema_breaches(schemas.entries, schemas.constraints):
-        say(f"failed: {'; '.join(breaches)}.")
-    return 1 if breaches else 0
-
-
-def _report_table_schemas(job: Job) -> int:
-    from arrowdiff.jobs.schemas import run_table_schemas
-    from arrowdiff.reports.schemas import render_schemas
-
-    results = run_table_schemas(job)
-    if not job.output:
-        print_report(partial(render_schemas, results), job.format, sys.stdout)
-    return _exit(exit_code_of(results.gate), reason_of(results.gate))
-
-
-def _exit(code: int, reason: str) -> int:
+def exit_with(code: int, reason: str) -> int:
     if code:
         say(f"{'error' if code == 2 else 'failed'}: {reason}.")
     return code

@@ -93,8 +93,13 @@ class BriefCommand(SectionedCommand):
             ctx.exit()
 
 
-def flags_for(door: Door) -> list[click.Parameter]:
-    return [flag for setting in settings_at(door) for flag in _flags(setting)]
+def flags_for(door: Door, **helps: str) -> list[click.Parameter]:
+    """The flags of a door. `helps` rewords the help of some settings."""
+    return [
+        flag
+        for setting in settings_at(door)
+        for flag in _flags(setting._replace(help=helps.get(setting.name, setting.help)))
+    ]
 
 
 def _flags(setting: Setting) -> Iterator[Flag]:

@@ -56,7 +56,7 @@ def git_diff(from_git: tuple[str, ...], **values: Any) -> int:
         left=replace(result.left, source=_label(path, left_id)),
         right=replace(result.right, source=_label(right_path, right_id)),
     )
-    print_report(partial(render, result), "table", sys.stdout)
+    print_report(partial(render, result, spelling=job.spelling), "table", sys.stdout)
     # git stops at any other code.
     return 0
 

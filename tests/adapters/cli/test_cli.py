@@ -1,5 +1,7 @@
 import json
 import sqlite3
+import subprocess
+import sys
 from contextlib import closing
 from pathlib import Path
 
@@ -112,6 +114,37 @@ def test_the_schema_command(cli):
     assert cli("schema l.csv r.parquet --fail-on-schema type_differs -o s.md").code == 0
     assert "extra" in Path("s.md").read_text(encoding="utf-8")
     assert cli("schema l.csv r.csv --fail-on-drift").code == 0
+
+
+def test_the_schema_command_takes_no_row_numbers_from_a_config(cli):
+    Path("c.toml").write_text("by_position = true")
+    report = json.loads(cli("schema l.csv r.csv --config c.toml --format json").out)
+    assert [entry["column_name"] for entry in report["schema"]] == ["id", "name", "price"]
+
+
+@pytest.mark.parametrize("words", ["--help", "l.csv r.csv --format csv", "l.csv r.csv -o s.pdf"])
+def test_the_schema_command_offers_no_workbook(cli, words):
+    ended = cli(f"schema {words}")
+    assert "html" in ended.out + ended.err
+    assert "xlsx" not in ended.out + ended.err
+
+
+def test_a_where_flag_keeps_the_configs_condition_on_one_side(cli):
+    Path("c.toml").write_text("left_where = 'id > 1'")
+    report = json.loads(cli("l.csv l.csv -k id --where id<3 --config c.toml --format json").out)
+    assert (report["summary"]["n_identical"], report["summary"]["n_right_only"]) == (1, 1)
+
+
+def test_a_plain_diff_loads_only_what_it_uses(folder):
+    script = (
+        "import sys; from arrowdiff.adapters.cli import main\n"
+        "main(['l.csv', 'r.csv', '--key', 'id']); print(*sys.modules, file=sys.stderr)"
+    )
+    ended = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    assert "The tables differ" in ended.stdout
+    unused = {"numpy.random", "pandas", "rich.console", "tomlkit", "arrowdiff.jobs.schemas"}
+    unused |= {f"arrowdiff.{package}" for package in ("explain", "repair", "runs")}
+    assert not unused.intersection(ended.stderr.split())
 
 
 def test_a_report_says_that_a_pyproject_loosened_it(cli):

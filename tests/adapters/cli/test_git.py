@@ -40,6 +40,7 @@ def test_a_rename_a_conflict_and_a_damaged_file(cli):
     assert renamed.code == 0
     assert "a.csv (1234567)" in renamed.out
     assert "b.csv (abcdef0)" in renamed.out
+    assert "--tolerance price=" in renamed.out
     assert cli("git-diff -- a.csv") == (0, "a.csv is unmerged.\n", "")
     Path("r.csv").write_text('id\n"1')
     assert cli(f"git-diff -- a.csv {versions}").code == 2
