@@ -20,6 +20,7 @@ from arrowdiff.repair.conversion import either, present
 from arrowdiff.repair.rereading import Compare, Rereader
 from arrowdiff.repair.target import Predict, Target
 from arrowdiff_connectors.interface import Option
+from arrowdiff_connectors.replicas import Feed
 
 OPERATIONS = {"left_only": "insert", "different": "update", "right_only": "delete"}
 
@@ -52,7 +53,7 @@ class Changes:
             replica = target.side.source.replica_of(underlying(scans[LEFT].side.source))
         if replica:
             others = (feed for feed in replica.feeds if feed not in replica.followed)
-            self._lagging = [feed.name for feed in others if not feed.is_idle]
+            self._lagging = [feed for feed in others if not feed.is_idle]
         if not plan.keys:
             ledger.finish()
         if not plan.keys and next(ledger.replay(), None):
@@ -80,12 +81,7 @@ class Changes:
         """Yield the rows to mend, a few at a time. Call `refuse` after using the last."""
         for judged in self._mismatches() if self._plan.keys else ():
             if self._lagging:
-                self.target.refuse(
-                    "replica",
-                    f"{self.target.side}, may have rows yet to apply from its {self._lagging[0]}, "
-                    "which a patch would collide with. Let it catch up, or compare it with the "
-                    "database that it follows.",
-                )
+                self._refuse_lag(self._lagging[0])
             self.target.check(judged)
             yield from self._split(judged)
 
@@ -97,6 +93,16 @@ class Changes:
             return []
         columns = [pa.repeat(operation, judged.count), *columns]
         return [pa.RecordBatch.from_arrays(columns, schema=self.schema)]
+
+    def _refuse_lag(self, feed: Feed) -> None:
+        advice = "Let it catch up, or compare it with the database that it follows."
+        if feed.needs:
+            advice = f"Your user may not see whether it is a replica, and needs {feed.needs}."
+        self.target.refuse(
+            "replica",
+            f"{self.target.side}, may have rows yet to apply from {feed.name}, which a patch "
+            f"would collide with. {advice}",
+        )
 
     def _column(self, judged: Judged, n: int) -> pa.Array:
         """An update keeps the right side's value wherever no difference counts."""

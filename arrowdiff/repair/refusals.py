@@ -55,7 +55,10 @@ def of_source(right: Source, whole: Source) -> Iterator[Message]:
         )
     elif not table.definition.transactional:
         yield Message(
-            f"the right side, {name}, cannot undo a patch that fails. Give it an engine that can."
+            f"the right side, {name}, cannot undo a patch that fails. Give it an engine that can, "
+            "or among many tables, leave it out with ",
+            Option("exclude_tables"),
+            ".",
         )
 
 

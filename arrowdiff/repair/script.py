@@ -33,6 +33,7 @@ def write_script(
             *other_refusals,
             *(refusal for patch in tables for refusal in patch.refusals),
             *chain.from_iterable(map(refuse_triggers, changed, triggers)),
+            *(refusal for patch in changed for refusal in _unmovable_sequences(patch)),
             *_overlaps(tables),
             *_cycles(order),
             *(refusal for patch in changed for refusal in _taken_values(patch, order)),
@@ -57,6 +58,7 @@ def _heading(patches: Sequence[TablePatch], skipped: Sequence[patching.Trigger])
         if patch.n_unverified:
             lines.append(f"  {name}: {counted(patch.n_unverified, 'unverified row')} left alone")
     lines += dict.fromkeys(f"It runs without {trigger.label}." for trigger in skipped)
+    lines += dict.fromkeys(keys.advice for keys in _hidden_keys(patches))
     if any(patch.rows and patch.triggers == "run" and patch.effects.triggers for patch in patches):
         lines.append("Triggers run, and may change other rows too.")
     # A line break in a name would end the comment.
@@ -80,6 +82,7 @@ class _Script:
 
         self._add("\n-- Check the schema.\n")
         self._check(Stage.SCHEMA, [guard for patch in patches for guard in _guards(patch)])
+        self._add(*(keys.proof for keys in _hidden_keys(patches)))
         self._end(Stage.SCHEMA)
         self._add("\n-- Check that the rows are as they were.\n")
         self._end(Stage.BEFORE)
@@ -130,12 +133,36 @@ def _guards(patch: TablePatch) -> Iterator[str]:
         yield from patch.effects.trigger_guards
     if patch.rows["update"] or patch.rows["delete"]:
         yield from patch.effects.reference_guards
+    if patch.rows["update"] and patch.effects.hidden_keys:
+        yield patch.effects.hidden_keys.columns_guard
+
+
+def _hidden_keys(patches: Sequence[TablePatch]) -> Iterator[patching.HiddenKeys]:
+    """Those of the tables whose writes could set off the action of a key."""
+    for patch in patches:
+        keys = patch.effects.hidden_keys
+        if keys and (patch.rows["delete"] or patch.updated_columns & keys.columns):
+            yield keys
 
 
 def _sequences(patch: TablePatch) -> Iterator[str]:
     for column, statement in patch.effects.sequences.items():
-        if patch.rows["insert"] or column in patch.updated_columns:
+        if patch.writes_to(column):
             yield statement
+
+
+def _unmovable_sequences(patch: TablePatch) -> Iterator[Message]:
+    for column, default in patch.effects.unmovable_sequences.items():
+        if patch.writes_to(column):
+            yield Message(
+                f"the patch would write to column {column!r} of {patch.name[-1]}, but cannot tell "
+                f"how far to move the sequence in its default, {default}, so a later INSERT could "
+                "repeat a value. Leave the column out with ",
+                Option("ignore", column),
+                ", or take the changes as data with ",
+                Option("patch", "changes.parquet"),
+                ".",
+            )
 
 
 def _overlaps(patches: Sequence[TablePatch]) -> Iterator[Message]:

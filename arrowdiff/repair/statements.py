@@ -82,7 +82,7 @@ class Statements:
 
     def _inserts(self, judged: Judged) -> RowStatements:
         dialect, written = self._patching, self._target.written
-        places = {*written, *self.identifying, *self._verified}
+        places = {*written, *self.identifying, *self._compared}
         new = {n: self._target.literals(judged, n) for n in sorted(places)}
         names = ", ".join(self._stored[n].sql for n in written)
         start = f"{dialect.insert} INTO {self._target.effects.insert_sql} ({names})"
@@ -93,25 +93,16 @@ class Statements:
         else:
             write = join(f"{start} VALUES (", values, ")")
         identity = self._conditions(new, self.identifying)
-        after = self._one_row(identity, new, self._verified)
+        after = self._one_row(identity, new, self._compared)
         return RowStatements(self._no_row(identity), write, after, identity, self._named(new))
 
-    @property
-    def _verified(self) -> list[int]:
-        """What a written row is checked by. A generated value counts only if it is exact."""
-        plan = self._target.plan
-        return [
-            n
-            for n in self._compared
-            if n in self._target.written or not (plan.carried[n].loosening or plan.options.rules)
-        ]
-
     def _written(self, new: Literals) -> pa.Array:
-        return self._one_row(self._conditions(new, self.identifying), new, self._verified)
+        return self._one_row(self._conditions(new, self.identifying), new, self._compared)
 
     def _assigned(self, judged: Judged) -> dict[int, Mask]:
         """The cells that differ, and the rest of each foreign key that an action may have set."""
-        assigned, effects = dict(judged.differs), self._target.effects
+        effects = self._target.effects
+        assigned = {n: rows for n, rows in judged.differs.items() if n in self._target.written}
         for reference in effects.references:
             acts = reference.action("delete") or reference.action("update")
             if acts and reference.child in effects.tables and self.controls(reference.columns):

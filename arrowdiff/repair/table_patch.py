@@ -46,12 +46,18 @@ class TablePatch:
     rows: Counter[str] = field(default_factory=Counter)
     checks: Counter[Stage] = field(default_factory=Counter)
     updated_columns: set[str] = field(default_factory=set)
+    #: The columns to which an insert gives a value.
+    inserted_columns: frozenset[str] = frozenset()
     #: The sets of columns that refer to a row, or by which a row is referred to.
     links: tuple[tuple[str, ...], ...] = ()
     #: The keys whose action could change a row so that its delete would no longer find it.
     displacing: tuple[patching.Reference, ...] = ()
     references: ReferenceCounts = field(default_factory=ReferenceCounts)
     refusals: tuple[Message, ...] = ()
+
+    def writes_to(self, column: str) -> bool:
+        is_inserted = self.rows["insert"] > 0 and column in self.inserted_columns
+        return is_inserted or column in self.updated_columns
 
     def checks_file(self, stage: Stage) -> Path:
         return self.folder / f"{stage.name.lower()}.sql"
@@ -79,6 +85,7 @@ def make_table_patch(changes: Changes, folder: Path, n_unverified: int = 0) -> T
         dialect.sees_own_deletes,
         target.plan.options.triggers,
         n_unverified,
+        inserted_columns=frozenset(target.stored[n].definition.name for n in target.written),
         links=tuple(dict.fromkeys(links)),
         displacing=tuple(key for key in setting if identifying & {*key.columns}),
     )

@@ -99,10 +99,19 @@ class Target:
         self.refusals.setdefault(kind, Message(*parts))
 
     def check(self, judged: Judged) -> None:
-        """Refuse rows that no statement can mend."""
-        for n, mask in judged.differs.items():
-            declared = self.stored[n].definition if n in self.stored else None
-            if declared and (declared.generated or declared.identity_always):
+        """Refuse rows that no statement can mend.
+
+        A generated cell may follow from the others that its row is given. The script checks that.
+        """
+        unchanged = np.ones(judged.count, bool)
+        for n in judged.differs.keys() & self.written:
+            unchanged &= ~judged.differs[n]
+        for n, differs in judged.differs.items():
+            if n not in self.stored:
+                continue
+            declared = self.stored[n].definition
+            mask = differs & unchanged if declared.generated else differs
+            if (declared.generated or declared.identity_always) and mask.any():
                 self.refuse(
                     ("generated", n),
                     f"column {declared.name!r} differs in the row {self.row(judged, mask)}, but "

@@ -17,6 +17,8 @@ class Feed:
     is_idle: bool
     #: What the database's `Replication` needs in order to tell the origin and the progress.
     details: Any
+    #: If the user may not see whether there is such a feed at all: what would let it.
+    needs: str = ""
 
 
 class Replication(ABC):

@@ -76,6 +76,16 @@ def add_trigger(database, name="logging", event="INSERT", table="t"):
     )
 
 
+def add_user(database, name, *grants):
+    """One who may also see whether the server is a replica."""
+    status = "REPLICATION CLIENT" if isinstance(database, scratch.Mysql) else "SLAVE MONITOR"
+    database.run(
+        f"DROP USER IF EXISTS {name}",
+        f"CREATE USER {name}",
+        *(f"GRANT {grant} TO {name}" for grant in (*grants, f"{status} ON *.*")),
+    )
+
+
 def one_new_row(left, right):
     for database in (left, right):
         database.run("CREATE TABLE t (id INT PRIMARY KEY, v INT)")
@@ -128,7 +138,7 @@ def test_a_trigger_that_spoils_the_row_undoes_the_patch(cli, left, mariadb):
 
 def test_a_reader_that_cannot_see_triggers_leaves_the_check_to_the_script(cli, left, either_mysql):
     words = one_new_row(left, either_mysql).replace("root@", "reader@")
-    either_mysql.run("CREATE USER IF NOT EXISTS reader", "GRANT SELECT ON shop.* TO reader")
+    add_user(either_mysql, "reader", "SELECT ON shop.*")
     repair(cli, either_mysql, words)
     either_mysql.run("DELETE FROM t", "CREATE USER IF NOT EXISTS writer")
     either_mysql.run("GRANT SELECT, INSERT, UPDATE, DELETE ON shop.* TO writer")
@@ -482,13 +492,9 @@ def test_a_unique_value_is_freed_in_time_or_the_patch_is_refused(cli, left, serv
 
 def test_a_referring_table_that_the_user_cannot_see_is_not_harmed(cli, left, either_mysql):
     left.run(TEAMS)
-    either_mysql.run(
-        TEAMS,
-        PEOPLE.format("ON DELETE CASCADE"),
-        "CREATE USER reader, narrow",
-        "GRANT SELECT ON shop.* TO reader",
-        "GRANT ALL ON shop.teams TO narrow",
-    )
+    either_mysql.run(TEAMS, PEOPLE.format("ON DELETE CASCADE"))
+    add_user(either_mysql, "reader", "SELECT ON shop.*")
+    add_user(either_mysql, "narrow", "ALL ON shop.teams", "PROCESS ON *.*")
     fill(either_mysql, teams=[(1, "a")], people=[(7, "a")])
     words = f"{left.at('teams')} {either_mysql.at('teams')} -k id"
     assert "1 row of people" in refusal(cli, words.replace("root@", "reader@"))
@@ -497,6 +503,57 @@ def test_a_referring_table_that_the_user_cannot_see_is_not_harmed(cli, left, eit
         assert "This patch does not fit" in apply(either_mysql, flags=[f"-u{user}"])
     either_mysql.run("DROP USER reader, narrow")
     assert rows(either_mysql, "people") == [(7, "a")]
+
+
+def test_a_key_from_a_database_that_no_user_sees_does_no_harm(cli, left, either_mysql):
+    shop, table = either_mysql, '"t-é"'
+    for database in (left, shop):
+        database.run(f"CREATE TABLE {table} (id INT PRIMARY KEY, code INT UNIQUE, v INT)")
+    shop.run(
+        "CREATE DATABASE hidden",
+        f"CREATE TABLE hidden.c (code INT, FOREIGN KEY (code) REFERENCES shop.{table} (code)"
+        " ON DELETE CASCADE ON UPDATE CASCADE)",
+    )
+    fill(shop, **{table: [(1, 1, 1)], "hidden.c": [(1,)]})
+    add_user(shop, "owner", "ALL ON shop.*")
+    add_user(shop, "watcher", "ALL ON shop.*", "PROCESS ON *.*")
+
+    def write(change):
+        left.run(change)
+        words = f"{left.at('t-é')} {shop.at('t-é')} -k id --patch patch.sql"
+        assert cli(words.replace("root@", "owner@")).code == 0
+
+    # No key can act on an insert, or on a column that is in no index.
+    write(f"INSERT INTO {table} VALUES (1, 1, 5), (2, 2, 2)")
+    shop.run(f"CREATE INDEX later ON {table} (v)")
+    assert "This patch does not fit" in apply(shop, flags=["-uowner"])
+    shop.run(f"DROP INDEX later ON {table}")
+    assert apply(shop, flags=["-uowner"]) == ""
+    for change in (f"UPDATE {table} SET code = 7 WHERE id = 1", f"DELETE FROM {table}"):
+        write(change)
+        for user in ("owner", "watcher"):
+            assert "This patch does not fit" in apply(shop, flags=[f"-u{user}"])
+        assert (rows(shop, table), rows(shop, "hidden.c")) == ([(1, 1, 5), (2, 2, 2)], [(1,)])
+    shop.run("DROP DATABASE hidden")
+    assert apply(shop, flags=["-uwatcher"]) == ""
+    fill(shop, **{table: [(1, 1, 5), (2, 2, 2)]})
+    assert apply(shop, flags=["-uowner", "--init-command=SET @arrowdiff_nothing_hidden = 1"]) == ""
+    assert rows(shop, table) == []
+
+
+def test_a_user_who_cannot_tell_a_replica_gets_no_patch(cli, left, either_mysql):
+    words = one_new_row(left, either_mysql).replace("root@", "plain_reader@")
+    either_mysql.run("CREATE USER plain_reader", "GRANT SELECT ON shop.* TO plain_reader")
+    assert "whether it is a replica, and needs GRANT" in refusal(cli, words)
+    assert cli(f"{words} --fail-on-drift").code == 1
+
+
+def test_a_trigger_that_only_the_patchs_writer_could_see_stops_it(cli, left, mysql):
+    assert cli(f"{one_new_row(left, mysql)} --patch patch.sql").code == 0
+    add_user(mysql, "writer", "SELECT, INSERT ON shop.*")
+    add_trigger(mysql)
+    assert "This patch does not fit" in apply(mysql, flags=["-uwriter"])
+    assert rows(mysql, "audit") == []
 
 
 def test_a_referring_row_that_commits_while_the_patch_runs_stops_it(cli, left, server):
@@ -616,6 +673,79 @@ def test_a_sequence_moves_past_decimals(cli, request, kind, name):
     pq.write_table(pa.table({"id": [Decimal("8.0")]}), "left.parquet")
     repair(cli, right, f"left.parquet {right.at()} -k id")
     assert rows(right, f"(SELECT nextval({name})) n") == [(9,)]
+
+
+@pytest.mark.parametrize("kind", ["postgresql", "duckdb", "mariadb"])
+def test_a_sequence_in_an_expression_moves_or_the_patch_is_refused(cli, request, kind):
+    right = request.getfixturevalue(kind)
+    call = "nextval({})" if kind == "mariadb" else "nextval('{}')"
+    text = f"CAST({call} AS {'CHAR' if kind == 'mariadb' else 'TEXT'})"
+    # Each column's type and default, the values that are patched in, and the one that follows.
+    columns = {
+        "a": ("VARCHAR(20)", f"concat('é.(', {call}, '#')", ["é.(7#", "éx(50#"], "é.(8#"),
+        "b": ("VARCHAR(20)", f"concat('N-', lpad({text}, 4, '0'))", ["n-0041", "90"], "N-0042"),
+        "c": ("VARCHAR(20)", call, ["9", "9" * 20], "10"),
+        "d": ("INT", f"{call} * 10 + 3", [73, 5], 83),
+        "e": ("INT", f"{call} % 10", [5, 6], 3),
+    }
+    if kind != "mariadb":
+        columns["f"] = ("TEXT", f"'I''x' || {call}", ["I'x11", "I'x3"], "I'x12")
+    declared = (
+        f"{name} {sql_type} DEFAULT ({default.format(f's_{name}')})"
+        for name, (sql_type, default, *_) in columns.items()
+    )
+    right.run(
+        *(f"CREATE SEQUENCE s_{name}" for name in columns),
+        f"CREATE TABLE t (id INT PRIMARY KEY, {', '.join(declared)})",
+    )
+    patched = {name: values for name, (*_, values, _) in columns.items()}
+    pq.write_table(pa.table({"id": [1, 2], **patched}), "left.parquet")
+    words = f"left.parquet {right.at()} -k id"
+    said = refusal(cli, words)
+    assert "column 'e' of t, but cannot tell how far" in said and "reasons" not in said
+    repair(cli, right, f"{words} --ignore e")
+    right.run("INSERT INTO t (id) VALUES (3)")
+    assert rows(right, "t WHERE id = 3") == [(3, *(column[-1] for column in columns.values()))]
+
+
+@pytest.mark.parametrize(
+    ("kind", "function"),
+    [
+        ("postgresql", "FUNCTION drawn() RETURNS bigint LANGUAGE sql AS $$SELECT nextval('s')$$"),
+        ("duckdb", "MACRO drawn() AS nextval('s')"),
+    ],
+)
+def test_a_sequence_inside_a_function_is_refused(cli, request, kind, function):
+    right = request.getfixturevalue(kind)
+    right.run("CREATE SEQUENCE s", f"CREATE {function}", "CREATE TABLE t (id INT DEFAULT drawn())")
+    pq.write_table(pa.table({"id": [1]}), "left.parquet")
+    assert "how far to move the sequence" in refusal(cli, f"left.parquet {right.at()} -k id")
+
+
+def test_a_sequence_that_the_user_may_not_move_undoes_the_patch(cli, mariadb):
+    mariadb.run("CREATE SEQUENCE s", "CREATE TABLE t (id INT PRIMARY KEY DEFAULT nextval(s))")
+    add_user(mariadb, "narrow", "ALL ON shop.t", "SELECT, INSERT ON shop.s")
+    pq.write_table(pa.table({"id": [1]}), "left.parquet")
+    assert cli(f"left.parquet {mariadb.at()} -k id --patch patch.sql").code == 0
+    mariadb.run("REVOKE SELECT ON shop.s FROM narrow")
+    assert "Nothing was changed" in apply(mariadb, flags=["-unarrow"])
+    assert rows(mariadb, "t") == []
+
+
+def test_a_generated_column_is_mended_through_its_inputs(cli, any_database):
+    stored = " STORED" if isinstance(any_database, scratch.Postgres) else ""
+    any_database.run(
+        f"CREATE TABLE t (id INT PRIMARY KEY, v INT, g INT GENERATED ALWAYS AS (v * 2){stored})",
+        "INSERT INTO t (id, v) VALUES (1, 1)",
+    )
+    words = f"left.parquet {any_database.at()} -k id"
+    pq.write_table(pa.table({"id": [1], "v": [1], "g": [3]}), "left.parquet")
+    assert "generates it" in refusal(cli, words)
+    pq.write_table(pa.table({"id": [1], "v": [5], "g": [15]}), "left.parquet")
+    assert cli(f"{words} --tolerance 1 --patch patch.sql").code == 0
+    assert "did not leave the rows as it should" in apply(any_database)
+    pq.write_table(pa.table({"id": [1, 2], "v": [5, 6], "g": [10, 12]}), "left.parquet")
+    repair(cli, any_database, words)
 
 
 def test_a_refusal_does_not_ask_for_a_table_that_is_compared(cli, left, sqlite):

@@ -6,13 +6,14 @@ database does when a row changes, and its `Framing` puts the statements into one
 
 from arrowdiff_connectors.patching import texts
 from arrowdiff_connectors.patching.base import PatchedTable, Patching, StoredColumn
-from arrowdiff_connectors.patching.effects import Effects, Name, Reference, Trigger
+from arrowdiff_connectors.patching.effects import Effects, HiddenKeys, Name, Reference, Trigger
 from arrowdiff_connectors.patching.framing import Framing, Stage
 from arrowdiff_connectors.patching.values import Values
 
 __all__ = [
     "Effects",
     "Framing",
+    "HiddenKeys",
     "Name",
     "PatchedTable",
     "Patching",

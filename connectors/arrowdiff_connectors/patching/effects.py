@@ -59,6 +59,19 @@ class Reference:
 
 
 @dataclass(frozen=True)
+class HiddenKeys:
+    """How a script rules out foreign keys to the table that its writer may not have seen."""
+
+    #: The columns whose update a key could act on, and a condition that there are no others.
+    columns: frozenset[str]
+    columns_guard: str
+    #: Statements that fail the check of the schema unless they prove that no key is hidden.
+    proof: str
+    #: What the user who runs them needs, for the script's opening lines.
+    advice: str
+
+
+@dataclass(frozen=True)
 class Effects:
     """How to name one table, and what writing to it sets off."""
 
@@ -71,6 +84,8 @@ class Effects:
     references: tuple[Reference, ...] = ()
     #: For each column that a sequence fills, statements that move it past the column's values.
     sequences: Mapping[str, str] = field(default_factory=dict)
+    #: The default of each column that a sequence fills in a way that cannot be undone.
+    unmovable_sequences: Mapping[str, str] = field(default_factory=dict)
     #: Statements to run before all checks.
     settings: str = ""
     #: Conditions that hold in a database that may take the patch, while it has no other triggers
@@ -78,6 +93,7 @@ class Effects:
     database_guards: tuple[str, ...] = ()
     trigger_guards: tuple[str, ...] = ()
     reference_guards: tuple[str, ...] = ()
+    hidden_keys: HiddenKeys | None = None
     #: False where a unique key does not span all of `tables`.
     keys_are_unique: bool = True
     #: The unique keys that are checked only as the patch ends.

@@ -9,15 +9,16 @@ from arrowdiff_connectors.databases.duckdb.reading import Duckdb
 from arrowdiff_connectors.definitions import TableDefinition
 from arrowdiff_connectors.patching import Effects, Reference, Trigger
 from arrowdiff_connectors.patching.effects import equal_columns, none_but
-from arrowdiff_connectors.quoting import identifier, literal, unescaped
+from arrowdiff_connectors.patching.sequences import Numbering, calls_nextval, read_numbering
+from arrowdiff_connectors.quoting import identifier, literal, literals
 
 # A sequence's definition starts at the number that it will give next.
 _ADVANCE = """SET VARIABLE arrowdiff = (
   SELECT setval({name}, (upcoming + (furthest - upcoming) // increment_by * increment_by)::BIGINT)
   FROM (SELECT *, regexp_extract(sql, '.* START (-?[0-9]+)', 1)::HUGEINT AS upcoming
         FROM duckdb_sequences() WHERE {sought}) s,
-       (SELECT if(s.increment_by > 0, max(t.{column}), min(t.{column}))::HUGEINT AS furthest
-        FROM {table} t WHERE t.{column} BETWEEN s.min_value AND s.max_value - 1)
+       (SELECT if(s.increment_by > 0, max(n), min(n)) AS furthest
+        FROM (SELECT {number} AS n FROM {table} t) WHERE n BETWEEN s.min_value AND s.max_value - 1)
   WHERE (furthest - upcoming) * increment_by >= 0);
 """
 _HOLDS_LISTS = re.compile(r"\[|\bMAP\(|\bVARIANT\b|\bGEOMETRY\b")
@@ -42,13 +43,15 @@ def read_effects(dialect: Duckdb, table: CatalogueEntry, definition: TableDefini
     )
     here = f"database_name = current_database() AND schema_name = {literal(table.schema)}"
     known = (literal(sql) for *_, sql in found)
+    sequences, unmovable = _sequences(dialect, table, f"{schema} AND {is_own}")
     return Effects(
         insert_sql=name,
         sql=name,
         tables=frozenset({definition.name}),
         triggers=tuple(triggers),
         references=tuple(_references(dialect, table, schema)),
-        sequences=dict(_sequences(dialect, table, f"{schema} AND {is_own}", definition)),
+        sequences=sequences,
+        unmovable_sequences=unmovable,
         trigger_guards=(none_but(f"duckdb_triggers() WHERE {here} AND {is_own}", "sql", known),),
         rewriting_columns=_rewriting_columns(dialect, f"{schema} AND {is_own}", definition),
     )
@@ -90,28 +93,49 @@ def _rewriting_columns(dialect: Duckdb, is_own: str, table: TableDefinition) -> 
 
 
 def _sequences(
-    dialect: Duckdb, table: CatalogueEntry, is_own: str, definition: TableDefinition
-) -> Iterator[tuple[str, str]]:
+    dialect: Duckdb, table: CatalogueEntry, is_own: str
+) -> tuple[dict[str, str], dict[str, str]]:
     defaults = dialect.session.rows(f"""
-        SELECT column_name, column_default FROM duckdb_columns()
-        WHERE {is_own} AND numeric_scale IS NOT NULL""")
+        SELECT column_name, column_default, numeric_scale IS NOT NULL
+        FROM duckdb_columns() WHERE {is_own} AND column_default IS NOT NULL AND NOT is_generated""")
+    advances, unmovable = {}, {}
+    for column, default, is_number in defaults:
+        numbering = read_numbering(default, is_number)
+        if numbering and (advance := _advance(dialect, table, column, numbering, is_number)):
+            advances[column] = advance
+        elif calls_nextval(default) or _macro_calls_nextval(dialect, default):
+            unmovable[column] = default
+    return advances, unmovable
+
+
+def _macro_calls_nextval(dialect: Duckdb, default: str) -> bool:
+    called = re.findall(r'(\w+)"?\(', default.lower())
+    sql = f"""
+        SELECT 1 FROM duckdb_functions()
+        WHERE lower(function_name) IN ({literals(called)}) AND macro_definition LIKE '%nextval(%'"""
+    return bool(called and dialect.session.rows(sql))
+
+
+def _advance(
+    dialect: Duckdb, table: CatalogueEntry, column: str, numbering: Numbering, is_number: bool
+) -> str | None:
+    """None if the sequence is not in the table's database."""
+    value = f"t.{identifier(column)}"
+    if not is_number:
+        value = f"regexp_extract({value}::VARCHAR, {literal(numbering.pattern)}, 1)"
+    *places, name = parts_of(numbering.sequence.lower())
     sequences = dialect.session.rows(f"""
         SELECT schema_name, sequence_name FROM duckdb_sequences()
         WHERE database_name = {literal(table.catalog)}
         ORDER BY schema_name <> {literal(table.schema)}, schema_name <> 'main'""")
-    for column, default in defaults:
-        if not (named := re.fullmatch(r"""\W*nextval\W*\('(.*)'\)""", default or "")):
-            continue
-        *places, name = parts_of(unescaped(named[1]).lower())
-        for schema, sequence in sequences:
-            is_there = places[-1:] in ([], [schema.lower()], [table.catalog.lower()])
-            if is_there and sequence.lower() == name:
-                advance = _ADVANCE.format(
-                    name=literal(identifier(schema, sequence)),
-                    sought="database_name = current_database() AND (schema_name, sequence_name) ="
-                    f" ({literal(schema)}, {literal(sequence)})",
-                    table=identifier(*definition.name),
-                    column=identifier(column),
-                )
-                yield column, advance
-                break
+    for schema, sequence in sequences:
+        is_there = places[-1:] in ([], [schema.lower()], [table.catalog.lower()])
+        if is_there and sequence.lower() == name:
+            return _ADVANCE.format(
+                name=literal(identifier(schema, sequence)),
+                sought="database_name = current_database() AND (schema_name, sequence_name) ="
+                f" ({literal(schema)}, {literal(sequence)})",
+                table=identifier(table.schema, table.name),
+                number=numbering.undone(f"TRY_CAST({value} AS HUGEINT)", "//"),
+            )
+    return None

@@ -1,15 +1,16 @@
 """What MySQL and MariaDB do when a table's rows change: triggers, foreign keys and sequences."""
 
-import re
 from collections.abc import Iterator
 from itertools import groupby
 
 from arrowdiff_connectors.databases.catalogue import parts_of
 from arrowdiff_connectors.databases.mysql.filters import text_literal
 from arrowdiff_connectors.databases.mysql.reading import Mysql
-from arrowdiff_connectors.patching import Effects, Name, Reference, Stage, Trigger
+from arrowdiff_connectors.definitions import TableDefinition
+from arrowdiff_connectors.patching import Effects, HiddenKeys, Name, Reference, Stage, Trigger
 from arrowdiff_connectors.patching.effects import equal_columns, none_but
-from arrowdiff_connectors.quoting import identifier
+from arrowdiff_connectors.patching.sequences import Numbering, calls_nextval, read_numbering
+from arrowdiff_connectors.quoting import identifier, literal
 
 # MariaDB hides a key's actions from a user who may only read. It must then be taken to have some.
 _REFERENCES = """
@@ -33,22 +34,37 @@ _REFERRING = """(SELECT IF(table_schema = referenced_table_schema, '', table_sch
 _CAN_ROLL_BACK = """EXISTS (SELECT 1 FROM information_schema.tables
   JOIN information_schema.engines USING (engine)
   WHERE table_schema = {schema} AND table_name = {table} AND transactions = 'YES')"""
+_FIRST_GROUP = r"\1"
 _UNKNOWN = "an action that your user may not see"
-_HAS_PRIVILEGE = """EXISTS (SELECT 1 FROM (
+# By setting this variable, whoever runs a patch vouches for what the script cannot prove.
+_NOTHING_HIDDEN = "@arrowdiff_nothing_hidden"
+_SEES_TRIGGERS = f"""{_NOTHING_HIDDEN} OR EXISTS (SELECT 1 FROM (
   SELECT grantee, privilege_type FROM information_schema.user_privileges
   UNION ALL SELECT grantee, privilege_type FROM information_schema.schema_privileges
-    WHERE {schema} LIKE table_schema ESCAPE X'5C' OR {schema} = table_schema
+    WHERE {{schema}} LIKE table_schema ESCAPE X'5C' OR {{schema}} = table_schema
   UNION ALL SELECT grantee, privilege_type FROM information_schema.table_privileges
-    WHERE table_schema = {schema} AND table_name = {table}) p
-  WHERE privilege_type = '{privilege}' AND REPLACE(grantee, '''', '') = CURRENT_USER())"""
-_GRANT = re.compile(r"GRANT ([A-Z_ ,]+) ON (.*) TO ")
-# SETVAL takes only a constant, and never moves a sequence back.
-_ADVANCE = """SET @arrowdiff_end = (SELECT IF(@arrowdiff_stage = {passed} AND count({column}),
-  CONCAT({start}, IF((SELECT increment FROM {sequence}) < 0,
-    FLOOR(min({column})), FLOOR(max({column}))), ')'), 'DO 0') FROM {table});
-PREPARE arrowdiff_end FROM @arrowdiff_end;
-EXECUTE arrowdiff_end;
+    WHERE table_schema = {{schema}} AND table_name = {{table}}) p
+  WHERE privilege_type = 'TRIGGER' AND (REPLACE(grantee, '''', '') = CURRENT_USER()
+    /*!80000 OR LOCATE(REPLACE(grantee, '''', '`'), CURRENT_ROLE()) */))"""
+# InnoDB lists the keys of every database, or denies the list. It never shows only a part.
+_SEES_ALL_KEYS = """(SELECT count(*) FROM information_schema.{keys} WHERE ref_name = {name})
+  = (SELECT count(*) FROM information_schema.key_column_usage WHERE ordinal_position = 1
+     AND referenced_table_schema = {schema} AND referenced_table_name = {table})"""
+_HIDDEN_KEYS_ADVICE = (
+    "It stops unless it can rule out hidden foreign keys, for which its user may need the PROCESS "
+    f"privilege. If you know that there are none, first SET {_NOTHING_HIDDEN} = 1."
+)
+# A step that fails leaves the stage too low for a commit, also if the client goes on.
+_STEP = """SET @arrowdiff_stage = @arrowdiff_stage - 1, @arrowdiff_step = NULL;
+SET @arrowdiff_step = CONCAT('SET @arrowdiff_stage = @arrowdiff_stage + ', {});
+PREPARE arrowdiff_step FROM @arrowdiff_step;
+EXECUTE arrowdiff_step;
 """
+# SETVAL takes only a constant, and never moves a sequence back.
+_ADVANCE = """(SELECT IF(@arrowdiff_stage = {stage} AND count(n), CONCAT({start},
+    IF(min(increment) < 0, FLOOR(min(n)), FLOOR(max(n))), ')'), '1')
+  FROM (SELECT {number} AS n FROM {table}) numbers, {sequence}
+  WHERE n > minimum_value - (increment > 0) AND n < maximum_value + (increment < 0))"""
 
 
 def read_keys(dialect: Mysql, schema: str) -> list[tuple[str, ...]]:
@@ -56,8 +72,9 @@ def read_keys(dialect: Mysql, schema: str) -> list[tuple[str, ...]]:
     return dialect.session.rows(_REFERENCES.format(schema=text_literal(schema), unknown=_UNKNOWN))
 
 
-def read_effects(dialect: Mysql, name: Name, keys: list[tuple[str, ...]]) -> Effects:
-    return _Reader(dialect, name).effects([row for row in keys if name in (row[1:3], row[3:5])])
+def read_effects(dialect: Mysql, table: TableDefinition, keys: list[tuple[str, ...]]) -> Effects:
+    own_keys = [row for row in keys if table.name in (row[1:3], row[3:5])]
+    return _Reader(dialect, table.name).effects(table, own_keys)
 
 
 def _row(*texts: str) -> str:
@@ -69,17 +86,18 @@ class _Reader:
 
     def __init__(self, dialect: Mysql, name: Name) -> None:
         self._dialect, self._session, self._name = dialect, dialect.session, name
-        [(self._default,)] = self._session.rows("SELECT DATABASE()")
+        [(self._default, self._version)] = self._session.rows("SELECT DATABASE(), VERSION()")
         self._schema, self._table = map(text_literal, name)
         self._schema_in_patch = "DATABASE()" if name[0] == self._default else self._schema
+        self._names = {"schema": self._schema_in_patch, "table": self._table}
 
-    def effects(self, keys: list[tuple[str, ...]]) -> Effects:
+    def effects(self, definition: TableDefinition, keys: list[tuple[str, ...]]) -> Effects:
         triggers = self._session.rows(
             "SELECT trigger_name, event_manipulation"
             f" FROM {self._triggers(self._schema)} ORDER BY 1"
         )
         references = list(self._references(keys))
-        names = {"schema": self._schema_in_patch, "table": self._table}
+        sequences, unmovable = self._sequences()
         known = (
             _row(
                 "" if key.child[0] == key.parent[0] else key.child[0],
@@ -99,14 +117,14 @@ class _Reader:
                 for name, event in triggers
             ),
             references=tuple(references),
-            sequences=dict(self._sequences()),
-            database_guards=(*self._database_guards(), _CAN_ROLL_BACK.format(**names)),
+            sequences=sequences,
+            unmovable_sequences=unmovable,
+            database_guards=(*self._database_guards(), _CAN_ROLL_BACK.format(**self._names)),
             trigger_guards=self._trigger_guards(triggers),
-            # A table that a user has no right to is hidden, and so are its keys.
             reference_guards=(
-                none_but(_REFERRING.format(**names), "(other, child, own, theirs)", known),
-                *self._seeing("SELECT"),
+                none_but(_REFERRING.format(**self._names), "(other, child, own, theirs)", known),
             ),
+            hidden_keys=self._hidden_keys(definition),
         )
 
     def _sql(self, name: Name) -> str:
@@ -132,19 +150,31 @@ class _Reader:
         # MariaDB shows them to whoever may write, as the user who runs the patch does.
         if self._session.is_mariadb:
             return (guard,)
-        return guard, *self._seeing("TRIGGER", self._name[1])
+        return guard, _SEES_TRIGGERS.format(**self._names)
 
-    def _seeing(self, privilege: str, table: str = "") -> tuple[str, ...]:
-        """If this user lacks a privilege that shows something, guard that the next one has it."""
-        schema = self._name[0]
-        for (text,) in self._session.rows("SHOW GRANTS"):
-            grant = _GRANT.match(text)
-            if grant and {privilege, "ALL PRIVILEGES"} & {*grant[1].split(", ")}:
-                scope = parts_of(grant[2].replace("\\_", "_"))
-                if scope in (["*", "*"], [schema, "*"], [schema, table]):
-                    return ()
-        names = {"schema": self._schema_in_patch, "table": text_literal(table)}
-        return (_HAS_PRIVILEGE.format(privilege=privilege, **names),)
+    def _hidden_keys(self, definition: TableDefinition) -> HiddenKeys:
+        """A table that a user has no right to is hidden, and so are its keys.
+
+        A key can refer only to the columns of an index.
+        """
+        indexes = (
+            "information_schema.statistics WHERE table_schema = {schema} AND table_name = {table}"
+            " AND index_type <> 'FULLTEXT' AND column_name IS NOT NULL"
+        )
+        own_indexes = indexes.format(schema=self._schema, table=self._table)
+        indexed = {name for (name,) in self._session.rows(f"SELECT column_name FROM {own_indexes}")}
+        guard = none_but(indexes.format(**self._names), "column_name", map(text_literal, indexed))
+        if any(column.generated and column.name in indexed for column in definition.columns):
+            indexed = {column.name for column in definition.columns}
+        keys, parts = "innodb_foreign", list(self._names.values())
+        if self._session.is_mariadb or self._version.startswith("5."):
+            keys = "innodb_sys_foreign"
+            parts = [f"CAST(CONVERT({part} USING filename) AS BINARY)" for part in parts]
+        name = f"CONVERT(CONCAT({parts[0]}, '/', {parts[1]}) USING utf8)"
+        test = " ".join(_SEES_ALL_KEYS.format(keys=keys, name=name, **self._names).split())
+        # The list is named only in a prepared statement, since a user may be denied it.
+        step = f"IF({_NOTHING_HIDDEN}, '1', {literal(f'({test})')})"
+        return HiddenKeys(frozenset(indexed), guard, _STEP.format(step), _HIDDEN_KEYS_ADVICE)
 
     def _references(self, keys: list[tuple[str, ...]]) -> Iterator[Reference]:
         for key, rows in groupby(keys, key=lambda row: row[:-2]):
@@ -155,20 +185,35 @@ class _Reader:
                 child, own, parent, theirs, self._sql(child), self._sql(parent), match, *actions
             )
 
-    def _sequences(self) -> Iterator[tuple[str, str]]:
+    def _sequences(self) -> tuple[dict[str, str], dict[str, str]]:
         """AUTO_INCREMENT follows by itself. MariaDB also has sequences."""
+        advances: dict[str, str] = {}
+        unmovable: dict[str, str] = {}
+        if not self._session.is_mariadb:
+            return advances, unmovable
         defaults = self._session.rows(f"""
-            SELECT column_name, column_default FROM information_schema.columns
+            SELECT column_name, column_default, numeric_precision FROM information_schema.columns
             WHERE table_schema = {self._schema} AND table_name = {self._table}
-            AND (data_type LIKE '%int' OR data_type = 'decimal')""")
-        for column, default in defaults:
-            if named := re.fullmatch(r"nextval\((.*)\)", default or ""):
-                sequence = self._sql((self._name[0], *parts_of(named[1]))[-2:])
-                advance = _ADVANCE.format(
-                    passed=len(Stage),
-                    column=self._dialect.quote(column),
-                    start=text_literal(f"DO SETVAL({sequence}, "),
-                    sequence=sequence,
-                    table=self._sql(self._name),
-                )
-                yield column, advance
+            AND column_default IS NOT NULL""")
+        for column, default, digits in defaults:
+            if numbering := read_numbering(default, is_number=digits is not None):
+                advances[column] = self._advance(column, numbering, is_number=digits is not None)
+            elif calls_nextval(default):
+                unmovable[column] = default
+        return advances, unmovable
+
+    def _advance(self, column: str, numbering: Numbering, is_number: bool) -> str:
+        sequence = self._sql((self._name[0], *parts_of(numbering.sequence))[-2:])
+        value = self._dialect.quote(column)
+        if not is_number:
+            text, pattern = f"CONVERT({value} USING utf8mb4)", text_literal(numbering.pattern)
+            digits = f"REGEXP_REPLACE({text}, {pattern}, {text_literal(_FIRST_GROUP)})"
+            value = f"IF({text} REGEXP {pattern}, {digits}, NULL)"
+        advance = _ADVANCE.format(
+            stage=Stage.AFTER.value,
+            number=numbering.undone(f"CAST({value} AS DECIMAL(65, 9))", "/"),
+            start=text_literal(f"1, @arrowdiff_step = SETVAL({sequence}, "),
+            sequence=sequence,
+            table=self._sql(self._name),
+        )
+        return _STEP.format(advance)

@@ -47,7 +47,7 @@ EXECUTE arrowdiff_end;
 ROLLBACK;
 SET sql_mode = @arrowdiff_mode, time_zone = @arrowdiff_zone;
 SET autocommit = @arrowdiff_autocommit, sql_safe_updates = @arrowdiff_safe;
-SET sql_mode = CASE @arrowdiff_stage
+SET sql_mode = CASE GREATEST(@arrowdiff_stage, {Stage.SCHEMA})
   WHEN {Stage.SCHEMA} THEN '{Stage.SCHEMA.failure}'
   WHEN {Stage.BEFORE} THEN '{Stage.BEFORE.failure}'
   WHEN {Stage.AFTER} THEN '{Stage.AFTER.failure}'
@@ -102,7 +102,7 @@ class MysqlPatching(Patching):
     def effects(self, table: CatalogueEntry, definition: TableDefinition) -> Effects:
         if table.schema not in self._keys:
             self._keys[table.schema] = read_keys(self.dialect, table.schema)
-        return read_effects(self.dialect, definition.name, self._keys[table.schema])
+        return read_effects(self.dialect, definition, self._keys[table.schema])
 
     def name(self, *parts: str) -> str:
         return identifier(*parts, mark="`")

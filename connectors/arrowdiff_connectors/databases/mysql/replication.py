@@ -10,7 +10,6 @@ from arrowdiff_connectors.databases.mysql.filters import text_literal
 from arrowdiff_connectors.replicas import Feed, Replication
 
 _NO_PRIVILEGE, _BAD_SYNTAX = 1227, 1064
-_UNKNOWN = "replication, whose status needs the privilege REPLICATION CLIENT or SLAVE MONITOR"
 
 
 class _Place(NamedTuple):
@@ -37,12 +36,11 @@ class MysqlReplication(Replication):
         if channels == []:
             return []
         variable = "gtid_slave_pos" if self.session.is_mariadb else "gtid_executed"
-        sql = f"SELECT @@GLOBAL.{variable}, @@read_only, {self._identity}"
-        [(gtids, read_only, own)] = self.session.rows(sql)
+        [(gtids, own)] = self.session.rows(f"SELECT @@GLOBAL.{variable}, {self._identity}")
         if channels is None:
-            # It may be no replica at all, unless it is read-only.
-            is_writable = read_only in ("0", "OFF")
-            return [Feed(_UNKNOWN, True, is_writable, _Channel(own, "", _Place(gtids)))]
+            privilege = "SLAVE MONITOR" if self.session.is_mariadb else "REPLICATION CLIENT"
+            channel = _Channel(own, "", _Place(gtids))
+            return [Feed("replication", True, False, channel, f"GRANT {privilege} ON *.*")]
         return [_feed(channel, own, gtids) for channel in channels]
 
     def is_origin(self, feed: Feed) -> bool:

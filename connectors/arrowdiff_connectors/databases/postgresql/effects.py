@@ -11,6 +11,7 @@ from arrowdiff_connectors.databases.session import Session
 from arrowdiff_connectors.definitions import TableDefinition
 from arrowdiff_connectors.patching import Effects, Reference, Trigger
 from arrowdiff_connectors.patching.effects import none_but
+from arrowdiff_connectors.patching.sequences import Numbering, calls_nextval, read_numbering
 from arrowdiff_connectors.quoting import identifier, literal
 
 _RELATIONS = """
@@ -60,27 +61,29 @@ _TRIGGERS = f"""
 _DEFERRED_KEYS = f"""
     SELECT {column_names("conrelid", "conkey")} FROM pg_constraint
     WHERE conrelid = {{table}} AND contype IN ('p', 'u') AND condeferrable"""
-# A column owns its sequence, or its default names it, or its domain's does. A partition's rows are
+# A column has a default, or its domain has, or else it may own a sequence. A partition's rows are
 # also those of the tables above it, which may each have a sequence for the column.
-_SEQUENCES = f"""
+_DEFAULTS = """
     WITH RECURSIVE above AS (
-        SELECT {{table}}::oid AS oid
+        SELECT {table}::oid AS oid
         UNION SELECT inhparent FROM pg_inherits JOIN above ON inhrelid = oid)
-    SELECT DISTINCT attname::text, name, seqincrement, seqmin, seqmax
+    SELECT DISTINCT attname::text,
+           coalesce('nextval(''' || replace(owned::text, '''', '''''') || ''')', given), EXISTS (
+        SELECT FROM pg_depend JOIN pg_proc p ON (refclassid, refobjid) = (p.tableoid, p.oid)
+        WHERE (classid, objid) = (coalesce(d.tableoid, t.tableoid), coalesce(d.oid, t.oid))
+        AND CASE WHEN provolatile = 'v' THEN pg_get_functiondef(p.oid) ~* 'nextval' END)
     FROM above JOIN pg_attribute ON attrelid = above.oid JOIN pg_type t ON t.oid = atttypid
     LEFT JOIN pg_attrdef d ON (adrelid, adnum) = (attrelid, attnum)
     CROSS JOIN pg_get_expr(coalesce(adbin, typdefaultbin), attrelid) AS given
-    JOIN LATERAL (
-        SELECT objid FROM pg_depend WHERE classid = 'pg_class'::regclass
+    LEFT JOIN LATERAL (
+        SELECT objid::regclass FROM pg_depend JOIN pg_sequence ON seqrelid = objid
+        WHERE classid = 'pg_class'::regclass
         AND (refclassid, refobjid, refobjsubid) = (classid, attrelid, attnum)
-        AND (deptype = 'i' OR deptype = 'a' AND given IS NULL)
-        UNION ALL
-        SELECT refobjid FROM pg_depend WHERE refclassid = 'pg_class'::regclass
-        AND (classid, objid) = (coalesce(d.tableoid, t.tableoid), coalesce(d.oid, t.oid))
-        AND given ~ '^[(]*nextval[(]''([^'']|'''')*''(::[[:alnum:]_ ."(,)]+)+$'
-    ) used (sequence) ON true
-    JOIN pg_sequence ON seqrelid = sequence JOIN {_RELATIONS} r ON r.oid = sequence
-    ORDER BY 1, 2"""
+        AND (deptype = 'i' OR deptype = 'a' AND given IS NULL)) o (owned) ON true
+    WHERE given IS NOT NULL OR owned IS NOT NULL ORDER BY 1, 2"""
+_SEQUENCE = f"""
+    SELECT name, seqincrement, seqmin, seqmax FROM pg_sequence
+    JOIN {_RELATIONS} r ON r.oid = seqrelid WHERE seqrelid = to_regclass({{}})"""
 # What tells one trigger or foreign key from another, here and in a copy of the database.
 _TABLE_NAME = "(SELECT relname FROM pg_class WHERE oid = {})"
 _TRIGGER_SIGNATURE = f"""concat_ws(' ', {_TABLE_NAME.format("tgrelid")}, tgname, tgtype,
@@ -120,13 +123,15 @@ def read_effects(dialect: Postgres, table: CatalogueEntry, definition: TableDefi
     triggers = family.triggers()
     deferred = dialect.session.rows(_DEFERRED_KEYS.format(table=family.oids[0]))
     relations = ", ".join(f"{literal(identifier(*name))}::regclass" for name in family.names)
+    sequences, unmovable = _sequences(dialect.session, family.oids[0], definition)
     return Effects(
         insert_sql=name,
         sql=sql,
         tables=frozenset(family.names),
         triggers=triggers,
         references=references,
-        sequences=_sequences(dialect.session, family.oids[0], definition),
+        sequences=sequences,
+        unmovable_sequences=unmovable,
         # A policy could hide a row that refers to one of the patch's, and a cascade ignores it.
         settings=""
         if dialect.settings["row_security"] == "on"
@@ -256,23 +261,42 @@ def _own_rows(name: list[str], kind: str) -> str:
     return identifier(*name) if kind == _PARTITIONED else f"ONLY {identifier(*name)}"
 
 
-def _sequences(session: Session, oid: int, table: TableDefinition) -> dict[str, str]:
-    types = {column.name: column.type for column in table.columns}
+def _sequences(
+    session: Session, oid: int, table: TableDefinition
+) -> tuple[dict[str, str], dict[str, str]]:
+    numbers = {column.name for column in table.columns if column.type.startswith(COUNTING_TYPES)}
     advances: dict[str, str] = {}
-    for column, sequence, increment, least, most in session.rows(_SEQUENCES.format(table=oid)):
-        number = identifier(column)
-        if not types[column].startswith(COUNTING_TYPES):
-            number = f"substring({number}::text FROM '^-?[0-9]+$')::numeric"
-        # A value at the very end of the range is a marker, and would use the sequence up.
-        advance = _ADVANCE.format(
-            name=literal(identifier(*sequence)),
-            sequence=identifier(*sequence),
-            table=identifier(*table.name),
-            column=number,
-            increment=increment,
-            furthest="max" if increment > 0 else "min",
-            least=least - 1 if increment > 0 else least,
-            most=most if increment > 0 else most + 1,
-        )
-        advances[column] = advances.get(column, "") + block(advance)
-    return advances
+    unmovable = {}
+    for column, default, function_calls_nextval in session.rows(_DEFAULTS.format(table=oid)):
+        is_number = column in numbers
+        numbering = read_numbering(default, is_number)
+        if numbering and (advance := _advance(session, table, column, numbering, is_number)):
+            advances[column] = advances.get(column, "") + advance
+        elif function_calls_nextval or calls_nextval(default):
+            unmovable[column] = default
+    return advances, unmovable
+
+
+def _advance(
+    session: Session, table: TableDefinition, column: str, numbering: Numbering, is_number: bool
+) -> str | None:
+    """None if the default names its sequence by a text, and there is no such one."""
+    found = session.rows(_SEQUENCE.format(literal(numbering.sequence)))
+    if not found:
+        return None
+    [(sequence, increment, least, most)] = found
+    value = identifier(column)
+    if not is_number:
+        value = f'substring({value}::text COLLATE "C" FROM {literal(numbering.pattern)})::numeric'
+    # A value at the very end of the range is a marker, and would use the sequence up.
+    advance = _ADVANCE.format(
+        name=literal(identifier(*sequence)),
+        sequence=identifier(*sequence),
+        table=identifier(*table.name),
+        column=numbering.undone(value, "/"),
+        increment=increment,
+        furthest="max" if increment > 0 else "min",
+        least=least - 1 if increment > 0 else least,
+        most=most if increment > 0 else most + 1,
+    )
+    return block(advance)
