@@ -32,6 +32,7 @@ from arrowdiff.reports.text.wording import (
     bullets,
     counted,
     first_of,
+    in_units,
     left_out,
     listed,
     only_on,
@@ -268,7 +269,8 @@ def _causes(groups: Sequence[Sequence[Place[Cause]]]) -> Section | None:
     items = []
     for places in groups:
         first = places[0]
-        figures = causes.added_figures([place.item for place in places])
+        alike = [place.item for place in places]
+        figures = causes.added_figures(alike)
         tables = counted(len(shared.tables_of(places)), "table")
         names = [
             linked(
@@ -285,7 +287,7 @@ def _causes(groups: Sequence[Sequence[Place[Cause]]]) -> Section | None:
             [line, muted(" of "), values.name(first.table)]
             for line in causes.examples(first.result, first.item)
         ]
-        text: Text = [shared.sentence(places), muted(f" ({', '.join([tables, *figures])})")]
+        text: Text = [shared.sentence(alike), muted(f" ({', '.join([tables, *figures])})")]
         items.append(Item(text, [[muted("in "), first_of(names)], *example]))
     return Section("Shared causes", bullets(items, "cause")) if items else None
 
@@ -293,8 +295,8 @@ def _causes(groups: Sequence[Sequence[Place[Cause]]]) -> Section | None:
 def _rules(groups: Sequence[Sequence[Place[AcceptedRule]]]) -> Section | None:
     rows: list[list[Text]] = [
         [
-            shared.sentence(places),
-            causes.in_units(sum(place.item.n_absorbed for place in places), places[0].item.unit),
+            shared.sentence([place.item for place in places]),
+            in_units(sum(place.item.n_absorbed for place in places), places[0].item.unit),
             first_of(list(map(_name, places))),
         ]
         for places in groups[:MOST_LINES]

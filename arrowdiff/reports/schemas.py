@@ -89,7 +89,7 @@ def _has_counts(results: SchemaResults) -> bool:
 
 def _line(table: TableSchemas, has_counts: bool) -> list[Text]:
     notes = []
-    if drifting := sum(entry.drift for entry in table.entries):
+    if drifting := outline.n_drifting(table.entries):
         notes.append(counted(drifting, "column"))
     if table.constraints:
         notes.append(counted(len(table.constraints), "constraint"))

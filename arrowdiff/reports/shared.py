@@ -59,11 +59,7 @@ def rules(results: TableResults) -> list[list[Place[AcceptedRule]]]:
     return grouped(results, lambda result: result.rules, _likeness, fewest_tables=1)
 
 
-def sentence(places: Sequence[Place[Cause]] | Sequence[Place[AcceptedRule]]) -> str:
-    return sentence_of([place.item for place in places])
-
-
-def sentence_of(items: Sequence[Cause | AcceptedRule]) -> str:
+def sentence(items: Sequence[Cause | AcceptedRule]) -> str:
     return for_columns(items[0].text, [item.column for item in items])
 
 

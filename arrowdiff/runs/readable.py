@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable
 from typing import Any
 
+from arrowdiff.reports.text.wording import duration
 from arrowdiff.runs.layout import FactType, Shape
 from arrowdiff.runs.privacy import key_of
 
@@ -22,8 +23,10 @@ def spell(value: Any, shape: Shape) -> str:
             return f"{value:,}"
         case FactType.NUMBER:
             return f"{value:,.10g}"
+        case FactType.SECONDS if value < 1:
+            return f"{round(value * 1000, 1):.4g} ms"
         case FactType.SECONDS:
-            return _seconds(value)
+            return duration(value)
         case FactType.BYTES:
             return f"{value:,} bytes"
         case FactType.MEMORY:
@@ -36,13 +39,6 @@ def spell(value: Any, shape: Shape) -> str:
         case FactType.HASH if match := _LONG_HASH.fullmatch(value):
             return match[1]
     return str(value)
-
-
-def _seconds(seconds: float) -> str:
-    if seconds < 60:
-        return f"{seconds:.3g} s" if seconds >= 1 else f"{round(seconds * 1000, 1):.4g} ms"
-    minutes, rest = divmod(round(seconds), 60)
-    return f"{minutes:,} min {rest} s"
 
 
 def few(names: Iterable[str]) -> str:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from arrowdiff.errors import ArrowDiffError
+from arrowdiff.runs.layout import printable
 
 MOST_BYTES = 60_000
 _TEXT_LENGTHS = (1_000, 100)
@@ -60,8 +61,7 @@ def _clipped(item: Any, characters: int, path: str, cuts: dict[str, str]) -> Any
     if len(item) > characters:
         cuts[f"text in {path}"] = f"cut after {characters:,} characters"
         item = f"{item[:characters]}… ({len(item):,} characters)"
-    # A file's name can hold a lone surrogate, which JSON in UTF-8 cannot.
-    return item.encode(errors="backslashreplace").decode()
+    return printable(item)
 
 
 def _collections(path: str, item: Any) -> Iterator[tuple[str, _Collection]]:

@@ -69,7 +69,7 @@ def report_data(result: Result | TableResults) -> dict[str, Any]:
 def _shared_cause(places: Sequence[shared.Place[Cause]]) -> dict[str, Any]:
     return {
         "kind": places[0].item.kind,
-        "text": shared.sentence(places),
+        "text": shared.sentence([place.item for place in places]),
         "places": [{"table": place.table, "column": place.item.column} for place in places],
     }
 

@@ -18,7 +18,7 @@ from arrowdiff.reports.document import (
 )
 from arrowdiff.reports.sections.rows import columns_of, key_of, n_mismatching, sampled
 from arrowdiff.reports.text import values
-from arrowdiff.reports.text.wording import agreeing, bullets, counted, first_of
+from arrowdiff.reports.text.wording import agreeing, bullets, counted, first_of, in_units
 from arrowdiff.result import Cause, Explanation, Result, Sample
 
 _MOST_CELLS_OF_AN_EXAMPLE = 4
@@ -92,7 +92,7 @@ def _cause(result: Result, cause: Cause) -> Item:
 def _of_columns(result: Result, causes: Sequence[Cause]) -> Item:
     """One cause that many columns share."""
     names = [linked(values.name(cause.column or ""), _to_evidence(cause)) for cause in causes]
-    text: Text = [shared.sentence_of(causes), muted(f" ({', '.join(added_figures(causes))})")]
+    text: Text = [shared.sentence(causes), muted(f" ({', '.join(added_figures(causes))})")]
     # An exception is worth more to the reader than one more example.
     shown = next((cause for cause in causes if cause.exceptions), causes[0])
     return Item(text, [[muted("in "), first_of(names)], *examples(result, shown)])
@@ -106,10 +106,6 @@ def added_figures(causes: Sequence[Cause]) -> list[str]:
     if not causes[0].acceptable:
         figures.append("cannot be accepted")
     return figures
-
-
-def in_units(count: int, unit: str) -> str:
-    return counted(count, unit.removesuffix("s"))
 
 
 def examples(result: Result, cause: Cause) -> list[Text]:

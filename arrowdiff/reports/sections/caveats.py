@@ -19,6 +19,7 @@ from arrowdiff.reports.text.wording import (
     bullets,
     counted,
     first_of,
+    in_units,
     left_out,
 )
 from arrowdiff.result import Result
@@ -62,11 +63,11 @@ def rules(result: Result) -> Section | None:
     has_broken = any(rule.n_broken for rule in result.rules)
     rows = []
     for group in groups[:MOST_LINES]:
-        text: list[Text] = [shared.sentence_of(group)]
+        text: list[Text] = [shared.sentence(group)]
         if len(group) > 1:
             text += [muted(" ("), values.names(rule.column or "" for rule in group), muted(")")]
         absorbed = sum(rule.n_absorbed for rule in group)
-        row: list[Text] = [text, counted(absorbed, group[0].unit.removesuffix("s"))]
+        row: list[Text] = [text, in_units(absorbed, group[0].unit)]
         if has_broken:
             broken = sum(rule.n_broken for rule in group)
             row.append(counted(broken, "cell") if broken else "")
@@ -76,5 +77,5 @@ def rules(result: Result) -> Section | None:
     return Section("Accepted rules", [table, *left_out(len(groups), "rule")]) if rows else None
 
 
-def warnings(texts: Sequence[str]) -> Section | None:
+def warnings(texts: Sequence[Text]) -> Section | None:
     return Section("Warnings", bullets(texts, "warning")) if texts else None

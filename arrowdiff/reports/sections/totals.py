@@ -45,10 +45,8 @@ def section(result: Result) -> Section | None:
 
 
 def effect(total: Total) -> Text:
-    """One total as a clause, such as "revenue went from 1,672 to 2,083 (+24.6%)"."""
+    """A total that moved as a clause, such as "revenue went from 1,672 to 2,083 (+24.6%)"."""
     subject = ["the total of ", values.name(total.column)]
-    if not total.gap:
-        return [subject, " did not move"]
     if total.left is None:
         verb = "rose" if total.gap > 0 else "fell"
         return [subject, f" {verb} by {_amount(total.gap.copy_abs(), total)}"]

@@ -24,6 +24,10 @@ def only_on(side: str) -> tuple[str, str]:
     return f"is only on the {side}", f"are only on the {side}"
 
 
+def in_units(count: int, unit: str) -> str:
+    return counted(count, unit.removesuffix("s"))
+
+
 def percent(share: float) -> str:
     """A share between 0 and 100. Only none is 0%, and only all is 100%."""
     if 0 < share < 0.01:
@@ -77,15 +81,15 @@ def left_out(total: int, noun: str, most: int = MOST_LINES) -> list[Paragraph]:
     return [Paragraph(muted(text))] if total > most else []
 
 
-def first_of(parts: Sequence[Text], most: int = MOST_NAMES, separator: str = ", ") -> list[Text]:
+def first_of(parts: Sequence[Text], most: int = MOST_NAMES, separator: Text = ", ") -> list[Text]:
     """The first parts in one line, and the number of the rest."""
     if len(parts) > most:
         parts = [*parts[:most], muted(f"and {len(parts) - most:,} more")]
     return joined(parts, separator)
 
 
-def listed(parts: Sequence[Text], word: str = "and") -> Text:
-    return [*joined(parts[:-1]), f" {word} ", parts[-1]] if len(parts) > 1 else parts
+def listed(parts: Sequence[Text]) -> Text:
+    return [*joined(parts[:-1]), " and ", parts[-1]] if len(parts) > 1 else parts
 
 
 def bullets(items: "Sequence[Item | Text]", noun: str) -> list[Block]:

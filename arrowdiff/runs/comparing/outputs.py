@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from arrowdiff.errors import ArrowDiffError, near_misses
 from arrowdiff.options import SIDES
@@ -14,16 +14,13 @@ from arrowdiff_connectors.interface import Option
 _HASHES = ("content_hash", "exact_hash")
 
 
-class Outputs(NamedTuple):
-    """The name of one output, and where each run's rows of it are."""
+def locate_outputs(
+    left: Receipt, right: Receipt, name: str | None, kept: Path
+) -> tuple[str, list[str], list[str]]:
+    """Return an output's name, where each run's rows of it are, and warnings about them.
 
-    name: str
-    places: list[str]
-    warnings: list[str]
-
-
-def locate_outputs(left: Receipt, right: Receipt, name: str | None, kept: Path) -> Outputs:
-    """Without a name: the only table that both runs wrote, or the only one that changed."""
+    Without a name, it is the only table that both runs wrote, or the only one that changed.
+    """
     tables = [
         {key: one for key, one in run.output.get("assets", {}).items() if "content_hash" in one}
         for run in (left, right)
@@ -55,7 +52,7 @@ def locate_outputs(left: Receipt, right: Receipt, name: str | None, kept: Path) 
         f"The {side} rows may be typed or spelt otherwise than the run wrote them: {ONLY_ALIKE}."
         for side in inexact
     ]
-    return Outputs(name, places, warnings)
+    return name, places, warnings
 
 
 def _matches(one: Mapping[str, Any], other: Mapping[str, Any]) -> bool:

@@ -22,6 +22,7 @@ from arrowdiff.reports.document import (
     joined,
     muted,
 )
+from arrowdiff.reports.sections import caveats
 from arrowdiff.reports.text import values
 from arrowdiff.reports.text.wording import MOST_LINES, counted, first_of, left_out, listed
 from arrowdiff.result import Result
@@ -75,13 +76,11 @@ def overview(found: RunDiff) -> Document:
 
 
 def cited(explanation: Explanation) -> list[Text]:
-    fields: list[Text] = [
-        Span(f"{fact.group}.{fact.field}", "muted", code=True)
-        for fact in explanation.evidence[:_MOST_CITED]
+    fields = [
+        Span(f"{fact.group}.{fact.field}", "muted", code=True) for fact in explanation.evidence
     ]
-    if more := explanation.evidence[_MOST_CITED:]:
-        fields.append(muted(f"and {len(more):,} more"))
-    return [muted(" See "), *joined(fields, muted(", ")), muted(".")] if fields else []
+    shown = first_of(fields, _MOST_CITED, muted(", "))
+    return [muted(" See "), *shown, muted(".")] if fields else []
 
 
 def groups(found: RunDiff) -> dict[str, Section]:
@@ -251,6 +250,4 @@ def _unknown(reason: str, fields: Sequence[str]) -> Text:
 
 
 def _warnings(warnings: Sequence[str]) -> list[Section]:
-    lines = [Span(warning, "warning") for warning in warnings]
-    blocks: list[Block] = [Bullets(lines[:MOST_LINES]), *left_out(len(lines), "warning")]
-    return [Section("Warnings", blocks)] if lines else []
+    return outline.present(caveats.warnings([Span(warning, "warning") for warning in warnings]))
