@@ -1,7 +1,6 @@
 """Putting the patches of some tables together into one SQL file."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain
 from typing import BinaryIO
 
 from arrowdiff.repair.order import WriteOrder
@@ -32,7 +31,7 @@ def write_script(
         [
             *other_refusals,
             *(refusal for patch in tables for refusal in patch.refusals),
-            *chain.from_iterable(map(refuse_triggers, changed, triggers)),
+            *refuse_triggers(changed, triggers),
             *(refusal for patch in changed for refusal in _unmovable_sequences(patch)),
             *_overlaps(tables),
             *_cycles(order),

@@ -26,17 +26,24 @@ def unwanted_triggers(
     return list(firing.values())
 
 
-def refuse_triggers(patch: TablePatch, unwanted: Sequence[patching.Trigger]) -> Iterator[Message]:
+def refuse_triggers(
+    patches: Sequence[TablePatch], unwanted: Sequence[Sequence[patching.Trigger]]
+) -> Iterator[Message]:
+    """Name the unwanted triggers of all tables together, since one option settles them."""
     run = Option("triggers", "run")
-    if stuck := [trigger.label for trigger in unwanted if not trigger.disable]:
+    stuck, labels = [], []
+    for patch, triggers in zip(patches, unwanted, strict=True):
+        stuck += [trigger.label for trigger in triggers if not trigger.disable]
+        if patch.triggers != "skip":
+            labels += [trigger.label for trigger in triggers if trigger.disable]
+    if stuck:
         yield Message(
             f"the patch would fire {', '.join(stuck)}, which the database cannot switch off "
             "inside a transaction. To allow that, give ",
             run,
             ".",
         )
-    labels = [trigger.label for trigger in unwanted if trigger.disable]
-    if labels and patch.triggers != "skip":
+    if labels:
         yield Message(
             f"the patch would fire {', '.join(labels)}. Give ",
             Option("triggers", "skip"),

@@ -554,6 +554,12 @@ def test_a_trigger_that_only_the_patchs_writer_could_see_stops_it(cli, left, mys
     add_trigger(mysql)
     assert "This patch does not fit" in apply(mysql, flags=["-uwriter"])
     assert rows(mysql, "audit") == []
+    # The privilege may come through a role, as it does for the administrator of a hosted server.
+    mysql.run("DROP TRIGGER logging", "CREATE ROLE admins", "GRANT ALL ON *.* TO admins")
+    mysql.run("GRANT admins TO writer", "SET DEFAULT ROLE ALL TO writer")
+    assert apply(mysql, flags=["-uwriter"]) == ""
+    mysql.run("DROP USER writer, admins")
+    assert rows(mysql, "t") == [(1, 1)]
 
 
 def test_a_referring_row_that_commits_while_the_patch_runs_stops_it(cli, left, server):

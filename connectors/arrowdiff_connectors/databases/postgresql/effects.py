@@ -83,7 +83,8 @@ _DEFAULTS = """
     WHERE given IS NOT NULL OR owned IS NOT NULL ORDER BY 1, 2"""
 _SEQUENCE = f"""
     SELECT name, seqincrement, seqmin, seqmax FROM pg_sequence
-    JOIN {_RELATIONS} r ON r.oid = seqrelid WHERE seqrelid = to_regclass({{}})"""
+    JOIN {_RELATIONS} r ON r.oid = seqrelid
+    WHERE {{}} IN (seqrelid::regclass::text, array_to_string(name, '.'))"""
 # What tells one trigger or foreign key from another, here and in a copy of the database.
 _TABLE_NAME = "(SELECT relname FROM pg_class WHERE oid = {})"
 _TRIGGER_SIGNATURE = f"""concat_ws(' ', {_TABLE_NAME.format("tgrelid")}, tgname, tgtype,
@@ -280,9 +281,9 @@ def _sequences(
 def _advance(
     session: Session, table: TableDefinition, column: str, numbering: Numbering, is_number: bool
 ) -> str | None:
-    """None if the default names its sequence by a text, and there is no such one."""
+    """None if the default names its sequence by a text that does not tell which."""
     found = session.rows(_SEQUENCE.format(literal(numbering.sequence)))
-    if not found:
+    if len(found) != 1:
         return None
     [(sequence, increment, least, most)] = found
     value = identifier(column)
