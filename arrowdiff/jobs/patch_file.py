@@ -94,12 +94,9 @@ class DataPatch:
             self._refusals[comparison.task] = error.refusals
 
     def finish(self, tables: Sequence[TableResult]) -> None:
-        refused = sorted((task for task in self._refusals if self._refusals[task]), key=_name)
+        tasks = sorted(self._refusals, key=lambda task: task.name)
+        refused = [task for task in tasks if self._refusals[task]]
         found = [refusal for task in refused for refusal in self._refusals[task]]
         if refused and refused[0].is_one_of_many:
-            raise PatchRefusedError(found, f" for {', '.join(map(_name, refused))}")
+            raise PatchRefusedError(found, f" for {', '.join(task.name for task in refused)}")
         refusals.refuse(found)
-
-
-def _name(task: TableTask) -> str:
-    return task.name

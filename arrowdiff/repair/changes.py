@@ -45,8 +45,7 @@ class Changes:
         if target.where_columns and target.key_is_unique:
             for scan in scans:
                 scan.side.require_rereading("a patch of the rows that meet a condition")
-            whole = [replace(scan, row_filter=None, pushdown=None) for scan in scans]
-            self._outside = Rereader(plan, whole, compare)
+            self._outside = Rereader(plan, scans, compare).unfiltered()
         #: The feeds that may bring rows yet, and whose progress the left side cannot tell.
         self._lagging = []
         with target.side.blamed():
@@ -56,13 +55,9 @@ class Changes:
             self._lagging = [feed for feed in others if not feed.is_idle]
         if not plan.keys:
             ledger.finish()
-        if not plan.keys and next(ledger.replay(), None):
-            target.refuse(
-                "key",
-                f"{target.side}, differs, and a patch needs a key. Name it with ",
-                Option("key"),
-                ".",
-            )
+            if next(ledger.replay(), None):
+                problem = f"{target.side}, differs, and a patch needs a key. Name it with "
+                target.refuse("key", problem, Option("key"), ".")
         keys_and_written = sorted({*range(len(plan.keys)), *target.written})
         self._fields = {n: target.field(n) for n in keys_and_written}
         names = [field.name for field in self._fields.values()]

@@ -40,8 +40,8 @@ class WriteOrder:
         self._keys = [
             (n, self._place_of[key.parent], key)
             for n, patch in enumerate(patches)
-            for key in patch.effects.references
-            if key.child in patch.effects.tables and key.parent in self._place_of
+            for key in patch.effects.own_keys
+            if key.parent in self._place_of
         ]
         self._parents: dict[int, set[int]] = {n: set() for n in range(len(patches))}
         for child, parent, _ in self._keys:

@@ -15,7 +15,7 @@ from arrowdiff.engine.judged import Judged, JudgedRows
 from arrowdiff.engine.scans.scan import Scan
 from arrowdiff.engine.scans.side import Side
 from arrowdiff.plan.plan import LEFT, RIGHT, Plan
-from arrowdiff.repair.rereading import Compare, Page, Rereader, among, require_unique_key
+from arrowdiff.repair.rereading import Compare, Page, Rereader, among
 from arrowdiff.result import Recheck
 from arrowdiff_connectors.interface import Message, Option
 from arrowdiff_connectors.replicas import Replica
@@ -49,7 +49,6 @@ class Rechecker:
         on_progress: Callable[[], None],
         replica: Replica | None,
     ) -> None:
-        require_unique_key(plan, Option("recheck"))
         self.warnings: list[str] = []
         self._plan, self._on_progress, self._replica = plan, on_progress, replica
         self._workspace = workspace = scans[LEFT].side.workspace
@@ -59,8 +58,7 @@ class Rechecker:
         ]
         fresh = [replace(scan, side=side) for scan, side in zip(scans, self._sides, strict=True)]
         self._reader = Rereader(plan, fresh, compare)
-        whole = [replace(scan, row_filter=None, pushdown=None) for scan in fresh]
-        self._unfiltered = Rereader(plan, whole, compare) if fresh[LEFT].row_filter else None
+        self._unfiltered = self._reader.unfiltered() if fresh[LEFT].row_filter else None
         self._states = np.zeros(0, np.uint8)
         self._rounds, self._seconds, self._slowest = 0, 0.0, 0.0
         self._progress = "behind"

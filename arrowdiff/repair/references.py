@@ -61,16 +61,13 @@ class ReferenceCounter:
         assert target.table
         self._target, self._table, self._effects = target, target.table, target.effects
         self._statements, self._folder = statements, folder
-        #: The keys that refer to this table.
-        self.referring = [
-            key for key in self._effects.references if key.parent in self._effects.tables
-        ]
+        self.referring = self._effects.referring_keys
         self.counts = ReferenceCounts()
 
     def add(self, operation: str, rows: RowStatements) -> list[Mask]:
         """Look into the table's own keys. For each of `referring`, mark the rows that break it."""
-        for reference in self._effects.references:
-            if reference.child in self._effects.tables and reference not in self.counts.unread:
+        for reference in self._effects.own_keys:
+            if reference not in self.counts.unread:
                 with self._reading(reference):
                     if operation != "insert":
                         self._count_dropped(reference, operation, rows)
@@ -190,8 +187,7 @@ class ReferenceCounter:
             yield
         except SourceError as error:
             self.counts.unread.add(reference)
-            acts = reference.action("delete") or reference.action("update")
-            if acts and reference in self.referring:
+            if reference.has_action and reference in self.referring:
                 self._target.refuse(
                     reference,
                     f"cannot tell whether a foreign key would change {reference.child[-1]}: ",

@@ -60,6 +60,11 @@ class Rereader:
         self._plan, self._scans, self._compare = plan, scans, compare
         self._workspace = scans[LEFT].side.workspace
 
+    def unfiltered(self) -> "Rereader":
+        """One that also reads the rows outside `where`."""
+        whole = [replace(scan, row_filter=None, pushdown=None) for scan in self._scans]
+        return Rereader(self._plan, whole, self._compare)
+
     def pages(self, mismatches: Iterable[Judged]) -> Iterator[Page]:
         most_bytes = self._workspace.budget.memory // _PAGES_IN_MEMORY
         page: list[Judged] = []

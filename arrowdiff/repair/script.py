@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from typing import BinaryIO
 
+from arrowdiff.repair.changes import OPERATIONS
 from arrowdiff.repair.order import WriteOrder
 from arrowdiff.repair.references import n_left_over
 from arrowdiff.repair.refusals import refuse
@@ -14,7 +15,6 @@ from arrowdiff_connectors.interface import Message, Option
 
 Stage = patching.Stage
 
-_OPERATIONS = ("insert", "update", "delete")
 _BYTES_COPIED_AT_ONCE = 1 << 20
 
 
@@ -52,7 +52,9 @@ def _heading(patches: Sequence[TablePatch], skipped: Sequence[patching.Trigger])
     for patch in patches:
         name = ".".join(patch.name)
         if patch.rows:
-            counts = (counted(patch.rows[operation], operation) for operation in _OPERATIONS)
+            counts = (
+                counted(patch.rows[operation], operation) for operation in OPERATIONS.values()
+            )
             lines.append(f"  {name}: {', '.join(counts)}")
         if patch.n_unverified:
             lines.append(f"  {name}: {counted(patch.n_unverified, 'unverified row')} left alone")
@@ -92,7 +94,9 @@ class _Script:
         self._check(Stage.AFTER, others_unchanged)
         self._end(Stage.AFTER)
         # No rollback undoes these, so they come after every check.
-        self._add(*(statement for patch in patches for statement in _sequences(patch)))
+        for patch in patches:
+            moves = patch.effects.sequences
+            self._add(*(moves[column] for column in moves if patch.writes_to(column)))
         self._add(framing.closing(self._checks))
 
     def _write_rows(self) -> None:
@@ -142,12 +146,6 @@ def _hidden_keys(patches: Sequence[TablePatch]) -> Iterator[patching.HiddenKeys]
         keys = patch.effects.hidden_keys
         if keys and (patch.rows["delete"] or patch.updated_columns & keys.columns):
             yield keys
-
-
-def _sequences(patch: TablePatch) -> Iterator[str]:
-    for column, statement in patch.effects.sequences.items():
-        if patch.writes_to(column):
-            yield statement
 
 
 def _unmovable_sequences(patch: TablePatch) -> Iterator[Message]:

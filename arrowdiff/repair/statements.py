@@ -62,7 +62,7 @@ class Statements:
             return self._inserts(judged)
         old = {n: self._target.seen(judged, n) for n in self._place_of.values()}
         identity = self._conditions(old, self.identifying)
-        before = self._one_row(identity, old, self._compared)
+        before = self._one_row(identity, old)
         if judged.left is None:
             write = self._gated(join(f"DELETE FROM {self._table} WHERE ", identity))
             return RowStatements(before, write, self._no_row(identity), identity, self._named(old))
@@ -72,8 +72,9 @@ class Statements:
         assigned = self._assigned(judged)
         start = f"{self._patching.update} {self._table} SET "
         write = self._gated(join(start, self._assignments(new, assigned), " WHERE ", identity))
+        after = self._one_row(self._conditions(new, self.identifying), new)
         return RowStatements(
-            before, write, self._written(new), identity, self._named(new), self._named(assigned)
+            before, write, after, identity, self._named(new), self._named(assigned)
         )
 
     def controls(self, columns: Iterable[str]) -> bool:
@@ -93,25 +94,19 @@ class Statements:
         else:
             write = join(f"{start} VALUES (", values, ")")
         identity = self._conditions(new, self.identifying)
-        after = self._one_row(identity, new, self._compared)
+        after = self._one_row(identity, new)
         return RowStatements(self._no_row(identity), write, after, identity, self._named(new))
-
-    def _written(self, new: Literals) -> pa.Array:
-        return self._one_row(self._conditions(new, self.identifying), new, self._compared)
 
     def _assigned(self, judged: Judged) -> dict[int, Mask]:
         """The cells that differ, and the rest of each foreign key that an action may have set."""
-        effects = self._target.effects
         assigned = {n: rows for n, rows in judged.differs.items() if n in self._target.written}
-        for reference in effects.references:
-            acts = reference.action("delete") or reference.action("update")
-            if acts and reference.child in effects.tables and self.controls(reference.columns):
-                places = [self._place_of[name] for name in reference.columns]
-                if not (masks := [judged.differs[n] for n in places if n in judged.differs]):
-                    continue
-                for n in places:
-                    if n in self._compared and n in self._target.written:
-                        assigned[n] = np.logical_or.reduce(masks) | assigned.get(n, False)
+        for key in self._target.effects.own_keys:
+            if not key.has_action or not self.controls(key.columns):
+                continue
+            places = [self._place_of[name] for name in key.columns]
+            if masks := [judged.differs[n] for n in places if n in judged.differs]:
+                for n in {*places} & {*self._compared} & {*self._target.written}:
+                    assigned[n] = np.logical_or.reduce(masks) | assigned.get(n, False)
         return assigned
 
     def _assignments(self, new: Literals, assigned: Mapping[int, Mask]) -> pa.Array:
@@ -125,9 +120,12 @@ class Statements:
             assignments[name] = patching.texts.or_else(changed, f"{name} = {name}")
         return _listed(list(assignments.values()), ", ")
 
-    def _one_row(self, identity: pa.Array, literals: Literals, places: Sequence[int]) -> pa.Array:
+    def _one_row(self, identity: pa.Array, literals: Literals) -> pa.Array:
         """Every compared cell counts: a row that has moved on may no longer need the change."""
-        cells = self._conditions(literals, places) if places else _repeated("1 = 1", len(identity))
+        if self._compared:
+            cells = self._conditions(literals, self._compared)
+        else:
+            cells = pa.repeat(text_scalar("1 = 1"), len(identity))
         return self._patching.one_row(self._table, identity, cells)
 
     def _no_row(self, identity: pa.Array) -> pa.Array:
@@ -146,10 +144,6 @@ class Statements:
 
     def _named(self, by_place: Mapping[int, pa.Array]) -> dict[str, pa.Array]:
         return {self._stored[n].definition.name: values for n, values in by_place.items()}
-
-
-def _repeated(text: str, count: int) -> pa.Array:
-    return pa.repeat(text_scalar(text), count)
 
 
 def _listed(parts: Sequence[pa.Array], separator: str) -> pa.Array:

@@ -696,6 +696,9 @@ def test_a_sequence_in_an_expression_moves_or_the_patch_is_refused(cli, request,
     }
     if kind != "mariadb":
         columns["f"] = ("TEXT", f"'I''x' || {call}", ["I'x11", "I'x3"], "I'x12")
+    if kind == "postgresql":
+        columns["g"] = ("TEXT", f"to_char({call}, 'FM000') || 'x'", ["004x", "9"], "005x")
+        columns["h"] = ("BIGINT", "10000000000 + nextval('{}'::text)", [10**10 + 6, 9], 10**10 + 7)
     declared = (
         f"{name} {sql_type} DEFAULT ({default.format(f's_{name}')})"
         for name, (sql_type, default, *_) in columns.items()

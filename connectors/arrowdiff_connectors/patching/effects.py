@@ -41,6 +41,10 @@ class Reference:
     #: Whether it is checked only as the patch ends.
     deferred: bool = False
 
+    @property
+    def has_action(self) -> bool:
+        return bool(self.action("delete") or self.action("update"))
+
     def action(self, operation: str) -> str:
         """What the database does to the child's rows, or the empty string if it only checks."""
         action = self.on_delete if operation == "delete" else self.on_update
@@ -100,6 +104,14 @@ class Effects:
     deferred_keys: frozenset[tuple[str, ...]] = frozenset()
     #: Columns whose update the database carries out as a delete and an insert.
     rewriting_columns: frozenset[str] = frozenset()
+
+    @property
+    def own_keys(self) -> list[Reference]:
+        return [key for key in self.references if key.child in self.tables]
+
+    @property
+    def referring_keys(self) -> list[Reference]:
+        return [key for key in self.references if key.parent in self.tables]
 
 
 def equal_columns(

@@ -1,7 +1,9 @@
 """Reading a column's default, to tell which number of a sequence would give a value."""
 
 import re
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from arrowdiff_connectors.quoting import texts_in
 
@@ -17,6 +19,14 @@ _LINEAR = re.compile(
 _JOINING = rf"((?:{_TEXT}|concat|\|\||[(),])*)"
 _JOINED = re.compile(f"{_JOINING}#{_JOINING}")
 _PUNCTUATION = re.compile(r"[!-/:-@\[-`{-~]")
+
+
+class Default(NamedTuple):
+    column: str
+    sql: str
+    is_number: bool
+    #: Whether it calls a function that draws from a sequence.
+    draws_indirectly: bool = False
 
 
 @dataclass(frozen=True)
@@ -43,14 +53,32 @@ class Numbering:
         return f"(({value} - ({self.offset})) {divided_by} {self.factor})"
 
 
-def calls_nextval(default: str) -> bool:
+def plan_moves(
+    defaults: Iterable[Default], advance: Callable[[Default, Numbering], str | None]
+) -> tuple[dict[str, str], dict[str, str]]:
+    """A table's `Effects.sequences` and `unmovable_sequences`.
+
+    `advance` gives the statements that move one sequence, or None if it cannot be found.
+    """
+    moves: dict[str, str] = {}
+    unmovable = {}
+    for default in defaults:
+        numbering = _numbering(default.sql, default.is_number)
+        if numbering and (statements := advance(default, numbering)):
+            moves[default.column] = moves.get(default.column, "") + statements
+        elif default.draws_indirectly or _calls_nextval(default.sql):
+            unmovable[default.column] = default.sql
+    return moves, unmovable
+
+
+def _calls_nextval(default: str) -> bool:
     """Where a backslash may escape a quote, what is quoted is searched too."""
     if "\\" in default:
         return "nextval(" in default.lower()
     return bool(_replace(r"\bnextval\b", "", default)[1])
 
 
-def read_numbering(default: str, is_number: bool) -> Numbering | None:
+def _numbering(default: str, is_number: bool) -> Numbering | None:
     """How a default makes its value from one sequence, or None if that cannot be undone."""
     shape, casts = _replace(_CAST, "", default)
     shape, _ = _replace(r"\s|\bcast(?=\()", "", shape)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import partial
 
 from arrowdiff_connectors.databases.catalogue import CatalogueEntry, parts_of, spelt_as
 from arrowdiff_connectors.databases.duckdb.catalogue import DuckdbCatalogue, in_schema_of
@@ -9,7 +10,7 @@ from arrowdiff_connectors.databases.duckdb.reading import Duckdb
 from arrowdiff_connectors.definitions import TableDefinition
 from arrowdiff_connectors.patching import Effects, Reference, Trigger
 from arrowdiff_connectors.patching.effects import equal_columns, none_but
-from arrowdiff_connectors.patching.sequences import Numbering, calls_nextval, read_numbering
+from arrowdiff_connectors.patching.sequences import Default, Numbering, plan_moves
 from arrowdiff_connectors.quoting import identifier, literal, literals
 
 # A sequence's definition starts at the number that it will give next.
@@ -43,7 +44,8 @@ def read_effects(dialect: Duckdb, table: CatalogueEntry, definition: TableDefini
     )
     here = f"database_name = current_database() AND schema_name = {literal(table.schema)}"
     known = (literal(sql) for *_, sql in found)
-    sequences, unmovable = _sequences(dialect, table, f"{schema} AND {is_own}")
+    defaults = _defaults(dialect, f"{schema} AND {is_own}")
+    sequences, unmovable = plan_moves(defaults, partial(_advance, dialect, table))
     return Effects(
         insert_sql=name,
         sql=name,
@@ -92,36 +94,24 @@ def _rewriting_columns(dialect: Duckdb, is_own: str, table: TableDefinition) -> 
     )
 
 
-def _sequences(
-    dialect: Duckdb, table: CatalogueEntry, is_own: str
-) -> tuple[dict[str, str], dict[str, str]]:
+def _defaults(dialect: Duckdb, is_own: str) -> Iterator[Default]:
     defaults = dialect.session.rows(f"""
         SELECT column_name, column_default, numeric_scale IS NOT NULL
         FROM duckdb_columns() WHERE {is_own} AND column_default IS NOT NULL AND NOT is_generated""")
-    advances, unmovable = {}, {}
-    for column, default, is_number in defaults:
-        numbering = read_numbering(default, is_number)
-        if numbering and (advance := _advance(dialect, table, column, numbering, is_number)):
-            advances[column] = advance
-        elif calls_nextval(default) or _macro_calls_nextval(dialect, default):
-            unmovable[column] = default
-    return advances, unmovable
-
-
-def _macro_calls_nextval(dialect: Duckdb, default: str) -> bool:
-    called = re.findall(r'(\w+)"?\(', default.lower())
-    sql = f"""
-        SELECT 1 FROM duckdb_functions()
-        WHERE lower(function_name) IN ({literals(called)}) AND macro_definition LIKE '%nextval(%'"""
-    return bool(called and dialect.session.rows(sql))
+    for column, sql, is_number in defaults:
+        called = {*re.findall(r'(\w+)"?\(', sql.lower())} - {"nextval", "cast"}
+        macros = called and dialect.session.rows(f"""
+            SELECT 1 FROM duckdb_functions() WHERE macro_definition LIKE '%nextval(%'
+            AND lower(function_name) IN ({literals(called)})""")
+        yield Default(column, sql, is_number, bool(macros))
 
 
 def _advance(
-    dialect: Duckdb, table: CatalogueEntry, column: str, numbering: Numbering, is_number: bool
+    dialect: Duckdb, table: CatalogueEntry, default: Default, numbering: Numbering
 ) -> str | None:
     """None if the sequence is not in the table's database."""
-    value = f"t.{identifier(column)}"
-    if not is_number:
+    value = f"t.{identifier(default.column)}"
+    if not default.is_number:
         value = f"regexp_extract({value}::VARCHAR, {literal(numbering.pattern)}, 1)"
     *places, name = parts_of(numbering.sequence.lower())
     sequences = dialect.session.rows(f"""

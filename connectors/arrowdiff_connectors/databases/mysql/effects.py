@@ -9,7 +9,7 @@ from arrowdiff_connectors.databases.mysql.reading import Mysql
 from arrowdiff_connectors.definitions import TableDefinition
 from arrowdiff_connectors.patching import Effects, HiddenKeys, Name, Reference, Stage, Trigger
 from arrowdiff_connectors.patching.effects import equal_columns, none_but
-from arrowdiff_connectors.patching.sequences import Numbering, calls_nextval, read_numbering
+from arrowdiff_connectors.patching.sequences import Default, Numbering, plan_moves
 from arrowdiff_connectors.quoting import identifier, literal
 
 # MariaDB hides a key's actions from a user who may only read. It must then be taken to have some.
@@ -97,7 +97,7 @@ class _Reader:
             f" FROM {self._triggers(self._schema)} ORDER BY 1"
         )
         references = list(self._references(keys))
-        sequences, unmovable = self._sequences()
+        sequences, unmovable = plan_moves(self._defaults(), self._advance)
         known = (
             _row(
                 "" if key.child[0] == key.parent[0] else key.child[0],
@@ -185,27 +185,20 @@ class _Reader:
                 child, own, parent, theirs, self._sql(child), self._sql(parent), match, *actions
             )
 
-    def _sequences(self) -> tuple[dict[str, str], dict[str, str]]:
+    def _defaults(self) -> list[Default]:
         """AUTO_INCREMENT follows by itself. MariaDB also has sequences."""
-        advances: dict[str, str] = {}
-        unmovable: dict[str, str] = {}
         if not self._session.is_mariadb:
-            return advances, unmovable
-        defaults = self._session.rows(f"""
+            return []
+        found = self._session.rows(f"""
             SELECT column_name, column_default, numeric_precision FROM information_schema.columns
             WHERE table_schema = {self._schema} AND table_name = {self._table}
             AND column_default IS NOT NULL""")
-        for column, default, digits in defaults:
-            if numbering := read_numbering(default, is_number=digits is not None):
-                advances[column] = self._advance(column, numbering, is_number=digits is not None)
-            elif calls_nextval(default):
-                unmovable[column] = default
-        return advances, unmovable
+        return [Default(column, sql, digits is not None) for column, sql, digits in found]
 
-    def _advance(self, column: str, numbering: Numbering, is_number: bool) -> str:
+    def _advance(self, default: Default, numbering: Numbering) -> str:
         sequence = self._sql((self._name[0], *parts_of(numbering.sequence))[-2:])
-        value = self._dialect.quote(column)
-        if not is_number:
+        value = self._dialect.quote(default.column)
+        if not default.is_number:
             text, pattern = f"CONVERT({value} USING utf8mb4)", text_literal(numbering.pattern)
             digits = f"REGEXP_REPLACE({text}, {pattern}, {text_literal(_FIRST_GROUP)})"
             value = f"IF({text} REGEXP {pattern}, {digits}, NULL)"

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 
 from arrowdiff_connectors.databases.catalogue import CatalogueEntry
 from arrowdiff_connectors.databases.postgresql.catalogue import column_names
@@ -11,7 +12,7 @@ from arrowdiff_connectors.databases.session import Session
 from arrowdiff_connectors.definitions import TableDefinition
 from arrowdiff_connectors.patching import Effects, Reference, Trigger
 from arrowdiff_connectors.patching.effects import none_but
-from arrowdiff_connectors.patching.sequences import Numbering, calls_nextval, read_numbering
+from arrowdiff_connectors.patching.sequences import Default, Numbering, plan_moves
 from arrowdiff_connectors.quoting import identifier, literal
 
 _RELATIONS = """
@@ -124,7 +125,8 @@ def read_effects(dialect: Postgres, table: CatalogueEntry, definition: TableDefi
     triggers = family.triggers()
     deferred = dialect.session.rows(_DEFERRED_KEYS.format(table=family.oids[0]))
     relations = ", ".join(f"{literal(identifier(*name))}::regclass" for name in family.names)
-    sequences, unmovable = _sequences(dialect.session, family.oids[0], definition)
+    defaults = _defaults(dialect.session, family.oids[0], definition)
+    sequences, unmovable = plan_moves(defaults, partial(_advance, dialect.session, name))
     return Effects(
         insert_sql=name,
         sql=sql,
@@ -262,38 +264,26 @@ def _own_rows(name: list[str], kind: str) -> str:
     return identifier(*name) if kind == _PARTITIONED else f"ONLY {identifier(*name)}"
 
 
-def _sequences(
-    session: Session, oid: int, table: TableDefinition
-) -> tuple[dict[str, str], dict[str, str]]:
+def _defaults(session: Session, oid: int, table: TableDefinition) -> Iterator[Default]:
     numbers = {column.name for column in table.columns if column.type.startswith(COUNTING_TYPES)}
-    advances: dict[str, str] = {}
-    unmovable = {}
-    for column, default, function_calls_nextval in session.rows(_DEFAULTS.format(table=oid)):
-        is_number = column in numbers
-        numbering = read_numbering(default, is_number)
-        if numbering and (advance := _advance(session, table, column, numbering, is_number)):
-            advances[column] = advances.get(column, "") + advance
-        elif function_calls_nextval or calls_nextval(default):
-            unmovable[column] = default
-    return advances, unmovable
+    for column, sql, draws_indirectly in session.rows(_DEFAULTS.format(table=oid)):
+        yield Default(column, sql, column in numbers, draws_indirectly)
 
 
-def _advance(
-    session: Session, table: TableDefinition, column: str, numbering: Numbering, is_number: bool
-) -> str | None:
+def _advance(session: Session, table: str, default: Default, numbering: Numbering) -> str | None:
     """None if the default names its sequence by a text that does not tell which."""
     found = session.rows(_SEQUENCE.format(literal(numbering.sequence)))
     if len(found) != 1:
         return None
     [(sequence, increment, least, most)] = found
-    value = identifier(column)
-    if not is_number:
+    value = identifier(default.column)
+    if not default.is_number:
         value = f'substring({value}::text COLLATE "C" FROM {literal(numbering.pattern)})::numeric'
     # A value at the very end of the range is a marker, and would use the sequence up.
     advance = _ADVANCE.format(
         name=literal(identifier(*sequence)),
         sequence=identifier(*sequence),
-        table=identifier(*table.name),
+        table=table,
         column=numbering.undone(value, "/"),
         increment=increment,
         furthest="max" if increment > 0 else "min",
