@@ -1,11 +1,15 @@
-"""What a format or a database registers: the locations that it claims, and its classes."""
+"""What a format or a database registers, and the installed plugins that register one."""
 
 import importlib
-from dataclasses import KW_ONLY, dataclass
+from collections.abc import Mapping
+from dataclasses import KW_ONLY, dataclass, field
+from functools import cache
 from typing import Any
 
 from arrowdiff_connectors.errors import SourceError
 from arrowdiff_connectors.source import Source
+
+_ENTRY_POINT_GROUP = "arrowdiff.connectors"
 
 
 @dataclass(frozen=True)
@@ -20,6 +24,11 @@ class Connector:
     suffixes: tuple[str, ...] = ()
     schemes: tuple[str, ...] = ()
     reads_folders: bool = False
+    _: KW_ONLY
+    #: A pattern for the first bytes of its files.
+    magic: bytes = b""
+    #: For each class of a library's objects, the source that reads one. Both are `module:Class`.
+    objects: Mapping[str, str] = field(default_factory=dict, hash=False)
 
     def __post_init__(self) -> None:
         for claim in ("suffixes", "schemes"):
@@ -62,10 +71,25 @@ class Database(Connector):
     #: The top-level packages of its DB-API drivers, and the dialect for their connections.
     drivers: tuple[str, ...] = ()
     dbapi_dialect: str = "arrowdiff_connectors.databases.dbapi:DbapiDialect"
-    #: A pattern for the first bytes of its files.
-    magic: bytes = b""
 
     @property
     def is_file(self) -> bool:
         """Whether it lies in a local file, and not on a server."""
         return bool(self.suffixes)
+
+
+@cache
+def plugins() -> tuple[list[Connector], list[str]]:
+    """The installed connectors, and a sentence about each that is broken."""
+    from importlib.metadata import entry_points
+
+    working, broken = [], []
+    for entry_point in entry_points(group=_ENTRY_POINT_GROUP):
+        try:
+            connector = entry_point.load()
+            if not isinstance(connector, Connector):
+                raise TypeError("its entry point is no Connector")
+            working.append(connector)
+        except (Exception, SystemExit) as error:  # noqa: BLE001 (it must not stop the others)
+            broken.append(f"The plugin {entry_point.name} is broken: {error}.")
+    return working, broken

@@ -2,68 +2,59 @@
 
 import os
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack
-from functools import cache
 from pathlib import Path
 from typing import IO, Any
 from urllib.parse import unquote
 
-from arrowdiff_connectors import locations
+from arrowdiff_connectors import databases, locations
 from arrowdiff_connectors.connector import Connector as Connector
-from arrowdiff_connectors.connector import Database
-from arrowdiff_connectors.databases import duckdb, mysql, postgresql, sqlite
+from arrowdiff_connectors.connector import Database, plugins
 from arrowdiff_connectors.errors import SourceError
 from arrowdiff_connectors.frames import FrameSource, is_frame, is_instance
 from arrowdiff_connectors.messages import Option
 from arrowdiff_connectors.options import ReadOptions
 from arrowdiff_connectors.source import Source
 
-_ENTRY_POINT_GROUP = "arrowdiff.connectors"
 MAGIC_LENGTH = 16
-_MAGIC_BYTES = {
-    "parquet": rb"PAR1[\0-\x1f]",
-    "arrow": rb"ARROW1\0|\xff{4}",
-    "orc": rb"ORC.*[\0-\x08]",  # a header such as ORCID is no ORC file
-    "excel": rb"PK\x03\x04",
-}
+_DELTA = "arrowdiff_connectors.lakes.delta:DeltaSource"
+_ICEBERG = "arrowdiff_connectors.lakes.iceberg:IcebergSource"
 
 
-def _own(name: str, source: str, suffixes: str = "", schemes: str = "") -> Connector:
-    return Connector(
-        name,
-        f"arrowdiff_connectors.{source}",
-        tuple(suffixes.split()),
-        tuple(schemes.split()),
-        reads_folders=name in ("delta", "iceberg"),
-    )
+def _own(name: str, source: str, suffixes: str = "", magic: bytes = b"") -> Connector:
+    return Connector(name, f"arrowdiff_connectors.{source}", tuple(suffixes.split()), magic=magic)
 
 
 BUILT_IN = {
     connector.name: connector
     for connector in (
-        _own("parquet", "formats.parquet:ParquetSource", ".parquet .pq .parq"),
-        _own("arrow", "formats.ipc:IpcSource", ".arrow .arrows .feather .ipc"),
-        _own("orc", "formats.orc:OrcSource", ".orc"),
+        _own("parquet", "formats.parquet:ParquetSource", ".parquet .pq .parq", rb"PAR1[\0-\x1f]"),
+        _own(
+            "arrow", "formats.ipc:IpcSource", ".arrow .arrows .feather .ipc", rb"ARROW1\0|\xff{4}"
+        ),
+        # A CSV header such as ORCID starts with the same letters.
+        _own("orc", "formats.orc:OrcSource", ".orc", rb"ORC.*[\0-\x08]"),
         _own("csv", "formats.csv:CsvSource", ".csv .tsv .psv .txt"),
-        _own("iceberg", "lakes.iceberg:IcebergSource", ".metadata.json"),
+        Connector(
+            "iceberg",
+            _ICEBERG,
+            (".metadata.json",),
+            reads_folders=True,
+            objects={"pyiceberg.table:Table": _ICEBERG},
+        ),
         _own("json", "formats.json:JsonSource", ".json .jsonl .ndjson"),
-        _own("excel", "formats.excel:ExcelSource", ".xlsx .xlsm .xls .ods"),
-        _own("delta", "lakes.delta:DeltaSource"),
-        sqlite.DATABASE,
-        duckdb.DATABASE,
-        postgresql.DATABASE,
-        mysql.DATABASE,
+        _own("excel", "formats.excel:ExcelSource", ".xlsx .xlsm .xls .ods", rb"PK\x03\x04"),
+        Connector("delta", _DELTA, reads_folders=True, objects={"deltalake:DeltaTable": _DELTA}),
+        *databases.BUILT_IN,
         Database("adbc", schemes=("profile",)),
     )
 }
 _FOLDER = _own("folder", "stores.folders:FolderSource")
 _PIPE = _own("pipe", "stores.pipes:PipeSource")
 _OBJECTS = _own("objects", "stores.objects:ObjectSource")
-_RELATION = _own("relation", "databases.duckdb.relation:RelationSource")
 _CONNECTION = _own("connection", "databases.connection:ConnectionSource")
 _ENGINE = _own("engine", "databases.connection:EngineSource")
-_SQLITE_COPY = _own("sqlite3", "databases.sqlite.connection:CopiedSource")
 _IBIS = _own("ibis", "frames.ibis_table:IbisSource")
 
 
@@ -106,11 +97,6 @@ def local_root(location: str, options: ReadOptions | None = None) -> Path | None
     return Path(path)
 
 
-def databases() -> Iterator[Database]:
-    """The built-in databases, then the installed ones."""
-    return (connector for connector in _connectors() if isinstance(connector, Database))
-
-
 def _is_database_file(connector: Connector | None) -> bool:
     return isinstance(connector, Database) and connector.is_file
 
@@ -133,7 +119,7 @@ def names_a_stored_table(source: Source) -> bool:
 
 
 def _sqlalchemy_address(value: Any) -> str | None:
-    """Where a URL points, or an engine whose database we have a better driver for."""
+    """The address of a SQLAlchemy URL, or of an engine whose database we read without it."""
     url: Any = getattr(value, "url", None) if is_instance(value, "sqlalchemy", "Engine") else value
     if not is_instance(url, "sqlalchemy", "URL"):
         return None
@@ -158,26 +144,30 @@ def _sqlalchemy_address(value: Any) -> str | None:
 
 
 def _class_for_object(value: object) -> type[Source]:
-    if is_instance(value, "duckdb", "DuckDBPyRelation"):
-        return _RELATION.load()
-    if is_instance(value, "deltalake", "DeltaTable"):
-        return BUILT_IN["delta"].load()
-    if is_instance(value, "pyiceberg.table", "Table"):
-        return BUILT_IN["iceberg"].load()
+    if source := _claimed_source(value, BUILT_IN.values()):
+        return source
     if is_instance(value, "ibis.expr.types", "Table"):
         return _IBIS.load()
     if is_frame(value):
         return FrameSource
     if is_instance(value, "sqlalchemy", "Engine"):
         return _ENGINE.load()
-    if is_instance(value, "sqlite3", "Connection"):
-        return _SQLITE_COPY.load()
     if is_instance(value, "sqlalchemy", "Connection") or callable(getattr(value, "cursor", None)):
         return _CONNECTION.load()
+    if source := _claimed_source(value, plugins()[0]):
+        return source
     raise SourceError(
         f"a {type(value).__name__} is no source. Give a path, a URI, a data frame, "
         "a database connection, a SQLAlchemy engine or an object with __arrow_c_stream__."
     )
+
+
+def _claimed_source(value: object, connectors: Iterable[Connector]) -> type[Source] | None:
+    for connector in connectors:
+        for claimed, source in connector.objects.items():
+            if is_instance(value, *claimed.split(":")):
+                return connector.load_class(source)
+    return None
 
 
 def _choose(location: str, options: ReadOptions) -> Connector:
@@ -236,7 +226,7 @@ def for_file(name: str, options: ReadOptions, open_file: Callable[[], IO[bytes]]
     if options.format:
         return by_format(options.format)
     connector = by_suffix(name)
-    # Both SQLite and DuckDB files are commonly called .db.
+    # The files of more than one database are called .db.
     if not connector or name.lower().endswith(".db"):
         with open_file() as file:
             connector = by_magic(file.read(MAGIC_LENGTH)) or connector
@@ -264,43 +254,20 @@ def without_compression(file_name: str) -> str:
 
 
 def by_magic(start: bytes) -> Connector | None:
-    names = [name for name, magic in _MAGIC_BYTES.items() if re.match(magic, start, re.DOTALL)]
-    if names:
-        return BUILT_IN[names[0]]
-    for database in databases():
-        if database.magic and re.match(database.magic, start, re.DOTALL):
-            return database
-    return None
+    return _find(lambda known: known.magic and re.match(known.magic, start, re.DOTALL))
 
 
 def _unknown_format(cause: str) -> SourceError:
     known = ", ".join(connector.name for connector in _connectors())
-    rest = " ".join([f" to one of: {known}.", *_plugins()[1]])
+    rest = " ".join([f" to one of: {known}.", *plugins()[1]])
     return SourceError(cause, ". Set ", Option("format"), rest)
 
 
-def _find(wanted: Callable[[Connector], bool]) -> Connector | None:
+def _find(wanted: Callable[[Connector], object]) -> Connector | None:
     return next(filter(wanted, _connectors()), None)
 
 
 def _connectors() -> Iterator[Connector]:
     """The built-in connectors, then the installed ones, which cost a search of the packages."""
     yield from BUILT_IN.values()
-    yield from _plugins()[0]
-
-
-@cache
-def _plugins() -> tuple[list[Connector], list[str]]:
-    """The installed connectors, and a sentence about each that is broken."""
-    from importlib.metadata import entry_points
-
-    working, broken = [], []
-    for entry_point in entry_points(group=_ENTRY_POINT_GROUP):
-        try:
-            connector = entry_point.load()
-            if not isinstance(connector, Connector):
-                raise TypeError("its entry point is no Connector")
-            working.append(connector)
-        except (Exception, SystemExit) as error:  # noqa: BLE001 (it must not stop the others)
-            broken.append(f"The plugin {entry_point.name} is broken: {error}.")
-    return working, broken
+    yield from plugins()[0]

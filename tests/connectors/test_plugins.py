@@ -3,13 +3,15 @@
 import os
 import subprocess
 import sys
+from fractions import Fraction
 from pathlib import Path
 
 import pyarrow as pa
 import pytest
 
-from arrowdiff_connectors import Source, SourceError, open_source, registry
+from arrowdiff_connectors import Source, SourceError, open_source
 from arrowdiff_connectors.conformance import SourceConformance
+from arrowdiff_connectors.connector import plugins
 from tests.connectors.checks import changed_cells, one_column, read, values
 
 EXAMPLE = Path(__file__).parents[2] / "docs" / "example-plugin"
@@ -29,10 +31,10 @@ def example(tmp_path_factory):
 def install(monkeypatch):
     def install(folder):
         monkeypatch.syspath_prepend(folder)
-        registry._plugins.cache_clear()
+        plugins.cache_clear()
 
     yield install
-    registry._plugins.cache_clear()
+    plugins.cache_clear()
 
 
 def plugin(folder, name, code):
@@ -86,6 +88,18 @@ def test_a_plugin_can_claim_a_scheme_or_a_folder_but_no_built_in_name(install, t
             open_source(location)
     (tmp_path / "t.csv").write_text("a\n1\n")
     assert values(tmp_path / "t.csv") == {"a": [1]}
+
+
+def test_a_plugin_can_claim_a_class_or_first_bytes(install, tmp_path):
+    claims = "magic=b'SHELF', objects={'fractions:Fraction': 'shelves:Shelf'}"
+    code = f"""
+class Shelf(Source):
+    schema = batches = None
+CONNECTOR = Connector('shelves', 'shelves:Shelf', {claims})"""
+    install(plugin(tmp_path, "shelves", code))
+    (tmp_path / "data").write_text("SHELF 1")
+    for location in (Fraction(1), tmp_path / "data"):
+        assert type(open_source(location)).__name__ == "Shelf"
 
 
 @pytest.mark.parametrize(

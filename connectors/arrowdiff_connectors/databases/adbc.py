@@ -8,8 +8,7 @@ from typing import Any
 
 import adbc_driver_manager as adbc
 
-from arrowdiff_connectors import registry
-from arrowdiff_connectors.databases import drivers
+from arrowdiff_connectors.databases import drivers, registered
 from arrowdiff_connectors.databases.addresses import ServerSource
 from arrowdiff_connectors.databases.alchemy import connect_to_url, url_for
 from arrowdiff_connectors.databases.dialect import Dialect
@@ -76,7 +75,7 @@ class AdbcSource(ServerSource):
 
 
 def _is_file_driver(driver: str) -> bool:
-    names = (database.name for database in registry.databases() if database.is_file)
+    names = (database.name for database in registered() if database.is_file)
     return any(name in Path(driver).name for name in names)
 
 

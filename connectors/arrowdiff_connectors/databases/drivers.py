@@ -6,7 +6,6 @@ from typing import Any
 
 import adbc_driver_manager as adbc
 
-from arrowdiff_connectors import registry
 from arrowdiff_connectors.connector import Database
 from arrowdiff_connectors.databases import (
     bigquery,
@@ -15,6 +14,7 @@ from arrowdiff_connectors.databases import (
     mysql,
     oracle,
     postgresql,
+    registered,
     snowflake,
     spark,
     sqlserver,
@@ -79,4 +79,4 @@ def dbapi_dialect(connection: Any, borrowed: bool, vendor: str = "") -> Dialect[
 
 def _databases() -> Iterator[Database]:
     yield from _BY_DRIVER
-    yield from registry.databases()
+    yield from registered()

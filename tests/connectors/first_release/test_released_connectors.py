@@ -8,8 +8,8 @@ import tomli_w
 
 import arrowdiff
 from arrowdiff.adapters.cli import main
-from arrowdiff_connectors import registry
 from arrowdiff_connectors.conformance import SourceConformance
+from arrowdiff_connectors.connector import plugins
 
 LEFT = pa.table({"id": [1, 2, 3, 4], "v": ["a", "b", "c", "d"]})
 RIGHT = pa.table({"id": [5, 3, 2, 1], "v": ["e", "C", "b", "a"]})
@@ -24,9 +24,9 @@ def installed(tmp_path_factory, monkeypatch):
     (info / "entry_points.txt").write_text(f"[arrowdiff.connectors]\n{points}")
     monkeypatch.syspath_prepend(site)
     monkeypatch.syspath_prepend(Path(__file__).parent)
-    registry._plugins.cache_clear()
+    plugins.cache_clear()
     yield
-    registry._plugins.cache_clear()
+    plugins.cache_clear()
 
 
 class Compared(SourceConformance):

@@ -13,6 +13,7 @@ DATABASE = Database(
     patching=f"{__name__}.patching:DuckdbPatching",
     vendor="duckdb",
     adbc_dialect=f"{__name__}.reading:Duckdb",
+    objects={"duckdb:DuckDBPyRelation": f"{__name__}.relation:RelationSource"},
     magic=rb".{8}DUCK..\0",
     drivers=("duckdb", "_duckdb"),
     dbapi_dialect=f"{__name__}.connection:DuckdbOnConnection",

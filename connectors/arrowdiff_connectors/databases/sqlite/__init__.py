@@ -13,5 +13,6 @@ DATABASE = Database(
     patching=f"{__name__}.patching:SqlitePatching",
     vendor="sqlite",
     adbc_dialect=f"{__name__}.reading:Sqlite",
+    objects={"sqlite3:Connection": f"{__name__}.connection:CopiedSource"},
     magic=rb"SQLite format 3\0",
 )
