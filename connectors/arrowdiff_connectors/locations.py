@@ -5,6 +5,9 @@ import re
 from contextlib import suppress
 from pathlib import Path, PurePath
 
+from arrowdiff_connectors.errors import SourceError
+from arrowdiff_connectors.messages import Option
+
 STANDARD_INPUT = "-"
 #: The object store that each scheme names.
 CLOUDS = {
@@ -55,6 +58,12 @@ def split_fragment(location: str) -> tuple[str, str | None]:
     while not exists(path) and "#" in path:
         path = path.rpartition("#")[0]
     return path, location[len(path) + 1 :] or None
+
+
+def refuse_two_tables(fragment: str | None, table: str | None) -> None:
+    """Refuse a `table` option that contradicts the location's `#table`."""
+    if fragment and table and fragment != table:
+        raise SourceError("give only one of #table and ", Option("table"), ".")
 
 
 def file_part(location: str) -> str:

@@ -190,6 +190,7 @@ def _choose(location: str, options: ReadOptions) -> Connector:
         connector = _PIPE
     if path != location and "table" not in connector.load().accepts:
         raise SourceError(f"there is no such file, and {Path(path).name} holds only one table.")
+    locations.refuse_two_tables(location[len(path) + 1 :], options.table)
     return connector
 
 

@@ -111,6 +111,7 @@ def test_a_windows_path_is_no_uri(path):
         ("missing.csv", {}, "no such file"),
         ("", {}, "no such file"),
         ("a.csv#part", {}, "a.csv holds only one table"),
+        ("a.csv#old", {"format": "json", "table": "new"}, "only one of #table and table"),
         ("a.bin", {}, "format is unknown.*parquet"),
         ("a.csv", {"format": "avro"}, "no format 'avro'"),
         ("https://127.0.0.1/a.csv", {}, "Download"),

@@ -63,7 +63,7 @@ class DelegatingSource(Source):
                 raise
             self.warnings += delegate.warnings
             delegate.name, delegate.warnings = self.name, self.warnings
-            self.left_out = delegate.left_out
+            self.left_out, self.has_order = delegate.left_out, delegate.has_order
             self._adopt(delegate)
             self._delegate = delegate
         return self._delegate

@@ -67,6 +67,7 @@ class ObjectSource(DelegatingSource):
             raise SourceError(
                 f"there is no such object, and {info.base_name} holds only one table."
             )
+        locations.refuse_two_tables(fragment[1:], self.options.table)
         if connector.reads_folders:
             return connector.load()(self.bucket.uri_of(key), self.options, self.temp_dir)
         if issubclass(reader := connector.load(), ColumnarSource):

@@ -119,6 +119,7 @@ def test_a_sheet_must_be_named_where_several_have_values(tmp_path):
     assert "sheets 'Notes', 'Q#1'" in refusal(path)
     assert "no sheet 'Q2'" in refusal(f"{path}#Q2")
     assert "empty" in refusal(f"{path}#Empty")
+    assert "only one of #table and table" in refusal(f"{path}#Notes", table="Q#1")
     assert values(f"{path}#q#1") == values(path, table="Q#1") == TABLE
     assert values(write_book(tmp_path / "t.xlsx", {"Empty": [], "Data": ROWS})) == TABLE
 

@@ -14,6 +14,7 @@ import pytest
 import xlsxwriter
 from pyarrow import fs
 
+import arrowdiff
 from arrowdiff_connectors import SourceError, open_source
 from arrowdiff_connectors.conformance import SourceConformance
 from arrowdiff_connectors.stores.buckets import Bucket
@@ -205,6 +206,15 @@ def test_a_delta_table(put, tmp_path):
     assert changed_cells(table, table, left_table_version=0) == [(1, "v")]
     with pytest.raises(SourceError, match="deleted rows"):
         read(f"{table}/*.parquet")
+    with pytest.raises(arrowdiff.ArrowDiffError, match="needs rows in an order"):
+        arrowdiff.diff(table, table, key=arrowdiff.POSITION).summary()
+
+
+def test_two_names_for_the_table_are_refused(put):
+    document = put({"t.json": b'{"old": [{"n": 1}], "new": [{"n": 2}]}'}) + "/t.json"
+    assert values(f"{document}#old", table="old") == {"n": [1]}
+    with pytest.raises(SourceError, match="only one of #table and table"):
+        read(f"{document}#old", table="new")
 
 
 def test_an_iceberg_table(put):
