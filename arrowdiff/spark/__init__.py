@@ -69,7 +69,7 @@ class SparkComparison(Handle):
     def summary(self) -> Summary:
         """Count the rows by status."""
         with self._working():
-            return self._cluster.counted().summary
+            return self._cluster.counted.summary
 
     def schema(self) -> pa.Table:
         """A row for each column: `column_name`, `left_type`, `right_type`, `status`."""

@@ -25,7 +25,7 @@ from arrowdiff.spark.assignment import Assignment
 from arrowdiff.spark.parcels import Label, Parcel
 from arrowdiff.spark.tally import added_up
 from arrowdiff.spark.types import SparkSchemas
-from arrowdiff_connectors.interface import redact
+from arrowdiff_connectors.interface import cached_property, redact
 
 _USUAL_BUCKETS = 200
 _SPARK_ERRORS: tuple[type[Exception], ...] = (PySparkException,)
@@ -63,16 +63,10 @@ class Cluster:
         self._of_no_rows = replace(of_no_rows, schema=self.schema)
         self._assignment = assignment.for_tasks()
         self._verdicts: DataFrame | None = None
-        self._counted: Result | None = None
         self._samples: dict[int, tuple[Sample, ...]] = {}
 
+    @cached_property
     def counted(self) -> Result:
-        # Not `cached_property`, which in Python 3.11 makes all comparisons wait for each other.
-        if self._counted is None:
-            self._counted = self._compare()
-        return self._counted
-
-    def _compare(self) -> Result:
         """Compare the sides. The mismatches stay on the executors' disks."""
         assignment = self._assignment
         # Spark 4.1 wants plain binary back, even where it sends large binary.
@@ -107,7 +101,7 @@ class Cluster:
         )
 
     def result(self, limit: int) -> Result:
-        counted = self.counted()
+        counted = self.counted
         if counted.values_hidden or counted.summary.n_identical == counted.summary.n_total:
             limit = 0
         if limit not in self._samples:
@@ -138,13 +132,13 @@ class Cluster:
 
     def _mismatches(self) -> DataFrame:
         """The parcels of mismatches, with any errors: Spark may judge a lost bucket again."""
-        self.counted()  # no row is handed out before every bucket has ended cleanly
+        _ = self.counted  # no row is handed out before every bucket has ended cleanly
         assert self._verdicts is not None
         return self._verdicts.where(f"label != {Label.TALLY}")
 
     def _choose_samples(self, limit: int) -> tuple[Sample, ...]:
         plan = self._plan
-        changed = (column for column in self.counted().columns if column.n_different)
+        changed = (column for column in self.counted.columns if column.n_different)
         changes = {plan.index_of[column.column]: column.n_different for column in changed}
         shortlist = partial(tasks.shortlist, self._assignment, changes, limit)
         shortlists = _collected(self._mismatches().mapInArrow(shortlist, parcels.SPARK_SCHEMA))

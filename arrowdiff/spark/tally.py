@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import replace
 from decimal import Decimal
+from typing import Any
 
 from arrowdiff.plan.plan import Plan
 from arrowdiff.result import ColumnChanges, Result, Total
@@ -49,6 +50,7 @@ def added_up(tallies: Iterable[bytes], of_no_rows: Result, plan: Plan) -> Result
         for column in plan.values
         for count in [counts[f"column {column.name}"]]
     ]
+    statuses: dict[str, Any] = {name: counts[name] for name in _STATUSES}
     # A warning that no bucket repeats is about the lack of rows.
     warnings = (text for text in of_no_rows.warnings if not counts or counts[f"warning {text}"])
     return replace(
@@ -57,13 +59,7 @@ def added_up(tallies: Iterable[bytes], of_no_rows: Result, plan: Plan) -> Result
         totals=most_moved_first(totals[c.name] for c in plan.values if c.name in totals),
         left=replace(of_no_rows.left, rows=counts["left"]),
         right=replace(of_no_rows.right, rows=counts["right"]),
-        summary=replace(
-            of_no_rows.summary,
-            n_identical=counts["n_identical"],
-            n_different=counts["n_different"],
-            n_left_only=counts["n_left_only"],
-            n_right_only=counts["n_right_only"],
-        ),
+        summary=replace(of_no_rows.summary, **statuses),
         columns=tuple(sorted(changes, key=lambda column: -column.n_different)),
         rules=tuple(
             replace(rule, n_absorbed=counts[f"rule {n}"], n_broken=counts[f"broken {n}"])

@@ -68,7 +68,7 @@ def widen(assignment: Assignment, batches: Batches) -> Batches:
 def shortlist(
     assignment: Assignment, changes: Mapping[int, int], limit: int, batches: Batches
 ) -> Batches:
-    """The samples of one partition. A sample of all rows is a sample of any rows that hold it."""
+    """Choose one partition's samples. The driver chooses again among all the partitions'."""
     best: list[Judged] = []
     with assignment.opened() as evaluation:
         for batch in batches:

@@ -11,12 +11,12 @@ from arrowdiff.engine.resources.workspace import register_functions
 from arrowdiff.errors import ArrowDiffError
 from arrowdiff.options import SIDES
 from arrowdiff.sql import sides, statements
-from arrowdiff.sql.request import PARAMETERS, make_request, parse_arguments
+from arrowdiff.sql.request import OPTIONS, PARAMETERS, make_request, parse_arguments
 from arrowdiff_connectors.interface import quoting
 
 __all__ = ["register"]
 
-_NAMES = {"key": "pk", "tolerance": "numeric_tolerance", "rename": "AS in a query"}
+_NAMES = {option: parameter for parameter, option in OPTIONS.items()} | {"rename": "AS in a query"}
 
 
 def register(connection: duckdb.DuckDBPyConnection) -> None:

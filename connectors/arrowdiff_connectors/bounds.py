@@ -26,7 +26,7 @@ class Bounds(NamedTuple):
 
     @classmethod
     def of_constant(cls, value: pa.Array) -> Self:
-        """Of rows that all hold this array's one value."""
+        """The bounds of rows that all hold this array's one value."""
         if value.null_count:
             return cls(may_have_values=False)
         only = comparable(value)[0] if order_of(pa.field("", value.type)) else None
@@ -42,7 +42,7 @@ class Bounds(NamedTuple):
         return cls(min(piece.low for piece in filled), max(piece.high for piece in filled), nulls)
 
     def for_part(self, field: pa.Field) -> tuple[Any, Any] | None:
-        """As `Part.bounds`. A float's say nothing of NaN, and a text's may end in mid-letter."""
+        """Convert to `Part.bounds`. A float's bounds omit NaN, and a text's may cut a letter."""
         order = order_of(field)
         if self.low is None or self.may_have_nulls or order in (None, "float"):
             return None
@@ -155,7 +155,7 @@ class Wanted:
 
 
 def chosen_parts(pushdown: Pushdown, count: int) -> Sequence[int]:
-    """For a source that names its parts by their numbers."""
+    """The numbers of the parts to read, for a source that names its parts by number."""
     if pushdown.parts is None:
         return range(count)
     return [cast(int, part.name) for part in pushdown.parts]

@@ -31,7 +31,6 @@ class ForeignKey:
     #: The schema and the name of the table that it refers to.
     parent: tuple[str, ...]
     parent_columns: tuple[str, ...]
-    deferrable: bool = False
 
 
 @dataclass(frozen=True)
@@ -42,6 +41,7 @@ class TableDefinition:
     name: tuple[str, ...]
     #: In the order of the source's schema.
     columns: tuple[ColumnDefinition, ...]
+    #: For a database whose `structure` or `patching` does not read them itself.
     foreign_keys: tuple[ForeignKey, ...] = ()
     is_view: bool = False
     #: False for a MySQL engine that cannot roll back, such as MyISAM.

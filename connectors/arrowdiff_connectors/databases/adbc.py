@@ -10,7 +10,7 @@ import adbc_driver_manager as adbc
 
 from arrowdiff_connectors.databases import drivers, registered
 from arrowdiff_connectors.databases.addresses import ServerSource
-from arrowdiff_connectors.databases.alchemy import connect_to_url, url_for
+from arrowdiff_connectors.databases.alchemy import connect_to_engine, engine_for
 from arrowdiff_connectors.databases.dialect import Dialect
 from arrowdiff_connectors.databases.generic import AdbcDialect
 from arrowdiff_connectors.databases.session import AdbcSession, Session
@@ -27,17 +27,17 @@ class AdbcSource(ServerSource):
         options = self._connection_options(scheme)
         if not scheme and _is_file_driver(driver or "") and not Path(self.address).is_file():
             raise SourceError("there is no such database file.")  # the driver would make one
-        known = drivers.database_of_vendor(driver or scheme)
-        if scheme and issubclass(dialect := known.load_class(known.adbc_dialect), AdbcDialect):
-            dialect.check_uri(self.uri())
+        if scheme:
+            _dialect_of(driver or scheme).check_uri(self.uri())
         drivers.before_loading()
         try:
             opened = adbc.AdbcDatabase(**options, **({"driver": driver} if driver else {}))
         except adbc.Error as error:
             if error.status_code != adbc.AdbcStatusCode.NOT_FOUND or scheme == "profile":
                 raise
-            if not driver and not _package_of(scheme) and (url := url_for(self.address)):
-                return connect_to_url(url, self.password(), self)
+            lacks_driver = not driver and not _package_of(scheme)
+            if lacks_driver and (engine := engine_for(self.address, self.password())):
+                return connect_to_engine(engine, self)
             opened = self._from_package(driver or scheme, options)
         if isinstance(opened, adbc.AdbcDatabase):
             drivers.before_connecting(opened)
@@ -47,7 +47,7 @@ class AdbcSource(ServerSource):
         return drivers.adbc_dialect(session, Path(driver or scheme).name.lower())
 
     def _from_package(self, driver: str, options: dict[str, str]) -> Any:
-        """The driver manager does not find a driver that pip installed."""
+        """Connect through the driver's Python package, which the driver manager does not find."""
         if not (package := _package_of(driver)):
             raise SourceError(
                 f"no ADBC driver {driver!r} is installed. Install its manifest or its Python "
@@ -58,10 +58,8 @@ class AdbcSource(ServerSource):
         connect = importlib.import_module(package).connect
         if list(inspect.signature(connect).parameters)[:1] != ["db_kwargs"]:
             return connect(options.pop("uri"), **({"db_kwargs": options} if options else {}))
-        known = drivers.database_of_vendor(package)
-        dialect = known.load_class(known.adbc_dialect)
-        if issubclass(dialect, AdbcDialect) and scheme_of(self.address):
-            options = dialect.package_options(self.uri()) or options
+        if scheme_of(self.address):
+            options = _dialect_of(package).package_options(self.uri()) or options
         return connect(db_kwargs=options)
 
     def _connection_options(self, scheme: str) -> dict[str, str]:
@@ -72,6 +70,13 @@ class AdbcSource(ServerSource):
         if uri and uri.user:
             return {"uri": uri.text()}
         return {"uri": self.address, "password": password}
+
+
+def _dialect_of(driver: str) -> type[AdbcDialect]:
+    """The class that knows what a driver needs before it has connected."""
+    database = drivers.database_of_vendor(driver)
+    dialect = database.load_class(database.adbc_dialect)
+    return dialect if issubclass(dialect, AdbcDialect) else AdbcDialect
 
 
 def _is_file_driver(driver: str) -> bool:

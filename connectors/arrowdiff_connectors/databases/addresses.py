@@ -33,7 +33,7 @@ class DatabaseFileSource(DatabaseSource):
         return [self.path]
 
     def check_unchanged(self) -> None:
-        """The file must stay as the snapshot found it, whichever of its tables took that."""
+        """Compare the file with its state at the snapshot, which all its tables share."""
         connection = self._link.connection
         if not connection.snapshot and not self._link.is_closed:
             self.run(lambda _: None)
@@ -51,7 +51,7 @@ class DatabaseFileSource(DatabaseSource):
         return None
 
     def existing_path(self) -> Path:
-        """The drivers make a missing file, or give a misleading reason for it."""
+        """The path, checked first: a driver would create a missing file, or give a vague error."""
         if not self.path.is_file():
             raise SourceError(f"there is no database file {self.address}.")
         if not os.access(self.path, os.R_OK):
@@ -103,7 +103,10 @@ class ServerSource(DatabaseSource):
             raise SourceError(
                 "it is unclear where its password ends. Write / ? # and @ as %2F %3F %23 and %40, "
                 "or set ",
-                *(Option("password_env"), " and ", Option("table"), "."),
+                Option("password_env"),
+                " and ",
+                Option("table"),
+                ".",
             )
         scheme, authority, path, parameters, _ = parts.groups("")
         account, _, hosts = authority.rpartition("@")

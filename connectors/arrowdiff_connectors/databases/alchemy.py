@@ -13,8 +13,8 @@ from arrowdiff_connectors.databases.dialect import Dialect
 from arrowdiff_connectors.databases.session import Session
 
 
-def url_for(address: str) -> Any:
-    """The address as a SQLAlchemy URL, or None if no installed dialect takes it."""
+def engine_for(address: str, password: str | None) -> Any:
+    """An engine for the address, or None if no installed dialect takes it."""
     if not find_spec("sqlalchemy"):
         return None
     import sqlalchemy
@@ -24,15 +24,8 @@ def url_for(address: str) -> Any:
         url.get_dialect()
     except sqlalchemy.exc.ArgumentError:
         return None
-    return url
-
-
-def connect_to_url(url: Any, password: str | None, source: DatabaseSource) -> Dialect[Session]:
-    import sqlalchemy
-
     url = url if password is None else url.set(password=password)
-    engine = sqlalchemy.create_engine(url, poolclass=sqlalchemy.NullPool)
-    return connect_to_engine(engine, source)
+    return sqlalchemy.create_engine(url, poolclass=sqlalchemy.NullPool)
 
 
 def connect_to_engine(engine: Any, source: DatabaseSource) -> Dialect[Session]:
@@ -95,12 +88,9 @@ class _Inspected(Catalogue):
                 schema for schema in self._all_schemas() if schema.lower() != "information_schema"
             ]
         wanted = [*parts_of(name or "")[-2:-1], *parts_of(chosen or "")[-1:]]
-        folded = {schema.casefold() for schema in wanted if schema}
-        named = (
-            [schema for schema in self._all_schemas() if schema.casefold() in folded]
-            if folded
-            else []
-        )
+        named = []
+        if folded := {schema.casefold() for schema in wanted if schema}:
+            named = [schema for schema in self._all_schemas() if schema.casefold() in folded]
         return list(dict.fromkeys([*named, default] if default else named))
 
     def _all_schemas(self) -> list[str]:

@@ -18,9 +18,9 @@ from arrowdiff_connectors.databases.dialect import Dialect, Fetch
 from arrowdiff_connectors.databases.link import Link, SharedConnection, driver_errors
 from arrowdiff_connectors.databases.naming import TableNames
 from arrowdiff_connectors.databases.session import Session
-from arrowdiff_connectors.databases.structure import Declared, Structures
 from arrowdiff_connectors.definitions import Outline, TableDefinition
 from arrowdiff_connectors.errors import SourceError
+from arrowdiff_connectors.locations import refuse_two_tables
 from arrowdiff_connectors.messages import Option
 from arrowdiff_connectors.options import ReadOptions
 from arrowdiff_connectors.patching import Effects, PatchedTable
@@ -51,8 +51,9 @@ class DatabaseSource(Source):
         self.name = self._full_name()
         self.has_order = self.runs_query() and bool(_ORDER_BY.search(self.options.query or ""))
         self._link = Link(SharedConnection())
-        #: The snapshot in which the types were checked, and SQL for the rows if not all were.
+        #: The snapshot in which the types were checked.
         self._checked_in: object | None = None
+        #: The SQL condition that limited that check to some rows, if any did.
         self._checked_rows = ""
 
     @abstractmethod
@@ -89,22 +90,19 @@ class DatabaseSource(Source):
             )
 
     def primary_key(self) -> list[str]:
-        inherited = self.target.inherited_key if isinstance(self.target, CatalogueEntry) else None
-        return list(self._primary_key or inherited or ())
+        if not self._table:
+            return []
+        return list(self._primary_key or self._table.inherited_key or ())
 
     def estimated_rows(self) -> int | None:
-        return self.target.rows if isinstance(self.target, CatalogueEntry) else None
+        return self._table.rows if self._table else None
 
     def count_rows(self) -> int:
         target = self.target
-
-        def count(dialect: Dialect[Session]) -> list[tuple[Any, ...]]:
-            return dialect.session.rows(f"SELECT count(*) FROM {dialect.rows_of(target)}")
-
-        return int(self.run(count)[0][0])
+        return self.run(lambda dialect: dialect.row_count(target))
 
     def runs_query(self) -> bool:
-        """A query beside the name of a table is about that table's rows, as it is for a file."""
+        """If a table is named too, the caller runs the query on its rows, as it does for a file."""
         return super().runs_query() and not (self._fragment or self.options.table)
 
     def tables(self) -> dict[str, Source]:
@@ -127,22 +125,14 @@ class DatabaseSource(Source):
         return self._structure
 
     def sequence_states(self, columns: Collection[str]) -> list[SequenceState]:
-        table = self.target
-
-        def states(dialect: Dialect[Session]) -> list[SequenceState]:
-            declared = self._declared(dialect)
-            if not declared or isinstance(table, str):
-                return []
-            return [
-                dialect.structures.sequence_state(table, column, sequence)
-                for column, sequence in declared.sequences.items()
-                if column in columns
-            ]
-
-        return self.run(states)
+        if not (table := self._table):
+            return []
+        return self.run(
+            lambda dialect: dialect.structures.sequence_states(table, self._snapshot, columns)
+        )
 
     def batches(self, columns: Sequence[int], order_by: Sequence[int]) -> Batches:
-        return self.where(columns, order_by, [""])
+        return self._read_where(columns, order_by, [""])
 
     def batches_with_pushdown(
         self, columns: Sequence[int], order_by: Sequence[int], pushdown: Pushdown
@@ -153,7 +143,7 @@ class DatabaseSource(Source):
             clauses = [checksums.within(known, digest, buckets)] if buckets else []
         else:
             clauses = self.run(lambda dialect: dialect.filters.clauses(known, pushdown))
-        yield from self.where(columns, order_by, clauses)
+        yield from self._read_where(columns, order_by, clauses)
 
     def checksum_types(self) -> list[str] | None:
         if not self._checksums:
@@ -161,21 +151,15 @@ class DatabaseSource(Source):
         return list(map(self._checksums.own_type, self.selected_columns))
 
     def bucket_sums(self, digest: Digest, count_keys: bool) -> dict[int, BucketSum | None]:
-        known, target, checksums = self.selected_columns, self.target, self._checksums
-        assert checksums
+        known, target = self.selected_columns, self.target
 
-        def sums(dialect: Dialect[Session]) -> list[tuple[Any, ...]]:
-            sql = checksums.sums(known, digest, dialect.rows_of(target), count_keys)
-            return dialect.session.rows(sql)
+        def sums(dialect: Dialect[Session]) -> dict[int, BucketSum | None]:
+            assert dialect.checksums
+            return dialect.checksums.sums(target, known, digest, count_keys)
 
-        return {
-            int(bucket): BucketSum(int(rows), int(high) % 2**64, int(low) % 2**64)
-            if int(rows) == int(sound)
-            else None
-            for bucket, rows, sound, high, low in self.run(sums)
-        }
+        return self.run(sums)
 
-    def where(
+    def _read_where(
         self, columns: Sequence[int], order_by: Sequence[int], clauses: Sequence[str]
     ) -> Batches:
         """The rows for which any of these SQL conditions holds. No row may meet two of them."""
@@ -225,15 +209,15 @@ class DatabaseSource(Source):
         return self.run(lambda dialect: dialect.database)
 
     def inheritors(self) -> list[str]:
-        table = self.target
-        if isinstance(table, str) or not table.has_inheritors:
+        table = self._table
+        if not table or not table.has_inheritors:
             return []
         names = self.run(lambda dialect: dialect.catalogue.inheritors(table))
         return [self._table_names().label_of(name, table) for name in names]
 
     def leave_out_inheritors(self) -> None:
-        if isinstance(self.target, CatalogueEntry) and self.target.has_inheritors:
-            self.target = replace(self.target, without_inheritors=True)
+        if self._table and self._table.has_inheritors:
+            self.target = replace(self._table, without_inheritors=True)
 
     def renew_snapshot(self) -> bool:
         self._link.look_up(lambda: self._link.connection.end_snapshot())
@@ -261,8 +245,7 @@ class DatabaseSource(Source):
         return True
 
     def outlines(self, tables: Sequence[Source], counted: bool) -> dict[Source, Outline]:
-        targets = [table.target for table in tables if isinstance(table, DatabaseSource)]
-        entries = [target for target in targets if isinstance(target, CatalogueEntry)]
+        entries = [own._table for own in tables if isinstance(own, DatabaseSource) and own._table]
         schemas = self.run(lambda dialect: dialect.declared_schemas(entries))
         schemas = schemas or [table.schema() for table in tables]
         counts: Sequence[int | None] = [None] * len(tables)
@@ -299,14 +282,22 @@ class DatabaseSource(Source):
 
     @cached_property
     def target(self) -> Target:
-        names = {self._fragment, self.options.table} - {"", None}
-        if len(names) > 1:
-            raise SourceError("give only one of #table and ", Option("table"), ".")
-        if names or self.options.query is None:
-            return self._table_names().choose(names.pop() if names else None)
+        refuse_two_tables(self._fragment, self.options.table)
+        name = self._fragment or self.options.table or None
+        if name or self.options.query is None:
+            return self._table_names().choose(name)
         if self.options.schema:
             raise SourceError(Option("schema"), " does not apply to a query. Name it in the query.")
         return _FINAL_SEMICOLON.sub("", self.options.query)
+
+    @property
+    def _table(self) -> CatalogueEntry | None:
+        """The target, unless that is a query."""
+        return self.target if isinstance(self.target, CatalogueEntry) else None
+
+    @property
+    def _snapshot(self) -> object:
+        return self._link.connection.snapshot
 
     @cached_property
     def selected_columns(self) -> list[SelectedColumn]:
@@ -315,7 +306,7 @@ class DatabaseSource(Source):
         def check(dialect: Dialect[Session]) -> list[SelectedColumn]:
             declared = known or dialect.declared_columns(target)
             columns = dialect.checked_columns(target, declared, self._checked_rows)
-            self._checked_in = self._link.connection.snapshot
+            self._checked_in = self._snapshot
             return columns
 
         return self.run(check)
@@ -334,8 +325,7 @@ class DatabaseSource(Source):
 
     @cached_property
     def _primary_key(self) -> list[str]:
-        table = self.target
-        if isinstance(table, str):
+        if not (table := self._table):
             return []
         if table.primary_key is not None:
             return list(table.primary_key)
@@ -343,34 +333,26 @@ class DatabaseSource(Source):
 
     @cached_property
     def _definition(self) -> TableDefinition | None:
-        table = self.target
-        if isinstance(table, str):
+        if not (table := self._table):
             return None
         return self.run(lambda dialect: dialect.catalogue.definition(table))
 
     @cached_property
     def _structure(self) -> Structure | None:
-        table = self.target
-
-        def read(dialect: Dialect[Session]) -> tuple[Structures, Declared | None]:
-            return dialect.structures, self._declared(dialect)
-
-        structures, declared = self.run(read)
-        if not declared or isinstance(table, str):
+        if not (table := self._table):
+            return None
+        structures, declared = self.run(
+            lambda dialect: (dialect.structures, dialect.structures.declared(table, self._snapshot))
+        )
+        if not declared:
             return None
         names = self._table_names()
         labels = {place: names.label_of(key, table) for place, key in declared.parents.items()}
         return structures.structure(declared, labels)
 
-    def _declared(self, dialect: Dialect[Session]) -> Declared | None:
-        table = self.target
-        if isinstance(table, str) or table.kind.endswith("view"):
-            return None
-        return dialect.structures.declared(table, self._link.connection.snapshot)
-
     def _fetch(self, request: Fetch, clauses: Sequence[str]) -> Batches:
         with self.using() as dialect:
-            checked = self._checked_in is self._link.connection.snapshot and not self._checked_rows
+            checked = self._checked_in is self._snapshot and not self._checked_rows
             steady = checked and is_stored(request.target) and not dialect.session.borrowed
             for clause in clauses:
                 part = replace(request, where=clause, steady=steady)

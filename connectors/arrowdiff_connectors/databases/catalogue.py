@@ -50,7 +50,10 @@ class Catalogue:
         self.dialect, self.session = dialect, dialect.session
 
     def tables(self, name: str | None, schema: str | None) -> list[CatalogueEntry]:
-        """At least the tables that the name may mean, or all. `schema` is the user's choice."""
+        """List at least the tables that `name` may mean, or all for None.
+
+        `schema` is the option of that name.
+        """
         if name is None:
             raise SourceError("its driver cannot list tables. Name one after a #, or give a query.")
         *_, catalog, named_schema, table = ["", "", *parts_of(name)]
@@ -60,11 +63,11 @@ class Catalogue:
         ]
 
     def unlisted(self, schema: str | None) -> list[str]:
-        """What a listing may lack with the user's consent. It raises where that was not given."""
+        """Describe the tables that a listing may miss. Raise unless the user has allowed that."""
         return []
 
     def primary_key(self, table: CatalogueEntry) -> list[str]:
-        """Asked only of a table whose entry does not give its key."""
+        """The key's columns. It is called only if the table's entry does not give them."""
         return []
 
     def definition(self, table: CatalogueEntry) -> TableDefinition | None:

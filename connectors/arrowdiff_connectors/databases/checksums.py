@@ -4,8 +4,9 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from typing import Any
 
+from arrowdiff_connectors.databases.catalogue import Target
 from arrowdiff_connectors.databases.columns import SelectedColumn
-from arrowdiff_connectors.pushdown import Cell, Digest, Form
+from arrowdiff_connectors.pushdown import BucketSum, Cell, Digest, Form
 
 
 class Checksums(ABC):
@@ -27,32 +28,39 @@ class Checksums(ABC):
 
     @abstractmethod
     def spelt(self, column: SelectedColumn, form: Form) -> str:
-        """A value that is not NULL as text. Where there is no safe one, it is NULL."""
+        """SQL for the text of a value that is not NULL. It gives NULL if no text is safe."""
 
     @abstractmethod
     def joined(self, parts: Sequence[str]) -> str:
-        """NULL if any part is."""
+        """SQL that concatenates the parts, and gives NULL if any part is NULL."""
 
     @abstractmethod
     def sha256(self, text: str) -> str:
-        """In hexadecimal."""
+        """SQL for the SHA-256 of a text, in hexadecimal."""
 
     @abstractmethod
     def integer(self, digits: str, start: int, count: int) -> str:
-        """Up to 16 of these hexadecimal digits, counted from 1. Its sign does not matter."""
+        """SQL for up to 16 hexadecimal digits, counted from 1, as an integer of either sign."""
 
     def sums(
-        self, columns: Sequence[SelectedColumn], digest: Digest, rows: str, count_keys: bool
-    ) -> str:
-        """For each bucket: its rows, how many have a digest and their own key, and the sums."""
+        self, target: Target, columns: Sequence[SelectedColumn], digest: Digest, count_keys: bool
+    ) -> dict[int, BucketSum | None]:
+        """Sum each bucket. One in which a row has no digest, or a counted key repeats, is None."""
         key = self._hash(columns, digest.cells[: digest.n_keys])
         hashes = f"{key} AS k, {self._hash(columns, digest.cells)} AS r"
         sound = f"count(DISTINCT CASE WHEN r IS NOT NULL THEN {self.integer('k', 9, 15)} END)"
         halves = (self.joined([f"sum({self.integer('r', at, 16)})", "''"]) for at in (1, 17))
-        return (
+        hashed = f"SELECT {hashes} FROM {self.dialect.rows_of(target)} {self.fence}"
+        found = self.dialect.session.rows(
             f"SELECT {self._bucket('k', digest)}, count(*), {sound if count_keys else 'count(r)'},"
-            f" {', '.join(halves)} FROM (SELECT {hashes} FROM {rows} {self.fence}) s GROUP BY 1"
+            f" {', '.join(halves)} FROM ({hashed}) s GROUP BY 1"
         )
+        return {
+            int(bucket): BucketSum(int(rows), int(high) % 2**64, int(low) % 2**64)
+            if int(rows) == int(sound_rows)
+            else None
+            for bucket, rows, sound_rows, high, low in found
+        }
 
     def within(
         self, columns: Sequence[SelectedColumn], digest: Digest, buckets: Sequence[int]

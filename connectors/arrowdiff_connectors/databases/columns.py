@@ -60,9 +60,9 @@ def mixed_column(
     )
 
 
-def refuse_misfits(marks: pa.Array) -> None:
-    """Raise if a row is marked with 1: it holds a value that its column's type cannot."""
-    if np.from_dlpack(marks).any():
+def refuse_misfits(flags: pa.Array) -> None:
+    """Raise if a row is flagged with 1: it holds a value that its column's type cannot."""
+    if np.from_dlpack(flags).any():
         raise SourceError(
             "its values changed in kind while they were read. Compare a copy at rest."
         )
@@ -150,6 +150,6 @@ def decimal_type(precision: int, scale: int) -> pa.DataType | None:
     return (pa.decimal128 if precision <= 38 else pa.decimal256)(precision, scale)
 
 
-def mark(conditions: Iterable[str]) -> str:
+def flag(conditions: Iterable[str]) -> str:
     """SQL that is 1 where any of the conditions holds, and else 0."""
     return f"CASE {' '.join(f'WHEN {condition} THEN 1' for condition in conditions)} ELSE 0 END"

@@ -34,7 +34,7 @@ class ConnectionSource(DatabaseSource):
 
     @contextmanager
     def using(self) -> Iterator[Dialect[Session]]:
-        """A second statement on a connection takes over the rows of the first."""
+        """Refuse a second use at once, whose statement would take over the first one's rows."""
         if id(self.location) in _in_use:
             raise SourceError("its connection is in use by another read. Close that one first.")
         _in_use.add(id(self.location))

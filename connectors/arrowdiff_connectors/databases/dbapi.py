@@ -29,7 +29,6 @@ from arrowdiff_connectors.databases.values import (
 )
 from arrowdiff_connectors.errors import SourceError
 from arrowdiff_connectors.metadata import holds
-from arrowdiff_connectors.quoting import identifier
 from arrowdiff_connectors.source import Batches
 
 _BATCH_BYTES = 2 << 20
@@ -172,8 +171,6 @@ class DbapiDialect(DriverDialect[DbapiSession]):
     session_class: ClassVar[type[DbapiSession]] = DbapiSession
     #: False where the other schemas are other people's databases, which a listing leaves out.
     lists_every_schema: ClassVar[bool] = True
-    #: What stands around a name.
-    mark = '"'
 
     @classmethod
     def through(cls, connection: Any, database: Database, borrowed: bool) -> Self:
@@ -181,9 +178,6 @@ class DbapiDialect(DriverDialect[DbapiSession]):
 
     def begin(self) -> None:
         """The driver begins a transaction by itself. It is never committed."""
-
-    def quote(self, name: str) -> str:
-        return identifier(name, mark=self.mark)
 
     def relation(self, target: Target) -> str:
         if isinstance(target, CatalogueEntry) and isinstance(self.catalogue, _ByName):
@@ -233,7 +227,7 @@ class DbapiDialect(DriverDialect[DbapiSession]):
     def _find_kinds(
         self, sql: str, descriptions: Sequence[Description], unknown: Sequence[int]
     ) -> list[set[str]]:
-        """Read values until their kinds are sure: to the end, if the driver declares no class."""
+        """Read values to learn each column's kinds. With no declared class, all are read."""
         declared = [
             KIND_OF_CLASS.get(code) if isinstance(code, type) else None
             for _, code, *_ in descriptions

@@ -11,7 +11,7 @@ import pyarrow as pa
 from arrowdiff_connectors.connector import Database
 from arrowdiff_connectors.databases.catalogue import Catalogue, CatalogueEntry, Target
 from arrowdiff_connectors.databases.checksums import Checksums
-from arrowdiff_connectors.databases.columns import SelectedColumn, mark, refuse_misfits, select_list
+from arrowdiff_connectors.databases.columns import SelectedColumn, flag, refuse_misfits, select_list
 from arrowdiff_connectors.databases.filters import Filters
 from arrowdiff_connectors.databases.session import Session
 from arrowdiff_connectors.databases.structure import Structures
@@ -44,6 +44,8 @@ class Dialect(ABC, Generic[SessionT]):
 
     #: Whether an index gives the rows in the order of the primary key, with no sort.
     has_key_order = True
+    #: The quotation mark around a name.
+    mark = '"'
     #: The driver's options for a statement that reads rows.
     read_options: ClassVar[Mapping[str, str]] = {}
     #: What lists the tables where the database registers no catalogue.
@@ -51,7 +53,7 @@ class Dialect(ABC, Generic[SessionT]):
 
     def __init__(self, session: SessionT, database: Database) -> None:
         self.session, self.database = session, database
-        #: The lists of the source that is using it.
+        #: The `warnings` and `left_out` of the source that is using it now.
         self.warnings: list[str] = []
         self.left_out: list[tuple[str | None, str]] = []
 
@@ -85,7 +87,7 @@ class Dialect(ABC, Generic[SessionT]):
         """Start the read-only snapshot of a connection that is not borrowed."""
 
     def end(self) -> bool:
-        """Give up the snapshot. False where that takes closing the connection."""
+        """Give up the snapshot. Return False if only closing the connection can do that."""
         return False
 
     def share_snapshot(self) -> str | None:
@@ -102,6 +104,9 @@ class Dialect(ABC, Generic[SessionT]):
     def declared_schemas(self, tables: Sequence[CatalogueEntry]) -> list[pa.Schema] | None:
         """The columns of many tables, where the catalogue can tell them all at once."""
         return None
+
+    def row_count(self, target: Target) -> int:
+        return int(self.session.rows(f"SELECT count(*) FROM {self.rows_of(target)}")[0][0])
 
     def row_counts(self, tables: Sequence[CatalogueEntry]) -> list[int]:
         counts: list[int] = []
@@ -120,15 +125,17 @@ class Dialect(ABC, Generic[SessionT]):
     def checked_columns(
         self, target: Target, declared: Sequence[SelectedColumn], where: str
     ) -> list[SelectedColumn]:
-        """The type check: one aggregate finds the columns with misfits, which then fall back."""
-        columns = list(declared)
-        doubtful = {at: column.fallback for at, column in enumerate(columns) if column.fallback}
-        if doubtful:
-            checks = ", ".join(f"max({mark([columns[at].misfit])})" for at in doubtful)
+        """The type check: one aggregate finds the columns with misfits, which then fall back.
+
+        A fallback may have misfits of its own, so it is checked in the next round.
+        """
+        columns, unchecked = list(declared), list(range(len(declared)))
+        while doubtful := {at: wider for at in unchecked if (wider := columns[at].fallback)}:
+            checks = ", ".join(f"max({flag([columns[at].misfit])})" for at in doubtful)
             [found] = self.session.rows(f"SELECT {checks} FROM {self.rows_where(target, where)}")
-            for (at, fallback), has_misfits in zip(doubtful.items(), found, strict=True):
-                if int(has_misfits or 0):
-                    columns[at] = replace(fallback, cell=columns[at].cell)
+            unchecked = [at for at, misfit in zip(doubtful, found, strict=True) if int(misfit or 0)]
+            for at in unchecked:
+                columns[at] = replace(doubtful[at], cell=columns[at].cell)
         return columns
 
     def fetch(self, request: Fetch) -> Batches:
@@ -138,7 +145,7 @@ class Dialect(ABC, Generic[SessionT]):
         ]
         sql = f"SELECT {select_list(request.columns)}"
         if misfits:
-            sql += f", {mark(misfits)}"
+            sql += f", {flag(misfits)}"
         sql += f" FROM {self.rows_where(request.target, request.where)}{self.order_by(request)}"
         with closing(self.session.stream(sql, self.read_options)) as batches:
             for batch in filter(len, batches):
@@ -147,7 +154,7 @@ class Dialect(ABC, Generic[SessionT]):
                 yield batch
 
     def scope(self) -> AbstractContextManager[object]:
-        """What surrounds each use of the session."""
+        """A context around each use of the session, for settings or to recover from an error."""
         return nullcontext()
 
     def hold(self, target: Target) -> None:
@@ -162,7 +169,7 @@ class Dialect(ABC, Generic[SessionT]):
         return f" ORDER BY {cells}" if cells else ""
 
     def quote(self, name: str) -> str:
-        return identifier(name)
+        return identifier(name, mark=self.mark)
 
     def relation(self, target: Target) -> str:
         """The target in a FROM clause, where a statement that writes is a syntax error."""

@@ -41,7 +41,7 @@ _UNKNOWN = Database("unknown")
 
 
 def before_loading() -> None:
-    """Each database is told, since a profile does not say which ADBC driver it will load."""
+    """Run every database's hook, since a profile does not say which driver it will load."""
     for database in _BY_DRIVER:
         database.load_class(database.adbc_dialect).before_loading()
 

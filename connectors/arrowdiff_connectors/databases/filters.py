@@ -77,7 +77,7 @@ class Filters:
         return text
 
     def membership(self, operands: Sequence[Operand], keys: Sequence[Key]) -> str:
-        """Some warehouses limit a list, and some cannot compare rows."""
+        """SQL that holds for these keys. Some warehouses limit a list, or cannot compare rows."""
         tests = []
         for operand, texts in zip(operands, zip(*keys, strict=True), strict=True):
             if len(values := sorted(set(texts), key=Decimal)) > self._MOST_LISTED:
@@ -87,7 +87,7 @@ class Filters:
         return " AND ".join(tests)
 
     def clauses(self, columns: Sequence[SelectedColumn], pushdown: Pushdown) -> list[str]:
-        """A condition for each statement. No row meets two."""
+        """The WHERE condition of each statement to run. No row meets two of them."""
         tests = (self._test(columns[test.position], test) for test in pushdown.conditions)
         shared = list(filter(None, tests))
         parts: list[list[str]] = [[]]
@@ -137,8 +137,11 @@ class Filters:
     def _lists(
         self, columns: Sequence[tuple[SelectedColumn, Operand]], keys: list[Key]
     ) -> Iterator[list[str]]:
-        """A list that is too long is halved. A collation could match a row in both halves, so
-        each is also held to its own range of one column's exact values."""
+        """Yield the tests of each statement, halving a list of keys that is too long for one.
+
+        A collation could match a row in both halves, so each is also held to its own range of one
+        column's exact values.
+        """
         listed = self.membership([operand for _, operand in columns], keys)
         if self.most_bytes is None or len(listed.encode()) <= self.most_bytes:
             yield [listed]

@@ -1,7 +1,6 @@
 """The dialects for a database that only its driver and standard SQL describe."""
 
 from abc import abstractmethod
-from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
@@ -29,13 +28,10 @@ class AdbcCatalogue(Catalogue):
     def primary_key(self, table: CatalogueEntry) -> list[str]:
         # The filters are patterns, so they may match other tables too.
         filters = (table.catalog or None, table.schema or None, table.name)
+        wanted = table.catalog, table.schema, table.name
         with suppress(adbc.NotSupportedError):
             for catalog, schema, found in self._objects(adbc.GetObjectsDepth.ALL, *filters):
-                if (catalog, schema, found["table_name"]) == (
-                    table.catalog,
-                    table.schema,
-                    table.name,
-                ):
+                if (catalog, schema, found["table_name"]) == wanted:
                     for constraint in found["table_constraints"] or ():
                         if constraint["constraint_type"] == "PRIMARY KEY":
                             return constraint["constraint_column_names"]
@@ -99,7 +95,7 @@ class DriverDialect(Dialect[SessionT]):
         return column
 
     def hidden_columns(self, table: CatalogueEntry) -> list[str]:
-        """The columns that a star leaves out."""
+        """The columns that `SELECT *` leaves out."""
         return []
 
     def declared_columns(self, target: Target) -> list[SelectedColumn]:
@@ -111,17 +107,6 @@ class DriverDialect(Dialect[SessionT]):
             raise SourceError("with this driver, the query must be one SELECT with no ; inside.")
         columns = self.described_columns(f"SELECT {', '.join(cells)} FROM {self.rows_of(target)}")
         return [self.exact_column(column) for column in columns]
-
-    def checked_columns(
-        self, target: Target, declared: Sequence[SelectedColumn], where: str
-    ) -> list[SelectedColumn]:
-        """A fallback may have misfits of its own, so those that were taken are checked in turn."""
-        columns = super().checked_columns(target, declared, where)
-        taken = [at for at, column in enumerate(columns) if column is not declared[at]]
-        again = super().checked_columns(target, [columns[at] for at in taken], where)
-        for at, column in zip(taken, again, strict=True):
-            columns[at] = column
-        return columns
 
     def fetch(self, request: Fetch) -> Batches:
         for column in request.columns:
@@ -158,7 +143,7 @@ class AdbcDialect(DriverDialect[AdbcSession]):
         """Refuse a location at which the driver would make a new database."""
 
     def begin(self) -> None:
-        """Each is optional for a driver. The transaction is never committed."""
+        """Ask for a read-only snapshot, as far as the driver can. It is never committed."""
         for option, value in (
             ("autocommit", "false"),
             ("readonly", "true"),

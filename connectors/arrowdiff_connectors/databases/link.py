@@ -26,7 +26,7 @@ class SharedConnection:
     def __init__(self) -> None:
         self.lock = threading.Lock()
         self.users: WeakSet[Link] = WeakSet()
-        #: The one whose statement is running, or ran last.
+        #: The link whose statement is running, or ran last.
         self.user: Link | None = None
         self.read: Batches | None = None
         #: What `disconnect` releases.
@@ -36,7 +36,7 @@ class SharedConnection:
         self.dialect: Dialect[Session] | None = None
         #: How a database's file looked when the snapshot was taken.
         self.file_state: Any = None
-        #: Stands for the present snapshot; None between two.
+        #: A token for the present snapshot, or None if there is none.
         self.snapshot: object | None = None
 
     def begun(self, connect: Callable[[], Dialect[Session]]) -> Dialect[Session]:
@@ -53,7 +53,7 @@ class SharedConnection:
         return self.dialect
 
     def end_read(self) -> None:
-        """A connection carries one result at a time; a second would take over the first's rows."""
+        """Close the read that is under way, since a connection has one result at a time."""
         read, self.read = self.read, None
         if read is not None:
             read.close()
@@ -73,7 +73,7 @@ class SharedConnection:
         self.resources.close()
 
     def tidy(self) -> None:
-        """If a thread is still inside the driver, that one does this when it comes out."""
+        """Release what no user needs. A thread that holds the lock does so when it lets go."""
         if self.lock.acquire(blocking=False):
             try:
                 if self.user not in self.users:
@@ -157,7 +157,7 @@ class Link:
 
     @contextmanager
     def _turn(self) -> Iterator[SharedConnection]:
-        """While another table is being read, this one moves to a connection of its own."""
+        """Take the connection. If another table is being read on it, move to a new one."""
         while True:
             with self._holding(connection := self.connection):
                 other = connection.user is not self and connection.user in connection.users
@@ -204,7 +204,7 @@ def driver_errors(secrets: Collection[str] = (), may_quote_values: bool = True) 
 
 
 def _without_text(error: Exception) -> str:
-    """An error by its code alone, which quotes no value."""
+    """Describe an error by its code alone, which quotes no value."""
     code = getattr(error, "sqlstate", None)
     if not code and error.args and isinstance(error.args[0], int):
         code = error.args[0]

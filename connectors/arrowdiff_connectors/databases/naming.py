@@ -14,7 +14,7 @@ _MOST_SHOWN = 10
 
 
 class TableNames:
-    """`look_up` gives the tables that a name may mean, or with None, all of them."""
+    """Finds tables by name. `look_up` gives those that a name may mean, or all for None."""
 
     def __init__(
         self, look_up: Callable[[str | None], list[CatalogueEntry]], schema: str | None, views: bool
@@ -62,7 +62,7 @@ class TableNames:
         return table
 
     def find(self, name: str) -> CatalogueEntry:
-        """Only a name that is misspelt, or in an odd case, costs a listing."""
+        """Look the table up by its name. All tables are listed only if that finds none."""
         for wanted in (name, None):
             tables = self._tables(wanted)
             if found := _matching(tables, name):
@@ -84,7 +84,7 @@ class TableNames:
         return table.kind == "table" or (self._views and bool(table.kind))
 
     def _tables(self, name: str | None) -> list[CatalogueEntry]:
-        """A schema that the user chose takes the place of the default one."""
+        """Look tables up, with the schema that the user chose as the default one."""
         tables = self._look_up(name)
         if not self._schema:
             return tables
@@ -102,22 +102,27 @@ class TableNames:
 
 def _matching(tables: Sequence[CatalogueEntry], name: str) -> CatalogueEntry | None:
     """Match the name as it is written, then by its parts, and then in any case."""
-    parts = parts_of(name)
     for fold in (str, str.casefold):
-        for join, wanted in ((lambda names: [".".join(names)], [name]), (list, parts)):
+        # A dot may belong to a name, so the text is first matched whole.
+        for is_whole in (True, False):
+            wanted = [fold(part) for part in ([name] if is_whole else parts_of(name))]
             for count in (1, 2, 3):
                 found = [
                     table
                     for table in tables
                     if (count > 1 or table.in_default_schema)
-                    and list(map(fold, join([table.catalog, table.schema, table.name][-count:])))
-                    == list(map(fold, wanted))
+                    and list(map(fold, _last_parts(table, count, is_whole))) == wanted
                 ]
                 if len(found) > 1:
                     raise SourceError(f"several tables are called {name!r}. Read one with a query.")
                 if found:
                     return found[0]
     return None
+
+
+def _last_parts(table: CatalogueEntry, count: int, joined: bool) -> list[str]:
+    parts = [table.catalog, table.schema, table.name][-count:]
+    return [".".join(parts)] if joined else parts
 
 
 def _quoted(table: CatalogueEntry) -> str:

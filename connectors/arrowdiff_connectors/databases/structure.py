@@ -1,7 +1,7 @@
 """Reading tables' structure from a catalogue, and the parts of it that all engines spell alike."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from decimal import Decimal
 from typing import Any, ClassVar, get_args
@@ -140,7 +140,7 @@ class Structures:
         self._known: dict[tuple[str, str], dict[str, Declared]] = {}
 
     def read(self, table: CatalogueEntry, whole_schema: bool) -> dict[str, Declared]:
-        """By name: this table, or all that its schema holds. Few queries serve any number."""
+        """Read this table, or all in its schema, by name. Use a fixed number of queries."""
         if not (definition := self.dialect.catalogue.definition(table)):
             return {}
         declared = Declared()
@@ -155,11 +155,16 @@ class Structures:
         return {table.name: declared}
 
     def sequence_state(self, table: CatalogueEntry, column: str, sequence: Any) -> SequenceState:
-        """Asked of each entry that `read` puts in `Declared.sequences`."""
+        """Read a counter's position. `sequence` is what `read` put in `Declared.sequences`."""
         raise NotImplementedError
 
     def declared(self, table: CatalogueEntry, snapshot: object) -> Declared | None:
-        """A schema's first table is read alone. Whoever asks for a second will want them all."""
+        """The table's structure, cached for the snapshot. A view has none.
+
+        A schema's first table is read alone, and the second brings all the others with it.
+        """
+        if table.kind.endswith("view"):
+            return None
         if snapshot is not self._snapshot:
             self._snapshot, self._known = snapshot, {}
         known = self._known.setdefault((table.catalog, table.schema), {})
@@ -169,9 +174,19 @@ class Structures:
             known.update(self.read(table, whole_schema=False))
         return known.get(table.name)
 
+    def sequence_states(
+        self, table: CatalogueEntry, snapshot: object, columns: Collection[str]
+    ) -> list[SequenceState]:
+        declared = self.declared(table, snapshot) or Declared()
+        return [
+            self.sequence_state(table, column, sequence)
+            for column, sequence in declared.sequences.items()
+            if column in columns
+        ]
+
     def structure(self, declared: Declared, labels: dict[int, str]) -> Structure:
-        """`labels` spell the tables in `Declared.parents`."""
-        constraints: Iterator[Constraint] = (
+        """Finish a structure. `labels` are the listing's names for `Declared.parents`."""
+        constraints = (
             replace(constraint, referenced_table=labels[place]) if place in labels else constraint
             for place, constraint in enumerate(declared.constraints)
         )

@@ -42,7 +42,7 @@ class LogCopy:
         self._check_cancelled = check_cancelled
 
     def fetch_log(self, version: int | None) -> None:
-        """The last whole checkpoint up to that version, and the commits from there on."""
+        """Copy the last whole checkpoint up to that version, and the commits from there on."""
         found = filter(None, map(_ENTRY.fullmatch, self._names(_LOG)))
         entries = [entry for entry in found if version is None or int(entry[1]) <= version]
         pieces = Counter((entry[1], int(entry[3] or 1)) for entry in entries if entry[2])

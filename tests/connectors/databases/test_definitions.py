@@ -103,7 +103,6 @@ def test_a_parent_in_another_schema_is_named_as_in_the_listing(postgresql, schem
         assert source.table_structure().constraints == (
             Constraint("foreign_key", ("a",), parent, ("id",), definition="DEFERRABLE"),
         )
-        assert source.table_definition().foreign_keys[0].deferrable
 
 
 def test_mysql_tells_its_engine_character_sets_and_stamps(either_mysql):

@@ -16,5 +16,5 @@ DATABASE = Database(
     objects={"duckdb:DuckDBPyRelation": f"{__name__}.relation:RelationSource"},
     magic=rb".{8}DUCK..\0",
     drivers=("duckdb", "_duckdb"),
-    dbapi_dialect=f"{__name__}.connection:DuckdbOnConnection",
+    dbapi_dialect=f"{__name__}.reading:DuckdbOnConnection",
 )

@@ -1,19 +1,22 @@
-"""A DuckDB file, through the ADBC driver that ships inside the duckdb package."""
+"""A DuckDB file, through the ADBC driver inside the duckdb package, or the user's connection."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
+from typing import Any, Self, cast
 
 import adbc_driver_duckdb
 import adbc_driver_manager as adbc
 import duckdb
+import pyarrow as pa
 
+from arrowdiff_connectors.connector import Database
 from arrowdiff_connectors.databases.addresses import DatabaseFileSource
 from arrowdiff_connectors.databases.catalogue import CatalogueEntry, Target
 from arrowdiff_connectors.databases.columns import SelectedColumn
 from arrowdiff_connectors.databases.dialect import Dialect
 from arrowdiff_connectors.databases.duckdb import DATABASE
 from arrowdiff_connectors.databases.duckdb.types import exact_columns
-from arrowdiff_connectors.databases.session import AdbcSession
+from arrowdiff_connectors.databases.session import AdbcSession, Session
 from arrowdiff_connectors.errors import SourceError
 from arrowdiff_connectors.quoting import literal
 from arrowdiff_connectors.support.scratch import ScratchFolder
@@ -21,6 +24,7 @@ from arrowdiff_connectors.support.scratch import ScratchFolder
 OFFLINE = {"autoinstall_known_extensions": "false", "autoload_known_extensions": "false"}
 # DuckDB keeps every block that it has read, up to this limit.
 _MEMORY_LIMIT = "512MB"
+_BATCH_ROWS = 1 << 15
 _TAKEN_NAMES = ("", "main", "memory", "system", "temp")
 
 
@@ -52,7 +56,7 @@ class Duckdb(Dialect[AdbcSession]):
         self.session.execute("BEGIN TRANSACTION READ ONLY")
 
     def scope(self) -> AbstractContextManager[None]:
-        return nullcontext() if self.session.borrowed else self._mending()
+        return nullcontext() if self.session.borrowed else self._recovering()
 
     def declared_columns(self, target: Target) -> list[SelectedColumn]:
         rows = self.rows_of(target)
@@ -70,8 +74,8 @@ class Duckdb(Dialect[AdbcSession]):
         )
 
     @contextmanager
-    def _mending(self) -> Iterator[None]:
-        """A failed statement ends the transaction. The file's lock keeps the next one the same."""
+    def _recovering(self) -> Iterator[None]:
+        """Begin again after a failed statement. The file is locked, so the rows stay the same."""
         try:
             yield
         except BaseException:
@@ -79,3 +83,30 @@ class Duckdb(Dialect[AdbcSession]):
                 self.session.execute("ROLLBACK")
                 self.begin()
             raise
+
+
+class _BorrowedSession(Session):
+    """It uses no cursor, which would be another connection, without the temporary tables."""
+
+    def __init__(self, connection: Any) -> None:
+        super().__init__(borrowed=True)
+        self._connection = connection
+
+    def describe(self, sql: str) -> pa.Schema:
+        with self.result(sql, {}) as reader:
+            return reader.read_all().schema
+
+    @contextmanager
+    def result(self, sql: str, options: Mapping[str, str]) -> Iterator[pa.RecordBatchReader]:
+        # An interrupt would abort the user's transaction, so a read stops between batches.
+        with (
+            self.cancellable(lambda: None),
+            self._connection.sql(sql).to_arrow_reader(_BATCH_ROWS) as reader,
+        ):
+            yield reader
+
+
+class DuckdbOnConnection(Duckdb):
+    @classmethod
+    def through(cls, connection: Any, database: Database, borrowed: bool) -> Self:
+        return cls(cast(AdbcSession, _BorrowedSession(connection)), database)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from arrowdiff_connectors.databases.columns import SelectedColumn, assemble, select_list
+from arrowdiff_connectors.databases.columns import SelectedColumn, assemble, flag, select_list
 from arrowdiff_connectors.databases.duckdb.types import exact_columns, may_be_infinite, may_wrap
 from arrowdiff_connectors.databases.link import driver_errors
 from arrowdiff_connectors.options import ReadOptions
@@ -43,7 +43,8 @@ class RelationSource(Source):
     def batches(self, columns: Sequence[int], order_by: Sequence[int]) -> Batches:
         wanted = [self._columns[position] for position in columns]
         dated = list(filter(may_be_infinite, wanted))
-        expressions = ", ".join([*map(_guarded, wanted), *map(_marked, dated)])
+        flags = [flag([column.misfit]) for column in dated]
+        expressions = ", ".join([*map(_guarded, wanted), *flags])
         with (
             driver_errors(),
             self.location.project(expressions).to_arrow_reader(_BATCH_ROWS) as reader,
@@ -73,7 +74,3 @@ def _guarded(column: SelectedColumn) -> str:
         if may_wrap(column)
         else value
     )
-
-
-def _marked(column: SelectedColumn) -> str:
-    return f"CASE WHEN {column.misfit} THEN 1 ELSE 0 END"

@@ -13,7 +13,7 @@ DATABASE = Database(
     patching=f"{__name__}.patching:MysqlPatching",
     replication=f"{__name__}.replication:MysqlReplication",
     drivers=("pymysql", "MySQLdb", "mysql", "mariadb"),
-    dbapi_dialect=f"{__name__}.connection:MysqlOnConnection",
+    dbapi_dialect=f"{__name__}.reading:MysqlOnConnection",
 )
 # The abilities above need PyMySQL's session, so an ADBC driver is read without them.
 THROUGH_ADBC = Database(

@@ -3,11 +3,10 @@
 import re
 from collections import defaultdict
 from dataclasses import dataclass
-from itertools import groupby
 
 from arrowdiff_connectors.databases.catalogue import Catalogue, CatalogueEntry, candidates
 from arrowdiff_connectors.databases.mysql.filters import text_literal
-from arrowdiff_connectors.definitions import ColumnDefinition, ForeignKey, TableDefinition
+from arrowdiff_connectors.definitions import ColumnDefinition, TableDefinition
 from arrowdiff_connectors.errors import SourceError
 from arrowdiff_connectors.quoting import identifier
 
@@ -99,7 +98,7 @@ class MysqlCatalogue(Catalogue):
         ]
 
     def unique_keys(self, table: CatalogueEntry) -> dict[str, tuple[str, ...]]:
-        """By the name of the index. Only a primary key counts if it is on the start of a column."""
+        """Each unique index by its name. One on a prefix counts only if it is the primary key."""
         found = self.session.rows(f"""
             SELECT index_name, column_name, sub_part FROM information_schema.statistics
             WHERE {_is_table(table)} AND non_unique = 0 ORDER BY index_name, seq_in_index""")
@@ -113,25 +112,14 @@ class MysqlCatalogue(Catalogue):
         declared = self.session.rows(f"""
             SELECT column_name, column_type, is_nullable, column_default, extra, character_set_name
             FROM information_schema.columns WHERE {_is_table(table)} ORDER BY ordinal_position""")
-        references = self.session.rows(f"""
-            SELECT constraint_name, referenced_table_schema, referenced_table_name,
-                   column_name, referenced_column_name
-            FROM information_schema.key_column_usage
-            WHERE {_is_table(table)} AND referenced_table_name IS NOT NULL
-            ORDER BY constraint_name, ordinal_position""")
         transactions = self.session.rows(f"""
             SELECT transactions FROM information_schema.tables
             JOIN information_schema.engines USING (engine) WHERE {_is_table(table)}""")
-        foreign_keys = []
-        for (_, *parent), rows in groupby(references, key=lambda row: row[:3]):
-            *_, own, theirs = zip(*rows, strict=True)
-            foreign_keys.append(ForeignKey(own, tuple(parent), theirs))
         keys = self.unique_keys(table)
         return TableDefinition(
             "mysql",
             (table.schema, table.name),
             tuple(self._column(*row) for row in declared),
-            tuple(foreign_keys),
             is_view=table.kind == "view",
             transactional=transactions != [("NO",)],
             primary_key=keys.pop("PRIMARY", ()),

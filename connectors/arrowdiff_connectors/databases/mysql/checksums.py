@@ -42,5 +42,5 @@ class MysqlChecksums(Checksums):
 
 
 def _without_zeros(text: str) -> str:
-    """Of a text that has a point."""
+    """Trim the trailing zeros of a text that has a decimal point, and then a bare point."""
     return f"TRIM(TRAILING '.' FROM TRIM(TRAILING '0' FROM {text}))"

@@ -14,7 +14,7 @@ _TYPED = {"date": "DATE", "timestamp": "TIMESTAMP", "instant": "TIMESTAMP"}
 
 
 def text_literal(text: str) -> str:
-    """Hexadecimal needs no escapes, which depend on the server's mode."""
+    """A text in SQL. One that needs escapes is hexadecimal, since those vary with `sql_mode`."""
     return literal(text) if _NEEDS_NO_ESCAPE.fullmatch(text) else hex_literal(text)
 
 

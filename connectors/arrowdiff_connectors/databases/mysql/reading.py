@@ -1,10 +1,13 @@
 """MySQL and MariaDB, through PyMySQL: no ADBC driver for them installs with pip."""
 
 import re
-from typing import Any
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import Any, Self
 
 import pyarrow as pa
 
+from arrowdiff_connectors.connector import Database
 from arrowdiff_connectors.databases.addresses import ServerSource
 from arrowdiff_connectors.databases.catalogue import CatalogueEntry, Target
 from arrowdiff_connectors.databases.columns import SelectedColumn
@@ -15,10 +18,10 @@ from arrowdiff_connectors.databases.mysql.catalogue import ACCESS_DENIED, MysqlC
 from arrowdiff_connectors.databases.mysql.session import MysqlSession
 from arrowdiff_connectors.databases.mysql.settings import settings_for
 from arrowdiff_connectors.errors import SourceError
-from arrowdiff_connectors.quoting import identifier
+from arrowdiff_connectors.frames import is_instance
 
-#: The session's variables that bear on what is read, as SQL.
-SETTINGS = {
+# The session's variables that bear on what is read, as SQL.
+_SETTINGS = {
     "time_zone": "'+00:00'",
     "sql_select_limit": "18446744073709551615",
     "sql_mode": """REPLACE(REPLACE(REPLACE(@@sql_mode, 'PAD_CHAR_TO_FULL_LENGTH', ''),
@@ -28,11 +31,22 @@ SETTINGS = {
     "wait_timeout": "86400",
 }
 _BEGIN = (
-    f"""SET {", ".join(f"{name} = {value}" for name, value in SETTINGS.items())}
+    f"""SET {", ".join(f"{name} = {value}" for name, value in _SETTINGS.items())}
         /*M!100300 , idle_transaction_timeout = 0, idle_readonly_transaction_timeout = 0 */""",
     "SET SESSION TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY",
     "START TRANSACTION WITH CONSISTENT SNAPSHOT",
 )
+# The user's connection may have another character set, and gets its own settings back.
+_BORROWED = {
+    **_SETTINGS,
+    "character_set_client": "'utf8mb4'",
+    "character_set_results": "'utf8mb4'",
+    "collation_connection": "'utf8mb4_general_ci'",
+}
+_APPLY = "SET " + ", ".join(
+    f"@arrowdiff_{name} = @@{name}, {name} = {value}" for name, value in _BORROWED.items()
+)
+_RESTORE = "SET " + ", ".join(f"{name} = @arrowdiff_{name}" for name in _BORROWED)
 # A read-only transaction does not stop these from writing a file on the server.
 _WRITES_FILE = re.compile(r"(?:out|dump)file\b", re.IGNORECASE)
 # Stands for the columns that the server does not show, so that they must be left out by choice.
@@ -53,6 +67,7 @@ class MysqlSource(ServerSource):
 
 
 class Mysql(Dialect[MysqlSession]):
+    mark = "`"
     #: Whether the user is content with the tables that the role sees.
     skips_hidden_tables = False
 
@@ -71,11 +86,8 @@ class Mysql(Dialect[MysqlSession]):
             raise SourceError("the query may not write, so it cannot mention OUTFILE or DUMPFILE.")
         return self._query_columns(target)
 
-    def quote(self, name: str) -> str:
-        return identifier(name, mark="`")
-
     def _query_columns(self, query: str) -> list[SelectedColumn]:
-        """A field packet tells only the character set that its text is converted to."""
+        """Ask for each text's character set, since a field packet gives only the connection's."""
         from arrowdiff_connectors.databases.mysql.types import exact_column, is_text
 
         fields = self._describe(query, ["*"])
@@ -130,6 +142,32 @@ class Mysql(Dialect[MysqlSession]):
         return self.session.describe(f"SELECT {', '.join(cells)} FROM {rows} LIMIT 0")
 
 
+class MysqlOnConnection(Mysql):
+    """The user's PyMySQL connection, which is read as exactly as one of our own."""
+
+    @classmethod
+    def through(cls, connection: Any, database: Database, borrowed: bool) -> Self:
+        if not is_instance(connection, "pymysql.connections", "Connection"):
+            raise SourceError(
+                "this driver rounds some values and loses others. Give a mysql:// URI, a "
+                "SQLAlchemy engine or a PyMySQL connection."
+            )
+        return cls(MysqlSession(connection), database)
+
+    @contextmanager
+    def scope(self) -> Iterator[None]:
+        """Our settings, for one use of the user's connection."""
+        connection = self.session.connection
+        theirs = connection.decoders, connection.use_unicode, connection.encoding
+        self.session.rows(_APPLY)
+        connection.decoders, connection.use_unicode, connection.encoding = {}, False, "utf8"
+        try:
+            yield
+        finally:
+            connection.decoders, connection.use_unicode, connection.encoding = theirs
+            with suppress(Exception):  # the connection may be lost
+                self.session.rows(_RESTORE)
+
+
 class MysqlThroughAdbc(AdbcDialect):
-    def quote(self, name: str) -> str:
-        return identifier(name, mark="`")
+    mark = "`"

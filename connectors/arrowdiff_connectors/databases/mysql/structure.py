@@ -205,7 +205,7 @@ class MysqlStructures(Structures):
             {where} AND constraint_type = 'CHECK'""")
 
     def _plain(self, sql: str) -> str:
-        """With standard strings. MySQL escapes them twice, and notes the client's character set."""
+        """Respell strings as standard SQL. MySQL escapes them twice, and adds a character set."""
         if not self._is_mariadb:
             sql = re.sub(r"\\(.)", r"\1", sql)
         return re.sub(
@@ -235,6 +235,6 @@ def _add_type(declared: Declared, name: str, base_type: str, sql_type: str) -> N
 
 
 def _grouped(rows: list[Row]) -> Iterator[tuple[Row, list[Row]]]:
-    """By their first two values, as Python tells them apart: the server's order ignores case."""
+    """Group rows by their first two values. Python sorts them, since the server ignores case."""
     for head, group in groupby(sorted(rows, key=lambda row: row[:2]), key=lambda row: row[:2]):
         yield head, [row[2:] for row in group]

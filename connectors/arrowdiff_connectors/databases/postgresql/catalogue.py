@@ -4,7 +4,7 @@ from dataclasses import replace
 from typing import Any
 
 from arrowdiff_connectors.databases.catalogue import Catalogue, CatalogueEntry, candidates
-from arrowdiff_connectors.definitions import ColumnDefinition, ForeignKey, TableDefinition
+from arrowdiff_connectors.definitions import ColumnDefinition, TableDefinition
 from arrowdiff_connectors.quoting import identifier, literal, literals
 
 
@@ -33,7 +33,7 @@ _TABLES = f"""
     WHERE relkind IN ('r', 'p', 'v', 'm', 'f')"""
 _INHERITORS = """
     WITH RECURSIVE family AS (
-        SELECT inhrelid FROM pg_inherits WHERE inhparent = {table}::regclass
+        SELECT inhrelid FROM pg_inherits WHERE inhparent = {table}
         UNION SELECT i.inhrelid FROM pg_inherits i JOIN family f ON i.inhparent = f.inhrelid)
     SELECT nspname::text, relname::text FROM family JOIN pg_class c ON c.oid = inhrelid
     JOIN pg_namespace n ON n.oid = relnamespace"""
@@ -55,15 +55,6 @@ _UNIQUE_KEYS = f"""
     SELECT {column_names("indrelid", "(indkey::int2[])[:indnkeyatts - 1]")} FROM pg_index
     WHERE indrelid = {{table}} AND indisunique AND indisvalid AND NOT indisprimary
           AND indpred IS NULL AND indexprs IS NULL"""
-# A key that refers to a partitioned table has a copy for each partition.
-_FOREIGN_KEYS = f"""
-    SELECT {column_names("conrelid", "conkey")}, ARRAY[nspname::text, relname::text],
-           {column_names("confrelid", "confkey")}, condeferrable
-    FROM pg_constraint k JOIN pg_class c ON c.oid = confrelid
-    JOIN pg_namespace n ON n.oid = relnamespace
-    WHERE contype = 'f' AND conrelid = {{table}} AND NOT EXISTS (
-        SELECT FROM pg_constraint p WHERE p.oid = k.conparentid AND p.conrelid = k.conrelid)
-    ORDER BY conname"""
 
 
 class PostgresCatalogue(Catalogue):
@@ -74,27 +65,24 @@ class PostgresCatalogue(Catalogue):
         return [CatalogueEntry(*map(_frozen, row)) for row in self.session.rows(sql)]
 
     def definition(self, table: CatalogueEntry) -> TableDefinition:
-        relation = identifier(table.schema, table.name)
-        columns, unique_keys, foreign_keys = (
-            self.session.rows(sql.format(table=f"{literal(relation)}::regclass"))
-            for sql in (_COLUMNS, _UNIQUE_KEYS, _FOREIGN_KEYS)
-        )
+        relation = _regclass(table)
+        columns = self.session.rows(_COLUMNS.format(table=relation))
+        unique_keys = self.session.rows(_UNIQUE_KEYS.format(table=relation))
         return TableDefinition(
             "postgresql",
             (table.schema, table.name),
             tuple(replace(ColumnDefinition(*row[:-1]), labels=tuple(row[-1])) for row in columns),
-            tuple(
-                ForeignKey(tuple(own), tuple(parent), tuple(theirs), deferrable)
-                for own, parent, theirs, deferrable in foreign_keys
-            ),
             is_view=table.kind.endswith("view"),
             primary_key=table.primary_key or (),
             unique_keys=tuple(tuple(key) for (key,) in unique_keys),
         )
 
     def inheritors(self, table: CatalogueEntry) -> list[tuple[str, ...]]:
-        sql = _INHERITORS.format(table=literal(identifier(table.schema, table.name)))
-        return self.session.rows(sql)
+        return self.session.rows(_INHERITORS.format(table=_regclass(table)))
+
+
+def _regclass(table: CatalogueEntry) -> str:
+    return f"{literal(identifier(table.schema, table.name))}::regclass"
 
 
 def _frozen(fact: Any) -> Any:

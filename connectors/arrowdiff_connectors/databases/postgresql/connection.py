@@ -1,7 +1,6 @@
 """The user's psycopg connection. What its driver would parse with a loss is fetched as text."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager
 from dataclasses import replace
 from typing import Any
 
@@ -14,6 +13,7 @@ from arrowdiff_connectors.databases.columns import (
     or_text,
 )
 from arrowdiff_connectors.databases.dbapi import DbapiDialect, DbapiSession, Description
+from arrowdiff_connectors.databases.postgresql import transactions
 from arrowdiff_connectors.databases.values import column_of
 
 # By the type's oid.
@@ -28,11 +28,6 @@ _PLAIN = {
 }
 _DATES = {1082: "date", 1114: "timestamp", 1184: "instant"}
 _JSON, _TIME, _NUMERIC, _UUID = (114, 3802), 1083, 1700, 2950
-_SETTINGS = """
-    SET LOCAL transaction_read_only = on; SET LOCAL extra_float_digits = 3;
-    SET LOCAL TimeZone = 'UTC'; SET LOCAL DateStyle = 'ISO'; SET LOCAL IntervalStyle = 'postgres';
-    SELECT set_config(name, 'off', true) FROM pg_settings
-    WHERE name = 'row_security' AND source NOT IN ('client', 'session')"""
 _IDLE = 0
 
 
@@ -45,26 +40,10 @@ class _Session(DbapiSession):
 class Psycopg(DbapiDialect):
     session_class = _Session
 
-    @contextmanager
-    def scope(self) -> Iterator[None]:
-        """Our settings, in a transaction or a savepoint that is then rolled back."""
+    def scope(self) -> AbstractContextManager[None]:
         connection = self.session.connection
         is_idle = connection.info.transaction_status == _IDLE
-        if not is_idle:
-            self.session.execute("SAVEPOINT arrowdiff")
-        elif connection.autocommit:
-            self.session.execute("BEGIN")
-        try:
-            self.session.execute(_SETTINGS)
-            yield
-        finally:
-            with suppress(Exception):  # the connection may be lost
-                if not is_idle:
-                    self.session.execute("ROLLBACK TO arrowdiff; RELEASE arrowdiff")
-                elif connection.autocommit:
-                    self.session.execute("ROLLBACK")
-                else:
-                    connection.rollback()
+        return transactions.borrowing(self.session, is_idle, connection.autocommit)
 
     def typed_column(self, described: Description, cell: str) -> SelectedColumn:
         name, oid, text = described.name, described.type_code, f"{cell}::text"

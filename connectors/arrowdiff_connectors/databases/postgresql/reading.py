@@ -167,7 +167,14 @@ class Postgres(Dialect[AdbcSession]):
         return counts
 
     def scope(self) -> AbstractContextManager[None]:
-        return transactions.borrowing(self.session) if self.session.borrowed else self._mending()
+        if not self.session.borrowed:
+            return self._recovering()
+        option = self.session.connection.get_option
+        is_idle = option("adbc.postgresql.transaction_status") == "idle"
+        autocommits = option("adbc.connection.autocommit") == "true"
+        # Without autocommit, the driver cannot return to a savepoint once a statement has failed.
+        self.session.may_interrupt = is_idle or autocommits
+        return transactions.borrowing(self.session, is_idle, autocommits)
 
     def hold(self, target: Target) -> None:
         if self.session.borrowed or target in self._held:
@@ -203,7 +210,7 @@ class Postgres(Dialect[AdbcSession]):
     def checked_columns(
         self, target: Target, declared: Sequence[SelectedColumn], where: str
     ) -> list[SelectedColumn]:
-        """For most tables, one round trip shows that there is nothing to look into."""
+        """Lock and check in one round trip. Only a misfit or a replaced table takes more."""
         if is_stored(target) and not self.session.borrowed:
             tests = [f"({column.misfit})" for column in declared if column.fallback]
             misfits = " OR ".join(tests) or "false"
@@ -234,8 +241,8 @@ class Postgres(Dialect[AdbcSession]):
         return dict(self.session.rows(f"SELECT name, current_setting(name) FROM {names}"))
 
     @contextmanager
-    def _mending(self) -> Iterator[None]:
-        """The snapshot outlives a statement that failed or was cancelled."""
+    def _recovering(self) -> Iterator[None]:
+        """Keep the snapshot when a statement fails or is cancelled, and explain known errors."""
         try:
             yield
         except BaseException as error:

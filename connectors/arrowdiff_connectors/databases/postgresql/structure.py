@@ -277,7 +277,7 @@ class _Reading:
             self._declared.add_update_trigger(body)
 
     def _plain(self, sql: str | None) -> str:
-        """Without the names of the schema and of sequences, and the casts that a restore moves.
+        """Strip the names of the schema and of sequences, and the casts that a restore moves.
 
         `x IN ('a')` on a varchar is dumped with a cast of the array, and restored with one of
         each element.

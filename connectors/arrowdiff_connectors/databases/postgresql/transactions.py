@@ -1,9 +1,8 @@
 """The transaction that PostgreSQL is read in: our own, or one inside the user's."""
 
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager, suppress
-
-import adbc_driver_manager as adbc
+from contextlib import contextmanager, suppress
+from typing import Any
 
 from arrowdiff_connectors.databases.session import AdbcSession
 from arrowdiff_connectors.quoting import literal
@@ -11,8 +10,7 @@ from arrowdiff_connectors.quoting import literal
 # All last only for the transaction, so a pooler passes none on to its next client.
 _SETTINGS = {
     "transaction_read_only": "on",
-    # The driver does not transcode, and values that are read as text depend on the next six.
-    "client_encoding": "UTF8",
+    # Values that are read as text depend on the next six.
     "DateStyle": "ISO",
     "IntervalStyle": "postgres",
     "TimeZone": "UTC",
@@ -31,8 +29,10 @@ _APPLY_SETTINGS = (
     + "(SELECT set_config(name, 'off', true) FROM pg_settings"
     " WHERE name = 'row_security' AND source NOT IN ('client', 'session'))"
 )
+# psycopg transcodes by itself, but the ADBC driver does not.
+_APPLY_FOR_ADBC = f"{_APPLY_SETTINGS}, set_config('client_encoding', 'UTF8', true)"
 _SAVE, _RELEASE = "SAVEPOINT arrowdiff", "RELEASE arrowdiff"
-#: Mends the transaction after a failed statement, and lets go of the tables' locks.
+#: Recovers from a failed statement, and releases the tables' locks.
 UNDO = "ROLLBACK TO arrowdiff"
 
 
@@ -40,7 +40,7 @@ def beginning(row_security: bool, shared_snapshot: str = "") -> str:
     steps = ["BEGIN ISOLATION LEVEL REPEATABLE READ, READ ONLY"]
     if shared_snapshot:
         steps.append(f"SET TRANSACTION SNAPSHOT {literal(shared_snapshot)}")
-    steps.append(_APPLY_SETTINGS)
+    steps.append(_APPLY_FOR_ADBC)
     if row_security:
         steps.append("SET LOCAL row_security = on")
     return "; ".join([*steps, _SAVE])
@@ -54,29 +54,21 @@ def exported_snapshot(session: AdbcSession) -> str:
     return name
 
 
-def borrowing(session: AdbcSession) -> AbstractContextManager[None]:
-    """Our settings, for one use of the user's connection."""
-    option = session.connection.get_option
-    is_idle = option("adbc.postgresql.transaction_status") == "idle"
-    autocommits = option("adbc.connection.autocommit") == "true"
-    # Without autocommit, the driver lets no statement mend a transaction that has failed.
-    session.may_interrupt = is_idle or autocommits
-    if not is_idle:
-        return _between(session, _SAVE, f"{UNDO}; {_RELEASE}")
-    # The driver itself begins a transaction where there is no autocommit.
-    return _between(session, "BEGIN", "ROLLBACK") if autocommits else _between(session, "", "")
-
-
 @contextmanager
-def _between(session: AdbcSession, start: str, finish: str) -> Iterator[None]:
-    if start:
-        session.execute(start)
+def borrowing(session: Any, is_idle: bool, autocommits: bool) -> Iterator[None]:
+    """Apply our settings to the user's connection, in a transaction or savepoint that is undone."""
+    if not is_idle:
+        session.execute(_SAVE)
+    elif autocommits:  # otherwise the driver itself begins a transaction
+        session.execute("BEGIN")
     try:
-        session.execute(_APPLY_SETTINGS)
+        session.execute(_APPLY_FOR_ADBC if isinstance(session, AdbcSession) else _APPLY_SETTINGS)
         yield
     finally:
-        with suppress(adbc.Error):  # the connection may be lost
-            if finish:
-                session.execute(finish)
+        with suppress(Exception):  # the connection may be lost
+            if not is_idle:
+                session.execute(f"{UNDO}; {_RELEASE}")
+            elif autocommits:
+                session.execute("ROLLBACK")
             else:
                 session.connection.rollback()

@@ -2,11 +2,9 @@
 
 from arrowdiff_connectors.connector import Database
 from arrowdiff_connectors.databases.generic import AdbcDialect
-from arrowdiff_connectors.quoting import identifier
 
 DATABASE = Database("spark", vendor=".*(databricks|hive|spark).*", adbc_dialect=f"{__name__}:Spark")
 
 
 class Spark(AdbcDialect):
-    def quote(self, name: str) -> str:
-        return identifier(name, mark="`")
+    mark = "`"

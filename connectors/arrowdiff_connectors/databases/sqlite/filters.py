@@ -46,7 +46,7 @@ class SqliteFilters(Filters):
 
 
 def _fraction(text: str) -> str:
-    """SQLite does not promise to parse a decimal to the nearest double, but it divides exactly."""
+    """A double as an exact division, or empty if there is none. SQLite may misround a decimal."""
     if math.isfinite(value := float(text)):
         above, below = value.as_integer_ratio()
         if max(abs(above), below) < 2**63:

@@ -21,6 +21,7 @@ from arrowdiff_connectors.databases.addresses import DatabaseFileSource
 from arrowdiff_connectors.databases.catalogue import CatalogueEntry, Target, is_stored
 from arrowdiff_connectors.databases.columns import (
     SelectedColumn,
+    flag,
     mixed_column,
     null_column,
     refuse_misfits,
@@ -177,11 +178,10 @@ class Sqlite(Dialect[AdbcSession]):
 
     def _misfit(self, classes: Mapping[str, Iterable[str]]) -> str:
         """SQL that is 1 for a row with a value outside the classes of its column."""
-        cases = " ".join(
-            f"WHEN {_none_of(self.reference(name), [*sorted(kinds), 'null'])} THEN 1"
+        return flag(
+            _none_of(self.reference(name), [*sorted(kinds), "null"])
             for name, kinds in classes.items()
         )
-        return f"CASE {cases} ELSE 0 END"
 
     def rows_of(self, target: Target) -> str:
         if is_stored(target):

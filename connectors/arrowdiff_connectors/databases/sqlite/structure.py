@@ -131,7 +131,7 @@ def _add_indexes(declared: Declared, rows: list[tuple[Any, ...]]) -> None:
 def _add_foreign_keys(
     declared: Declared, schema: str, rows: list[tuple[Any, ...]], clauses: list[list[str]]
 ) -> None:
-    """The rows come in the order of the statement, which alone tells whether a key is deferred."""
+    """Add the keys in the order of the CREATE statement, which alone tells which are deferred."""
     texts = (" ".join(clause).upper().split(" REFERENCES ")[1:] for clause in clauses)
     deferred = (
         bool(re.search(r"(?<!NOT) DEFERRABLE INITIALLY DEFERRED", text))
