@@ -35,8 +35,8 @@ from arrowdiff.plan.plan import (
     RIGHT,
     NothingSharedError,
     Plan,
+    describe_chosen,
     describe_schemas,
-    left_out_columns,
     make_plan,
 )
 from arrowdiff.result import (
@@ -240,8 +240,7 @@ class Evaluation:
         from arrowdiff.structure import all_changes, not_looked_at
 
         self._notes.append(not_looked_at(self.inputs.sources))
-        left_out = left_out_columns(self.inputs.schemas, self._with_rules)
-        columns = [entry for entry in self.schema() if entry.column_name not in left_out]
+        columns = describe_chosen(self.inputs.schemas, self._with_rules)
         return all_changes(self.inputs.sources, columns, self._given)
 
     @cached_property

@@ -257,7 +257,7 @@ def _reads_twice(settings: Mapping[str, Any], format: str) -> bool:
 
 
 def _checked(settings: Mapping[str, Any]) -> dict[str, Any]:
-    """The job's own settings in their checked form. `Options` and `Policy` check theirs."""
+    """Check the job's own settings. `Options` and `Policy` check theirs later."""
     return {name: parsed(name, value, SETTINGS[name].parse) for name, value in settings.items()}
 
 

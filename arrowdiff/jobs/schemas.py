@@ -16,7 +16,7 @@ from arrowdiff.jobs.resolve import UnfittedClauses
 from arrowdiff.jobs.sides import Catalogues, open_sources
 from arrowdiff.jobs.tasks import TableTask, only_task
 from arrowdiff.options import DECLARATIONS, SIDES
-from arrowdiff.plan.plan import describe_schemas, left_out_columns
+from arrowdiff.plan.plan import describe_chosen, describe_schemas
 from arrowdiff.reports import render_schema
 from arrowdiff.reports.schemas import render_schemas
 from arrowdiff.result import ConstraintChange, SchemaEntry
@@ -168,9 +168,8 @@ def _compared_table(
     entries = describe_schemas(schemas, options)
     changes, unread = None, ""
     if options.constraints and can_tell(*tables):
-        left_out = left_out_columns(schemas, options)
-        compared = [entry for entry in entries if entry.column_name not in left_out]
-        changes, unread = constraint_changes(tables, compared, options), not_looked_at(tables)
+        changes = constraint_changes(tables, describe_chosen(schemas, options), options)
+        unread = not_looked_at(tables)
 
     policy = task.settings.policy
     breaches = policy.schema_breaches(entries, changes)

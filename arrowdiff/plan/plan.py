@@ -87,8 +87,11 @@ def describe_schemas(
     )
 
 
-def left_out_columns(schemas: Sequence[pa.Schema], options: Options) -> dict[str, str]:
-    return _left_out(*paired_columns(schemas, options), options, keys=[])
+def describe_chosen(schemas: Sequence[pa.Schema], options: Options) -> list[SchemaEntry]:
+    """Compare the schemas, without the columns that the options leave out."""
+    left_out = _left_out(*paired_columns(schemas, options), options, keys=[])
+    entries = describe_schemas(schemas, options)
+    return [entry for entry in entries if entry.column_name not in left_out]
 
 
 def make_plan(schemas: Sequence[pa.Schema], options: Options) -> Plan:
