@@ -76,7 +76,7 @@ def _parse_step(data: object) -> Step:
 
 
 def with_rules(options: Options, schemas: Sequence[pa.Schema]) -> Options:
-    """The options with what their rules say of the columns."""
+    """Add to the options the renames, key formats and types that their rules accept."""
     rules, right = parse_rules(options.rules), schemas[RIGHT].names
     # A rename is left idle once the right side has its former name back.
     renames = {
@@ -96,7 +96,7 @@ def with_rules(options: Options, schemas: Sequence[pa.Schema]) -> Options:
 
 
 def need_identical_rows(rules: Iterable[Rule]) -> bool:
-    """Twins may break an expectation, have a respelt key or be copied. None may be dropped then."""
+    """Whether twins must be kept: they can break an expectation, be respelt or be copied."""
     return any(
         isinstance(rule, KeyFormat | Repeated)
         or (isinstance(rule, CellRule) and rule.is_expectation)
@@ -186,7 +186,7 @@ class AcceptedRules:
 
 
 def _bound(rule: Rule, plan: Plan) -> Rule:
-    """The rule with the plan's own names for its columns, which must be fit for it."""
+    """Spell the rule's columns as the plan does. Raise if the rule cannot use one."""
     keys = {key.name for key in plan.keys}
 
     def find(name: str, among: Container[str], what: str) -> str:

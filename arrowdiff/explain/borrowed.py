@@ -1,5 +1,6 @@
 """Trying a change that is proved elsewhere on the columns that have too few values to prove it."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from arrowdiff.engine.cells import Cells
@@ -17,15 +18,13 @@ _MOST_TRIED = 8
 
 def lendable(rules: Iterable[Rule]) -> list[Steps]:
     """The changes of a whole column that name no value or column, the commonest first."""
-    counts: dict[str, tuple[int, Steps]] = {}
+    counts: Counter[Steps] = Counter()
     for rule in rules:
         if not isinstance(rule, Change) or rule.conditions or rule.is_about_named_values:
             continue
         if not isinstance(rule.steps[0], Formula | Placeholder):
-            name = repr(rule.steps)
-            counts[name] = counts.get(name, (0, ()))[0] + 1, rule.steps
-    order = sorted(counts, key=lambda name: (-counts[name][0], name))
-    return [counts[name][1] for name in order[:_MOST_TRIED]]
+            counts[rule.steps] += 1
+    return sorted(counts, key=lambda steps: (-counts[steps], repr(steps)))[:_MOST_TRIED]
 
 
 def guesses(
@@ -38,7 +37,7 @@ def guesses(
     for column, changed in cells.items():
         if column in explained:
             continue
-        for steps in {repr(steps): steps for steps in proved}.values():
+        for steps in dict.fromkeys(proved):
             change = Change(column, steps)
             # A step that only forgives has no unchanged cells to speak against it.
             if column not in recoded and not change.is_expectation:

@@ -36,6 +36,7 @@ class CellCauses:
     def __init__(self, inputs: Inputs, plan: Plan, ledger: Ledger, bases: BaseSamples) -> None:
         self._inputs, self._workspace = inputs, inputs.workspace
         self._plan, self._ledger, self._bases = plan, ledger, bases
+        self._changes = {plan.carried[n].name: count for n, count in ledger.changes.items()}
         workspace = inputs.workspace
         sample = sample_changes(
             ledger, plan, workspace, _SAMPLE_CELLS, workspace.budget.whole_memory // 16
@@ -79,8 +80,7 @@ class CellCauses:
         sampled = {name: self._rows[name].where(pick) for name, pick in self._picks.items()}
         candidates = list(borrowed.guesses(proved, rules, sampled))
         self._check(candidates)
-        changes = {self._plan.carried[n].name: count for n, count in self._ledger.changes.items()}
-        return borrowed.best(candidates, changes)
+        return borrowed.best(candidates, self._changes)
 
     def _guess(self) -> dict[str, list[Candidate]]:
         rows, picks = self._rows, self._picks
@@ -94,10 +94,8 @@ class CellCauses:
 
     def _is_no_chance(self, candidate: Candidate) -> bool:
         covers = self._covered_rows(candidate)
-        cells, margin = (
-            self._rows[candidate.rule.column],
-            candidate.explained - candidate.contradicted,
-        )
+        cells = self._rows[candidate.rule.column]
+        margin = candidate.explained - candidate.contradicted
         return not could_be_a_shuffle(cells, covers, margin, len(self._picks))
 
     def _derived(self, chosen: Mapping[str, list[Candidate]]) -> dict[str, list[Candidate]]:
@@ -139,7 +137,7 @@ class CellCauses:
         return derived
 
     def _check(self, candidates: list[Candidate]) -> None:
-        """Only the columns in question are read, unless repeated keys need all to pair rows."""
+        """Count on all rows. It reads only the rules' columns, or all if keys may repeat."""
         if not candidates:
             return
         rules = [candidate.rule for candidate in candidates]
@@ -148,10 +146,9 @@ class CellCauses:
         if options.duplicates != "pair":
             options = replace(options, columns=tuple(n for rule in rules for n in rule.columns))
         plan = self._inputs.plan(options)
-        changes = {self._plan.carried[n].name: count for n, count in self._ledger.changes.items()}
         with closing(self._inputs.compare(plan, keep_identical=True)) as verdicts:
             reported = reporting(verdicts, self._inputs.reporter("Checking causes"))
-            cell_search.check_everywhere(candidates, reported, changes, plan, self._workspace)
+            cell_search.check_everywhere(candidates, reported, self._changes, plan, self._workspace)
 
     def _within_slices(self, doubted: Sequence[Candidate]) -> list[Candidate]:
         """The doubted changes that hold within a slice. Many columns often share one."""

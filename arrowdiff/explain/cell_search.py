@@ -1,8 +1,8 @@
 """Finding the rules behind changed cells: guess on a sample, then check on every pair of rows."""
 
-from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import filterfalse
 
 import numpy as np
 import pyarrow.compute as pc
@@ -133,31 +133,27 @@ def _plausible(
     found = []
     for change in changes:
         applies = change.applies(cells.left)
-        found.append(Candidate(change, applies & change.holds(cells) if applies.any() else applies))
-    if found and found[0].recode:
-        return found
+        found.append((change, applies & change.holds(cells) if applies.any() else applies))
+    if found and isinstance(found[0][0].steps[0], Recode):
+        return [Candidate(change, covers) for change, covers in found]
     kept: list[Candidate] = []
-    for candidate in sorted(found, key=lambda candidate: -count_true(candidate.covers)):
-        rule, count = candidate.rule, count_true(candidate.covers & rest)
-        assert isinstance(rule, Change)
+    for change, covers in sorted(found, key=lambda pair: -count_true(pair[1])):
+        count = count_true(covers & rest)
         if (
             count
             and count >= _LEAST_COVERAGE * count_true(rest)
-            and _has_evidence(candidate, cells)
-            and not fit_test.fails(rule, candidate.covers)
+            and _has_evidence(change, cells.where(covers))
+            and not fit_test.fails(change, covers)
         ):
-            kept.append(candidate)
+            kept.append(Candidate(change, covers))
         if len(kept) == _MOST_GUESSES_OF_A_KIND:
             break
     return kept
 
 
-def _has_evidence(candidate: Candidate, cells: Cells) -> bool:
-    change = candidate.rule
-    assert isinstance(change, Change)
-    cells = cells.where(candidate.covers)
-    evidence = cells.left.where(change.steps[0].is_evidence(cells))
-    if len(evidence) < _LEAST_COVERAGE * len(cells):
+def _has_evidence(change: Change, covered: Cells) -> bool:
+    evidence = covered.left.where(change.steps[0].is_evidence(covered))
+    if len(evidence) < _LEAST_COVERAGE * len(covered):
         return False
     first = evidence.like(evidence.array[:20], evidence.kind)
     return any(len(pc.unique(values.text)) >= change.least_distinct for values in (first, evidence))
@@ -231,19 +227,20 @@ def _best(candidates: Sequence[Candidate]) -> Candidate:
 
 def _as_one_recode(entries: list[Candidate], unexplained: Mask) -> list[Candidate]:
     mapping: dict[str, str] = {}
-    totals: Counter[str] = Counter()
+    explained = contradicted = 0
     covers = np.zeros_like(unexplained)
     for entry in entries:
         assert entry.recode
         if mapping.keys().isdisjoint(entry.recode.mapping):
             mapping |= entry.recode.mapping
-            totals.update(explained=entry.explained, contradicted=entry.contradicted)
+            explained += entry.explained
+            contradicted += entry.contradicted
             covers |= entry.covers
     is_most = count_true(covers & unexplained) >= _LEAST_RECODED * count_true(unexplained)
-    if not is_most or totals["explained"] < max(LEAST_CELLS, 2 * len(mapping)):
+    if not is_most or explained < max(LEAST_CELLS, 2 * len(mapping)):
         return []
     rule = Change(entries[0].rule.column, (Recode(dict(sorted(mapping.items()))),))
-    return [Candidate(rule, covers, totals["explained"], totals["contradicted"])]
+    return [Candidate(rule, covers, explained, contradicted)]
 
 
 def worth_a_slice(candidates: Sequence[Candidate], chosen: Sequence[Candidate]) -> Candidate | None:
@@ -253,7 +250,7 @@ def worth_a_slice(candidates: Sequence[Candidate], chosen: Sequence[Candidate]) 
         return 10 * candidate.contradicted > candidate.explained
 
     unexplained = np.ones(len(candidates[0].covers), bool)
-    for candidate in (candidate for candidate in chosen if not is_doubted(candidate)):
+    for candidate in filterfalse(is_doubted, chosen):
         unexplained &= ~candidate.covers
     # The check stopped early for these, so they are weighed by the sample.
     fitting = [

@@ -36,8 +36,8 @@ class Change(CellRule):
         steps = list(self.steps)
         while steps and steps[-1].can_be_undone:
             steps.pop()
-        for step in (step for step in steps[:-1] if not step.ways):
-            raise ValueError(f"this {step.kind} step gives no one value for the next to start from")
+        if kinds := [step.kind for step in steps[:-1] if not step.ways]:
+            raise ValueError(f"this {kinds[0]} step gives no one value for the next to start from")
 
     def __hash__(self) -> int:
         return hash(repr(self))
@@ -89,10 +89,8 @@ class Change(CellRule):
         return [rows.values(name, LEFT) for name in self.steps[0].inputs(self.column)]
 
     def predict(self, rows: PairedRows, column: str) -> tuple[Values, Mask]:
-        inputs, right = (
-            self._inputs(rows),
-            rows.plan.carried[rows.plan.index_of[column]].kinds[RIGHT],
-        )
+        inputs = self._inputs(rows)
+        right = rows.plan.carried[rows.plan.index_of[column]].kinds[RIGHT]
         values = self.steps[0].starts(inputs, right)[0](*inputs)
         is_exact = np.ones(len(values), bool)
         for step in self.steps:

@@ -1,4 +1,4 @@
-"""Whether a guess fits so well that chance is no account of it."""
+"""Whether a guess fits too well to be chance."""
 
 import math
 

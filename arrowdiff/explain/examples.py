@@ -21,7 +21,7 @@ _FEW_ROWS = 1000
 
 
 class Examples:
-    """It notes only where the rows with the lowest keys are, and reads them when asked."""
+    """Notes the places of each group's rows with the lowest keys, and reads them on demand."""
 
     def __init__(
         self, replay: Callable[[], Iterable[Judged]], plan: Plan, workspace: Workspace

@@ -33,7 +33,7 @@ _MODES: tuple[Mode, ...] = ("half_up", "half_even", "cut")
 
 
 class FormulaSearch:
-    """`rows` is a sample of pairs. A guess is only as good as the few rows that it was tried on."""
+    """Guesses from a few of the pairs in `rows`, so each guess must still be checked."""
 
     def __init__(self, rows: PairedRows) -> None:
         self._rows = rows
@@ -80,9 +80,8 @@ class FormulaSearch:
         """Formulas that the column may obey within the left row."""
         left = self._rows.values(column, LEFT)
         for formula, _ in self._fitting(column, left, _probes(among & left.present), False):
-            is_wrong = ~_are_close(self._in_doubles(formula), left.numbers) & ~np.isnan(
-                left.numbers
-            )
+            is_close = _are_close(self._in_doubles(formula), left.numbers)
+            is_wrong = ~is_close & ~np.isnan(left.numbers)
             if is_wrong[among].mean() <= 0.1:
                 yield Derived(column, formula.operation, formula.operands)  # type: ignore[arg-type]
 

@@ -21,7 +21,7 @@ _MOST_PAIRS_SEARCHED_FOR_RULES = 36
 
 
 def guess_renames(inputs: Inputs, plan: Plan) -> list[Rename]:
-    """The values may also have been changed by some rule on the way."""
+    """Pair one-sided columns that hold the same values, perhaps after one step."""
     lonely = [[c for c in plan.chosen if c.positions[1 - side] is None] for side in (LEFT, RIGHT)]
     if not all(lonely):
         return []

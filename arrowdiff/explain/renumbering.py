@@ -27,7 +27,7 @@ _NEARLY_ALL = 0.9
 
 @dataclass(frozen=True)
 class Renumbered(Rule):
-    """No rule that can be accepted: the tables must be compared by the other key."""
+    """A cause that cannot be accepted: the tables must be compared by the other key."""
 
     kind = "renumbered"
     unit = "rows"
@@ -39,7 +39,7 @@ class Renumbered(Rule):
 
 
 def find_renumbering(inputs: Inputs, plan: Plan, ledger: Ledger) -> tuple[Renumbered, Cause] | None:
-    """Another key must match nearly all rows, and leave clearly fewer differing cells."""
+    """Find another key that matches nearly all rows, and leaves clearly fewer changed cells."""
     if not plan.checks_keys or not plan.values or not _values_only_moved(inputs, plan, ledger):
         return None
     key, values = (tuple(column.name for column in part) for part in (plan.keys, plan.values))

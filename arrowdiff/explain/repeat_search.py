@@ -21,7 +21,7 @@ from arrowdiff.explain.causes.rows.repeated import (
     how_often,
     stored_scan,
 )
-from arrowdiff.explain.rule import Rule
+from arrowdiff.explain.rule import Rule, with_note
 from arrowdiff.explain.segment_search import LEAST_ROWS, BaseSamples, SegmentSearch, reporting
 from arrowdiff.explain.slice_causes import rows_of
 from arrowdiff.plan.plan import LEFT, RIGHT, Plan
@@ -33,7 +33,7 @@ _NEARLY_ALL = 0.9
 
 @dataclass(frozen=True)
 class Repeats:
-    """`n_rows` left rows appear again on the right, and a sample of them up to `times` in all."""
+    """`n_rows` left rows are repeated on the right. `times` is the most that a sample showed."""
 
     n_rows: int
     times: int
@@ -41,11 +41,10 @@ class Repeats:
     rules: dict[Repeated, int]
 
     def causes_without_a_rule(self) -> Iterator[tuple[Rule, Cause]]:
-        """What can be said where the repeats fill no slice, or are no exact copies."""
+        """Describe repeats that cannot be accepted: they fill no slice, or are no exact copies."""
         for rule, exceptions in self.rules.items():
-            cause, note = rule.cause(0, exceptions), ", with other values"
-            text, hidden = cause.text + note, cause.text_without_values + note
-            yield rule, replace(cause, text=text, text_without_values=hidden, acceptable=False)
+            cause = with_note(rule.cause(0, exceptions), ", with other values")
+            yield rule, replace(cause, acceptable=False)
         if not self.rules:
             rule = Repeated(min(self.times, MOST_TIMES))
             text = f"{self.n_rows:,} rows now appear {how_often(self.times)}"

@@ -4,7 +4,7 @@ import types
 import typing
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from dataclasses import MISSING, dataclass, fields
+from dataclasses import MISSING, dataclass, fields, replace
 from typing import Any, ClassVar, Literal, Self
 
 from arrowdiff.engine.cells import PairedRows, Values
@@ -77,7 +77,7 @@ class CellRule(Rule):
 
     @abstractmethod
     def applies_to(self, rows: PairedRows) -> Mask:
-        """The rows that the rule speaks of. It reads only their left side."""
+        """The rows that the rule applies to. It reads only their left side."""
 
     @abstractmethod
     def check(self, rows: PairedRows) -> tuple[Mask, Mask]:
@@ -85,11 +85,11 @@ class CellRule(Rule):
 
     @abstractmethod
     def predict(self, rows: PairedRows, column: str) -> tuple[Values, Mask]:
-        """The right values of left rows that it applies to, and where it gives exactly one."""
+        """Predict the right values from the left rows, and mark where only that value would do."""
 
     @abstractmethod
     def would_change(self, rows: PairedRows) -> Mask:
-        """Where the left value could not have stayed as it is."""
+        """The rows in which following the rule changes the value."""
 
     @property
     def specificity(self) -> tuple[bool, bool]:
@@ -110,6 +110,12 @@ class CellRule(Rule):
     def columns(self) -> tuple[str, ...]:
         """The columns whose differences it explains."""
         return (self.column,)
+
+
+def with_note(cause: Cause, note: str) -> Cause:
+    """Append words that hold no values to both of a cause's texts."""
+    hidden = cause.text_without_values + note
+    return replace(cause, text=cause.text + note, text_without_values=hidden)
 
 
 def quote(text: str) -> str:

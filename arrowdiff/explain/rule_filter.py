@@ -68,7 +68,7 @@ class RuleFilter:
         return Covered([judged])
 
     def predictions(self, judged: Judged, column: str) -> Iterator[Prediction]:
-        """What the rules say of a column's right values. No two speak of the same row."""
+        """Predict a column's right values. No row is in two predictions."""
         rows = PairedRows(judged, self._plan, self._workspace)
         applies = {
             rule: rule.applies_to(rows)

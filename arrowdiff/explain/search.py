@@ -12,9 +12,8 @@ from arrowdiff.engine.answers.ledger import Ledger
 from arrowdiff.engine.answers.profiles import column_profiles
 from arrowdiff.engine.answers.sample_choice import choose_samples
 from arrowdiff.engine.cells import PairedRows, Prediction
-from arrowdiff.engine.columns.buffers import Mask, count_true
 from arrowdiff.engine.inputs import Inputs
-from arrowdiff.engine.judged import PROGRESS, Judged, JudgedRows
+from arrowdiff.engine.judged import Judged, JudgedRows
 from arrowdiff.engine.key_search import find_key
 from arrowdiff.engine.matching.uniqueness import DuplicateKeyError
 from arrowdiff.errors import ArrowDiffError
@@ -29,14 +28,14 @@ from arrowdiff.explain.causes import (
     TypeChange,
 )
 from arrowdiff.explain.cell_causes import CellCauses
-from arrowdiff.explain.cell_search import Candidate
+from arrowdiff.explain.coverage import Coverage, escaped_rows, unchanged_exceptions
 from arrowdiff.explain.evidence import is_convincing
 from arrowdiff.explain.examples import MOST_EXAMPLES, Examples, in_columns
 from arrowdiff.explain.near_twins import first_rows, likely_edits
 from arrowdiff.explain.renames import guess_renames
 from arrowdiff.explain.renumbering import find_renumbering
 from arrowdiff.explain.repeat_search import find_repeats
-from arrowdiff.explain.rule import CellRule, Rule
+from arrowdiff.explain.rule import CellRule, Rule, with_note
 from arrowdiff.explain.rule_filter import RuleFilter
 from arrowdiff.explain.segment_search import LEAST_ROWS, BaseSamples
 from arrowdiff.explain.slice_causes import ONE_SIDED, SliceCauses, rows_of
@@ -62,8 +61,7 @@ class CauseSearch:
         self._proved = proved
         self._ledgers = ExitStack()
         self._causes: dict[Rule, Cause] = {}
-        self._examples: list[Examples] = []
-        self._explained_rows: dict[Rule, Callable[[], JudgedRows]] = {}
+        self._coverages: list[Coverage] = []
         self._contradicted: list[CellRule] = []
         self._cell_rules: list[CellRule] = []
         self._suggested_key: tuple[str, ...] = ()
@@ -101,12 +99,13 @@ class CauseSearch:
         if not 1 <= number <= len(self._causes):
             raise ArrowDiffError(f"there is no cause {number}: {len(self._causes)} were found.")
         rule, cause = list(self._causes.items())[number - 1]
-        if rule not in self._explained_rows:
-            raise ArrowDiffError(
-                f"cause {number}, of the kind {cause.kind}, has no rows of its own to list. "
-                "Choose rows by their status, a column or a condition."
-            )
-        return self._explained_rows[rule]
+        for coverage in self._coverages:
+            if rule in coverage.rules:
+                return partial(coverage.explained_rows, rule)
+        raise ArrowDiffError(
+            f"cause {number}, of the kind {cause.kind}, has no rows of its own to list. "
+            "Choose rows by their status, a column or a condition."
+        )
 
     def explanation(self, limit: int) -> Explanation:
         ledger = self._ledger
@@ -152,8 +151,7 @@ class CauseSearch:
                 for status in ONE_SIDED
             ]
             self._compare_again(list(KeyFormat.guess(self.plan.keys, one_sided)))
-        renames = guess_renames(self._inputs, self.plan)
-        self._compare_again(renames)
+        self._compare_again(guess_renames(self._inputs, self.plan))
 
     def _explain_rows_and_cells(self) -> None:
         has_new_rows = self._explain_repeats() < self._ledger.counts["right_only"] / 2
@@ -202,23 +200,29 @@ class CauseSearch:
 
     def _explain_cells(self) -> None:
         chosen = CellCauses(self._inputs, self.plan, self._ledger, self._bases).find(self._proved)
-        accepted = AcceptedRules(self.plan, self._workspace)
-        of_cells = [rule for rule in accepted.in_force if isinstance(rule, CellRule)]
-        self._cell_rules = of_cells
-        escaped = self._record(self._escaped_rows(chosen, accepted))
+        in_force = AcceptedRules(self.plan, self._workspace).in_force
+        self._cell_rules = accepted = [rule for rule in in_force if isinstance(rule, CellRule)]
+        ruled = {name for rule in accepted for name in rule.columns}
+        may_be_escaped = [
+            candidate.rule
+            for candidate in chosen
+            if candidate.rule.is_expectation
+            and (candidate.contradicted or ruled.intersection(candidate.rule.columns))
+        ]
+        escaped = self._record(escaped_rows(may_be_escaped, self._inputs, self.plan))
         while chosen:
-            rules = [candidate.rule for candidate in chosen]
-            rest, explained, missed, examples = self._covered([*of_cells, *rules], escaped)
+            found = [candidate.rule for candidate in chosen]
+            rules = [*accepted, *found]
+            coverage = Coverage(rules, [self._ledger, escaped], self.plan, self._workspace)
+            rest = self._record(coverage.rest())
             # The filter sees the unchanged exceptions only of an expectation.
             unseen = {
                 candidate.rule: candidate.contradicted
                 for candidate in chosen
                 if candidate.contradicted and not candidate.rule.is_expectation
             }
-            causes: dict[Rule, Cause] = {
-                rule: rule.cause(explained[rule], missed[rule] + unseen.get(rule, 0))
-                for rule in rules
-            }
+            missed = coverage.missed + Counter(unseen)
+            causes = {rule: rule.cause(coverage.explained[rule], missed[rule]) for rule in found}
             # A weak expectation also fails the cells of a good cause, so the weakest goes first.
             weakest = {
                 candidate.rule.column: candidate
@@ -228,10 +232,9 @@ class CauseSearch:
             }
             if not weakest:
                 self._causes |= {rule: self._told(rule, cause) for rule, cause in causes.items()}
-                self._ledger = rest
-                self._examples.append(examples)
+                self._ledger, self._cell_rules = rest, rules
+                self._coverages.append(coverage)
                 self._contradicted = list(unseen)
-                self._cell_rules = [*of_cells, *rules]
                 return
             chosen = [candidate for candidate in chosen if candidate not in weakest.values()]
 
@@ -240,75 +243,15 @@ class CauseSearch:
         if not isinstance(rule, Derived):
             return cause
         changed = [name for name in rule.operands if self._ledger.changes[self.plan.index_of[name]]]
-        text = f"{cause.text}, and {' and '.join(changed or ['they'])} changed"
-        return replace(cause, text=text, text_without_values=text)
-
-    def _escaped_rows(self, chosen: Sequence[Candidate], accepted: AcceptedRules) -> JudgedRows:
-        """The identical pairs that break an expectation. The ledger lacks them, so it is a pass."""
-        ruled = {
-            name
-            for rule in accepted.in_force
-            if isinstance(rule, CellRule)
-            for name in rule.columns
-        }
-        rules = [
-            candidate.rule
-            for candidate in chosen
-            if candidate.rule.is_expectation
-            and (candidate.contradicted or ruled.intersection(candidate.rule.columns))
-        ]
-        if not rules:
-            return
-        verdicts = accepted.filtered(self._inputs.compare(self.plan, True), keep_identical=True)
-        with closing(verdicts):
-            for judged in verdicts:
-                broken = np.zeros(judged.count, bool)
-                if judged.count and judged.status == "identical":
-                    rows = PairedRows(judged, self.plan, self._workspace)
-                    for applies, holds in (rule.check(rows) for rule in rules):
-                        broken |= applies & ~holds
-                yield (
-                    replace(judged.where(broken), status="different") if broken.any() else PROGRESS
-                )
+        return with_note(cause, f", and {' and '.join(changed or ['they'])} changed")
 
     def _explain_slices(self, has_new_rows: bool) -> None:
         found = SliceCauses(self._inputs, self.plan, self._ledger, self._bases).find(has_new_rows)
         self._causes.update(found.items())
         if segments := [segment for segment, cause in found.items() if cause.acceptable]:
-            self._ledger, _, _, examples = self._covered(segments)
-            self._examples.append(examples)
-
-    def _covered(
-        self, rules: Sequence[Rule], *more: Ledger
-    ) -> tuple[Ledger, Counter[Rule], Counter[Rule], Examples]:
-        """What the rules leave, and for each, how much it explains and how much it misses."""
-        rule_filter = RuleFilter(rules, self.plan, self._workspace, explaining=True)
-        ledgers = (self._ledger, *more)
-
-        def replay() -> JudgedRows:
-            for ledger in ledgers:
-                yield from ledger.replay()
-
-        explained: Counter[Rule] = Counter()
-        missed: Counter[Rule] = Counter()
-        examples = Examples(replay, self.plan, self._workspace)
-
-        def rest() -> JudgedRows:
-            for number, judged in enumerate(replay()):
-                covered = rule_filter.apply(judged)
-                explained.update(covered.explained)
-                missed.update(covered.missed)
-                examples.note(number, judged, covered.rows)
-                yield from covered.rest
-
-        def explained_rows(rule: Rule) -> JudgedRows:
-            for judged in replay():
-                rows = rule_filter.apply(judged).rows.get((rule, True))
-                if rows is not None and rows.any():
-                    yield judged.where(rows)
-
-        self._explained_rows |= {rule: partial(explained_rows, rule) for rule in rules}
-        return self._record(rest()), explained, missed, examples
+            coverage = Coverage(segments, [self._ledger], self.plan, self._workspace)
+            self._ledger = self._record(coverage.rest())
+            self._coverages.append(coverage)
 
     def _n_examples(self, limit: int) -> int:
         """A few for each cause, or all where a long report has room for them."""
@@ -319,7 +262,7 @@ class CauseSearch:
 
     def _with_examples(self, count: int) -> Iterator[Cause]:
         samples: dict[Hashable, list[Sample]] = defaultdict(list)
-        for examples in (*self._examples, *self._unchanged_exceptions) if count else ():
+        for examples in self._examples if count else ():
             for name, rows in examples.samples(count).items():
                 samples[name] += rows
         for rule, cause in self._causes.items():
@@ -331,37 +274,9 @@ class CauseSearch:
             yield replace(cause, examples=follow, exceptions=differ)
 
     @cached_property
-    def _unchanged_exceptions(self) -> list[Examples]:
-        """A cell that escaped a change may be in no mismatching row, so this takes a pass."""
-        if not self._contradicted:
-            return []
-        plan, workspace = self.plan, self._workspace
-        kept: list[Judged] = []
-        examples = Examples(lambda: kept, plan, workspace)
-        wanted = dict.fromkeys(self._contradicted, MOST_EXAMPLES)
-
-        def escaped(judged: Judged) -> dict[Hashable, Mask]:
-            rows = PairedRows(judged, plan, workspace)
-            checks = ((rule, *rule.check(rows)) for rule in wanted)
-            return {
-                (rule, False): said & ~held & ~rows.differs(rule.column)
-                for rule, said, held in checks
-            }
-
-        with closing(self._inputs.compare(plan, keep_identical=True)) as verdicts:
-            for judged in (
-                judged for judged in verdicts if judged.count and judged.status not in ONE_SIDED
-            ):
-                picked = np.zeros(judged.count, bool)
-                for rule, rows in zip(wanted, escaped(judged).values(), strict=True):
-                    picked |= (first := rows & (np.cumsum(rows) <= wanted[rule]))
-                    wanted[rule] -= count_true(first)
-                if picked.any():
-                    kept.append(judged.where(picked))
-                    examples.note(len(kept) - 1, kept[-1], escaped(kept[-1]))
-                if not any(wanted.values()):
-                    break
-        return [examples]
+    def _examples(self) -> list[Examples]:
+        unchanged = unchanged_exceptions(self._contradicted, self._inputs, self.plan)
+        return [*(coverage.examples for coverage in self._coverages), unchanged]
 
     def _record(self, verdicts: JudgedRows) -> Ledger:
         ledger = Ledger(verdicts, self._workspace, self._inputs.reporter("Checking causes"))

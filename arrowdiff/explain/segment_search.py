@@ -29,16 +29,16 @@ from arrowdiff.engine.equality.sql_form import sql_form
 from arrowdiff.engine.inputs import Inputs
 from arrowdiff.engine.matching.keys import Keys, fingerprints
 from arrowdiff.engine.scans.side import side_by_side
-from arrowdiff.explain import slices
+from arrowdiff.explain.causes.rows.repeated import Rows
 from arrowdiff.explain.causes.rows.segment import Segment, in_any
 from arrowdiff.explain.conditions import ORDERED_FAMILIES, Condition, Constant
 from arrowdiff.explain.conditions import columns as tested_by
+from arrowdiff.explain.slice_search import LEAST_PURITY, NULL_RANK, SliceSearch, Test
 from arrowdiff.plan.kinds import Kind
 from arrowdiff.plan.plan import LEFT, RIGHT, Plan
 from arrowdiff.result import Cause, Status, Value
 
 T = TypeVar("T")
-Rows = Callable[[], Iterable[pa.RecordBatch]]
 
 LEAST_ROWS = 3
 _TARGET_ROWS = 4_000
@@ -91,7 +91,7 @@ def _every_row(rows: pa.RecordBatch) -> Mask:
 
 
 class SegmentSearch:
-    """`targets` gives the rows to explain, and `bystanders` those that count neither way.
+    """Finds slices that hold the `targets`. `bystanders` count neither for nor against one.
 
     `at_risk` marks the rows that could have been targets, where not all could.
     """
@@ -177,7 +177,7 @@ class SegmentSearch:
         ordered = [
             _has_ranges(spread.column(n), kind) for n, kind in zip(columns, kinds, strict=True)
         ]
-        found = slices.SliceSearch([ranks[n] for n in columns], ordered, targets, weights).best()
+        found = SliceSearch([ranks[n] for n in columns], ordered, targets, weights).best()
         if found is None:
             return None
         conditions = []
@@ -192,10 +192,8 @@ class SegmentSearch:
         """End an open range at the last target inside, so that a saved slice cannot grow."""
         if ("min" in condition) == ("max" in condition):
             return condition
-        n, end = (
-            self._plan.index_of[str(condition["column"])],
-            "max" if "min" in condition else "min",
-        )
+        n = self._plan.index_of[str(condition["column"])]
+        end = "max" if "min" in condition else "min"
         pick = np.argmax if end == "max" else np.argmin
         last: list[pa.RecordBatch] = []
         for batch in self._targets():
@@ -243,7 +241,7 @@ class SegmentSearch:
                 )
 
     def _is_proven(self, explained: int, exceptions: int, rate: float, cost: float) -> bool:
-        if explained < max(LEAST_ROWS, slices.LEAST_PURITY * (explained + exceptions)):
+        if explained < max(LEAST_ROWS, LEAST_PURITY * (explained + exceptions)):
             return False
         purity = explained / (explained + exceptions)
         surprise = explained * math.log(purity / rate)
@@ -277,7 +275,7 @@ class SegmentSearch:
     def _ranks(self, rows: pa.RecordBatch, n: int) -> Indexes:
         return ranks_of(rows.column(n), self._plan.carried[n].kinds[self._side])
 
-    def _condition(self, test: slices.Test, n: int, array: pa.Array, ranks: Indexes) -> Condition:
+    def _condition(self, test: Test, n: int, array: pa.Array, ranks: Indexes) -> Condition:
         column = self._plan.carried[n]
 
         def value(rank: int) -> Constant:
@@ -285,7 +283,7 @@ class SegmentSearch:
             return _constant(as_values(array[row : row + 1], column.kinds[self._side])[0])
 
         condition: Condition = {"column": column.name}
-        if test.ranks == (slices.NULL_RANK,):
+        if test.ranks == (NULL_RANK,):
             return condition | {"is_null": True}
         if test.ranks:
             return condition | {"values": [value(rank) for rank in test.ranks]}
@@ -299,7 +297,7 @@ def ranks_of(array: pa.Array, kind: Kind) -> Indexes:
     if kind.family in ("number", "decimal"):
         values = values.cast(pa.float64(), safe=False)
     ranks = to_numpy(pc.rank(values, tiebreaker="dense")).astype(np.intp)
-    return np.where(to_mask(values.is_valid()), ranks, slices.NULL_RANK)
+    return np.where(to_mask(values.is_valid()), ranks, NULL_RANK)
 
 
 def _has_ranges(array: pa.Array, kind: Kind) -> bool:

@@ -10,12 +10,11 @@ from arrowdiff.engine.answers.ledger import Ledger
 from arrowdiff.engine.answers.sampling import Reservoir, sample_changes
 from arrowdiff.engine.columns.buffers import count_true, from_numpy
 from arrowdiff.engine.inputs import Inputs
-from arrowdiff.explain.causes import (
-    Segment,
-)
+from arrowdiff.explain.causes import Segment
 from arrowdiff.explain.causes.rows.segment import in_any
 from arrowdiff.explain.concentration import Concentration
 from arrowdiff.explain.near_twins import first_rows, likely_edits
+from arrowdiff.explain.rule import with_note
 from arrowdiff.explain.segment_search import LEAST_ROWS, BaseSamples, SegmentSearch
 from arrowdiff.plan.plan import LEFT, RIGHT, Plan
 from arrowdiff.result import Cause, Status
@@ -38,7 +37,7 @@ class SliceCauses:
         self._rows = partial(rows_of, ledger)
 
     def find(self, has_new_rows: bool) -> dict[Segment, Cause]:
-        """Unless it `has_new_rows`, the right-only rows are few, or repeats of others."""
+        """Search each status for slices. Skip the right-only rows unless `has_new_rows`."""
         counts = self._ledger.counts
         statuses = [status for status in (*ONE_SIDED, "different") if counts[status] >= LEAST_ROWS]
         if "right_only" in statuses and not has_new_rows:
@@ -55,23 +54,17 @@ class SliceCauses:
         if "different" in statuses and len(self._ledger.changes) > 1:
             found += self._slices_of_columns([segment for segment, _ in found], bases[LEFT])
         changed = self._changed_slices([segment for segment, cause in found if cause.acceptable])
-        causes = {}
-        for segment, cause in found:
-            if segment in changed:
-                note = (
-                    f", but rows like them are {'missing' if segment.side else 'new'}: they changed"
-                )
-                texts = {
-                    field: getattr(cause, field) + note for field in ("text", "text_without_values")
-                }
-                cause = replace(cause, n_explained=0, acceptable=False, **texts)
-            causes[segment] = cause
+        causes = dict(found)
+        for segment in set(changed):
+            note = f", but rows like them are {'missing' if segment.side else 'new'}: they changed"
+            cause = with_note(causes[segment], note)
+            causes[segment] = replace(cause, n_explained=0, acceptable=False)
         return causes
 
     def _slices_of_columns(
         self, known: Sequence[Segment], base: Reservoir
     ) -> Iterator[tuple[Segment, Cause]]:
-        """Where single columns changed, which the changes of the others would hide."""
+        """Search single columns for slices, which other columns' changes would hide."""
         plan, workspace, ledger = self._plan, self._workspace, self._ledger
         suspects = [
             n
@@ -98,10 +91,7 @@ class SliceCauses:
             for segment, cause in search.run():
                 is_located |= in_any([segment], sample.left, LEFT, plan, workspace)
                 name = plan.carried[n].name
-                text, hidden = (
-                    f"{own} in {name}" for own in (cause.text, cause.text_without_values)
-                )
-                yield segment, replace(cause, column=name, text=text, text_without_values=hidden)
+                yield segment, replace(with_note(cause, f" in {name}"), column=name)
 
     def _rows_changed_in(self, index: int) -> Iterator[pa.RecordBatch]:
         for judged in self._ledger.replay("different"):
@@ -109,7 +99,7 @@ class SliceCauses:
                 yield judged.left.filter(from_numpy(judged.differs[index]))
 
     def _changed_slices(self, segments: list[Segment]) -> list[Segment]:
-        """The lost and new slices whose rows only changed, without a key or in their key."""
+        """Find the slices that only look lost or new, as when their keys changed."""
         plan, workspace = self._plan, self._workspace
         sides = [first_rows(self._rows(status), workspace) for status in ONE_SIDED]
         if not segments or sides[LEFT] is None or sides[RIGHT] is None:

@@ -22,7 +22,7 @@ NOISE = 1e-11
 
 @dataclass(frozen=True)
 class Step(Data, ABC):
-    """It predicts the new value, or where it only respells one, reads the old value back."""
+    """A step is checked by predicting the right value, or else by undoing it to get the left."""
 
     @property
     @abstractmethod
@@ -33,18 +33,19 @@ class Step(Data, ABC):
         """
 
     @classmethod
-    @abstractmethod
     def guess(cls, changed: Cells) -> Iterator[Self]:
         """Steps that may lead from these left values to the right ones, the plainest first."""
+        yield from cls.closings(changed)
+        yield from cls.openings(changed)
 
     @classmethod
     def openings(cls, changed: Cells) -> Iterable[Self]:
-        """Steps that may have come first, with more to follow."""
+        """Steps that may be the first of a chain."""
         return ()
 
     @classmethod
     def closings(cls, changed: Cells) -> Iterable[Self]:
-        """Steps that may have come last, and that `undo` can take back."""
+        """Steps that may be the last of a chain. `undo` must be able to take them back."""
         return ()
 
     @abstractmethod
@@ -100,7 +101,7 @@ class Step(Data, ABC):
         return held
 
     def applies_to(self, rows: PairedRows, column: str) -> Mask:
-        """The rows that a chain speaks of if it opens with this step."""
+        """The rows that a chain applies to if it opens with this step."""
         return self.applies(rows.values(column, LEFT))
 
     def applies(self, left: Values) -> Mask:
@@ -138,15 +139,13 @@ class NumberStep(Step):
 
 @dataclass(frozen=True)
 class TimeStep(Step):
+    least_distinct = 2
+
     def applies(self, left: Values) -> Mask:
         return to_mask(left.instants.is_valid())
 
     def is_evidence(self, changed: Cells) -> Mask:
         return ~changed.right.are(changed.left.instants)
-
-    @property
-    def least_distinct(self) -> int:
-        return 2
 
 
 def is_beyond_noise(changed: Cells) -> Mask:

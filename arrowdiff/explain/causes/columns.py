@@ -21,7 +21,7 @@ class Swap(CellRule):
 
     @classmethod
     def among(cls, columns: Sequence[str], changed: PairedRows) -> Iterator[Self]:
-        """Found by look-up, since a wide table has very many pairs of columns."""
+        """Find swapped columns by look-up, since a wide table has too many pairs to try."""
         earlier: dict[object, list[str]] = defaultdict(list)
         for column in columns if len(columns) > 1 else ():
             cells = changed[column]
@@ -102,7 +102,7 @@ class OneSidedConstraint(Rule):
 
 @dataclass(frozen=True)
 class EmptyTable(Rule):
-    """A job accepts such a table. Once both sides have it, the rule forgives nothing."""
+    """Only one side has a table, and it is empty. Once both have it, nothing is forgiven."""
 
     kind = "empty_table"
     unit = "rows"

@@ -1,10 +1,10 @@
 """A value is worked out from other columns of its row."""
 
 import operator
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any, Literal, Self
+from typing import Any, Literal
 
 import numpy as np
 import pyarrow as pa
@@ -36,6 +36,7 @@ class Formula(Step):
     """A chain that opens with it starts from the formula's result, and not from the left value.
 
     `copy` and `fallback` have one operand. A `fallback` applies where the left value is NULL.
+    One column's cells cannot suggest a formula, so `FormulaSearch` guesses it.
     """
 
     kind = "formula"
@@ -49,11 +50,6 @@ class Formula(Step):
 
     def __hash__(self) -> int:
         return hash((self.operation, *self.operands))
-
-    @classmethod
-    def guess(cls, changed: Cells) -> Iterator[Self]:
-        """None from one column's cells: `FormulaSearch` sees the whole row."""
-        return iter(())
 
     def applies_to(self, rows: PairedRows, column: str) -> Mask:
         if self.operation == "fallback":

@@ -27,6 +27,8 @@ _MOST_STAND_INS = 3
 class Recode(Step):
     kind = "recode"
     is_expectation = True
+    is_about_named_values = True
+    ways = 0
     mapping: dict[str, str]
 
     def __hash__(self) -> int:
@@ -47,14 +49,6 @@ class Recode(Step):
         is_few = len(entries) <= MOST_ENTRIES and covered >= _LEAST_SHARE * len(changed)
         if is_few and not _is_arithmetic(changed):
             yield from (cls({left: right}) for left, right in entries.items())
-
-    @property
-    def is_about_named_values(self) -> bool:
-        return True
-
-    @property
-    def ways(self) -> int:
-        return 0
 
     def applies(self, left: Values) -> Mask:
         return to_mask(pc.is_in(left.text, from_texts(list(self.mapping))))
@@ -83,21 +77,15 @@ class Placeholder(Step):
 
     kind = "placeholder"
     is_expectation = True
+    ways = 0
+    #: Fewer values are a recode.
+    least_distinct = _FEWEST_REPLACED
     value: str
 
     @classmethod
     def guess(cls, changed: Cells) -> Iterator[Self]:
         texts = [right for _, right in changed.texts]
         yield from (cls(value) for value in commonest(texts) if texts.count(value) > len(texts) / 5)
-
-    @property
-    def ways(self) -> int:
-        return 0
-
-    @property
-    def least_distinct(self) -> int:
-        """Fewer values are a recode."""
-        return _FEWEST_REPLACED
 
     def holds(self, cells: Cells) -> Mask:
         return cells.right.is_spelt(self.value)
@@ -127,6 +115,7 @@ class NullFill(Step):
 
     kind = "null_fill"
     is_expectation = True
+    ways = 0
     change: Literal["filled", "nulled", "emptied"]
     value: str | None = None
 
@@ -149,10 +138,6 @@ class NullFill(Step):
     @property
     def is_about_named_values(self) -> bool:
         return self.change != "emptied"
-
-    @property
-    def ways(self) -> int:
-        return 0
 
     def applies(self, left: Values) -> Mask:
         if self.change == "nulled":

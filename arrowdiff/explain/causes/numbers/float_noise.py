@@ -23,6 +23,7 @@ class FloatNoise(NumberStep):
 
     kind = "float_noise"
     is_expectation = False
+    ways = 0
     bound: float
     floor: float | None = None
 
@@ -52,10 +53,6 @@ class FloatNoise(NumberStep):
             largest = min(_MARGIN * sizes.max(), bound * np.nanmedian(np.abs(left)))
             floor = _round_up(float(largest))
         yield cls(bound, floor)
-
-    @property
-    def ways(self) -> int:
-        return 0
 
     def holds(self, cells: Cells) -> Mask:
         left, right = cells.left.numbers, cells.right.numbers

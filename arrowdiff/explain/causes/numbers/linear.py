@@ -148,10 +148,8 @@ class Linear(Step):
             return super().holds(cells)
         held = np.any([self._holds(x, cells.right) for x in cells.left.readings], axis=0)
         if cells.right.kind.bits == 32 and self.decimals is None:
-            x, (a, divisor, b) = (
-                cells.left.numbers.astype("f4"),
-                np.array([self.a, 1 / (self.a or 1), self.b], "f4"),
-            )
+            x = cells.left.numbers.astype("f4")
+            a, divisor, b = np.array([self.a, 1 / (self.a or 1), self.b], "f4")
             held |= (cells.right.numbers == x * a + b) | (
                 bool(a) & (cells.right.numbers == x / divisor + b)
             )

@@ -36,6 +36,8 @@ class _FewerDigits(NumberStep):
 class Float32(_FewerDigits):
     kind = "float32"
     is_expectation = False
+    #: Widened again, it may be stored exactly or written out with its own digits.
+    ways = 2
 
     @classmethod
     def guess(cls, changed: Cells) -> Iterator[Self]:
@@ -46,11 +48,6 @@ class Float32(_FewerDigits):
     def openings(cls, changed: Cells) -> Iterator[Self]:
         if (line := line_through(changed)) and 1e-12 < line.miss / line.size < _SINGLE:
             yield cls()
-
-    @property
-    def ways(self) -> int:
-        """Widened again, it may be stored exactly or written out with its own digits."""
-        return 2
 
     def predict(self, left: Values, way: int) -> Values:
         narrow = left.numbers.astype(np.float32)
@@ -68,16 +65,13 @@ class Float32(_FewerDigits):
 class Float64(_FewerDigits):
     kind = "float64"
     is_expectation = False
+    #: The double itself, and each of the two ways to write it out.
+    ways = 3
 
     @classmethod
     def guess(cls, changed: Cells) -> Iterator[Self]:
         if changed.left.kind.family != "float" and (changed.relative_gaps <= EPSILON).any():
             yield cls()
-
-    @property
-    def ways(self) -> int:
-        """The double itself, and each of the two ways to write it out."""
-        return 3
 
     def predict(self, left: Values, way: int) -> Values:
         # Arrow's cast of a decimal can miss the nearest double.
@@ -103,6 +97,7 @@ class SignificantDigits(_FewerDigits):
 
     kind = "significant_digits"
     is_expectation = False
+    least_distinct = 3
     digits: int
     mode: Literal["nearest", "cut"] = "nearest"
 
@@ -132,10 +127,6 @@ class SignificantDigits(_FewerDigits):
         ways = (self.predict(cells.left, way).array.cast(pa.float64()) for way in range(self.ways))
         return np.any(list(map(cells.right.are, ways)), axis=0)
 
-    @property
-    def least_distinct(self) -> int:
-        return 3
-
     def predict(self, left: Values, way: int) -> Values:
         rounding = ROUND_DOWN if self.mode == "cut" else (ROUND_HALF_UP, ROUND_HALF_DOWN)[way]
         shorten = Context(self.digits, rounding).create_decimal
@@ -150,6 +141,7 @@ class SignificantDigits(_FewerDigits):
 class Wrap(NumberStep):
     kind = "wrap"
     is_expectation = False
+    least_distinct = 2
     bits: int
     signed: bool = True
 
@@ -162,10 +154,6 @@ class Wrap(NumberStep):
         gaps = np.abs(changed.left.numbers - changed.right.numbers)
         if np.mean((gaps >= 256) & (gaps % 256 == 0) | (gaps >= 2**53)) >= 0.25:
             yield from (cls(bits, signed) for bits in _WIDTHS for signed in (True, False))
-
-    @property
-    def least_distinct(self) -> int:
-        return 2
 
     def predict(self, left: Values, way: int) -> Values:
         narrow = to_numpy(left.integers).astype(f"{'i' if self.signed else 'u'}{self.bits // 8}")

@@ -37,6 +37,8 @@ class Rounding(NumberStep):
 
     kind = "rounding"
     is_expectation = False
+    least_distinct = 2
+    ways = 2
     decimals: int
     mode: Mode = "half_up"
 
@@ -58,19 +60,11 @@ class Rounding(NumberStep):
 
     @classmethod
     def openings(cls, changed: Cells) -> Iterator[Self]:
-        """Half the points of a rounded number lie within a quarter of a step of the line."""
+        """Guess the step from the scatter around a line: half lie within a quarter step."""
         if (line := line_through(changed)) and line.miss > 1e-12 * line.size:
             steps = -np.log10(4 * line.miss / abs(line.slope))
             if abs(steps - round(steps)) < 0.25 and abs(steps) < MOST_DECIMALS:
                 yield from (cls(round(steps), mode) for mode in ("half_up", "half_even", "cut"))
-
-    @property
-    def least_distinct(self) -> int:
-        return 2
-
-    @property
-    def ways(self) -> int:
-        return 2
 
     def is_evidence(self, changed: Cells) -> Mask:
         return is_beyond_noise(changed)
@@ -123,7 +117,7 @@ class Rounding(NumberStep):
         return calculate(lambda number: number.quantize(step, mode), left)
 
     def _steps(self, left: Values, scaled: Doubles) -> tuple[Doubles, Doubles]:
-        """A float such as 2.675 lies beside a tie or a step, and programs differ on its side."""
+        """Both results that programs give for a float beside a tie or a step, such as 2.675."""
         slack = 2 * EPSILON * np.abs(scaled)
         unsure = (left.kind.family == "float") & (left.numbers * 1024 % 1 != 0)
         if self.mode in _VERBS:
@@ -134,9 +128,8 @@ class Rounding(NumberStep):
         down = np.floor(size)
         tie = np.abs(size - down - 0.5) <= slack
         up = np.where(tie, down % 2 == 1 if self.mode == "half_even" else True, size - down > 0.5)
-        return sign * (down + up), sign * (
-            down + (up ^ (tie & (unsure | (self.mode == "nearest"))))
-        )
+        goes_either_way = tie & (unsure | (self.mode == "nearest"))
+        return sign * (down + up), sign * (down + (up ^ goes_either_way))
 
     def phrase(self) -> str:
         halves = ", halves to even" if self.mode == "half_even" else ""

@@ -35,6 +35,7 @@ class Repeated(Rule):
 
     kind = "repeated"
     unit = "rows"
+    side = RIGHT
     times: int
     conditions: list[Condition] | None = None
 
@@ -46,10 +47,6 @@ class Repeated(Rule):
 
     def __hash__(self) -> int:
         return hash(repr(self))
-
-    @property
-    def side(self) -> int:
-        return RIGHT
 
     def sentence(self) -> str:
         which = f" with {slices.words(self.conditions)}" if self.conditions else ""
@@ -73,7 +70,7 @@ def without_copies(
     workspace: Workspace,
     absorbed: Counter[Rule],
 ) -> JudgedRows:
-    """A pass less the right-only rows that are allowed copies of paired ones.
+    """Drop the right-only rows that a rule allows as copies of paired rows.
 
     Identical pairs must come with their rows. The right-only rows wait on disk until all are seen.
     """
@@ -123,10 +120,8 @@ def _matched(copies: Rows, extras: Rows, plan: Plan, workspace: Workspace) -> Ju
 
     values, context = on_the_right((*plan.keys, *plan.values)), on_the_right(plan.context)
     plan = replace(plan, keys=(), values=values, context=context)
-    left, right = (
-        stored_scan(LEFT, copies, plan, workspace),
-        stored_scan(RIGHT, extras, plan, workspace),
-    )
+    left = stored_scan(LEFT, copies, plan, workspace)
+    right = stored_scan(RIGHT, extras, plan, workspace)
     return compare(plan, left, right)
 
 

@@ -27,6 +27,7 @@ class Affix(Step):
 
     kind = "affix"
     is_expectation = True
+    least_distinct = 3
     change: Literal["added", "removed"]
     prefix: str | None = None
     suffix: str | None = None
@@ -34,11 +35,6 @@ class Affix(Step):
     def __post_init__(self) -> None:
         if not 0 < len(self.prefix or "") + len(self.suffix or "") <= 2 * _LONGEST:
             raise ValueError(f"it needs a prefix or a suffix of up to {_LONGEST} characters")
-
-    @classmethod
-    def guess(cls, changed: Cells) -> Iterator[Self]:
-        yield from cls.closings(changed)
-        yield from cls.openings(changed)
 
     @classmethod
     def openings(cls, changed: Cells) -> Iterator[Self]:
@@ -52,10 +48,6 @@ class Affix(Step):
             yield from (
                 cls("added", *ends) for ends in _affixes(changed.texts, changed.left.is_text)
             )
-
-    @property
-    def least_distinct(self) -> int:
-        return 3
 
     @property
     def can_be_undone(self) -> bool:

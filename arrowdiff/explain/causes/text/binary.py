@@ -31,6 +31,7 @@ class _Encoded(Step):
 
     #: A value that was not converted is misread by whoever decodes the others.
     is_expectation = True
+    least_distinct = 2
     #: What an encoded text looks like.
     pattern: ClassVar[str]
     to: Literal["text", "value"] = "text"
@@ -68,10 +69,6 @@ class _Encoded(Step):
     @property
     def ways(self) -> int:
         return int(self.to == "value")
-
-    @property
-    def least_distinct(self) -> int:
-        return 2
 
     def applies(self, left: Values) -> Mask:
         """A text that is no encoding, such as n/a, cannot be decoded and may stay as it is."""
@@ -116,11 +113,8 @@ class Base64(_Encoded):
             return None
         padded = bare + "=" * (-len(bare) % 4)
         data = base64.b64decode(padded)
-        is_as_written = base64.b64encode(data).decode() == padded and len(text) in (
-            len(bare),
-            len(padded),
-        )
-        return data if is_as_written else None
+        is_well_padded = len(text) in (len(bare), len(padded))
+        return data if is_well_padded and base64.b64encode(data).decode() == padded else None
 
 
 @dataclass(frozen=True)
@@ -139,6 +133,7 @@ class ZeroPadding(Step):
 
     kind = "zero_padding"
     is_expectation = False
+    least_distinct = 2
     width: int | None = None
 
     def __post_init__(self) -> None:
@@ -156,10 +151,6 @@ class ZeroPadding(Step):
         yield from (cls(width) for width in widths if width <= _WIDEST_PADDING)
         if any(data.endswith(b"\0") for data in left):
             yield cls()
-
-    @property
-    def least_distinct(self) -> int:
-        return 2
 
     def predict(self, left: Values, way: int) -> Values:
         if self.width is None:

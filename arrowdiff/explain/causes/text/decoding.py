@@ -26,6 +26,7 @@ _TEXTS_TRIED = 8
 class Decoding(Step):
     kind = "decoding"
     is_expectation = False
+    ways = 2
     written: str
     read: str
 
@@ -70,10 +71,6 @@ class Decoding(Step):
         if is_one_to_one:
             pairs += permutations(_CODE_PAGES, 2)
         return [cls(*pair) for pair in pairs]
-
-    @property
-    def ways(self) -> int:
-        return 2
 
     def predict(self, left: Values, way: int) -> Values:
         return left.like(left.beyond_ascii(lambda text: self._of(text, way), left.text))

@@ -31,6 +31,7 @@ _TYPES = {"list": "array", "binary": "bytea", "interval": "interval"}
 @dataclass(frozen=True)
 class PostgresqlText(Step):
     kind = "postgresql_text"
+    ways = 0
     of: Literal["array", "bytea", "interval", "money"]
     to: Literal["text", "value"] = "text"
 
@@ -46,10 +47,6 @@ class PostgresqlText(Step):
     def is_expectation(self) -> bool:
         """The text for bytes is hex. The other texts read as the same value."""
         return self.of == "bytea"
-
-    @property
-    def ways(self) -> int:
-        return 0
 
     def holds(self, cells: Cells) -> Mask:
         cells = cells if self.to == "text" else cells.reversed()

@@ -22,6 +22,7 @@ _ONLY_SPELLING = re.compile(r"""[\s_'"]+""")
 @dataclass(frozen=True)
 class Replacement(Step):
     kind = "replacement"
+    least_distinct = 3
     parts: list[str]
     by: str = ""
 
@@ -58,10 +59,6 @@ class Replacement(Step):
     def is_expectation(self) -> bool:
         """Any other character can carry meaning, as in lb, $, a minus sign or a decimal point."""
         return not _ONLY_SPELLING.fullmatch("".join((*self.parts, self.by)))
-
-    @property
-    def least_distinct(self) -> int:
-        return 3
 
     def predict(self, left: Values, way: int) -> Values:
         pattern = "|".join(map(literal_pattern, self.parts))

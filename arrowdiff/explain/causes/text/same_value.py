@@ -21,13 +21,11 @@ _SEPARATORS = (", ", ",", "; ", ";", "|", " ")
 
 @dataclass(frozen=True)
 class _SameValue(Step):
+    ways = 0
+
     @abstractmethod
     def normal_form(self, values: Values) -> pa.Array:
         """One text for each value, and NULL for what is none of this sort."""
-
-    @property
-    def ways(self) -> int:
-        return 0
 
     def applies(self, left: Values) -> Mask:
         return left.like(self.normal_form(left)).present

@@ -184,7 +184,7 @@ class Spelling(Step):
         return left.like(left.beyond_ascii(_RESPELLINGS[self.change][1], left.text))
 
     def applies(self, left: Values) -> Mask:
-        """A new format has nothing to say of what is no number or date, such as n/a."""
+        """A new format does not apply to a text that is no number or date, such as n/a."""
         return self.predict(left, 0).present if self.change in _NOTATIONS else left.present
 
     def holds(self, cells: Cells) -> Mask:
@@ -193,12 +193,12 @@ class Spelling(Step):
 
     def phrase(self) -> str:
         if self.change in _RESPELLINGS:
-            return f"{_RESPELLINGS[self.change][0]}"
+            return _RESPELLINGS[self.change][0]
         if self.change == "number_format" and self.left_format == self.right_format:
             return "spells the same numbers another way"
         if self.change == "date_format" and self.left_format == self.right_format:
             return "spells the same times another way"
-        return f"{_OTHER_CHANGES[self.change].format(**self.parameters())}"
+        return _OTHER_CHANGES[self.change].format(**self.parameters())
 
 
 def _with_day_and_month_swapped(values: Values) -> pa.Array:

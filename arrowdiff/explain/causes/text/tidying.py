@@ -1,6 +1,6 @@
 """Text gained or lost white space, went to another case, or was cut short."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Literal, Self, get_args
 
@@ -85,7 +85,7 @@ class Whitespace(Step):
             added = " and ".join(f"{space!r} {end} it" for end, space in ends if space)
             return f"gained white space: {added}"
         if self.change in _CHANGES:
-            return f"{_CHANGES[self.change][0]}"
+            return _CHANGES[self.change][0]
         end = self.change.removeprefix("pad_")
         width = counted(self.width or 0, "character")
         return f"was padded with spaces at the {end} to {width}"
@@ -97,21 +97,14 @@ class Case(Step):
 
     kind = "case"
     is_expectation = False
+    #: Databases change letter by letter; Python and Java make SS of ß.
+    ways = 2
     to: To
 
     @classmethod
-    def guess(cls, changed: Cells) -> Iterator[Self]:
+    def openings(cls, changed: Cells) -> Iterator[Self]:
         if changed.are_text:
             yield from (cls(to) for to in get_args(To))
-
-    @classmethod
-    def openings(cls, changed: Cells) -> Iterable[Self]:
-        return cls.guess(changed)
-
-    @property
-    def ways(self) -> int:
-        """Databases change letter by letter; Python and Java make SS of ß."""
-        return 2
 
     def predict(self, left: Values, way: int) -> Values:
         text = pc.call_function(f"utf8_{self.to}", [left.text])
@@ -127,6 +120,7 @@ class Truncation(Step):
 
     kind = "truncation"
     is_expectation = False
+    least_distinct = 2
     length: int
     of: Literal["characters", "bytes"] = "characters"
 
@@ -148,10 +142,6 @@ class Truncation(Step):
         if changed.are_text:
             cut = (len(right) for left, right in changed.texts if 0 < len(right) < len(left))
             yield from map(cls, commonest(cut))
-
-    @property
-    def least_distinct(self) -> int:
-        return 2
 
     def predict(self, left: Values, way: int) -> Values:
         if self.of == "characters":

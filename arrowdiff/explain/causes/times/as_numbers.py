@@ -30,14 +30,10 @@ _LARGEST = 9e18
 class TimeNumber(Step):
     kind = "time_number"
     is_expectation = True
+    least_distinct = 2
     to: Literal["number", "time"]
     unit: Unit
     since: Since = "1970-01-01"
-
-    @classmethod
-    def guess(cls, changed: Cells) -> Iterator[Self]:
-        yield from cls.closings(changed)
-        yield from cls.openings(changed)
 
     @classmethod
     def openings(cls, changed: Cells) -> Iterator[Self]:
@@ -46,10 +42,6 @@ class TimeNumber(Step):
     @classmethod
     def closings(cls, changed: Cells) -> Iterator[Self]:
         return (cls("number", *scale) for scale in _scales(changed.right, changed.left))
-
-    @property
-    def least_distinct(self) -> int:
-        return 2
 
     @property
     def ways(self) -> int:

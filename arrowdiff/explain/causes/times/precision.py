@@ -40,7 +40,7 @@ class TimePrecision(TimeStep):
 
     @classmethod
     def openings(cls, changed: Cells) -> Iterator[Self]:
-        """A time that was cut and then moved lies on no grid, but its gaps fill one unit."""
+        """Guess the unit of times that were cut and then moved: their gaps span one unit."""
         gaps = changed.right.seconds - changed.left.seconds
         if len(gaps := gaps[~np.isnan(gaps)]) > 3:
             width = float(np.subtract(*np.quantile(gaps, [0.9, 0.1])))

@@ -58,7 +58,7 @@ class TimeZone(TimeStep):
 
     @classmethod
     def openings(cls, changed: Cells) -> Iterator[Self]:
-        """For times that were then cut or rounded, so that each gap falls short by up to a unit."""
+        """Guess the zone of times that were then cut or rounded, by up to one unit."""
         right, gaps = changed.right.seconds, changed.right.seconds - changed.left.seconds
         if not np.mean(np.abs(gaps) <= _WIDEST_OFFSET + _GRAINS[0]) >= 0.5:
             return
