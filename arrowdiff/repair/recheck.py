@@ -15,7 +15,7 @@ from arrowdiff.engine.judged import Judged, JudgedRows
 from arrowdiff.engine.scans.scan import Scan
 from arrowdiff.engine.scans.side import Side
 from arrowdiff.plan.plan import LEFT, RIGHT, Plan
-from arrowdiff.repair.rereading import Compare, Page, Rereader, among
+from arrowdiff.repair.rereading import Compare, Page, Rereader, among, require_unique_key
 from arrowdiff.result import Recheck
 from arrowdiff_connectors.interface import Message, Option
 from arrowdiff_connectors.replicas import Replica
@@ -49,6 +49,7 @@ class Rechecker:
         on_progress: Callable[[], None],
         replica: Replica | None,
     ) -> None:
+        require_unique_key(plan, Option("recheck"))
         self.warnings: list[str] = []
         self._plan, self._on_progress, self._replica = plan, on_progress, replica
         self._workspace = workspace = scans[LEFT].side.workspace
