@@ -69,11 +69,12 @@ def test_frames_that_differ_only_in_an_unnamed_index_of_labels_fail(labels):
 
 
 @pytest.mark.parametrize("options", [{}, {"columns": "v"}, {"key": "v"}])
-def test_other_rows_under_the_same_index_labels_fail(options):
+def test_rows_under_other_index_labels_fail(options):
     left = pd.Series({101: 10, 205: 20}, name="v")
     assert_equal(left, left[::-1], **options)
     numbered = left.reset_index(drop=True)
     assert_equal(left, numbered, **options)
     assert_equal(numbered[::-1], numbered[::-1].reset_index(drop=True), **options)
-    with pytest.raises(TablesDiffer, match="other labels of the pandas index"):
-        assert_equal(left, left.set_axis([205, 101]), **options)
+    for labels in ([205, 101], [101, 999]):
+        with pytest.raises(TablesDiffer, match="other labels of the pandas index"):
+            assert_equal(left, left.set_axis(labels), **options)

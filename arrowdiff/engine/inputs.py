@@ -10,6 +10,7 @@ from typing import Any
 import pyarrow as pa
 
 from arrowdiff.engine.derive import Derivation, Latest, derivations, is_derived
+from arrowdiff.engine.derive.spelt import AsSpelt, digits_against_text
 from arrowdiff.engine.divide import compare_tables
 from arrowdiff.engine.divide.filters import conditions_for, pushdown_for
 from arrowdiff.engine.judged import Judged, JudgedRows
@@ -48,6 +49,7 @@ class Inputs:
         self.workspace = Workspace(Budget.of(options), options.temp_dir, options.hide_values)
         self.warnings: list[str] = []
         self._ignored: list[IgnoredField] = []
+        self._without_ignored: list[WithoutFields] = []
         #: Whether two text files may be read in a way that costs more if every row is needed.
         self.may_leave_lines_unparsed = False
         self._options = options
@@ -120,6 +122,17 @@ class Inputs:
             from arrowdiff.engine.divide.twin_lines import set_twin_lines_aside
 
             set_twin_lines_aside(twins, self.workspace, self._tell_of_schemas)
+
+    def keep_spellings(self, options: Options) -> None:
+        """Read digits as text where the other side declares text. Call it before `plan`."""
+        schemas, sides = list(self.schemas), list(self.sides)
+        for side, positions in zip(self.sides, digits_against_text(schemas, options), strict=True):
+            if positions:
+                with side.blamed():
+                    spelt = AsSpelt(side.source, positions)
+                sides[side.index] = side.of(spelt)
+                schemas[side.index] = pa.schema(list(spelt.schema())[: len(schemas[side.index])])
+        self.schemas, self.sides = schemas, sides
 
     def plan(self, options: Options) -> Plan:
         schemas = self.schemas
@@ -264,7 +277,10 @@ class Inputs:
         fields = ignored_fields(schemas, options)
         self._ignored = [IgnoredField(name, *field) for name, field in fields.items()]
         if fields:
-            self._derive(lambda side: WithoutFields(side.source, side.index, self._ignored))
+            self._without_ignored = [
+                WithoutFields(side.source, side.index, self._ignored) for side in self.sides
+            ]
+            self._derive(lambda side: self._without_ignored[side.index])
             self.schemas = [
                 pa.schema(list(side.schema())[: len(schema)])
                 for side, schema in zip(self.sides, schemas, strict=True)
@@ -273,7 +289,7 @@ class Inputs:
 
     def _with_whole_columns(self, plan: Plan) -> Plan:
         """Give the plan that `where` reads, in which columns still have their ignored fields."""
-        sources = [side.source for side in self.sides if isinstance(side.source, WithoutFields)]
+        sources = self._without_ignored
 
         def whole(column: Column) -> Column:
             if not sources or not column.on_both_sides:

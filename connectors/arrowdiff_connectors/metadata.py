@@ -8,6 +8,7 @@ import pyarrow as pa
 _HOLDS = b"arrowdiff:holds"
 _INFERRED = b"arrowdiff:inferred"
 _BITS = b"arrowdiff:bits"
+_QUOTED = b"arrowdiff:quoted"
 #: The member of a mixed column that holds text with no form in Unicode, as its charset and bytes.
 UNCONVERTED = "unconverted"
 
@@ -39,6 +40,15 @@ def inferred_field(field: pa.Field, origin: Literal["text", "json"] = "text") ->
     With origin `json` the file does say whether a value is a number, a string or a boolean.
     """
     return field.with_metadata({**(field.metadata or {}), _INFERRED: origin.encode()})
+
+
+def quoted_field(field: pa.Field) -> pa.Field:
+    """Mark an inferred column whose file says that it is text, as by quoting its digits."""
+    return field.with_metadata({**(field.metadata or {}), _QUOTED: b"yes"})
+
+
+def is_quoted(field: pa.Field) -> bool:
+    return _QUOTED in (field.metadata or {})
 
 
 def bits_field(field: pa.Field, width: int) -> pa.Field:

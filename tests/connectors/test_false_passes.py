@@ -130,6 +130,47 @@ class TestFolders:
         assert "ann@x" not in run.out + run.err
 
 
+class TestDigitsAgainstText:
+    """One side declares text, and the other is a file whose digits could be numbers."""
+
+    @pytest.fixture(params=["typed", "quoted", "folder", "json"])
+    def declared(self, request):
+        if request.param == "typed":
+            return pa.table({"id": [1, 2], "v": ["1.10", "12E3"]})
+        if request.param == "json":
+            return write("l.jsonl", '{"id": 1, "v": "1.10"}\n{"id": 2, "v": "12E3"}\n')
+        if request.param == "quoted":
+            return write("l.csv", 'id,v\n1,"1.10"\n2,"12E3"\n')
+        write("l/1.csv", "id,v\n1,1.10\n")
+        write("l/2.csv", 'id,v\n2,"12E3"\n')
+        return "l"
+
+    @pytest.mark.parametrize(
+        "options",
+        [{"key": "id"}, {}, {"key": "v"}, {"key": arrowdiff.POSITION}, {"right_where": "id > 0"}],
+    )
+    def test_the_spelling_is_compared(self, declared, options):
+        assert result(declared, write("r.csv", "id,v\n1,1.10\n2,12E3\n"), **options).equal
+        found = result(declared, write("r.csv", "id,v\n1,1.1\n2,12000\n"), **options)
+        assert found.summary.n_identical == 0
+
+    def test_so_it_is_in_a_column_that_a_rule_renames(self, declared):
+        rules = [{"kind": "rename", "column": "v", "to": "w"}]
+        found = result(declared, write("r.csv", "id,w\n1,1.1\n2,12E3\n"), key="id", rules=rules)
+        assert (found.summary.n_identical, found.summary.n_different) == (1, 1)
+
+    def test_a_tolerance_makes_them_quantities(self, declared):
+        right = write("r.csv", "id,v\n1,1.101\n2,12000\n")
+        assert result(declared, right, key="id", tolerance={"v": 0.01}).equal
+
+    def test_a_partition_is_its_digits_or_else_schema_drift(self):
+        write("whole/v=7/a.csv", "id\n1\n")
+        write("part/v=1.10/a.csv", "id\n1\n")
+        assert result(pa.table({"id": [1], "v": ["7"]}), "whole").equal
+        assert not result(pa.table({"id": [1], "v": ["7.0"]}), "whole").equal
+        assert not result(pa.table({"id": [1], "v": ["1.1"]}), "part").equal
+
+
 class TestPandasIndex:
     frame = pd.DataFrame({"v": range(6)}, pd.RangeIndex(50, 20, -5, name="id"))
 
@@ -146,6 +187,16 @@ class TestPandasIndex:
             found = result(self.frame, location, key="id")
             assert (found.equal, found.summary.n_identical, found.not_compared) == (True, 6, ())
             assert result(self.frame, location, columns=["id"]).equal
+
+    def test_so_it_is_in_a_stream_whose_length_shows_only_at_its_end(self):
+        table = pa.Table.from_pandas(self.frame)
+        assert result(self.frame, table.to_reader(4), key="id").equal
+        moved = pa.Table.from_pandas(self.frame.set_axis(pd.RangeIndex(6, name="id")))
+        assert not result(table.to_reader(), moved.to_reader()).equal
+        for rows in (table[1:], pa.concat_tables([table, table])):
+            with pytest.raises(arrowdiff.ArrowDiffError, match="no longer fits its rows"):
+                result(rows.to_reader(), rows.to_reader())
+            assert result(rows.to_reader(), rows.to_reader(), ignore="id").equal
 
     @pytest.mark.parametrize(("where", "rows"), [("id IN (50, 25)", 2), ("v >= 3", 3)])
     def test_it_keeps_count_over_row_groups_that_are_not_read(self, where, rows):
@@ -278,9 +329,8 @@ class TestRespeltNumbers:
     def test_against_text_and_json(self):
         left = write("l.csv", self.left)
         assert respelt_warning(left, write("r.csv", self.right + "4,n/a,\n")) == self.found
-        for value in ("12000", '"12000"'):
-            right = write("r.jsonl", f'{{"id": 1, "v": {value}, "m": {{"at": 1}}}}')
-            assert respelt_warning(left, right, key="id", ignore=["m.at"]) == self.found
+        right = write("r.jsonl", '{"id": 1, "v": 12000, "m": {"at": 1}}')
+        assert respelt_warning(left, right, key="id", ignore=["m.at"]) == self.found
 
     def test_one_notation_needs_no_second_pass(self, monkeypatch):
         monkeypatch.delattr(respelt, "compare_tables")

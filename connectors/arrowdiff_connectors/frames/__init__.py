@@ -4,7 +4,7 @@ import sys
 import threading
 import weakref
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -37,7 +37,7 @@ def is_frame(value: object) -> bool:
 
 
 def is_labelled_alike(left: Any, right: Any) -> bool:
-    """Whether two pandas objects have the same labels, in an index that is left out.
+    """Whether two pandas objects both label their rows, in an index that is left out.
 
     The labels 0 to n-1 only number the rows, in whatever order they stand.
     """
@@ -47,11 +47,9 @@ def is_labelled_alike(left: Any, right: Any) -> bool:
         return False
     from arrowdiff_connectors.frames.pandas_table import index_left_out
 
-    return (
-        left.index.name is right.index.name is None
-        and left.index.inferred_type == right.index.inferred_type == "integer"
-        and bool(index_left_out(left.index.sort_values()))
-        and left.index.sort_values().equals(right.index.sort_values())
+    return all(
+        side.index.inferred_type == "integer" and index_left_out(side.index.sort_values())
+        for side in (left, right)
     )
 
 
@@ -92,8 +90,10 @@ class FrameSource(Source):
             _claim(self.location)
         rows, names = 0, self._schema.names
         batches = self._all_batches()
-        if self._index:
-            batches = self._index.appended(batches, len(names) - 1)
+        if self._index and len(names) - 1 in columns:
+            batches = self._index.appended(self._index.checked(batches), len(names) - 1)
+        elif self._index:
+            names = names[:-1]
         for batch in batches:
             if batch.schema.names != names:
                 raise SourceError(
@@ -116,11 +116,12 @@ class FrameSource(Source):
         if _is_polars(data):
             schema = _stream(self._polars_frame.clear().lazy().collect()).schema
             return pa.schema([number_field(f.name) if f.name in self._huge else f for f in schema])
+        count_rows: Callable[[], int | None] | None
         if is_instance(data, "pyarrow.dataset", "Dataset"):
             schema, count_rows = data.schema, data.count_rows
         else:
             schema = (_stream(data) if self.rereadable else self._only_reader).schema
-            count_rows = self.estimated_rows
+            count_rows = self.estimated_rows if self.rereadable else None
         self._index = saved_index(schema, count_rows, self.left_out)
         return with_geoparquet_types(schema.append(self._index.field) if self._index else schema)
 

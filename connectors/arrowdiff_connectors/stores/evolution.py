@@ -13,8 +13,10 @@ from arrowdiff_connectors.metadata import (
     holds,
     inferred_field,
     inferred_from,
+    is_quoted,
     mixed_field,
     number_field,
+    quoted_field,
 )
 from arrowdiff_connectors.support.geometry import geometry_field, geometry_type
 
@@ -47,6 +49,8 @@ def common_field(name: str, fields: Sequence[pa.Field]) -> pa.Field:
     origins = {inferred_from(field) for field in typed}
     if "" in origins:
         return _unmarked(common) if inferred_from(common) else common
+    if is_text(common) and any(map(is_quoted, typed)):
+        common = quoted_field(common)
     return inferred_field(common, "text" if "text" in origins else "json")
 
 

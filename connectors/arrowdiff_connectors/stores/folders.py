@@ -240,7 +240,14 @@ class FolderSource(ManyFilesSource[FolderFile]):
                 ".",
             )
         unread = (file for file in self._listed if file not in self._files)
-        if names := [file.name for file in unread if may_be_data(file, self.options.format)]:
+        doubtful = [file for file in unread if may_be_data(file, self.options.format)]
+        if hidden := [file.name for file in doubtful if file.is_hidden]:
+            raise SourceError(
+                f"{some_names(hidden)} may hold rows, but some programs skip a name that starts "
+                "with _ or a dot. Rename what is data, or leave it out with a glob such as "
+                "'[!_.]*'."
+            )
+        if names := [file.name for file in doubtful]:
             raise SourceError(
                 f"{some_names(names)} may hold rows too, but cannot be read with its other files. "
                 "Unpack or rename what is data, or choose the table's files with a glob."

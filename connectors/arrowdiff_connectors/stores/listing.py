@@ -16,14 +16,19 @@ from arrowdiff_connectors import registry
 from arrowdiff_connectors.errors import SourceError, library_faults
 
 _SPARK_LOG = "_spark_metadata"
-#: Where a Hadoop or Spark job writes until it commits.
-_SCRATCH = re.compile(r"(?:.*/)?_temporary")
+#: Where a Hadoop, Hive or Spark job writes until it commits.
+_SCRATCH = re.compile(r"_temporary|\.(?:hive|spark)-staging.*")
+#: Markers, locks and the folders of tools. Any other hidden name may hold rows.
+_OF_A_TOOL = re.compile(
+    r"_(?:SUCCESS|FAILURE|DONE|logs|\$folder\$|(?:common_|spark_)?metadata|(?:committed|started)_.*)"
+    r"|\._.*|~\$.*|\.~lock\..*|\.(?:git|hg|svn|dvc|venv|cache|ipynb_checkpoints|Trash.*)"
+)
 #: A folder with one of these in it is a table only as its log says.
 _TABLE_LOGS = {"_delta_log": "Delta", ".hoodie": "Hudi"}
 #: Notes, code, pictures and checksums lie beside data. Any other file may hold rows.
 _NO_DATA = re.compile(
-    r"(?:read.?me|licen[cs]e|notice|notes?|changelog|manifest|makefile|success|(?:check|md5|sha\d+)sums?)"
-    r"(?:\.txt)?"
+    r"(?:read.?me|(?:check|md5|sha\d+)sums?)(?:\.txt)?"
+    r"|licen[cs]e|notice|changelog|manifest|makefile|success"
     r"|thumbs\.db|.*\.(?:md|rst|html?|pdf|docx?|pptx?|png|jpe?g|gif|svg"
     r"|crc|md5|sha\d*|sig|asc|manifest|lock"
     r"|sql|py|r|sh|ipynb|ya?ml|toml|ini|cfg|avsc|xsd|csvt|prj)",
@@ -39,6 +44,8 @@ class Entry(NamedTuple):
     is_folder: bool
     size: int | None
     modified: int | None
+    #: Some programs pass over it, for the first character of its name or of a folder's above it.
+    is_hidden: bool = False
 
 
 class Listing:
@@ -58,17 +65,16 @@ class Listing:
         self._refuse_part_of_table()
         matches = self._match(self.root, pattern)
         found = (file for entry in matches for file in self._walk(entry))
-        return self._committed(_in_order(found), whole=not pattern)
+        wanted = (file for file in found if not file.is_hidden or may_be_data(file, None))
+        return self._committed(_in_order(wanted), whole=not pattern)
 
     def matches(self, pattern: Sequence[str]) -> list[Entry]:
-        """The files and folders that match, as tables. A table's name may start with `_`."""
-        found = list(self._match(self.root, pattern))
-        if pattern[-1].startswith("*"):
-            for entry in list(self._match(self.root, [*pattern[:-1], f"_{pattern[-1]}"])):
-                if entry.name in self.left_out and not _SCRATCH.fullmatch(entry.name):
-                    del self.left_out[entry.name]
-                    found.append(entry)
-        return _in_order(iter(found))
+        """The files and folders that match, as tables. A hidden one is too, if it may hold rows."""
+        return _in_order(
+            entry._replace(is_hidden=False)
+            for entry in self._match(self.root, pattern)
+            if not entry.is_hidden or any(may_be_data(file, None) for file in self._walk(entry))
+        )
 
     def _committed(self, files: list[Entry], whole: bool) -> list[Entry]:
         """Keep the files that a Spark stream has committed, and refuse if one is missing.
@@ -110,14 +116,16 @@ class Listing:
             if not fnmatchcase(info.base_name, pattern):
                 continue
             name = f"{folder.name}/{info.base_name}".lstrip("/")
-            if _is_hidden(info.base_name) and info.base_name[0] != pattern[0]:
-                if _may_hold_rows(info):
-                    self.left_out[name + _slash(name)] = "hidden by the first character of its name"
+            is_hidden = _is_hidden(info.base_name) and info.base_name[0] != pattern[0]
+            if is_hidden and _SCRATCH.fullmatch(info.base_name):
+                self.left_out[name + _slash(name)] = "not committed by its job"
+            elif is_hidden and _OF_A_TOOL.fullmatch(info.base_name):
                 continue
-            if info.type not in (fs.FileType.File, fs.FileType.Directory):
+            elif info.type in (fs.FileType.File, fs.FileType.Directory):
+                is_folder, is_hidden = not info.is_file, is_hidden or folder.is_hidden
+                yield Entry(name, info.path, is_folder, info.size, info.mtime_ns, is_hidden)
+            elif not is_hidden:  # an editor's lock is a hidden link to nothing
                 raise SourceError(f"{name}{_slash(name)} is a broken link, or no regular file.")
-            is_folder = info.type == fs.FileType.Directory
-            yield Entry(name, info.path, is_folder, info.size, info.mtime_ns)
 
     def _infos(self, path: str) -> list[fs.FileInfo]:
         try:
@@ -205,6 +213,7 @@ def data_files(
     filesystem: fs.FileSystem, files: Sequence[Entry], format_name: str | None
 ) -> dict[Entry, registry.Connector]:
     """The files that are read, each with its connector."""
+    files = [file for file in files if not file.is_hidden]
     files = [file for file in files if not _is_note(file)] or files
     known = {file: connector for file in files if (connector := registry.by_suffix(file.name))}
     # Hive names its files 000000_0.
@@ -229,6 +238,9 @@ def may_be_data(unread: Entry, format_name: str | None) -> bool:
     connector = registry.by_suffix(unread.name)
     if format_name and connector and connector != registry.by_format(format_name):
         return False
+    # Programs keep all sorts of files under names with a dot, so only those named as data count.
+    if unread.is_hidden and not connector and re.search(r"(?:^|/)\.", unread.name):
+        return False
     return bool(unread.size) and not _is_note(unread)
 
 
@@ -247,14 +259,6 @@ def _slash(name: str) -> str:
 
 def _is_hidden(name: str) -> bool:
     return name.startswith((".", "~$")) or (name.startswith("_") and "=" not in name)
-
-
-def _may_hold_rows(hidden: fs.FileInfo) -> bool:
-    """Not a marker, a checksum, a lock, or a tool's own folder such as .git."""
-    name = hidden.base_name
-    if hidden.type == fs.FileType.Directory:
-        return name.startswith("_") and name != _SPARK_LOG
-    return not name.startswith(("._", "~$")) and registry.by_suffix(name) is not None
 
 
 def _inside_table(folder: str, table_format: str) -> SourceError:

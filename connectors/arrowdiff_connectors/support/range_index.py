@@ -7,6 +7,8 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
+from arrowdiff_connectors.errors import SourceError
+from arrowdiff_connectors.messages import Option
 from arrowdiff_connectors.support.buffers import from_numpy
 
 
@@ -25,22 +27,37 @@ class RangeIndex(NamedTuple):
             names = [*batch.schema.names[:columns], self.field.name]
             yield pa.RecordBatch.from_arrays([*batch.columns[:columns], index], names=names)
 
+    def checked(self, batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+        """Pass all the table's batches on, and raise unless they hold a row for each value."""
+        rows = 0
+        for batch in batches:
+            if (rows := rows + batch.num_rows) > len(self.values):
+                break
+            yield batch
+        if rows != len(self.values):
+            raise SourceError(
+                f"its pandas index {self.field.name!r} was saved as a range of "
+                f"{len(self.values):,} values, which no longer fits its rows. Leave it out with ",
+                Option("ignore"),
+                ".",
+            )
+
 
 def saved_index(
     schema: pa.Schema,
-    count_rows: Callable[[], int | None],
+    count_rows: Callable[[], int | None] | None,
     left_out: list[tuple[str | None, str]],
 ) -> RangeIndex | None:
     """Return the index if it is a column, as a named one is. Any other may be added to `left_out`.
 
     The note outlives a filter or a split into files. So, like pandas, this trusts it only where
-    it has as many values as there are rows.
+    it has as many values as there are rows. Without `count_rows`, the reader must check that.
     """
     name, values = None, range(0)
     with suppress(ValueError, LookupError, TypeError):
         (note,) = schema.pandas_metadata["index_columns"]
         name, values = note["name"], range(note["start"], note["stop"], note["step"])
-    if name is not None and count_rows() == len(values):
+    if name is not None and (count_rows is None or count_rows() == len(values)):
         column = f"{name} (index)" if name in schema.names else str(name)
         return RangeIndex(pa.field(column, pa.int64()), values)
     if (name, values.start, values.step) != (None, 0, 1):

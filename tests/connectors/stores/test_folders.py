@@ -72,9 +72,9 @@ def test_files_are_read_in_natural_order(fill):
 @pytest.mark.parametrize(
     ("pattern", "expected"),
     [
-        ("*.csv", [1]),
-        ("**/*.csv", [1, 2, 3]),
-        ("**", [1, 2, 3]),
+        ("[!_.]*.csv", [1]),
+        ("**/[!_.]*.csv", [1, 2, 3]),
+        ("sub/**", [2, 3]),
         ("s?b/*.csv", [2]),
         ("su*", [2, 3]),
         ("sub/**/[c-d].csv", [3]),

@@ -67,27 +67,47 @@ def test_a_stream_that_lost_a_file_is_refused(stream, lost, message):
         values(stream)
 
 
-def test_hidden_data_is_named_but_markers_are_not(tmp_path):
+def test_uncommitted_data_is_named_but_markers_are_not(tmp_path):
     store(tmp_path, "a.parquet", "_SUCCESS", ".a.parquet.crc", "._a.parquet", ".git/x.parquet")
     assert not_compared(tmp_path) == []
-    store(tmp_path, "_2024.parquet", "_temporary/b.parquet")
+    store(tmp_path, ".spark-staging-1/b.parquet", "_temporary/b.parquet")
     ((_, reason),) = not_compared(tmp_path)
-    assert "_2024.parquet" in reason and "_temporary" in reason
-
-
-def test_files_that_are_no_tables_are_named(tmp_path):
-    store(tmp_path, "a.parquet", ".b.parquet", "_SUCCESS", "_temporary/x.parquet")
-    (tmp_path / "c.md").write_text("# About")
-    with open_source(tmp_path) as source:
-        assert list(source.tables()) == ["a"]
-        assert {name for name, _ in source.left_out} == {".b.parquet", "_temporary", "c.md"}
+    assert ".spark-staging-1" in reason and "_temporary" in reason
 
 
 @pytest.mark.parametrize(
-    ("pattern", "names"), [("", ["_b", "_c", "a"]), ("*.parquet", ["_b", "a"])]
+    "name",
+    ["_b.parquet", ".b.parquet", "_old/b.parquet", ".old/b.parquet", "_000001_0", "_b.parquet.xz"],
 )
-def test_a_table_whose_name_starts_with_an_underscore_is_compared(tmp_path, pattern, names):
-    store(tmp_path, "a.parquet", "_b.parquet", "_c/0.parquet")
+@pytest.mark.parametrize("pattern", ["", "*", "**"])
+def test_hidden_rows_are_refused_until_a_glob_leaves_them_out(tmp_path, name, pattern):
+    store(tmp_path, "a.parquet", name)
+    with pytest.raises(SourceError, match="may hold rows, but some programs skip"):
+        values(tmp_path / pattern)
+    assert values(tmp_path / "[!_.]*")["v"] == ["a.parquet"]
+
+
+@pytest.mark.parametrize("name", ["notes.txt", "notes", "manifest.txt", "LICENSE.txt"])
+def test_a_name_that_could_be_a_tables_does_not_make_a_file_a_note(tmp_path, name):
+    (tmp_path / "a.csv").write_text("id\n1\n")
+    (tmp_path / name).write_text("id\n2\n")
+    with pytest.raises(SourceError, match=f"{name} may hold rows"):
+        values(tmp_path)
+
+
+def test_files_that_are_no_tables_are_named(tmp_path):
+    store(tmp_path, "a.parquet", ".env", ".github/ci.yml", "_SUCCESS", "_temporary/x.parquet")
+    (tmp_path / "c.md").write_text("# About")
+    with open_source(tmp_path) as source:
+        assert list(source.tables()) == ["a"]
+        assert {name for name, _ in source.left_out} == {"_temporary", "c.md"}
+
+
+@pytest.mark.parametrize(
+    ("pattern", "names"), [("", [".d", "_b", "_c", "a"]), ("*.parquet", [".d", "_b", "a"])]
+)
+def test_a_table_with_a_hidden_name_is_compared(tmp_path, pattern, names):
+    store(tmp_path, "a.parquet", "_b.parquet", "_c/0.parquet", ".d.parquet")
     with open_source(tmp_path / pattern) as source:
         tables = source.tables()
         assert list(tables) == names and not source.left_out

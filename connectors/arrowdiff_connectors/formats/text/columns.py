@@ -13,7 +13,7 @@ from arrowdiff_connectors.formats.text.scanned import SpooledColumn
 from arrowdiff_connectors.formats.text.spellings import DateSpelling, NumberSpelling
 from arrowdiff_connectors.formats.text.spool import ColumnId
 from arrowdiff_connectors.messages import Message, Option
-from arrowdiff_connectors.metadata import inferred_field
+from arrowdiff_connectors.metadata import inferred_field, quoted_field
 from arrowdiff_connectors.options import ReadOptions
 from arrowdiff_connectors.support.buffers import bytes_and_edges
 from arrowdiff_connectors.support.names import fold, name_all
@@ -33,6 +33,8 @@ class TextInference:
         self._dates = DateSpelling(options.date_format) if free and options.date_format else None
         self._lookalikes = Lookalikes() if free else None
         self.is_text = not free
+        #: Whether the file marks its digits as text.
+        self.is_quoted = False
 
     def add(self, values: pa.Array) -> None:
         if values.null_count == len(values):
@@ -69,6 +71,8 @@ class TextInference:
         elif not (self.has_values or self.has_empty_text or self.is_text):
             field = field.with_type(pa.null())
         self.is_text = not (self._numbers or self._dates)
+        if self.is_text and self.is_quoted:
+            field = quoted_field(field)
 
         def convert(values: pa.Array) -> pa.Array:
             if self.is_text:
@@ -89,7 +93,7 @@ class TextInference:
         return self._numbers.known_pattern() if self._numbers and is_plain else None
 
     def rule_out_numbers(self) -> None:
-        self._numbers = None
+        self._numbers, self.is_quoted = None, True
 
     @property
     def may_be_numbers(self) -> bool:

@@ -1,0 +1,103 @@
+"""Digits in a file without types are text where the other side says so: 1.10 is then not 1.1."""
+
+from collections.abc import Collection, Mapping, Sequence
+from contextlib import closing, suppress
+from dataclasses import replace
+
+import pyarrow as pa
+
+from arrowdiff.engine.columns.buffers import batch_of
+from arrowdiff.engine.scans.derived import Batches, Derived
+from arrowdiff.errors import ArrowDiffError
+from arrowdiff.options import EVERY_COLUMN, Options
+from arrowdiff.plan.column import Column
+from arrowdiff.plan.pairing import fold
+from arrowdiff.plan.plan import LEFT, RIGHT, paired_columns
+from arrowdiff_connectors import Source
+from arrowdiff_connectors.interface import Pushdown, metadata
+
+
+def digits_against_text(schemas: Sequence[pa.Schema], options: Options) -> list[list[int]]:
+    """For each side, the columns that were read as numbers while the other side declares text."""
+    columns: Sequence[Column] = ()
+    if any(metadata.inferred_from(field) == "text" for schema in schemas for field in schema):
+        with suppress(ArrowDiffError):  # the plan will say what is wrong
+            columns = paired_columns(schemas, options)[0]
+    return [
+        [column.positions[side] or 0 for column in columns if _is_text(column, side, options)]
+        for side in (LEFT, RIGHT)
+    ]
+
+
+def _is_text(column: Column, side: int, options: Options) -> bool:
+    if not column.on_both_sides:
+        return False
+    try:
+        own, other = column.kinds[side], column.kinds[1 - side]
+    except ArrowDiffError:
+        return False
+    is_declared = other.inferred != "text" or metadata.is_quoted(column.fields[1 - side])
+    if not (own.is_number_from_text and other.family == "text" and is_declared):
+        return False
+    # A tolerance says that these are quantities. One for all columns does not say so of codes.
+    measured = set(map(fold, (*options.tolerance, *options.rel_tolerance)))
+    if own.family == "integer":
+        measured.discard(EVERY_COLUMN)
+    return not measured & {EVERY_COLUMN, fold(column.name)}
+
+
+def with_texts(schema: pa.Schema, positions: Collection[int]) -> pa.Schema:
+    texts = {
+        at: metadata.inferred_field(pa.field(schema[at].name, pa.string())) for at in positions
+    }
+    return _with_fields(schema, texts)
+
+
+def _with_fields(schema: pa.Schema, fields: Mapping[int, pa.Field]) -> pa.Schema:
+    return pa.schema([fields.get(position, field) for position, field in enumerate(schema)])
+
+
+class AsSpelt(Derived):
+    """Some columns of numbers are text: as they are written, or else in their shortest form."""
+
+    def __init__(self, source: Source, positions: Collection[int]) -> None:
+        schema = source.schema()
+        self._written = {at for at in positions if source.notations(at) is not None}
+        # A decimal is padded to its type's scale. Declared as a number, it is schema drift.
+        unknown = {
+            at: metadata.inferred_field(schema[at], "json")
+            for at in positions
+            if at not in self._written and pa.types.is_decimal(schema[at].type)
+        }
+        self._texts = frozenset(positions).difference(unknown)
+        super().__init__(source, with_texts(_with_fields(schema, unknown), self._texts))
+
+    def batches(self, columns: Sequence[int], order_by: Sequence[int]) -> Batches:
+        return self.batches_with_pushdown(columns, order_by, Pushdown())
+
+    def batches_with_pushdown(
+        self, columns: Sequence[int], order_by: Sequence[int], pushdown: Pushdown
+    ) -> Batches:
+        return self.spelt_batches(columns, (), pushdown)
+
+    def spelt_batches(
+        self, columns: Sequence[int], spelt: Sequence[int], pushdown: Pushdown
+    ) -> Batches:
+        if self._texts.intersection(pushdown.key_positions):
+            pushdown = Pushdown()
+        tests = tuple(test for test in pushdown.conditions if test.position not in self._texts)
+        pushdown = replace(pushdown, conditions=tests)
+        typed = [at for at in columns if at not in self._written]
+        written = [at for at in columns if at in self._written]
+        if written or spelt:
+            batches = self._source.spelt_batches(typed, [*written, *spelt], pushdown)
+        else:
+            batches = self._source.read_with_pushdown(typed, (), pushdown)
+        with closing(batches):
+            for batch in batches:
+                found = dict(zip([*typed, *written], batch.columns, strict=False))
+                own = [
+                    found[at].cast(pa.string()) if at in self._texts else found[at]
+                    for at in columns
+                ]
+                yield batch_of([*own, *batch.columns[len(columns) :]])
