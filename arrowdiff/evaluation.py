@@ -18,6 +18,7 @@ from arrowdiff.engine.answers.sample_choice import as_samples, choose_samples, r
 from arrowdiff.engine.answers.totals import Totals
 from arrowdiff.engine.compare import compare
 from arrowdiff.engine.derive import check_side_options
+from arrowdiff.engine.derive.spelt import digits_against_text, with_texts
 from arrowdiff.engine.inputs import Inputs
 from arrowdiff.engine.judged import JudgedRows
 from arrowdiff.engine.resources.budget import Budget
@@ -79,10 +80,11 @@ def check_options(options: Options, schemas: Sequence[pa.Schema]) -> None:
         if options.rules:
             from arrowdiff.explain.accepted import AcceptedRules, with_rules
 
-            plan = make_plan(schemas, with_rules(options, schemas))
+            options = with_rules(options, schemas)
+        spelt = map(with_texts, schemas, digits_against_text(schemas, options))
+        plan = make_plan(list(spelt), options)
+        if options.rules:
             AcceptedRules(plan, workspace)
-        else:
-            plan = make_plan(schemas, options)
         if options.recheck is not None:
             from arrowdiff.repair.rereading import require_unique_key
 
@@ -110,13 +112,15 @@ class Evaluation:
 
     @cached_property
     def _with_rules(self) -> Options:
-        if not self._given.rules:
-            return self.inputs.options
-        from arrowdiff.explain.accepted import need_identical_rows, parse_rules, with_rules
+        options = self.inputs.options
+        if self._given.rules:
+            from arrowdiff.explain.accepted import need_identical_rows, parse_rules, with_rules
 
-        if need_identical_rows(parse_rules(self._given.rules)):
-            self.inputs.may_leave_lines_unparsed = False
-        return with_rules(self.inputs.options, self.inputs.schemas)
+            if need_identical_rows(parse_rules(self._given.rules)):
+                self.inputs.may_leave_lines_unparsed = False
+            options = with_rules(options, self.inputs.schemas)
+        self.inputs.keep_spellings(options)
+        return options
 
     @cached_property
     def options(self) -> Options:
@@ -230,7 +234,8 @@ class Evaluation:
             yield from self.ledger.replay()
 
     def schema(self) -> tuple[SchemaEntry, ...]:
-        return describe_schemas(self.inputs.schemas, self._with_rules)
+        options = self._with_rules  # it may change the schemas
+        return describe_schemas(self.inputs.schemas, options)
 
     @cached_property
     def _all_constraint_changes(self) -> tuple[ConstraintChange, ...]:
