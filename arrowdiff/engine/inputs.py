@@ -104,7 +104,7 @@ class Inputs:
         if self._share_a_connection:
             return [side.schema() for side in self.sides]
         if self.may_leave_lines_unparsed:
-            self._set_twin_lines_aside()
+            self._set_twin_lines_aside(not __import__("os").environ.get("LAZY"))
         with closing(side_by_side(self.sides, [read(side) for side in self.sides])) as schemas:
             return list(schemas)
 
@@ -112,16 +112,20 @@ class Inputs:
         if self._progress:
             self._progress("Reading the schemas", 0, None)
 
-    def _set_twin_lines_aside(self) -> None:
+    def _set_twin_lines_aside(self, needs_types: bool) -> None:
         keys = self._options.key
         assert isinstance(keys, tuple)
         twins = None
         with suppress(SourceError, OSError):  # reading the schemas will say what is wrong
-            twins = twin_lines(*self.sources, keys)
-        if twins:
-            from arrowdiff.engine.divide.twin_lines import set_twin_lines_aside
+            twins = twin_lines(*self.sources, keys, needs_types)
+        if not twins:
+            return
+        from arrowdiff.engine.divide.twin_lines import set_twin_lines_aside
 
-            set_twin_lines_aside(twins, self.workspace, self._tell_of_schemas)
+        needed_types = twins.needs_types
+        set_twin_lines_aside(twins, self.workspace, self._tell_of_schemas)
+        if twins.needs_types and not needed_types:
+            self._set_twin_lines_aside(needs_types=True)
 
     def keep_spellings(self, options: Options) -> None:
         """Read digits as text where the other side declares text. Call it before `plan`."""

@@ -74,10 +74,12 @@ __all__ = [
 ]
 
 
-def twin_lines(left: Source, right: Source, keys: Collection[str]) -> "TwinLines | None":
+def twin_lines(
+    left: Source, right: Source, keys: Collection[str], needs_types: bool
+) -> "TwinLines | None":
     """A way to read two text files together. It imports nothing for other sources."""
     if not (left.has_lines and right.has_lines):
         return None
     from arrowdiff_connectors.formats.text.twin_lines import TwinLines
 
-    return TwinLines.of(left, right, keys)
+    return TwinLines.of(left, right, keys, needs_types)

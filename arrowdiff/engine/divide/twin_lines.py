@@ -13,9 +13,21 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from arrowdiff.engine.columns.buffers import Mask, batch_of, count_true, to_mask, to_numpy
+from arrowdiff.engine.columns.buffers import (
+    Mask,
+    batch_of,
+    bytes_and_edges,
+    count_true,
+    from_numpy,
+    take,
+    to_mask,
+    to_numpy,
+)
+from arrowdiff.engine.matching.alignment import Alignment
 from arrowdiff.engine.matching.buckets import Buckets
-from arrowdiff.engine.matching.fingerprint import Fingerprinter
+from arrowdiff.engine.matching.fingerprint import ODD_MULTIPLIER, Fingerprinter
+from arrowdiff.engine.matching.keys import fingerprints
+from arrowdiff.engine.matching.partners import NO_PARTNER, propose_partners
 from arrowdiff.engine.matching.sieve import Sifted, only
 from arrowdiff.engine.matching.window import in_step
 from arrowdiff.engine.resources.prefetch import Prefetch, together
@@ -34,6 +46,7 @@ _BLOCKS_AHEAD = 2
 _BYTES_OF_A_PROBE = 24 << 20
 #: Lines are parsed in blocks of about this size, since each call has a fixed cost.
 _BYTES_OF_A_BLOCK = 4 << 20
+_WORDS_AT_THE_START, _WORDS_AT_THE_END = 4, 2
 
 
 def set_twin_lines_aside(
@@ -100,7 +113,7 @@ class _Matcher:
         self._keep_checked(leaving=0)
 
     def sift(self, left: pa.RecordBatch, right: pa.RecordBatch) -> Sifted:
-        masks = _twins_among(left[0], right[0])
+        masks = _twins_in(left, right)
         count = count_true(masks[LEFT])
         if not count:
             return Sifted([], (~masks[LEFT], ~masks[RIGHT]), (0, 0), 0)
@@ -110,7 +123,7 @@ class _Matcher:
 
     def _chunks(self, side: int) -> Batches:
         with closing(self._twins.lines(side)) as blocks:
-            yield from (batch_of([lines]) for lines in blocks if len(lines))
+            yield from (batch_of([lines, _glances(lines)]) for lines in blocks if len(lines))
 
     def _new_lines(self) -> list[_Lines]:
         return [self._stack.enter_context(closing(_Lines(self._workspace))) for _ in (LEFT, RIGHT)]
@@ -166,8 +179,39 @@ class _Matcher:
         if not all(sizes) or sum(sizes) > self._budget.bucket_bytes:
             return bucket, None
         left, right = (pool.packer.unpack(pool.read_packed([bucket])) for pool in pools)
-        masks = _twins_among(left[0], right[0])
+        masks = _twins_in(left, right)
         return bucket, (left[0], masks[LEFT], only(left, ~masks[LEFT]), only(right, ~masks[RIGHT]))
+
+
+def _glances(lines: pa.Array) -> pa.Array:
+    """Fingerprint each line by its length, its start and its end, which is cheaper than a hash.
+
+    Twins nearly always get the same, and that is all that is asked of it.
+    """
+    data, edges = bytes_and_edges(lines)
+    mixed = np.diff(edges).astype(np.uint64)
+    width = 8 * (_WORDS_AT_THE_END + _WORDS_AT_THE_START)
+    if len(data) >= width:
+        # One read at an edge gives the end of a line and the start of the next.
+        from_each_byte = np.ndarray(len(data) - width + 1, f"V{width}", data, strides=(1,))
+        places = (edges - 8 * _WORDS_AT_THE_END).clip(0, len(data) - width)
+        words = from_each_byte[places].view(np.uint64).reshape(len(edges), -1).T
+        for word in (*words[_WORDS_AT_THE_END:, :-1], *words[:_WORDS_AT_THE_END, 1:]):
+            mixed += word
+            mixed *= ODD_MULTIPLIER
+    return from_numpy(mixed)
+
+
+def _twins_in(left: pa.RecordBatch, right: pa.RecordBatch) -> tuple[Mask, Mask]:
+    """As `_twins_among`, for lines with fingerprints. Those propose most of the twins."""
+    partners = propose_partners(fingerprints(left), fingerprints(right))
+    met = partners != NO_PARTNER
+    of_left = met & Alignment(partners, met).same_values(left[0], right[0])
+    of_right = np.zeros(right.num_rows, bool)
+    of_right[partners[of_left]] = True
+    lefts, rights = np.flatnonzero(~of_left), np.flatnonzero(~of_right)
+    of_left[lefts], of_right[rights] = _twins_among(take(left[0], lefts), take(right[0], rights))
+    return of_left, of_right
 
 
 def _twins_among(left: pa.Array, right: pa.Array) -> tuple[Mask, Mask]:

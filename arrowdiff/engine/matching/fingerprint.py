@@ -22,7 +22,7 @@ from arrowdiff.engine.columns.buffers import (
 from arrowdiff.engine.queries import project
 from arrowdiff.engine.resources.workspace import Workspace
 
-_ODD_MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
+ODD_MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
 _INT64_DIGITS = 18
 _LONGEST_SHORT_TEXT = 48
 _BLOCK_ROWS = 1 << 14
@@ -43,7 +43,7 @@ class Fingerprinter:
         mixed = np.zeros(len(keys[0]), np.uint64)
         for values in self._as_integers(keys):
             np.add(mixed, values, out=mixed, dtype=np.uint64, casting="unsafe")
-            mixed *= _ODD_MULTIPLIER
+            mixed *= ODD_MULTIPLIER
         return from_numpy(mixed)
 
     def _as_integers(self, keys: Sequence[pa.Array]) -> Iterator[NDArray[Any]]:

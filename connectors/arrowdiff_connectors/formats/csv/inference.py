@@ -1,6 +1,9 @@
 """What a CSV file's rows show of its columns."""
 
 from collections.abc import Collection, Mapping
+from functools import partial
+
+import pyarrow as pa
 
 from arrowdiff_connectors.formats.csv.escapes import EscapeDoubts
 from arrowdiff_connectors.formats.csv.style import CsvStyle
@@ -13,12 +16,15 @@ from arrowdiff_connectors.formats.text.lines import (
     KnownLines,
     literal,
 )
+from arrowdiff_connectors.formats.text.marks import Marks
 from arrowdiff_connectors.formats.text.scanned import Block, SpooledColumn
 from arrowdiff_connectors.formats.text.spellings import NumberSpelling
-from arrowdiff_connectors.formats.text.spool import ColumnId
+from arrowdiff_connectors.formats.text.spool import ColumnId, ColumnTexts
 from arrowdiff_connectors.metadata import NUMBER_PATTERN
 from arrowdiff_connectors.options import ReadOptions
+from arrowdiff_connectors.support.buffers import Mask, bytes_and_edges
 
+_QUOTE, _CR, _LF = b'"\r\n'
 _QUOTED = r'"(?:[^"]|"")*"'
 _NUMBER = NUMBER_PATTERN.strip("^$")
 
@@ -46,6 +52,10 @@ class CsvInference(FileInference):
             column.add(block.texts[position])
         if not self.all_quoted and self._awaits_a_bare_number:
             self._has_bare_numbers = any_match(block.lines, self._row_with_number)
+
+    def add_keys(self, keys: ColumnTexts) -> None:
+        for position, values in keys.items():
+            self.columns[int(position)].add(values)
 
     def names(self) -> Mapping[ColumnId, str]:
         return {position: column.name for position, column in enumerate(self.columns)}
@@ -94,7 +104,32 @@ class CsvInference(FileInference):
                 return None
             fields.append(f"(?:{'|'.join(forms)})")
         pattern = self._mark.join(fields) + literal(line_end)
-        return KnownLines(pattern, ord(style.delimiter), places, self._options.null_values)
+        # Numbers with several notations may be equal as numbers and not as text.
+        is_quick = not self.all_quoted and all(column.has_one_notation for column in self.columns)
+        is_quick &= not any(place.bytes_before for place in places.values())
+        return KnownLines(
+            pattern,
+            ord(style.delimiter),
+            places,
+            self._options.null_values,
+            style.width - 1,
+            partial(self._one_row_each, line_end == "\r\n") if is_quick else None,
+        )
+
+    def _one_row_each(self, ends_in_crlf: bool, lines: pa.Array, delimiters: Marks) -> Mask:
+        """Mark the lines that have no quote and no stray CR, and as many fields as the header."""
+        style, (data, edges) = self._style, bytes_and_edges(lines)
+        first_bytes = data.take(edges[:-1])
+        # A line of spaces or bare delimiters may be no row.
+        is_row = (first_bytes > ord(" ")) & (first_bytes != ord(style.delimiter))
+        is_row &= delimiters.counts(edges) == style.width - 1
+        is_row &= Marks(data, _CR).counts(edges) == int(ends_in_crlf)
+        is_row &= data.take(edges[1:] - 1) == _LF
+        if ends_in_crlf:
+            is_row &= data.take(edges[1:] - 2) == _CR
+        if style.quotes:
+            is_row &= Marks(data, _QUOTE).counts(edges) == 0
+        return is_row
 
     @property
     def _awaits_a_bare_number(self) -> bool:

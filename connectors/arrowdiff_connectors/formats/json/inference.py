@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Collection, Mapping
+from functools import partial
 
 import numpy as np
 import pyarrow as pa
@@ -17,13 +18,15 @@ from arrowdiff_connectors.formats.text.lines import (
     FileInference,
     KnownLines,
     literal,
+    starts_with,
 )
+from arrowdiff_connectors.formats.text.marks import Marks
 from arrowdiff_connectors.formats.text.numbers import NumberInference
 from arrowdiff_connectors.formats.text.scanned import Block, SpooledColumn, check_width
-from arrowdiff_connectors.formats.text.spool import ColumnId
+from arrowdiff_connectors.formats.text.spool import ColumnId, ColumnTexts
 from arrowdiff_connectors.metadata import inferred_field
 from arrowdiff_connectors.options import ReadOptions
-from arrowdiff_connectors.support.buffers import bytes_and_edges
+from arrowdiff_connectors.support.buffers import Mask, bytes_and_edges
 
 # JSON has no such numbers, but Python and Spark write them.
 _NON_FINITE = {"NaN": "nan", "Infinity": "inf"}
@@ -47,6 +50,9 @@ class JsonInference(FileInference):
                 check_width(len(self.fields))
             self.fields[name].add(values)
 
+    def add_keys(self, keys: ColumnTexts) -> None:
+        """They tell nothing new, since the start of such a line has been checked."""
+
     def names(self) -> Mapping[ColumnId, str]:
         return {name: name for name in self.fields}
 
@@ -64,7 +70,7 @@ class JsonInference(FileInference):
         if len(names) > MOST_COLUMNS_IN_A_PATTERN or any("," in name for name in names):
             return None
         last_key = max((names.index(key) for key in keys), default=-1)
-        pattern, places = "", {}
+        pattern, up_to_the_keys, places = "", "", {}
         for number, (name, member) in enumerate(zip(names, members, strict=True)):
             if name not in self.fields:
                 return None
@@ -75,8 +81,25 @@ class JsonInference(FileInference):
                 before = len(member["lead"].removeprefix(",").encode())
                 after = len(line_end) - 1 if number == len(names) - 1 else 0
                 places[name] = FieldPlace(number, before, after)
+                up_to_the_keys = pattern + ("," if number < len(names) - 1 else literal(line_end))
         nulls = {"null", *spellings(self._options.null_values)}
-        return KnownLines(pattern + literal(line_end), ord(","), places, nulls)
+        return KnownLines(
+            pattern + literal(line_end),
+            ord(","),
+            places,
+            nulls,
+            len(names) - 1,
+            partial(_one_row_each, up_to_the_keys, line_end.lstrip()) if places else None,
+        )
+
+
+def _one_row_each(start: str, line_end: str, lines: pa.Array, _commas: Marks) -> Mask:
+    """Mark the lines that start with this pattern, and that open one object and close it."""
+    data, edges = bytes_and_edges(lines)
+    is_row = starts_with(lines, start) & (Marks(data, ord("{")).counts(edges) == 1)
+    for back, byte in enumerate(reversed(line_end.encode()), 1):
+        is_row &= data.take(edges[1:] - back, mode="clip") == byte
+    return is_row
 
 
 class FieldInference:

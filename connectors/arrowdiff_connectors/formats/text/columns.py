@@ -100,6 +100,11 @@ class TextInference:
         return self._numbers is not None
 
     @property
+    def has_one_notation(self) -> bool:
+        """Whether equal numbers in it are spelt alike so far."""
+        return self._numbers is None or self._numbers.notations != frozenset()
+
+    @property
     def is_undecided(self) -> bool:
         """Whether more values could change the type or the warnings."""
         return bool(self._numbers or self._dates or self._lookalikes)

@@ -1,7 +1,7 @@
 """Text files as raw lines, which can be matched and checked before anything is parsed."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Generator, Hashable, Mapping, Sequence
+from collections.abc import Callable, Collection, Generator, Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 
 from arrowdiff_connectors.errors import SourceError
 from arrowdiff_connectors.formats.text.arrays import cut, null_out
+from arrowdiff_connectors.formats.text.marks import Marks
 from arrowdiff_connectors.formats.text.scanned import Block, ScannedSource, SpooledColumn
 from arrowdiff_connectors.formats.text.spool import ColumnId, ColumnTexts
 from arrowdiff_connectors.formats.text.stream import TextStream
@@ -36,7 +37,7 @@ class FieldPlace(NamedTuple):
     bytes_after: int
 
 
-@dataclass
+@dataclass(frozen=True)
 class KnownLines:
     """The lines that are one sound row each, and that tell nothing new of any column's type.
 
@@ -48,36 +49,40 @@ class KnownLines:
     keys: Mapping[ColumnId, FieldPlace]
     #: The texts that stand for NULL.
     nulls: Collection[str]
-    #: How many bytes of a line hold its keys. It grows as needed.
-    _reach: int = 24
+    #: How many separators stand before the last field, which ends with the line.
+    separators_before_last: int
+    #: Marks lines that are one row each, with their keys in those places, and reads no other value.
+    #: It is given the separators. None where the types may decide a verdict.
+    one_row_each: Callable[[pa.Array, Marks], Mask] | None = None
 
     def among(self, lines: pa.Array) -> Mask:
-        return to_mask(pc.match_substring_regex(lines.view(pa.binary()), f"^{self.pattern}$"))
+        return starts_with(lines, f"{self.pattern}$")
 
-    def keys_of(self, lines: pa.Array, rows: Vector) -> ColumnTexts:
-        """The text of each key in these rows, all of which are known lines."""
-        if not self.keys:
-            return {}
-        needed = max(place.separators_before for place in self.keys.values())
-        while True:
-            reach = self._reach
-            data, edges = bytes_and_edges(pc.binary_slice(lines.view(pa.binary()), 0, reach))
-            marks = np.flatnonzero((data == self.separator) | (data == _LF))
-            firsts = np.searchsorted(marks, edges)
-            if (np.diff(firsts).take(rows) > needed).all():
-                break
-            self._reach = max(self._reach, reach + reach // 2)
-        starts, firsts = edges.take(rows), firsts.take(rows)
-        texts = {}
-        for column_id, (separators, before, after) in self.keys.items():
+    def keys_of(self, lines: pa.Array, separators: Marks, rows: Vector) -> ColumnTexts:
+        """The text of each key in these rows, all of which have their keys in those places."""
+        data, edges = bytes_and_edges(lines)
+        texts, number, starts = {}, 0, edges.take(rows).astype(np.intp)
+
+        def field_ends() -> Vector:
+            if number == self.separators_before_last:
+                return edges.take(rows + 1) - 1
+            return separators.first_from(starts)
+
+        for column_id, place in sorted(self.keys.items(), key=lambda key: key[1]):
+            while number < place.separators_before:
+                starts, number = field_ends() + 1, number + 1
             bounds = np.empty(2 * len(rows), np.int32)
-            bounds[::2] = (
-                marks.take(firsts + (separators - 1)) + 1 if separators else starts
-            ) + before
-            bounds[1::2] = marks.take(firsts + separators) - after
+            bounds[::2] = starts + place.bytes_before
+            bounds[1::2] = field_ends() - place.bytes_after
             values = cut(data, bounds).take(from_numpy(np.arange(0, len(bounds), 2)))
-            texts[column_id] = null_out(values, self.nulls)
+            texts[column_id] = null_out(values, self._likely_nulls(data, bounds))
         return texts
+
+    def _likely_nulls(self, data: Vector, bounds: Vector) -> list[str]:
+        """The texts for NULL that some value starts like. Looking for the others takes long."""
+        nulls = [""] if (bounds[::2] == bounds[1::2]).any() else []
+        first_bytes = data.take(bounds[::2]) if self.nulls else data[:0]
+        return nulls + [text for text in self.nulls if text and text.encode()[0] in first_bytes]
 
 
 class FileInference(ABC):
@@ -85,6 +90,10 @@ class FileInference(ABC):
 
     @abstractmethod
     def add(self, block: Block) -> None: ...
+
+    @abstractmethod
+    def add_keys(self, keys: ColumnTexts) -> None:
+        """Add the keys of lines that `KnownLines.one_row_each` has marked."""
 
     @abstractmethod
     def names(self) -> Mapping[ColumnId, str]: ...
@@ -139,13 +148,17 @@ def raw_lines(stream: TextStream) -> Lines:
         if stream.ended and stream.pending[-1:] not in (b"", b"\n"):
             stream.pending += b"\n"
         text = stream.pending
-        ends = np.flatnonzero(np.frombuffer(text, np.uint8) == _LF)
+        ends = Marks(np.frombuffer(text, np.uint8), _LF).positions()
         if len(ends):
             stream.advance(int(ends[-1]) + 1, stream.line + len(ends))
             yield cut(text, np.append(0, ends + 1))
         if stream.ended:
             return
         stream.fill()
+
+
+def starts_with(lines: pa.Array, pattern: str) -> Mask:
+    return to_mask(pc.match_substring_regex(lines.view(pa.binary()), f"^{pattern}"))
 
 
 def literal(text: str) -> str:

@@ -67,12 +67,13 @@ class TextStream:
         # Doubling keeps the cost of a long row in line with its length.
         size = min(max(blocks * BLOCK_BYTES, len(self.pending)), room)
         try:
-            raw = self._file.read(size)
+            again = self._step_back()
+            raw = self._file.read(again + size)
         except OSError as error:
             if not self._compression:
                 raise
             raise SourceError(f"its {self._compression} data is cut off or damaged.") from error
-        self.ended = len(raw) < size
+        self.ended = len(raw) < again + size
         text = self._recode(raw)
         for stage in self._stages:
             text = stage(text, self.ended)
@@ -88,6 +89,15 @@ class TextStream:
 
     def close(self) -> None:
         self._file.close()
+
+    def _step_back(self) -> int:
+        """Put the pending text back into a plain file. Reading it again spares copying a block."""
+        is_verbatim = self._encoding == "UTF-8" and not (self._compression or self._stages)
+        if not is_verbatim or self.ended or self._decoder.getstate()[0]:
+            return 0
+        size, self.pending = len(self.pending), b""
+        self._file.seek(self._file.tell() - size)
+        return size
 
     def _recode(self, raw: bytes) -> bytes:
         is_plain = self._encoding == "UTF-8" and not self._at_start

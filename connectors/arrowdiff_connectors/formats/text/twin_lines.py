@@ -3,6 +3,9 @@
 Such a line still counts toward its columns' types, and its key must still be unique. So it is
 checked against a pattern of the lines that tell nothing new, and only its key is cut out. A line
 that does not fit the pattern is parsed, once, and the pattern then widens.
+
+That check is the costliest part. Where no answer shows the types, it is enough that a line is one
+row, provided that the other lines get the same verdict whatever the types turn out to be.
 """
 
 import threading
@@ -18,11 +21,14 @@ import pyarrow as pa
 from arrowdiff_connectors.errors import SourceError
 from arrowdiff_connectors.formats.text import stream
 from arrowdiff_connectors.formats.text.lines import KnownLines, LineReader, Lines, LineSource
+from arrowdiff_connectors.formats.text.marks import Marks
 from arrowdiff_connectors.formats.text.scanned import Block, SpooledColumn
+from arrowdiff_connectors.formats.text.spellings import NumberSpelling
 from arrowdiff_connectors.formats.text.spool import ColumnId, RowRange, SpoolWriter
+from arrowdiff_connectors.metadata import holds, inferred_from
 from arrowdiff_connectors.pushdown import Part
 from arrowdiff_connectors.source import Source
-from arrowdiff_connectors.support.buffers import Mask, from_numpy
+from arrowdiff_connectors.support.buffers import Mask, bytes_and_edges, from_numpy
 from arrowdiff_connectors.support.names import fold
 from arrowdiff_connectors.support.scratch import ScratchFolder
 
@@ -36,8 +42,18 @@ class TwinLines:
     """Until `finish` has succeeded, the two sources are as if nothing had been read."""
 
     def __init__(
-        self, sources: Sequence[LineSource], readers: Sequence[LineReader], keys: Collection[str]
+        self,
+        sources: Sequence[LineSource],
+        readers: Sequence[LineReader],
+        keys: Collection[str],
+        needs_types: bool,
     ) -> None:
+        options = sources[0].options
+        #: Whether every value must be looked at. `finish` may find that it must, and then fails.
+        self.needs_types = bool(
+            needs_types or NumberSpelling(options).is_given or options.date_format
+        )
+        self._has_unread_values = False
         self._sources, self._readers = sources, readers
         self._key_names = set(map(fold, keys))
         self._inference = readers[0].inference()
@@ -52,7 +68,9 @@ class TwinLines:
         self._is_finished = False
 
     @classmethod
-    def of(cls, left: Source, right: Source, keys: Collection[str]) -> Self | None:
+    def of(
+        cls, left: Source, right: Source, keys: Collection[str], needs_types: bool
+    ) -> Self | None:
         """None unless both are large files that are unread, and are read in the same way."""
         if not (isinstance(left, LineSource) and isinstance(right, LineSource)):
             return None
@@ -69,7 +87,7 @@ class TwinLines:
                 readers.append(stack.enter_context(closing(reader)))
             if readers[0].dialect != readers[1].dialect:
                 return None
-            twins = cls((left, right), readers, keys)
+            twins = cls((left, right), readers, keys, needs_types)
             stack.pop_all()
             return twins
 
@@ -89,15 +107,31 @@ class TwinLines:
             blocks += self._learnt_from(lines.filter(from_numpy(first))) if first.any() else []
             is_twin = is_twin & ~first
         if known := self._known:
-            is_known = known.among(lines) & is_twin
+            separators = Marks(bytes_and_edges(lines)[0], known.separator)
+            is_known = self._unparsed(known, lines, separators, is_twin)
             if (is_known != is_twin).any():
                 is_known[np.flatnonzero(is_known)[:_USUAL_LINES]] = False
             if len(rows := np.flatnonzero(is_known)):
-                blocks.append(Block(len(rows), known.keys_of(lines, rows)))
+                blocks.append(Block(len(rows), known.keys_of(lines, separators, rows)))
+                if self._has_unread_values:
+                    with self._learning:
+                        self._inference.add_keys(blocks[-1].texts)
             is_twin = is_twin & ~is_known
         if is_twin.any():
             blocks += self._learnt_from(lines.filter(from_numpy(is_twin)))
         return blocks
+
+    def _unparsed(
+        self, known: KnownLines, lines: pa.Array, separators: Marks, is_twin: Mask
+    ) -> Mask:
+        """Mark the twins that need not be parsed."""
+        if self.needs_types or not known.one_row_each:
+            return known.among(lines) & is_twin
+        self._has_unread_values = True
+        is_row = known.one_row_each(lines, separators) & is_twin
+        if len(others := np.flatnonzero(is_twin & ~is_row)):
+            is_row[others] = known.among(lines.take(from_numpy(others)))
+        return is_row
 
     def keep(self, keys: Iterable[Block]) -> None:
         self._twins += [self._keys.add(block.rows, block.texts) for block in keys]
@@ -123,6 +157,9 @@ class TwinLines:
             source.check_unchanged()
             for column in self._rest[side][0]:
                 _require_same_values(of_twins.get(column.column_id, pa.null()), column.field.type)
+        if self._has_unread_values and not _are_judged_alike(self._rest[0][0], self._rest[1][0]):
+            self.needs_types = True
+            raise SourceError("the types of the shared lines' values may decide a verdict.")
         identity = object()
         for side, source in enumerate(self._sources):
             columns, rest = self._rest[side]
@@ -166,6 +203,26 @@ def _require_same_values(of_twins: pa.DataType, of_file: pa.DataType) -> None:
     """A wider number leaves the twins' values as they are. Any other change of type may not."""
     if of_twins != pa.null() and _kind(of_twins) != _kind(of_file):
         raise SourceError("a line of one file changes how the shared lines are read.")
+
+
+def _are_judged_alike(lefts: Sequence[SpooledColumn], rights: Sequence[SpooledColumn]) -> bool:
+    """Whether no value of a shared line can change a verdict on the other lines.
+
+    It could bring a column that one side lacks so far, or turn numbers into text or mixed JSON.
+    """
+    partners = {column.column_id: column for column in rights}
+    if {column.column_id for column in lefts} != partners.keys():
+        return False
+    for left in lefts:
+        right = partners[left.column_id]
+        if pa.null() in (left.field.type, right.field.type):
+            continue
+        kinds = {holds(column.field) or _kind(column.field.type) for column in (left, right)}
+        are_spelt_alike = (left.notations or set()) & (right.notations or set())
+        may_be_text = "number" in kinds and inferred_from(left.field) == "text"
+        if len(kinds) > 1 or (may_be_text and not are_spelt_alike):
+            return False
+    return True
 
 
 def _kind(column_type: pa.DataType) -> object:
