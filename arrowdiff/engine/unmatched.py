@@ -1,6 +1,7 @@
 """Judging the rows that were set aside in buckets, once no more can come."""
 
-from collections.abc import Generator, Iterable, Sequence
+from collections.abc import Generator, Iterable, Iterator, Sequence
+from itertools import chain
 
 import numpy as np
 import pyarrow as pa
@@ -8,7 +9,7 @@ import pyarrow as pa
 from arrowdiff.engine.columns import arrays
 from arrowdiff.engine.columns.packing import alike_when_narrow
 from arrowdiff.engine.judge import Judge
-from arrowdiff.engine.judged import Judged, JudgedRows, one_sided
+from arrowdiff.engine.judged import Judged, Pairs, one_sided
 from arrowdiff.engine.matching.buckets import MOST_LEVELS, Buckets, grouped
 from arrowdiff.engine.matching.keys import fingerprints
 from arrowdiff.engine.matching.sieve import Sieve, Unpack, as_they_are, only
@@ -17,6 +18,11 @@ from arrowdiff.engine.resources.prefetch import together
 from arrowdiff.errors import ArrowDiffError
 from arrowdiff.plan.plan import LEFT, RIGHT
 from arrowdiff_connectors.interface import Option
+
+Found = Iterator[Judged | Pairs]
+
+#: One for each status.
+_VERDICTS_OF_A_BUCKET = 4
 
 
 class KeyTooCommonError(ArrowDiffError):
@@ -31,9 +37,9 @@ class Unmatched:
 
     def judge(self) -> Generator[Judged, None, list[int]]:
         """Judge the buckets that fit in memory, and return those that must be split again."""
-        pools, budget = self._pools, self._budget
+        pools, budget, decide = self._pools, self._budget, self._judge.decide
         if not any(pool.is_sorted for pool in pools):
-            yield from self._in_memory([_joined(pool.loose) for pool in pools])
+            yield from decide(self._in_memory([_joined(pool.loose) for pool in pools]))
             return []
         for pool in pools:
             pool.sort()
@@ -44,22 +50,19 @@ class Unmatched:
             fits = sum(sizes[bucket] for bucket in group) <= budget.bucket_bytes
             (fitting if fits else oversized).append(group)
 
-        def work(groups: list[range]) -> Generator[list[Judged], None, None]:
-            return (list(self._fitting(group)) for group in groups)
-
-        jobs = [work(fitting[n :: budget.workers]) for n in range(budget.workers)]
-        for judged in together(jobs, budget.ahead(1)):
-            yield from judged
+        shares = (fitting[first :: budget.workers] for first in range(budget.workers))
+        jobs = [decide(chain.from_iterable(map(self._fitting, groups))) for groups in shares]
+        yield from together(jobs, budget.ahead(_VERDICTS_OF_A_BUCKET))
         to_split = []
         for bucket in (group.start for group in oversized):
             if pools[LEFT].level + 1 < MOST_LEVELS and all(pool.sizes[bucket] for pool in pools):
                 to_split.append(bucket)
             else:
-                yield from self._unsplittable(bucket)
+                yield from decide(self._unsplittable(bucket))
         return to_split
 
-    def _fitting(self, buckets: range) -> JudgedRows:
-        """Judge some buckets. Twins are found while packed, so only the residue is unpacked."""
+    def _fitting(self, buckets: range) -> Found:
+        """Match some buckets. Twins are found while packed, so only the residue is unpacked."""
         packers = [pool.packer for pool in self._pools]
         sides = [pool.read_packed(buckets) for pool in self._pools]
         narrow = () if any(side is None for side in sides) else alike_when_narrow(packers, sides)
@@ -69,7 +72,7 @@ class Unmatched:
         ]
         return self._in_memory(sides, lambda side, rows: packers[side].unpack(rows))
 
-    def _unsplittable(self, bucket: int) -> JudgedRows:
+    def _unsplittable(self, bucket: int) -> Found:
         pools = self._pools
         streams = [pool.read(bucket) for pool in pools]
         sizes = [int(pool.sizes[bucket]) for pool in pools]
@@ -90,8 +93,8 @@ class Unmatched:
 
     def _in_memory(
         self, sides: list[pa.RecordBatch | None], unpack: Unpack = as_they_are
-    ) -> JudgedRows:
-        """Judge two batches. It empties `sides`, so that the twins are freed before the join."""
+    ) -> Found:
+        """Match two batches. It empties `sides`, so that the twins are freed before the join."""
         right, left = sides.pop(), sides.pop()
         if left is None or right is None:
             for side, rows in enumerate((left, right)):
@@ -101,7 +104,7 @@ class Unmatched:
         if self._sieve:
             sifted = self._sieve.sift(left, right, unpack)
             left, right = only(left, sifted.unmatched[LEFT]), only(right, sifted.unmatched[RIGHT])
-            yield from self._judge.decide(sifted.found)
+            yield from sifted.found
         left, right = unpack(LEFT, left), unpack(RIGHT, right)
         if self._sieve and not np.isin(fingerprints(left), fingerprints(right)).any():
             yield from self._judge.one_sided([left, right])
