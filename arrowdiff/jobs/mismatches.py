@@ -1,7 +1,8 @@
 """Finding the mismatching rows of a status, a column, a cause or a key."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -11,9 +12,10 @@ from arrowdiff.comparison import evaluation_of
 from arrowdiff.engine.answers.sample_choice import choose_samples
 from arrowdiff.engine.columns.buffers import Mask
 from arrowdiff.engine.columns.formatting import as_values
-from arrowdiff.engine.judged import Judged, JudgedRows
+from arrowdiff.engine.judged import Judged
 from arrowdiff.errors import ArrowDiffError, near_misses
 from arrowdiff.evaluation import Evaluation
+from arrowdiff.jobs.cause_rows import Replay, rows_of_cause
 from arrowdiff.jobs.execute import TaskComparison
 from arrowdiff.plan.plan import LEFT, RIGHT, Plan
 from arrowdiff.reports.text.values import characters
@@ -33,14 +35,14 @@ class MismatchFilter:
 class FilteredComparison(TaskComparison):
     def matching(self, wanted: MismatchFilter, most: int) -> tuple[int, tuple[Sample, ...]]:
         """Count the rows that meet the filter, and sample them."""
-        with evaluation_of(self) as evaluation:
-            plan, replay = _rows_of(evaluation, wanted.cause)
+        with evaluation_of(self) as evaluation, _rows_of(evaluation, wanted.cause) as replay:
+            plan = evaluation.plan if wanted.cause is None else evaluation.search.plan
             column = None if wanted.column is None else _index_of(wanted.column, plan)
             key = {_key_index_of(name, plan): value for name, value in (wanted.key or {}).items()}
 
             def rows() -> Iterator[Judged]:
                 for judged in replay():
-                    if judged.status == "identical" or wanted.status not in (None, judged.status):
+                    if not judged.count or wanted.status not in (None, judged.status):
                         continue
                     mask = _has_key(judged, plan, key)
                     if column is not None:
@@ -56,15 +58,12 @@ class FilteredComparison(TaskComparison):
             return total, choose_samples(rows, changes, plan, evaluation.inputs.workspace, most)
 
 
-def _rows_of(
-    evaluation: Evaluation, cause: int | str | None
-) -> tuple[Plan, Callable[[], JudgedRows]]:
+def _rows_of(evaluation: Evaluation, cause: int | str | None) -> AbstractContextManager[Replay]:
     if cause is None:
-        return evaluation.plan, evaluation.ledger.replay
-    search = evaluation.search
+        return nullcontext(evaluation.ledger.replay)
     if isinstance(cause, str):
-        return search.plan, search.unexplained
-    return search.plan, search.explained_by(cause)
+        return nullcontext(evaluation.search.unexplained)
+    return rows_of_cause(evaluation, cause)
 
 
 def _index_of(name: str, plan: Plan) -> int:

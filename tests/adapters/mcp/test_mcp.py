@@ -140,6 +140,53 @@ def test_mismatches_by_cause(call):
     assert "no cause 9" in refusal(call("list_mismatches", **PAIR, cause=9))
 
 
+def orders(ids, **columns):
+    usual = {
+        "id": list(ids),
+        "shop": ["abcd"[n % 4] for n in ids],
+        "code": [f"c{n * 7919 % 1009}" for n in ids],
+        "price": [n * n % 97 for n in ids],
+    }
+    return pa.table(usual | columns)
+
+
+ALL = range(200)
+SHOP_A = list(ALL[::4])
+
+
+@pytest.mark.parametrize(
+    ("kind", "right", "options", "n_rows"),
+    [
+        ("rename", orders(ALL).rename_columns({"code": "label"}), {}, 200),
+        ("type_change", orders(ALL, price=[float(n * n % 97) for n in ALL]), {}, 200),
+        ("repeated", orders([*ALL, *SHOP_A, *SHOP_A, 900]), {"duplicates": "pair"}, 100),
+        ("renumbered", orders(ALL, id=list(reversed(ALL))), {}, 200),
+        (
+            "key_format",
+            orders(ALL, code=[f"{'cC'[n < 30]}{n * 7919 % 1009}" for n in ALL]),
+            {"key": "code"},
+            30,
+        ),
+        (
+            "segment",
+            orders(ALL, price=[n * n % 97 + (0 if n % 4 else 1 + n * 31 % 83) for n in ALL]),
+            {},
+            50,
+        ),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_every_kind_of_cause_leads_to_its_rows(call, root, kind, right, options, n_rows):
+    pq.write_table(orders(ALL), root / "orders.parquet")
+    pq.write_table(right, root / f"{kind}.parquet")
+    pair = {"source": "orders.parquet", "target": f"{kind}.parquet"}
+    pair["options"] = {"key": "id"} | options
+    causes = answer(call("explain_diff", **pair))["explanation"]["causes"]
+    (number,) = (cause["number"] for cause in causes if cause["kind"] == kind)
+    page = answer(call("list_mismatches", **pair, cause=number))
+    assert (page["n_mismatches"], len(page["mismatches"])) == (n_rows, 10)
+
+
 def test_a_default_answer_is_brief_and_by_gives_rates(call, root):
     same = {f"column_{n}": range(200) for n in range(20)} | {"shop": ["a", "b"] * 100}
     for name, price in (("w1", [1, 1] * 100), ("w2", [1, 2] * 100)):
