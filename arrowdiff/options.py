@@ -342,6 +342,8 @@ class Options:
     partners: Mapping[str, tuple[str, Mapping[str, str]]] = field(default_factory=dict)
     #: How many comparisons run at once, and share `memory_limit` and `threads`.
     shared_among: int = 1
+    #: False where only counts and mismatching rows are shown, so a type need only fit those rows.
+    shows_types: bool = True
     #: What `now()` means in `where`, for every read and on every machine.
     now: datetime = field(default_factory=lambda: datetime.now(UTC), compare=False)
 
@@ -384,6 +386,13 @@ class Options:
     def has_condition(self) -> bool:
         return bool(self.where or self.left_where or self.right_where)
 
+    @property
+    def needs_types(self) -> bool:
+        """Whether an answer or an option depends on what all of a column's values are."""
+        return self.shows_types or any(
+            name in DECLARATIONS and name not in _HEED_NO_TYPE for name in self.as_json()
+        )
+
     def as_json(self) -> dict[str, Any]:
         """The options that are set, in a form that `parse` takes back."""
         defaults = Options()
@@ -401,6 +410,7 @@ class Options:
 DECLARATIONS: Mapping[str, Declaration] = {
     option.name: option.metadata["declaration"] for option in fields(Options) if option.metadata
 }
+_HEED_NO_TYPE = ("key", "limit", "hide_values", "memory_limit", "temp_dir", "threads")
 #: Every name that `Options.parse` takes.
 OPTION_NAMES = (
     *DECLARATIONS,

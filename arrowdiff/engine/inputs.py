@@ -104,7 +104,7 @@ class Inputs:
         if self._share_a_connection:
             return [side.schema() for side in self.sides]
         if self.may_leave_lines_unparsed:
-            self._set_twin_lines_aside(not __import__("os").environ.get("LAZY"))
+            self._set_twin_lines_aside(self._options.needs_types)
         with closing(side_by_side(self.sides, [read(side) for side in self.sides])) as schemas:
             return list(schemas)
 

@@ -91,9 +91,7 @@ class Unmatched:
                 ".",
             )
 
-    def _in_memory(
-        self, sides: list[pa.RecordBatch | None], unpack: Unpack = as_they_are
-    ) -> Found:
+    def _in_memory(self, sides: list[pa.RecordBatch | None], unpack: Unpack = as_they_are) -> Found:
         """Match two batches. It empties `sides`, so that the twins are freed before the join."""
         right, left = sides.pop(), sides.pop()
         if left is None or right is None:

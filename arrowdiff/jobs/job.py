@@ -151,6 +151,16 @@ class Job:
             warnings=tuple(warnings),
         )
 
+    def only_reported(self) -> "Job":
+        """The job for a caller that takes nothing from its result but the report and the gate."""
+        general = self.general
+        keeps_more = self.exports or self.script or self.save_rules or self.record
+        reads_more = self.all_tables or general.stats or general.explain
+        if keeps_more or reads_more or self.format not in ("table", "markdown"):
+            return self
+        options = replace(general.options, shows_types=False)
+        return replace(self, general=replace(general, options=options))
+
     @property
     def spelling(self) -> Spelling:
         return self.general.spelling

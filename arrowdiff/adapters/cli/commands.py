@@ -106,7 +106,7 @@ def run_and_report(job: Job) -> int:
     wanted = not (job.exports_to_stdout and sys.stdout.isatty())
     try:
         with progress_bar(wanted, "tables" if job.all_tables else "rows") as progress:
-            finished = run(job, progress, notes.append)
+            finished = run(job.only_reported(), progress, notes.append)
         if not job.output:
             stream = sys.stderr if job.exports_to_stdout else sys.stdout
             print_report(

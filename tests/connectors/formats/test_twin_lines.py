@@ -5,11 +5,14 @@ import random
 import re
 from collections import Counter
 
+import numpy as np
 import pytest
 
 import arrowdiff
+from arrowdiff.adapters import cli
 from arrowdiff_connectors import open_source
 from arrowdiff_connectors.formats.text import stream
+from arrowdiff_connectors.formats.text.marks import Marks
 from arrowdiff_connectors.formats.text.spool import SpoolWriter
 from arrowdiff_connectors.formats.text.twin_lines import TwinLines
 
@@ -254,3 +257,101 @@ def test_a_source_outlives_its_partner(pair, closed):
     assert outcome(*sources, key="id", threads=2)[1].n_different == 1
     for source in (*sources, *alone):
         source.close()
+
+
+def printed(capsys, *words):
+    """The command's verdict, counts and exit code, or its error."""
+    code = cli.main([*map(str, words), "--fail-on-drift", "--no-config", "--threads", "1"])
+    out, err = capsys.readouterr()
+    return code, out.partition("\n\n")[0], re.findall(r"[\d,]+ identical", out), err
+
+
+class TestWhereNoTypeIsShown:
+    """The command's text report looks at a shared line's values only if a verdict may need it."""
+
+    @pytest.fixture
+    def looks(self, monkeypatch):
+        """For each read of the two files together, whether it looked at every value."""
+        looks, close = [], TwinLines.close
+        monkeypatch.setattr(
+            TwinLines,
+            "close",
+            lambda twins: looks.append(not twins._has_unread_values) or close(twins),
+        )
+        return looks
+
+    def sides(self, tmp_path, suffix, shared, left=None, right=None, end="\n"):
+        """Two files with an odd line in common, and each with its own value in another."""
+        paths = []
+        for side, own in enumerate((left, right)):
+            values = dict.fromkeys(range(1000, 1400), "1.50") | {1009: own or f"{side}.50"}
+            row = "w,{},{},k" if suffix == "csv" else '{{"id": {}, "v": {}, "k": "k"}}'
+            lines = [row.format(n, value) for n, value in values.items()]
+            lines[350] = shared if "1350" in shared or not shared else row.format(1350, shared)
+            header = ["t,id,v,k"] if suffix == "csv" else []
+            paths.append(tmp_path / f"{side}.{suffix}")
+            paths[-1].write_bytes(end.join([*header, *lines, ""]).encode())
+        return paths
+
+    @pytest.mark.parametrize("suffix", ["csv", "jsonl"])
+    @pytest.mark.parametrize("end", ["\n", "\r\n"])
+    def test_only_where_the_types_are_shown(self, suffix, end, tmp_path, capsys, looks):
+        sides = self.sides(tmp_path, suffix, "1.50", end=end)
+        assert "1 row changed" in printed(capsys, *sides, "-k", "id")[1]
+        for flags in (
+            ["--format", "json"],
+            ["--rows", tmp_path / "rows.csv"],
+            ["--tolerance", "1"],
+            ["--ignore", "k"],
+        ):
+            printed(capsys, *sides, "-k", "id", *flags)
+        assert looks == [False, True, True, True, True]
+
+    @pytest.mark.parametrize("suffix", ["csv", "jsonl"])
+    @pytest.mark.parametrize("shared", ["1.50", "true", '"x"'])
+    @pytest.mark.parametrize(
+        "own", [("1.5", "1.50"), ('"1.50"', "1.50"), ("null", "1.50"), ("15e-1", "1.50")]
+    )
+    def test_a_shared_value_still_decides_a_verdict(self, suffix, shared, own, tmp_path, capsys):
+        words = *self.sides(tmp_path, suffix, shared, *own), "-k", "id"
+        assert printed(capsys, *words) == printed(capsys, *words, "--no-sieve")
+
+    def test_so_does_a_shared_field(self, tmp_path, capsys):
+        shared = '{"id": 1350, "v": 1.50, "k": "k", "more": 1}'
+        words = *self.sides(tmp_path, "jsonl", shared, '1.50, "more": 2', "1.50"), "-k", "id"
+        assert printed(capsys, *words) == printed(capsys, *words, "--no-sieve")
+
+    @pytest.mark.parametrize(
+        ("suffix", "shared"),
+        [
+            ("csv", ""),
+            ("csv", "w,1350,1.50"),
+            ("csv", "w,1350,1.50,k,k"),
+            ("csv", 'w,1350,1.50,"k\nw,1351,1.50,k"'),
+            ("csv", 'w,1350,1.50,"k'),
+            ("csv", "w,1350,\r1.50,k"),
+            ("csv", "w,01350,1.50,k\nw,1350,1.50,k"),
+            ("csv", "w,1350.0,1.50,k\nw,1350,1.50,k"),
+            ("csv", "w,,1350,k\nw,,1.50,k"),
+            ("jsonl", '{"id": 1350, "v": 1.50} {"id": 1351}'),
+            ("jsonl", '{"id": 1350, "v": 1.50,\n"k": "k"}'),
+            ("jsonl", '{"id": 1350, "v": 1.50'),
+            ("jsonl", '{"id": 1350.0, "v": 1}\n{"id": 1350, "v": 1}'),
+            ("jsonl", '{"id": null, "v": 1350}\n{"id": null, "v": 1}'),
+        ],
+    )
+    def test_rows_and_keys_are_still_told_apart(self, suffix, shared, tmp_path, capsys):
+        words = *self.sides(tmp_path, suffix, shared), "-k", "id"
+        assert printed(capsys, *words) == printed(capsys, *words, "--no-sieve")
+
+
+@pytest.mark.parametrize("density", [0, 0.002, 0.02, 0.5])
+def test_marks_are_where_a_plain_search_finds_them(density):
+    chance = np.random.default_rng(0)
+    data = np.append(chance.random(3000) < density, True).astype(np.uint8)
+    marks, positions = Marks(data, 1), np.flatnonzero(data)
+    edges = np.array([0, *sorted(chance.integers(len(data), size=200)), len(data)], np.int32)
+    assert marks.positions().tolist() == positions.tolist()
+    assert marks.counts(edges).tolist() == np.diff(np.searchsorted(positions, edges)).tolist()
+    starts = np.arange(len(data))
+    assert (marks.first_from(starts) == positions[np.searchsorted(positions, starts)]).all()

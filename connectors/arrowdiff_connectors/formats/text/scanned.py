@@ -125,6 +125,9 @@ class ScannedSource(FileSource):
             self._spool()
         assert self._columns is not None
         wanted = [self._columns[position] for position in columns]
+        if pushdown.parts is None:
+            # Beside another file, a type may have been settled without the lines that both have.
+            assert all(self._whole_types[own.column_id] == own.field.type for own in wanted)
         wanted += [self._columns[position].spelling() for position in spelt]
         if pushdown.parts is None:
             yield from self._converted(self._whole or [], wanted)
@@ -173,6 +176,7 @@ class ScannedSource(FileSource):
             self.check_unchanged()
             on_failure.pop_all()
         self._whole = row_ranges
+        self._whole_types = {column.column_id: column.field.type for column in columns}
         if self._columns is None:
             self._settle(columns, sum(row_range.rows for row_range in row_ranges))
 

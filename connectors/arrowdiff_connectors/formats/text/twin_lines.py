@@ -210,15 +210,13 @@ def _are_judged_alike(lefts: Sequence[SpooledColumn], rights: Sequence[SpooledCo
 
     It could bring a column that one side lacks so far, or turn numbers into text or mixed JSON.
     """
-    partners = {column.column_id: column for column in rights}
-    if {column.column_id for column in lefts} != partners.keys():
+    if [column.column_id for column in lefts] != [column.column_id for column in rights]:
         return False
-    for left in lefts:
-        right = partners[left.column_id]
+    for left, right in zip(lefts, rights, strict=True):
         if pa.null() in (left.field.type, right.field.type):
             continue
         kinds = {holds(column.field) or _kind(column.field.type) for column in (left, right)}
-        are_spelt_alike = (left.notations or set()) & (right.notations or set())
+        are_spelt_alike = left.notations and left.notations.intersection(right.notations or ())
         may_be_text = "number" in kinds and inferred_from(left.field) == "text"
         if len(kinds) > 1 or (may_be_text and not are_spelt_alike):
             return False
