@@ -10,6 +10,7 @@ from typing import BinaryIO
 
 from arrowdiff.errors import ArrowDiffError
 from arrowdiff.signals import discard_rest, postponed
+from arrowdiff_connectors.interface import Option
 
 _REPORT_SUFFIXES = {
     **{".md": "markdown", ".markdown": "markdown", ".json": "json"},
@@ -32,8 +33,15 @@ def refuse_misleading_name(name: str, format: str, formats: Collection[str]) -> 
 
     One text format may have the suffix of another, since the file still opens.
     """
-    is_no_workbook = format_by_name(name) == "xlsx" and (format != "xlsx" or format not in formats)
-    if is_no_workbook or Path(name).suffix.lower() in _OTHER_FORMATS:
+    suffix = Path(name).suffix.lower()
+    promised = _REPORT_SUFFIXES.get(suffix, "table" if suffix == ".txt" else format)
+    if "xlsx" in formats and (promised == "xlsx") != (format == "xlsx"):
+        raise ArrowDiffError(
+            f"the name {name} promises another format than {format}. Rename it, or leave out ",
+            Option("format"),
+            ".",
+        )
+    if suffix in _OTHER_FORMATS or (promised == "xlsx" and promised not in formats):
         endings = {reported: suffix for suffix, reported in reversed(_REPORT_SUFFIXES.items())}
         known = ", ".join(endings.get(offered, ".txt") for offered in formats)
         raise ArrowDiffError(

@@ -6,6 +6,7 @@ from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
+from arrowdiff.comparison import evaluation_of
 from arrowdiff.errors import ArrowDiffError, blaming
 from arrowdiff.jobs.execute import TaskComparison
 from arrowdiff.jobs.job import Job
@@ -25,8 +26,7 @@ class _SecondComparison(TaskComparison):
     def explanation_given(self, proved: Sequence["Steps"], limit: int) -> Explanation:
         from arrowdiff.explain.search import CauseSearch
 
-        with self._working():
-            known = self._evaluation
+        with evaluation_of(self) as known:
             constraints = known.constraint_changes or ()
             search = CauseSearch(known.inputs, known.plan, known.ledger, constraints, proved)
             with closing(search):

@@ -133,7 +133,6 @@ def make_plan(schemas: Sequence[pa.Schema], options: Options) -> Plan:
         not_compared=tuple(_not_compared(columns, left_out, options)),
         warnings=(
             *_respelt_names(chosen, options),
-            *_text_against_numbers([*keys, *values]),
             *_idle_options(named, key_names, values),
         ),
         names=names,
@@ -330,20 +329,3 @@ def _idle_options(
             ):
                 held = compared[name].kinds[0].name
                 yield f"{option} has no effect on {name!r}, whose type is {held}."
-
-
-def _text_against_numbers(compared: list[Column]) -> Iterator[str]:
-    """Warn where declared text meets a text file's numbers, since that is no schema drift."""
-    names = [
-        repr(column.name)
-        for column in compared
-        for one, other in (column.kinds, reversed(column.kinds))
-        if one.is_number_from_text and other.family == "text" and not other.inferred
-    ]
-    if names:
-        yield Message(
-            f"Declared as text on one side but read as numbers on the other: {listing(names)}. "
-            "So '1.10' equals 1.1 there. To compare the spelling too, set ",
-            Option("text_columns"),
-            ".",
-        )
