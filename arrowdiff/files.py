@@ -37,7 +37,7 @@ def refuse_misleading_name(name: str, format: str, formats: Collection[str]) -> 
     promised = _REPORT_SUFFIXES.get(suffix, "table" if suffix == ".txt" else format)
     if "xlsx" in formats and (promised == "xlsx") != (format == "xlsx"):
         raise ArrowDiffError(
-            f"the name {name} promises another format than {format}. Rename it, or leave out ",
+            f"the name {name} promises a format other than {format}. Rename it, or leave out ",
             Option("format"),
             ".",
         )

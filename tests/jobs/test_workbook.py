@@ -140,7 +140,8 @@ def test_hidden_values_stay_out():
     [
         ([*PAIR, "-o", "report.PDF"], "promises a format"),
         ([*PAIR, "-o", "report.xls", "--format", "html"], "promises a format"),
-        ([*PAIR, "-o", "report.xlsx", "--format", "json"], "promises a format"),
+        ([*PAIR, "-o", "report.xlsx", "--format", "json"], "promises a format other than json"),
+        ([*PAIR, "-o", "report.html", "--format", "xlsx"], "promises a format other than xlsx"),
         ([*PAIR, "--format", "xlsx"], "needs a file"),
         ([".", ".", "--all-tables", "--resume", "kept", "-o", "report.xlsx"], "--resume"),
         (["schema", *PAIR[:2], "-o", "report.xlsx"], "no format 'xlsx'"),
