@@ -76,7 +76,7 @@ class WriteOrder:
 
     def cycles(self) -> Iterator[tuple[str, list[TablePatch]]]:
         """The operations and tables for whose rows no order satisfies the database."""
-        for group, operation in product(self._groups, ("insert", "delete")):
+        for group, operation in product(self._groups, ("insert", "update", "delete")):
             group = [n for n in group if self._patches[n].rows[operation]]
             parents = self._row_parents(group, operation, only_strict=True)
             if parents and not _is_in_order(rows_in_order(parents), parents):
@@ -97,9 +97,12 @@ class WriteOrder:
                 yield from self._in_order(group, "delete")
 
     def _in_order(self, group: Sequence[int], operation: str) -> Batches:
-        """Rows are inserted after their parents, and deleted before them."""
+        """Rows are inserted after their parents, and deleted before them.
+
+        For an update, a row's parent is the one that gives up a unique value that it needs.
+        """
         group = [n for n in group if self._patches[n].rows[operation]]
-        order = None if operation == "update" else self._row_order(group, operation)
+        order = self._row_order(group, operation)
         if order is None:
             for patch in (self._patches[n] for n in group):
                 yield from ((patch, batch) for batch in _read(patch, operation))
@@ -140,25 +143,39 @@ class WriteOrder:
     def _row_parents(
         self, group: Sequence[int], operation: str, only_strict: bool
     ) -> list[Indexes]:
-        """For each foreign key inside the group, find every row's parent among the group's rows."""
+        """For each key inside the group, find every row's parent among the group's rows."""
+
+        def hashes(n: int, place: int) -> Links:
+            batches = _read(self._patches[n], operation)
+            return np.concatenate([to_numpy(batch[FIRST_LINK + place]).copy() for batch in batches])
 
         def links(n: int, columns: tuple[str, ...]) -> Links:
             patch = self._patches[n]
             if columns not in patch.links:
                 return np.zeros(patch.rows[operation], np.uint64)
-            at = FIRST_LINK + patch.links.index(columns)
-            return np.concatenate([to_numpy(batch[at]).copy() for batch in _read(patch, operation)])
+            return hashes(n, patch.links.index(columns))
+
+        def by_unique_keys() -> Iterator[tuple[int, int, Indexes]]:
+            for n in group:
+                keys = self._patches[n].unique_keys
+                for at, key in enumerate(keys):
+                    if not self._patches[n].updated_columns.isdisjoint(key):
+                        yield n, n, row_parents(hashes(n, len(keys) + at), hashes(n, at))
+
+        def by_foreign_keys() -> Iterator[tuple[int, int, Indexes]]:
+            for child, parent, key in self._keys:
+                counts = key.is_strict(operation) or not only_strict
+                if child in group and parent in group and counts:
+                    referred = links(parent, tuple(sorted(key.parent_columns)))
+                    yield child, parent, row_parents(links(child, referring_columns(key)), referred)
 
         edges = np.cumsum([0, *(self._patches[n].rows[operation] for n in group)])
         starts = dict(zip(group, edges, strict=False))
         found = []
-        for child, parent, key in self._keys:
-            if child in group and parent in group and (key.is_strict(operation) or not only_strict):
-                referred = links(parent, tuple(sorted(key.parent_columns)))
-                own = row_parents(links(child, referring_columns(key)), referred)
-                parents = np.full(edges[-1], -1)
-                parents[starts[child] :][: len(own)] = np.where(own < 0, -1, own + starts[parent])
-                found.append(parents)
+        for child, parent, own in by_unique_keys() if operation == "update" else by_foreign_keys():
+            parents = np.full(edges[-1], -1)
+            parents[starts[child] :][: len(own)] = np.where(own < 0, -1, own + starts[parent])
+            found.append(parents)
         return found
 
 

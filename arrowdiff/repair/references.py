@@ -135,15 +135,12 @@ class ReferenceCounter:
 
     def _look_for_taken_values(self, rows: RowStatements) -> None:
         """The compared key itself is free, unless a collation takes two texts for the same."""
-        definition, keys = self._table.definition, range(len(self._target.plan.keys))
+        keys = range(len(self._target.plan.keys))
         stored = (self._target.stored[n] for n in keys)
         exact = {key.definition.name for key in stored if key.family not in ("text", "mixed")}
-        for key in (definition.primary_key, *definition.unique_keys):
+        for key in self._target.immediate_keys:
             is_free = len(exact) == len(keys) and exact == {*key}
-            is_checked = (
-                key and self._effects.keys_are_unique and key not in self._effects.deferred_keys
-            )
-            if is_free or not is_checked or key in self.counts.taken or {*key} - {*rows.literals}:
+            if is_free or key in self.counts.taken or {*key} - {*rows.literals}:
                 continue
             for block in _blocks(self._equal_to(key, key, rows).drop_null()):
                 found = f"EXISTS (SELECT 1 FROM {self._effects.sql} WHERE {' OR '.join(block)})"

@@ -8,7 +8,7 @@ from arrowdiff.repair.order import WriteOrder
 from arrowdiff.repair.references import n_left_over
 from arrowdiff.repair.refusals import refuse
 from arrowdiff.repair.table_patch import STILL_THERE, WRITE, TablePatch, cut_into_blocks
-from arrowdiff.repair.triggers import refuse_triggers, unwanted_triggers
+from arrowdiff.repair.triggers import fired_triggers, refuse_triggers
 from arrowdiff.reports.text.wording import counted
 from arrowdiff_connectors import patching
 from arrowdiff_connectors.interface import Message, Option
@@ -25,8 +25,11 @@ def write_script(
     tables = sorted(patches, key=lambda patch: patch.name)
     changed = [patch for patch in tables if patch.rows]
     order = WriteOrder(changed)
-    triggers = [unwanted_triggers(patch, changed, order) for patch in changed]
-    skipped = list(dict.fromkeys(trigger for own in triggers for trigger in own))
+    triggers = [fired_triggers(patch, changed, order) for patch in changed]
+    unwanted = (
+        own for patch, own in zip(changed, triggers, strict=True) if patch.triggers != "run"
+    )
+    skipped = list(dict.fromkeys(trigger for own in unwanted for trigger in own))
     refuse(
         [
             *other_refusals,
@@ -134,6 +137,8 @@ def _guards(patch: TablePatch) -> Iterator[str]:
     yield from patch.effects.database_guards
     if patch.triggers != "run":
         yield from patch.effects.trigger_guards
+    else:
+        yield from patch.effects.running_trigger_guards
     if patch.rows["update"] or patch.rows["delete"]:
         yield from patch.effects.reference_guards
     if patch.rows["update"] and patch.effects.hidden_keys:
@@ -149,14 +154,16 @@ def _hidden_keys(patches: Sequence[TablePatch]) -> Iterator[patching.HiddenKeys]
 
 
 def _unmovable_sequences(patch: TablePatch) -> Iterator[Message]:
-    for column, default in patch.effects.unmovable_sequences.items():
+    for column, origin in patch.effects.unmovable_sequences.items():
         if patch.writes_to(column):
+            ignore = Message("Leave the column out with ", Option("ignore", column), ". Or ")
             yield Message(
                 f"the patch would write to column {column!r} of {patch.name[-1]}, but cannot tell "
-                f"how far to move the sequence in its default, {default}, so a later INSERT could "
-                "repeat a value. Leave the column out with ",
-                Option("ignore", column),
-                ", or take the changes as data with ",
+                f"how far to move the sequence in {origin}, so a later INSERT could repeat a "
+                "value. ",
+                "You can " if column in patch.key_columns else ignore,
+                "remove that default or trigger until the patch has run, and move the sequence "
+                "yourself. To take the changes as data, give ",
                 Option("patch", "changes.parquet"),
                 ".",
             )
@@ -229,6 +236,12 @@ def _broken_references(
 def _cycles(order: WriteOrder) -> Iterator[Message]:
     for operation, patches in order.cycles():
         names = " and ".join(patch.name[-1] for patch in patches)
+        if operation == "update":
+            yield Message(
+                f"rows of {names} would exchange unique values, and the database allows neither "
+                "first. Make the unique key deferrable, or give one row a free value by hand."
+            )
+            continue
         yield Message(
             f"rows of {names} that the patch would {operation} refer to each other, and the "
             "foreign keys allow neither first. Make one deferrable, or mend those rows by hand."

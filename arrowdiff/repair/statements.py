@@ -31,6 +31,8 @@ class RowStatements:
     literals: Mapping[str, pa.Array]
     #: For each column that an update sets, in which rows.
     assigned: Mapping[str, Mask] = field(default_factory=dict)
+    #: The values that a row has before an update.
+    old_literals: Mapping[str, pa.Array] = field(default_factory=dict)
 
 
 class Statements:
@@ -74,7 +76,13 @@ class Statements:
         write = self._gated(join(start, self._assignments(new, assigned), " WHERE ", identity))
         after = self._one_row(self._conditions(new, self.identifying), new)
         return RowStatements(
-            before, write, after, identity, self._named(new), self._named(assigned)
+            before,
+            write,
+            after,
+            identity,
+            self._named(new),
+            self._named(assigned),
+            self._named(old),
         )
 
     def controls(self, columns: Iterable[str]) -> bool:

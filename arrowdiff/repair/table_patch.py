@@ -1,9 +1,10 @@
 """One table's share of a patch in SQL: files of statements, and what is needed to order them."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, field, replace
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -26,7 +27,8 @@ Stage = patching.Stage
 _ROWS_IN_A_BLOCK = 500
 _BYTES_IN_A_BLOCK = 1 << 20
 _RUNS_IN_MEMORY, _LARGEST_RUN = 32, 16 << 20
-#: The places in a batch of writes. A hash for each of the table's `links` follows.
+#: The places in a batch of writes. A hash for each of the table's `links` follows. An update has
+#: those of its `unique_keys` instead: first of the old values, then of the new.
 WRITE, STILL_THERE, FIRST_LINK = range(3)
 
 
@@ -48,6 +50,9 @@ class TablePatch:
     updated_columns: set[str] = field(default_factory=set)
     #: The columns to which an insert gives a value.
     inserted_columns: frozenset[str] = frozenset()
+    key_columns: frozenset[str] = frozenset()
+    #: The unique keys in which one row's update may have to wait for another's.
+    unique_keys: tuple[tuple[str, ...], ...] = ()
     #: The sets of columns that refer to a row, or by which a row is referred to.
     links: tuple[tuple[str, ...], ...] = ()
     #: The keys whose action could change a row so that its delete would no longer find it.
@@ -76,6 +81,8 @@ def make_table_patch(changes: Changes, folder: Path, n_unverified: int = 0) -> T
     own, referred = effects.own_keys, effects.referring_keys
     setting = (key for key in own if key.sets_columns("delete") or key.sets_columns("update"))
     links = [*map(referring_columns, own), *(tuple(sorted(key.parent_columns)) for key in referred)]
+    key_columns = {target.stored[n].definition.name for n in range(len(target.plan.keys))}
+    unique_keys = (key for key in target.immediate_keys if not key_columns.issuperset(key))
     patch = TablePatch(
         target.table.definition.name,
         folder,
@@ -85,6 +92,8 @@ def make_table_patch(changes: Changes, folder: Path, n_unverified: int = 0) -> T
         target.plan.options.triggers,
         n_unverified,
         inserted_columns=frozenset(target.stored[n].definition.name for n in target.written),
+        key_columns=frozenset(key_columns),
+        unique_keys=tuple(filter(statements.controls, unique_keys)),
         links=tuple(dict.fromkeys(links)),
         displacing=tuple(key for key in setting if identifying & {*key.columns}),
     )
@@ -97,7 +106,7 @@ def make_table_patch(changes: Changes, folder: Path, n_unverified: int = 0) -> T
             patch.rows[operation] += judged.count
             patch.updated_columns.update(rows.assigned)
             marks = counter.add(operation, rows)
-            links = [] if operation == "update" else _links(patch, rows, target.workspace)
+            links = _links(patch, operation, rows, target.workspace)
             sorters[operation].add(_as_batch(patch, operation, rows, marks, links))
         for operation, sorter in sorters.items():
             if patch.rows[operation]:
@@ -174,14 +183,21 @@ def cut_into_blocks(rows: pa.RecordBatch, most: int = _ROWS_IN_A_BLOCK) -> Itera
         start = end
 
 
-def _links(patch: TablePatch, rows: RowStatements, workspace: Workspace) -> list[pa.Array]:
-    """For each of the table's links, a hash of each row's values, or 0 if one is NULL."""
-    if not patch.links:
+def _links(
+    patch: TablePatch, operation: str, rows: RowStatements, workspace: Workspace
+) -> list[pa.Array]:
+    """For each set of columns that orders the rows, a hash of their values, or 0 if one is NULL."""
+    sets: list[tuple[Mapping[str, pa.Array], tuple[str, ...]]]
+    if operation == "update":
+        sets = list(product((rows.old_literals, rows.literals), patch.unique_keys))
+    else:
+        sets = [(rows.literals, names) for names in patch.links]
+    if not sets:
         return []
     nothing, operands = patching.texts.no_texts(len(rows.write)), Operands()
     lists = [
-        " || ".join(f"[{operands.add(rows.literals.get(name, nothing))}]" for name in names)
-        for names in patch.links
+        " || ".join(f"[{operands.add(literals.get(name, nothing))}]" for name in names)
+        for literals, names in sets
     ]
     hashes = (f"if(list_count({sql}) = len({sql}), hash({sql}), 0)::UBIGINT" for sql in lists)
     return workspace.query(f"SELECT {', '.join(hashes)} FROM rows", rows=operands.batch()).columns

@@ -79,6 +79,14 @@ class Target:
         declared = (self.definition.primary_key, *self.definition.unique_keys)
         return any(columns and key.issuperset(columns) for columns in declared)
 
+    @cached_property
+    def immediate_keys(self) -> list[tuple[str, ...]]:
+        """The unique keys that the database checks at each statement of a patch."""
+        assert self.table
+        definition, effects = self.table.definition, self.effects
+        keys = (definition.primary_key, *definition.unique_keys) if effects.keys_are_unique else ()
+        return [key for key in keys if key and key not in effects.deferred_keys]
+
     def field(self, n: int) -> pa.Field:
         """The column's field in the changes: the right side's, unless that could hold more."""
         column = self.plan.carried[n]

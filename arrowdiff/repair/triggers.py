@@ -8,12 +8,10 @@ from arrowdiff_connectors import patching
 from arrowdiff_connectors.interface import Message, Option
 
 
-def unwanted_triggers(
+def fired_triggers(
     patch: TablePatch, patches: Sequence[TablePatch], order: WriteOrder
 ) -> list[patching.Trigger]:
-    """The triggers that one table's rows would fire, unless the user lets them run."""
-    if patch.triggers == "run":
-        return []
+    """The triggers that one table's rows would fire."""
     updated = patch.updated_columns | set(_set_before_deletes(patch, patches, order))
     operations = {*patch.rows, "update"} if updated else {*patch.rows}
     firing = {}
@@ -27,15 +25,24 @@ def unwanted_triggers(
 
 
 def refuse_triggers(
-    patches: Sequence[TablePatch], unwanted: Sequence[Sequence[patching.Trigger]]
+    patches: Sequence[TablePatch], fired: Sequence[Sequence[patching.Trigger]]
 ) -> Iterator[Message]:
     """Name the unwanted triggers of all tables together, since one option settles them."""
     run = Option("triggers", "run")
     stuck, labels = [], []
-    for patch, triggers in zip(patches, unwanted, strict=True):
-        stuck += [trigger.label for trigger in triggers if not trigger.disable]
-        if patch.triggers != "skip":
-            labels += [trigger.label for trigger in triggers if trigger.disable]
+    for patch, triggers in zip(patches, fired, strict=True):
+        for trigger in triggers:
+            if trigger.lasting_writes:
+                yield Message(
+                    f"the patch would fire {trigger.label}, whose writes to "
+                    f"{', '.join(trigger.lasting_writes)} would stay if the patch failed. Give "
+                    "that an engine that can roll back, or drop the trigger until the patch "
+                    "has run."
+                )
+            elif not trigger.disable and patch.triggers != "run":
+                stuck.append(trigger.label)
+            elif patch.triggers is None:
+                labels.append(trigger.label)
     if stuck:
         yield Message(
             f"the patch would fire {', '.join(stuck)}, which the database cannot switch off "

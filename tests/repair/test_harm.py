@@ -6,6 +6,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from decimal import Decimal
 from pathlib import Path
+from subprocess import PIPE, Popen
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -14,8 +15,10 @@ import pytest
 import arrowdiff
 from arrowdiff.jobs import patch_file
 from arrowdiff_connectors import Source
+from arrowdiff_connectors.patching.routines import Routines
+from arrowdiff_connectors.patching.sequences import Numbering, plan_moves
 from tests.connectors.databases import scratch
-from tests.repair.clients import apply, repair
+from tests.repair.clients import apply, client, repair
 
 TEAMS = "CREATE TABLE teams (id INT PRIMARY KEY, code VARCHAR(9) UNIQUE)"
 PEOPLE = (
@@ -717,18 +720,122 @@ def test_a_sequence_in_an_expression_moves_or_the_patch_is_refused(cli, request,
     assert rows(right, "t WHERE id = 3") == [(3, *(column[-1] for column in columns.values()))]
 
 
+@pytest.mark.parametrize("kind", ["postgresql", "duckdb"])
+def test_a_sequence_inside_functions_moves_or_the_patch_is_refused(cli, request, kind):
+    right = request.getfixturevalue(kind)
+    create = "CREATE MACRO {}() AS {}"
+    if kind == "postgresql":
+        create = "CREATE FUNCTION {}() RETURNS bigint LANGUAGE plpgsql AS $$BEGIN RETURN {}; END$$"
+    bodies = {"drawn": "nextval('s')", "tenfold": "drawn() * 10", "digit": "drawn() % 10"}
+    right.run(
+        "CREATE SEQUENCE s",
+        *(create.format(*function) for function in bodies.items()),
+        "CREATE TABLE t (id INT DEFAULT tenfold(), v INT DEFAULT digit())",
+    )
+    pq.write_table(pa.table({"id": [70], "v": [1]}), "left.parquet")
+    words = f"left.parquet {right.at()} -k id"
+    said = refusal(cli, words)
+    assert "sequence in its default, digit()" in said and "reasons" not in said
+    assert "--ignore" not in refusal(cli, f"left.parquet {right.at()} -k v")
+    right.run("ALTER TABLE t ALTER v DROP DEFAULT")
+    repair(cli, right, words)
+    assert rows(right, "(SELECT tenfold()) n") == [(80,)]
+
+
 @pytest.mark.parametrize(
-    ("kind", "function"),
+    ("body", "drawn"),
     [
-        ("postgresql", "FUNCTION drawn() RETURNS bigint LANGUAGE sql AS $$SELECT nextval('s')$$"),
-        ("duckdb", "MACRO drawn() AS nextval('s')"),
+        ("BEGIN IF new.id IS NULL THEN new.id := nextval('s'); END IF; END", Numbering("s")),
+        ("BEGIN -- it's new\n NEW.\"id\" = coalesce(NEW.id, NEXTVAL('s')); END", Numbering("s")),
+        ("BEGIN SELECT nextval('s') * 2 INTO STRICT new.id; END", Numbering("s", 2)),
+        ("BEGIN SELECT INTO new.id nextval('s'); END", Numbering("s")),
+        ("DECLARE n bigint := drawn(); BEGIN new.id := n + 5; END", Numbering("s", 1, 5)),
+        ("SET new.v = f(1, 2), new.id = IF(new.id = 0, NEXT VALUE FOR s, new.id)", Numbering("s")),
+        ("BEGIN DECLARE n INT DEFAULT nextval(s); SET new.`id` = n; END", Numbering("s")),
+        ("BEGIN INSERT INTO audit VALUES (nextval('s')); new.id := 1; END", None),
+        ("BEGIN /* new.id := nextval('s'); */ new.id := endless(); END", None),
+        ("BEGIN n := nextval('s'); n := n * n; new.id := n; END", "refused"),
+        ("BEGIN EXECUTE 'SELECT nextval($1)' INTO new.id USING name; END", "refused"),
+        ("BEGIN new := filled(new); END", "refused"),
     ],
 )
-def test_a_sequence_inside_a_function_is_refused(cli, request, kind, function):
+def test_what_a_trigger_draws_for_a_column_is_read_from_its_text(body, drawn):
+    functions = {
+        "drawn": "SELECT nextval('s')",
+        "endless": "RETURN endless()",
+        "filled": "BEGIN r.id := drawn(); RETURN r; END",
+    }
+    defaults = Routines(lambda names: functions.items()).filled_by("b", body, {"id": True})
+    moves, unmovable = plan_moves(defaults, lambda default, numbering: repr(numbering))
+    assert ("refused" if unmovable else moves.get("id")) in (drawn, repr(drawn))
+
+
+@pytest.mark.parametrize("kind", ["postgresql", "mariadb"])
+def test_a_sequence_that_a_trigger_draws_from_moves(cli, request, kind):
     right = request.getfixturevalue(kind)
-    right.run("CREATE SEQUENCE s", f"CREATE {function}", "CREATE TABLE t (id INT DEFAULT drawn())")
-    pq.write_table(pa.table({"id": [1]}), "left.parquet")
-    assert "how far to move the sequence" in refusal(cli, f"left.parquet {right.at()} -k id")
+    right.run("CREATE SEQUENCE s", "CREATE TABLE t (id INT UNIQUE, v INT)")
+    action, choice = "SET new.id = ifnull(new.id, nextval(s))", "run"
+    if kind == "postgresql":
+        action, choice = "EXECUTE FUNCTION fill()", "skip"
+        right.run(
+            "CREATE SEQUENCE own OWNED BY t.v",
+            """CREATE FUNCTION fill() RETURNS trigger LANGUAGE plpgsql AS $$BEGIN
+               new.id := nextval('Public."s"');
+               new.v := nextval(pg_get_serial_sequence('t', 'v')); RETURN new; END$$""",
+        )
+    right.run(f"CREATE TRIGGER fill BEFORE INSERT ON t FOR EACH ROW {action}")
+    pq.write_table(pa.table({"id": [7], "v": [1]}), "left.parquet")
+    repair(cli, right, f"left.parquet {right.at()} -k id --triggers {choice}")
+    right.run("INSERT INTO t (v) VALUES (2)")
+    assert rows(right, "t") == [(7, 1), (8, 2)]
+
+
+def test_another_session_forgets_the_numbers_that_it_has_cached(cli, postgresql):
+    postgresql.run("CREATE TABLE t (id INT PRIMARY KEY GENERATED ALWAYS AS IDENTITY (CACHE 20))")
+    pq.write_table(pa.table({"id": [1, 2]}), "left.parquet")
+    insert = "INSERT INTO t DEFAULT VALUES RETURNING id;\n"
+    with Popen(client(postgresql, "-At"), stdin=PIPE, stdout=PIPE, text=True) as application:
+        print(insert, file=application.stdin, flush=True)
+        assert application.stdout.readline() == "1\n"
+        repair(cli, postgresql, f"left.parquet {postgresql.at()} -k id")
+        assert application.communicate(insert)[0] == "21\n"
+
+
+def test_no_trigger_writes_where_a_rollback_cannot_reach(cli, left, either_mysql):
+    words = f"{one_new_row(left, either_mysql)} --triggers run"
+    add_user(either_mysql, "reader", "SELECT ON shop.*")
+    either_mysql.run(
+        *(f"CREATE TABLE {name} (n INT) ENGINE MyISAM" for name in ("log", "only_read")),
+        "CREATE TABLE between_them (n INT)",
+        "CREATE VIEW shown AS SELECT n FROM log",
+        "CREATE PROCEDURE note() UPDATE shown SET n = n + 1",
+        "CREATE TRIGGER near AFTER INSERT ON t FOR EACH ROW"
+        " INSERT INTO between_them SELECT count(*) FROM only_read",
+    )
+    repair(cli, either_mysql, words)
+    Path("patch.sql").unlink()
+    either_mysql.run(
+        "DELETE FROM t", "CREATE TRIGGER far AFTER INSERT ON between_them FOR EACH ROW CALL note()"
+    )
+    assert "trigger near on t, whose writes to log (MyISAM) would stay" in refusal(cli, words)
+    # This user sees no trigger, so the script has to stop.
+    assert cli(f"{words.replace('root@', 'reader@')} --patch patch.sql").code == 0
+    assert "This patch does not fit" in apply(either_mysql)
+    either_mysql.run("ALTER TABLE log ENGINE InnoDB", "DROP TRIGGER near", "DROP TABLE only_read")
+    assert apply(either_mysql) == ""
+
+
+def test_an_update_waits_for_the_row_that_gives_up_its_unique_value(cli, left, database):
+    for side in (left, database):
+        side.run("CREATE TABLE t (id INT PRIMARY KEY, list INT, place INT, UNIQUE (list, place))")
+    fill(left, t=[(1, 1, 2), (2, 1, 4), (3, 1, 3), (4, 2, 1)])
+    fill(database, t=[(1, 1, 1), (2, 1, 3), (3, 1, 2), (4, 2, 2)])
+    words = f"{left.at()} {database.at()} -k id"
+    repair(cli, database, words)
+    Path("patch.sql").unlink()
+    left.run("DELETE FROM t WHERE id < 3")
+    fill(left, t=[(1, 1, 4), (2, 1, 2)])
+    assert "rows of t would exchange unique values" in refusal(cli, words)
 
 
 def test_a_sequence_that_the_user_may_not_move_undoes_the_patch(cli, mariadb):

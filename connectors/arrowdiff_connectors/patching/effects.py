@@ -20,6 +20,8 @@ class Trigger:
     #: Statements that switch it off and on again inside the transaction, if there are any.
     disable: str = ""
     enable: str = ""
+    #: The tables in which no rollback undoes what it writes.
+    lasting_writes: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -88,7 +90,7 @@ class Effects:
     references: tuple[Reference, ...] = ()
     #: For each column that a sequence fills, statements that move it past the column's values.
     sequences: Mapping[str, str] = field(default_factory=dict)
-    #: The default of each column that a sequence fills in a way that cannot be undone.
+    #: For each column that a sequence fills in a way that cannot be undone, what draws from it.
     unmovable_sequences: Mapping[str, str] = field(default_factory=dict)
     #: Statements to run before all checks.
     settings: str = ""
@@ -97,6 +99,8 @@ class Effects:
     database_guards: tuple[str, ...] = ()
     trigger_guards: tuple[str, ...] = ()
     reference_guards: tuple[str, ...] = ()
+    #: Conditions that hold while it is safe to let its triggers run, also those that were not read.
+    running_trigger_guards: tuple[str, ...] = ()
     hidden_keys: HiddenKeys | None = None
     #: False where a unique key does not span all of `tables`.
     keys_are_unique: bool = True

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from arrowdiff_connectors.quoting import texts_in
 
 _TEXT, _NAME = r"'(?:[^']|'')*+'", r'"(?:[^"]|"")*+"|`(?:[^`]|``)*+`'
+QUOTED = f"(?:{_TEXT}|{_NAME})"
 _CAST = rf"(?:::| as )(?:[\w .]|{_NAME})+(?:\([\d, ]+\))?"
 _KEEPS_DIGITS = re.compile(r"(::| as )(text|(var|bp)?char|(big|small)?int|regclass)", re.IGNORECASE)
 # These are for a default without casts and spaces. Once the call is found, # stands for it.
@@ -17,7 +18,7 @@ _LINEAR = re.compile(
     r"\(*(?:(?P<first>\d+)\+)?\(*#\)*(?:\*(?P<factor>[1-9]\d*)\)*)?(?P<last>[+-]\d+)?\)*"
 )
 _JOINING = rf"((?:{_TEXT}|concat|\|\||[(),])*)"
-_JOINED = re.compile(f"{_JOINING}#{_JOINING}")
+_JOINED = re.compile(f"{_JOINING}#{_JOINING}", re.IGNORECASE)
 _PUNCTUATION = re.compile(r"[!-/:-@\[-`{-~]")
 
 
@@ -25,8 +26,8 @@ class Default(NamedTuple):
     column: str
     sql: str
     is_number: bool
-    #: Whether it calls a function that draws from a sequence.
-    draws_indirectly: bool = False
+    #: If a function or a trigger draws from a sequence for it, what a refusal calls that.
+    routine: str = ""
 
 
 @dataclass(frozen=True)
@@ -66,8 +67,8 @@ def plan_moves(
         numbering = _numbering(default.sql, default.is_number)
         if numbering and (statements := advance(default, numbering)):
             moves[default.column] = moves.get(default.column, "") + statements
-        elif default.draws_indirectly or _calls_nextval(default.sql):
-            unmovable[default.column] = default.sql
+        elif default.routine or _calls_nextval(default.sql):
+            unmovable[default.column] = default.routine or f"its default, {default.sql}"
     return moves, unmovable
 
 
@@ -75,14 +76,14 @@ def _calls_nextval(default: str) -> bool:
     """Where a backslash may escape a quote, what is quoted is searched too."""
     if "\\" in default:
         return "nextval(" in default.lower()
-    return bool(_replace(r"\bnextval\b", "", default)[1])
+    return bool(replace_unquoted(r"\bnextval\b", "", default)[1])
 
 
 def _numbering(default: str, is_number: bool) -> Numbering | None:
     """How a default makes its value from one sequence, or None if that cannot be undone."""
-    shape, casts = _replace(_CAST, "", default)
-    shape, _ = _replace(r"\s|\bcast(?=\()", "", shape)
-    shape, calls = _replace(_CALL, "#", shape)
+    shape, casts = replace_unquoted(_CAST, "", default)
+    shape, _ = replace_unquoted(r"\s|\bcast(?=\()", "", shape)
+    shape, calls = replace_unquoted(_CALL, "#", shape)
     if len(calls) != 1 or not (is_number or all(map(_KEEPS_DIGITS.match, casts))):
         return None
     name = calls[0].partition("(")[2].strip("()")
@@ -94,7 +95,7 @@ def _numbering(default: str, is_number: bool) -> Numbering | None:
             return None
         offset = int(linear["first"] or 0) + int(linear["last"] or 0)
         return Numbering(sequence, int(linear["factor"] or 1), offset)
-    joined = _JOINED.fullmatch(_replace(_PADDED, "#", shape)[0])
+    joined = _JOINED.fullmatch(replace_unquoted(_PADDED, "#", shape)[0])
     # A backslash is an escape in some databases.
     if is_number or not joined or "\\" in shape:
         return None
@@ -102,8 +103,8 @@ def _numbering(default: str, is_number: bool) -> Numbering | None:
     return Numbering(sequence, prefix=prefix, suffix=suffix)
 
 
-def _replace(pattern: str, new: str, sql: str) -> tuple[str, list[str]]:
+def replace_unquoted(pattern: str, new: str, sql: str) -> tuple[str, list[str]]:
     """Replace each match that starts outside quotes. Also return those matches."""
-    either = re.compile(f"({_TEXT}|{_NAME})|{pattern}", re.IGNORECASE)
+    either = re.compile(f"({QUOTED})|{pattern}", re.IGNORECASE)
     found = [match[0] for match in either.finditer(sql) if not match[1]]
     return either.sub(lambda match: match[1] or new, sql), found

@@ -1,7 +1,7 @@
 """What DuckDB does when a table's rows change: triggers, foreign keys and sequences."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from functools import partial
 
 from arrowdiff_connectors.databases.catalogue import CatalogueEntry, parts_of, spelt_as
@@ -10,6 +10,7 @@ from arrowdiff_connectors.databases.duckdb.reading import Duckdb
 from arrowdiff_connectors.definitions import TableDefinition
 from arrowdiff_connectors.patching import Effects, Reference, Trigger
 from arrowdiff_connectors.patching.effects import equal_columns, none_but
+from arrowdiff_connectors.patching.routines import Routines
 from arrowdiff_connectors.patching.sequences import Default, Numbering, plan_moves
 from arrowdiff_connectors.quoting import identifier, literal, literals
 
@@ -95,15 +96,18 @@ def _rewriting_columns(dialect: Duckdb, is_own: str, table: TableDefinition) -> 
 
 
 def _defaults(dialect: Duckdb, is_own: str) -> Iterator[Default]:
+    def look_up(names: Collection[str]) -> list[tuple[str, str]]:
+        return dialect.session.rows(f"""
+            SELECT function_name, 'SELECT ' || macro_definition FROM duckdb_functions()
+            WHERE NOT internal AND macro_definition IS NOT NULL
+            AND lower(function_name) IN ({literals(names)})""")
+
+    macros = Routines(look_up)
     defaults = dialect.session.rows(f"""
         SELECT column_name, column_default, numeric_scale IS NOT NULL
         FROM duckdb_columns() WHERE {is_own} AND column_default IS NOT NULL AND NOT is_generated""")
     for column, sql, is_number in defaults:
-        called = {*re.findall(r'(\w+)"?\(', sql.lower())} - {"nextval", "cast"}
-        macros = called and dialect.session.rows(f"""
-            SELECT 1 FROM duckdb_functions() WHERE macro_definition LIKE '%nextval(%'
-            AND lower(function_name) IN ({literals(called)})""")
-        yield Default(column, sql, is_number, bool(macros))
+        yield macros.default(column, sql, is_number)
 
 
 def _advance(

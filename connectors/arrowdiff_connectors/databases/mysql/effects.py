@@ -6,6 +6,7 @@ from itertools import groupby
 from arrowdiff_connectors.databases.catalogue import parts_of
 from arrowdiff_connectors.databases.mysql.filters import text_literal
 from arrowdiff_connectors.databases.mysql.reading import Mysql
+from arrowdiff_connectors.databases.mysql.triggers import lasting_writes, stored_routines
 from arrowdiff_connectors.definitions import TableDefinition
 from arrowdiff_connectors.patching import Effects, HiddenKeys, Name, Reference, Stage, Trigger
 from arrowdiff_connectors.patching.effects import equal_columns, none_but
@@ -46,6 +47,10 @@ _SEES_TRIGGERS = f"""{_NOTHING_HIDDEN} OR EXISTS (SELECT 1 FROM (
     WHERE table_schema = {{schema}} AND table_name = {{table}}) p
   WHERE privilege_type = 'TRIGGER' AND (REPLACE(grantee, '''', '') = CURRENT_USER()
     /*!80000 OR LOCATE(REPLACE(grantee, '''', '`'), CURRENT_ROLE()) */))"""
+_ALL_ROLL_BACK = """NOT EXISTS (SELECT 1 FROM information_schema.tables
+  JOIN information_schema.engines USING (engine)
+  WHERE table_schema NOT IN ('mysql', 'sys', 'information_schema', 'performance_schema')
+  AND (transactions <> 'YES' OR table_type = 'SEQUENCE'))"""
 # InnoDB lists the keys of every database, or denies the list. It never shows only a part.
 _SEES_ALL_KEYS = """(SELECT count(*) FROM information_schema.{keys} WHERE ref_name = {name})
   = (SELECT count(*) FROM information_schema.key_column_usage WHERE ordinal_position = 1
@@ -90,14 +95,15 @@ class _Reader:
         self._schema, self._table = map(text_literal, name)
         self._schema_in_patch = "DATABASE()" if name[0] == self._default else self._schema
         self._names = {"schema": self._schema_in_patch, "table": self._table}
+        self._routines = stored_routines(self._session)
 
     def effects(self, definition: TableDefinition, keys: list[tuple[str, ...]]) -> Effects:
         triggers = self._session.rows(
-            "SELECT trigger_name, event_manipulation"
+            "SELECT trigger_name, event_manipulation, coalesce(action_statement, '')"
             f" FROM {self._triggers(self._schema)} ORDER BY 1"
         )
         references = list(self._references(keys))
-        sequences, unmovable = plan_moves(self._defaults(), self._advance)
+        sequences, unmovable = plan_moves(self._defaults(triggers), self._advance)
         known = (
             _row(
                 "" if key.child[0] == key.parent[0] else key.child[0],
@@ -112,15 +118,13 @@ class _Reader:
             insert_sql=self._sql(self._name),
             sql=self._sql(self._name),
             tables=frozenset({self._name}),
-            triggers=tuple(
-                Trigger(f"trigger {name} on {self._name[-1]}", frozenset({event.lower()}))
-                for name, event in triggers
-            ),
+            triggers=tuple(self._trigger(*row) for row in triggers),
             references=tuple(references),
             sequences=sequences,
             unmovable_sequences=unmovable,
             database_guards=(*self._database_guards(), _CAN_ROLL_BACK.format(**self._names)),
             trigger_guards=self._trigger_guards(triggers),
+            running_trigger_guards=(self._running_trigger_guard(triggers),),
             reference_guards=(
                 none_but(_REFERRING.format(**self._names), "(other, child, own, theirs)", known),
             ),
@@ -129,6 +133,13 @@ class _Reader:
 
     def _sql(self, name: Name) -> str:
         return identifier(*(name[1:] if name[0] == self._default else name), mark="`")
+
+    def _trigger(self, name: str, event: str, body: str) -> Trigger:
+        return Trigger(
+            f"trigger {name} on {self._name[-1]}",
+            frozenset({event.lower()}),
+            lasting_writes=lasting_writes(self._session, self._routines, self._name[0], body),
+        )
 
     def _triggers(self, schema: str) -> str:
         return (
@@ -145,12 +156,18 @@ class _Reader:
 
     def _trigger_guards(self, triggers: list[tuple[str, ...]]) -> tuple[str, ...]:
         rows = self._triggers(self._schema_in_patch)
-        known = (_row(*trigger) for trigger in triggers)
+        known = (_row(name, event) for name, event, _ in triggers)
         guard = none_but(rows, "(trigger_name, event_manipulation)", known)
         # MariaDB shows them to whoever may write, as the user who runs the patch does.
         if self._session.is_mariadb:
             return (guard,)
         return guard, _SEES_TRIGGERS.format(**self._names)
+
+    def _running_trigger_guard(self, triggers: list[tuple[str, ...]]) -> str:
+        """A trigger whose text was not read could use any sequence, or write to any table."""
+        guards = self._trigger_guards([trigger for trigger in triggers if trigger[-1]])
+        all_were_read = " AND ".join(f"({guard})" for guard in guards)
+        return f"{_NOTHING_HIDDEN} OR {all_were_read} OR {_ALL_ROLL_BACK}"
 
     def _hidden_keys(self, definition: TableDefinition) -> HiddenKeys:
         """A table that a user has no right to is hidden, and so are its keys.
@@ -185,15 +202,17 @@ class _Reader:
                 child, own, parent, theirs, self._sql(child), self._sql(parent), match, *actions
             )
 
-    def _defaults(self) -> list[Default]:
+    def _defaults(self, triggers: list[tuple[str, ...]]) -> Iterator[Default]:
         """AUTO_INCREMENT follows by itself. MariaDB also has sequences."""
         if not self._session.is_mariadb:
-            return []
+            return
         found = self._session.rows(f"""
             SELECT column_name, column_default, numeric_precision FROM information_schema.columns
-            WHERE table_schema = {self._schema} AND table_name = {self._table}
-            AND column_default IS NOT NULL""")
-        return [Default(column, sql, digits is not None) for column, sql, digits in found]
+            WHERE table_schema = {self._schema} AND table_name = {self._table}""")
+        is_number = {column: digits is not None for column, _, digits in found}
+        yield from (Default(column, sql, is_number[column]) for column, sql, _ in found if sql)
+        for name, _, body in triggers:
+            yield from self._routines.filled_by(f"trigger {name}", body, is_number)
 
     def _advance(self, default: Default, numbering: Numbering) -> str:
         sequence = self._sql((self._name[0], *parts_of(numbering.sequence))[-2:])

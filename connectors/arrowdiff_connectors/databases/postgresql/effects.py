@@ -1,10 +1,11 @@
 """What PostgreSQL does when a table's rows change: triggers, rules, foreign keys and sequences."""
 
-from collections.abc import Iterator
+import re
+from collections.abc import Collection, Iterator
 from dataclasses import replace
 from functools import partial
 
-from arrowdiff_connectors.databases.catalogue import CatalogueEntry
+from arrowdiff_connectors.databases.catalogue import CatalogueEntry, parts_of
 from arrowdiff_connectors.databases.postgresql.catalogue import column_names
 from arrowdiff_connectors.databases.postgresql.reading import Postgres
 from arrowdiff_connectors.databases.postgresql.structure import COUNTING_TYPES, KEY_ACTIONS
@@ -12,8 +13,9 @@ from arrowdiff_connectors.databases.session import Session
 from arrowdiff_connectors.definitions import TableDefinition
 from arrowdiff_connectors.patching import Effects, Reference, Trigger
 from arrowdiff_connectors.patching.effects import none_but
+from arrowdiff_connectors.patching.routines import Routines
 from arrowdiff_connectors.patching.sequences import Default, Numbering, plan_moves
-from arrowdiff_connectors.quoting import identifier, literal
+from arrowdiff_connectors.quoting import identifier, literal, literals
 
 _RELATIONS = """
     (SELECT c.oid, relkind::text, ARRAY[nspname::text, relname::text] AS name
@@ -69,10 +71,7 @@ _DEFAULTS = """
         SELECT {table}::oid AS oid
         UNION SELECT inhparent FROM pg_inherits JOIN above ON inhrelid = oid)
     SELECT DISTINCT attname::text,
-           coalesce('nextval(''' || replace(owned::text, '''', '''''') || ''')', given), EXISTS (
-        SELECT FROM pg_depend JOIN pg_proc p ON (refclassid, refobjid) = (p.tableoid, p.oid)
-        WHERE (classid, objid) = (coalesce(d.tableoid, t.tableoid), coalesce(d.oid, t.oid))
-        AND CASE WHEN provolatile = 'v' THEN pg_get_functiondef(p.oid) ~* 'nextval' END)
+           coalesce('nextval(''' || replace(owned::text, '''', '''''') || ''')', given)
     FROM above JOIN pg_attribute ON attrelid = above.oid JOIN pg_type t ON t.oid = atttypid
     LEFT JOIN pg_attrdef d ON (adrelid, adnum) = (attrelid, attnum)
     CROSS JOIN pg_get_expr(coalesce(adbin, typdefaultbin), attrelid) AS given
@@ -82,10 +81,18 @@ _DEFAULTS = """
         AND (refclassid, refobjid, refobjsubid) = (classid, attrelid, attnum)
         AND (deptype = 'i' OR deptype = 'a' AND given IS NULL)) o (owned) ON true
     WHERE given IS NOT NULL OR owned IS NOT NULL ORDER BY 1, 2"""
+# A function in standard SQL has no source of its own.
+_ROUTINES = r"""
+    SELECT proname::text, CASE WHEN prosrc <> '' THEN prosrc
+           ELSE substring(pg_get_functiondef(oid) FROM '\n((?:RETURN|BEGIN ATOMIC).*)') END
+    FROM pg_proc WHERE lower(proname) IN ({}) AND pronamespace <> 'pg_catalog'::regnamespace"""
+# Only a trigger that runs before each row can fill its columns.
+_FILLING_TRIGGERS = """
+    SELECT DISTINCT tgname::text, prosrc FROM pg_trigger JOIN pg_proc p ON p.oid = tgfoid
+    WHERE tgrelid IN ({}) AND tgtype & 3 = 3 AND tgenabled IN ('O', 'A') ORDER BY 1, 2"""
 _SEQUENCE = f"""
     SELECT name, seqincrement, seqmin, seqmax FROM pg_sequence
-    JOIN {_RELATIONS} r ON r.oid = seqrelid
-    WHERE {{}} IN (seqrelid::regclass::text, array_to_string(name, '.'))"""
+    JOIN {_RELATIONS} r ON r.oid = seqrelid WHERE {{}}"""
 # What tells one trigger or foreign key from another, here and in a copy of the database.
 _TABLE_NAME = "(SELECT relname FROM pg_class WHERE oid = {})"
 _TRIGGER_SIGNATURE = f"""concat_ws(' ', {_TABLE_NAME.format("tgrelid")}, tgname, tgtype,
@@ -94,8 +101,13 @@ _RULE_SIGNATURE = f"concat_ws(' ', {_TABLE_NAME.format('ev_class')}, rulename, e
 _KEY_SIGNATURE = f"""concat_ws(' ', connamespace::regnamespace, confdeltype, confupdtype,
   {_TABLE_NAME.format("conrelid")}, {column_names("conrelid", "conkey")},
   {_TABLE_NAME.format("confrelid")}, {column_names("confrelid", "confkey")})"""
+# Only ALTER SEQUENCE makes every session forget the numbers that it has cached.
 # Over a short way setval could undo another session's nextval, so those numbers are drawn.
-_ADVANCE = """PERFORM CASE WHEN steps <= 10000
+_ADVANCE = """IF (SELECT seqcache > 1 FROM pg_sequence WHERE seqrelid = {name}::regclass) THEN
+  EXECUTE (SELECT format('ALTER SEQUENCE %s CACHE %s', seqrelid::regclass, seqcache)
+           FROM pg_sequence WHERE seqrelid = {name}::regclass);
+END IF;
+PERFORM CASE WHEN steps <= 10000
   THEN (SELECT max(nextval({name})) FROM generate_series(1, steps))
   ELSE setval({name}, (upcoming + (steps - 1) * {increment})::bigint) END
 FROM (SELECT last_value::numeric + is_called::int * {increment} AS upcoming FROM {sequence}) s,
@@ -125,7 +137,7 @@ def read_effects(dialect: Postgres, table: CatalogueEntry, definition: TableDefi
     triggers = family.triggers()
     deferred = dialect.session.rows(_DEFERRED_KEYS.format(table=family.oids[0]))
     relations = ", ".join(f"{literal(identifier(*name))}::regclass" for name in family.names)
-    defaults = _defaults(dialect.session, family.oids[0], definition)
+    defaults = _defaults(dialect.session, family.oids, definition)
     sequences, unmovable = plan_moves(defaults, partial(_advance, dialect.session, name))
     return Effects(
         insert_sql=name,
@@ -264,15 +276,39 @@ def _own_rows(name: list[str], kind: str) -> str:
     return identifier(*name) if kind == _PARTITIONED else f"ONLY {identifier(*name)}"
 
 
-def _defaults(session: Session, oid: int, table: TableDefinition) -> Iterator[Default]:
-    numbers = {column.name for column in table.columns if column.type.startswith(COUNTING_TYPES)}
-    for column, sql, draws_indirectly in session.rows(_DEFAULTS.format(table=oid)):
-        yield Default(column, sql, column in numbers, draws_indirectly)
+def _defaults(session: Session, oids: tuple[int, ...], table: TableDefinition) -> Iterator[Default]:
+    def look_up(names: Collection[str]) -> list[tuple[str, str]]:
+        return [row for row in session.rows(_ROUTINES.format(literals(names))) if row[1]]
+
+    routines = Routines(look_up)
+    is_number = {column.name: column.type.startswith(COUNTING_TYPES) for column in table.columns}
+    for column, sql in session.rows(_DEFAULTS.format(table=oids[0])):
+        yield routines.default(column, sql, is_number.get(column, False))
+    for name, body in session.rows(_FILLING_TRIGGERS.format(", ".join(map(str, oids)))):
+        drawn = routines.filled_by(f"trigger {name}", body, is_number)
+        yield from (default for default in drawn if not _is_own_sequence(default, table))
+
+
+def _is_own_sequence(default: Default, table: TableDefinition) -> bool:
+    """Whether it only looks up the sequence that its column owns, which is moved anyway."""
+    own_table = rf"tg_table_name(::text)?|'(\w+\.)?{re.escape(table.name[-1])}'"
+    call = rf"nextval\(pg_get_serial_sequence\(({own_table}), *'{re.escape(default.column)}'\)\)"
+    return bool(re.fullmatch(call, default.sql, re.IGNORECASE))
 
 
 def _advance(session: Session, table: str, default: Default, numbering: Numbering) -> str | None:
     """None if the default names its sequence by a text that does not tell which."""
-    found = session.rows(_SEQUENCE.format(literal(numbering.sequence)))
+    if default.routine:
+        # A routine goes by its caller's search path, so a bare name may mean any schema's.
+        parts = (
+            literal(parts_of(part)[0] if part.startswith('"') else part.lower())
+            for part in re.findall(r'(?:"[^"]*")+|[^."]+', numbering.sequence)
+        )
+        is_named = f"ARRAY[{', '.join(parts)}]::text[] IN (name, name[2:])"
+    else:
+        spellings = "seqrelid::regclass::text, array_to_string(name, '.')"
+        is_named = f"{literal(numbering.sequence)} IN ({spellings})"
+    found = session.rows(_SEQUENCE.format(is_named))
     if len(found) != 1:
         return None
     [(sequence, increment, least, most)] = found
