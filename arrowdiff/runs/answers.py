@@ -1,6 +1,7 @@
 """Answers about a store for servers: JSON data of bounded size, from references, never paths."""
 
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
@@ -14,7 +15,7 @@ from arrowdiff.runs.comparing.run_diff import (
     spelt,
     urgency,
 )
-from arrowdiff.runs.layout import printable
+from arrowdiff.runs.layout import Place, printable
 from arrowdiff.runs.receipt import (
     SCHEMA_VERSION,
     Receipt,
@@ -27,7 +28,11 @@ from arrowdiff.runs.store import Folder, Store
 from arrowdiff_connectors.interface import Spelling
 
 MOST_ENTRIES = 500
+#: No fixed set of fields is larger, so only lists and named entries are cut.
+FEWEST_ENTRIES = 20
 STATUSES = ("succeeded", "failed", "interrupted")
+#: Whether an answer is small enough for whoever asked.
+Fits = Callable[[dict[str, Any]], bool]
 
 
 def list_runs(
@@ -60,12 +65,28 @@ def _outcome(receipt: Receipt) -> str:
     return "failed" if receipt.status == "succeeded" and went_wrong(receipt) else receipt.status
 
 
+def _always(answer: dict[str, Any]) -> bool:
+    return True
+
+
 def show_run(
-    store: Folder | None, reference: str, name: str | None = None, most: int = MOST_ENTRIES
+    store: Folder | None,
+    reference: str,
+    name: str | None = None,
+    most: int = MOST_ENTRIES,
+    fits: Fits = _always,
 ) -> dict[str, Any]:
     receipt = Store(store).find(reference, name)
     n_failed = Counter(f"{group}.{key}" for group, key, _ in failures(receipt))
-    return _bounded(receipt.as_json() | failures_first(receipt), most, n_failed)
+    old = _failures_before(store, receipt) if n_failed else []
+    data = receipt.as_json() | failures_first(receipt, old)
+    return _fitted(lambda _: data, most, n_failed, fits)
+
+
+def _failures_before(store: Folder | None, receipt: Receipt) -> list[Place]:
+    """What failed in the run before this one, of the same pipeline."""
+    earlier = Store(store).receipts(receipt.name, receipt.id)
+    return next((failures(run) for run in earlier if isinstance(run, Receipt)), [])
 
 
 def diff_runs(
@@ -75,14 +96,18 @@ def diff_runs(
     spelling: Spelling = str,
     name: str | None = None,
     most: int = MOST_ENTRIES,
+    fits: Fits = _always,
 ) -> dict[str, Any]:
     found = spelt(diff(Store(store).find(left, name), Store(store).find(right, name)), spelling)
-    if len(found.differences) > most:
-        found = replace(found, differences=_by_need(found))
     n_failed = Counter(
         differences=sum(map(is_failure, found.differences)), failures=len(failures(found.right))
     )
-    return _bounded(found.as_json(), most, n_failed)
+
+    def ordered(room: int) -> dict[str, Any]:
+        may_be_cut = len(found.differences) > room
+        return (replace(found, differences=_by_need(found)) if may_be_cut else found).as_json()
+
+    return _fitted(ordered, most, n_failed, fits)
 
 
 def _by_need(found: RunDiff) -> tuple[Difference, ...]:
@@ -95,6 +120,26 @@ def _by_need(found: RunDiff) -> tuple[Difference, ...]:
         return rank, not matters, size
 
     return tuple(sorted(found.differences, key=need))
+
+
+def _fitted(
+    data_for: Callable[[int], dict[str, Any]], most: int, n_failed: Counter[str], fits: Fits
+) -> dict[str, Any]:
+    """Cut the data until it fits. Failures go last, and `failures_left_out` counts those that did.
+
+    `data_for` gives the data in the order that suits collections of so many entries.
+    """
+    while not fits(answer := _bounded(data_for(most), most, n_failed)) and most > FEWEST_ENTRIES:
+        most = max(most // 2, FEWEST_ENTRIES)
+    data, most_failures = data_for(most), max(n_failed.values(), default=0)
+    while most_failures and not fits(answer):
+        most_failures = most_failures * 3 // 4
+        kept = Counter({path: min(count, most_failures) for path, count in n_failed.items()})
+        answer = _bounded(data, most, kept)
+        room = most + most_failures
+        if lost := {path: count - room for path, count in n_failed.items() if count > room}:
+            answer["failures_left_out"] = lost
+    return answer
 
 
 def _bounded(data: dict[str, Any], most: int, n_failed: Counter[str]) -> dict[str, Any]:

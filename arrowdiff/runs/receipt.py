@@ -2,7 +2,7 @@
 
 import re
 import secrets
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Any
@@ -74,12 +74,14 @@ def failures(receipt: Receipt) -> list[Place]:
     ]
 
 
-def failures_first(receipt: Receipt) -> dict[str, Any]:
-    """The receipt's groups, with the failed nodes and checks ahead of the others."""
+def failures_first(receipt: Receipt, old: Iterable[Place] = ()) -> dict[str, Any]:
+    """The receipt's groups, with the failed nodes and checks ahead, and the `old` after the new."""
     groups, failed = groups_of(receipt), set(failures(receipt))
+    new = failed.difference(old)
     for group, key in {place[:2] for place in failed}:
         entries = groups[group][key]
         names = sorted(entries, key=lambda name: (group, key, name) not in failed)
+        names.sort(key=lambda name: (group, key, name) not in new)
         groups[group] = groups[group] | {key: {name: entries[name] for name in names}}
     return groups
 

@@ -17,6 +17,7 @@ def bounded(data: dict[str, Any]) -> dict[str, Any]:
     """The data, with `truncated` naming each part that is not whole. Counts are never cut."""
     for characters in _TEXT_LENGTHS:
         cuts: dict[str, str] = {}
+        lengths: dict[str, int] = {}
         answer = _clipped(data, characters, "", cuts)
         while _size(answer := answer | _noted(cuts)) > MOST_BYTES:
             parts = [
@@ -28,12 +29,20 @@ def bounded(data: dict[str, Any]) -> dict[str, Any]:
             if not parts:
                 break
             path, largest = max(parts, key=lambda part: _size(part[1]))
-            cuts.setdefault(path, f"only the first of {len(largest):,} entries are here")
+            length = lengths.setdefault(path, len(largest))
             for _ in range(len(largest) // 2):
                 largest.pop() if isinstance(largest, list) else largest.popitem()
+            cuts[path] = f"only the first {len(largest):,} of {length:,} entries are here"
         else:
             return answer
     raise ArrowDiffError(f"the answer does not fit in {MOST_BYTES:,} bytes. Ask for less.")
+
+
+def fits(data: dict[str, Any]) -> bool:
+    """Whether `bounded` would leave every collection whole."""
+    cuts: dict[str, str] = {}
+    answer = _clipped(data, _TEXT_LENGTHS[0], "", cuts)
+    return _size(answer | _noted(cuts)) <= MOST_BYTES
 
 
 def _noted(cuts: dict[str, str]) -> dict[str, list[str]]:

@@ -25,7 +25,7 @@ from arrowdiff.adapters.mcp.arguments import (
     StoreFolder,
     TableSettings,
 )
-from arrowdiff.adapters.mcp.bounds import MOST_BYTES, as_text, bounded
+from arrowdiff.adapters.mcp.bounds import MOST_BYTES, as_text, bounded, fits
 from arrowdiff.adapters.mcp.brief import brief, brief_stats, brief_tables, without_repeats
 from arrowdiff.engine.inputs import Progress
 from arrowdiff.errors import ArrowDiffError
@@ -41,7 +41,7 @@ from arrowdiff.runs import answers
 
 _MOST_LISTED = 10_000
 # The brief limit must exceed the fields of a step, which would be cut like any collection.
-_MOST_ENTRIES = {"brief": 20, "full": answers.MOST_ENTRIES}
+_MOST_ENTRIES = {"brief": answers.FEWEST_ENTRIES, "full": answers.MOST_ENTRIES}
 _ON_EVERY_PAGE = ("equal", "verdict", "key", "summary", "not_compared", "warnings")
 
 
@@ -209,7 +209,7 @@ class Tools:
     ) -> Annotated[CallToolResult, Answer]:
         """Show the receipt of one recorded run. left_out counts what long lists have lost."""
         folder, most = self._access.store(store), _MOST_ENTRIES[detail]
-        return _reply(bounded(answers.show_run(folder, run, name, most)))
+        return _reply(bounded(answers.show_run(folder, run, name, most, fits)))
 
     def diff_runs(
         self,
@@ -221,7 +221,7 @@ class Tools:
     ) -> Annotated[CallToolResult, Answer]:
         """Say what changed between two recorded runs, and what explains it."""
         folder, most = self._access.store(store), _MOST_ENTRIES[detail]
-        return _reply(bounded(answers.diff_runs(folder, left, right, as_flag, name, most)))
+        return _reply(bounded(answers.diff_runs(folder, left, right, as_flag, name, most, fits)))
 
     def _run(self, given: KeyedSources, by: str | None = None, **settings: Any) -> FinishedJob:
         with self._job(given, by, **settings) as job:

@@ -230,7 +230,7 @@ def test_a_very_wide_answer_keeps_its_counts():
     cut = bounded({"summary": {"n_total": 9}, "samples": [{"left": row, "right": row}] * 4})
     assert len(as_text(cut).encode()) <= MOST_BYTES
     assert cut["summary"] == {"n_total": 9}
-    assert "samples: only the first of 4 entries are here" in cut["truncated"]
+    assert "samples: only the first 1 of 4 entries are here" in cut["truncated"]
 
 
 def test_named_databases(call):
@@ -421,6 +421,24 @@ def test_a_name_scopes_latest_and_a_brief_answer_keeps_every_failure(call, root)
     assert report["left"]["id"] == left.id
     assert [found["right"] for found in report["differences"]] == ["failed"] * 30 + ["1"] * 20
     assert len(answer(call("diff_runs", **job, detail="full"))["differences"]) == 130
+
+
+@pytest.mark.parametrize("detail", ["brief", "full"])
+def test_of_too_many_failures_the_new_stay_and_the_rest_are_counted(call, root, detail):
+    def failing(numbers):
+        return {f"quality/checks/{'c' * 200}{n:03}/status": "failed" for n in numbers}
+
+    for made in receipt(failing(range(399))), receipt(failing(range(400))):
+        Store(root / detail).add(made)
+    shown = answer(call("show_run", store=detail, detail=detail))
+    checks = list(shown["quality"]["checks"])
+    assert checks[0].endswith("399")
+    assert shown["failures_left_out"] == {"quality.checks": 400 - len(checks)}
+    assert shown["left_out"] == {"quality.checks": 401 - len(checks)}
+    report = answer(call("diff_runs", store=detail, detail=detail))
+    assert report["failures"][0]["is_new"]
+    assert report["failures_left_out"] == {"failures": 400 - len(report["failures"])}
+    assert shown["truncated"] == report["truncated"] == []
 
 
 def test_diff_tables(call, root):
