@@ -191,8 +191,21 @@ def test_new_failures_are_named_before_old_ones():
     failure, quality = runs.diff(receipt(old), receipt(old | new)).explanations
     assert failure.text.startswith("The right run failed at node z, old0, old1 and 7 more (fresh)")
     assert quality.text.startswith(
-        "The check z failed in the right run, the check old0 failed in both"
+        "Of the checks, 1 failed only in the right run and 9 failed in both runs. "
+        "The check z failed in the right run; the check old0 failed in both"
     )
+
+
+def test_checks_that_pass_are_not_counted_or_cited_as_new_failures():
+    def checks(failures, last):
+        passing = {"status": "passed", "failures": failures}
+        return {f"quality/checks/c{n}": passing for n in range(9)} | {
+            "quality/checks/z/status": last
+        }
+
+    (found,) = runs.diff(receipt(checks(0, "passed")), receipt(checks(1, "failed"))).explanations
+    assert found.text.startswith("Of the checks, 1 failed only in the right run and 9 changed with")
+    assert found.evidence[0].field == "checks[z].status"
 
 
 @pytest.mark.parametrize("before", [{}, {"execution/nodes/extra/status": "skipped"}])

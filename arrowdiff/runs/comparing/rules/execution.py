@@ -17,6 +17,7 @@ from arrowdiff.runs.readable import as_sentence, few
 from arrowdiff.runs.receipt import Receipt, failed_checks, failed_nodes
 
 _BAD_ENDINGS = {"failed": "failed", "interrupted": "was interrupted"}
+_MOST_CHECKS_NAMED = 3
 _CHANGES = ("code", "release", "parameter", "input", "watermark", "dependency")
 
 
@@ -113,8 +114,9 @@ def quality(evidence: Evidence, found: Sequence[Explanation]) -> Iterator[Explan
     telling = {entry(fact): fact for fact in sorted(changed, key=detail)}
     checks = {**evidence.left.quality.get("checks", {}), **evidence.right.quality.get("checks", {})}
     before, failed = set(failed_checks(evidence.left)), failed_checks(evidence.right)
+    names = dict.fromkeys([*sorted(failed, key=before.__contains__), *telling])
     clauses = []
-    for name in dict.fromkeys([*sorted(failed, key=before.__contains__), *telling]):
+    for name in names:
         change = telling.get(name)
         # A check is no difference where both runs failed it, or the left run recorded no checks.
         if change is None or (change.left is None and change.right == "failed"):
@@ -124,9 +126,22 @@ def quality(evidence: Evidence, found: Sequence[Explanation]) -> Iterator[Explan
                 f"went {from_to(change)} failures" if detail(change) == "failures" else how(change)
             )
         clauses.append(f"the {checks[name].get('kind', 'check')} {name} {what}")
-    if clauses:
-        text = f"{as_sentence(few(clauses))}.{evidence.sameness()}"
-        yield Explanation("quality", text, tuple(changed))
+    if not clauses:
+        return
+    text = f"{as_sentence(named := few(clauses))}."
+    if not named.endswith(clauses[-1]):
+        # "And 900 more" would read as more of the same, when those are old failures or passes.
+        n_old = len(before.intersection(failed))
+        counts = {
+            "failed only in the right run": len(failed) - n_old,
+            "failed in both runs": n_old,
+            "changed without failing in the right run": len(names) - len(failed),
+        }
+        tally = few(f"{count:,} {what}" for what, count in counts.items() if count)
+        text = f"Of the checks, {tally}. {as_sentence('; '.join(clauses[:_MOST_CHECKS_NAMED]))}."
+    rank = {name: at for at, name in enumerate(names)}
+    changed.sort(key=lambda fact: rank[entry(fact)])
+    yield Explanation("quality", text + evidence.sameness(), tuple(changed))
 
 
 def _given_changed(found: Sequence[Explanation]) -> bool:
