@@ -134,3 +134,12 @@ def test_a_summary_and_an_explanation_show_themselves():
     with arrowdiff.diff(left, left) as comparison:
         assert "No difference was found in 30 rows" in comparison.summary()._repr_html_()
         assert "0 rows remain" in comparison.explain()._repr_html_()
+
+
+def test_rows_under_other_index_labels_fail_a_snapshot(tmp_path):
+    path, counts = tmp_path / "counts.arrows", pd.Series({101: 10, 205: 20}, name="v")
+    snapshots.update(path, counts, None, {})
+    for same in (counts[::-1], counts.reset_index(drop=True)):
+        snapshots.check(path, same, None, {})
+    with pytest.raises(TablesDiffer, match="other labels of the pandas index"):
+        snapshots.check(path, counts.set_axis([205, 101]), None, {"columns": "v"})

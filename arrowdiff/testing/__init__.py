@@ -1,5 +1,6 @@
 """Assertions about tables, for pytest, unittest and the like."""
 
+from collections.abc import Mapping
 from typing import Any, Unpack
 
 from arrowdiff.arguments import AssertArguments
@@ -15,8 +16,8 @@ from arrowdiff_connectors.interface import is_labelled_alike
 
 __all__ = ["TablesDiffer", "assert_equal"]
 
-_LABEL = "index label"
-_OTHER_LABELS = (
+LABEL = "index label"
+OTHER_LABELS = (
     "The rows lie under other labels of the pandas index. If the labels mean nothing, drop them "
     "with reset_index(drop=True).\n"
 )
@@ -52,7 +53,7 @@ def assert_equal(
     finished = run(Job.parse(given, found))
     _raise_on_drift(finished)
     if labelled := _compared_with_labels(given, found):
-        _raise_on_drift(labelled, _OTHER_LABELS)
+        _raise_on_drift(labelled, OTHER_LABELS)
     return finished.only_result
 
 
@@ -68,7 +69,12 @@ def _compared_with_labels(given: dict[str, Any], found: Config) -> FinishedJob |
     sides = {side: given[side] for side in ("left", "right")}
     if not is_labelled_alike(*sides.values()):
         return None
-    labelled = {side: frame.rename_axis(_LABEL) for side, frame in sides.items()}
-    if columns := given.get("columns"):
-        labelled["columns"] = [_LABEL, *([columns] if isinstance(columns, str) else columns)]
-    return run(Job.parse(given | labelled, found))
+    labelled = {side: frame.rename_axis(LABEL) for side, frame in sides.items()}
+    return run(Job.parse(with_label_column(given) | labelled, found))
+
+
+def with_label_column(options: Mapping[str, Any]) -> dict[str, Any]:
+    """The options, with the labels among the columns if only some are compared."""
+    if not (columns := options.get("columns")):
+        return dict(options)
+    return {**options, "columns": [LABEL, *([columns] if isinstance(columns, str) else columns)]}

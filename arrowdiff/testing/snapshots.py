@@ -13,11 +13,13 @@ from arrowdiff.errors import ArrowDiffError, blaming
 from arrowdiff.files import whole_file, writing
 from arrowdiff.jobs.settings import SETTINGS, setting_name
 from arrowdiff.result import Result
-from arrowdiff.testing import TablesDiffer, assert_equal
+from arrowdiff.testing import LABEL, OTHER_LABELS, TablesDiffer, assert_equal, with_label_column
 from arrowdiff_connectors import open_source
-from arrowdiff_connectors.interface import ScratchFolder
+from arrowdiff_connectors.interface import ScratchFolder, is_labelled_alike
 
 _VERSION_KEY, _VERSION = b"arrowdiff.snapshot", b"1"
+#: Says that the stored table has the labels of an unnamed pandas index, as the column `LABEL`.
+_LABELLED_KEY = b"arrowdiff.labelled"
 _UPDATE = "pytest --arrowdiff-update"
 _LONGEST_STEM = 80
 
@@ -38,26 +40,47 @@ def check(path: Path, table: Any, key: Any, options: Mapping[str, Any]) -> Resul
     if not path.exists():
         raise TablesDiffer(f"There is no snapshot {path}. To write it, run {_UPDATE}.")
     with blaming("", str(path)), pa.OSFile(str(path)) as file:
-        version = (pa.ipc.open_stream(file).schema.metadata or {}).get(_VERSION_KEY)
-    if version != _VERSION:
+        stored = pa.ipc.open_stream(file)
+        metadata = stored.schema.metadata or {}
+        bare = stored.read_all().drop_columns(LABEL) if _LABELLED_KEY in metadata else None
+    if metadata.get(_VERSION_KEY) != _VERSION:
         raise ArrowDiffError(
             f"{path} is no snapshot that this release reads. Upgrade arrowdiff, or run {_UPDATE}."
         )
     try:
-        return assert_equal(path, table, key, **options)
+        result = assert_equal(path if bare is None else bare, table, key, **options)
+        if bare is not None and _is_labelled(table):
+            _check_labels(path, table, key, options)
+        return result
     except TablesDiffer as failure:
         failure.add_note(f"The left side is the snapshot. To accept the right, run {_UPDATE}.")
         raise
+
+
+def _is_labelled(table: Any) -> bool:
+    return is_labelled_alike(table, table)
+
+
+def _check_labels(path: Path, table: Any, key: Any, options: Mapping[str, Any]) -> None:
+    """Compare again with the labels, as `assert_equal` does with two frames."""
+    __tracebackhide__ = True
+    try:
+        assert_equal(path, table.rename_axis(LABEL), key, **with_label_column(options))
+    except TablesDiffer as failure:
+        raise TablesDiffer(f"{OTHER_LABELS}{failure}", failure.result) from None
 
 
 def update(path: Path, table: Any, key: Any, options: Mapping[str, Any]) -> Result:
     """Store the table, unless it cannot be compared by these options, as with a repeated key."""
     __tracebackhide__ = True
     _refuse_reader_options(options)
+    metadata = {_VERSION_KEY: _VERSION}
+    if _is_labelled(table):
+        table, metadata[_LABELLED_KEY] = table.rename_axis(LABEL), b""
     with ScratchFolder() as folder:
         draft = Path(folder, path.name)
         with blaming("right", type(table).__name__), open_source(table) as source:
-            _write(source.read(), draft)
+            _write(source.read(), draft, metadata)
         result = assert_equal(draft, draft, key, **options)
         with writing(str(path)):
             path.parent.mkdir(parents=True, exist_ok=True)
@@ -66,8 +89,8 @@ def update(path: Path, table: Any, key: Any, options: Mapping[str, Any]) -> Resu
     return result
 
 
-def _write(rows: pa.RecordBatchReader, path: Path) -> None:
-    schema = rows.schema.with_metadata({_VERSION_KEY: _VERSION})
+def _write(rows: pa.RecordBatchReader, path: Path, metadata: dict[bytes, bytes]) -> None:
+    schema = rows.schema.with_metadata(metadata)
     with rows, pa.OSFile(str(path), "wb") as file, pa.ipc.new_stream(file, schema) as writer:
         for batch in rows:
             writer.write_batch(batch)
