@@ -42,6 +42,10 @@ class Cells:
 
     def write(self, sheet: Any, row: int, column: int, value: Value, style: str = "plain") -> int:
         """Write a value, and return about how many characters it needs to be seen whole."""
+        # The commonest value, which needs no Decimal to tell its format.
+        if type(value) is int and abs(value) < 10**_MOST_DIGITS:
+            sheet.write_number(row, column, value, self._format(style, "0"))
+            return len(str(value))
         text = values.characters(value)
         if value is None:
             sheet.write_string(row, column, text, self._format(style, "@", is_null=True))
