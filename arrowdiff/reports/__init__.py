@@ -84,6 +84,11 @@ def draw(
         from arrowdiff.reports.formats.html import page
 
         return page.of_document(document)
+    if format == "xlsx":
+        raise ArrowDiffError(
+            "a workbook is written only by the command, of a comparison of rows. "
+            f"This report can be: {', '.join(FORMATS)}."
+        )
     raise ArrowDiffError(f"there is no format {format!r}. There are: {', '.join(FORMATS)}.")
 
 

@@ -176,7 +176,10 @@ def _headlines(results: TableResults, tables: Sequence[TableResult]) -> list[Bul
         cause = _main_cause(result, told)
         what = cause.text if cause else listed(outline.differences(result))
         effects = map(totals.effect, _main_totals(result, cause.column if cause else None))
-        lines.append([title(table), ": ", joined([what, *effects], "; "), "."])
+        # Without this, the cause would seem to account for all that the totals did.
+        rest = causes.remaining(result, table.name) if cause else []
+        line: Text = [title(table), ": ", joined([what, *effects], "; "), "."]
+        lines.append(joined([line, *rest], " "))
     return [Bullets(lines)] if lines else []
 
 

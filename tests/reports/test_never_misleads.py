@@ -194,3 +194,23 @@ def test_the_first_tab_stop_skips_to_the_rows(show, rewrite):
     for key in ("Tab", "Enter", "Tab"):
         page.keyboard.press(key)
     assert page.evaluate("document.activeElement.name") == "search"
+
+
+def test_a_filter_by_column_finds_the_explained_changes_of_unexplained_rows(show, rewrite):
+    page = show(rewrite)
+    page.get_by_role("link", name="5 rows", exact=True).click()
+    page.get_by_label("Search").fill("time_hour")
+    assert page.inner_text(STATUS).startswith("1–5 of 5 rows")
+    page.get_by_label("Search").fill("")
+    page.get_by_label("Changed in").select_option(index=1)
+    assert "a change in time_hour" in page.inner_text(".filters")
+    assert page.inner_text(STATUS).startswith("1–5 of 5 rows")
+
+
+def test_the_short_list_of_unexplained_rows_has_each_status(show):
+    ids = np.arange(90)
+    left = {"id": ids, "v": ids + 1, "w": ids}
+    right = {"id": ids, "v": (ids + 1) * 100, "w": ids + (ids % 3 == 0) * (1 + ids**2 % 17)}
+    kept = ids % 11 != 1
+    page = show(compared(left, {name: of[kept] for name, of in right.items()}, explain=True))
+    assert sorted(texts(page, ".left-over tbody td:nth-child(2)")) == ["left only"] * 5 + ["w"] * 5

@@ -52,11 +52,11 @@ def section(result: Result, told: Collection[Cause] = ()) -> Section | None:
     return Section("Causes", blocks)
 
 
-def remaining(result: Result) -> list[Text]:
+def remaining(result: Result, table: str | None = None) -> list[Text]:
     """The sentence that counts the unexplained rows, if there are any."""
     if not result.explanation or not (count := result.explanation.n_unexplained):
         return []
-    link = _to(left_unexplained(result.explanation))
+    link = RowLink(selection=left_unexplained(result.explanation), table=table)
     remain = Span(f" {agreeing(count, 'remains', 'remain')} unexplained.", "bad")
     return [[linked(Span(counted(count, "row"), "bad"), link), remain]]
 

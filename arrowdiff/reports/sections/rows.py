@@ -1,7 +1,7 @@
 """The sections that list rows, in a table with one line for each changed cell."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
-from itertools import islice
 
 from arrowdiff.reports.document import (
     ARROW,
@@ -121,10 +121,20 @@ def sample_notice(shown: int, total: int, noun: str, link: RowLink | None = None
 def sampled(
     result: Result, selection: Selection, noun: str, most: int | None = None
 ) -> list[Block]:
-    rows = list(islice(selection.samples(), most))
+    rows = _of_each_kind(list(selection.samples()), most)
     notice = sample_notice(len(rows), selection.total, noun, RowLink(selection=selection))
     blocks: list[Block] = [Paragraph(notice)] if len(rows) < selection.total else []
     return [*blocks, sample_table(result, rows)] if rows else blocks
+
+
+def _of_each_kind(rows: Sequence[Sample], most: int | None) -> list[Sample]:
+    """Take from each status in turn. The rows come by status, so the first would show only one."""
+    seen = Counter[str]()
+    turns = []
+    for at, row in enumerate(rows):
+        seen[row.status] += 1
+        turns.append((seen[row.status], at))
+    return [rows[at] for at in sorted(at for _, at in sorted(turns)[:most])]
 
 
 def recheck(result: Result) -> Section | None:

@@ -10,6 +10,9 @@ const STATUSES = {
 };
 // These repeat other rows, or are no mismatch, so only a selection or a search shows them.
 const APART = { edit: ["\u2260", "likely edit"], unchanged: ["=", "unchanged"] };
+
+// An unexplained row also has the changes that a cause explains.
+const changesOf = (row) => [...row.changed, ...row.explained];
 const MOST_COLUMNS = 300;
 const NARROWEST_TABLE = 480;
 
@@ -39,7 +42,7 @@ class Preview {
       if (held || totals[name]) status.add(new Option(`${label} (${share(held, totals[name])})`, name));
     }
     const held = columns.map(() => 0);
-    for (const row of rows) if (row.status !== "edit") for (const at of row.changed) held[at] += 1;
+    for (const row of rows) if (row.status !== "edit") for (const at of changesOf(row)) held[at] += 1;
     columns.forEach((name, at) => {
       const total = this.changes.get(name);
       if (held[at] || total) column.add(new Option(`${name} (${share(held[at], total)})`, at));
@@ -120,7 +123,7 @@ class Preview {
         (this.selection || this.search.isActive || !APART[row.status]) &&
         !(mismatches.checked && row.status === "identical") &&
         (!status.value || row.status === status.value) &&
-        (!column.value || row.changed.includes(Number(column.value))),
+        (!column.value || changesOf(row).includes(Number(column.value))),
     );
     this.rows = this.search.among(this.searched);
     this.changed = new Set();

@@ -28,6 +28,7 @@ class Row:
     """`unexplained` holds the changed cells that no cause covers, if the row is unexplained.
 
     Unless `is_whole`, cells that a cause explains are not among the `changed`, but `covered`.
+    So are cells that an option forgave. `explained` has those in a column that a cause is about.
     """
 
     status: str
@@ -38,6 +39,7 @@ class Row:
     unexplained: list[int] | None = None
     is_whole: bool = False
     covered: list[int] = field(default_factory=list)
+    explained: list[int] = field(default_factory=list)
 
 
 class Rows:
@@ -70,11 +72,18 @@ class Rows:
         room = max(_FEWEST_IDENTICAL, len(result.identical_samples) - len(self.listed))
         for row in self._add(result.identical_samples[:room]):
             row.is_whole = True
+        of_causes = {
+            self._place(sample)[at]
+            for cause in shared.true_causes(result)
+            for sample in cause.examples
+            for at in sample.changed
+        }
         for row in self.listed:
             row.cells += [None] * (len(self._columns) - len(row.cells))
             if row.status == "different" and not row.is_whole:
                 pairs = {at for at, cell in enumerate(row.cells) if isinstance(cell, tuple)}
                 row.covered = sorted(pairs.difference(row.changed, self.context))
+                row.explained = sorted(of_causes.intersection(row.covered))
 
     @property
     def columns(self) -> list[str]:

@@ -77,7 +77,7 @@ class Search {
   indexed(row) {
     if (!row.index) {
       const key = row.raw_key?.map(folded) ?? row.key.map(searchable);
-      const names = row.changed.map((at) => this.data.columns[at]);
+      const names = changesOf(row).map((at) => this.data.columns[at]);
       const rest = [...row.key, ...names, ...row.cells.map(cellText)].map(searchable);
       row.index = { key: key.join(","), text: [...key, ...rest].join("\n") };
     }
