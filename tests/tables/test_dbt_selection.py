@@ -245,6 +245,38 @@ def test_nor_does_it_hide_that_of_a_downstream_model(cli, project, command):
     assert (ended.code, statuses(ended)) == (1, {"child": "not_compared"})
 
 
+@pytest.mark.parametrize("status", ["error", "skipped"])
+def test_a_table_that_the_main_branch_did_not_build_proves_nothing(cli, project, status):
+    def spoil(results):
+        results["results"] = [{"unique_id": "model.shop.opened", "status": status}]
+
+    rewrite("main/target/run_results.json", spoil)
+    ended = cli(f"{COMPARE} full/target --include-tables opened,moved --fail-on-drift")
+    assert (ended.code, statuses(ended)) == (1, {"opened": "not_compared", "moved": "equal"})
+    assert "opened: on the main branch, dbt" in ended.err
+
+
+@pytest.mark.parametrize(
+    ("jinja", "code"), [("run_query('select 1')", 1), ("adapter.dispatch('fee')()", 0)]
+)
+def test_a_downstream_model_that_may_not_compile_must_be_compiled(cli, project, jinja, code):
+    def add_jinja(manifest):
+        manifest["nodes"]["model.shop.child"]["raw_code"] += f"{{% do {jinja} %}}"
+
+    for side in ("main", "slim"):
+        rewrite(f"{side}/target/manifest.json", add_jinja)
+    words = "--include-tables edited,child --ignore n --fail-on-drift"
+    assert cli(f"{COMPARE} slim/target {words}").code == code
+
+
+def test_a_later_command_does_not_hide_a_broken_contract(cli, project):
+    # dbt checks a contract and runs a pre-hook before it writes the SQL that it runs.
+    Path("full/target/run/shop/models/child.sql").unlink()
+    rewrite("full/target/run_results.json", lambda results: results.update(results=[]))
+    ended = cli(f"{COMPARE} full/target --include-tables child --ignore n --fail-on-drift")
+    assert (ended.code, statuses(ended)) == (1, {"child": "not_compared"})
+
+
 def test_slim_ci_can_take_the_manifest_of_a_whole_compilation(cli, project):
     dbt("slim", "compile --defer --state ../main/target --target-path compiled", SHOP_RATE="1")
     shutil.copy("slim/compiled/manifest.json", "slim/target")

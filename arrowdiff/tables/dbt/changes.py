@@ -37,7 +37,12 @@ class Changes:
     def only_inherits(self, name: str) -> bool:
         """Whether the node runs the same SQL as before, so that only its inputs can differ."""
         inlined = (parent for parent in self._inputs(name) if not self.nodes[parent].relation)
-        return name not in self.own and not any(parent in self.own for parent in inlined)
+        parts = [name, *inlined]
+        # dbt leaves no trace of a model that fails to compile, once a later command has run.
+        may_not_compile = self.nodes[name].compiled is None and any(
+            self.nodes[part].is_dynamic for part in parts
+        )
+        return not (may_not_compile or any(part in self.own for part in parts))
 
     def _hook_change(self) -> Change | None:
         """Describe a changed on-run-start or on-run-end hook, which can affect any table."""

@@ -8,7 +8,7 @@ from typing import Any
 
 _OPENING = re.compile(r"\{#.*?#\}|\{[{%]", re.DOTALL)
 _TOKEN = re.compile(r"""'(?:\\.|[^'\\])*+'|"(?:\\.|[^"\\])*+"|%\}|[{}]""", re.DOTALL)
-_NAME = re.compile(r"target\.type\b|\w+")
+_NAME = re.compile(r"target\.type\b|adapter\.dispatch\b|\w+")
 
 #: The ways in which Jinja reads a var or the environment.
 VARIABLES = frozenset({"var", "env_var"})
@@ -17,6 +17,11 @@ CONTEXT = VARIABLES | {
     *("target", "model", "graph", "flags", "invocation_args_dict", "selected_resources"),
     *("dbt_metadata_envs", "dbt_version", "context", "render"),
 }
+#: With any of these, Jinja that dbt has parsed can ask the database, and fail when it is compiled.
+QUERIES = frozenset(
+    {"execute", "adapter", "run_query", "statement", "load_relation"}
+    | {"get_columns_in_relation", "get_columns_in_query"}
+)
 
 
 class Macros:

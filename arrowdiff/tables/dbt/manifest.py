@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from arrowdiff.errors import ArrowDiffError
 from arrowdiff.runs.files import parse_json, read_bytes
 from arrowdiff.tables.dbt.keys import Json, Key, keys_by_model
-from arrowdiff.tables.dbt.macros import CONTEXT, VARIABLES, Macros, jinja_names
+from arrowdiff.tables.dbt.macros import CONTEXT, QUERIES, VARIABLES, Macros, jinja_names
 
 LARGEST_MB = 500
 #: The kinds of node that hold rows.
@@ -56,8 +56,10 @@ class Node:
     doubt: str | None = None
     #: The most trustworthy first.
     keys: tuple[Key, ...] = ()
-    #: Where dbt writes the SQL that it runs, below the folder `run`.
+    #: Where dbt writes its SQL, below the folders `compiled` and `run`.
     file: Path = Path()
+    #: Whether its SQL is made from what the database holds, such as a parent's columns.
+    is_dynamic: bool = False
 
 
 @dataclass(frozen=True)
@@ -110,6 +112,7 @@ def _node(node: Json, sources: Json, macros: Macros, keys: tuple[Key, ...]) -> N
     kind, config, parents = node["resource_type"], node["config"], _parents(node)
     in_sql = jinja_names(node.get("raw_code") or "")
     called = macros.reached(in_sql | _recorded_macros(node))
+    used = in_sql | macros.names_used(called)
     in_hooks = _names_in_hooks(config)
     called_by_build = macros.reached(in_hooks | _building_macros(config))
     is_seed = kind == "seed"
@@ -134,10 +137,11 @@ def _node(node: Json, sources: Json, macros: Macros, keys: tuple[Key, ...]) -> N
         Relation(node["database"] or "", node["schema"], node["alias"]) if has_rows else None,
         node.get("relation_name"),
         node.get("compiled_code"),
-        (in_sql | macros.names_used(called)) & (VARIABLES if kind == "operation" else CONTEXT),
+        used & (VARIABLES if kind == "operation" else CONTEXT),
         _doubt(node, in_hooks | macros.names_used(called_by_build)),
         keys,
         _file(node),
+        not QUERIES.isdisjoint(used),
     )
 
 

@@ -80,6 +80,11 @@ class PullRequest:
         """Why the table that was compared may be left over from an earlier build."""
         return self._run.why_unknown(name) if table.result and self._relations(name)[1] else None
 
+    def _why_base_is_stale(self, name: str) -> str | None:
+        """Why the main branch's table is not what its manifest describes."""
+        why = self._base_run.why_left_stale(name) if self._relations(name)[0] else None
+        return why and f"on the main branch, {why}"
+
     def _sides(self, name: str) -> list[Node | None]:
         return [manifest.nodes.get(name) for manifest in self._manifests]
 
@@ -145,10 +150,10 @@ class PullRequest:
                 "that, compare it in a command of its own that names it."
             )
             return replace(table, error=table.error + advice)
-        if doubt := self._why_stale(name, table):
+        if doubts := tuple(self._doubts(name, table)):
             breaches = table.breaches
             if self._has_policy(self._pair(name, with_database=False)):
-                breaches += (f"its table may be stale, since {doubt} ({_BUILD_LAST})",)
+                breaches += doubts
             status = "not_compared" if table.status == "equal" else table.status
             return replace(table, status=status, breaches=breaches)
         if not obstacle or table.status != "left_only":
@@ -158,6 +163,13 @@ class PullRequest:
             return TableResult(table.name, "error", error=error)
         breaches = (f"it is not proved unchanged, and {obstacle}",) if table.breaches else ()
         return TableResult(table.name, "not_compared", breaches=breaches)
+
+    def _doubts(self, name: str, table: TableResult) -> Iterator[str]:
+        """Why the two tables that were compared prove nothing of the two branches."""
+        if doubt := self._why_stale(name, table):
+            yield f"its table may be stale, since {doubt} ({_BUILD_LAST})"
+        if table.result and (doubt := self._why_base_is_stale(name)):
+            yield f"{doubt} (build it there, or exclude it)"
 
     def _note(
         self, name: str, table: TableResult, origins: list[str], heirs: list[str]
@@ -178,8 +190,8 @@ class PullRequest:
             yield obstacle
         if doubt := self._why_stale(name, table):
             yield f"its table may be stale: {doubt}"
-        if self._base_run.failed(name):
-            yield "the main branch failed to build it"
+        if doubt := self._why_base_is_stale(name):
+            yield doubt
 
     def _notes(
         self, tables: dict[str, TableResult], origins: list[str], heirs: list[str]
@@ -213,7 +225,7 @@ class PullRequest:
         if unproved := [
             name
             for name, table in tables.items()
-            if table.status == "not_compared" and name not in stale
+            if table.status == "not_compared" and not table.result
         ]:
             yield (
                 f"Not proved unchanged, and not compared: {self._listed(unproved, 10)}. "

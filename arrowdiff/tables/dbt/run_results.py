@@ -47,17 +47,31 @@ class RunResults:
             return None
         if unique_id not in self.statuses:
             return "dbt did not build it"
+        return self.why_left_stale(unique_id)
+
+    def why_left_stale(self, unique_id: str) -> str | None:
+        """Say why the command selected the model, and yet did not fill its table."""
+        if unique_id not in self.statuses:
+            return None
+        if self.failed(unique_id):
+            return "dbt failed to build it"
         if self.statuses[unique_id] == "skipped":
             return "dbt skipped it"
         is_seed = self.manifest.nodes[unique_id].kind == "seed"
         return "dbt built it with --empty" if self.is_empty and not is_seed else None
 
     def _was_tried(self, unique_id: str) -> bool:
-        """Whether dbt ever ran the model in its schema. It keeps the SQL, also after a failure."""
+        """Whether dbt may have run the model in its schema. It keeps the SQL after a failure.
+
+        A hook or a contract that fails leaves only the compiled SQL.
+        """
         node = self.manifest.nodes[unique_id]
-        path = self.manifest.path.parent / "run" / node.file
+        paths = [self.manifest.path.parent / folder / node.file for folder in ("run", "compiled")]
         schema = (node.sql_name or "").rpartition(".")[0]
-        return path.is_file() and f"{schema}.".encode() in read_bytes(path, LARGEST_MB)
+        return any(
+            path.is_file() and f"{schema}.".encode() in read_bytes(path, LARGEST_MB)
+            for path in paths
+        )
 
 
 def read_run_results(manifest: Manifest) -> RunResults:
