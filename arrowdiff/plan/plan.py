@@ -9,10 +9,10 @@ import pyarrow as pa
 from arrowdiff.errors import ArrowDiffError, listing, near_misses
 from arrowdiff.options import AUTO, EVERY_COLUMN, SIDES, Options
 from arrowdiff.plan.column import BANDS, EXACT, REACH, Column, loosening_for
-from arrowdiff.plan.kinds import NULL, types_drift
+from arrowdiff.plan.kinds import MEASURES, NULL, Kind, types_drift
 from arrowdiff.plan.pairing import NameIndex, fold, loose_fold, pair_columns
 from arrowdiff.result import NotCompared, SchemaEntry
-from arrowdiff_connectors.interface import Message, Option
+from arrowdiff_connectors.interface import Message, Option, metadata
 
 MOST_COLUMNS = 10_000
 LEFT, RIGHT = 0, 1
@@ -276,7 +276,7 @@ def _schema_entry(column: Column, left_out: bool, accepted: tuple[str, str] | No
         return SchemaEntry(
             column.name, left, right, "left_only" if left else "right_only", not left_out
         )
-    differs = types_drift(*kinds)
+    differs = types_drift(*kinds) or _loses_a_spelling(column, kinds)
     left_name, right_name = (side.name for side in column.fields)
     return SchemaEntry(
         column.name,
@@ -286,6 +286,22 @@ def _schema_entry(column: Column, left_out: bool, accepted: tuple[str, str] | No
         differs and not left_out and (left, right) != accepted,
         None if left_name == right_name else right_name,
     )
+
+
+def _loses_a_spelling(column: Column, kinds: tuple[Kind, ...]) -> bool:
+    """Whether a file's text, such as "1.10", meets numbers that have no spelling to compare."""
+    return any(
+        metadata.is_spelt(field) and _declares_numbers(other, own)
+        for field, own, other in zip(column.fields, kinds, reversed(kinds), strict=True)
+    )
+
+
+def _declares_numbers(kind: Kind, against: Kind) -> bool:
+    if kind.inferred == "text":
+        return False
+    # Two mixed columns never take text for a number.
+    members = kind.children if kind.family == "mixed" != against.family else (kind,)
+    return any(member.family in MEASURES for member in members)
 
 
 def _not_compared(

@@ -1,6 +1,6 @@
 """Field metadata for what an Arrow type cannot say about a column."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Literal
 
 import pyarrow as pa
@@ -9,6 +9,7 @@ _HOLDS = b"arrowdiff:holds"
 _INFERRED = b"arrowdiff:inferred"
 _BITS = b"arrowdiff:bits"
 _QUOTED = b"arrowdiff:quoted"
+_SPELT = b"arrowdiff:spelt"
 #: The member of a mixed column that holds text with no form in Unicode, as its charset and bytes.
 UNCONVERTED = "unconverted"
 
@@ -16,6 +17,11 @@ UNCONVERTED = "unconverted"
 # a leading zero makes a code, not a number.
 # The groups: sign, whole part, its fraction, a fraction that stands alone, exponent.
 NUMBER_PATTERN = r"^(-?)(?:(0|[1-9][0-9]*)(?:\.([0-9]+))?|\.([0-9]+))(?:[eE]([+-]?[0-9]{1,4}))?$"
+#: The plain numbers that are not in their shortest form, such as `1.10`, `.5`, `12E3` and `-0`.
+SPELT_NUMBER_PATTERN = (
+    r"-?(?:0|[1-9][0-9]*)\.[0-9]*0|-?\.[0-9]+|-0"
+    r"|-?(?:(?:0|[1-9][0-9]*)(?:\.[0-9]+)?|\.[0-9]+)[eE][+-]?[0-9]{1,4}"
+)
 
 
 def number_field(name: str) -> pa.Field:
@@ -49,6 +55,22 @@ def quoted_field(field: pa.Field) -> pa.Field:
 
 def is_quoted(field: pa.Field) -> bool:
     return _QUOTED in (field.metadata or {})
+
+
+def spelt_field(field: pa.Field) -> pa.Field:
+    """Mark an inferred column with declared text that a number cannot keep, such as `"1.10"`."""
+    return field.with_metadata({**(field.metadata or {}), _SPELT: b"yes"})
+
+
+def is_spelt(field: pa.Field) -> bool:
+    return _SPELT in (field.metadata or {})
+
+
+def with_text_marks(field: pa.Field, origins: Sequence[pa.Field]) -> pa.Field:
+    """Keep what the columns that a field is made of say about their text."""
+    if any(map(is_quoted, origins)):
+        field = quoted_field(field)
+    return spelt_field(field) if any(map(is_spelt, origins)) else field
 
 
 def bits_field(field: pa.Field, width: int) -> pa.Field:

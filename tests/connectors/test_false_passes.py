@@ -8,6 +8,7 @@ from decimal import Decimal
 from pathlib import Path
 
 import duckdb
+import openpyxl
 import pandas as pd
 import pyarrow as pa
 import pyarrow.dataset
@@ -38,6 +39,14 @@ def write(name, content):
 def result(left, right, **options):
     with arrowdiff.diff(left, right, **options) as comparison:
         return comparison.result()
+
+
+def sheet(name, *cells):
+    book = openpyxl.Workbook()
+    for row in (("id", "v"), *enumerate(cells, 1)):
+        book.active.append(row)
+    book.save(name)
+    return name
 
 
 class TestIceberg:
@@ -133,12 +142,14 @@ class TestFolders:
 class TestDigitsAgainstText:
     """One side declares text, and the other is a file whose digits could be numbers."""
 
-    @pytest.fixture(params=["typed", "quoted", "folder", "json"])
+    @pytest.fixture(params=["typed", "quoted", "folder", "json", "sheet"])
     def declared(self, request):
         if request.param == "typed":
             return pa.table({"id": [1, 2], "v": ["1.10", "12E3"]})
         if request.param == "json":
             return write("l.jsonl", '{"id": 1, "v": "1.10"}\n{"id": 2, "v": "12E3"}\n')
+        if request.param == "sheet":
+            return sheet("l.xlsx", "1.10", "12E3")
         if request.param == "quoted":
             return write("l.csv", 'id,v\n1,"1.10"\n2,"12E3"\n')
         write("l/1.csv", "id,v\n1,1.10\n")
@@ -162,6 +173,36 @@ class TestDigitsAgainstText:
     def test_a_tolerance_makes_them_quantities(self, declared):
         right = write("r.csv", "id,v\n1,1.101\n2,12000\n")
         assert result(declared, right, key="id", tolerance={"v": 0.01}).equal
+
+    def test_numbers_of_any_source_do_not_pass_for_it(self, declared):
+        typed = pa.table({"id": [1, 2], "v": [1.1, 12000]})
+        as_json = write("r.jsonl", '{"id": 1, "v": 1.1}\n{"id": 2, "v": 12000}\n')
+        for numbers in (typed, as_json, sheet("r.xlsx", 1.1, 12000)):
+            assert not result(declared, numbers, key="id").equal
+        for numbers in (typed, write("r.csv", "id,v\n1,1.1\n2,12000\n")):
+            assert not result(declared, numbers, key="id", left_query="FROM source").equal
+
+    def test_text_that_a_number_keeps_whole_is_no_drift(self):
+        typed = pa.table({"id": [1, 2], "v": [1.5, 70]})
+        for text in (sheet("l.xlsx", "1.5", "70"), write("l.csv", 'id,v\n1,"1.5"\n2,"70"\n')):
+            assert result(text, typed, key="id").equal
+        assert result(sheet("l.xlsx", "1.50", 70), typed, key="id", decimal=".").equal
+
+    @pytest.mark.parametrize("options", [{"key": "id"}, {}, {"key": "v"}])
+    def test_text_among_numbers(self, options):
+        as_json = write("l.jsonl", '{"id": 1, "v": "1.10"}\n{"id": 2, "v": 2}\n')
+        for mixed in (sheet("l.xlsx", "1.10", 2), as_json):
+            assert result(mixed, write("r.csv", "id,v\n1,1.10\n2,2\n"), **options).equal
+            assert not result(mixed, write("r.csv", "id,v\n1,1.1\n2,2\n"), **options).equal
+            assert not result(mixed, pa.table({"id": [1, 2], "v": [1.1, 2]}), **options).equal
+
+    @pytest.mark.parametrize("options", [{"key": "id"}, {}, {"key": "v"}])
+    def test_a_sheet_that_made_numbers_of_some_codes(self, options):
+        saved = sheet("r.xlsx", 1.1, "beta", 2)
+        for code, is_equal in (("1.10", False), ("1.1", True)):
+            codes = [code, "beta", "2"]
+            for text in (pa.table({"id": [1, 2, 3], "v": codes}), sheet("l.xlsx", *codes)):
+                assert result(text, saved, **options).equal == is_equal
 
     def test_a_partition_is_its_digits_or_else_schema_drift(self):
         write("whole/v=7/a.csv", "id\n1\n")

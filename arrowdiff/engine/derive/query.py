@@ -217,6 +217,7 @@ class Queried(Derivation):
             origin = metadata.inferred_from(given.field(namesakes[0]))
             if not origin:
                 return field
+            field = metadata.with_text_marks(field, [given.field(namesakes[0])])
         else:
             origin = "text" if "text" in map(metadata.inferred_from, given) else "json"
         return metadata.inferred_field(field, "text" if origin == "text" else "json")

@@ -11,6 +11,7 @@ from arrowdiff.engine.scans.derived import Batches, Derived
 from arrowdiff.errors import ArrowDiffError
 from arrowdiff.options import EVERY_COLUMN, Options
 from arrowdiff.plan.column import Column
+from arrowdiff.plan.kinds import MEASURES, Kind, kind_of
 from arrowdiff.plan.pairing import fold
 from arrowdiff.plan.plan import LEFT, RIGHT, paired_columns
 from arrowdiff_connectors import Source
@@ -36,8 +37,7 @@ def _is_text(column: Column, side: int, options: Options) -> bool:
         own, other = column.kinds[side], column.kinds[1 - side]
     except ArrowDiffError:
         return False
-    is_declared = other.inferred != "text" or metadata.is_quoted(column.fields[1 - side])
-    if not (own.is_number_from_text and other.family == "text" and is_declared):
+    if not _holds_codes(own, other, column.fields[side], column.fields[1 - side]):
         return False
     # A tolerance says that these are quantities. One for all columns does not say so of codes.
     measured = set(map(fold, (*options.tolerance, *options.rel_tolerance)))
@@ -46,11 +46,42 @@ def _is_text(column: Column, side: int, options: Options) -> bool:
     return not measured & {EVERY_COLUMN, fold(column.name)}
 
 
+def _holds_codes(own: Kind, other: Kind, own_field: pa.Field, other_field: pa.Field) -> bool:
+    """Whether the numbers of a file without types stand for text."""
+    is_declared = other.inferred != "text" or metadata.is_quoted(other_field)
+    meets_text = other.family == "text" and is_declared
+    # Among numbers, text such as "1.10" shows that the whole column holds codes.
+    if own.is_number_from_text:
+        return meets_text or metadata.is_spelt(other_field)
+    if own.family == "json":
+        return other.is_number_from_text and metadata.is_spelt(own_field)
+    if own.family != "mixed" or own.inferred != "text":
+        return False
+    meets_digits = other.family == "text" or other.is_number_from_text
+    return meets_text or (meets_digits and metadata.is_spelt(own_field))
+
+
 def with_texts(schema: pa.Schema, positions: Collection[int]) -> pa.Schema:
-    texts = {
-        at: metadata.inferred_field(pa.field(schema[at].name, pa.string())) for at in positions
+    return _with_fields(schema, {at: _as_text(schema[at]) for at in positions})
+
+
+def _as_text(field: pa.Field) -> pa.Field:
+    if metadata.holds(field) != "mixed":
+        return metadata.inferred_field(pa.field(field.name, pa.string()))
+    members = {
+        member.name: pa.string() if kind_of(member).family in MEASURES else member.type
+        for member in field.type
     }
-    return _with_fields(schema, texts)
+    return metadata.inferred_field(metadata.mixed_field(field.name, members))
+
+
+def _spelt(values: pa.Array, kind: pa.DataType) -> pa.Array:
+    if values.type != pa.json_():
+        return values.cast(kind)
+    from pyarrow.compute import replace_substring_regex
+
+    # A string with an escape keeps its quotes. It is no plain number either way.
+    return replace_substring_regex(values.storage, r'^"([^\\]*)"$', r"\1")
 
 
 def _with_fields(schema: pa.Schema, fields: Mapping[int, pa.Field]) -> pa.Schema:
@@ -97,7 +128,7 @@ class AsSpelt(Derived):
             for batch in batches:
                 found = dict(zip([*typed, *written], batch.columns, strict=False))
                 own = [
-                    found[at].cast(pa.string()) if at in self._texts else found[at]
+                    _spelt(found[at], self._schema[at].type) if at in self._texts else found[at]
                     for at in columns
                 ]
                 yield batch_of([*own, *batch.columns[len(columns) :]])

@@ -13,10 +13,9 @@ from arrowdiff_connectors.metadata import (
     holds,
     inferred_field,
     inferred_from,
-    is_quoted,
     mixed_field,
     number_field,
-    quoted_field,
+    with_text_marks,
 )
 from arrowdiff_connectors.support.geometry import geometry_field, geometry_type
 
@@ -49,8 +48,7 @@ def common_field(name: str, fields: Sequence[pa.Field]) -> pa.Field:
     origins = {inferred_from(field) for field in typed}
     if "" in origins:
         return _unmarked(common) if inferred_from(common) else common
-    if is_text(common) and any(map(is_quoted, typed)):
-        common = quoted_field(common)
+    common = with_text_marks(common, typed)
     return inferred_field(common, "text" if "text" in origins else "json")
 
 

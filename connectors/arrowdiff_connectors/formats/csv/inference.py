@@ -20,7 +20,7 @@ from arrowdiff_connectors.formats.text.marks import Marks
 from arrowdiff_connectors.formats.text.scanned import Block, SpooledColumn
 from arrowdiff_connectors.formats.text.spellings import NumberSpelling
 from arrowdiff_connectors.formats.text.spool import ColumnId, ColumnTexts
-from arrowdiff_connectors.metadata import NUMBER_PATTERN
+from arrowdiff_connectors.metadata import NUMBER_PATTERN, SPELT_NUMBER_PATTERN, spelt_field
 from arrowdiff_connectors.options import ReadOptions
 from arrowdiff_connectors.support.buffers import Mask, bytes_and_edges
 
@@ -37,6 +37,8 @@ class CsvInference(FileInference):
         self._style, self._options = style, options
         self._has_bare_numbers = False
         self._quoted_digits: set[int] = set()
+        #: Those of them with a number that is not in its shortest form.
+        self._spelt_digits: set[int] = set()
         self._mark = mark = literal(style.delimiter)
         is_open = style.width > len(style.names) or not style.names[-1]
         row_end = rf"{mark}?[\r\n]+" if is_open else r"[\r\n]+"
@@ -50,6 +52,10 @@ class CsvInference(FileInference):
         self.all_quoted = self.all_quoted and all_match(block.lines, self._quoted_row)
         for position, column in enumerate(self.columns):
             column.add(block.texts[position])
+        for position in self._quoted_digits - self._spelt_digits:
+            texts = block.texts.get(position)
+            if texts is not None and any_match(texts, SPELT_NUMBER_PATTERN):
+                self._spelt_digits.add(position)
         if not self.all_quoted and self._awaits_a_bare_number:
             self._has_bare_numbers = any_match(block.lines, self._row_with_number)
 
@@ -65,10 +71,14 @@ class CsvInference(FileInference):
         if self._has_bare_numbers and not NumberSpelling(self._options).is_given:
             for position in self._quoted_digits.intersection(range(len(self.columns))):
                 self.columns[position].rule_out_numbers()
-        return [
-            column.settle(position, empty_is_null=self.all_quoted)
-            for position, column in enumerate(self.columns)
-        ]
+        return [self._settled(position) for position in range(len(self.columns))]
+
+    def _settled(self, position: int) -> SpooledColumn:
+        inference = self.columns[position]
+        column = inference.settle(position, empty_is_null=self.all_quoted)
+        if position in self._spelt_digits and inference.is_quoted and inference.is_text:
+            return column._replace(field=spelt_field(column.field))
+        return column
 
     def known_lines(self, keys: Collection[ColumnId], example: str) -> KnownLines | None:
         style = self._style

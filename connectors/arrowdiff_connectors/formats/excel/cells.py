@@ -6,10 +6,18 @@ from datetime import datetime, time, timedelta
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from arrowdiff_connectors.formats.text.arrays import null_out, strings
+from arrowdiff_connectors.formats.text.arrays import any_match, null_out, strings
 from arrowdiff_connectors.formats.text.columns import TextInference
 from arrowdiff_connectors.formats.text.scanned import SpooledColumn
-from arrowdiff_connectors.metadata import inferred_field, mixed_field
+from arrowdiff_connectors.formats.text.spellings import NumberSpelling
+from arrowdiff_connectors.metadata import (
+    NUMBER_PATTERN,
+    SPELT_NUMBER_PATTERN,
+    inferred_field,
+    mixed_field,
+    quoted_field,
+    spelt_field,
+)
 from arrowdiff_connectors.options import ReadOptions
 
 _EPOCH = datetime(1970, 1, 1)
@@ -31,20 +39,34 @@ class CellInference:
     """Infers a column's type from the types of its cells, and encodes them for the spool."""
 
     def __init__(self, name: str, options: ReadOptions) -> None:
-        self.text = TextInference(name, options, plain_numbers=False)
+        self.text = TextInference(name, options, plain_numbers=NumberSpelling(options).is_given)
         self.letters: set[str] = set()
         self._name = name
         self._null_values = options.null_values
         self._all_whole = True
         self._all_midnight = True
+        self._has_digits_as_text = self._has_spelt_digits = False
 
     def add(self, values: Iterable[object]) -> pa.Array:
         spooled = null_out(strings(map(self._encode, values)), [""])
-        if _TEXT in self.letters and self.text.is_undecided:
-            self.text.add(_payload(spooled.filter(pc.starts_with(spooled, _TEXT))))
+        if _TEXT in self.letters:
+            texts = _payload(spooled.filter(pc.starts_with(spooled, _TEXT)))
+            if self.text.is_undecided:
+                self.text.add(texts)
+            if not self._has_spelt_digits and any_match(texts, NUMBER_PATTERN):
+                self._has_digits_as_text = True
+                self._has_spelt_digits = any_match(texts, SPELT_NUMBER_PATTERN)
         return spooled
 
     def settle(self, position: int) -> SpooledColumn:
+        column = self._typed(position)
+        # A cell states its type, so digits in a text cell are text, as quoted ones are in CSV.
+        if not (self.text.is_text and self._has_digits_as_text):
+            return column
+        field = quoted_field(column.field)
+        return column._replace(field=spelt_field(field) if self._has_spelt_digits else field)
+
+    def _typed(self, position: int) -> SpooledColumn:
         text = self.text.settle(position)
         if self.letters <= {_TEXT}:
             return SpooledColumn(

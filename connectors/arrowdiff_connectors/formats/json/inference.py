@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from arrowdiff_connectors.formats.json.blocks import spellings
-from arrowdiff_connectors.formats.text.arrays import null_out, strings
+from arrowdiff_connectors.formats.text.arrays import any_match, null_out, strings
 from arrowdiff_connectors.formats.text.columns import TextInference
 from arrowdiff_connectors.formats.text.lines import (
     MOST_COLUMNS_IN_A_PATTERN,
@@ -24,7 +24,7 @@ from arrowdiff_connectors.formats.text.marks import Marks
 from arrowdiff_connectors.formats.text.numbers import NumberInference
 from arrowdiff_connectors.formats.text.scanned import Block, SpooledColumn, check_width
 from arrowdiff_connectors.formats.text.spool import ColumnId, ColumnTexts
-from arrowdiff_connectors.metadata import inferred_field
+from arrowdiff_connectors.metadata import SPELT_NUMBER_PATTERN, inferred_field, spelt_field
 from arrowdiff_connectors.options import ReadOptions
 from arrowdiff_connectors.support.buffers import Mask, bytes_and_edges
 
@@ -110,6 +110,8 @@ class FieldInference:
         self._name = name
         self._kinds: set[str] = set()
         self._numbers = NumberInference()
+        #: Whether a string among values of other kinds may be a number such as "1.10".
+        self._has_spelt_digits = False
 
     def add(self, values: pa.Array) -> None:
         """Add values that have been checked."""
@@ -118,7 +120,12 @@ class FieldInference:
             return
         data, edges = bytes_and_edges(present)
         first_bytes = np.flatnonzero(np.bincount(data.take(edges[:-1])))
+        held_only_strings = self.holds_strings
         self._kinds.update(_KINDS.get(chr(byte), "number") for byte in first_bytes)
+        if self._kinds > {"string"} and not self._has_spelt_digits:
+            # A column of strings alone is spared the search, so its earlier ones are in doubt.
+            spelt = f'"(?:{SPELT_NUMBER_PATTERN})"'
+            self._has_spelt_digits = held_only_strings or any_match(present, spelt)
         if self._kinds == {"string"} and self.text.is_undecided:
             self.text.add(_decode_strings(present))
         elif self._kinds == {"number"} and not self._numbers.add(present):
@@ -152,6 +159,7 @@ class FieldInference:
             field = pa.field(self._name, pa.bool_())
         else:
             field = pa.field(self._name, pa.json_() if self._kinds else pa.null())
+            field = spelt_field(field) if self._has_spelt_digits else field
 
         def convert(values: pa.Array) -> pa.Array:
             if self.holds_strings:
