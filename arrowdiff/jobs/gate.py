@@ -16,7 +16,7 @@ from arrowdiff.result import Gate, Result
 from arrowdiff.result.result import hidden_options
 from arrowdiff.result.tables import LeftOut, TableResult, TableResults
 from arrowdiff.structure import NOT_COMPARED, have_constraints
-from arrowdiff.tables.pairing import NO_PARTNER
+from arrowdiff.tables.pairing import NO_PARTNER, TablePair, matching
 from arrowdiff.version import __version__
 from arrowdiff_connectors.interface import Message, Option
 
@@ -112,8 +112,25 @@ def _as_reported(job: Job, text: str) -> str:
     return (message.without_values() if job.options.hide_values else message).spelt(job.spelling)
 
 
-def judged(job: Job, results: TableResults) -> FinishedJob:
+def breaches_of_views(job: Job, catalogues: Catalogues) -> list[str]:
+    """Fail a job that could not list its views, as for a patch, unless the user left them out."""
+    if not (job.all_tables and job.general.policy.enforced) or job.selection:
+        return []
+    names = {*catalogues.left.views_passed_over(), *catalogues.right.views_passed_over()}
+    views = [TablePair(name, None, None) for name in names]
+    for patterns, is_kept in ((job.include_tables, True), (job.exclude_tables, False)):
+        if patterns is not None:
+            meant = {view for pattern in patterns for view in matching(pattern, views)}
+            views = [view for view in views if (view in meant) == is_kept]
+    if not views:
+        return []
+    way_out = Message(" (to allow that, set ", Option("views", False), ")").spelt(job.spelling)
+    return [f"these views were not compared: {listing(sorted(v.name for v in views))}{way_out}"]
+
+
+def judged(job: Job, results: TableResults, job_breaches: Sequence[str]) -> FinishedJob:
     own = [] if results.not_reached else _breaches_of_no_rows(job, results.tables)
+    own += job_breaches
     gate = gate_of(job, results.tables, _demands(job), not results.not_reached, own)
     breaches = [*_breaches(job, results.tables), *own]
     return FinishedJob(replace(results, gate=gate), gate, job.all_tables, breaches)

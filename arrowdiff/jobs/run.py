@@ -11,7 +11,7 @@ from arrowdiff.engine.inputs import Progress
 from arrowdiff.errors import PatchRefusedError
 from arrowdiff.files import whole_files
 from arrowdiff.jobs.execute import TaskComparison
-from arrowdiff.jobs.gate import FinishedJob, gathered, judged
+from arrowdiff.jobs.gate import FinishedJob, breaches_of_views, gathered, judged
 from arrowdiff.jobs.job import Job, spelling_errors
 from arrowdiff.jobs.outputs import check_outputs, write_text, writers_for
 from arrowdiff.jobs.resolve import check_clauses
@@ -116,7 +116,7 @@ def _run(
             if resume:
                 resume.clear()
             raise _RefusedAtTheEnd(results, *job.spelt(error.message)) from None
-        finished = _reported(job, results, files, workbook)
+        finished = _reported(job, results, files, workbook, breaches_of_views(job, catalogues))
         if resume:
             resume.clear()
         if receipt and job.all_tables:
@@ -134,9 +134,13 @@ def _refuse_a_patch_early(job: Job, tasks: Sequence[TableTask], catalogues: Cata
 
 
 def _reported(
-    job: Job, results: TableResults, files: Mapping[str, BinaryIO], workbook: "Workbook | None"
+    job: Job,
+    results: TableResults,
+    files: Mapping[str, BinaryIO],
+    workbook: "Workbook | None",
+    job_breaches: Sequence[str] = (),
 ) -> FinishedJob:
-    finished = judged(job, results)
+    finished = judged(job, results, job_breaches)
     if job.output and workbook:
         workbook.write(finished, job.output, files[job.output])
     elif job.output:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import TypeVar
 
@@ -11,7 +12,7 @@ from arrowdiff.jobs.job import Job
 from arrowdiff.jobs.tasks import TableTask, TaskList, list_tasks
 from arrowdiff.options import SIDES
 from arrowdiff.tables.catalogue import Catalogue
-from arrowdiff_connectors import Source, open_source
+from arrowdiff_connectors import ReadOptions, Source, open_source
 from arrowdiff_connectors.interface import Message, Option, redact
 
 Tables = tuple[Source, Source]
@@ -26,12 +27,21 @@ def open_sources(job: Job) -> Iterator[Tables]:
         for side, given in zip(SIDES, (job.left, job.right), strict=True):
             name = redact(str(given)) if isinstance(given, str | Path) else type(given).__name__
             with blaming(side, name, job.options.hide_values):
-                source = open_source(given, job.options.reading(side), job.options.temp_dir)
+                source = open_source(given, _reading(job, side, given), job.options.temp_dir)
             sources.append(source if source is given else stack.enter_context(source))
         left, right = sources
         # The comparison refuses one stream as both sides, if it can tell that it is one.
         is_one_stream = job.left is job.right and not left.rereadable
         yield left, left if is_one_stream else right
+
+
+def _reading(job: Job, side: str, given: object) -> ReadOptions:
+    """A side's reader options. Views count as tables, but not in a patch, which changes none."""
+    reading = job.options.reading(side)
+    is_open = isinstance(given, Source)
+    if job.all_tables and reading.views is None and not (job.patches or is_open):
+        return replace(reading, views=True)
+    return reading
 
 
 class Catalogues:

@@ -6,7 +6,6 @@ from contextlib import ExitStack, suppress
 from dataclasses import replace
 
 from arrowdiff.errors import ArrowDiffError, blaming
-from arrowdiff.reports.text.wording import agreeing, counted
 from arrowdiff.result.tables import LeftOut
 from arrowdiff_connectors import ReadOptions, Source, SourceError, open_source
 from arrowdiff_connectors.interface import Message, Option, cached_property
@@ -77,13 +76,14 @@ class Catalogue:
         return [LeftOut(name, Message(reason, where)) for name, reason in self.source.left_out]
 
     def warnings(self) -> list[Message]:
-        warnings = [Message(f"{self.source.name}: ", warning) for warning in self.source.warnings]
-        views = sum(reason.endswith("view") for _, reason in self.source.left_out)
-        if views and self.source.options.views is None:
-            count = f"{counted(views, 'view')} {agreeing(views, 'was', 'were')}"
-            problem = f"{count} not compared on the {self.side} side, and may differ. Add "
-            warnings.append(Message(problem, Option("views", True), " to compare them."))
-        return warnings
+        return [Message(f"{self.source.name}: ", warning) for warning in self.source.warnings]
+
+    def views_passed_over(self) -> list[str]:
+        """The views and foreign tables that are left out, though no option asked for that."""
+        if self.source.options.views is not None:
+            return []
+        kinds = ("view", "foreign table")
+        return [name for name, reason in self.source.left_out if name and reason.endswith(kinds)]
 
     def close(self) -> None:
         for table in self._unopened.values():

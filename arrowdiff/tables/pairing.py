@@ -114,8 +114,7 @@ def pairing_advice(pairs: Sequence[TablePair]) -> Message | None:
     return Message(
         f"{NO_PARTNER}If they lie in another schema, name it with ",
         *(Option("schema", side="left"), " or ", Option("schema", side="right")),
-        *(". If they are spelt otherwise, try ", Option("loose_names", True)),
-        *(". If they are views, add ", Option("views", True), "."),
+        *(". If they are spelt otherwise, try ", Option("loose_names", True), "."),
     )
 
 

@@ -37,7 +37,9 @@ class ReadOptions:
         str, "The schema of a database that holds the tables.", role="listing"
     )
     views: bool | None = _option(
-        bool, "Whether a database's views count among its tables.", role="listing"
+        bool,
+        "Whether a database's views count among all its tables. They do by default.",
+        role="listing",
     )
     query: str | None = _option(
         str,

@@ -423,7 +423,10 @@ def test_postgresql_describes_many_tables_as_it_does_one(cli, postgresql):
     )
     address = postgresql.at().partition("#")[0]
     alone = json.loads(cli(f"schema {address}#t {address}#t --format json").out)["schema"]
-    for flags, statuses in (("", ["no_drift"] * 2), ("--views", ["no_drift", "error", "no_drift"])):
+    for flags, statuses in (
+        ("--no-views", ["no_drift"] * 2),
+        ("", ["no_drift", "error", "no_drift"]),
+    ):
         ended = cli(f"schema {address} {address} --all-tables --counts --format json {flags}")
         tables = json.loads(ended.out)["tables"]
         assert [table["status"] for table in tables] == statuses

@@ -39,7 +39,7 @@ def test_advice_says_what_would_pair_more_tables(cli):
     sqlite("l.db", "CREATE TABLE SaleLine (a)")
     sqlite("r.db", "CREATE TABLE other (a)")
     said = cli("l.db r.db --all-tables").err
-    assert all(flag in said for flag in ("--right-schema", "--loose-names", "--views"))
+    assert all(flag in said for flag in ("--right-schema", "--loose-names"))
     sqlite("l.db", "CREATE TABLE other (a)")
     sqlite("r.db", "CREATE TABLE sale_line (a)")
     assert "With --loose-names, 1 more would pair." in report(cli)["warnings"][0]
@@ -55,18 +55,24 @@ def test_tables_are_chosen_by_name_or_pattern_and_the_rest_is_listed(cli):
     assert "every table is left out" in cli("l.db r.db --all-tables --exclude-tables *").err
 
 
-def test_views_are_compared_when_asked_for(cli):
+def test_views_are_compared_unless_they_are_left_out(cli):
     shops("CREATE VIEW total AS SELECT 2 AS v")
-    sqlite("l.db", "CREATE VIEW total AS SELECT 1 AS v")
-    assert {table["name"] for table in report(cli)["not_compared"]} == {"total"}
-    assert not_equal(cli) == {}
-    sqlite("l.db", "CREATE VIEW lost AS SELECT 1 AS v")
-    assert report(cli)["warnings"][:2] == [
-        f"{count} not compared on the {side} side, and may differ. Add --views to compare them."
-        for count, side in (("2 views were", "left"), ("1 view was", "right"))
-    ]
-    assert "view" not in str(report(cli, "--no-views")["warnings"])
-    assert not_equal(cli, "--views --exclude-tables lost") == {"total": "different"}
+    sqlite("l.db", "CREATE VIEW total AS SELECT 1 AS v; CREATE VIEW lost AS SELECT 1 AS v")
+    assert not_equal(cli) == {"lost": "left_only", "total": "different"}
+    without = report(cli, "--no-views --fail-on-drift")
+    assert {table["name"] for table in without["not_compared"]} == {"lost", "total"}
+    assert without["gate"]["status"] == "pass"
+
+
+def test_views_that_a_patch_leaves_out_fail_the_policy(cli):
+    shops("CREATE VIEW total AS SELECT 2 AS v")
+    words = "l.db r.db --all-tables --exclude-tables log --patch fix.sql"
+    ended = cli(f"{words} --fail-on-drift")
+    assert ended.code == 1
+    assert "views were not compared: total (to allow that, set --no-views)" in ended.err
+    assert cli(words).code == 0
+    for flags in ("--no-views", "--exclude-tables t*", "--include-tables orders"):
+        assert cli(f"{words} --fail-on-drift {flags}").code == 0
 
 
 @pytest.mark.parametrize("kind", ["duckdb", "postgresql"])
