@@ -12,6 +12,11 @@ _LAKE_IMPORTS = (
 _READ = """
 import pyarrow.dataset
 answer = sum(pyarrow.dataset.dataset(path).to_table().num_rows for path in (left, right))"""
+_LOOP = """
+import pathlib
+files = [file for folder in (left, right) for file in pathlib.Path(folder).iterdir()]
+answer = sum(pyarrow.parquet.ParquetFile(file).read(use_threads=False).num_rows for file in files)
+"""
 # Linux keeps each thread's processor time until it ends, so it is looked at while they run.
 _BUSIEST = f"""
 import pathlib, threading
@@ -113,10 +118,13 @@ def _pieces(source: Path, folder: Path, count: int) -> None:
 
 def pieces(bench: Bench) -> None:
     for side in ("left", "right"):
-        apart(_pieces, bench.file(side), bench.scratch / side, int(3000 * bench.scale))
+        apart(_pieces, bench.file(side), bench.scratch / side, int(1500 * bench.scale))
     for title, suffix in (("Files of 100 rows", ""), ("Row groups of 100 rows", ".parquet")):
         job = Job(bench.scratch / f"left{suffix}", bench.scratch / f"right{suffix}")
         bench.compare(title, {"pyarrow reads": job._replace(body=_READ), "diff": job}, agree=False)
+    job = Job(bench.scratch / "left", bench.scratch / "right", clock="process_time")
+    jobs = {"a plain loop reads": job._replace(body=_LOOP), "diff": job}
+    bench.compare("Files of 100 rows, in processor time", jobs, agree=False)
 
 
 def _long_texts(path: Path, rows: int, is_first_null: bool) -> None:

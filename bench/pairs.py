@@ -19,9 +19,9 @@ _JOB = """
 import json, sys, time
 {imports}
 left, right, options = json.loads(sys.argv[1])
-began = time.perf_counter()
+began = time.{clock}()
 {body}
-print(json.dumps([answer, time.perf_counter() - began]))"""
+print(json.dumps([answer, time.{clock}() - began]))"""
 IMPORTS = "import arrowdiff.comparison, arrowdiff_connectors, duckdb, numpy, pyarrow.parquet"
 DIFF = """
 with arrowdiff.diff(left, right, **options) as d:
@@ -35,6 +35,8 @@ class Job(NamedTuple):
     body: str = DIFF
     python: object = sys.executable
     imports: str = IMPORTS
+    #: `process_time` counts the processor's seconds, in all threads.
+    clock: str = "perf_counter"
 
 
 class Bench(NamedTuple):
@@ -68,7 +70,7 @@ def _run(job: Job, link: Link | None) -> tuple[float, float, Any, str]:
     if link:
         link.bytes = link.requests = 0
     given = json.dumps([job.left, job.right, job.options], default=str)
-    done = process.run(job.python, "-c", _JOB.format(imports=job.imports, body=job.body), given)
+    done = process.run(job.python, "-c", _JOB.format(**job._asdict()), given)
     if done.failed:
         sys.exit(f"a job on {job.left} failed")
     answer, seconds = json.loads(done.output)

@@ -40,6 +40,20 @@ _NOW_AND_THEN_DEARER = f"CASE WHEN {_FATE} < 10 THEN {_DEARER} ELSE l_extendedpr
 _HALF = "l_orderkey <= (SELECT max(l_orderkey) / 2 FROM {left})"
 _MILLION, _FEW = "l_orderkey <= 1000000", "l_orderkey <= 200000"
 
+# Contenders show a row by these two names, so `orders` gives them to its key and its customer.
+_ORDERS = "SELECT * RENAME (o_orderkey AS l_orderkey, o_custkey AS l_linenumber) FROM {orders}"
+_EDITED_ORDERS = f"""
+    SELECT * EXCLUDE (copy) REPLACE (
+        l_orderkey + 8 * copy AS l_orderkey,
+        o_orderdate + ({_FATE} < 5)::INTEGER AS o_orderdate,
+        CASE WHEN {_FATE} BETWEEN 5 AND 9 THEN o_comment || '!' ELSE o_comment END AS o_comment)
+    FROM (SELECT *, unnest(CASE WHEN {_FATE} IN (10, 11) THEN []
+                                WHEN l_orderkey % 32 = 7 AND {_FATE} >= 992 THEN [0, 1]
+                                ELSE [0] END) AS copy FROM {{left_orders}})"""
+
+#: The files that hold a table of TPC-H as its generator writes it.
+_GENERATED = {"generated": "lineitem", "orders": "orders"}
+
 #: Each file's query. A name in braces stands for another file.
 FILES = {
     "left": "FROM {generated}",
@@ -51,6 +65,8 @@ FILES = {
     "left_timed": _TIMED.format("TIMESTAMP", "") + "{left}",
     "right_retyped": _TIMED.format("TIMESTAMP_MS", _NARROWED) + "{right}",
     "rerun": f"SELECT * REPLACE ({_NOW_AND_THEN_DEARER} AS l_extendedprice) FROM {{generated}}",
+    "left_orders": _ORDERS,
+    "right_orders": _EDITED_ORDERS,
     "left.csv": "FROM {left}",
     "right.csv": "FROM {right}",
     "shuffled.csv": "FROM {shuffled}",
@@ -95,6 +111,7 @@ WORKLOADS = {
         "left", "all_changed", options={"tolerance": {"l_extendedprice": 0.015}}
     ),
     "types differ": Workload("left_timed", "right_retyped"),
+    "orders": Workload("left_orders", "right_orders", ["l_orderkey"], with_peers=False),
     "CSV against CSV": Workload("left_million.csv", "right_million.csv"),
     "CSV against Parquet": Workload("left_million.csv", "right_million"),
     "JSON Lines": Workload("left_million.jsonl", "right_million.jsonl", with_peers=False),
@@ -113,16 +130,16 @@ def path_of(name: str, folder: Path, scale: float) -> Path:
     if path.exists():
         return path
     folder.mkdir(parents=True, exist_ok=True)
-    if name == "generated":
+    if table := _GENERATED.get(name):
         tpchgen = shutil.which("tpchgen-cli", path=Path(sys.executable).parent) or "tpchgen-cli"
         subprocess.run(
-            [tpchgen, "parquet", f"-s{scale:g}", "--tables=lineitem", "-o", folder], check=True
+            [tpchgen, "parquet", f"-s{scale:g}", f"--tables={table}", "-o", folder], check=True
         )
-        return (folder / "lineitem.parquet").rename(path)
+        return (folder / f"{table}.parquet").rename(path)
     if name == "copy":
         return Path(shutil.copy(path_of("left", folder.parent, scale), path))
     query = FILES[name]
-    for other in ("generated", "left", "right", "shuffled"):
+    for other in (*_GENERATED, *FILES):
         if f"{{{other}}}" in query:
             query = query.replace(f"{{{other}}}", quoted(path_of(other, folder.parent, scale)))
     partial = path.with_name(f"partial-{path.name}")
