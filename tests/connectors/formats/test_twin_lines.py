@@ -4,6 +4,7 @@ import json
 import random
 import re
 from collections import Counter
+from contextlib import closing
 
 import numpy as np
 import pytest
@@ -12,6 +13,7 @@ import arrowdiff
 from arrowdiff.adapters import cli
 from arrowdiff_connectors import open_source
 from arrowdiff_connectors.formats.text import stream
+from arrowdiff_connectors.formats.text.lines import NotOneRowError
 from arrowdiff_connectors.formats.text.marks import Marks
 from arrowdiff_connectors.formats.text.spool import SpoolWriter
 from arrowdiff_connectors.formats.text.twin_lines import TwinLines
@@ -225,6 +227,20 @@ def test_advice_on_a_changed_value_heeds_the_shared_ones(odd, advice, tmp_path):
     assert all(word in warning for word, warning in zip(advice, warnings, strict=True))
 
 
+@pytest.mark.parametrize("threads", [1, 2])
+def test_bare_delimiters_at_the_end_are_no_twin_of_a_row_of_nulls(threads, tmp_path):
+    *lines, last = [f"w,{n},1,b,k" for n in range(ROWS)]
+    left = write_flat(tmp_path / "left.csv", [*lines, ",,,,", last])
+    right = write_flat(tmp_path / "right.csv", [*lines, last, ",,,,"])
+    with arrowdiff.diff(left, right, key="id", threads=threads) as comparison:
+        assert comparison.summary().n_left_only == 1
+    with arrowdiff.diff(right, left, key="id", threads=threads) as comparison:
+        assert comparison.summary().n_right_only == 1
+    # Whether the two would meet as twins depends on the threads, so the reader must not offer them.
+    with closing(open_source(right).line_reader()) as reader, pytest.raises(NotOneRowError):
+        list(reader.lines())
+
+
 def test_checksums_say_that_they_do_not_apply(pair):
     (warning,) = outcome(*pair, key="id", threads=2, checksums=True)[2]
     assert "no checksum was relied on" in warning
@@ -315,6 +331,14 @@ class TestWhereNoTypeIsShown:
     def test_a_shared_value_still_decides_a_verdict(self, suffix, shared, own, tmp_path, capsys):
         words = *self.sides(tmp_path, suffix, shared, *own), "-k", "id"
         assert printed(capsys, *words) == printed(capsys, *words, "--no-sieve")
+
+    def test_so_does_the_only_value_of_an_unnamed_column(self, tmp_path, capsys):
+        shared = "".join(f"{n},w,{'z' * (n == 390)}\n" for n in range(ROWS))
+        (tmp_path / "a.csv").write_text(f'id,v,\n{shared}999,w,""\n')
+        (tmp_path / "b.csv").write_text(f"id,v,\n{shared}999,w,\n")
+        code, verdict, *_ = printed(capsys, tmp_path / "a.csv", tmp_path / "b.csv", "-k", "id")
+        assert code == 1
+        assert "1 row changed" in verdict
 
     def test_so_does_a_shared_field(self, tmp_path, capsys):
         shared = '{"id": 1350, "v": 1.50, "k": "k", "more": 1}'

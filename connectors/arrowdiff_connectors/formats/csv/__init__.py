@@ -172,6 +172,9 @@ class _CsvReader(LineReader):
         for lines in raw_lines(self.stream):
             self._note_last_row(lines)
             yield lines
+        # Bare delimiters are a row only if another follows, which a line alone does not show.
+        if self._last_row and self._records.is_filler(self._last_row.encode()):
+            raise NotOneRowError
 
     def parse(self, lines: pa.Array) -> Sequence[Block]:
         stream = TextStream.of_text(bytes_and_edges(lines)[0].tobytes())

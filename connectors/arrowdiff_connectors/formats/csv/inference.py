@@ -117,6 +117,8 @@ class CsvInference(FileInference):
         # Numbers with several notations may be equal as numbers and not as text.
         is_quick = not self.all_quoted and all(column.has_one_notation for column in self.columns)
         is_quick &= not any(place.bytes_before for place in places.values())
+        # An unnamed last column is dropped unless some line has a value in it.
+        is_quick &= not self.columns[-1].is_void
         return KnownLines(
             pattern,
             ord(style.delimiter),

@@ -99,6 +99,11 @@ class RecordReader:
                 return
             stream.fill()
 
+    def is_filler(self, record: bytes) -> bool:
+        """Whether a record would be no row at the end of the file."""
+        may_have_filler = len(self.style.names) > 1 and not self.style.is_exact
+        return may_have_filler and not record.strip(self._filler)
+
     def _take(self) -> Records:
         """Take the whole records off the stream's pending text."""
         text, ended = self._stream.pending, self._stream.ended
@@ -117,10 +122,9 @@ class RecordReader:
         lines = self._stream.line + np.concatenate([[0], last_lines + 1])
 
         count = len(last_lines)
-        may_have_filler = len(self.style.names) > 1 and not self.style.is_exact
-        if may_have_filler and (ended or len(text) < MOST_ROW_BYTES // 2):
+        if ended or len(text) < MOST_ROW_BYTES // 2:
             # Bare delimiters are a row of NULLs only if a real row follows, so they wait for one.
-            if count and not text[edges[-2] : edges[-1]].strip(self._filler):
+            if count and self.is_filler(text[edges[-2] : edges[-1]]):
                 count = int(np.searchsorted(edges, len(text[: edges[-1]].rstrip(self._filler))))
             if ended:
                 self.bare.add(lines[count:-1])
