@@ -1,7 +1,7 @@
 """Which rows follow the rules that a search found, and which escaped them."""
 
 from collections import Counter
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from contextlib import closing
 from dataclasses import replace
 
@@ -14,10 +14,11 @@ from arrowdiff.engine.inputs import Inputs
 from arrowdiff.engine.judged import PROGRESS, Judged, JudgedRows
 from arrowdiff.engine.resources.workspace import Workspace
 from arrowdiff.explain.accepted import AcceptedRules
+from arrowdiff.explain.causes.rows.segment import Segment, in_any
 from arrowdiff.explain.examples import MOST_EXAMPLES, Examples
 from arrowdiff.explain.rule import CellRule, Rule
 from arrowdiff.explain.rule_filter import RuleFilter
-from arrowdiff.plan.plan import Plan
+from arrowdiff.plan.plan import RIGHT, Plan
 
 
 class Coverage:
@@ -49,6 +50,44 @@ class Coverage:
     def _replay(self) -> JudgedRows:
         for ledger in self._ledgers:
             yield from ledger.replay()
+
+
+class Locations:
+    """The mismatches in slices that only say where to look. It is read as a `Coverage` is.
+
+    `slices` gives the column that changed in each, if it is about one.
+    """
+
+    def __init__(
+        self, slices: Mapping[Segment, str | None], ledger: Ledger, plan: Plan, workspace: Workspace
+    ) -> None:
+        self.rules, self._ledger, self._plan, self._workspace = slices, ledger, plan, workspace
+        self.located: Counter[Rule] = Counter()
+        self.examples = Examples(ledger.replay, plan, workspace)
+        for number, judged in enumerate(ledger.replay()):
+            masks = self._masks(judged)
+            self.located.update({rule: count_true(rows) for rule, rows in masks.items()})
+            self.examples.note(number, judged, {(rule, True): rows for rule, rows in masks.items()})
+
+    def explained_rows(self, rule: Rule) -> JudgedRows:
+        for judged in self._ledger.replay():
+            if (rows := self._masks(judged).get(rule)) is not None and rows.any():
+                yield judged.where(rows)
+
+    def _masks(self, judged: Judged) -> dict[Rule, Mask]:
+        masks: dict[Rule, Mask] = {}
+        # As in the search, a row counts for the first slice of a column that it lies in.
+        taken: dict[str | None, Mask] = {}
+        for segment, column in self.rules.items():
+            rows = judged.right if segment.side == RIGHT else judged.left
+            if rows is None or not judged.count or judged.status != segment.status:
+                continue
+            inside = in_any([segment], rows, segment.side, self._plan, self._workspace)
+            if column is not None:
+                inside &= judged.differs.get(self._plan.index_of[column], False)
+            before = taken.get(column, np.zeros_like(inside))
+            masks[segment], taken[column] = inside & ~before, inside | before
+        return masks
 
 
 def escaped_rows(rules: Sequence[CellRule], inputs: Inputs, plan: Plan) -> JudgedRows:

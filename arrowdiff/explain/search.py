@@ -28,7 +28,7 @@ from arrowdiff.explain.causes import (
     TypeChange,
 )
 from arrowdiff.explain.cell_causes import CellCauses
-from arrowdiff.explain.coverage import Coverage, escaped_rows, unchanged_exceptions
+from arrowdiff.explain.coverage import Coverage, Locations, escaped_rows, unchanged_exceptions
 from arrowdiff.explain.evidence import is_convincing
 from arrowdiff.explain.examples import MOST_EXAMPLES, Examples, in_columns
 from arrowdiff.explain.near_twins import first_rows, likely_edits
@@ -61,7 +61,7 @@ class CauseSearch:
         self._proved = proved
         self._ledgers = ExitStack()
         self._causes: dict[Rule, Cause] = {}
-        self._coverages: list[Coverage] = []
+        self._coverages: list[Coverage | Locations] = []
         self._contradicted: list[CellRule] = []
         self._cell_rules: list[CellRule] = []
         self._suggested_key: tuple[str, ...] = ()
@@ -248,6 +248,11 @@ class CauseSearch:
     def _explain_slices(self, has_new_rows: bool) -> None:
         found = SliceCauses(self._inputs, self.plan, self._ledger, self._bases).find(has_new_rows)
         self._causes.update(found.items())
+        if slices := {rule: cause.column for rule, cause in found.items() if not cause.acceptable}:
+            locations = Locations(slices, self._ledger, self.plan, self._workspace)
+            self._coverages.append(locations)
+            for rule, count in locations.located.items():
+                self._causes[rule] = replace(self._causes[rule], n_located=count)
         if segments := [segment for segment, cause in found.items() if cause.acceptable]:
             coverage = Coverage(segments, [self._ledger], self.plan, self._workspace)
             self._ledger = self._record(coverage.rest())
@@ -255,7 +260,7 @@ class CauseSearch:
 
     def _n_examples(self, limit: int) -> int:
         """A few for each cause, or all where a long report has room for them."""
-        n_covered = sum(cause.n_explained for cause in self._causes.values())
+        n_covered = sum(cause.n_explained + cause.n_located for cause in self._causes.values())
         if limit > MOST_EXAMPLES and n_covered <= limit:
             return limit
         return min(limit, max(3, limit // 20), MOST_EXAMPLES)
@@ -267,6 +272,8 @@ class CauseSearch:
                 samples[name] += rows
         for rule, cause in self._causes.items():
             columns = rule.columns if isinstance(rule, CellRule) else ()
+            if cause.n_located:
+                columns = (cause.column,) if cause.column else tuple(self.plan.index_of)
             follow, differ = (
                 tuple(in_columns(sample, columns) for sample in samples[rule, follows][:count])
                 for follows in (True, False)

@@ -15,7 +15,8 @@ class Cause:
 
     It explains `n_explained` differing cells or rows, and `n_exceptions` do not follow it. One
     that is not `acceptable` only says where to look. `text_without_values` quotes no cell.
-    `examples` and `exceptions` sample the two kinds of rows.
+    `examples` and `exceptions` sample the two kinds of rows. A slice that explains nothing has
+    `n_located` mismatching rows, and its `examples` sample those.
     """
 
     kind: str
@@ -29,6 +30,7 @@ class Cause:
     acceptable: bool = True
     examples: tuple[Sample, ...] = field(default=(), repr=False, compare=False)
     exceptions: tuple[Sample, ...] = field(default=(), repr=False, compare=False)
+    n_located: int = field(default=0, repr=False, compare=False)
 
     def as_rule(self) -> dict[str, Any]:
         """This cause as an item for the `rules` option."""

@@ -214,3 +214,15 @@ def test_the_short_list_of_unexplained_rows_has_each_status(show):
     kept = ids % 11 != 1
     page = show(compared(left, {name: of[kept] for name, of in right.items()}, explain=True))
     assert sorted(texts(page, ".left-over tbody td:nth-child(2)")) == ["left only"] * 5 + ["w"] * 5
+
+
+@pytest.mark.parametrize("elsewhere", [0, 1])
+def test_a_slice_that_says_where_to_look_leads_to_its_rows(show, elsewhere):
+    ids = np.arange(400)
+    left = {"id": ids, "shop": [f"s{n % 5}" for n in ids], "v": ids, "w": ids}
+    noise = 1 + ids**2 % 17
+    changed = {"v": ids + (ids % 5 == 2) * noise, "w": ids + elsewhere * (ids % 3 > 0) * noise}
+    page = show(compared(left, left | changed, explain=True))
+    page.get_by_role("link", name="all 80 rows with shop = 's2' changed").click()
+    assert page.inner_text(STATUS).startswith("1–25 of 80 rows")
+    assert all(int(key) % 5 == 2 for key in texts(page, f"{ROWS} th"))

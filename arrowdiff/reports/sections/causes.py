@@ -172,7 +172,8 @@ def selections(explanation: Explanation) -> list[Selection]:
 
 
 def covered_by(cause: Cause) -> Selection:
-    return Selection(cause.text, cause.n_explained, lambda: cause.examples, cause.column)
+    total = cause.n_explained or cause.n_located
+    return Selection(cause.text, total, lambda: cause.examples, cause.column)
 
 
 def _exceptions(cause: Cause) -> Selection:
