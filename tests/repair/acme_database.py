@@ -50,7 +50,6 @@ class Acme(AdbcDialect):
                 pa.field(column.name, types[column.type]),
                 [self.reference(column.name)],
                 lambda parts, column=column: parts[0].cast(types[column.type]),
-                cell=self.reference(column.name),
             )
             for column in self.catalogue.definition(target).columns
         ]
@@ -81,11 +80,6 @@ class AcmeFilters(Filters):
 
     def literal(self, kind, text):
         return literal(text) if kind == "text" else text
-
-    def membership(self, operands, keys):
-        [operand] = operands
-        values = ", ".join(self.literal(operand.kind, text) for (text,) in keys)
-        return f"{operand.sql} IN ({values})"
 
 
 class AcmeFraming(Framing):

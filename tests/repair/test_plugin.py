@@ -6,6 +6,9 @@ from pathlib import Path
 
 import pytest
 
+import arrowdiff
+from arrowdiff_connectors import SourceError
+from arrowdiff_connectors.dialects import Filters, Operand
 from tests.connectors.test_plugins import install, plugin  # noqa: F401
 
 TABLE = "CREATE TABLE t (id INT PRIMARY KEY, shop TEXT, word TEXT); INSERT INTO t VALUES "
@@ -34,3 +37,34 @@ def test_a_database_from_outside_the_package(cli, install, statements, tmp_path)
 
     run("right.acme", "DELETE FROM t; CREATE TRIGGER noted AFTER INSERT ON t BEGIN SELECT 1; END")
     assert "would fire trigger noted" in cli(f"{words} --patch other.sql").err
+
+
+@pytest.mark.parametrize(
+    "options",
+    [{"where": "shop = '007'"}, {"where": "word IS NULL"}, {"recheck": "10ms"}],
+    ids=str,
+)
+def test_the_default_filters_lose_no_row(install, tmp_path, options):  # noqa: F811
+    code = Path(__file__).with_name("acme_database.py").read_text()
+    install(plugin(tmp_path, "acme_database", code))
+    table = "CREATE TABLE t (id INT, shop TEXT, word TEXT, n INT, PRIMARY KEY (id, shop));"
+    left, right = tmp_path / "left.acme", tmp_path / "right.acme"
+    run(left, f"{table} INSERT INTO t VALUES (1, '007', NULL, 1)")
+    run(right, f"{table} INSERT INTO t VALUES (1, '007', NULL, 2)")
+
+    with arrowdiff.diff(f"{left}#t", f"{right}#t", ["id", "shop"], **options) as comparison:
+        assert comparison.summary().n_different == 1
+
+
+def test_a_kind_without_a_literal_is_refused():
+    with pytest.raises(SourceError, match="no literal for text"):
+        Filters(None).membership([Operand("shop", "text")], [("007",)])
+
+
+def test_a_long_list_of_texts_is_not_sent_as_a_range():
+    class Texts(Filters):
+        def literal(self, kind, text):
+            return f"'{text}'"
+
+    keys = [(f"shop {number}",) for number in range(1001)]
+    assert Texts(None).membership([Operand("shop", "text")], keys) == "1 = 1"

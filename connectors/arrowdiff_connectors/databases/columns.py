@@ -27,7 +27,7 @@ class SelectedColumn:
     #: SQL that is true for a value that the field cannot hold, and the column that can.
     misfit: str = ""
     fallback: "SelectedColumn | None" = None
-    #: SQL for the value as the database holds it.
+    #: SQL for the value as the database holds it. It defaults to the only expression.
     cell: str = ""
     #: The database's name for its type, where a filter must know more than the field tells.
     sql_type: str = ""
@@ -37,6 +37,10 @@ class SelectedColumn:
     readable: bool = True
     #: Why it cannot be read exactly. The comparison must then leave it out.
     refusal: str = ""
+
+    def __post_init__(self) -> None:
+        if not self.cell and len(self.expressions) == 1:
+            object.__setattr__(self, "cell", self.expressions[0])
 
 
 def null_column(name: str) -> SelectedColumn:

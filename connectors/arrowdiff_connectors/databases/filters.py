@@ -13,12 +13,14 @@ from typing import Any, ClassVar
 import pyarrow as pa
 
 from arrowdiff_connectors.databases.columns import SelectedColumn
+from arrowdiff_connectors.errors import SourceError
 from arrowdiff_connectors.metadata import NUMBER_PATTERN, holds
 from arrowdiff_connectors.pushdown import Condition, Pushdown
 
 #: For each key column, a value as `texts_of` spells it.
 Key = tuple[str, ...]
 
+_EXACT_NUMBERS = frozenset({"integer", "decimal"})
 _KINDS = {
     "integer": pa.types.is_integer,
     "decimal": pa.types.is_decimal,
@@ -55,7 +57,7 @@ class Operand:
 class Filters:
     """Standard SQL, for whole and decimal numbers only. A database extends it."""
 
-    kinds: ClassVar[frozenset[str]] = frozenset({"integer", "decimal"})
+    kinds: ClassVar[frozenset[str]] = _EXACT_NUMBERS
     #: How long a list of keys may be in one statement, in bytes.
     most_bytes: ClassVar[int | None] = None
     _MOST_LISTED = 1000
@@ -74,17 +76,23 @@ class Filters:
         return Operand(column.expressions[0], kind)
 
     def literal(self, kind: str, text: str) -> str:
+        """A value as SQL. Databases agree only on how to write a number."""
+        if kind not in _EXACT_NUMBERS:
+            raise SourceError(f"its connector has no literal for {kind} values to filter by.")
         return text
 
     def membership(self, operands: Sequence[Operand], keys: Sequence[Key]) -> str:
         """SQL that holds for these keys. Some warehouses limit a list, or cannot compare rows."""
         tests = []
         for operand, texts in zip(operands, zip(*keys, strict=True), strict=True):
-            if len(values := sorted(set(texts), key=Decimal)) > self._MOST_LISTED:
-                tests.append(f"{operand.sql} BETWEEN {values[0]} AND {values[-1]}")
-            else:
+            is_number = operand.kind in _EXACT_NUMBERS
+            distinct = sorted(set(texts), key=Decimal if is_number else None)
+            values = [self.literal(operand.kind, text) for text in distinct]
+            if len(values) <= self._MOST_LISTED:
                 tests.append(f"{operand.sql} IN ({', '.join(values)})")
-        return " AND ".join(tests)
+            elif is_number:  # a range of other values would depend on the collation
+                tests.append(f"{operand.sql} BETWEEN {values[0]} AND {values[-1]}")
+        return " AND ".join(tests) or "1 = 1"
 
     def clauses(self, columns: Sequence[SelectedColumn], pushdown: Pushdown) -> list[str]:
         """The WHERE condition of each statement to run. No row meets two of them."""

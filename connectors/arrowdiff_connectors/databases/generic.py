@@ -155,7 +155,7 @@ class AdbcDialect(DriverDialect[AdbcSession]):
     def described_columns(self, sql: str) -> list[SelectedColumn]:
         described = self.session.describe(f"{sql} WHERE 1 = 0")
         return [
-            SelectedColumn(field.with_nullable(True), [cell], cell=cell)
+            SelectedColumn(field.with_nullable(True), [cell])
             for field, cell in zip(described, map(self.reference, described.names), strict=True)
         ]
 

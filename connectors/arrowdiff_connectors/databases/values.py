@@ -106,7 +106,7 @@ def column_of(
             return pc.coalesce(*digits).cast(field.type)
         return array.cast(field.type)
 
-    return SelectedColumn(field, [expression], build, cell=expression)
+    return SelectedColumn(field, [expression], build)
 
 
 def _kind_of(value: Any) -> str:
