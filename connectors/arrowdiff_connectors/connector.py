@@ -1,6 +1,7 @@
 """What a format or a database registers, and the installed plugins that register one."""
 
 import importlib
+import re
 from collections.abc import Mapping
 from dataclasses import KW_ONLY, dataclass, field
 from functools import cache
@@ -35,6 +36,10 @@ class Connector:
             if isinstance(names := getattr(self, claim), str):
                 raise TypeError(f"{claim} must be a tuple of texts")
             object.__setattr__(self, claim, tuple(name.lower() for name in names))
+
+    def matches_magic(self, start: bytes) -> bool:
+        """Whether these are the first bytes of one of its files."""
+        return bool(self.magic and re.match(self.magic, start, re.DOTALL))
 
     def load(self) -> type[Source]:
         return self.load_class(self.source)
@@ -71,6 +76,8 @@ class Database(Connector):
     #: The top-level packages of its DB-API drivers, and the dialect for their connections.
     drivers: tuple[str, ...] = ()
     dbapi_dialect: str = "arrowdiff_connectors.databases.dbapi:DbapiDialect"
+    #: Whether a view in one of its files can read other files. `magic` tells which are its files.
+    views_read_files: bool = False
 
     @property
     def is_file(self) -> bool:

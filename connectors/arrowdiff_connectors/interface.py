@@ -26,7 +26,11 @@ from arrowdiff_connectors.pushdown import (
     Pushdown,
     StoredColumn,
 )
-from arrowdiff_connectors.registry import local_root, names_a_stored_table
+from arrowdiff_connectors.registry import (
+    has_views_that_read_files,
+    local_root,
+    names_a_stored_table,
+)
 from arrowdiff_connectors.source import Source
 from arrowdiff_connectors.support import buffers, names
 from arrowdiff_connectors.support.caching import cached_property
@@ -59,6 +63,7 @@ __all__ = [
     "buffers",
     "cached_property",
     "geometry_type",
+    "has_views_that_read_files",
     "import_extra",
     "is_labelled_alike",
     "local_root",

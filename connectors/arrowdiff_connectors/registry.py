@@ -105,6 +105,16 @@ def _is_server(connector: Connector) -> bool:
     return isinstance(connector, Database) and not connector.is_file
 
 
+def has_views_that_read_files(file: Path) -> bool:
+    """Whether it is a database in which a view can read other files. Its name is not trusted."""
+    with file.open("rb") as opened:
+        start = opened.read(MAGIC_LENGTH)
+    return any(
+        database.views_read_files and database.matches_magic(start)
+        for database in databases.registered()
+    )
+
+
 def names_a_stored_table(source: Source) -> bool:
     """Whether it is a table of a database file, and no view or query."""
     from arrowdiff_connectors.databases.addresses import DatabaseFileSource
@@ -255,7 +265,7 @@ def without_compression(file_name: str) -> str:
 
 
 def by_magic(start: bytes) -> Connector | None:
-    return _find(lambda known: known.magic and re.match(known.magic, start, re.DOTALL))
+    return _find(lambda known: known.matches_magic(start))
 
 
 def _unknown_format(cause: str) -> SourceError:

@@ -25,7 +25,13 @@ from arrowdiff.jobs.sides import open_sources
 from arrowdiff.options import SIDES
 from arrowdiff.runs.store import DEFAULT_STORE, STORE_VARIABLE, Store
 from arrowdiff_connectors import Source
-from arrowdiff_connectors.interface import Option, local_root, names_a_stored_table, redact
+from arrowdiff_connectors.interface import (
+    Option,
+    has_views_that_read_files,
+    local_root,
+    names_a_stored_table,
+    redact,
+)
 
 OPTIONS = settings_at(Door.MCP)
 #: A table's own reader options would open it anew, past the checks on its side.
@@ -64,8 +70,9 @@ class Access:
     def __init__(self, folders: Sequence[Path], config: Config) -> None:
         self.folders = [folder.resolve() for folder in folders]
         self.databases = {name: _database(name, config) for name in config.databases}
+        dropped = set(_NOT_FOR_AGENTS) - {"right_table"}
         tables = {
-            table: {n: v for n, v in own.items() if n not in _NOT_FOR_AGENTS or n == "right_table"}
+            table: {name: value for name, value in own.items() if name not in dropped}
             for table, own in config.tables.items()
         }
         self._config = replace(config.without_actions(*_NOT_FOR_AGENTS), tables=tables)
@@ -95,7 +102,11 @@ class Access:
             replace(self._config, tables={}) if tables is None else self._config.with_tables(tables)
         )
         job = Job.parse(given, config, as_argument)
-        files = [s for s, at in zip(SIDES, locations, strict=True) if not self._database_of(at)]
+        files = [
+            side
+            for side, location in zip(SIDES, locations, strict=True)
+            if not self._database_of(location)
+        ]
         for side in files:
             reading = job.options.reading(side)
             self._check(local_root(getattr(job, side), reading), getattr(job, side))
@@ -106,8 +117,9 @@ class Access:
                     self._check_files(source)
 
         with open_sources(job) as sources:
-            for side, source in zip(SIDES, sources, strict=True) if tables is None else ():
-                check_table(side, source)
+            if tables is None:
+                for side, source in zip(SIDES, sources, strict=True):
+                    check_table(side, source)
             yield replace(job, left=sources[0], right=sources[1], check_table=check_table)
 
     def store(self, name: str | None) -> Path:
@@ -150,11 +162,9 @@ class Access:
         """Check every file that is read, since links, lake tables and views can lead elsewhere."""
         for file in source.files():
             self._check(file, source.name)
-            with file.open("rb") as opened:
-                is_duckdb = opened.read(12).endswith(b"DUCK")
-            if is_duckdb and not names_a_stored_table(source):
+            if has_views_that_read_files(file) and not names_a_stored_table(source):
                 raise ArrowDiffError(
-                    f"{source.name}: name a stored table of the DuckDB file, as in FILE#TABLE. A "
+                    f"{source.name}: name a stored table of the database, as in FILE#TABLE. A "
                     "view can read other files, so it needs a database that the config names."
                 )
 
@@ -168,7 +178,10 @@ class Access:
 
     def describe(self) -> str:
         folders = ", ".join(map(str, self.folders))
-        named = [f"{n} (takes queries)" if d.queries else n for n, d in self.databases.items()]
+        named = [
+            f"{name} (takes queries)" if database.queries else name
+            for name, database in self.databases.items()
+        ]
         databases = f", and as NAME#TABLE these databases: {', '.join(named)}" if named else ""
         return f"This server reads only files under {folders}{databases}."
 

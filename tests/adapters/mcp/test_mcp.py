@@ -330,6 +330,12 @@ def test_a_duckdb_view_cannot_read_outside(call, root):
         assert "name a stored table" in refusal(result)
 
 
+def test_text_that_resembles_a_database_file_is_read(tmp_path):
+    (tmp_path / "birds.csv").write_text("id,name,DUCKS\n1,pond,2\n")
+    with Access([tmp_path], Config()).job(("birds.csv", "birds.csv"), {}, key="id") as job:
+        assert run(job).report.summary.equal
+
+
 def test_a_server_that_the_config_does_not_name_is_refused(root):
     access = Access([root], Config())
     with pytest.raises(ArrowDiffError, match=r"u:\*\*\*@localhost.* out of bounds"):

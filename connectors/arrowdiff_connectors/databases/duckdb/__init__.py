@@ -15,6 +15,7 @@ DATABASE = Database(
     adbc_dialect=f"{__name__}.reading:Duckdb",
     objects={"duckdb:DuckDBPyRelation": f"{__name__}.relation:RelationSource"},
     magic=rb".{8}DUCK..\0",
+    views_read_files=True,
     drivers=("duckdb", "_duckdb"),
     dbapi_dialect=f"{__name__}.reading:DuckdbOnConnection",
 )
