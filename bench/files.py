@@ -37,7 +37,8 @@ def watch():
 {DIFF}
 ended.set()
 watcher.join()
-work = [it - before.get(task, 0) for task, it in most.items() if task != str(watcher.native_id)]
+most.pop(str(watcher.native_id), None)
+work = [total - before.get(task, 0) for task, total in most.items()]
 answer = f"{{max(work) / sum(work):.0%}} on the busiest thread"
 """
 
