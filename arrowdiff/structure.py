@@ -45,8 +45,8 @@ def require_constraints(left: Source, right: Source) -> None:
 
 
 def can_tell(left: Source, right: Source) -> bool:
-    """Whether both are stored tables. A query has no constraints, even in a database."""
-    return None not in (_structure("left", left), _structure("right", right))
+    """Whether a stored table meets another or a view. Of a query's constraints, none is known."""
+    return None not in _declared((left, right))
 
 
 def not_looked_at(sources: Sequence[Source]) -> str:
@@ -271,10 +271,21 @@ def _sequences_behind(right: Source, names: Mapping[str, str]) -> Iterator[Const
 
 def _structures(sources: Sequence[Source]) -> list[Structure]:
     found = []
-    for side, source in zip(SIDES, sources, strict=True):
-        if (structure := _structure(side, source)) is None:
+    for side, source, structure in zip(SIDES, sources, _declared(sources), strict=True):
+        if structure is None:
             raise _no_constraints(side, source)
         found.append(structure)
+    return found
+
+
+def _declared(sources: Sequence[Source]) -> list[Structure | None]:
+    """Each side's structure. A view that stands for a stored table lacks all its constraints."""
+    found = [_structure(side, source) for side, source in zip(SIDES, sources, strict=True)]
+    stored = next(filter(None, found), None)
+    for position, source in enumerate(sources):
+        is_view = found[position] is None and source.has_constraints and not source.options.query
+        if stored and is_view:
+            found[position] = Structure(stored.engine, ())
     return found
 
 
