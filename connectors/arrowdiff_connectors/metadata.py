@@ -17,6 +17,8 @@ UNCONVERTED = "unconverted"
 # a leading zero makes a code, not a number.
 # The groups: sign, whole part, its fraction, a fraction that stands alone, exponent.
 NUMBER_PATTERN = r"^(-?)(?:(0|[1-9][0-9]*)(?:\.([0-9]+))?|\.([0-9]+))(?:[eE]([+-]?[0-9]{1,4}))?$"
+#: The notation of numbers that have no needless zero or exponent.
+SHORTEST = "no trailing zero"
 #: The plain numbers that are not in their shortest form, such as `1.10`, `.5`, `12E3` and `-0`.
 SPELT_NUMBER_PATTERN = (
     r"-?(?:0|[1-9][0-9]*)\.[0-9]*0|-?\.[0-9]+|-0"

@@ -3,7 +3,9 @@
 import json
 import random
 import shutil
+import sqlite3
 import struct
+from contextlib import closing
 from decimal import Decimal
 from pathlib import Path
 
@@ -203,6 +205,34 @@ class TestDigitsAgainstText:
             codes = [code, "beta", "2"]
             for text in (pa.table({"id": [1, 2, 3], "v": codes}), sheet("l.xlsx", *codes)):
                 assert result(text, saved, **options).equal == is_equal
+
+    def test_a_folder_is_judged_as_one_file(self):
+        write("j/1.jsonl", '{"id": 1, "v": "1.10"}\n')
+        write("j/2.jsonl", '{"id": 2, "v": 7}\n')
+        for folder, code in (("c", "1.10"), ("short", "1.1")):
+            write(f"{folder}/1.csv", f"id,v\n1,{code}\n")
+            write(f"{folder}/2.csv", 'id,v\n2,"7"\n')
+        typed = pa.table({"id": [1, 2], "v": [1.1, 7]})
+        assert result("short", typed, key="id").equal
+        for folder in ("j", "c"):
+            assert not result(folder, typed, key="id").equal
+            assert not result(folder, write("r.csv", "id,v\n1,1.1\n2,7\n"), key="id").equal
+            for key in ("id", None):
+                assert result(folder, write("r.csv", "id,v\n1,1.10\n2,7\n"), key=key).equal
+
+    def test_text_in_a_mixed_column_of_a_database(self):
+        with closing(sqlite3.connect("l.db")) as database:
+            database.executescript(
+                "CREATE TABLE t (id, v); INSERT INTO t VALUES (1, '1.10'), (2, 2.5)"
+            )
+        assert not result("l.db", write("r.csv", "id,v\n1,1.1\n2,2.5\n"), key="id").equal
+        for key in (None, "v"):
+            assert result("l.db", write("r.csv", "id,v\n1,1.10\n2,2.5\n"), key=key).equal
+        assert result("l.db", write("r.csv", "id,v\n1,1.10\n2,2.50\n"), key="id").equal
+
+    def test_where_sees_the_codes_of_a_sheet_as_they_are_spelt(self):
+        left, right = sheet("l.xlsx", "1.10", 2), write("r.csv", "id,v\n1,1.10\n2,2\n")
+        assert result(left, right, key="id", where="v = '1.10'").summary.n_identical == 1
 
     def test_a_partition_is_its_digits_or_else_schema_drift(self):
         write("whole/v=7/a.csv", "id\n1\n")
@@ -440,3 +470,17 @@ class TestAzureEndpoint:
     def test_one_that_cannot_be_built_is_refused(self, urls, endpoint):
         with pytest.raises(SourceError, match="BlobEndpoint"):
             urls(endpoint, "AccountKey")
+
+
+def test_a_view_lacks_the_constraints_of_the_table_that_it_stands_for():
+    table = "CREATE TABLE t (id INTEGER PRIMARY KEY); INSERT INTO t VALUES (1);"
+    for name, script in (
+        ("l.db", "CREATE TABLE w (id INTEGER PRIMARY KEY); INSERT INTO w VALUES (1)"),
+        ("r.db", "CREATE VIEW w AS SELECT id FROM t"),
+    ):
+        with closing(sqlite3.connect(name)) as database:
+            database.executescript(table + script)
+    assert arrowdiff.diff_tables("l.db", "r.db").passed
+    assert arrowdiff.diff_tables("r.db", "r.db", constraints=True).passed
+    for sides in (("l.db", "r.db"), ("r.db", "l.db")):
+        assert arrowdiff.diff_tables(*sides, constraints=True).table("w").breaches

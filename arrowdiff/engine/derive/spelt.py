@@ -9,7 +9,7 @@ import pyarrow as pa
 from arrowdiff.engine.columns.buffers import batch_of
 from arrowdiff.engine.scans.derived import Batches, Derived
 from arrowdiff.errors import ArrowDiffError
-from arrowdiff.options import EVERY_COLUMN, Options
+from arrowdiff.options import EVERY_COLUMN, POSITION, Options
 from arrowdiff.plan.column import Column
 from arrowdiff.plan.kinds import MEASURES, Kind, kind_of
 from arrowdiff.plan.pairing import fold
@@ -37,13 +37,23 @@ def _is_text(column: Column, side: int, options: Options) -> bool:
         own, other = column.kinds[side], column.kinds[1 - side]
     except ArrowDiffError:
         return False
-    if not _holds_codes(own, other, column.fields[side], column.fields[1 - side]):
+    holds_codes = _holds_codes(own, other, column.fields[side], column.fields[1 - side])
+    # Rows are matched by one value each, and text cannot be both a spelling and a number there.
+    meets_some_text = _declares_some_text(other) and not _may_match_rows(column, options)
+    if not (holds_codes or (own.is_number_from_text and meets_some_text)):
         return False
     # A tolerance says that these are quantities. One for all columns does not say so of codes.
     measured = set(map(fold, (*options.tolerance, *options.rel_tolerance)))
     if own.family == "integer":
         measured.discard(EVERY_COLUMN)
     return not measured & {EVERY_COLUMN, fold(column.name)}
+
+
+def _may_match_rows(column: Column, options: Options) -> bool:
+    """Whether the column may be part of the key. Without a key, every column is."""
+    if not isinstance(options.key, tuple):
+        return options.key is not POSITION
+    return not options.key or fold(column.name) in map(fold, options.key)
 
 
 def _holds_codes(own: Kind, other: Kind, own_field: pa.Field, other_field: pa.Field) -> bool:
@@ -53,12 +63,18 @@ def _holds_codes(own: Kind, other: Kind, own_field: pa.Field, other_field: pa.Fi
     # Among numbers, text such as "1.10" shows that the whole column holds codes.
     if own.is_number_from_text:
         return meets_text or metadata.is_spelt(other_field)
-    if own.family == "json":
+    if own.family == "json" or (own.family == "mixed" and own.inferred == "json"):
         return other.is_number_from_text and metadata.is_spelt(own_field)
     if own.family != "mixed" or own.inferred != "text":
         return False
     meets_digits = other.family == "text" or other.is_number_from_text
     return meets_text or (meets_digits and metadata.is_spelt(own_field))
+
+
+def _declares_some_text(kind: Kind) -> bool:
+    """Whether it is a mixed column of a typed source, such as SQLite, with text in it."""
+    is_mixed = kind.family == "mixed" and not kind.inferred
+    return is_mixed and any(member.family == "text" for member in kind.children)
 
 
 def with_texts(schema: pa.Schema, positions: Collection[int]) -> pa.Schema:
@@ -101,7 +117,9 @@ class AsSpelt(Derived):
             if at not in self._written and pa.types.is_decimal(schema[at].type)
         }
         self._texts = frozenset(positions).difference(unknown)
-        super().__init__(source, with_texts(_with_fields(schema, unknown), self._texts))
+        written = {at: pa.field(schema[at].name, pa.string()) for at in self._written}
+        schema = _with_fields(schema, unknown | written)
+        super().__init__(source, with_texts(schema, self._texts))
 
     def batches(self, columns: Sequence[int], order_by: Sequence[int]) -> Batches:
         return self.batches_with_pushdown(columns, order_by, Pushdown())

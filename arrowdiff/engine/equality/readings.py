@@ -78,7 +78,8 @@ def from_text(text: str, kinds: Sequence[Kind], sql_type: str | None, as_time: b
         return f"{text}::{'DECIMAL(38, 18)' if families & {'integer', 'decimal'} else sql_type}"
     if "json" in families:
         return f"arrowdiff_json_plain({text}, false, false, false)[2:]::JSON"
-    if "mixed" in families and "number" not in families:
+    has_numbers = any(part.family in NUMBERS for kind in kinds for part in kind.walk())
+    if "mixed" in families and "number" not in families and has_numbers:
         number = numbers.parse_number(Term(text, TEXT), TEXT)
         return f"coalesce({let(number, numbers.plain_number)}, {text})"
     return f"({text}::DOUBLE + 0)" if "number" in families else text

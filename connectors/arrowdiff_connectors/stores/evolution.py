@@ -15,6 +15,7 @@ from arrowdiff_connectors.metadata import (
     inferred_from,
     mixed_field,
     number_field,
+    spelt_field,
     with_text_marks,
 )
 from arrowdiff_connectors.support.geometry import geometry_field, geometry_type
@@ -49,6 +50,9 @@ def common_field(name: str, fields: Sequence[pa.Field]) -> pa.Field:
     if "" in origins:
         return _unmarked(common) if inferred_from(common) else common
     common = with_text_marks(common, typed)
+    if len(members) > 1 and any(is_text(f) and inferred_from(f) == "json" for f in typed):
+        # A file of strings alone is not searched for digits such as "1.10", so they are in doubt.
+        common = spelt_field(common)
     return inferred_field(common, "text" if "text" in origins else "json")
 
 

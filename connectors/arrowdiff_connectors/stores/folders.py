@@ -15,7 +15,7 @@ from arrowdiff_connectors.bounds import Bounds, Wanted, chosen_parts, order_of
 from arrowdiff_connectors.errors import SourceError
 from arrowdiff_connectors.formats.columnar import ColumnarSource, local_identity
 from arrowdiff_connectors.messages import Message, Option
-from arrowdiff_connectors.metadata import inferred_from
+from arrowdiff_connectors.metadata import SHORTEST, inferred_from
 from arrowdiff_connectors.options import ReadOptions
 from arrowdiff_connectors.pushdown import Part, Pushdown, StoredColumn
 from arrowdiff_connectors.source import CHANGED, Batches, Source
@@ -289,9 +289,10 @@ class FolderSource(ManyFilesSource[FolderFile]):
         # One value such as 007 makes a column text in every file, as it would in one big file.
         for n, file in enumerate(files):
             if _is_untyped_text(file.schema) and (names := layout.numbers_among_text(file)):
+                spelt = self._spelt_numbers(file, names)
                 self._text_columns[file.entry] = names
                 self._open.forget(file.entry)
-                files[n] = self._describe(file.entry, schemas)
+                files[n] = self._describe(file.entry, schemas)._replace(spelt=spelt)
         if self._text_columns:
             layout = Layout(files, self.options.text_columns)
         self.warnings += layout.warnings
@@ -300,6 +301,15 @@ class FolderSource(ManyFilesSource[FolderFile]):
             skipped = [name for name in passed_over if passed_over[name] == why]
             self.left_out.append((None, f"{some_names(skipped)}: {why}"))
         return layout
+
+    def _spelt_numbers(self, file: FolderFile, names: Sequence[str]) -> frozenset[int]:
+        """The positions of those of these columns that hold a number such as 1.10."""
+        positions = [at for at, name in enumerate(file.schema.names) if name in names]
+        with self._opened(file.entry) as source:
+            notations = {at: source.notations(at) for at in positions}
+        return frozenset(
+            at for at, found in notations.items() if found is not None and SHORTEST not in found
+        )
 
     def _describe(self, entry: Entry, schemas: dict[bytes, pa.Schema]) -> FolderFile:
         """Read a file's schema and row count. Equal schemas share one object, to save memory."""

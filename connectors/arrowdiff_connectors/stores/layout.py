@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from arrowdiff_connectors.errors import SourceError
 from arrowdiff_connectors.messages import Option
-from arrowdiff_connectors.metadata import holds, inferred_from
+from arrowdiff_connectors.metadata import holds, inferred_from, is_quoted, spelt_field
 from arrowdiff_connectors.stores import hive
 from arrowdiff_connectors.stores.evolution import common_field, conform, is_text, plain_type
 from arrowdiff_connectors.stores.listing import Entry
@@ -30,6 +30,8 @@ class FolderFile(NamedTuple):
     partitions: dict[str, str | None]
     #: The partitions that it also stores, with other values.
     contradicted: frozenset[str]
+    #: The positions of its numbers that are read as text, and are not all in their shortest form.
+    spelt: frozenset[int] = frozenset()
 
 
 class Layout:
@@ -54,10 +56,19 @@ class Layout:
         self._partition_fields: dict[_Column, pa.Field] = {}
         self._add_partitions(text_columns)
         self._columns = list(self._fields)
-        self.schema = pa.schema(
-            [common_field(name, fields) for (name, _), fields in self._fields.items()]
-        )
+        spelt = {
+            column
+            for file in files
+            if file.spelt
+            for column, position in self._positions_in[id(file.schema)].items()
+            if position in file.spelt
+        }
+        self.schema = pa.schema([self._field(column, column in spelt) for column in self._columns])
         self._warn_of_evolution()
+
+    def _field(self, column: _Column, has_spelt_numbers: bool) -> pa.Field:
+        field = common_field(column[0], self._fields[column])
+        return spelt_field(field) if has_spelt_numbers and is_quoted(field) else field
 
     def numbers_among_text(self, file: FolderFile) -> tuple[str, ...]:
         """The file's columns that are not text, though they are elsewhere in the table."""

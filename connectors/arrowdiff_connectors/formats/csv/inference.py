@@ -70,6 +70,9 @@ class CsvInference(FileInference):
         # A writer that leaves numbers bare quotes digits because they are text.
         if self._has_bare_numbers and not NumberSpelling(self._options).is_given:
             for position in self._quoted_digits.intersection(range(len(self.columns))):
+                # The blocks before the first quote were not searched.
+                if self.columns[position].has_spelt_numbers:
+                    self._spelt_digits.add(position)
                 self.columns[position].rule_out_numbers()
         return [self._settled(position) for position in range(len(self.columns))]
 

@@ -13,7 +13,7 @@ from arrowdiff_connectors.formats.text.scanned import SpooledColumn
 from arrowdiff_connectors.formats.text.spellings import DateSpelling, NumberSpelling
 from arrowdiff_connectors.formats.text.spool import ColumnId
 from arrowdiff_connectors.messages import Message, Option
-from arrowdiff_connectors.metadata import inferred_field, quoted_field
+from arrowdiff_connectors.metadata import SHORTEST, inferred_field, quoted_field
 from arrowdiff_connectors.options import ReadOptions
 from arrowdiff_connectors.support.buffers import bytes_and_edges
 from arrowdiff_connectors.support.names import fold, name_all
@@ -103,6 +103,12 @@ class TextInference:
     def has_one_notation(self) -> bool:
         """Whether equal numbers in it are spelt alike so far."""
         return self._numbers is None or self._numbers.notations != frozenset()
+
+    @property
+    def has_spelt_numbers(self) -> bool:
+        """Whether it holds numbers so far, and one of them is not in its shortest form."""
+        notations = self._numbers.notations if self._numbers else None
+        return notations is not None and SHORTEST not in notations
 
     @property
     def is_undecided(self) -> bool:

@@ -7,12 +7,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from arrowdiff_connectors.formats.text.arrays import all_match, any_match
-from arrowdiff_connectors.metadata import NUMBER_PATTERN, number_field
+from arrowdiff_connectors.metadata import NUMBER_PATTERN, SHORTEST, number_field
 from arrowdiff_connectors.support.buffers import Vector, bytes_and_edges, from_numpy, to_numpy
 
 _INT64_DIGITS = 18
 _DECIMAL128_DIGITS = 38
-_SHORTEST = "no trailing zero"
 
 
 class Digits(NamedTuple):
@@ -77,9 +76,9 @@ class NumberInference:
             fraction = rf"(?:\.\d{{1,{self.scale}}})?"
         elif self.notations == {f"{self.scale} decimals"}:
             fraction = rf"\.\d{{{self.scale}}}"
-        elif self.notations == {_SHORTEST}:
+        elif self.notations == {SHORTEST}:
             fraction = f"(?:{unpadded})?"
-        elif _SHORTEST not in self.notations and (self.scale == 1 or not is_fixed):
+        elif SHORTEST not in self.notations and (self.scale == 1 or not is_fixed):
             fraction = rf"(?:\.0|{unpadded})"
         else:
             fraction = unpadded
@@ -137,7 +136,7 @@ def _notations(values: pa.Array, digits: Digits) -> frozenset[str]:
     padded = (digits.scale * ends_in_zero).max()
     follows = {
         f"{most} decimals": fewest == most,
-        _SHORTEST: not padded,
+        SHORTEST: not padded,
         "no trailing zero but in .0": fewest > 0 and padded <= 1,
     }
     return frozenset(notation for notation in follows if follows[notation])
