@@ -42,6 +42,14 @@ def _fail_if_skipped_in_ci(report):
     return report
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Give a module's browser tests to one worker, which then starts each browser once."""
+    for item in items:
+        if "browser" in item.fixturenames:
+            item.add_marker(pytest.mark.xdist_group(item.path.stem))
+
+
 def pytest_runtest_setup(item):
     if item.get_closest_marker("hypothesis"):
         _import_every_module()

@@ -45,7 +45,7 @@ READER_OPTIONS = """format delimiter encoding skip_rows header quotes null_value
 FIELDS = {
     "Summary": "n_identical n_different n_left_only n_right_only schema_drift n_unverified",
     "Cause": "kind column text text_without_values parameters unit n_explained n_exceptions "
-    "acceptable examples exceptions",
+    "acceptable examples exceptions n_located",
     "Explanation": "causes n_unexplained unexplained n_likely_edits likely_edits suggested_key "
     "profiles",
     "Result": "left right key summary schema columns sample_columns samples not_compared warnings "

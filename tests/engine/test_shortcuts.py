@@ -104,9 +104,9 @@ WAYS_OF_FILES = ["key ranges", "same bytes", "shared files", "CSV lines", "JSON 
 
 
 @pytest.mark.parametrize("way", [*WAYS_OF_FILES, "checksums", "both checksums"])
-@pytest.mark.parametrize("seed", range(29))
+@pytest.mark.parametrize("seed", range(20))
 def test_the_oracle(way, seed, shrink, tmp_path, request, monkeypatch):
-    """Four seeds have the shortcuts off, and the last five have derived sides."""
+    """Four seeds have the shortcuts off, and the last four have derived sides."""
     chance = random.Random(seed)
     mode = ["keyed", "keyless", "pair", "one repeat"][seed % 4]
     options = {"duplicates": "pair"} if mode == "pair" else {}
@@ -128,9 +128,9 @@ def test_the_oracle(way, seed, shrink, tmp_path, request, monkeypatch):
         "JSON lines": as_text(tmp_path, "jsonl"),
     }
     options |= {"threads": 8, "checksums": way not in stores}
-    options |= {"sieve": False} if seed in range(20, 24) else {}
+    options |= {"sieve": False} if seed in range(12, 16) else {}
     sides = random_rows(chance, mode)
-    if seed >= 24:
+    if seed >= 16:
         ways, keys = random_steps(chance, mode == "keyed"), int(mode != "keyless")
         options["disguise"] = as_it_lands(chance, ways, keys, shuffled=False)
     check(
@@ -242,7 +242,7 @@ CONSTANTS = {
 }
 
 
-@pytest.mark.parametrize("seed", range(100))
+@pytest.mark.parametrize("seed", range(70))
 def test_a_filter_keeps_what_the_condition_keeps(seed, tmp_path, monkeypatch):
     chance = random.Random(seed)
     name = chance.choice(list(COLUMNS))

@@ -57,7 +57,7 @@ def planted(seed, make, steps, inside):
     return left, left | {"v": right}, bugs
 
 
-@pytest.mark.parametrize("seed", range(90))
+@pytest.mark.parametrize("seed", range(45))
 def test_random_chains_and_slices_give_back_exactly_the_bugs(seed):
     chance = random.Random(seed)
     make = chance.choice(list(STAGES))

@@ -128,7 +128,8 @@ def in_one_form(array: pa.Array) -> pa.Array:
     if pa.types.is_temporal(arrow) and array.null_count and arrow.bit_width <= 64:
         return with_nulls_of(array, from_numpy(_ticks_or_zero(array)).view(arrow))
     if pa.types.is_floating(arrow) and arrow.bit_width > 16:
-        return with_nulls_of(array, from_numpy(to_numpy(array) + 0))
+        with np.errstate(invalid="ignore"):  # a signalling NaN is a value like any other
+            return with_nulls_of(array, from_numpy(to_numpy(array) + 0))
     if pa.types.is_struct(arrow) and arrow.num_fields:
         fields = list(map(in_one_form, array.flatten()))
         return pa.StructArray.from_arrays(

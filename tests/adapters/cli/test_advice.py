@@ -44,14 +44,12 @@ def test_advice_about_both_files_names_the_flag_for_both(cli):
     assert ["set --thousands" in warning for warning in warnings] == [True, True]
 
 
-def test_declared_text_that_is_compared_as_numbers_is_pointed_out(cli):
+def test_digits_against_declared_text_need_no_option(cli):
     pq.write_table(pa.table({"id": [1, 2], "version": ["1.10", "2.0"]}), "t.parquet")
     Path("t.csv").write_text("id,version\n1,1.1\n2,2\n")
     for sides in ("t.parquet t.csv", "t.csv t.parquet"):
-        [warning] = report(cli, f"{sides} -k id")["warnings"]
-        assert re.search(r"'version'.*--text-columns", warning)
-        exact = report(cli, f"{sides} -k id --text-columns version")
-        assert (exact["summary"]["n_different"], exact["warnings"]) == (2, [])
+        found = report(cli, f"{sides} -k id")
+        assert (found["summary"]["n_different"], found["warnings"]) == (2, [])
 
 
 def test_a_name_that_tells_no_format(cli):
@@ -92,7 +90,7 @@ def test_keys_that_repeat_only_as_numbers(cli):
     assert "--text-columns" in cli("t.csv t.csv -k version").err
     pq.write_table(pa.table({"version": ["1.1", "1.10"]}), "t.parquet")
     Path("one.csv").write_text("version\n1\n")
-    assert "--text-columns" in cli("t.parquet one.csv -k version").err
+    assert report(cli, "t.parquet one.csv -k version")["summary"]["n_left_only"] == 2
     assert "--text-columns" not in cli("t.csv t.csv -k n").err
     assert report(cli, "t.csv t.csv -k version --text-columns version")["equal"]
 
