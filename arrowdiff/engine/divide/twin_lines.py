@@ -101,7 +101,7 @@ class _Matcher:
 
     def run(self) -> Iterator[object]:
         """Match the lines in step for as long as their order allows, and then by bucket."""
-        ahead = self._budget.ahead(_BLOCKS_AHEAD)
+        ahead = self._budget.ahead(1)
         feeds = [Prefetch(self._stack, self._chunks(side), ahead) for side in (LEFT, RIGHT)]
         yield from in_step(feeds, self, self.rest, lambda *_: None)
         left, right = (lines.latest(_BYTES_OF_A_PROBE) for lines in self.rest)
@@ -134,7 +134,7 @@ class _Matcher:
             self._twins.keep(self._twins.checked(lines, is_twin))
             return
         self._checks.append(self._workers.submit(self._twins.checked, lines, is_twin))
-        self._keep_checked(leaving=2 * self._budget.workers)
+        self._keep_checked(leaving=self._budget.workers + 1)
 
     def _keep_checked(self, leaving: int) -> None:
         while len(self._checks) > leaving:

@@ -23,6 +23,8 @@ Lines = Generator[pa.Array, None, None]
 MOST_COLUMNS_IN_A_PATTERN = 200
 
 _LF = ord("\n")
+#: A line takes so little work that, in smaller blocks, threads mostly wait for the interpreter.
+_BLOCKS_AT_ONCE = 2
 
 
 class NotOneRowError(SourceError):
@@ -154,7 +156,7 @@ def raw_lines(stream: TextStream) -> Lines:
             yield cut(text, np.append(0, ends + 1))
         if stream.ended:
             return
-        stream.fill()
+        stream.fill(_BLOCKS_AT_ONCE)
 
 
 def starts_with(lines: pa.Array, pattern: str) -> Mask:
