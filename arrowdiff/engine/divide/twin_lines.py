@@ -64,6 +64,8 @@ def set_twin_lines_aside(
             for _ in steps:
                 on_progress()
         twins.finish()
+    # The next pass runs in other threads, which would not reuse what these have freed.
+    pa.default_memory_pool().release_unused()
 
 
 class _Lines:
