@@ -138,6 +138,12 @@ class _Matcher:
         self._checks.append(self._workers.submit(self._twins.checked, lines, is_twin))
         self._keep_checked(leaving=self._budget.workers + 1)
 
+    def _check_in_blocks(self, lines: pa.Array, is_twin: Mask) -> None:
+        """A check takes several times the size of its lines, and a bucket may be large."""
+        step = 1 + len(lines) * 2 * _BYTES_OF_A_BLOCK // lines.nbytes
+        for start in range(0, len(lines), step):
+            self._check(lines[start : start + step], is_twin[start : start + step])
+
     def _keep_checked(self, leaving: int) -> None:
         while len(self._checks) > leaving:
             self._twins.keep(self._checks.popleft().result())
@@ -159,7 +165,7 @@ class _Matcher:
                     yield from map(lines.add, pool.read(bucket))
                 continue
             twins, is_twin, *unmatched = found
-            self._check(twins, is_twin)
+            self._check_in_blocks(twins, is_twin)
             for lines, rows in zip(self.rest, unmatched, strict=True):
                 lines.add(rows)
             yield bucket
